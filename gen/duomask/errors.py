@@ -1,0 +1,53 @@
+"""Errors that reach users: a cause, a place and a way out."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Position:
+    file: str
+    line: int
+    column: int = 1
+    text: str = field(default="", compare=False)  # the whole line, for the caret
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class DuomaskError(Exception):
+    """Bad input. The command line prints it and exits with `status`."""
+
+    status = 2
+
+    def __init__(self, message: str, position: Position | None = None, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.position = position
+        self.hint = hint
+        self.callers: list[Position] = []
+
+    def __str__(self) -> str:
+        lines = [f"error: {self.message}"]
+        if at := self.position:
+            lines[0] = f"{at}: {lines[0]}"
+            if at.text:
+                indent = len(at.text[: at.column - 1].expandtabs(4))
+                lines += ["    " + at.text.expandtabs(4), "    " + " " * indent + "^"]
+        lines += [f"  called from {caller}" for caller in dict.fromkeys(self.callers)]
+        if self.hint:
+            lines.append(f"  help: {self.hint}")
+        return "\n".join(lines)
+
+
+class LeakError(DuomaskError):
+    """The code leaks, or could not be proved not to."""
+
+    status = 1
+
+
+def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A hint that names the nearest known spelling."""
+    nearest = difflib.get_close_matches(name, sorted(known), n=1)
+    return f"did you mean '{nearest[0]}'?" if nearest else otherwise

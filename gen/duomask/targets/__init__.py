@@ -1,0 +1,33 @@
+"""The cores that duomask generates code for. A new core is one row of `CORES`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from duomask.targets.isa import InstructionSet
+from duomask.targets.leakage import CORTEX_M, SCARV, Pipeline
+from duomask.targets.riscv import RV32I, RV32I_ISE, RV32I_ZBB
+from duomask.targets.thumb import THUMB2
+from duomask.targets.timing import Executed, cortex_m_cycles, scarv_cycles
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    name: str
+    isa: InstructionSet
+    pipeline: Pipeline
+    cycles: Callable[[Iterable[Executed]], int]
+    model: str  # the core whose latches and cycles stand in for this one's
+
+
+CORES = {
+    core.name: core
+    for core in (
+        Core("cortex-m3", THUMB2, CORTEX_M, cortex_m_cycles, "Cortex-M3/M4"),
+        Core("cortex-m4", THUMB2, CORTEX_M, cortex_m_cycles, "Cortex-M3/M4"),
+        Core("cortex-m33", THUMB2, CORTEX_M, cortex_m_cycles, "Cortex-M3/M4"),
+        Core("rv32i", RV32I, SCARV, scarv_cycles, "SCARV"),
+        Core("rv32i-zbb", RV32I_ZBB, SCARV, scarv_cycles, "SCARV"),
+        Core("rv32i-ise", RV32I_ISE, SCARV, scarv_cycles, "SCARV"),
+    )
+}
+TARGETS = (*CORES, "c")

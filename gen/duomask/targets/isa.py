@@ -1,0 +1,186 @@
+"""What all instruction sets share: opcodes, instructions, and their text."""
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+
+from duomask.errors import Position
+from duomask.targets.algebra import OPERATIONS, Algebra, Meaning
+
+
+class Form(Enum):
+    """How an instruction's operands travel through a core. Latches and cycles depend on this alone."""
+
+    TWO_REGISTER = auto()
+    IMMEDIATE = auto()  # one register and a constant
+    MOVE = auto()  # one register, perhaps shifted or inverted
+    SHIFT_BY_REGISTER = auto()
+    CONSTANT = auto()
+    WIDE_CONSTANT = auto()  # movw and movt, which also read their destination
+    LOAD = auto()
+    STORE = auto()
+    PUSH = auto()
+    POP = auto()
+    BRANCH = auto()  # conditional
+    JUMP = auto()
+    CALL = auto()
+    RETURN = auto()
+    NOP = auto()
+    MASKED = auto()  # the masking extension
+
+
+class Role(Enum):
+    """Why an instruction is there."""
+
+    LOGIC = "logic"
+    MEMORY = "memory"
+    SPILL = "spill"  # spills, reloads and moves
+    CLEAR = "clear"
+    CONTROL = "control"
+
+
+@dataclass(frozen=True, eq=False)
+class Opcode:
+    """One row of an instruction table.
+
+    In `syntax`, {d} is the destination, {a} and {b} are sources, {list} is a register list, {shift} an optional shift of the
+    last source, {imm} a constant and {label} a symbol. `meaning` gets the sources, then the constant if there is one.
+    """
+
+    syntax: str
+    form: Form
+    operation: str = ""
+    meaning: Meaning | None = None
+    cycles: int = 1
+
+    @property
+    def name(self) -> str:
+        return self.syntax.split()[0]
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        fields = {
+            "shift": r"(?:, (?P<shift>lsl|lsr|ror) #(?P<amount>\d+))?",
+            "imm": r"(?P<imm>-?(?:0x[0-9a-f]+|\d+))",
+            "label": r"(?P<label>[\w.]+)",
+            "list": r"\{(?P<list>[\w, ]+)\}",
+        }
+        parts = re.split(r"\{(\w+)\}", self.syntax)
+        parts[0::2] = map(re.escape, parts[0::2])
+        parts[1::2] = [fields.get(name, rf"(?P<{name}>[a-z]\w+)") for name in parts[1::2]]
+        return re.compile("".join(parts))
+
+
+SHIFT_NAMES = {"shl": "lsl", "shr": "lsr", "ror": "ror"}
+
+
+@dataclass(eq=False, slots=True)
+class Instruction:
+    opcode: Opcode
+    dst: tuple[int, ...] = ()
+    src: tuple[int, ...] = ()  # a load reads (base,), a store (base, data)
+    imm: int | None = None
+    shift: tuple[str, int] | None = None
+    label: str = ""
+    role: Role = Role.CONTROL
+    origin: Position | None = None
+    reveals: bool = False  # the source made this result public
+
+    def compute(self, on: Algebra[Any], operands: list[Any]) -> tuple[Any, ...]:
+        """The results of a data instruction, given the contents of `src`."""
+        if self.shift:
+            kind, amount = self.shift
+            operands = [*operands[:-1], *OPERATIONS[kind](on, operands[-1], on.constant(amount))]
+        if self.imm is not None:
+            operands = [*operands, on.constant(self.imm)]
+        return (self.opcode.meaning or OPERATIONS[self.opcode.operation])(on, *operands)
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+
+
+Line = Instruction | Label
+
+
+@dataclass(frozen=True, eq=False)
+class InstructionSet:
+    """An instruction table with its registers and calling convention."""
+
+    name: str
+    comment: str
+    registers: tuple[str, ...]
+    opcodes: tuple[Opcode, ...]
+    stack_pointer: int
+    link: int
+    zero: int | None  # a register that always reads zero
+    arguments: tuple[int, ...]
+    scratch: tuple[int, ...]  # the caller expects these to change
+    preserved: tuple[int, ...]
+    stack_alignment: int
+    aliases: dict[str, int] = field(default_factory=dict)
+
+    def register(self, name: str) -> int | None:
+        return self.registers.index(name) if name in self.registers else self.aliases.get(name)
+
+    def find(self, operation: str, form: Form) -> Opcode | None:
+        return self._by_operation.get((operation, form))
+
+    def __getitem__(self, key: tuple[str, Form]) -> Opcode:
+        return self._by_operation[key]
+
+    @cached_property
+    def _by_operation(self) -> dict[tuple[str, Form], Opcode]:
+        return {(opcode.operation, opcode.form): opcode for opcode in reversed(self.opcodes)}
+
+    def format(self, instruction: Instruction) -> str:
+        fields = dict(zip("ab", (self.registers[r] for r in instruction.src), strict=False))
+        if instruction.dst:
+            fields["d"] = self.registers[instruction.dst[0]]
+        imm, shift = instruction.imm or 0, instruction.shift
+        return instruction.opcode.syntax.format(
+            **fields,
+            imm=hex(imm) if imm > 4095 else imm,
+            shift=f", {SHIFT_NAMES[shift[0]]} #{shift[1]}" if shift else "",
+            label=instruction.label,
+            list="{" + ", ".join(self.registers[r] for r in instruction.src or instruction.dst) + "}",
+        )
+
+    def parse(self, text: str) -> Instruction | None:
+        """The inverse of `format`. None if the table has no such instruction."""
+        text = re.sub(r"\s*,\s*", ", ", " ".join(text.split()))
+        for opcode in self.opcodes:
+            if text.startswith(opcode.name) and (match := opcode.pattern.fullmatch(text)):
+                return self._build(opcode, match.groupdict())
+        return None
+
+    def _build(self, opcode: Opcode, fields: dict[str, str]) -> Instruction | None:
+        written = [fields["d"]] if "d" in fields else []
+        read = [fields[name] for name in "ab" if name in fields]
+        if "list" in fields:
+            (read if opcode.form is Form.PUSH else written).extend(fields["list"].split(", "))
+        if opcode.operation == "insert_high":
+            read = written
+        numbers = [number for name in written + read if (number := self.register(name)) is not None]
+        if len(numbers) != len(written + read):
+            return None
+        kinds = {name: kind for kind, name in SHIFT_NAMES.items()}
+        return Instruction(
+            opcode,
+            dst=tuple(numbers[: len(written)]),
+            src=tuple(numbers[len(written) :]),
+            imm=int(fields["imm"], 16 if "x" in fields["imm"] else 10) if "imm" in fields else None,
+            shift=(kinds[fields["shift"]], int(fields["amount"])) if fields.get("shift") else None,
+            label=fields.get("label", ""),
+        )
+
+    def fits(self, opcode: Opcode, constant: int) -> bool:
+        """Whether `constant` can be this opcode's immediate."""
+        raise NotImplementedError
+
+    def size(self, instruction: Instruction) -> int:
+        """Bytes of code."""
+        raise NotImplementedError

@@ -1,0 +1,64 @@
+"""Cycle models. Each takes the instructions of one call, in the order they run. Memory has no wait states."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from duomask.targets.isa import Form, Instruction
+
+
+class Executed(NamedTuple):
+    instruction: Instruction
+    address: int
+    size: int
+    taken: bool  # control went elsewhere
+
+
+_TRANSFERS = (Form.LOAD, Form.STORE, Form.PUSH, Form.POP)
+
+
+def cortex_m_cycles(trace: Iterable[Executed]) -> int:
+    """The Cortex-M3 manual's figures (Arm DDI 0337I), with the pairing rules that jnk0le measured."""
+    cycles = 0
+    last: Executed | None = None
+    misaligned = -1  # 32-bit instructions at 2 mod 4 in a row since a load; -1 if none is being counted
+    for step in trace:
+        now, form = step.instruction, step.instruction.opcode.form
+        before = last.instruction.opcode.form if last else Form.NOP
+        straddles = step.size == 4 and step.address % 4 == 2
+        if form in (Form.LOAD, Form.STORE):
+            new_base = last is not None and now.src[0] in last.instruction.dst
+            paired = before is Form.LOAD and not new_base
+            cycles += (2 if form is Form.LOAD else 1) - paired + (new_base and before not in _TRANSFERS)
+        elif form in (Form.PUSH, Form.POP):
+            cycles += 1 + len(now.src or now.dst)
+        else:
+            cycles += not (form is Form.NOP and before is Form.LOAD)
+        cycles += form in (Form.LOAD, Form.POP) and before is Form.STORE
+        cycles += 2 * step.taken + (last is not None and last.taken and straddles)
+        if form in (Form.LOAD, Form.PUSH, Form.POP):
+            misaligned = 0
+        elif misaligned >= 0:
+            misaligned = misaligned + 1 if straddles else -1
+            cycles += misaligned == 3
+        last = step
+    return cycles
+
+
+def scarv_cycles(trace: Iterable[Executed]) -> int:
+    """Five stages in step. Only a load stalls its user, and a read port that is not in use keeps comparing its last register."""
+    cycles = slot = 0
+    ready: dict[int, int] = {}  # register -> first issue slot that can read it
+    ports: list[tuple[int, ...]] = [(), ()]
+    for now, _, _, taken in trace:
+        per_port = 2 if now.opcode.form is Form.MASKED else 1
+        if now.opcode.form is Form.NOP:
+            ports[0] = ()
+        for port in (0, 1):
+            ports[port] = now.src[port * per_port : (port + 1) * per_port] or ports[port]
+        stall = max([0, *(ready.get(register, 0) - slot for port in ports for register in port)])
+        slot += stall
+        for register in now.dst:
+            ready[register] = slot + 4 if now.opcode.form is Form.LOAD and register else 0
+        slot += 6 if taken else 1
+        cycles += stall + (6 if taken else now.opcode.cycles)
+    return cycles
