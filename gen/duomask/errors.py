@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+STANDARD_PREFIX = "<std>/"  # how positions name the files of the standard library
+
 
 @dataclass(frozen=True)
 class Position:
@@ -14,6 +16,12 @@ class Position:
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
+
+
+def blame(inner: Position | None, outer: Position | None) -> Position | None:
+    """The place to report: the user's innermost line, and the standard library's only if there is none."""
+    in_library = [place is None or place.file.startswith(STANDARD_PREFIX) for place in (inner, outer)]
+    return outer if inner is None or in_library == [True, False] else inner
 
 
 class DuomaskError(Exception):

@@ -12,9 +12,8 @@ _BINARY = {"xor": "eor.w", "and": "and.w", "or": "orr.w", "andn": "bic.w", "orn"
 
 def _is_modified_immediate(value: int) -> bool:
     low, second = value & 0xFF, value & 0xFF00
-    return (
-        value in (low, low * 0x0001_0001, low * 0x0101_0101, second * 0x0001_0001)
-        or any(0x80 <= INTEGERS.ror(value, amount) <= 0xFF for amount in range(1, 25))
+    return value in (low, low * 0x0001_0001, low * 0x0101_0101, second * 0x0001_0001) or any(
+        0x80 <= INTEGERS.ror(value, amount) <= 0xFF for amount in range(1, 25)
     )
 
 

@@ -1,0 +1,276 @@
+"""Names, expressions and types."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from duomask.errors import DuomaskError, blame, suggest
+from duomask.lang import operators
+from duomask.lang.builtins import BUILTINS, cast, require_gadget
+from duomask.lang.machine import Machine
+from duomask.lang.modules import Constant, Function, Module
+from duomask.lang.parser import Node
+from duomask.lang.values import Cast, Memory, as_int, as_length, as_width, describe, elements, is_array
+from duomask.options import Options
+
+MAX_STEPS = 3_000_000  # nodes evaluated for one file, so that runaway unrolling ends
+
+
+@dataclass
+class Scope:
+    module: Module
+    variables: dict[str, Any] = field(default_factory=dict)
+    in_loop: bool = False
+
+
+class Expressions(ABC):
+    """Each kind of node is evaluated by the method of its name, with a leading underscore."""
+
+    def __init__(self, machine: Machine, options: Options, defines: Mapping[Constant, int]) -> None:
+        self.machine = machine
+        self._defines = defines
+        self._constants: dict[Constant, Any] = {}
+        self._steps = 0
+        self._predefined: dict[str, Any] = BUILTINS | {
+            "true": 1,
+            "false": 0,
+            "TARGET_ISE": int(options.target == "rv32i-ise"),
+            "TARGET_THUMB": int(options.target.startswith("cortex-m")),
+            "PROBE_WORD": int(options.probe == "word"),
+        }
+
+    @abstractmethod
+    def call_in_place(self, function: Function, scope: Scope, arguments: tuple[Node, ...]) -> Any: ...
+
+    def evaluate(self, node: Node, scope: Scope) -> Any:
+        outer = self.machine.origin
+        self.machine.origin = blame(node.position, outer)
+        try:
+            self._steps += 1
+            if self._steps > MAX_STEPS:
+                hint = "turn a 'for' into a 'loop', or outline a function"
+                raise DuomaskError(f"unrolling takes more than {MAX_STEPS} steps", hint=hint)
+            return getattr(self, "_" + node.kind)(scope, *node.parts)
+        except DuomaskError as error:
+            error.position = error.position or node.position
+            raise
+        finally:
+            self.machine.origin = outer
+
+    def value(self, node: Node, scope: Scope) -> Any:
+        """Like `evaluate`, but never a view of memory."""
+        value = self.machine.fetch(self.evaluate(node, scope))
+        if value is None:
+            raise DuomaskError("this gives no value", node.position, "the function needs a 'return'")
+        return value
+
+    def integer(self, node: Node, scope: Scope, what: str) -> int:
+        try:
+            return as_int(self.evaluate(node, scope), what)
+        except DuomaskError as error:
+            error.position = error.position or node.position
+            raise
+
+    def items(self, node: Node, scope: Scope) -> Any:
+        return self.evaluate(node, scope) if node.kind == "span" else elements(self.evaluate(node, scope))
+
+    # Names
+
+    def _find(self, scope: Scope, name: str) -> Any:
+        if name in scope.variables:
+            return scope.variables[name]
+        if name in scope.module.members:
+            return self._resolve(scope.module.members[name])
+        return self._predefined.get(name)
+
+    def _resolve(self, member: Module | Function | Constant) -> Any:
+        if not isinstance(member, Constant):
+            return member
+        if member not in self._constants:
+            self._constants[member] = None
+            scope = Scope(member.module)
+            value = self._defines[member] if member in self._defines else self.value(member.expression, scope)
+            self._constants[member] = self.conform(member.kind, value, scope)
+            self.machine.require_constant(self._constants[member])
+        if self._constants[member] is None:
+            raise DuomaskError("this constant depends on itself", hint="break the cycle")
+        return self._constants[member]
+
+    def _name(self, scope: Scope, name: str) -> Any:
+        value = self._find(scope, name)
+        if value is None and (width := self._width_named(scope, name)) is not None:
+            return Cast(width)
+        if value is None:
+            known = [*scope.variables, *scope.module.members, *self._predefined]
+            raise DuomaskError(f"'{name}' is not defined", hint=suggest(name, known, "assign it before this line"))
+        return value
+
+    def _member(self, scope: Scope, owner: Node, name: str) -> Any:
+        module = self.evaluate(owner, scope)
+        if not isinstance(module, Module):
+            raise DuomaskError(f"{describe(module)} has no members", hint="only imported modules do")
+        if name not in module.members:
+            hint = suggest(name, module.members, "it has " + ", ".join(module.members))
+            raise DuomaskError(f"module '{module.name}' has no '{name}'", hint=hint)
+        return self._resolve(module.members[name])
+
+    # Expressions
+
+    def _number(self, scope: Scope, digits: str) -> int:
+        digits = digits.replace("_", "")
+        return int(digits, 10 if digits.isdigit() else 0)
+
+    def _text(self, scope: Scope, quoted: str) -> str:
+        return quoted[1:-1]
+
+    def _array(self, scope: Scope, *items: Node) -> list[Any]:
+        return [self.value(item, scope) for item in items]
+
+    def _repeat(self, scope: Scope, item: Node, length: Node) -> list[Any]:
+        return [self.value(item, scope)] * as_length(self.evaluate(length, scope))
+
+    def _comprehension(self, scope: Scope, item: Node, name: str, over: Node) -> list[Any]:
+        inner = Scope(scope.module, dict(scope.variables))
+        result = []
+        for inner.variables[name] in self.items(over, scope):
+            result.append(self.value(item, inner))
+        return result
+
+    def _span(self, scope: Scope, low: Node, high: Node) -> range:
+        start, stop = self.integer(low, scope, "a bound"), self.integer(high, scope, "a bound")
+        as_length(max(stop - start, 0))
+        return range(start, stop)
+
+    def _conditional(self, scope: Scope, then: Node, condition: Node, otherwise: Node) -> Any:
+        return self.evaluate(then if self.integer(condition, scope, "a condition") else otherwise, scope)
+
+    def _either(self, scope: Scope, *conditions: Node) -> int:
+        return int(any(self.integer(condition, scope, "a condition") for condition in conditions))
+
+    def _both(self, scope: Scope, *conditions: Node) -> int:
+        return int(all(self.integer(condition, scope, "a condition") for condition in conditions))
+
+    def _denial(self, scope: Scope, condition: Node) -> int:
+        return int(not self.integer(condition, scope, "a condition"))
+
+    def _binary(self, scope: Scope, left: Node, symbol: str, right: Node) -> Any:
+        return operators.binary(self.machine, symbol, self.value(left, scope), self.value(right, scope))
+
+    def _unary(self, scope: Scope, symbol: str, operand: Node) -> Any:
+        return operators.unary(self.machine, symbol, self.value(operand, scope))
+
+    def _share(self, scope: Scope, owner: Node, index: str) -> Any:
+        require_gadget(self.machine, "a share")
+        word = self.machine.word(self.evaluate(owner, scope))
+        if not word.secret or index not in ("0", "1"):
+            raise DuomaskError(f"{describe(word)} has no share {index}", hint="a secret has shares .0 and .1")
+        return self.machine.share(word, int(index))
+
+    def _index(self, scope: Scope, owner: Node, index: Node) -> Any:
+        window = self._window(self.evaluate(owner, scope), self.value(index, scope), 1)
+        return window.first() if isinstance(window, Memory) else window[0]
+
+    def _slice(self, scope: Scope, owner: Node, span: Node) -> Any:
+        array = self.evaluate(owner, scope)
+        low, high = (self.value(bound, scope) for bound in span.parts)
+        if isinstance(low, int) and isinstance(high, int):
+            return self._window(array, low, high - low)
+        length = self.machine.distance(self.machine.word(low, 32), self.machine.word(high, 32))
+        if length is None:
+            raise DuomaskError("the length of this slice is not fixed", hint="write it as a[k .. k + 4]")
+        return self._window(array, low, length)
+
+    def _window(self, array: Any, start: Any, length: int) -> Any:
+        if not is_array(array):
+            raise DuomaskError(f"cannot index {describe(array)}", hint="use limbs(...) or shifts to take a word apart")
+        if not isinstance(start, int) and 0 <= length <= len(array):
+            index = operators.run_time_index(self.machine, start, "an index")
+            memory = array if isinstance(array, Memory) else self.machine.table(array)
+            uniform = min(len(memory), memory.limbs_of // 32) if memory.limbs_of else len(memory)
+            return self.machine.advance(memory, index, uniform - length + 1).prefix(length)
+        if not (0 <= length <= len(array) and 0 <= start <= len(array) - length):
+            raise DuomaskError(
+                f"this is outside {describe(array)}", hint="indices start at 0; ranges leave out their end"
+            )
+        return array.moved(start).prefix(length) if isinstance(array, Memory) else array[start : start + length]
+
+    def _call(self, scope: Scope, callee: Node, *arguments: Node) -> Any:
+        function = self.evaluate(callee, scope)
+        if isinstance(function, Function):
+            return self.call_in_place(function, scope, arguments)
+        values = [self.evaluate(argument, scope) for argument in arguments]
+        if isinstance(function, Cast):
+            width = function.width
+            function = lambda machine, value: cast(machine, width, value)  # noqa: E731
+        if not callable(function):
+            raise DuomaskError(f"cannot call {describe(function)}", hint="a variable may be hiding the function")
+        try:
+            inspect.signature(function).bind(self.machine, *values)
+        except TypeError:
+            expected = list(inspect.signature(function).parameters)[1:]
+            raise DuomaskError("wrong number of arguments", hint=f"it takes ({', '.join(expected)})") from None
+        return function(self.machine, *values)
+
+    # Types
+
+    def _width_named(self, scope: Scope, name: str) -> int | None:
+        """32 for `u32`, and the value of N for `uN`."""
+        if not name.startswith("u"):
+            return None
+        width = int(name[1:]) if name[1:].isdigit() else self._find(scope, name[1:])
+        return as_width(width) if isinstance(width, int) else None
+
+    def shape(self, kind: Node, scope: Scope) -> tuple[int, tuple[int, ...]]:
+        """The width and lengths of a type that is to live in memory."""
+        if kind.kind == "array_type":
+            width, lengths = self.shape(kind.parts[0], scope)
+            length = self.integer(kind.parts[1], scope, "a length")
+            if length < 1:
+                raise DuomaskError("an array in memory cannot be empty", kind.position, "give it a length of 1 or more")
+            return width, (length, *lengths)
+        known = self._width_of(kind, scope) if kind.kind != "tuple_type" else None
+        if known is None:
+            raise DuomaskError("this type has no fixed size", kind.position, "use one such as u32 or [u32; 4]")
+        return known, ()
+
+    def _width_of(self, kind: Node, scope: Scope) -> int | None:
+        name = kind.parts[0]
+        try:
+            if kind.kind == "sized_type" and name == "u":
+                return as_width(self.evaluate(kind.parts[1], scope))
+            if kind.kind == "named_type" and (name == "int" or (name.startswith("u") and not name[1:].islower())):
+                return self._width_named(scope, name)
+            raise DuomaskError(f"there is no type '{name}'", hint="types are int, u32, uN, u(2 * N) and [u32; 4]")
+        except DuomaskError as error:
+            error.position = error.position or kind.position
+            raise
+
+    def conform(self, kind: Node | None, value: Any, scope: Scope) -> Any:
+        """Check `value` against a type, bind the names that the type leaves open, and turn ints into words."""
+        if kind is None:
+            return value
+        if kind.kind == "tuple_type":
+            self._require_length(value, len(kind.parts))
+            return [self.conform(part, item, scope) for part, item in zip(kind.parts, elements(value), strict=True)]
+        if kind.kind == "array_type":
+            inner, length = kind.parts
+            if length.kind == "name" and self._find(scope, length.parts[0]) is None and is_array(value):
+                scope.variables[length.parts[0]] = len(value)
+            self._require_length(value, self.integer(length, scope, "a length"))
+            conformed = [self.conform(inner, item, scope) for item in elements(value)]
+            return value if isinstance(value, Memory) else conformed
+        if kind.parts[0] == "int":
+            return as_int(value, "this value")
+        width = self._width_of(kind, scope)
+        if not (isinstance(value, Memory) and not value.axes and width in (None, value.width)):
+            value = self.machine.word(value, width)
+        if width is None:
+            scope.variables[kind.parts[0][1:]] = value.width
+        return value
+
+    @staticmethod
+    def _require_length(value: Any, length: int) -> None:
+        if not is_array(value) or len(value) != length:
+            raise DuomaskError(f"expected {length} values, found {describe(value)}", hint="make the lengths agree")

@@ -1,0 +1,125 @@
+"""What the evaluator asks of whoever runs the program: words, memory, rolled loops and special calls."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from duomask.errors import DuomaskError, Position
+from duomask.lang.modules import Function
+from duomask.lang.values import Memory, Word, describe, elements, is_array, lay_out, leaves
+from duomask.signature import limb_widths
+from duomask.targets.ise import MaskedOpcode
+
+
+class Machine(ABC):
+    """The evaluator has checked types before it calls the abstract methods."""
+
+    origin: Position | None = None  # the source being evaluated
+    in_gadget = False
+
+    @abstractmethod
+    def constant(self, width: int, number: int) -> Word: ...
+    @abstractmethod
+    def number(self, word: Any) -> int | None:
+        """A word's value, if it is public and known."""
+
+    @abstractmethod
+    def operate(self, name: str, *operands: Any) -> Word:
+        """A function of std/operators.duo, by its name there."""
+
+    @abstractmethod
+    def limbs(self, word: Any) -> list[Word]: ...
+    @abstractmethod
+    def from_limbs(self, limbs: list[Any]) -> Word: ...
+    @abstractmethod
+    def reveal(self, word: Any) -> Word: ...
+    @abstractmethod
+    def share(self, word: Any, index: int) -> Word: ...
+    @abstractmethod
+    def shares(self, first: Any, second: Any) -> Word: ...
+    @abstractmethod
+    def draw(self, kind: str) -> Word:
+        """`random` or `spare`."""
+
+    @abstractmethod
+    def instruction(self, opcode: MaskedOpcode, operands: list[Any]) -> Word: ...
+    @abstractmethod
+    def allocate(self, size: int) -> tuple[Any, int]:
+        """The base and offset of `size` bytes that last until the current function returns."""
+
+    @abstractmethod
+    def constants(self, words: tuple[int, ...]) -> Any:
+        """The base of a read-only table."""
+
+    @abstractmethod
+    def advance(self, memory: Memory, index: Any, bound: int) -> Memory:
+        """`memory.moved(index)` for a run-time index, which must stay below `bound`."""
+
+    @abstractmethod
+    def distance(self, low: Any, high: Any) -> int | None:
+        """`high - low`, if that is the same on every iteration."""
+
+    @abstractmethod
+    def load(self, memory: Memory) -> Word: ...
+    @abstractmethod
+    def store(self, memory: Memory, word: Any) -> None: ...
+    @abstractmethod
+    def loop(self, span: range, initial: list[Any], body: Callable[[Word, list[Word]], list[Any]]) -> list[Word]: ...
+    @abstractmethod
+    def call(self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
+        """`run` evaluates the function's body on arguments like these."""
+
+    def word(self, value: Any, width: int | None = None) -> Word:
+        """`value` as a word: loaded if in memory, and given `width` if an int."""
+        if isinstance(value, Memory) and not value.axes:
+            value = self.load(value)
+        if isinstance(value, int) and width:
+            if not -(1 << width) <= value < 1 << width:
+                raise DuomaskError(f"{value:#x} does not fit in u{width}", hint=f"cut it with u{width}(...)")
+            return self.constant(width, value % (1 << width))
+        if not isinstance(value, Word):
+            hint = "give it a width, as in u32(...)" if isinstance(value, int) else "check what is passed here"
+            raise DuomaskError(f"expected a word, found {describe(value)}", hint=hint)
+        if width and value.width != width:
+            raise DuomaskError(f"expected a u{width}, found a u{value.width}", hint=f"convert it with u{width}(...)")
+        return value
+
+    def require_constant(self, value: Any) -> None:
+        if any(isinstance(leaf, Word) and self.number(leaf) is None for leaf in leaves(value)):
+            raise DuomaskError("a constant must be public and known at compile time", hint="compute it in a function")
+
+    def fetch(self, value: Any) -> Any:
+        """`value`, with memory replaced by what it holds now."""
+        if isinstance(value, Memory):
+            return [self.fetch(element) for element in value.elements()] if value.axes else self.load(value)
+        return value
+
+    def write(self, memory: Memory, value: Any) -> None:
+        if memory.axes:
+            if not is_array(value) or len(value) != len(memory):
+                hint = "make the lengths agree"
+                raise DuomaskError(f"cannot store {describe(value)} in {describe(memory)}", hint=hint)
+            for place, element in zip(memory.elements(), elements(value), strict=True):
+                self.write(place, element)
+            return
+        word = self.word(value, memory.width)
+        if word.secret != memory.secret:
+            hint = "write reveal(...) if it may be known" if word.secret else "write mask(...)"
+            raise DuomaskError(f"cannot store {describe(word)} in {describe(memory)}", hint=hint)
+        self.store(memory, word)
+
+    def table(self, array: list[Any]) -> Memory:
+        """An array of constants as memory, for a run-time index."""
+        lengths, level = [], [array]
+        while all(isinstance(row, list) and len(row) == len(level[0]) > 0 for row in level):
+            lengths.append(len(level[0]))
+            level = [element for row in level for element in row]
+        width = next((entry.width for entry in leaves(array) if isinstance(entry, Word)), 32)
+        words = []
+        for entry in level:
+            number = self.number(self.word(entry, width)) if isinstance(entry, int | Word) else None
+            if number is None:
+                hint = "keep it in a 'buffer', or unroll the loop with 'for'"
+                raise DuomaskError("only memory and tables of constants take a run-time index", hint=hint)
+            words += [number >> 32 * limb & 0xFFFF_FFFF for limb in range(len(limb_widths(width)))]
+        return lay_out(width, tuple(lengths), False, [self.constants(tuple(words))])

@@ -1,0 +1,137 @@
+"""Source files and their imports."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from duomask.errors import STANDARD_PREFIX, DuomaskError, Position, suggest
+from duomask.lang.parser import Node, parse
+
+STANDARD_LIBRARY = Path(__file__).resolve().parent.parent / "std"
+MAX_FILE_BYTES = 1 << 20
+
+
+@dataclass(eq=False)
+class Module:
+    name: str
+    members: dict[str, "Module | Function | Constant"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    kind: Node | None
+    expression: Node
+    module: Module
+
+
+@dataclass(frozen=True)
+class Formal:
+    """A parameter as declared."""
+
+    name: str
+    qualifiers: frozenset[str]
+    kind: Node | None
+    position: Position
+
+    @property
+    def is_written(self) -> bool:
+        return not self.qualifiers.isdisjoint(("out", "inout"))
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    flavour: str  # fn, gadget, outline or export
+    name: str
+    formals: tuple[Formal, ...]
+    returns: Node | None
+    body: Node
+    module: Module
+    position: Position
+
+
+def read_text(path: Path, limit: int, position: Position | None = None) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise DuomaskError(f"{path} is larger than the limit of {limit} bytes", position)
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors="replace")
+    except (OSError, ValueError) as error:
+        raise DuomaskError(f"cannot read {path}: {getattr(error, 'strerror', error)}", position) from None
+
+
+class Loader:
+    """Parses each file once."""
+
+    def __init__(self) -> None:
+        self.modules: dict[Path, Module] = {}
+        self._open: list[Path] = []
+
+    def standard(self, name: str) -> Module:
+        return self.load(STANDARD_LIBRARY / f"{name}.duo")
+
+    def load(self, path: Path, position: Position | None = None) -> Module:
+        key = Path(os.path.realpath(path))
+        if key in self._open:
+            cycle = " -> ".join(file.name for file in [*self._open[self._open.index(key) :], key])
+            raise DuomaskError(f"import cycle: {cycle}", position, "move what they share into a third file")
+        if key not in self.modules:
+            label = STANDARD_PREFIX + key.name if key.parent == STANDARD_LIBRARY else str(path)
+            self._open.append(key)
+            self.modules[key] = self.declare(read_text(path, MAX_FILE_BYTES, position), label, path.parent)
+            self._open.pop()
+        return self.modules[key]
+
+    def declare(self, text: str, label: str, folder: Path) -> Module:
+        module = Module(Path(label).stem)
+        for node in parse(text, label).parts:
+            name, member = self._member(node, module, folder)
+            if name in module.members:
+                raise DuomaskError(f"'{name}' is declared twice", node.position, "rename one of them")
+            module.members[name] = member
+        return module
+
+    def _member(self, node: Node, module: Module, folder: Path) -> tuple[str, Module | Function | Constant]:
+        name = node.parts[0]
+        if node.kind == "const":
+            return name, Constant(node.parts[1], node.parts[2], module)
+        if node.kind == "import_path":
+            return node.parts[1], self.load(folder / name.strip('"').replace("\0", ""), node.position)
+        if node.kind == "import_name":
+            files = {file.stem: file for place in (STANDARD_LIBRARY, folder) for file in place.glob("*.duo")}
+            if name not in files:
+                hint = suggest(name, files, f"put {name}.duo beside this file")
+                raise DuomaskError(f"there is no module '{name}'", node.position, hint)
+            return name, self.load(files[name], node.position)
+        flavour, name, parameters, returns, body = node.parts
+        formals = tuple(
+            Formal(p.parts[1], frozenset(p.parts[0].parts), p.parts[2], p.position) for p in parameters.parts
+        )
+        function = Function(flavour.parts[0], name, formals, returns, body, module, node.position)
+        _check_formals(function)
+        return name, function
+
+
+def _check_formals(function: Function) -> None:
+    for number, formal in enumerate(function.formals):
+        if complaint := _complaint(function, formal, function.formals[:number]):
+            raise DuomaskError(complaint[0], formal.position, complaint[1])
+
+
+def _complaint(function: Function, formal: Formal, earlier: tuple[Formal, ...]) -> tuple[str, str] | None:
+    given = formal.qualifiers
+    if formal.name in (other.name for other in earlier):
+        return f"two parameters are called '{formal.name}'", "rename one of them"
+    for pair in (("out", "inout"), ("public", "independent"), ("public", "split"), ("out", "independent")):
+        if given.issuperset(pair):
+            return f"a parameter cannot be both '{pair[0]}' and '{pair[1]}'", "drop one of them"
+    if function.flavour == "export":
+        if formal.kind is None:
+            return "an exported parameter needs a type", f"write '{formal.name}: u32', for example"
+        if "unaligned" in given and (formal.is_written or given.isdisjoint(("public", "split"))):
+            return "only 'public' and 'split' inputs can be 'unaligned'", "pass aligned words instead"
+    elif extra := sorted(given & {"independent", "split", "unaligned"}):
+        return f"'{extra[0]}' only applies to exported functions", "drop it: the compiler sees this function's callers"
+    elif function.flavour == "gadget" and formal.is_written:
+        return "a gadget has no 'out' or 'inout' parameters", "return the result"
+    return None

@@ -1,0 +1,136 @@
+"""What an expression evaluates to: an int, a string, a `Word`, a list, a view of `Memory`, or something to call."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from duomask.errors import DuomaskError
+from duomask.lang.modules import Function, Module
+from duomask.signature import limb_widths
+
+MAX_WIDTH = 4096
+MAX_LENGTH = 1 << 16
+
+
+@dataclass(frozen=True)
+class Word:
+    """A run-time word. The interpreter and the elaborator each add their own contents."""
+
+    width: int
+    secret: bool
+
+
+@dataclass(frozen=True)
+class Cast:
+    width: int
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A word or an array in memory.
+
+    `places` holds (base, byte offset) for a public word, or for each share of a secret. `axes` holds (length, byte stride).
+    """
+
+    width: int
+    secret: bool
+    places: tuple[tuple[Any, int], ...]
+    axes: tuple[tuple[int, int], ...] = ()
+    writable: bool = False
+    volatile: bool = False  # something may write it while this view exists
+    unaligned: bool = False
+    limbs_of: int = 0  # if the elements are limbs, the width of them all
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __len__(self) -> int:
+        return self.axes[0][0]
+
+    def moved(self, elements: int) -> "Memory":
+        places = tuple((base, offset + elements * self.axes[0][1]) for base, offset in self.places)
+        return replace(self, places=places, limbs_of=self.limbs_of and self.limbs_of - 32 * elements)
+
+    def first(self) -> "Memory":
+        return replace(self, axes=self.axes[1:], width=min(self.width, self.limbs_of or self.width), limbs_of=0)
+
+    def prefix(self, length: int) -> "Memory":
+        return replace(self, axes=((length, self.axes[0][1]), *self.axes[1:]))
+
+    def elements(self) -> list["Memory"]:
+        return [self.moved(index).first() for index in range(len(self))]
+
+    def limbs(self) -> "Memory":
+        return replace(self, width=32, axes=((len(limb_widths(self.width)), 4),), limbs_of=self.width)
+
+
+def lay_out(width: int, lengths: tuple[int, ...], secret: bool, bases: list[Any], start: int = 0) -> Memory:
+    """The layout of parameters and buffers. Two bases hold one share each; one holds both, share 0 first."""
+    stride = 4 * len(limb_widths(width))
+    places = [(base, start) for base in bases]
+    if secret and len(bases) == 1:
+        places.append((bases[0], start + stride))
+        stride *= 2
+    axes: list[tuple[int, int]] = []
+    for length in reversed(lengths):
+        axes.insert(0, (length, stride))
+        stride *= length
+    return Memory(width, secret, tuple(places), tuple(axes))
+
+
+def is_array(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, Memory) and bool(value.axes))
+
+
+def elements(value: Any) -> list[Any]:
+    if not is_array(value):
+        raise DuomaskError(f"expected an array, found {describe(value)}", hint="only arrays have elements")
+    return value if isinstance(value, list) else value.elements()
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, list):
+        for element in value:
+            yield from leaves(element)
+    else:
+        yield value
+
+
+def rebuild(template: Any, words: Iterable[Word]) -> Any:
+    """`template`, with its words replaced in order."""
+    supply = iter(words)
+
+    def fill(value: Any) -> Any:
+        if isinstance(value, list):
+            return [fill(element) for element in value]
+        return next(supply) if isinstance(value, Word) else value
+
+    return fill(template)
+
+
+def describe(value: Any) -> str:
+    if is_array(value):
+        return f"an array of {len(value)}"
+    if isinstance(value, Word | Memory):
+        return f"a {'secret' if value.secret else 'public'} u{value.width}"
+    names = {int: "an int", str: "a string", Module: "a module", Function: "a function", type(None): "no value"}
+    return names.get(type(value), "a function")
+
+
+def as_int(value: Any, what: str) -> int:
+    if not isinstance(value, int):
+        hint = "it must be known at compile time: use a constant or a 'for' variable"
+        raise DuomaskError(f"{what} must be an int, but is {describe(value)}", hint=hint)
+    return value
+
+
+def as_width(value: Any) -> int:
+    if not 1 <= as_int(value, "a width") <= MAX_WIDTH:
+        raise DuomaskError(f"there is no word of that width: widths run from 1 to {MAX_WIDTH}")
+    return int(value)
+
+
+def as_length(value: Any) -> int:
+    if not 0 <= as_int(value, "a length") <= MAX_LENGTH:
+        raise DuomaskError(f"a length must be between 0 and {MAX_LENGTH}")
+    return int(value)

@@ -1,0 +1,36 @@
+"""What every command that generates code is told."""
+
+from dataclasses import dataclass
+
+from duomask.errors import DuomaskError, suggest
+from duomask.targets import CORES, TARGETS, Core
+from duomask.targets.leakage import Level, Probe
+
+LEVELS = {level.name.lower(): level for level in Level}
+PROBES = tuple(probe.value for probe in Probe)
+
+
+def require_one_of(what: str, name: str, known: tuple[str, ...]) -> None:
+    if name not in known:
+        raise DuomaskError(f"unknown {what} '{name}'", hint=suggest(name, known, f"choose from {', '.join(known)}"))
+
+
+@dataclass(frozen=True)
+class Options:
+    """The command line's `--target`, `--leakage`, `--probe` and `--reserve`."""
+
+    target: str
+    leakage: str = "pipeline"
+    probe: str = "bit"
+    reserve: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_one_of("target", self.target, TARGETS)
+        require_one_of("leakage level", self.leakage, tuple(LEVELS))
+        require_one_of("probe", self.probe, PROBES)
+        if self.reserve and self.target == "c":
+            raise DuomaskError("target c cannot reserve registers", hint="give your C compiler -ffixed-REG instead")
+
+
+def core_of(options: Options) -> Core | None:
+    return CORES.get(options.target)

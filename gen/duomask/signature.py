@@ -1,0 +1,79 @@
+"""The C interface of a generated function: what each pointer points to, and what the caller promises of it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+QUALIFIERS = ("public", "independent", "split", "unaligned", "out", "inout")
+
+
+def limb_widths(width: int) -> list[int]:
+    return [min(32, width - low) for low in range(0, width, 32)]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One 32-bit limb of a parameter. `places` holds (pointer, byte offset): one for a public limb, one for each share."""
+
+    width: int
+    places: tuple[tuple[str, int], ...]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    width: int
+    lengths: tuple[int, ...] = ()  # outermost first
+    qualifiers: frozenset[str] = frozenset()
+
+    @property
+    def secret(self) -> bool:
+        return "public" not in self.qualifiers
+
+    @property
+    def is_read(self) -> bool:
+        return "out" not in self.qualifiers
+
+    @property
+    def is_written(self) -> bool:
+        return not self.qualifiers.isdisjoint(("out", "inout"))
+
+    @property
+    def pointers(self) -> tuple[str, ...]:
+        return (f"{self.name}0", f"{self.name}1") if "split" in self.qualifiers else (self.name,)
+
+    @property
+    def words(self) -> int:
+        """How many words each of its pointers points to."""
+        interleaved = self.secret and "split" not in self.qualifiers
+        return math.prod(self.lengths) * len(limb_widths(self.width)) * (2 if interleaved else 1)
+
+    def cells(self) -> Iterator[Cell]:
+        widths = limb_widths(self.width)
+        element_bytes = 4 * self.words // math.prod(self.lengths)
+        for start in range(0, 4 * self.words, element_bytes):
+            for limb, width in enumerate(widths):
+                places = [(pointer, start + 4 * limb) for pointer in self.pointers]
+                if self.secret and len(places) == 1:
+                    places.append((self.name, start + 4 * (limb + len(widths))))
+                yield Cell(width, tuple(places))
+
+    def __str__(self) -> str:
+        kind = f"u{self.width}"
+        for length in reversed(self.lengths):
+            kind = f"[{kind}; {length}]"
+        return " ".join([*(q for q in QUALIFIERS if q in self.qualifiers), f"{self.name}: {kind}"])
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    parameters: tuple[Parameter, ...]
+    random_words: int = 0
+
+    @property
+    def pointers(self) -> list[str]:
+        return [*(pointer for parameter in self.parameters for pointer in parameter.pointers), "random"]
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.parameters))})"
