@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.21)
+project(duomask VERSION 0.1.0 DESCRIPTION "First-order masked ciphers for Cortex-M and RISC-V" LANGUAGES C)
+
+include(cmake/Core.cmake)
+include(cmake/Generate.cmake)
+include(cmake/Options.cmake)
+
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+  add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                      -Wcast-qual -Wundef -Wvla)
+endif()
+
+include(cmake/Library.cmake)
+
+if(DUOMASK_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+
+if(DUOMASK_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

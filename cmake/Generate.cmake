@@ -1,0 +1,142 @@
+# duomask_add_adder and duomask_add_source, which run the compiler at build time. docs/integration.md describes them.
+
+# The second hint is the environment that scripts/setup makes in a checkout.
+function(_duomask_find_generator)
+  if(NOT DUOMASK_GENERATOR)
+    find_program(DUOMASK_GENERATOR duomask
+                 HINTS "$ENV{VIRTUAL_ENV}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../.venv" PATH_SUFFIXES bin Scripts
+                 NO_CMAKE_FIND_ROOT_PATH DOC "The command that runs the duomask compiler")
+  endif()
+endfunction()
+
+function(_duomask_require_generator purpose)
+  _duomask_find_generator()
+  if(DUOMASK_GENERATOR)
+    list(GET DUOMASK_GENERATOR 0 program)
+    find_program(_duomask_program "${program}" NO_CACHE NO_CMAKE_FIND_ROOT_PATH)
+  endif()
+  if(NOT _duomask_program)
+    message(FATAL_ERROR
+      "Generating ${purpose} needs the duomask command, which was not found (DUOMASK_GENERATOR=${DUOMASK_GENERATOR}).\n"
+      "Install it with `pip install <duomask checkout>`, then put it on the PATH or set DUOMASK_GENERATOR to it.")
+  endif()
+endfunction()
+
+# Adds generated code to a target. The C compiler assembles it, so it gets the CPU and ABI flags of the C code around
+# it, and a project needs neither the ASM language nor CMAKE_ASM_FLAGS.
+function(_duomask_add_code target file)
+  target_sources(${target} PRIVATE "${file}")
+  if(file MATCHES "\\.S$")
+    set_source_files_properties("${file}" TARGET_DIRECTORY ${target} PROPERTIES
+      LANGUAGE C
+      COMPILE_OPTIONS "-xassembler-with-cpp;$<$<C_COMPILER_ID:Clang>:-Wno-unused-command-line-argument>"
+      SKIP_PRECOMPILE_HEADERS ON
+      SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endfunction()
+
+# Runs `duomask <ARGN>` to make `name`, and adds it to `target`, its header with the given scope. `source` may be empty.
+# The common options come from the caller's arg_* variables, else from DUOMASK_*, else from the library.
+function(_duomask_generate target scope name source)
+  if(NOT TARGET ${target})
+    message(FATAL_ERROR "Cannot add ${name} to \"${target}\": there is no such CMake target.")
+  elseif(NOT CMAKE_C_COMPILER_LOADED)
+    message(FATAL_ERROR "Building ${name} needs the C compiler: add C to the languages of project().")
+  elseif(NOT name MATCHES "^[A-Za-z_][A-Za-z0-9_]*$")
+    message(FATAL_ERROR "\"${name}\" is not a C identifier: give another with NAME.")
+  elseif(TARGET ${target}.${name})
+    message(FATAL_ERROR "\"${target}\" already has generated code called ${name}: give another NAME.")
+  endif()
+  _duomask_require_generator(${name})
+
+  set(arguments ${ARGN} --name ${name})
+  foreach(option IN ITEMS TARGET LEAKAGE PROBE RESERVE)
+    if(NOT DEFINED arg_${option} AND DUOMASK_${option})
+      set(arg_${option} ${DUOMASK_${option}})
+    elseif(NOT DEFINED arg_${option})
+      get_property(arg_${option} TARGET duomask::duomask PROPERTY DUOMASK_${option})
+    endif()
+    string(TOLOWER "--${option}" flag)
+    foreach(value IN LISTS arg_${option})
+      list(APPEND arguments ${flag} ${value})
+    endforeach()
+  endforeach()
+
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/duomask-generated/${target}")
+  set(code "${folder}/${name}.S")
+  if(arg_TARGET STREQUAL "c")
+    set(code "${folder}/${name}.c")
+  endif()
+  set(inputs "")
+  if(source)
+    list(APPEND arguments --depfile "${folder}/${name}.d")
+    set(inputs DEPENDS "${source}" DEPFILE "${folder}/${name}.d")
+  endif()
+  file(MAKE_DIRECTORY "${folder}")
+  add_custom_command(OUTPUT "${code}" "${folder}/${name}.h"
+                     COMMAND ${DUOMASK_GENERATOR} ${arguments} -o "${folder}"
+                     ${inputs} COMMENT "Generating ${name} for ${arg_TARGET}" VERBATIM)
+
+  # A rule is visible only in its own directory. Through a target of its own, it also serves one defined elsewhere.
+  add_custom_target(${target}.${name} DEPENDS "${code}")
+  add_dependencies(${target} ${target}.${name})
+  set_source_files_properties("${code}" TARGET_DIRECTORY ${target} PROPERTIES GENERATED ON)
+  _duomask_add_code(${target} "${code}")
+  target_include_directories(${target} ${scope} "$<BUILD_INTERFACE:${folder}>")
+endfunction()
+
+function(_duomask_check_arguments command)
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "${command}: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  elseif(DEFINED arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "${command}: no value after ${arg_KEYWORDS_MISSING_VALUES}")
+  endif()
+endfunction()
+
+function(duomask_add_adder target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ROLLED;INDEPENDENT_INPUTS" "NAME;WIDTH;OP;VARIANT;TARGET;LEAKAGE;PROBE"
+                        "RESERVE;OPTIONS")
+  _duomask_check_arguments(duomask_add_adder)
+  if(NOT DEFINED arg_NAME OR NOT DEFINED arg_WIDTH)
+    message(FATAL_ERROR "duomask_add_adder: NAME and WIDTH are required.")
+  endif()
+
+  set(arguments --width ${arg_WIDTH})
+  if(DEFINED arg_OP)
+    list(APPEND arguments --op ${arg_OP})
+  endif()
+  if(DEFINED arg_VARIANT)
+    list(APPEND arguments --variant ${arg_VARIANT})
+  endif()
+  if(arg_ROLLED)
+    list(APPEND arguments --rolled)
+  endif()
+  if(arg_INDEPENDENT_INPUTS)
+    list(APPEND arguments --independent-inputs)
+  endif()
+  _duomask_generate(${target} PUBLIC "${arg_NAME}" "" adder ${arguments} ${arg_OPTIONS})
+endfunction()
+
+function(duomask_add_source target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAME;TARGET;LEAKAGE;PROBE" "RESERVE;DEFINE;OPTIONS")
+  set(sources ${arg_UNPARSED_ARGUMENTS})
+  list(FILTER sources INCLUDE REGEX "\\.duo$")
+  list(REMOVE_ITEM arg_UNPARSED_ARGUMENTS ${sources})
+  if(NOT arg_UNPARSED_ARGUMENTS)
+    unset(arg_UNPARSED_ARGUMENTS)
+  endif()
+  _duomask_check_arguments(duomask_add_source)
+  if(NOT sources)
+    message(FATAL_ERROR "duomask_add_source: give a .duo file.")
+  endif()
+
+  list(TRANSFORM arg_DEFINE PREPEND "--define;")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(GET source STEM LAST_ONLY name)
+    if(DEFINED arg_NAME)
+      set(name "${arg_NAME}")
+    endif()
+    _duomask_generate(${target} PUBLIC "${name}" "${source}" compile "${source}" ${arg_DEFINE} ${arg_OPTIONS})
+  endforeach()
+endfunction()
