@@ -1,0 +1,31 @@
+# Sourced by the other scripts: stop at the first error, and work from the top of the checkout with .venv's tools.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+export PATH="$PWD/.venv/bin:$PATH"
+
+BUILD=${DUOMASK_BUILD_DIR:-$PWD/build}
+JOBS=$(nproc)
+CORES=(cortex-m3 cortex-m4 cortex-m33 rv32i rv32i-zbb rv32i-ise)
+
+step() {
+    printf '\n== %s (at %d:%02d)\n' "$*" $((SECONDS / 60)) $((SECONDS % 60))
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || { printf '%s\n' "$output" >&2; return 1; }
+}
+
+# configure SOURCE FOLDER [CMAKE_OPTION...]
+# Always from scratch, since a build folder does not notice that the generator has changed.
+configure() {
+    rm -rf "$2"
+    quietly cmake -G Ninja -S "$1" -B "$2" "${@:3}"
+}
+
+# build SOURCE FOLDER [CMAKE_OPTION...]
+build() {
+    configure "$@"
+    quietly cmake --build "$2" --parallel "$JOBS"
+}
