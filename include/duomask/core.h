@@ -1,0 +1,52 @@
+/* What all ciphers share: the random source, errors, and the way into and out of shares. */
+#ifndef DUOMASK_CORE_H
+#define DUOMASK_CORE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The source of all masks. `fill` writes `len` uniform, unpredictable bytes and returns 0, or fails with any other
+ * value. It has the shape of Mbed TLS's f_rng. */
+typedef struct {
+    int (*fill)(void *ctx, unsigned char *out, size_t len);
+    void *ctx;
+} duo_rng;
+
+typedef enum {
+    DUO_OK = 0,
+    DUO_ERR_RNG_FAILED = 1,       /* fill returned an error */
+    DUO_ERR_RNG_STUCK = 2,        /* fill repeated one word, or wrote nothing */
+    DUO_ERR_KEY_LENGTH = 3,       /* the cipher has no key of this length */
+    DUO_ERR_NULL_POINTER = 4,     /* an argument, or fill, is null */
+    DUO_ERR_OVERLAP = 5,          /* input and output overlap, but are not the same */
+    DUO_ERR_NO_KEY = 6,           /* the context was never initialised, or was wiped */
+    DUO_ERR_NOT_STARTED = 7,      /* the stream has no nonce yet */
+    DUO_ERR_COUNTER_EXHAUSTED = 8 /* the request runs past the stream's last block */
+} duo_status;
+
+/* A short English description; never null. */
+const char *duo_strerror(duo_status status);
+
+/* Shares one value of `limbs` words as generated functions take it: the limbs of share 0, then those of share 1.
+ * `shares` has room for 2 * limbs words, and may start at `value`. If the random source fails, it is zeroed. */
+duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t limbs);
+
+/* The reverse. `value` may be `shares`. */
+duo_status duo_unmask(uint32_t *value, const uint32_t *shares, size_t limbs);
+
+/* The first member of every context. Private, like all their members. */
+typedef struct {
+    duo_rng rng;
+    uint32_t tag;
+    uint32_t key_len;
+} duo_core_header;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

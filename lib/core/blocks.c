@@ -1,0 +1,65 @@
+#include "core/blocks.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <duomask/core.h>
+
+#include "core/key.h"
+#include "core/memory.h"
+#include "core/random.h"
+
+/* For a batch that is short or misaligned. */
+static void run_on_copy(const duo_kernel *kernel, const uint32_t *keys, uint8_t *out, const uint8_t *in, size_t len,
+                        uint32_t *scratch)
+{
+    const uint32_t *random = scratch;
+    uint32_t *batch = scratch + DUO_DRAW_WORDS(kernel->random_words);
+    duo_core_load_words(batch, in, len / 4);
+    /* Padded with its own blocks, so that the kernel reveals nothing but the output. */
+    for (size_t i = len / 4; i < kernel->len / 4; i++) {
+        batch[i] = batch[i - len / 4];
+    }
+    kernel->run(batch, batch, keys, random);
+    duo_core_store_words(out, batch, len / 4);
+    duo_core_wipe_words(batch, kernel->len / 4);
+}
+
+static void run(const duo_kernel *kernel, const uint32_t *keys, uint8_t *out, const uint8_t *in, size_t len,
+                uint32_t *scratch)
+{
+    if (len == kernel->len && duo_core_are_words(out, in)) {
+        /* Through a volatile pointer, so that no optimiser sees the caller's bytes being used as words. */
+        const duo_kernel *volatile opaque = kernel;
+        opaque->run((void *)out, (const void *)in, keys, scratch);
+    } else {
+        run_on_copy(kernel, keys, out, in, len, scratch);
+    }
+}
+
+duo_status duo_core_run_blocks(const duo_block_cipher *cipher, const duo_core_header *header, uint32_t *keys,
+                               uint8_t *out, const uint8_t *in, size_t len, uint32_t *scratch)
+{
+    duo_status status = duo_core_check_buffers(out, len, in, len);
+    if (status == DUO_OK && len > 0 && cipher->key_words > 0) {
+        status = duo_core_remask(keys, header->rng, cipher->key_words);
+    }
+    for (const duo_kernel *kernel = cipher->kernels; status == DUO_OK && len > 0; kernel++) {
+        if (len < kernel->least_len) {
+            continue;
+        }
+        while (len >= kernel->least_len) {
+            size_t step = len < kernel->len ? len : kernel->len;
+            status = duo_core_draw(scratch, header->rng, kernel->random_words);
+            if (status != DUO_OK) {
+                break;
+            }
+            run(kernel, keys, out, in, step, scratch);
+            out += step;
+            in += step;
+            len -= step;
+        }
+        duo_core_wipe_words(scratch, DUO_DRAW_WORDS(kernel->random_words));
+    }
+    return status;
+}
