@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.21)
+project(custom_adder_example LANGUAGES C)
+
+find_package(duomask CONFIG REQUIRED)
+
+add_executable(wide main.c)
+target_link_libraries(wide PRIVATE duomask::duomask)
+duomask_add_adder(wide NAME add80 WIDTH 80)
+duomask_add_adder(wide NAME sub80 WIDTH 80 OP sub ROLLED)
+
+add_custom_target(run COMMAND wide USES_TERMINAL)
