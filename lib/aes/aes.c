@@ -1,0 +1,85 @@
+#include <duomask/aes.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <duomask/core.h>
+
+#include "core/blocks.h"
+#include "core/key.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "duo_aes.h"
+
+#define BLOCK_LEN 16
+#define BATCH_LEN (sizeof(uint32_t) * DUO_AES128_ENCRYPT_BATCH_OUTPUT_WORDS)
+
+/* The most random words that a kernel takes at any key length. */
+#define RANDOM_WORDS(KERNEL)                                                                                           \
+    DUO_MAX(DUO_AES128_##KERNEL##_RANDOM_WORDS,                                                                        \
+            DUO_MAX(DUO_AES192_##KERNEL##_RANDOM_WORDS, DUO_AES256_##KERNEL##_RANDOM_WORDS))
+
+static duo_status init(duo_aes *c, duo_rng rng, duo_key key)
+{
+    static const duo_schedule schedules[] = {
+        {16, duo_aes128_expand, DUO_AES128_EXPAND_RANDOM_WORDS},
+        {24, duo_aes192_expand, DUO_AES192_EXPAND_RANDOM_WORDS},
+        {32, duo_aes256_expand, DUO_AES256_EXPAND_RANDOM_WORDS},
+    };
+    static const duo_context_type type = {sizeof *c, offsetof(duo_aes, keys), schedules, DUO_COUNT(schedules)};
+    uint32_t random[DUO_DRAW_WORDS(RANDOM_WORDS(EXPAND))];
+    return duo_core_init(c, &type, rng, key, random);
+}
+
+duo_status duo_aes_init(duo_aes *c, duo_rng rng, const uint8_t *key, size_t key_len)
+{
+    return init(c, rng, duo_whole_key(key, key_len));
+}
+
+duo_status duo_aes_init_shares(duo_aes *c, duo_rng rng, const uint8_t *share0, const uint8_t *share1, size_t key_len)
+{
+    return init(c, rng, duo_split_key(share0, share1, key_len));
+}
+
+/* `kernels` has one for each key length, shortest first. */
+static duo_status run(duo_aes *c, const duo_kernel kernels[3], uint8_t *out, const uint8_t *in, size_t blocks)
+{
+    static const size_t key_shares[] = {
+        DUO_AES128_EXPAND_KEYS_WORDS,
+        DUO_AES192_EXPAND_KEYS_WORDS,
+        DUO_AES256_EXPAND_KEYS_WORDS,
+    };
+    duo_status status = duo_core_check_context(c);
+    if (status != DUO_OK) {
+        return status;
+    }
+    size_t variant = (c->header.key_len - 16) / 8;
+    const duo_block_cipher cipher = {&kernels[variant], key_shares[variant] / 2};
+    uint32_t scratch[DUO_SCRATCH_WORDS(BATCH_LEN, DUO_MAX(RANDOM_WORDS(ENCRYPT_BATCH), RANDOM_WORDS(DECRYPT_BATCH)))];
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
+}
+
+duo_status duo_aes_encrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks)
+{
+    static const duo_kernel kernels[] = {
+        {duo_aes128_encrypt_batch, DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS, BATCH_LEN, BLOCK_LEN},
+        {duo_aes192_encrypt_batch, DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS, BATCH_LEN, BLOCK_LEN},
+        {duo_aes256_encrypt_batch, DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS, BATCH_LEN, BLOCK_LEN},
+    };
+    return run(c, kernels, out, in, blocks);
+}
+
+duo_status duo_aes_decrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks)
+{
+    static const duo_kernel kernels[] = {
+        {duo_aes128_decrypt_batch, DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS, BATCH_LEN, BLOCK_LEN},
+        {duo_aes192_decrypt_batch, DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS, BATCH_LEN, BLOCK_LEN},
+        {duo_aes256_decrypt_batch, DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS, BATCH_LEN, BLOCK_LEN},
+    };
+    return run(c, kernels, out, in, blocks);
+}
+
+void duo_aes_wipe(duo_aes *c)
+{
+    duo_core_wipe(c, sizeof *c);
+}

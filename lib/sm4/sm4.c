@@ -1,0 +1,78 @@
+#include <duomask/sm4.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <duomask/core.h>
+
+#include "core/blocks.h"
+#include "core/key.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "duo_sm4.h"
+
+#define KEY_LEN   16
+#define BLOCK_LEN 16
+#define BATCH_LEN (sizeof(uint32_t) * DUO_SM4_ENCRYPT_BATCH_OUTPUT_WORDS)
+
+/* A whole batch takes less time than two blocks alone. */
+#define LEAST_BATCH_LEN (2 * BLOCK_LEN)
+
+#define SCRATCH_WORDS(len, KERNEL)                                                                                     \
+    DUO_SCRATCH_WORDS(len, DUO_MAX(DUO_SM4_ENCRYPT_##KERNEL##_RANDOM_WORDS, DUO_SM4_DECRYPT_##KERNEL##_RANDOM_WORDS))
+
+static duo_status init(duo_sm4 *c, duo_rng rng, duo_key key)
+{
+    static const duo_schedule schedule = {KEY_LEN, duo_sm4_expand, DUO_SM4_EXPAND_RANDOM_WORDS};
+    static const duo_context_type type = {sizeof *c, offsetof(duo_sm4, keys), &schedule, 1};
+    uint32_t random[DUO_DRAW_WORDS(DUO_SM4_EXPAND_RANDOM_WORDS)];
+    return duo_core_init(c, &type, rng, key, random);
+}
+
+duo_status duo_sm4_init(duo_sm4 *c, duo_rng rng, const uint8_t *key, size_t key_len)
+{
+    return init(c, rng, duo_whole_key(key, key_len));
+}
+
+duo_status duo_sm4_init_shares(duo_sm4 *c, duo_rng rng, const uint8_t *share0, const uint8_t *share1, size_t key_len)
+{
+    return init(c, rng, duo_split_key(share0, share1, key_len));
+}
+
+static duo_status run(duo_sm4 *c, const duo_kernel *kernels, uint8_t *out, const uint8_t *in, size_t blocks)
+{
+    duo_status status = duo_core_check_context(c);
+    if (status != DUO_OK) {
+        return status;
+    }
+    const duo_block_cipher cipher = {kernels, DUO_COUNT(c->keys) / 2};
+    uint32_t scratch[DUO_MAX(SCRATCH_WORDS(BLOCK_LEN, BLOCK), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, BATCH) : 0)];
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
+}
+
+duo_status duo_sm4_encrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks)
+{
+    static const duo_kernel kernels[] = {
+#if DUOMASK_BULK
+        {duo_sm4_encrypt_batch, DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS, BATCH_LEN, LEAST_BATCH_LEN},
+#endif
+        {duo_sm4_encrypt_block, DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS, BLOCK_LEN, BLOCK_LEN},
+    };
+    return run(c, kernels, out, in, blocks);
+}
+
+duo_status duo_sm4_decrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks)
+{
+    static const duo_kernel kernels[] = {
+#if DUOMASK_BULK
+        {duo_sm4_decrypt_batch, DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS, BATCH_LEN, LEAST_BATCH_LEN},
+#endif
+        {duo_sm4_decrypt_block, DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS, BLOCK_LEN, BLOCK_LEN},
+    };
+    return run(c, kernels, out, in, blocks);
+}
+
+void duo_sm4_wipe(duo_sm4 *c)
+{
+    duo_core_wipe(c, sizeof *c);
+}
