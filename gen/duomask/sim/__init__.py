@@ -1,0 +1,49 @@
+"""Simulated leakage assessment of a function in a linked ELF file.
+
+`trace` follows one call, and `tvla` replays it on many inputs. docs/tvla.md describes both.
+"""
+
+from duomask.sim.arguments import (
+    Argument,
+    Output,
+    Public,
+    Random,
+    Rng,
+    Scratch,
+    Secret,
+    Split,
+    Unmasked,
+    parse_argument,
+)
+from duomask.sim.call import Call, trace
+from duomask.sim.caller import Stuck
+from duomask.sim.campaign import tvla
+from duomask.sim.elf import Firmware
+from duomask.sim.experiments import Against
+from duomask.sim.findings import Finding, Flaw
+from duomask.sim.report import Leak, Report
+from duomask.targets.leakage import Level
+
+__all__ = [
+    "Against",
+    "Argument",
+    "Call",
+    "Finding",
+    "Firmware",
+    "Flaw",
+    "Leak",
+    "Level",
+    "Output",
+    "Public",
+    "Random",
+    "Report",
+    "Rng",
+    "Scratch",
+    "Secret",
+    "Split",
+    "Stuck",
+    "Unmasked",
+    "parse_argument",
+    "trace",
+    "tvla",
+]

@@ -1,0 +1,166 @@
+"""A leakage assessment: sweep the fixed inputs, keep each sample's worst t, and confirm the hits in a second run."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from duomask.errors import DuomaskError
+from duomask.sim.arguments import Public
+from duomask.sim.call import Call
+from duomask.sim.channels import CHANNELS
+from duomask.sim.experiments import Against, Experiments, choose_varied
+from duomask.sim.findings import Finding, Flaw
+from duomask.sim.moments import Floats, Moments, threshold
+from duomask.sim.program import Replay, Stimulus
+from duomask.sim.report import Leak, Report
+
+_MIN_TRACES = 100  # below this, t is too far from normal for the threshold to hold
+_WORK_PER_TASK = 1 << 31  # rows times traces: about a second
+_TASK_GRAIN = 1024
+_RARE = 1 << 16
+
+Progress = Callable[[int, int], None]
+
+
+class _CheckFailed(Exception):
+    def __init__(self, failed: NDArray[np.bool_]) -> None:
+        self.numbers: list[int] = np.flatnonzero(failed).tolist()
+
+
+class _Runner:
+    """Cuts runs into tasks and keeps only a few in flight, so memory does not grow with the number of traces."""
+
+    def __init__(self, call: Call, traces: int, order: int, executor: Executor, jobs: int, progress: Progress) -> None:
+        self._program = call._program
+        self._traces = traces
+        self._order = order
+        self._executor = executor
+        self._jobs = jobs
+        self._progress = progress
+        self._done = self._total = 0
+        # A test for a stuck source branches the other way once in 2^32 draws, which a long campaign does reach.
+        self._tolerated = np.array([check.by_chance * (2 + traces // _RARE) for check in call._checks])
+        size = min(_WORK_PER_TASK // max(len(self._program.rows), 1), -(-traces // jobs))
+        self._task_size = -(-size // _TASK_GRAIN) * _TASK_GRAIN
+
+    def t_values(self, stimulus: Callable[[int], Stimulus], points: Sequence[int]) -> Iterator[Floats]:
+        """For each point, t by order and sample."""
+        self._total += len(points) * self._traces
+        moments: Moments | None = None
+        failed = np.zeros_like(self._tolerated)
+        for replay in self._replays(map(stimulus, points)):
+            failed = replay.failed if moments is None else failed + replay.failed
+            if (failed > self._tolerated).any():
+                raise _CheckFailed(failed > self._tolerated)
+            moments = replay.moments if moments is None else moments + replay.moments
+            self._done += replay.moments.traces
+            self._progress(self._done, self._total)
+            if moments.traces == self._traces:
+                yield np.array([moments.t(order + 1) for order in range(self._order)])
+                moments = None
+
+    def _replays(self, stimuli: Iterator[Stimulus]) -> Iterator[Replay]:
+        pending: deque[Future[Replay]] = deque()
+        try:
+            for stimulus in stimuli:
+                for first in range(0, self._traces, self._task_size):
+                    traces = range(first, min(first + self._task_size, self._traces))
+                    pending.append(self._executor.submit(self._program.replay, stimulus, traces, self._order))
+                    if len(pending) > self._jobs:
+                        yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+def tvla(
+    call: Call,
+    *,
+    traces: int = 10_000,
+    sweep: int = 4,
+    vary: Collection[str] = (),
+    against: Against = Against.RANDOM,
+    second_moment: bool = False,
+    seed: int = 0,
+    jobs: int = 1,
+    executor: Executor | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Report:
+    """Compare two classes of `traces` traces each, at `sweep` fixed inputs.
+
+    The classes differ in the inputs named in `vary`, or else in all secret ones. `jobs` tasks run at once, in threads
+    or on `executor`; the report depends on neither. `progress` is told the traces per class done and planned.
+    """
+    for name, value, least in (
+        ("traces", traces, _MIN_TRACES),
+        ("sweep", sweep, 1),
+        ("jobs", jobs, 1),
+        ("seed", seed, 0),
+    ):
+        if value < least:
+            raise DuomaskError(f"{name} must be at least {least}")
+    names = [vary] if isinstance(vary, str) else vary
+    experiments = Experiments(call._inputs, choose_varied(call._inputs, names, against), against, seed)
+    order = 2 if second_moment else 1
+    report = Report(
+        call,
+        traces,
+        sweep,
+        tuple(argument.name for argument in experiments.varied),
+        against,
+        second_moment,
+        seed,
+        threshold(call._program.samples * order * sweep),
+        call.findings or _unread(call, experiments),
+    )
+    if report.findings:
+        return report
+    with ThreadPoolExecutor(jobs) as threads:
+        try:
+            return _assess(report, experiments, _Runner(call, traces, order, executor or threads, jobs, progress))
+        except _CheckFailed as failure:
+            return replace(report, findings=tuple(call._checks[number].finding for number in failure.numbers))
+
+
+def _unread(call: Call, experiments: Experiments) -> tuple[Finding, ...]:
+    entry = call.executed[0].address
+    for argument in experiments.varied:
+        if not isinstance(argument, Public) and not call._program.reads(call._inputs[argument]):
+            return (Finding(Flaw.IDLE, entry, call._texts[entry], f"the call never reads '{argument.name}'"),)
+    return ()
+
+
+def _assess(report: Report, experiments: Experiments, runner: _Runner) -> Report:
+    shape = (1 + report.second_moment, report.samples)
+    worst, points, again = np.zeros(shape), np.zeros(shape, dtype=np.int64), np.zeros(shape)
+    for point, t in enumerate(runner.t_values(experiments.stimulus, range(report.sweep))):
+        worse = np.abs(t) > np.abs(worst)
+        worst[worse], points[worse] = t[worse], point
+
+    hits = np.abs(worst) > report.threshold
+    repeated = np.unique(points[hits]).tolist()
+    for point, t in zip(repeated, runner.t_values(lambda p: experiments.stimulus(p, run=1), repeated), strict=True):
+        again[points == point] = t[points == point]
+    confirmed = hits & (np.sign(again) == np.sign(worst)) & (np.abs(again) > threshold(int(hits.sum())))
+
+    call = report.call
+    described = {point: experiments.describe(point) for point in repeated}
+    leaks: dict[tuple[int, int, int], Leak] = {}
+    for order in range(shape[0]):
+        sites = call._sites[confirmed[order, call._sites[:, 2]]]
+        for step, channel, sample in sites[np.argsort(-np.abs(worst[order, sites[:, 2]]), kind="stable")].tolist():
+            address, at = call.executed[step].address, (order, sample)
+            if known := leaks.get((address, channel, order)):
+                leaks[address, channel, order] = replace(known, count=known.count + 1)
+            else:
+                t_values, inputs = (float(worst[at]), float(again[at])), described[points[at]]
+                leak = Leak(address, call._texts[address], CHANNELS[channel], order + 1, *t_values, step, 1, inputs)
+                leaks[address, channel, order] = leak
+    ordered = tuple(sorted(leaks.values(), key=lambda leak: (leak.step, leak.moment, leak.channel)))
+    return replace(report, leaks=ordered, unconfirmed=int((hits & ~confirmed).sum()), _t=worst)

@@ -1,0 +1,173 @@
+"""Replays a program on blocks of traces, in loops that numba vectorises.
+
+numba's cache watches this file only: after changing `operations.py`, touch it.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from duomask.sim import operations as ops
+
+LANES = 256  # traces of each class in a block: the words in use then stay in the first-level cache
+_GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)
+
+Array = NDArray[Any]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _inlined(function: F) -> F:
+    return cast(F, numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+def _compiled(function: F) -> F:
+    try:
+        return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    except RuntimeError:  # there is nowhere to keep the cache
+        return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
+
+
+def _count_ones(context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, operands: builder.ctpop(operands[0])
+
+
+_weight = intrinsic(_count_ones)
+_evaluate = _inlined(ops.evaluate)
+_widen: Any = np.int64  # as near as numba comes to the integers that `evaluate` is written for
+
+
+@_inlined
+def _apply(op: int, words: Array, d: int, a: int, b: int) -> None:
+    for lane in range(2 * LANES):
+        words[d, lane] = _evaluate(op, _widen(words[a, lane]), _widen(words[b, lane]))
+
+
+@_inlined
+def _mix(state: np.uint64) -> np.uint64:
+    """The output function of SplitMix64."""
+    state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58_476D_1CE4_E5B9)
+    state = (state ^ state >> np.uint64(27)) * np.uint64(0x94D0_49BB_1331_11EB)
+    return state ^ state >> np.uint64(31)
+
+
+@_inlined
+def _draw(words: Array, d: int, key: np.uint64, number: int, first: int) -> None:
+    stream = _mix(key + np.uint64(number) * _GOLDEN)
+    for lane in range(LANES):
+        both = _mix(stream + np.uint64(first + lane) * _GOLDEN)
+        words[d, lane] = np.uint32(both)
+        words[d, LANES + lane] = np.uint32(both >> np.uint64(32))
+
+
+@_inlined
+def _sample(words: Array, a: int, b: int, count: int, sums: Array, number: int) -> None:
+    """A block's sums fit 32 bits, which doubles the lanes of a vector."""
+    for group in range(2):
+        first = second = third = fourth = np.uint32(0)
+        start = np.uint64(group * LANES)
+        if sums.shape[2] == 2:
+            for lane in range(start, start + np.uint64(count)):
+                weight = _weight(np.uint32(words[a, lane] ^ words[b, lane]))
+                first = np.uint32(first + weight)
+                second = np.uint32(second + weight * weight)
+        else:
+            for lane in range(start, start + np.uint64(count)):
+                weight = _weight(np.uint32(words[a, lane] ^ words[b, lane]))
+                square = np.uint32(weight * weight)
+                first = np.uint32(first + weight)
+                second = np.uint32(second + square)
+                third = np.uint32(third + square * weight)
+                fourth = np.uint32(fourth + square * square)
+            sums[number, group, 2] += third
+            sums[number, group, 3] += fourth
+        sums[number, group, 0] += first
+        sums[number, group, 1] += second
+
+
+@_inlined
+def _unequal(words: Array, a: int, start: int, count: int, expected: int) -> int:
+    unequal = 0
+    for lane in range(count):
+        unequal += words[a, np.uint64(start + lane)] != expected
+    return unequal
+
+
+@_compiled
+def run(
+    rows: Array,
+    slots: int,
+    tables: Array,
+    table_bytes: Array,
+    inputs: Array,
+    key: np.uint64,
+    first: int,
+    traces: int,
+    sums: Array,
+    failed: Array,
+    recorded: Array,
+) -> None:
+    words = np.zeros((slots, 2 * LANES), dtype=np.uint32)  # the fixed class, then the other
+    for done in range(0, traces, LANES):
+        count = min(LANES, traces - done)
+        for row in range(len(rows)):
+            op, d, a, b = rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3]
+            constant, number = rows[row, 4], rows[row, 5]
+            if constant:
+                for lane in range(2 * LANES):
+                    words[1, lane] = constant
+            if op == ops.SAMPLE:
+                _sample(words, a, b, count, sums, number)
+            # Naming each common operation gives it a loop of its own.
+            elif op == ops.XOR:
+                _apply(ops.XOR, words, d, a, b)
+            elif op == ops.AND:
+                _apply(ops.AND, words, d, a, b)
+            elif op == ops.OR:
+                _apply(ops.OR, words, d, a, b)
+            elif op == ops.ADD:
+                _apply(ops.ADD, words, d, a, b)
+            elif op == ops.SHL:
+                _apply(ops.SHL, words, d, a, b)
+            elif op == ops.SHR:
+                _apply(ops.SHR, words, d, a, b)
+            elif op == ops.ROR:
+                _apply(ops.ROR, words, d, a, b)
+            elif op == ops.BELOW:
+                _apply(ops.BELOW, words, d, a, b)
+            elif op == ops.MIRROR:
+                _apply(ops.MIRROR, words, d, a, b)
+            elif op == ops.GF_MUL:
+                _apply(ops.GF_MUL, words, d, a, b)
+            elif op < ops.FRESH:
+                _apply(op, words, d, a, b)
+            elif op == ops.FRESH:
+                _draw(words, d, key, number, first + done)
+            elif op == ops.INPUT:
+                _draw(words, d, key, number, first + done)
+                fixed, other, varied = inputs[0, constant], inputs[1, constant], inputs[2, constant]
+                for lane in range(LANES):
+                    words[d, lane] = fixed
+                    words[d, LANES + lane] = other ^ words[d, LANES + lane] & varied
+            elif op == ops.LOOKUP:
+                start, size, offset = tables[constant, 0], tables[constant, 1], tables[constant, 2]
+                for lane in range(2 * LANES):
+                    index = words[a, lane] - start
+                    inside = 0 <= index < size
+                    words[d, lane] = table_bytes[offset + index] if inside else 0
+                    failed[number] += not inside
+            elif op == ops.HOLD:
+                held = words[a, 0]
+                for lane in range(2 * LANES):
+                    words[d, lane] = held
+            elif op == ops.GUARD:
+                failed[number] += _unequal(words, a, 0, count, constant) + _unequal(words, a, LANES, count, constant)
+            elif op == ops.STEADY:
+                failed[number] += _unequal(words, a, 0, LANES, words[a, 0])
+            else:
+                for lane in range(count):
+                    recorded[number, 0, done + lane] = words[a, lane]
+                    recorded[number, 1, done + lane] = words[a, LANES + lane]

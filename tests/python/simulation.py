@@ -1,0 +1,59 @@
+"""Builds executables for the simulator's tests."""
+
+import subprocess
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+HARNESSES = ROOT / "tests" / "tvla"
+
+ARM, RISCV = "arm-none-eabi", "riscv64-unknown-elf"
+CPUS = {
+    "cortex-m3": (ARM, "-mcpu=cortex-m3 -mthumb -mfloat-abi=soft"),
+    "cortex-m4": (ARM, "-mcpu=cortex-m4 -mthumb -mfloat-abi=soft"),
+    "cortex-m4f": (ARM, "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"),
+    "rv32i": (RISCV, "-march=rv32i -mabi=ilp32"),
+    "rv32imac": (RISCV, "-march=rv32imac -mabi=ilp32"),
+    "rv32i-zbb": (RISCV, "-march=rv32i_zbb -mabi=ilp32"),
+    "rv32i-ise": (RISCV, "-march=rv32im -mabi=ilp32"),
+}
+
+
+def run(*command: object) -> str:
+    done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, f"{' '.join(map(str, command))}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@cache
+def _libraries(cpu: str) -> tuple[Path, Path, str]:
+    triple, flags = CPUS[cpu]
+    ask = [f"{triple}-gcc", *flags.replace("_zbb", "").split()]
+    picolibc = Path("/usr/lib/picolibc") / triple
+    libc = picolibc / "lib" / run(*ask, "-print-multi-directory").strip() / "libc.a"
+    return picolibc / "include", libc, run(*ask, "-print-libgcc-file-name").strip()
+
+
+def link(elf: Path, cpu: str, sources: list[Path], compiler: str = "gcc", flags: str = "-O2") -> Path:
+    """Without start-up code, which the simulator does not run. Every global function is kept."""
+    triple, cpu_flags = CPUS[cpu]
+    include, libc, libgcc = _libraries(cpu)
+    if compiler == "gcc":
+        command = [f"{triple}-gcc"]
+    elif triple == ARM:
+        command = ["clang", "--target=arm-none-eabi", "-fshort-enums", "-fuse-ld=lld"]
+    else:
+        command = ["clang", "--target=riscv32-unknown-elf", "-mno-relax", "-fuse-ld=lld"]
+    options = [*cpu_flags.split(), *flags.split(), "-g", "-isystem", include, "-nostdlib", "-static", "-Wl,-e,0"]
+    run(*command, *options, *sources, libc, libgcc, "-o", elf)
+    return elf
+
+
+def assemble(folder: Path, cpu: str, body: str, after: str = "") -> Path:
+    """A function `f` made of `body` and a return. `after` follows it."""
+    thumb = CPUS[cpu][0] == ARM
+    head, back = (".syntax unified\n.thumb", "bx lr") if thumb else ("", "ret")
+    source = folder / "f.S"
+    lines = [head, ".text", ".global f", ".type f, %function", "f:", *body.split(";"), back, *["nop"] * 3]
+    source.write_text("\n".join([*lines, *after.split(";"), ""]))
+    return link(folder / "f.elf", cpu, [source])
