@@ -7,6 +7,7 @@ add_library(duomask STATIC ${drivers})
 add_library(duomask::duomask ALIAS duomask)
 target_include_directories(duomask PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE lib)
 set_target_properties(duomask PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_definitions(duomask PRIVATE DUOMASK_BULK=$<BOOL:${DUOMASK_BULK}>)
 target_compile_options(duomask PRIVATE "$<$<C_COMPILER_ID:GNU,Clang,AppleClang>:-ffunction-sections;-fdata-sections>")
 
 # The library remembers its settings, so that a user's own generated code follows them.

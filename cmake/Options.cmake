@@ -22,6 +22,7 @@ _duomask_choice(DUOMASK_TARGET "${derived_target}" "The core to build for; deriv
 _duomask_choice(DUOMASK_LEAKAGE pipeline "The leakage model to harden against" value register pipeline)
 _duomask_choice(DUOMASK_PROBE bit "What one probe observes" bit word)
 set(DUOMASK_RESERVE "" CACHE STRING "Registers that the library must leave alone, such as r9 or tp")
+option(DUOMASK_BULK "Use the large kernels that speed up long messages" ON)
 
 option(DUOMASK_CHECK_CORE "Refuse a DUOMASK_TARGET that the compiler's core cannot run" ON)
 _duomask_misfit(misfit ${DUOMASK_TARGET})
