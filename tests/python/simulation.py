@@ -1,6 +1,7 @@
 """Builds executables for the simulator's tests."""
 
 import subprocess
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def run(*command: object) -> str:
 
 
 @cache
-def _libraries(cpu: str) -> tuple[Path, Path, str]:
+def libraries(cpu: str) -> tuple[Path, Path, str]:
     triple, flags = CPUS[cpu]
     ask = [f"{triple}-gcc", *flags.replace("_zbb", "").split()]
     picolibc = Path("/usr/lib/picolibc") / triple
@@ -34,17 +35,17 @@ def _libraries(cpu: str) -> tuple[Path, Path, str]:
     return picolibc / "include", libc, run(*ask, "-print-libgcc-file-name").strip()
 
 
-def link(elf: Path, cpu: str, sources: list[Path], compiler: str = "gcc", flags: str = "-O2") -> Path:
+def link(elf: Path, cpu: str, sources: list[Path], compiler: str = "gcc", flags: Sequence[str] = ("-O2",)) -> Path:
     """Without start-up code, which the simulator does not run. Every global function is kept."""
     triple, cpu_flags = CPUS[cpu]
-    include, libc, libgcc = _libraries(cpu)
+    include, libc, libgcc = libraries(cpu)
     if compiler == "gcc":
         command = [f"{triple}-gcc"]
     elif triple == ARM:
         command = ["clang", "--target=arm-none-eabi", "-fshort-enums", "-fuse-ld=lld"]
     else:
         command = ["clang", "--target=riscv32-unknown-elf", "-mno-relax", "-fuse-ld=lld"]
-    options = [*cpu_flags.split(), *flags.split(), "-g", "-isystem", include, "-nostdlib", "-static", "-Wl,-e,0"]
+    options = [*cpu_flags.split(), *flags, "-g", "-isystem", include, "-nostdlib", "-static", "-Wl,-e,0"]
     run(*command, *options, *sources, libc, libgcc, "-o", elf)
     return elf
 

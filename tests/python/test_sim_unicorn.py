@@ -202,7 +202,7 @@ def test_every_narrow_it_pattern_matches_unicorn():
 
 def compare_program(firmware, arguments):
     is_thumb, on = firmware.core.isa is THUMB2, Tape()
-    caller, entry = Caller(on, firmware, arguments, ()), firmware.address("workout")
+    caller, entry = Caller(on, firmware, arguments, (), {}), firmware.address("workout")
     machine = (thumb.Thumb if is_thumb else rv32.RiscV)(on, caller.memory, entry)
     caller.enter(machine)
     (data,) = (region for region in caller.memory.regions if region.name == "argument 2")
@@ -250,7 +250,7 @@ BUILDS = [
 
 @pytest.mark.parametrize(("cpu", "compiler", "level"), BUILDS)
 def test_compiled_c_step_by_step(tmp_path, cpu, compiler, level):
-    firmware = Firmware(link(tmp_path / "w.elf", cpu, [HARNESSES / "workout.c"], compiler, level))
+    firmware = Firmware(link(tmp_path / "w.elf", cpu, [HARNESSES / "workout.c"], compiler, [level]))
     assert compare_program(firmware, [Output(128), Public("in", 64), 18]) > 1000
 
 

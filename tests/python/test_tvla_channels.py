@@ -1,7 +1,8 @@
 """Each channel catches a leak that only it can see, and passes the repaired code."""
 
 import pytest
-from duomask.sim import Level, Random, Secret, Stuck, trace, tvla
+from duomask.options import LEVELS
+from duomask.sim import Random, Secret, trace, tvla
 from duomask.targets.ise import MASKED_BY_NAME
 from simulation import assemble
 
@@ -119,11 +120,11 @@ def test_masked_instructions_carry_share_1_mirrored(tmp_path):
 
 def test_each_level_includes_only_those_below(tmp_path):
     body = THUMB + "mov r6, r4; mov r6, r5"
-    found = {level: channels(tmp_path, "cortex-m4", body, level=level) for level in Level}
+    found = {level: channels(tmp_path, "cortex-m4", body, leakage=level) for level in LEVELS}
     assert found == {
-        Level.VALUE: set(),
-        Level.REGISTER: {"register"},
-        Level.PIPELINE: {"register", "operand B", "result"},
+        "value": set(),
+        "register": {"register"},
+        "pipeline": {"register", "operand B", "result"},
     }
 
 
@@ -135,12 +136,12 @@ def test_a_return_casts_its_shadow_on_the_next_function(tmp_path):
 @pytest.mark.parametrize(
     ("source", "body"),
     [
-        (Stuck.RANDOM, "lw t0, 0(a1); nop; xor t0, t0, x14; nop; xor t1, t0, x15"),
-        (Stuck.MASKS, "nop"),
-        (Stuck.HARDWARE, masked("b.remask", 28, 14)),
+        ("random", "lw t0, 0(a1); nop; xor t0, t0, x14; nop; xor t1, t0, x15"),
+        ("masks", "nop"),
+        ("hardware", masked("b.remask", 28, 14)),
     ],
 )
 def test_a_source_stuck_at_zero_fails(tmp_path, source, body):
-    others = [other for other in Stuck if other not in (source, Stuck.MASKS)]
+    others = [other for other in ("random", "hardware") if other != source]
     assert channels(tmp_path, "rv32i-ise", RISCV + body, stuck=others) == set()
     assert "value" in channels(tmp_path, "rv32i-ise", RISCV + body, stuck=[source])

@@ -68,6 +68,17 @@ def test_constant_tables_may_be_indexed_by_data(tmp_path):
     assert {"value", "load bus"} <= {leak.channel for leak in report.leaks if leak.instruction.startswith("ldrb")}
 
 
+def test_ports_stand_in_for_a_hardware_generator(tmp_path):
+    wait = "mov r1, #0x50000000; 1: ldr r2, [r1]; cmp r2, #1; bne 1b;"
+    body = wait + "ldr r2, [r1, #4]; ldr r3, [r1, #4]; eors r2, r3; ldm r0, {r4, r5}; eors r2, r4; eors r2, r5"
+    elf = assemble(tmp_path, "cortex-m4", body)
+    for word, stuck, passes in (None, [], True), (None, ["random"], False), (7, [], False):
+        call = trace(elf, "f", [Secret("x")], leakage="value", stuck=stuck, ports={0x5000_0000: 1, 0x5000_0004: word})
+        assert (tvla(call, traces=1000).passed, call.random_bytes) == (passes, 0 if word else 8)
+    with pytest.raises(DuomaskError, match="not an aligned address"):
+        trace(elf, "f", ports={0x5000_0001: 1})
+
+
 def test_a_call_that_does_no_work_does_not_pass(tmp_path):
     (finding,) = assess(tmp_path, "nop").findings
     assert (finding.flaw, finding.message) == (Flaw.IDLE, "the call never reads 'x'")
@@ -173,6 +184,7 @@ def test_bad_arguments(text, message):
         ([Public("p", 4)], {}, "no secret input"),
         ([Secret("key")], {"vary": ["kye"]}, "did you mean 'key'"),
         ([Secret("x", other=(1,))], {}, "second value"),
+        ([Secret("x")], {"against": "fxed"}, "did you mean 'fixed'"),
         ([Secret("x")], {"jobs": 0}, "at least 1"),
     ],
 )

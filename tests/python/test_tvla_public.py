@@ -2,7 +2,7 @@
 
 import pytest
 from duomask.errors import DuomaskError
-from duomask.sim import Against, Flaw, Public, Scratch, Secret, trace, tvla
+from duomask.sim import Flaw, Public, Scratch, Secret, trace, tvla
 from simulation import assemble
 
 ARGUMENTS = [Secret("x", count=2), Public("p", 4), Scratch(16)]
@@ -23,7 +23,7 @@ def leaks(report):
     return {(leak.instruction, leak.channel) for leak in report.leaks}
 
 
-@pytest.mark.parametrize("against", Against)
+@pytest.mark.parametrize("against", ["random", "fixed"])
 @pytest.mark.parametrize("word", ["r8", "r1"])
 @pytest.mark.parametrize(
     "use",

@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
-from duomask.sim import Against, Level, Random, Secret, Unmasked, campaign, trace, tvla
+from duomask.sim import Random, Secret, Unmasked, campaign, trace, tvla
 from duomask.sim.moments import Moments, threshold
 from duomask.sim.program import Program, Stimulus
 from duomask.sim.tape import SECRET, Tape
@@ -78,7 +78,7 @@ def test_the_threshold_grows_with_the_number_of_tests(tmp_path):
 def test_a_sweep_finds_what_one_input_misses(tmp_path):
     # The sum of two words has weight 16 on average, as it has at the first two fixed inputs.
     body = "ldm r0, {r4-r7}; eors r4, r6; eor r4, r4, #0xff00ff00; eors r4, r5; eors r4, r7"
-    call = trace(assemble(tmp_path, "cortex-m4", body), "f", [Secret("x", count=2)], level=Level.VALUE)
+    call = trace(assemble(tmp_path, "cortex-m4", body), "f", [Secret("x", count=2)], leakage="value")
     assert tvla(call, traces=2000, sweep=2).passed
     (leak,) = tvla(call, traces=2000, sweep=8).leaks
     first, second = (int(text, 16) for text in leak.inputs["x"].split(","))
@@ -89,8 +89,8 @@ def test_fixed_against_fixed(tmp_path):
     elf = assemble(tmp_path, "cortex-m4", LOAD + "eors r4, r5")
 
     def worst(*values):
-        call = trace(elf, "f", [Secret("x", 32, 1, *values)], level=Level.VALUE)
-        return tvla(call, traces=500, sweep=1, against=Against.FIXED)
+        call = trace(elf, "f", [Secret("x", 32, 1, *values)], leakage="value")
+        return tvla(call, traces=500, sweep=1, against="fixed")
 
     assert (worst().leaks[0].t, worst().leaks[0].inputs) == (-np.inf, {"x": "0x0/0xffffffff"})
     assert worst((3,), (1,)).leaks[0].t == np.inf
@@ -104,14 +104,14 @@ def test_only_the_named_inputs_vary(tmp_path):
 
 
 def test_the_second_moment_sees_both_shares_in_one_word(tmp_path):
-    call = trace(assemble(tmp_path, "cortex-m4", LOAD + "bfi r4, r5, #16, #16"), "f", [Secret("x")], level=Level.VALUE)
+    call = trace(assemble(tmp_path, "cortex-m4", LOAD + "bfi r4, r5, #16, #16"), "f", [Secret("x")], leakage="value")
     assert tvla(call, traces=2000).passed
     assert [(leak.moment, leak.channel) for leak in tvla(call, traces=2000, second_moment=True).leaks] == [(2, "value")]
 
 
 def test_chance_hits_are_not_confirmed(tmp_path, monkeypatch):
     body = "ldr r4, [r0];" + "".join(f"ldr r5, [r1, #{4 * n}]; eors r4, r5;" for n in range(200))
-    call = trace(assemble(tmp_path, "cortex-m4", body), "f", [Secret("x"), Random(200)], level=Level.VALUE)
+    call = trace(assemble(tmp_path, "cortex-m4", body), "f", [Secret("x"), Random(200)], leakage="value")
     first_run = iter([2.0])  # far too low a threshold, for the first run only
     monkeypatch.setattr(campaign, "threshold", lambda tests: next(first_run, threshold(tests)))
     report = tvla(call, traces=500)
@@ -122,7 +122,7 @@ def test_chance_hits_are_not_confirmed(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def faint(tmp_path_factory):
     elf = assemble(tmp_path_factory.mktemp("faint"), "cortex-m4", FAINT)
-    return trace(elf, "f", [Secret("x"), Random(2)], level=Level.VALUE)
+    return trace(elf, "f", [Secret("x"), Random(2)], leakage="value")
 
 
 def test_reports_depend_on_the_seed_but_not_on_who_does_the_work(faint):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from duomask.errors import DuomaskError
-from duomask.targets.leakage import Level
+from duomask.options import LEVELS
 
 if TYPE_CHECKING:
     from duomask.sim import Report
@@ -46,9 +46,17 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     parser.add_argument("arguments", nargs="*", metavar="argument", help="see below")
 
     add = parser.add_argument_group("model").add_argument
-    add("--leakage", choices=[level.name.lower() for level in Level], default="pipeline", help="default: pipeline")
+    add("--leakage", choices=LEVELS, default="pipeline", help="default: pipeline")
     add("--reveal", action="append", default=[], metavar="PLACE", help="an instruction whose result is public: f+0x1c")
     add("--stuck", action="append", default=[], choices=("random", "masks", "hardware"), help="hold a source at zero")
+    add(
+        "--port",
+        action="append",
+        default=[],
+        type=_port,
+        metavar="ADDRESS=WORD",
+        help="a device register; WORD may be 'random'",
+    )
     add("--max-instructions", type=int, default=1_000_000, metavar="N", help="in one call (default: 1000000)")
 
     add = parser.add_argument_group("campaign").add_argument
@@ -63,6 +71,14 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add = parser.add_argument_group("output").add_argument
     add("--plot", type=Path, metavar="FILE", help="draw t over time, as .png or .svg")
     add("--json", action="store_true", help="print the report as JSON")
+
+
+def _port(text: str) -> tuple[int, int | None]:
+    address, _, word = text.partition("=")
+    try:
+        return int(address, 0), None if word == "random" else int(word, 0)
+    except ValueError:
+        raise argparse.ArgumentTypeError("write 0x50060804=1 or 0x50060808=random") from None
 
 
 def _run(options: argparse.Namespace) -> int:
@@ -97,9 +113,10 @@ def _assess(options: argparse.Namespace) -> "Report":
             options.elf,
             options.function,
             arguments,
-            level=Level[options.leakage.upper()],
+            leakage=options.leakage,
             reveal=options.reveal,
-            stuck=[sim.Stuck(source) for source in options.stuck],
+            stuck=options.stuck,
+            ports=dict(options.port),
             max_instructions=options.max_instructions,
         )
         return sim.tvla(
@@ -107,7 +124,7 @@ def _assess(options: argparse.Namespace) -> "Report":
             traces=options.traces,
             sweep=options.sweep,
             vary=options.vary,
-            against=sim.Against(options.against),
+            against=options.against,
             second_moment=options.second_moment,
             seed=options.seed,
             jobs=options.jobs,
@@ -119,7 +136,7 @@ def _show(console: "Console", report: "Report") -> None:
     call, firmware = report.call, report.call.firmware
     console.print(
         f"{call.function}: {len(call.executed):,} instructions, {report.samples:,} samples"
-        f" at level {call.level.name.lower()} of the {firmware.core.model} model"
+        f" at level {call.leakage} of the {firmware.core.model} model"
     )
     for finding in report.findings:
         source = firmware.source_line(finding.address)
@@ -128,9 +145,9 @@ def _show(console: "Console", report: "Report") -> None:
     if report.findings:
         console.print(f"FINDINGS: {len(report.findings)}, so there is no t-test", style="bold red")
         return
-    stuck = "".join(f"; {name} stuck at zero" for name in sorted(source.value for source in call.stuck))
+    stuck = "".join(f"; {name} stuck at zero" for name in call.stuck)
     console.print(
-        f"fixed against {report.against.value} on {', '.join(report.varied)}: {report.traces:,} simulated traces"
+        f"fixed against {report.against} on {', '.join(report.varied)}: {report.traces:,} simulated traces"
         f" a class at each of {report.sweep} fixed input(s){stuck}"
     )
     summary = f"max |t| {report.max_t:.2f}, threshold {report.threshold:.2f}"

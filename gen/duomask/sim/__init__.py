@@ -16,23 +16,18 @@ from duomask.sim.arguments import (
     parse_argument,
 )
 from duomask.sim.call import Call, trace
-from duomask.sim.caller import Stuck
 from duomask.sim.campaign import tvla
 from duomask.sim.elf import Firmware
-from duomask.sim.experiments import Against
 from duomask.sim.findings import Finding, Flaw
 from duomask.sim.report import Leak, Report
-from duomask.targets.leakage import Level
 
 __all__ = [
-    "Against",
     "Argument",
     "Call",
     "Finding",
     "Firmware",
     "Flaw",
     "Leak",
-    "Level",
     "Output",
     "Public",
     "Random",
@@ -41,7 +36,6 @@ __all__ = [
     "Scratch",
     "Secret",
     "Split",
-    "Stuck",
     "Unmasked",
     "parse_argument",
     "trace",

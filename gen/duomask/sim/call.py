@@ -1,13 +1,14 @@
 """Follows one call of a function from its entry to its return."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from duomask.errors import DuomaskError
+from duomask.options import LEVELS, require_one_of
 from duomask.sim.arguments import Argument, Input, Output
 from duomask.sim.caller import Caller, Stuck
 from duomask.sim.channels import Observer
@@ -20,7 +21,6 @@ from duomask.sim.rv32 import RiscV
 from duomask.sim.tape import Tape, witness
 from duomask.sim.thumb import Thumb
 from duomask.targets.isa import Form
-from duomask.targets.leakage import Level
 from duomask.targets.thumb import THUMB2
 from duomask.targets.timing import Executed
 
@@ -36,8 +36,8 @@ class Call:
 
     firmware: Firmware
     function: str
-    level: Level
-    stuck: frozenset[Stuck]
+    leakage: str
+    stuck: tuple[str, ...]
     executed: list[Executed] = field(repr=False)
     findings: tuple[Finding, ...]
     outputs: tuple[bytes, ...]  # of the `Output` arguments
@@ -61,24 +61,30 @@ def trace(
     function: str,
     arguments: Sequence[Argument] = (),
     *,
-    level: Level = Level.PIPELINE,
+    leakage: str = "pipeline",
     reveal: Iterable[str | int] = (),
-    stuck: Collection[Stuck] = (),
+    stuck: Collection[str] = (),
+    ports: Mapping[int, int | None] | None = None,
     max_instructions: int = MAX_INSTRUCTIONS,
 ) -> Call:
-    """Run `function` once, and record the samples of `level` along its path.
+    """Run `function` once, and record the samples of a `leakage` level along its path.
 
-    `reveal` names instructions whose results are public, besides those that generated code marks.
+    `reveal` names instructions whose results are public, besides those that generated code marks. `stuck` names
+    sources to hold at zero: "random", "masks" or "hardware". `ports` gives the word that each device register reads
+    as, or None for a fresh random one.
     """
+    require_one_of("leakage level", leakage, tuple(LEVELS))
+    for source in stuck:
+        require_one_of("source of randomness", source, tuple(Stuck))
     firmware = firmware if isinstance(firmware, Firmware) else Firmware(firmware)
     entry = firmware.address(function)
     named = {firmware.address(place): place for place in reveal}
     tape = Tape(stuck_hardware=Stuck.HARDWARE in stuck)
-    caller = Caller(tape, firmware, arguments, stuck)
+    caller = Caller(tape, firmware, arguments, stuck, ports or {})
     isa = firmware.core.isa
     machine = (Thumb if isa is THUMB2 else RiscV)(tape, caller.memory, entry, firmware.reveals | named.keys())
     caller.enter(machine)
-    observer = Observer(machine, firmware.core.pipeline, level)
+    observer = Observer(machine, firmware.core.pipeline, LEVELS[leakage])
     try:
         executed, texts = _follow(machine, caller, observer, max_instructions)
     except DuomaskError as error:
@@ -99,8 +105,8 @@ def trace(
     return Call(
         firmware,
         function,
-        level,
-        frozenset(stuck),
+        leakage,
+        tuple(sorted(stuck)),
         executed,
         tuple(findings),
         tuple(bytes(witness(caller.memory.read(at, 1)) for at in range(r.start, r.end)) for r in outputs),

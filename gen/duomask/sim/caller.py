@@ -1,8 +1,9 @@
 """Plays the part of the caller: lays out the arguments and the stack, and serves as the random source."""
 
 import random
-from collections.abc import Collection, Sequence
-from enum import Enum
+from collections.abc import Collection, Mapping, Sequence
+from enum import StrEnum
+from functools import partial
 
 from duomask.errors import DuomaskError
 from duomask.sim.arguments import MAX_BYTES, Argument, Input, Public, Random, Rng, Scratch, Secret, Split
@@ -20,24 +21,35 @@ _STACK_BYTES = MAX_BYTES
 _CALLER_FRAME = 8 * _MAX_ARGUMENTS
 
 
-class Stuck(Enum):
+class Stuck(StrEnum):
     """A source of randomness that can be stuck at zero, as a control."""
 
-    RANDOM = "random"  # `Random` and `Rng` arguments
+    RANDOM = "random"  # `Random` and `Rng` arguments, and random ports
     MASKS = "masks"  # the sharing of the inputs
     HARDWARE = "hardware"  # the masking extension's generator
 
 
 class Caller:
-    def __init__(self, on: Tape, firmware: Firmware, arguments: Sequence[Argument], stuck: Collection[Stuck]) -> None:
+    def __init__(
+        self,
+        on: Tape,
+        firmware: Firmware,
+        arguments: Sequence[Argument],
+        stuck: Collection[str],
+        ports: Mapping[int, int | None],
+    ) -> None:
         if len(arguments) > _MAX_ARGUMENTS:
             raise DuomaskError(f"a call takes at most {_MAX_ARGUMENTS} arguments")
+        devices = [Region("a port", address, 4) for address in ports]
+        for device in devices:
+            if device.start % 4 or not 0 <= device.start < ONES or _overlaps(firmware.regions, device.start, 4):
+                raise DuomaskError(f"port {device.start:#x} is not an aligned address outside the firmware's memory")
         self._on = on
         self._firmware = firmware
         self._stuck = stuck
         self._choice = random.Random(1)
         self._contents: dict[Region, list[Word]] = {}
-        self.exit = _free_window(firmware)
+        self.exit = _free_window([*firmware.regions, *devices])
         self.fill = self.exit + 16
         self.inputs: dict[Input, range] = {}  # where each one sits among the unshared words
         self.buffers: list[tuple[Scratch, Region]] = []
@@ -45,7 +57,8 @@ class Caller:
         self.stack = self._allocate("the stack", _STACK_BYTES + _CALLER_FRAME, [])
         self.stack_top = self.stack.start + _STACK_BYTES
         self._words = [word for index, argument in enumerate(arguments) for word in self._pass(index + 1, argument)]
-        self.memory = Memory(on, [*firmware.regions, *self._contents])
+        self.memory = Memory(on, [*firmware.regions, *devices, *self._contents])
+        self.memory.ports = {address: partial(self._read_port, value) for address, value in ports.items()}
         for region, words in self._contents.items():
             for index, word in enumerate(words):
                 self.memory.write(region.start + 4 * index, 4, word)
@@ -74,6 +87,12 @@ class Caller:
         self.random_bytes += size
         machine.registers[isa.arguments[0]] = 0
         machine.pc = machine.pin(machine.registers[isa.link], Flaw.PATH) & ~1
+
+    def _read_port(self, value: int | None) -> Word:
+        if value is not None:
+            return value & ONES
+        self.random_bytes += 4
+        return self._draw(Stuck.RANDOM, RANDOM)
 
     def _pass(self, position: int, argument: Argument) -> list[int]:
         name = f"argument {position}"
@@ -122,8 +141,12 @@ class Caller:
         return region
 
 
-def _free_window(firmware: Firmware) -> int:
+def _overlaps(regions: Sequence[Region], start: int, size: int) -> bool:
+    return any(region.start < start + size and start < region.end for region in regions)
+
+
+def _free_window(regions: Sequence[Region]) -> int:
     for start in range(0x3000_0000, 0xE000_0000, _WINDOW):
-        if all(region.end <= start or region.start >= start + _WINDOW for region in firmware.regions):
+        if not _overlaps(regions, start, _WINDOW):
             return start
-    raise DuomaskError(f"{firmware.path} leaves no room for a stack and arguments")
+    raise DuomaskError("the firmware leaves no room for a stack and arguments")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duomask.errors import DuomaskError
+from duomask.options import require_one_of
 from duomask.sim.arguments import Public
 from duomask.sim.call import Call
 from duomask.sim.channels import CHANNELS
@@ -85,7 +86,7 @@ def tvla(
     traces: int = 10_000,
     sweep: int = 4,
     vary: Collection[str] = (),
-    against: Against = Against.RANDOM,
+    against: str = "random",
     second_moment: bool = False,
     seed: int = 0,
     jobs: int = 1,
@@ -94,8 +95,9 @@ def tvla(
 ) -> Report:
     """Compare two classes of `traces` traces each, at `sweep` fixed inputs.
 
-    The classes differ in the inputs named in `vary`, or else in all secret ones. `jobs` tasks run at once, in threads
-    or on `executor`; the report depends on neither. `progress` is told the traces per class done and planned.
+    The classes differ in the inputs named in `vary`, or else in all secret ones. In the second class they are
+    "random" or "fixed", as `against` says. `jobs` tasks run at once, in threads or on `executor`; the report depends on
+    neither. `progress` is told the traces per class done and planned.
     """
     for name, value, least in (
         ("traces", traces, _MIN_TRACES),
@@ -105,8 +107,9 @@ def tvla(
     ):
         if value < least:
             raise DuomaskError(f"{name} must be at least {least}")
-    names = [vary] if isinstance(vary, str) else vary
-    experiments = Experiments(call._inputs, choose_varied(call._inputs, names, against), against, seed)
+    require_one_of("second class", against, tuple(Against))
+    varied = choose_varied(call._inputs, [vary] if isinstance(vary, str) else vary, Against(against))
+    experiments = Experiments(call._inputs, varied, Against(against), seed)
     order = 2 if second_moment else 1
     report = Report(
         call,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from duomask.sim.arguments import Input, Public
 from duomask.sim.program import Stimulus
 
 
-class Against(Enum):
+class Against(StrEnum):
     """What the fixed class is compared with."""
 
     RANDOM = "random"

@@ -1,11 +1,11 @@
 """Reasons other than a t-test for which a function does not pass."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 
-class Flaw(Enum):
+class Flaw(StrEnum):
     UNSUPPORTED = "unsupported"  # the simulator does not know an instruction
     PATH = "path"  # a branch depends on the data
     ADDRESS = "address"  # so does an address, other than in a constant table

@@ -94,6 +94,8 @@ class Machine:
                 return self._look_up(address, size, self.memory.regions.index(region))
         at = self._locate(address, size, writing=False)
         for aligned in range(at & ~3, at + size, 4):
+            if aligned in self.memory.ports:
+                self.memory.write(aligned, 4, self.memory.ports[aligned]())
             word = self.memory.on_bus(aligned)
             self.moved.append((word, word))
         return self.memory.read(at, size)
@@ -160,4 +162,6 @@ class Machine:
         if (nearest := self.memory.preceding(at)) and at < nearest.end + 1024:
             hint = f"it would need at least {at + size - nearest.start} bytes"
             raise DuomaskError(f"{access}, past the {nearest.size} bytes of {nearest.name}", hint=hint)
-        raise DuomaskError(f"{access}, where there is no memory", hint="check the arguments; there are no peripherals")
+        raise DuomaskError(
+            f"{access}, where there is no memory", hint="check the arguments, or stand in for a device with --port"
+        )

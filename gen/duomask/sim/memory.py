@@ -1,7 +1,7 @@
 """Memory whose contents are words of a tape."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from duomask.sim.elf import Region
 from duomask.sim.tape import Tape, Word
@@ -16,6 +16,7 @@ class Memory:
         self._starts = [region.start for region in self.regions]
         self._words: dict[int, Word] = {}
         self._pieces: dict[int, list[Word]] = {}  # the bytes of words that were last written in part
+        self.ports: dict[int, Callable[[], Word]] = {}  # words that take a new value at each load
         self.written: set[tuple[int, int]] = set()  # the address and size of each store
 
     def preceding(self, address: int) -> Region | None:

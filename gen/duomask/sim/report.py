@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from duomask.sim.call import Call
-from duomask.sim.experiments import Against
 from duomask.sim.findings import Finding
 from duomask.sim.moments import Floats
 from duomask.sim.plot import draw
@@ -39,7 +38,7 @@ class Report:
     traces: int  # in each class, at each point of the sweep
     sweep: int
     varied: tuple[str, ...]
-    against: Against
+    against: str
     second_moment: bool
     seed: int
     threshold: float
@@ -85,14 +84,14 @@ class Report:
             "file": str(firmware.path),
             "function": call.function,
             "model": firmware.core.model,
-            "leakage": call.level.name.lower(),
-            "stuck": sorted(source.value for source in call.stuck),
+            "leakage": call.leakage,
+            "stuck": list(call.stuck),
             "instructions": len(call.executed),
             "samples": self.samples,
             "traces": self.traces,
             "sweep": self.sweep,
             "varied": list(self.varied),
-            "against": self.against.value,
+            "against": self.against,
             "second_moment": self.second_moment,
             "seed": self.seed,
             "threshold": _number(self.threshold),

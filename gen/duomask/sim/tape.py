@@ -106,17 +106,17 @@ class Tape:
 
     def sample(self, a: Word, b: Word) -> int | None:
         """The number of the sample `a ^ b`, or None if there is nothing to test in it."""
-        if isinstance(a, int) or a.taint == PUBLIC:
-            if isinstance(b, int) or b.taint == PUBLIC:
-                return None
-            a, b = b, self.hold(a)
-        elif a is b:
+        a_exempt = isinstance(a, int) or a.taint == PUBLIC
+        b_exempt = isinstance(b, int) or b.taint == PUBLIC
+        if a is b or (a_exempt and b_exempt):
             return None
-        elif not isinstance(b, int) and b.taint == PUBLIC:
+        if a_exempt:
+            a, b = b, self.hold(a)
+        elif b_exempt:
             b = self.hold(b)
+        elif id(a) > id(b):  # either order is the same sample
+            a, b = b, a
         number = self.samples.get((a, b))
-        if number is None:
-            number = self.samples.get((b, a))
         if number is None:
             number = self.samples[a, b] = len(self.samples)
             self.nodes.append(Node(ops.SAMPLE, a, b, 0, 0, number))
