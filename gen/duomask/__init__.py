@@ -1,7 +1,18 @@
 """duomask compiles a small language into first-order masked assembly, and proves it free of leakage in a stated model."""
 
-from duomask.api import interpret
+from duomask.api import Generated, compile_file, generate_adder, interpret, verify_assembly
 from duomask.errors import DuomaskError, LeakError
 from duomask.options import Options
+from duomask.report import Report
 
-__all__ = ["DuomaskError", "LeakError", "Options", "interpret"]
+__all__ = [
+    "DuomaskError",
+    "Generated",
+    "LeakError",
+    "Options",
+    "Report",
+    "compile_file",
+    "generate_adder",
+    "interpret",
+    "verify_assembly",
+]

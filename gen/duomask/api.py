@@ -1,12 +1,103 @@
-"""The Python interface: everything that the command line does."""
+"""The Python interface to the compiler, the verifier and the interpreter."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from duomask import files, render
+from duomask.compiler import compile_module
+from duomask.errors import STANDARD_PREFIX, DuomaskError, LeakError
 from duomask.lang import interpreter
-from duomask.lang.modules import Loader
-from duomask.options import Options
+from duomask.lang.modules import STANDARD_LIBRARY, Loader, Module, read_text
+from duomask.names import check_name
+from duomask.options import Options, require_one_of
+from duomask.proof.reader import read_listing
+from duomask.proof.verifier import Verifier
+from duomask.report import Report
+from duomask.signature import MAX_WIDTH
+
+VARIANTS = ("radix", "native")
+_MAX_LISTING_BYTES = 1 << 26
+_RECURSION_LIMIT = 20_000
+
+
+@dataclass(frozen=True)
+class Generated:
+    """The text of `NAME.S` or `NAME.c`, and of `NAME.h`."""
+
+    name: str
+    code: str
+    header: str
+    random_words: dict[str, int]  # for each exported function
+    report: Report | None  # None for target c, of which nothing is proved
+    sources: tuple[Path, ...]  # every file that was read
+
+    def files(self, folder: str | Path) -> dict[Path, str]:
+        suffix = "S" if self.report else "c"
+        return {Path(folder, f"{self.name}.{suffix}"): self.code, Path(folder, f"{self.name}.h"): self.header}
+
+    def write(self, folder: str | Path) -> None:
+        files.write_all(self.files(folder))
+
+
+def compile_file(
+    path: str | Path,
+    options: Options,
+    *,
+    name: str | None = None,
+    defines: Mapping[str, int] | None = None,
+    allow_leaks: bool = False,
+) -> Generated:
+    """Compile and verify the exported functions of a `.duo` file. Raises `LeakError` unless all are proved."""
+    name = Path(path).stem if name is None else name
+    if not name or Path(name).name != name or "\0" in name:
+        raise DuomaskError(f"{name!r} is not a file name", hint="give the folder with -o")
+    with _deep_recursion():
+        loader = Loader()
+        return _generate(loader, loader.load(Path(path)), name, options, defines or {}, allow_leaks)
+
+
+def generate_adder(
+    width: int,
+    options: Options,
+    *,
+    op: str = "add",
+    variant: str | None = None,
+    rolled: bool = False,
+    independent_inputs: bool = False,
+    name: str | None = None,
+    allow_leaks: bool = False,
+) -> Generated:
+    """Generate and verify `void NAME(z, x, y, random)`. The name defaults to `duo_add32` and the like."""
+    if not 1 <= width <= MAX_WIDTH:
+        raise DuomaskError(f"there is no adder of width {width}", hint=f"widths run from 1 to {MAX_WIDTH}")
+    on_ise = options.target == "rv32i-ise"
+    variant = variant or ("native" if on_ise else "radix")
+    name = f"duo_{op}{width}" if name is None else name
+    require_one_of("operation", op, ("add", "sub"))
+    require_one_of("variant", variant, VARIANTS)
+    if variant == "native" and not on_ise:
+        raise DuomaskError("variant 'native' needs target rv32i-ise", hint="use 'radix'")
+    check_name(name)
+    promise = "independent " if independent_inputs else ""
+    source = render.render(
+        "adder.duo", name=name, width=width, variant=variant, rolled=rolled, subtract=int(op == "sub"), promise=promise
+    )
+    with _deep_recursion():
+        loader = Loader()
+        return _generate(
+            loader, loader.declare(source, STANDARD_PREFIX + "adder", STANDARD_LIBRARY), name, options, {}, allow_leaks
+        )
+
+
+def verify_assembly(path: str | Path, *, leakage: str | None = None, probe: str | None = None) -> Report:
+    """Verify a generated `.S` file, by default in the model that its header names."""
+    with _deep_recursion():
+        listing = read_listing(read_text(Path(path), _MAX_LISTING_BYTES), str(path), leakage, probe)
+        return Report(listing.options, tuple(Verifier().verify(listing)))
 
 
 def interpret(
@@ -17,4 +108,31 @@ def interpret(
     defines: Mapping[str, int] | None = None,
 ) -> list[Any]:
     """Run an exported function on plain ints (nested lists for arrays). Returns its outputs, in parameter order."""
-    return interpreter.run(Loader().load(Path(path)), function, inputs, options or Options("c"), defines or {})
+    with _deep_recursion():
+        return interpreter.run(Loader().load(Path(path)), function, inputs, options or Options("c"), defines or {})
+
+
+def _generate(
+    loader: Loader, module: Module, name: str, options: Options, defines: Mapping[str, int], allow_leaks: bool
+) -> Generated:
+    compiled = compile_module(loader, module, name, options, defines)
+    report = Report(options, tuple(compiled.reports)) if compiled.reports else None
+    if report and report.verdict != "proved" and not allow_leaks:
+        what = "leaks" if report.verdict == "leak" else "could not be proved free of leaks"
+        raise LeakError(
+            f"the code {what}\n{report}", report, "mend the gadget, or pass --allow-leaks to write it anyway"
+        )
+    random_words = {signature.name: signature.random_words for signature in compiled.signatures}
+    return Generated(name, compiled.code, compiled.header, random_words, report, tuple(loader.modules))
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    except RecursionError:
+        raise DuomaskError("the program nests too deeply", hint="split long expressions and gadgets") from None
+    finally:
+        sys.setrecursionlimit(limit)

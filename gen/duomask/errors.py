@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 STANDARD_PREFIX = "<std>/"  # how positions name the files of the standard library
 
@@ -53,6 +54,10 @@ class LeakError(DuomaskError):
     """The code leaks, or could not be proved not to."""
 
     status = 1
+
+    def __init__(self, message: str, report: Any = None, hint: str = "") -> None:
+        super().__init__(message, hint=hint)
+        self.report = report  # a `Report`
 
 
 def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:

@@ -20,6 +20,7 @@ class Value:
     symbol: str = ""
     possible: int = ONES  # the bits that can be set; of a secret, in either share
     depth: int = 0  # how many loops enclose its definition
+    control: bool = False  # after masking: a pointer, counter or constant, which no input affects
 
     @property
     def literal(self) -> int | None:
@@ -27,7 +28,7 @@ class Value:
 
 
 def constant(number: int) -> Value:
-    return Value(constant=number & ONES, possible=number & ONES)
+    return Value(constant=number & ONES, possible=number & ONES, control=True)
 
 
 @dataclass(eq=False, slots=True)
@@ -48,6 +49,7 @@ class Op:
     offset: int = 0
     circuit: "Circuit | None" = None
     reveals: bool = False
+    after: tuple["Op", ...] = ()  # after masking: earlier accesses to memory that this one must follow
 
 
 @dataclass(eq=False)
@@ -55,6 +57,7 @@ class Circuit:
     """A gadget at fixed widths. Each secret is two consecutive words of `inputs` or `outputs`."""
 
     name: str
+    gadget: object  # its declaration
     inputs: list[Value]
     ops: list[Op]
     outputs: list[Value]
@@ -102,12 +105,14 @@ class Routine:
     results: list[Value]
     buffer_bytes: int = 0
     signature: Signature | None = None
+    position: Position | None = None
 
 
 @dataclass
 class Program:
     routines: list[Routine]  # callees first
     tables: dict[str, tuple[int, ...]]
+    constants: dict[str, int]  # for the C header
 
 
 def statements(body: list[Statement]) -> Iterator[Statement]:

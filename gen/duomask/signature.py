@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+MAX_WIDTH = 4096
+MAX_WORDS = 1 << 14  # in one parameter or buffer
 QUALIFIERS = ("public", "independent", "split", "unaligned", "out", "inout")
 
 
@@ -74,6 +76,15 @@ class Signature:
     @property
     def pointers(self) -> list[str]:
         return [*(pointer for parameter in self.parameters for pointer in parameter.pointers), "random"]
+
+    def aliases(self, pointer: str) -> list[str]:
+        """The outputs that the caller may have put in the same memory as `pointer`."""
+        others = []
+        for read in (p for p in self.parameters if pointer in p.pointers):
+            for written in (p for p in self.parameters if p.is_written and p is not read):
+                promised_apart = written.is_read and "independent" in read.qualifiers | written.qualifiers
+                others += () if promised_apart else written.pointers
+        return others
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters))})"

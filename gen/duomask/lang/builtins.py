@@ -126,6 +126,7 @@ BUILTINS: dict[str, Callable[..., Any]] = {
     "max": lambda machine, a, b: max(as_int(a, "an argument of max"), as_int(b, "an argument of max")),
     "width": lambda machine, x: _describes(x).width,
     "is_secret": lambda machine, x: int(not isinstance(x, int) and _describes(x).secret),
+    "is_int": lambda machine, x: int(isinstance(x, int)),
     "shares": _shares,
     "random": lambda machine: _draw(machine, "random"),
     "spare": lambda machine: _draw(machine, "spare"),

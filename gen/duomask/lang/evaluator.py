@@ -9,11 +9,10 @@ from duomask.lang import operators
 from duomask.lang.expressions import Expressions, Scope
 from duomask.lang.modules import Constant, Function, Module
 from duomask.lang.parser import Node
-from duomask.lang.values import Memory, Word, as_int, describe, elements, is_array, lay_out, leaves, rebuild
-from duomask.signature import Parameter, Signature
+from duomask.lang.values import Memory, Word, as_int, describe, elements, is_array, leaves, rebuild
+from duomask.signature import MAX_WORDS, Parameter, Signature
 
 MAX_CALL_DEPTH = 64
-MAX_WORDS_IN_MEMORY = 1 << 14  # in one parameter or buffer
 
 
 @dataclass(frozen=True)
@@ -118,10 +117,8 @@ class Evaluator(Expressions):
 
     def _parameter(self, name: str, kind: Node, qualifiers: frozenset[str], scope: Scope) -> Parameter:
         parameter = Parameter(name, *self.shape(kind, scope), qualifiers)
-        if parameter.words > MAX_WORDS_IN_MEMORY:
-            raise DuomaskError(
-                f"this takes more than {MAX_WORDS_IN_MEMORY} words", kind.position, "work on it in parts"
-            )
+        if parameter.words > MAX_WORDS:
+            raise DuomaskError(f"this takes more than {MAX_WORDS} words", kind.position, "work on it in parts")
         return parameter
 
     def run_export(self, function: Function, memories: list[Memory]) -> None:
@@ -171,10 +168,8 @@ class Evaluator(Expressions):
 
     def _buffer(self, scope: Scope, public: str | None, name: str, kind: Node) -> None:
         self._outside_gadget("a buffer")
-        buffer = self._parameter(name, kind, frozenset({"public"} if public else ()), scope)
-        base, start = self.machine.allocate(4 * buffer.words)
-        memory = lay_out(buffer.width, buffer.lengths, buffer.secret, [base], start)
-        scope.variables[name] = replace(memory, writable=True, volatile=True)
+        qualifiers = frozenset({"public"} if public else ())
+        scope.variables[name] = self.machine.buffer(self._parameter(name, kind, qualifiers, scope))
 
     def _outside_gadget(self, what: str) -> None:
         if self.machine.in_gadget:

@@ -82,10 +82,10 @@ class Expressions(ABC):
         if name in scope.variables:
             return scope.variables[name]
         if name in scope.module.members:
-            return self._resolve(scope.module.members[name])
+            return self.resolve(scope.module.members[name])
         return self._predefined.get(name)
 
-    def _resolve(self, member: Module | Function | Constant) -> Any:
+    def resolve(self, member: Module | Function | Constant) -> Any:
         if not isinstance(member, Constant):
             return member
         if member not in self._constants:
@@ -114,7 +114,7 @@ class Expressions(ABC):
         if name not in module.members:
             hint = suggest(name, module.members, "it has " + ", ".join(module.members))
             raise DuomaskError(f"module '{module.name}' has no '{name}'", hint=hint)
-        return self._resolve(module.members[name])
+        return self.resolve(module.members[name])
 
     # Expressions
 

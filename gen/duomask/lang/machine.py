@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from duomask.errors import DuomaskError, Position
 from duomask.lang.modules import Function
 from duomask.lang.values import Memory, Word, describe, elements, is_array, lay_out, leaves
-from duomask.signature import limb_widths
+from duomask.signature import Parameter, limb_widths
 from duomask.targets.ise import MaskedOpcode
 
 
@@ -107,6 +108,10 @@ class Machine(ABC):
             hint = "write reveal(...) if it may be known" if word.secret else "write mask(...)"
             raise DuomaskError(f"cannot store {describe(word)} in {describe(memory)}", hint=hint)
         self.store(memory, word)
+
+    def buffer(self, like: Parameter) -> Memory:
+        base, start = self.allocate(4 * like.words * len(like.pointers))
+        return replace(lay_out(like.width, like.lengths, like.secret, [base], start), writable=True, volatile=True)
 
     def table(self, array: list[Any]) -> Memory:
         """An array of constants as memory, for a run-time index."""

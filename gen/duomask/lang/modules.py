@@ -22,6 +22,7 @@ class Constant:
     kind: Node | None
     expression: Node
     module: Module
+    exported: bool
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Loader:
     def _member(self, node: Node, module: Module, folder: Path) -> tuple[str, Module | Function | Constant]:
         name = node.parts[0]
         if node.kind == "const":
-            return name, Constant(node.parts[1], node.parts[2], module)
+            return node.parts[1], Constant(node.parts[2], node.parts[3], module, exported=bool(node.parts[0]))
         if node.kind == "import_path":
             return node.parts[1], self.load(folder / name.strip('"').replace("\0", ""), node.position)
         if node.kind == "import_name":

@@ -6,7 +6,8 @@ from typing import Any
 
 from duomask.errors import DuomaskError
 from duomask.lang.machine import Machine
-from duomask.lang.values import MAX_WIDTH, Word, as_length, describe, elements, is_array
+from duomask.lang.values import Word, as_length, describe, elements, is_array
+from duomask.signature import MAX_WIDTH
 
 MAX_INT_BITS = 16 * MAX_WIDTH
 _ON_INTS: dict[str, Callable[[int, int], int]] = {

@@ -6,9 +6,8 @@ from typing import Any
 
 from duomask.errors import DuomaskError
 from duomask.lang.modules import Function, Module
-from duomask.signature import limb_widths
+from duomask.signature import MAX_WIDTH, limb_widths
 
-MAX_WIDTH = 4096
 MAX_LENGTH = 1 << 16
 
 

@@ -11,6 +11,10 @@ ONES = 0xFFFF_FFFF
 W = TypeVar("W")
 
 
+def signed(value: int) -> int:
+    return (value + 0x8000_0000 & ONES) - 0x8000_0000
+
+
 class Algebra(Protocol[W]):
     def constant(self, value: int) -> W: ...
     def fresh(self) -> W:
@@ -58,6 +62,8 @@ OPERATIONS: dict[str, Meaning] = {
 }
 COMMUTATIVE = frozenset({"xor", "and", "or", "xnor", "add"})
 SHIFTS = frozenset({"shl", "shr", "ror"})
+# A proof of these needs the exact value of a constant operand. For the others, "any public word" will do.
+SELECTIVE = SHIFTS | {"and", "or", "andn", "orn", "mask.f.aff"}
 
 
 class Integers:

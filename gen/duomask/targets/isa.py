@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from duomask.errors import Position
 from duomask.targets.algebra import OPERATIONS, Algebra, Meaning
 
 
-class Form(Enum):
+class Form(IntEnum):
     """How an instruction's operands travel through a core. Latches and cycles depend on this alone."""
 
     TWO_REGISTER = auto()
@@ -55,7 +55,7 @@ class Opcode:
     meaning: Meaning | None = None
     cycles: int = 1
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.syntax.split()[0]
 
@@ -64,7 +64,7 @@ class Opcode:
         fields = {
             "shift": r"(?:, (?P<shift>lsl|lsr|ror) #(?P<amount>\d+))?",
             "imm": r"(?P<imm>-?(?:0x[0-9a-f]+|\d+))",
-            "label": r"(?P<label>[\w.]+)",
+            "label": r"(?P<label>[\w.]+(?:\+\d+)?)",
             "list": r"\{(?P<list>[\w, ]+)\}",
         }
         parts = re.split(r"\{(\w+)\}", self.syntax)

@@ -87,6 +87,11 @@ MASKED_OPCODES = (
     _row("f.aff", "PPP", 0xE000205B, lambda on, x0, x1, *matrix: _boolean(on, gf_linear(on, on.xor(x0, x1), *matrix))),
 )
 MASKED_BY_NAME = {opcode.name: opcode for opcode in MASKED_OPCODES}
+MEANINGS: dict[str, Meaning] = OPERATIONS | {opcode.name: opcode.meaning for opcode in MASKED_OPCODES if opcode.meaning}
+
+DRAWING = MASKED_BY_NAME.keys() - {
+    f"mask.{name}" for name in ("b.unmask", "b.not", "b.rori", "a.unmask", "a.add", "a.sub")
+}
 
 # The core computes these wrongly if a wait state of the access just before holds them in the execute stage.
 NOT_AFTER_MEMORY = frozenset({"mask.b.and", "mask.b.ior"})

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, IntEnum
+from functools import cache
 from typing import NamedTuple
 
 from duomask.targets.isa import Form, Opcode
@@ -41,6 +42,7 @@ class Touch(NamedTuple):
     mirrored: bool = False  # the word arrives bit-reversed
 
 
+VALUE, REGISTER, OVERWRITE, SHADOW = "value", "register", "overwrite", "branch shadow"
 A, B, C, D = "operand A", "operand B", "operand C", "operand D"
 RESULT, ODD_RESULT = "result", "odd result"
 LOAD_BUS, STORE_BUS, BUS = "load bus", "store bus", "memory bus"
@@ -100,6 +102,7 @@ SCARV = Pipeline(
 )
 
 
+@cache
 def _masked_touches(opcode: MaskedOpcode) -> tuple[Touch, ...]:
     """Masked instructions carry share 1 bit-reversed. Unmasking reads its pair as a base instruction would."""
     if opcode.operands == "RP":

@@ -2,7 +2,7 @@
 
 import re
 
-from duomask.targets.algebra import ONES, SHIFTS
+from duomask.targets.algebra import SHIFTS, signed
 from duomask.targets.isa import Form, Instruction, InstructionSet, Opcode
 from duomask.targets.ise import MASKED_OPCODES, MaskedOpcode
 
@@ -14,10 +14,6 @@ _REGISTERS = (
 )
 _INSN = re.compile(r"\.insn\s+r\s+0x5b,\s*(\d),\s*(0x[0-9a-f]+),\s*(\w+),\s*(\w+),\s*(\w+)")
 _FIELDS = (7, 15, 20)  # where rd, rs1 and rs2 sit in an instruction word
-
-
-def signed(value: int) -> int:
-    return (value + 0x8000_0000 & ONES) - 0x8000_0000
 
 
 class RiscV(InstructionSet):
@@ -80,7 +76,7 @@ _BASE = (
     Opcode("bnez {a}, {label}", Form.BRANCH, "differ"),
     Opcode("beqz {a}, {label}", Form.BRANCH, "equal"),
     Opcode("j {label}", Form.JUMP),
-    Opcode("jal {label}", Form.CALL),
+    Opcode("jal {d}, {label}", Form.CALL),
     Opcode("jr {a}", Form.RETURN),
     Opcode("nop", Form.NOP),
 )

@@ -1,0 +1,5 @@
+import sys
+
+from duomask.cli import main
+
+sys.exit(main())

@@ -1,0 +1,282 @@
+"""Register allocation, done on the fly: it chooses registers and slots, spills, reloads, and rearranges values."""
+
+import copy
+from collections.abc import Collection, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from duomask.backend.dialects import BLANK_SLOT
+from duomask.backend.emitter import Emitter
+from duomask.errors import Position
+from duomask.ir import FRAME, Value
+from duomask.targets.algebra import signed
+from duomask.targets.isa import Form, Instruction, Role
+from duomask.targets.leakage import Tap
+
+ARGUMENTS = "<arguments>"  # the symbol for arguments that the caller put on the stack
+_EVICTION = 6.0  # more than any other reason to avoid a register
+
+
+class Home(NamedTuple):
+    number: int
+    is_slot: bool = False
+
+
+class Allocator:
+    def __init__(self, code: Emitter, first_slot: int, far: int | None) -> None:
+        self.code, self.dialect = code, code.dialect
+        self.usable = [register for register in self.dialect.registers if register != far]
+        self.first_slot = first_slot  # those below belong to callees
+        self.next_use: dict[Value, float] = {}  # of every live value
+        self.now = 0
+        self.runs = 1  # how often the current code runs in one call
+        self.origin: Position | None = None
+        self.hints: dict[Value, Home] = {}
+        self.mates: dict[Value, tuple[Value, int]] = {}  # the other half of a register pair, and which half this is
+        self._slot_of: dict[Value, int] = {}
+
+    def fork(self) -> "Allocator":
+        other = copy.copy(self)
+        other.code, other.next_use = self.code.fork(), dict(self.next_use)
+        other.hints, other._slot_of = dict(self.hints), dict(self._slot_of)
+        return other
+
+    # Where things are
+
+    def register_of(self, value: Value) -> int | None:
+        if value.literal == 0 and self.dialect.isa.zero is not None:
+            return self.dialect.isa.zero
+        return self.code.registers.index(value) if value in self.code.registers else None
+
+    def slot_of(self, value: Value) -> int | None:
+        slot = self._slot_of.get(value)
+        return slot if slot is not None and self.code.slots[slot] is value else None
+
+    def home_of(self, value: Value) -> Home | None:
+        register, slot = self.register_of(value), self.slot_of(value)
+        return Home(register) if register in self.usable else None if slot is None else Home(slot, True)
+
+    def holds(self, home: Home) -> Value | None:
+        return self.code.slots.get(home.number) if home.is_slot else self.code.registers[home.number]
+
+    def declare(self, value: Value | None, home: Home) -> None:
+        if not home.is_slot:
+            self.code.registers[home.number] = value
+            return
+        self.code.slots[home.number] = value
+        if value:
+            self._slot_of[value] = home.number
+
+    def is_free(self, register: int) -> bool:
+        value = self.code.registers[register]
+        return value not in self.next_use or self.code.registers.count(value) > 1
+
+    def accepts(self, register: int, value: Value) -> bool:
+        return value.control or register != self.dialect.public
+
+    # Choosing
+
+    def _taking_cost(self, register: int) -> float:
+        value = self.code.registers[register]
+        if value is None or self.is_free(register):
+            unused = register not in self.code.written
+            return unused * (3.5 if register in self.dialect.isa.preserved else 1.5) / (self.runs + 1) / 2
+        is_saved = value.constant is not None or self.slot_of(value) is not None
+        return _EVICTION + 1000 / ((self.next_use[value] - self.now + 2) * (1.5 if is_saved else 1))
+
+    def _placement_cost(self, register: int, value: Value) -> float:
+        hint = self.hints.get(value)
+        cost = -0.9 * (hint == (register, False)) - 0.2 * (register == self.dialect.public)
+        if value in self.mates:
+            mate, half = self.mates[value]
+            if register % 2 != half or register ^ 1 not in self.usable:
+                return cost + 3 * _EVICTION
+            if self.code.registers[register ^ 1] is mate:
+                return cost - 3
+            return cost + (0 if self.is_free(register ^ 1) else self._taking_cost(register ^ 1) / 2)
+        if self.dialect.paired:  # leave whole pairs for those who need them
+            cost += 0.5 * (register ^ 1 in self.usable and self.is_free(register ^ 1))
+        return cost
+
+    def cheapest(
+        self, values: Sequence[Value], keep: Collection[int] = (), sources: Collection[int] = (), load: bool = False
+    ) -> tuple[float, int]:
+        """The best register for one value, or even register for two. It may be a source if that is dead and no conflict."""
+        code, ranked = self.code, []
+        for first in self.usable:
+            group = range(first, first + len(values))
+            if len(values) > 1 and (first % 2 or first + 1 not in self.usable):
+                continue
+            if any(r in keep or (r in sources and not self.is_free(r)) for r in group) or not self.accepts(
+                first, values[0]
+            ):
+                continue
+            cost = sum(map(self._taking_cost, group))
+            cost += (
+                self._placement_cost(first, values[0])
+                if len(values) == 1
+                else -1.9 * (self.hints.get(values[0]) == (first, False))
+            )
+            ranked.append((cost, first))
+        best = (float("inf"), -1)
+        for cost, first in sorted(ranked):
+            if cost >= best[0]:
+                break
+            clashing = [first + n for n, value in enumerate(values) if code.register_conflict(first + n, value)]
+            if not any(register in sources for register in clashing):
+                best = min(best, (cost + (len(clashing) or (load and self._old_content_clashes(first))), first))
+        return best
+
+    def _old_content_clashes(self, register: int) -> bool:
+        code, opcode = self.code, self.dialect.isa["word", Form.LOAD]
+        if not any(touch.tap is Tap.OLD_RESULT for touch in self.dialect.core.pipeline.touches(opcode)):
+            return False
+        return bool(code.pass_through(code.latches, opcode, [None], [None], code.registers[register])[1])
+
+    def take(
+        self, values: Sequence[Value], keep: Collection[int] = (), sources: Collection[int] = (), load: bool = False
+    ) -> tuple[int, ...]:
+        _, first = self.cheapest(values, keep, sources, load)
+        assert first >= 0, "the dialect leaves enough registers for any one instruction"
+        group = tuple(range(first, first + len(values)))
+        for register in group:
+            self.vacate(register, group)
+        return group
+
+    def vacate(self, register: int, also: Collection[int] = ()) -> None:
+        """Make sure that a live value in `register` survives outside it and `also`."""
+        value = self.code.registers[register]
+        if value is None or value not in self.next_use or value.constant is not None or self.slot_of(value) is not None:
+            return
+        if all(held is not value or r == register or r in also for r, held in enumerate(self.code.registers)):
+            self._store(register, value, self.free_slot(value))
+
+    def free_slot(self, value: Value, keep: Collection[int] = ()) -> int:
+        slots, hint = self.code.slots, self.hints.get(value)
+        free = [s for s, held in slots.items() if s >= self.first_slot and s not in keep and not self._needs(held, s)]
+        if hint and hint.is_slot and hint.number not in keep and not self._needs(slots.get(hint.number), hint.number):
+            return hint.number
+        unused = next(
+            slot for slot in count(max(self.first_slot, BLANK_SLOT + 1)) if slot not in slots and slot not in keep
+        )
+        return next((slot for slot in free if not self.code.slot_conflict(slot, value)), unused)
+
+    def _needs(self, held: Value | None, slot: int) -> bool:
+        return held is not None and held in self.next_use and self.slot_of(held) == slot
+
+    # Moving
+
+    def emit(self, instruction: Instruction, results: Sequence[Value] = (), slot: int | None = None) -> None:
+        instruction.origin = instruction.origin or self.origin
+        self.code.emit(instruction, results, slot)
+
+    def _store(self, register: int, value: Value, slot: int) -> None:
+        self.emit(self.dialect.store(register, self.dialect.sp, 4 * slot, Role.SPILL), slot=slot)
+        self._slot_of[value] = slot
+
+    def _fill(self, register: int, value: Value) -> None:
+        dialect, source, slot = self.dialect, self.register_of(value), self.slot_of(value)
+        if self.code.registers[register] is value:
+            return
+        if source is not None:
+            instructions = [dialect.move(register, source)]
+        elif slot is not None:
+            instructions = [dialect.load(register, dialect.sp, 4 * slot, Role.SPILL)]
+        else:
+            instructions = self._materialise(register, value)
+        for instruction in instructions:
+            self.emit(instruction, [value])
+
+    def _materialise(self, register: int, value: Value) -> list[Instruction]:
+        dialect, number = self.dialect, value.constant
+        assert number is not None, "a live value is in a register or a slot"
+        if not value.symbol:
+            return dialect.constant(register, number)
+        if value.symbol == ARGUMENTS:
+            instruction = dialect.load(register, dialect.sp, number, Role.CONTROL)
+        elif value.symbol == FRAME:
+            instruction = dialect.make("add", Form.IMMEDIATE, register, dialect.sp, imm=signed(number))
+        else:
+            return dialect.address(register, f"{value.symbol}+{number}" if number else value.symbol)
+        instruction.label = value.symbol
+        return [instruction]
+
+    def fetch(self, value: Value, keep: Collection[int] = ()) -> int:
+        register = self.register_of(value)
+        if register is None:
+            (register,) = self.take([value], keep, load=value.constant is None)
+            self._fill(register, value)
+        return register
+
+    def fetch_pair(self, pair: Sequence[Value], keep: Collection[int]) -> tuple[int, int]:
+        registers = self.code.registers
+
+        def cost(first: int) -> float:
+            wrong = [r for r, value in enumerate(pair, first) if registers[r] is not value]
+            return sum(float("inf") if r in keep else 1 + self._taking_cost(r) for r in wrong)
+
+        first = min((r for r in self.usable if r % 2 == 0 and r + 1 in self.usable), key=cost)
+        for register, value in enumerate(pair, first):
+            if registers[register] is not value:
+                self.vacate(register, (first, first + 1))
+                self._fill(register, value)
+        return first, first + 1
+
+    def shelter(self, value: Value, keep: Collection[int] = ()) -> int:
+        """Put a value in a slot that calls leave alone."""
+        slot = self.slot_of(value)
+        if slot is None or slot < self.first_slot or slot in keep:
+            register = self.fetch(value)
+            slot = self.free_slot(value, keep)
+            self._store(register, value, slot)
+        return slot
+
+    def arrange(self, wanted: Sequence[tuple[Value, Home]]) -> None:
+        """Bring values to their homes, all at once. Other live values survive somewhere."""
+        self.next_use.update((value, self.now) for value, _ in wanted if value not in self.next_use)
+        to_slots = [(value, home.number) for value, home in wanted if home.is_slot]
+        targets = {slot for _, slot in to_slots}
+        hints, self.hints = self.hints, {}
+        first_slot, self.first_slot = self.first_slot, max([self.first_slot, *(s + 1 for s in targets)])
+        while pending := [(value, slot) for value, slot in to_slots if self.code.slots.get(slot) is not value]:
+            value, slot = min(pending[:8], key=lambda move: self._store_cost(*move))
+            if (old := self.code.slots.get(slot)) and self._needs(old, slot) and self.register_of(old) is None:
+                self.shelter(old, targets)
+            self._store(self.fetch(value), value, slot)
+        self._arrange_registers({home.number: value for value, home in wanted if not home.is_slot})
+        self.hints, self.first_slot = hints, first_slot
+        self._slot_of.update(to_slots)
+
+    def _store_cost(self, value: Value, slot: int) -> int:
+        code = self.code
+        clashes = code.pass_through(code.latches, self.dialect.isa["word", Form.STORE], [None, value], [])[1]
+        return 4 * self._needs(code.slots.get(slot), slot) + 2 * (self.register_of(value) is None) + bool(clashes)
+
+    def _arrange_registers(self, wanted: dict[int, Value]) -> None:
+        code, isa = self.code, self.dialect.isa
+
+        def is_blocked(register: int) -> bool:
+            old = code.registers[register]
+            return (
+                old is not None
+                and not self.is_free(register)
+                and old.constant is None
+                and (self.slot_of(old) is None or old in wanted.values())
+            )
+
+        def cost(register: int) -> int:
+            value = wanted[register]
+            opcode = isa["move", Form.MOVE] if self.register_of(value) is not None else isa["word", Form.LOAD]
+            sources = [value if opcode.form is Form.MOVE else None]
+            return 2 * is_blocked(register) + bool(code.pass_through(code.latches, opcode, sources, [value])[1])
+
+        while pending := [register for register, value in wanted.items() if code.registers[register] is not value]:
+            register = min(pending, key=cost)
+            old = code.registers[register]
+            if old and is_blocked(register):
+                price, refuge = self.cheapest([old], keep=wanted)
+                if price < _EVICTION and self.is_free(refuge):
+                    self._fill(refuge, old)
+                else:
+                    self.vacate(register)
+            self._fill(register, wanted[register])

@@ -1,0 +1,116 @@
+"""A first order for a block's tasks, which keeps few values live. The scheduler departs from it only locally."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+
+from duomask.backend.select import Task
+from duomask.ir import Value
+from duomask.targets.isa import Form
+
+
+def predecessors(tasks: list[Task]) -> dict[Task, list[Task]]:
+    producer = {result: task for task in tasks for result in task.results}
+    present = set(tasks)
+    return {
+        task: list(
+            dict.fromkeys(
+                [*(producer[a] for a in task.args if a in producer), *(t for t in task.after if t in present)]
+            )
+        )
+        for task in tasks
+    }
+
+
+def first_order(tasks: list[Task], leaving: Collection[Value], registers: int, load_lead: int) -> list[Task]:
+    before = predecessors(tasks)
+    used = {arg for task in tasks for arg in task.args}
+    demands: list[Callable[[Task], bool]] = [
+        lambda task: task.form is not Form.LOAD,  # source order
+        lambda task: task.form is not Form.LOAD and len(set(task.args)) > 1,
+        lambda task: task.instruction.opcode.operation not in ("xor", "not", "shl", "shr", "ror", "word", "byte"),
+        lambda task: used.isdisjoint(task.results),  # depth first from the results
+    ]
+    orders = [_order(tasks, before, leaving, demand, eager) for demand in demands for eager in (False, True)]
+    order = min(orders, key=lambda order: spill_cost(order, leaving, registers))
+    return _hoist_loads(order, before, load_lead) if load_lead else order
+
+
+def _order(
+    tasks: list[Task],
+    before: dict[Task, list[Task]],
+    leaving: Collection[Value],
+    demand: Callable[[Task], bool],
+    eager: bool,
+) -> list[Task]:
+    """The demanded tasks in source order, each preceded by what it needs.
+
+    A store runs as soon as it can. If `eager`, so does any task that ends the life of a value.
+    """
+    users: defaultdict[Value, list[Task]] = defaultdict(list)
+    for task in tasks:
+        for arg in dict.fromkeys(task.args):
+            users[arg].append(task)
+    uses_left = Counter({value: len(users[value]) + (value in leaving) for value in users})
+    done: dict[Task, None] = {}
+
+    def is_due(task: Task) -> bool:
+        frees = sum(uses_left[arg] == 1 and arg.constant is None for arg in set(task.args)) >= len(task.results)
+        return (
+            task not in done and (task.form is Form.STORE or (eager and frees)) and all(t in done for t in before[task])
+        )
+
+    for root in [*filter(demand, tasks), *tasks]:
+        stack = [root]
+        while stack:
+            task = stack.pop()
+            if waiting := [earlier for earlier in before[task] if earlier not in done]:
+                stack += [task, *sorted(waiting[::-1], key=lambda earlier: earlier.form is not Form.LOAD)]
+            elif task not in done:
+                done[task] = None
+                uses_left.subtract(set(task.args))
+                touched = [*task.results, *(arg for arg in task.args if uses_left[arg] == 1)]
+                stack += [user for value in touched for user in users[value] if is_due(user)][::-1]
+    return list(done)
+
+
+def spill_cost(order: list[Task], leaving: Collection[Value], registers: int) -> int:
+    """The cycles that spills would take, evicting the value whose next use is furthest."""
+    uses: defaultdict[Value, list[int]] = defaultdict(list)
+    for position, task in enumerate(order):
+        for arg in task.args:
+            uses[arg].append(position)
+    for value in leaving:
+        uses[value].append(len(order))
+    held: dict[Value, int] = {}
+    saved: set[Value] = set()
+    cost = 0
+    for position, task in enumerate(order):
+        cost += 2 * sum(arg not in held for arg in task.args)
+        saved.update(arg for arg in task.args if arg not in held)
+        for value in (*task.args, *task.results):
+            later = bisect_right(uses[value], position)
+            if later < len(uses[value]):
+                held[value] = uses[value][later]
+            else:
+                held.pop(value, None)
+        while len(held) > registers:
+            victim = max(held, key=held.__getitem__)
+            del held[victim]
+            cost += victim not in saved
+    return cost
+
+
+def _hoist_loads(order: list[Task], before: dict[Task, list[Task]], lead: int) -> list[Task]:
+    result: list[Task] = []
+    for task in order:
+        position, passed = len(result), 0
+        while task.form is Form.LOAD and position and passed < lead and result[position - 1] not in before[task]:
+            position -= 1
+            passed += result[position].form is not Form.LOAD
+            if len(result) - position > 3 * lead:
+                break
+        while position < len(result) and result[position].form is Form.LOAD:
+            position += 1
+        result.insert(position, task)
+    return result

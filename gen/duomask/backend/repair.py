@@ -1,0 +1,54 @@
+"""The last changes to a listing: clears where the verifier asks for them, and padding."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from duomask.backend.dialects import Dialect
+from duomask.listing import Code, Listing
+from duomask.options import LEVELS
+from duomask.proof.verdicts import Finding
+from duomask.targets.isa import Form, Label, Line
+from duomask.targets.ise import NOT_AFTER_MEMORY
+from duomask.targets.leakage import VALUE, Level
+
+_JUMPS = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN, Form.POP)
+
+
+def repair(listing: Listing, verified: Listing, findings: list[Finding], dialect: Dialect) -> bool:
+    """Insert a clear for each finding in `verified`, which is `listing` padded. False if that cannot help."""
+    if any(finding.channel == VALUE for finding in findings):
+        return False
+    instructions = Code(verified).instructions
+    channels: defaultdict[Line, set[str]] = defaultdict(set)
+    for finding in findings:
+        channels[instructions[finding.index]].add(finding.channel)
+    changed = False
+    for function in listing.functions:
+        lines: list[Line] = []
+        for line in function.lines:
+            lines += [
+                *(dialect.clear(line, channels[line]) if line in channels and not isinstance(line, Label) else ()),
+                line,
+            ]
+        changed |= len(lines) > len(function.lines)
+        function.lines = lines
+    return changed
+
+
+def padded(listing: Listing, dialect: Dialect) -> Listing:
+    """Keep shares out of the shadow of every jump, and masked ANDs away from memory accesses."""
+    shadow = dialect.core.pipeline.shadow if LEVELS[listing.options.leakage] >= Level.PIPELINE else 0
+    functions = []
+    for function in listing.functions:
+        lines: list[Line] = []
+        last = Form.NOP
+        for line in function.lines:
+            if isinstance(line, Label):
+                lines.append(line)
+                continue
+            if line.opcode.name in NOT_AFTER_MEMORY and last in (Form.LOAD, Form.STORE):
+                lines.append(dialect.nop())
+            last = line.opcode.form
+            lines += [line, *(dialect.nop() for _ in range(shadow * (last in _JUMPS)))]
+        functions.append(replace(function, lines=lines))
+    return replace(listing, functions=functions)

@@ -1,0 +1,312 @@
+"""Emits a routine's loops and calls, and chooses its register convention.
+
+Nothing recurses, so one frame serves a whole call: a routine's slots and buffers lie above those of all its callees.
+"""
+
+import random
+from dataclasses import dataclass, field
+
+from duomask import ir
+from duomask.backend.allocator import ARGUMENTS, Allocator, Home
+from duomask.backend.conflicts import Conflicts
+from duomask.backend.dialects import BLANK_SLOT, Dialect
+from duomask.backend.emitter import Emitter
+from duomask.backend.order import first_order
+from duomask.backend.scheduler import BlockScheduler
+from duomask.backend.select import Selector, Task
+from duomask.ir import Block, Call, Carried, Loop, Routine, Value
+from duomask.masking.lower import MaskedProgram
+from duomask.targets.isa import Form, Instruction, Label, Line
+from duomask.targets.timing import Executed
+
+Distances = dict[Value, float]  # from a point to each live value's next use
+_AFTER_LOOP = 10_000  # added to the distance of a use that comes only after a loop
+
+
+@dataclass
+class Emitted:
+    lines: list[Line]
+    parameters: list[Home]
+    results: list[Home]
+    written: set[int]
+    soiled: set[int]
+    buffer_start: int  # bytes
+    frame_bytes: int
+    cost: float
+
+
+@dataclass
+class Prepared:
+    """A routine after selection, with what is live after each statement."""
+
+    routine: Routine
+    tasks: dict[Block, list[Task]] = field(default_factory=dict)
+    live_after: dict[ir.Statement, Distances] = field(default_factory=dict)
+    live_in_body: dict[Loop, Distances] = field(default_factory=dict)
+    live_at_entry: Distances = field(default_factory=dict)
+    mates: dict[Value, tuple[Value, int]] = field(default_factory=dict)
+    return_address: Value = field(default_factory=lambda: Value(control=True))
+
+
+def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflicts: Conflicts) -> Prepared:
+    prepared, selector = Prepared(routine), Selector(dialect)
+    if routine.signature:  # what the caller put on the stack can be loaded again at any time, like a constant
+        for number, parameter in enumerate(routine.parameters[len(dialect.isa.arguments) :]):
+            parameter.symbol, parameter.constant = ARGUMENTS, 4 * number
+
+    def live_before(body: list[ir.Statement], live: Distances) -> Distances:
+        for statement in reversed(body):
+            prepared.live_after[statement] = live
+            if isinstance(statement, Block):
+                live = before_block(statement, live)
+            elif isinstance(statement, Loop):
+                live = before_loop(statement, live)
+            else:
+                statement.args = list(map(selector.intern, statement.args))
+                live = {
+                    v: distance + 100
+                    for v, distance in live.items()
+                    if v not in statement.results and v.constant is None
+                }
+                live |= dict.fromkeys(statement.args, 0)
+        return live
+
+    def before_block(block: Block, live: Distances) -> Distances:
+        if block not in prepared.tasks:
+            tasks = selector.select(block.ops, set(live)) + counting.get(block, [])
+            conflicts.add_block(tasks, program.contexts[block])
+            touched = {value for task in tasks for value in (*task.args, *task.results)}
+            leaving = [value for value in live if value in touched]
+            prepared.tasks[block] = first_order(tasks, leaving, len(dialect.registers) - 2, dialect.load_lead)
+        tasks = prepared.tasks[block]
+        live = {value: distance + len(tasks) for value, distance in live.items()}
+        for position, task in reversed(list(enumerate(tasks))):
+            live.update(dict.fromkeys(task.args, position))
+            for result in task.results:
+                live.pop(result, None)
+        return live
+
+    def before_loop(loop: Loop, live: Distances) -> Distances:
+        tops = {carried.top: carried for carried in loop.carried}
+        finals = {carried.final for carried in loop.carried}
+        through = {v: distance + _AFTER_LOOP for v, distance in live.items() if v not in finals and v.constant is None}
+        inside = live_before(loop.body, through | {carried.bottom: 0 for carried in loop.carried})
+        again = {v: distance for v, distance in inside.items() if v not in tops}
+        for top, carried in tops.items():
+            again[carried.bottom] = min(inside.get(top, 0), again.get(carried.bottom, _AFTER_LOOP))
+        inside = prepared.live_in_body[loop] = live_before(loop.body, again)
+        return {v: d for v, d in inside.items() if v not in tops} | {
+            c.initial: inside.get(top, 0) for top, c in tops.items()
+        }
+
+    counting: dict[ir.Statement, list[Task]] = {}
+    for loop in ir.statements(routine.body):
+        if isinstance(loop, Loop):
+            top, bottom, final = (Value(control=True) for _ in range(3))
+            loop.carried.append(Carried(ir.constant(loop.count), top, bottom, final))
+            counting[loop.body[-1]] = [Task(dialect.count_down(), (top,), (bottom,))]
+            for carried in loop.carried:
+                carried.initial, carried.bottom = selector.intern(carried.initial), selector.intern(carried.bottom)
+    results = routine.results if routine.signature else [*routine.results, prepared.return_address]
+    prepared.live_at_entry = live_before(routine.body, dict.fromkeys(results, 0))
+    if dialect.paired:
+        prepared.mates = _mates(prepared, program)
+    return prepared
+
+
+def _mates(prepared: Prepared, program: MaskedProgram) -> dict[Value, tuple[Value, int]]:
+    """Two shares go in a register pair, as does any two words that a masked instruction reads as one."""
+    pairs = list(program.sharings)
+    for task in (task for tasks in prepared.tasks.values() for task in reversed(tasks) if task.form is Form.MASKED):
+        pairs += zip(task.args[::2], task.args[1::2], strict=False)
+    return {value: (pair[1 - half], half) for pair in pairs for half, value in enumerate(pair)}
+
+
+class RoutineWriter:
+    def __init__(
+        self,
+        prepared: Prepared,
+        code: Emitter,
+        callees: dict[Routine, Emitted],
+        runs: dict[Block, int],
+        far: int | None,
+        noise: random.Random | None,
+    ) -> None:
+        self._prepared, self._callees, self._runs, self._noise = prepared, callees, runs, noise
+        self._dialect = code.dialect
+        calls = [s for s in ir.statements(prepared.routine.body) if isinstance(s, Call)]
+        first_slot = max([BLANK_SLOT + 1, *(callees[call.routine].frame_bytes // 4 for call in calls)])
+        self._allocator = Allocator(code, first_slot, far)
+        self._allocator.mates = prepared.mates
+        self._labels = 0
+        self._cost = 0.0
+
+    def write(self) -> Emitted:
+        routine, allocator, code = self._prepared.routine, self._allocator, self._allocator.code
+        allocator.next_use = dict(self._prepared.live_at_entry)
+        allocator.origin = routine.position
+        if routine.signature:
+            parameters = [Home(register) for register in self._dialect.isa.arguments[: len(routine.parameters)]]
+            for parameter, home in zip(routine.parameters, parameters, strict=False):
+                allocator.declare(parameter, home)
+            code.written.update(home.number for home in parameters)
+        else:
+            allocator.declare(self._prepared.return_address, Home(self._dialect.link))
+            code.written.add(self._dialect.link)
+            parameters = self._receive(routine.parameters)
+        self._body(routine.body)
+        results = [] if routine.signature else self._return()
+        slots = max([allocator.first_slot, *(slot + 1 for slot in code.slots)])
+        frame_bytes = 4 * slots + routine.buffer_bytes
+        return Emitted(code.lines, parameters, results, code.written, code.soiled, 4 * slots, frame_bytes, self._cost)
+
+    def _receive(self, parameters: list[Value]) -> list[Home]:
+        """The parameters that are used first arrive in registers."""
+        allocator, code = self._allocator, self._allocator.code
+        allocator.runs = 100
+        homes = {}
+        allocator.next_use.update((value, _AFTER_LOOP) for value in parameters if value not in allocator.next_use)
+        for value in sorted(parameters, key=allocator.next_use.__getitem__):
+            _, register = allocator.cheapest([value])
+            if sum(map(allocator.is_free, allocator.usable)) > 2 and allocator.is_free(register):
+                homes[value] = Home(register)
+                code.written.add(register)
+                code.soiled.add(register)
+            else:
+                homes[value] = Home(allocator.free_slot(value), True)
+            allocator.declare(value, homes[value])
+        return [homes[value] for value in parameters]
+
+    def _return(self) -> list[Home]:
+        """Results stay where they are."""
+        allocator, results = self._allocator, self._prepared.routine.results
+        register = allocator.fetch(self._prepared.return_address)
+        allocator.emit(self._dialect.make("", Form.RETURN, None, register))
+        homes = [allocator.home_of(value) for value in results]
+        wanted = [(v, home) for v, home in zip(results, homes, strict=True) if home]
+        assert len(wanted) == len(results)
+        return [home for _, home in wanted]
+
+    def _body(self, body: list[ir.Statement]) -> None:
+        for statement in body:
+            allocator, live = self._allocator, self._prepared.live_after[statement]
+            start = len(allocator.code.lines)
+            if isinstance(statement, Block):
+                allocator.runs = self._runs[statement]
+                self._hint_arguments(statement, body)
+                BlockScheduler(allocator, self._prepared.tasks[statement], live, self._noise).run()
+            elif isinstance(statement, Loop):
+                start = self._loop(statement)
+            else:
+                self._call(statement, live)
+            self._count(start)
+            allocator.next_use, allocator.now = dict(live), 0
+
+    def _count(self, start: int) -> None:
+        """Add the cycles of the lines from `start` on to the routine's cost."""
+        lines = self._allocator.code.lines[start:]
+        trace = [Executed(line, 0, 4, False) for line in lines if isinstance(line, Instruction)]
+        self._cost += self._allocator.runs * self._dialect.core.cycles(trace)
+
+    def _hint_arguments(self, block: Block, body: list[ir.Statement]) -> None:
+        following = body[body.index(block) + 1 :][:1]
+        for call in (statement for statement in following if isinstance(statement, Call)):
+            self._allocator.hints.update(zip(call.args, self._callees[call.routine].parameters, strict=True))
+
+    def _call(self, call: Call, live: Distances) -> None:
+        allocator, code, callee = self._allocator, self._allocator.code, self._callees[call.routine]
+        allocator.hints = {
+            v: home for v, home in allocator.hints.items() if not home.is_slot or home.number >= allocator.first_slot
+        }
+        survivors = [value for value in live if value not in call.results and value.constant is None]
+        for value in survivors:
+            register = allocator.register_of(value)
+            if register is None or register in callee.written or any(home.is_slot for home in callee.parameters):
+                allocator.shelter(value)
+        allocator.arrange(list(zip(call.args, callee.parameters, strict=True)))
+        allocator.emit(self._dialect.call(call.routine.name))
+        for register in callee.written:
+            allocator.declare(None, Home(register))
+        for slot in [slot for slot in code.slots if slot < allocator.first_slot]:
+            allocator.declare(None, Home(slot, True))
+        code.latches = {}
+        code.written |= callee.written
+        code.soiled |= callee.soiled
+        for value, home in zip(call.results, callee.results, strict=True):
+            allocator.declare(value, home)
+
+    def _loop(self, loop: Loop) -> int:
+        """A trial run of the body shows which values are best kept in registers from one iteration to the next."""
+        real, runs, cost = self._allocator, self._allocator.runs, self._cost
+        inside = self._prepared.live_in_body[loop]
+        tops = {carried.top for carried in loop.carried}
+        fixed = [Carried(value, value, value, value) for value in inside if value not in tops]
+        variables = sorted([*loop.carried, *fixed], key=lambda carried: inside.get(carried.top, 0))
+        self._allocator = real.fork()
+        used = [v for v in variables if inside.get(v.top, 0) < _AFTER_LOOP]
+        room = len(real.usable) - 3
+        self._enter(loop, variables, set(used[:room]) | set(variables[:room]), set())
+        self._body(loop.body)
+        trial, self._allocator, self._cost = self._allocator, real, cost
+        in_registers = {v for v in variables if trial.register_of(v.bottom) in real.usable}
+        evicted = {v for v in fixed if trial.slot_of(v.top) is not None or v not in in_registers}
+
+        start = len(real.code.lines)
+        homes = self._enter(loop, variables, in_registers, evicted)
+        self._count(start)
+        self._labels += 1
+        label, top = f".L{self._prepared.routine.name}_{self._labels}", len(real.code.lines)
+        real.code.lines.append(Label(label))
+        self._body(loop.body)
+        start = len(real.code.lines)
+        real.arrange([(variable.bottom, home) for variable, home in homes])
+        counter = next(home.number for variable, home in homes if variable is loop.carried[-1])
+        real.code.lines += self._dialect.repeat(counter, label, len(real.code.lines) - top)
+        self._count(start)
+        for variable, home in homes:
+            real.declare(variable.final, home)
+        real.runs = runs
+        return len(real.code.lines)
+
+    def _enter(
+        self, loop: Loop, variables: list[Carried], in_registers: set[Carried], evicted: set[Carried]
+    ) -> list[tuple[Carried, Home]]:
+        """Give each variable its home for the whole loop. An unchanging one that may be evicted has a slot as well."""
+        allocator = self._allocator
+        counter = loop.carried[-1]
+        homes: list[tuple[Carried, Home]] = []
+        planner = allocator.fork()
+        planner.code.registers = [None] * len(planner.code.registers)
+        planner.next_use = {variable.top: 0 for variable in variables}
+        planner.hints = {v.top: home for v in variables if (home := allocator.home_of(v.initial))}
+        resident = [v for v in variables if v in in_registers or v is counter]
+        for variable in sorted(
+            resident, key=lambda v: (v is not counter and v.top not in planner.hints, v is not counter)
+        ):
+            wishes = {
+                home.number
+                for v in resident
+                if v is not variable and (home := planner.hints.get(v.top)) and not home.is_slot
+            }
+            own = planner.hints.get(variable.top)
+            choices = [planner.cheapest([variable.top], keep)[1] for keep in (wishes - {own and own.number}, ())]
+            register = next((r for r in choices if r >= 0 and planner.is_free(r)), None)
+            if register is not None:
+                planner.declare(variable.top, Home(register))
+                homes.append((variable, Home(register)))
+        placed, slots = {variable for variable, _ in homes}, set[int]()
+        for variable in variables:
+            if (variable not in placed or variable in evicted) and variable.top.constant is None:
+                slot = allocator.slot_of(variable.initial)
+                if slot is None or slot < allocator.first_slot or slot in slots:
+                    slot = allocator.free_slot(variable.top, slots)
+                slots.add(slot)
+                homes.append((variable, Home(slot, True)))
+        allocator.arrange([(variable.initial, home) for variable, home in homes])
+        code = allocator.code
+        code.registers, code.slots = [None] * len(code.registers), dict.fromkeys(code.slots)
+        for variable, home in homes:
+            allocator.declare(variable.top, home)
+        code.latches = {}
+        allocator.hints.update((variable.bottom, home) for variable, home in reversed(homes))
+        return homes

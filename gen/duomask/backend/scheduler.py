@@ -1,0 +1,170 @@
+"""Emits one block. Among the next few tasks it takes one that needs no clear, swapping operands if that helps."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from duomask.backend.allocator import Allocator
+from duomask.backend.emitter import Latches
+from duomask.backend.order import predecessors
+from duomask.backend.select import Task
+from duomask.ir import FRAME, Value
+from duomask.targets.isa import Form
+from duomask.targets.ise import NOT_AFTER_MEMORY
+from duomask.targets.leakage import BUS, LOAD_BUS, STORE_BUS
+
+_WINDOW = 14
+_LOOKAHEAD = 2
+_DISTANCE_COST = 0.04  # of taking a task from one place further down
+_BUSES = frozenset({BUS, LOAD_BUS, STORE_BUS})
+Operands = tuple[Value, ...]
+
+
+class BlockScheduler:
+    def __init__(
+        self, allocator: Allocator, tasks: list[Task], afterwards: dict[Value, float], noise: random.Random | None
+    ) -> None:
+        self._allocator, self._code, self._dialect = allocator, allocator.code, allocator.dialect
+        self._pending = list(tasks)
+        self._before = predecessors(tasks)
+        self._done: set[Task] = set()
+        self._noise = noise
+        self._position = {task: position for position, task in enumerate(tasks)}
+        self._uses: defaultdict[Value, list[float]] = defaultdict(list)
+        for position, task in enumerate(tasks):
+            for arg in task.args:
+                self._uses[arg].append(position)
+        for value, distance in afterwards.items():
+            self._uses[value].append(len(tasks) + distance)
+        self._unborn = {result for task in tasks for result in task.results}
+        allocator.next_use = {value: uses[0] for value, uses in self._uses.items()}
+
+    def run(self) -> None:
+        while self._pending:
+            self._allocator.now = self._position[self._pending[0]]
+            self._prefetch()
+            self._issue(*self._choose())
+        self._allocator.now = len(self._position)
+
+    def _ready(self, assumed: tuple[Task, ...]) -> Iterator[tuple[int, Task]]:
+        for distance, task in enumerate(self._pending[:_WINDOW]):
+            if task not in assumed and all(t in self._done or t in assumed for t in self._before[task]):
+                yield distance, task
+
+    def _choose(self) -> tuple[Task, Operands]:
+        ranked = []
+        for distance, task in self._ready(()):
+            jitter = self._noise.random() * 0.5 if self._noise else 0
+            ranked.append((distance * _DISTANCE_COST + self._resource_cost(task, distance) + jitter, distance, task))
+        best: tuple[float, Task, Operands] | None = None
+        for base, _, task in sorted(ranked):
+            for args in task.orders if not self._noise or self._noise.random() < 0.5 else task.orders[::-1]:
+                if best and base >= best[0]:
+                    return best[1:]
+                latches, cost = self._latch_cost(self._code.latches, task, args)
+                if not (best and base + cost >= best[0]):
+                    cost += self._outlook(latches, (task,))
+                if not best or base + cost < best[0]:
+                    best = base + cost, task, args
+        assert best
+        return best[1:]
+
+    def _latch_cost(self, latches: Latches, task: Task, args: Operands) -> tuple[Latches, float]:
+        sources = (None, *args) if task.instruction.label == FRAME else args
+        latches, clashes = self._code.pass_through(latches, task.instruction.opcode, sources, task.results)
+        on_buses = sum(latch in _BUSES for latch in clashes)
+        return latches, bool(on_buses) + (len(clashes) > on_buses)
+
+    def _outlook(self, latches: Latches, assumed: tuple[Task, ...]) -> float:
+        """Nothing if a few more tasks can follow without a clear; less than a clear otherwise."""
+        if len(assumed) > _LOOKAHEAD or len(assumed) == len(self._pending):
+            return 0
+        best = 0.9 - 0.2 * len(assumed)
+        for tried, (_, task) in enumerate(self._ready(assumed)):
+            if tried == 4 or best == 0:
+                break
+            if tried == 0 or not self._missing(task):
+                for args in task.orders:
+                    after, cost = self._latch_cost(latches, task, args)
+                    if best and not cost:
+                        best = min(best, self._outlook(after, (*assumed, task)))
+        return best
+
+    def _missing(self, task: Task) -> list[Value]:
+        return [arg for arg in task.args if arg not in self._unborn and self._allocator.register_of(arg) is None]
+
+    def _resource_cost(self, task: Task, distance: int) -> float:
+        """Stalls, and the spills that running this task early would cause."""
+        allocator, code, lead = self._allocator, self._code, self._dialect.load_lead
+        missing = self._missing(task)
+        waits = [lead - 1 - (len(code.lines) - code.loaded_at[arg]) for arg in task.args if arg in code.loaded_at]
+        cost = float(max(0, *waits, lead - 1 if any(arg.constant is None for arg in missing) else 0))
+        cost += task.instruction.opcode.name in NOT_AFTER_MEMORY and code.last_form in (Form.LOAD, Form.STORE)
+        if not lead and task.form in (Form.LOAD, Form.STORE):  # an access pairs with a load just before it
+            cost -= 0.6 * (code.last_form is Form.LOAD) - 0.6 * (
+                code.last_form is Form.STORE and task.form is Form.LOAD
+            )
+        if distance:
+            ending = sum(len(self._uses[arg]) == task.args.count(arg) for arg in set(task.args))
+            growth = max(len(missing), len(missing) + len(task.results) - ending)
+            if growth > 0:
+                free = sum(allocator.is_free(r) for r in allocator.usable if r != self._dialect.public)
+                cost += 2.5 * max(0, growth - free) + 0.15 * (free - growth < 2)
+        return cost
+
+    def _prefetch(self) -> None:
+        """Reload early: to hide the latency, or to pair with the load just issued."""
+        allocator, code, lead = self._allocator, self._code, self._dialect.load_lead
+        if not lead and code.last_form is not Form.LOAD:
+            return
+        soon = self._pending[: lead + 2 if lead else 5]
+        keep = {r for task in soon for arg in task.args if (r := allocator.register_of(arg)) is not None}
+        wanted = [arg for arg in dict.fromkeys(a for task in soon for a in self._missing(task)) if arg.constant is None]
+        load = self._dialect.isa["word", Form.LOAD]
+        while value := next((v for v in wanted if not code.pass_through(code.latches, load, [None], [v])[1]), None):
+            wanted.remove(value)
+            _, register = allocator.cheapest([value], keep, load=True)
+            if register < 0 or not (lead or allocator.is_free(register)):
+                return
+            keep.add(allocator.fetch(value, keep))
+
+    def _issue(self, task: Task, args: Operands) -> None:
+        allocator = self._allocator
+        allocator.origin = task.instruction.origin
+        if task.form is Form.MASKED and len(args) > 1:
+            sources: list[int] = []
+            for start in range(0, len(args), 2):
+                sources += allocator.fetch_pair(args[start : start + 2], sources)
+        else:
+            keep = [r for arg in args if (r := allocator.register_of(arg)) is not None]
+            for arg in args:
+                keep.append(allocator.fetch(arg, keep))
+            sources = keep[len(keep) - len(args) :]
+        self._retire(task)
+        is_load = task.form is Form.LOAD
+        # A load never overwrites its base, so that another load can be put before it.
+        dst = allocator.take(task.results, sources if is_load else (), sources, is_load) if task.results else ()
+        if len(task.orders) > 1:  # reloads and spills may have changed the latches
+            if (
+                self._latch_cost(self._code.latches, task, args)[1]
+                > self._latch_cost(self._code.latches, task, args[::-1])[1]
+            ):
+                sources.reverse()
+        if task.instruction.label == FRAME:
+            sources.insert(0, self._dialect.sp)
+        instruction = replace(task.instruction, dst=dst, src=tuple(sources))
+        self._code.emit(instruction, task.results)
+
+    def _retire(self, task: Task) -> None:
+        self._pending.remove(task)
+        self._done.add(task)
+        self._unborn.difference_update(task.results)
+        next_use = self._allocator.next_use
+        for arg in task.args:
+            uses = self._uses[arg]
+            uses.remove(self._position[task])
+            if uses:
+                next_use[arg] = uses[0]
+            else:
+                del next_use[arg]

@@ -1,0 +1,183 @@
+"""Instruction selection: each operation becomes an instruction that still lacks registers."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from duomask.backend.dialects import Dialect
+from duomask.builder import identity
+from duomask.ir import FRAME, Op, Value, constant
+from duomask.targets.algebra import COMMUTATIVE, INTEGERS, SHIFTS, signed
+from duomask.targets.isa import Form, Instruction, Role
+
+_INVERTED = {"and": "andn", "or": "orn", "xor": "xnor"}
+
+
+@dataclass(eq=False, slots=True)
+class Task:
+    instruction: Instruction
+    args: tuple[Value, ...]
+    results: tuple[Value, ...]
+    after: tuple["Task", ...] = ()
+
+    @property
+    def form(self) -> Form:
+        return self.instruction.opcode.form
+
+    @property
+    def orders(self) -> tuple[tuple[Value, ...], ...]:
+        """The ways to write the operands."""
+        instruction = self.instruction
+        if len(self.args) == 2 and instruction.opcode.operation in COMMUTATIVE and not instruction.shift:
+            return self.args, self.args[::-1]
+        return (self.args,)
+
+
+class Selector:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect, self._isa = dialect, dialect.isa
+        self._shifts_operands = "{shift}" in self._isa["xor", Form.TWO_REGISTER].syntax
+        self._constants: dict[Hashable, Value] = {}
+        self._foldable: dict[Value, Op] = {}
+        self._far_bases: dict[tuple[Value, int], Value] = {}
+        self._tasks: list[Task] = []
+
+    def intern(self, value: Value) -> Value:
+        """One value for each constant, so that a register that holds it can be used again."""
+        if value.constant is None:
+            return value
+        return self._constants.setdefault(identity(value), replace(value, control=True))
+
+    def select(self, ops: list[Op], leaving: set[Value]) -> list[Task]:
+        """A shift or NOT is folded into its users if all of them can take it."""
+        if self._shifts_operands:
+            ops = _postpone_rotations(ops)
+        self._foldable = {op.results[0]: op for op in ops if _is_foldable(op) and op.results[0] not in leaving}
+        for task in self._select_all(ops, leaving):
+            self._foldable.pop(task.results[0] if task.results else Value(), None)
+        return self._select_all(ops, leaving)
+
+    def _select_all(self, ops: list[Op], leaving: set[Value]) -> list[Task]:
+        self._tasks, self._far_bases = [], {}
+        last: dict[Op, Task] = {}
+        for op in ops:
+            start = len(self._tasks)
+            self._select(op)
+            for task in self._tasks[start:]:
+                task.instruction.origin = op.origin
+            last[op] = self._tasks[-1]
+            last[op].after = tuple(last[earlier] for earlier in op.after if earlier in last)
+            last[op].instruction.reveals = op.reveals
+        needed, kept = set(leaving), []
+        for task in reversed(self._tasks):
+            if not task.results or not needed.isdisjoint(task.results):
+                needed.update(task.args)
+                kept.append(task)
+        return kept[::-1]
+
+    def _add(self, instruction: Instruction, args: tuple[Value, ...], results: tuple[Value, ...] = ()) -> None:
+        in_memory = instruction.opcode.form in (Form.LOAD, Form.STORE)
+        instruction.role = Role.MEMORY if in_memory else Role.CONTROL if results[0].control else Role.LOGIC
+        self._tasks.append(Task(instruction, tuple(map(self.intern, args)), results))
+
+    def _compute(self, kind: str, *args: Value) -> Value:
+        result = Value(control=all(arg.control for arg in args))
+        self._select(Op(kind, args, (result,)))
+        return result
+
+    def _select(self, op: Op) -> None:
+        if op.kind in ("load", "load_byte", "store"):
+            self._access(op)
+        elif masked := self._isa.find(op.kind, Form.MASKED):
+            amount = op.args[2].literal if len(op.args) == 3 else None
+            self._add(Instruction(masked, imm=amount), op.args if amount is None else op.args[:2], op.results)
+        elif op.kind == "not":
+            value, shift = self._unshifted(op.args[0])
+            self._add(Instruction(self._isa["not", Form.MOVE], shift=shift), (value,), op.results)
+        elif op.kind == "ror" and not self._isa.find(
+            "ror", Form.SHIFT_BY_REGISTER if self._shifts_operands else Form.TWO_REGISTER
+        ):
+            word, amount = op.args
+            back = (
+                self._compute("sub", constant(32), amount) if amount.literal is None else constant(32 - amount.literal)
+            )
+            self._select(Op("or", (self._compute("shr", word, amount), self._compute("shl", word, back)), op.results))
+        else:
+            self._binary(op)
+
+    def _access(self, op: Op) -> None:
+        form = Form.STORE if op.kind == "store" else Form.LOAD
+        opcode = self._isa["byte" if op.kind == "load_byte" else "word", form]
+        base, offset = self.intern(op.args[0]), op.offset
+        if base.symbol == FRAME:  # relative to the stack pointer, once the frame's layout is known
+            self._add(
+                Instruction(opcode, imm=offset + signed(base.constant or 0), label=FRAME), op.args[1:], op.results
+            )
+            return
+        if not self._isa.fits(opcode, offset):
+            far, offset = offset & ~0x3FF, offset & 0x3FF
+            if (base, far) not in self._far_bases:
+                self._far_bases[base, far] = self._compute("add", base, constant(far))
+            base = self._far_bases[base, far]
+        self._add(Instruction(opcode, imm=offset), (base, *op.args[1:]), op.results)
+
+    def _binary(self, op: Op) -> None:
+        first, second = op.args
+        if second.literal is not None and (instruction := self._dialect.with_constant(op.kind, second.literal)):
+            self._add(instruction, (first,), op.results)
+        elif op.kind in SHIFTS:
+            opcode = self._isa.find(op.kind, Form.SHIFT_BY_REGISTER) or self._isa[op.kind, Form.TWO_REGISTER]
+            self._add(Instruction(opcode), op.args, op.results)
+        else:
+            orders = [(first, second), (second, first)] if op.kind in COMMUTATIVE else [(first, second)]
+            choices = [self._folded(op.kind, *order) for order in orders]
+            instruction, args = min(choices, key=lambda choice: sum(arg in self._foldable for arg in choice[1]))
+            self._add(instruction, args, op.results)
+
+    def _folded(self, kind: str, first: Value, second: Value) -> tuple[Instruction, tuple[Value, Value]]:
+        opcode = self._isa[kind, Form.TWO_REGISTER]
+        inner = self._foldable.get(second)
+        if inner and inner.kind == "not" and (inverted := self._isa.find(_INVERTED.get(kind, "-"), Form.TWO_REGISTER)):
+            opcode, second = inverted, inner.args[0]
+        second, shift = self._unshifted(second)
+        return Instruction(opcode, shift=shift), (first, second)
+
+    def _unshifted(self, value: Value) -> tuple[Value, tuple[str, int] | None]:
+        inner = self._foldable.get(value)
+        if inner and inner.kind in SHIFTS and self._shifts_operands:
+            return inner.args[0], (inner.kind, inner.args[1].literal or 0)
+        return value, None
+
+
+def _is_foldable(op: Op) -> bool:
+    return op.kind == "not" or (op.kind in SHIFTS and op.args[1].literal is not None)
+
+
+def _postpone_rotations(ops: list[Op]) -> list[Op]:
+    """Only one operand can be rotated for free. Where both are, leave the result rotated, for its own users to undo."""
+    rotated: dict[Value, tuple[Value, int]] = {}
+    result: list[Op] = []
+
+    def rotate(op: Op, value: Value, amount: int, into: Value) -> Value:
+        if amount % 32 == 0:
+            return value
+        rotated[into] = value, amount % 32
+        result.append(Op("ror", (value, constant(amount % 32)), (into,), op.origin))
+        return into
+
+    for op in ops:
+        inner = [rotated.get(arg) for arg in op.args]
+        number = op.args[1].literal if len(op.args) == 2 else None
+        if op.kind == "ror" and number and (not inner[0] or (inner[0][1] + number) % 32):
+            value, amount = inner[0] or (op.args[0], 0)
+            rotate(op, value, amount + number, op.results[0])
+        elif op.kind in _INVERTED and not op.reveals and inner[0] and (inner[1] or number is not None):
+            (value, amount), unrotated = inner[0], Value(control=op.results[0].control)
+            if inner[1]:
+                other = rotate(op, inner[1][0], inner[1][1] - amount, Value(control=op.args[1].control))
+            else:
+                other = constant(INTEGERS.ror(number or 0, -amount))
+            result.append(Op(op.kind, (value, other), (unrotated,), op.origin))
+            rotate(op, unrotated, amount, op.results[0])
+        else:
+            result.append(op)
+    return result

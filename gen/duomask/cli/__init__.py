@@ -1,0 +1,48 @@
+"""The command line. Exit status: 0 done, 1 a leak or an unproved claim, 2 bad input."""
+
+import argparse
+import gc
+import re
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from duomask.cli import generate, tvla, verify
+from duomask.errors import DuomaskError, suggest
+
+
+class _Parser(argparse.ArgumentParser):
+    """Suggests the nearest command, option or choice."""
+
+    def error(self, message: str) -> NoReturn:
+        hint = f"see '{self.prog} --help'"
+        if choice := re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message):
+            hint = suggest(choice[1], re.findall(r"[\w-]+", choice[2]), hint)
+        raise DuomaskError(message, hint=hint)
+
+    def parse_known_args(
+        self, args: Sequence[str] | None = None, namespace: None = None
+    ) -> tuple[argparse.Namespace, list[str]]:  # type: ignore[override]
+        known = self._option_string_actions
+        for word in args or () if not self._subparsers else ():
+            if word.startswith("--") and word != "--" and (option := word.partition("=")[0]) not in known:
+                raise DuomaskError(f"unknown option {option}", hint=suggest(option, known, f"see '{self.prog} --help'"))
+        return super().parse_known_args(args, namespace)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="duomask", description="Compile, prove and assess first-order masked code.")
+    parser.add_argument("--version", action="version", version=f"duomask {version('duomask')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (generate, verify, tvla):
+        module.register(commands)
+    gc.set_threshold(200_000, 50, 100)  # proofs make millions of small objects, and keep them
+    try:
+        parsed = parser.parse_args(arguments)
+        return int(parsed.run(parsed))
+    except DuomaskError as error:
+        print(error, file=sys.stderr)
+        return error.status
+    except KeyboardInterrupt:
+        return 130

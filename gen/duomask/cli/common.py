@@ -1,0 +1,35 @@
+"""The options that several commands share."""
+
+import argparse
+
+from duomask.options import LEVELS, PROBES, Options
+from duomask.targets import TARGETS
+
+
+def add_model_options(parser: argparse.ArgumentParser, target_required: bool = True) -> None:
+    parser.add_argument("--target", choices=TARGETS, required=target_required)
+    parser.add_argument("--leakage", choices=LEVELS, help="what is kept apart (default: pipeline)")
+    parser.add_argument("--probe", choices=PROBES, help="what one probe sees (default: bit)")
+    parser.add_argument(
+        "--reserve", metavar="REG", action="append", default=[], help="never use this register; repeatable"
+    )
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+
+def add_define_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-D", "--define", metavar="NAME=INT", type=_definition, action="append", default=[], help="override a constant"
+    )
+
+
+def _definition(text: str) -> tuple[str, int]:
+    name, _, value = text.partition("=")
+    try:
+        return name, int(value, 0)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not of the form NAME=27") from None
+
+
+def options_of(arguments: argparse.Namespace) -> Options:
+    given = {name: value for name in ("leakage", "probe") if (value := getattr(arguments, name))}
+    return Options(arguments.target, reserve=tuple(arguments.reserve), **given)

@@ -1,0 +1,77 @@
+"""`duomask adder` and `duomask compile`."""
+
+import argparse
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from duomask import api, files
+from duomask.cli.common import add_define_option, add_model_options, options_of
+from duomask.errors import LeakError
+
+
+def register(commands: Any) -> None:
+    adder = commands.add_parser("adder", help="generate a masked adder or subtractor")
+    adder.add_argument("--width", type=int, required=True, help="in bits, from 1 to 4096")
+    adder.add_argument("--op", choices=("add", "sub"), default="add")
+    adder.add_argument("--variant", choices=api.VARIANTS, help="default: radix, or native on rv32i-ise")
+    adder.add_argument("--rolled", action="store_true", help="loop over limbs and levels: smaller and slower")
+    adder.add_argument(
+        "--independent-inputs", action="store_true", help="promise that the masks of x and y are jointly uniform"
+    )
+    adder.add_argument("--name", help="of the function and its files (default: duo_add32 and the like)")
+    adder.set_defaults(run=lambda arguments: _run(arguments, _adder))
+
+    compiler = commands.add_parser("compile", help="compile the exported functions of a .duo file")
+    compiler.add_argument("file", type=Path)
+    compiler.add_argument("--name", help="of the output files (default: that of the source)")
+    add_define_option(compiler)
+    compiler.set_defaults(run=lambda arguments: _run(arguments, _compile))
+
+    for parser in (adder, compiler):
+        add_model_options(parser)
+        parser.add_argument("--allow-leaks", action="store_true", help="write the code even if it is not proved")
+        parser.add_argument("--depfile", type=Path, help="also write the files that were read, as a Make rule")
+        parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
+
+
+def _adder(arguments: argparse.Namespace) -> api.Generated:
+    names = ("op", "variant", "rolled", "independent_inputs", "name", "allow_leaks")
+    return api.generate_adder(
+        arguments.width, options_of(arguments), **{name: getattr(arguments, name) for name in names}
+    )
+
+
+def _compile(arguments: argparse.Namespace) -> api.Generated:
+    options, defines = options_of(arguments), dict(arguments.define)
+    return api.compile_file(
+        arguments.file, options, name=arguments.name, defines=defines, allow_leaks=arguments.allow_leaks
+    )
+
+
+def _run(arguments: argparse.Namespace, generate: Callable[[argparse.Namespace], api.Generated]) -> int:
+    try:
+        generated = generate(arguments)
+    except LeakError as error:
+        if arguments.json:
+            print(json.dumps(error.report.as_json(), indent=2))
+        raise
+    outputs = generated.files(arguments.output)
+    if arguments.depfile:
+        target, *sources = (_for_make(path) for path in (next(iter(outputs)), *generated.sources))
+        outputs[arguments.depfile] = f"{target}: {' '.join(sources)}\n"
+    files.write_all(outputs)
+    if generated.report:
+        print(json.dumps(generated.report.as_json(), indent=2) if arguments.json else generated.report)
+    elif arguments.json:
+        functions = [{"name": name, "random_words": words} for name, words in generated.random_words.items()]
+        print(json.dumps({"format": 1, "verdict": "unknown", "target": "c", "functions": functions}, indent=2))
+    else:
+        print("target c: nothing is proved, since a C compiler decides which shares meet")
+    return 0
+
+
+def _for_make(path: Path) -> str:
+    return re.sub(r"([ #])", r"\\\1", path.absolute().as_posix()).replace("$", "$$")

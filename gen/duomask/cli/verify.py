@@ -1,0 +1,43 @@
+"""`duomask verify`."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from duomask import api
+from duomask.cli.common import add_define_option, add_model_options, options_of
+from duomask.errors import DuomaskError
+from duomask.report import Report
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("verify", help="prove final instructions free of leaks, or find a witness")
+    parser.add_argument("file", type=Path, help="a generated .S file, or a .duo file to compile first")
+    add_model_options(parser, target_required=False)
+    add_define_option(parser)
+    parser.set_defaults(run=_run)
+
+
+def _report(arguments: argparse.Namespace) -> Report:
+    if arguments.file.suffix.lower() != ".duo":
+        if arguments.target or arguments.reserve or arguments.define:
+            raise DuomaskError(
+                "--target, --reserve and --define apply only to a .duo file", hint="assembly names its own target"
+            )
+        return api.verify_assembly(arguments.file, leakage=arguments.leakage, probe=arguments.probe)
+    if arguments.target in (None, "c"):
+        raise DuomaskError(
+            "a proof is about the instructions for one core", hint="give --target cortex-m4, for example"
+        )
+    report = api.compile_file(
+        arguments.file, options_of(arguments), defines=dict(arguments.define), allow_leaks=True
+    ).report
+    assert report
+    return report
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    report = _report(arguments)
+    print(json.dumps(report.as_json(), indent=2) if arguments.json else report)
+    return int(report.verdict != "proved")

@@ -1,0 +1,84 @@
+"""The whole pipeline: source, operations on secrets, operations on shares, instructions, verdict, text."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from duomask import render
+from duomask.backend.assemble import assemble
+from duomask.backend.dialects import Dialect, dialect_for
+from duomask.backend.portable import CWriter, c_name
+from duomask.backend.repair import padded, repair
+from duomask.errors import DuomaskError
+from duomask.lang.elaborator import elaborate
+from duomask.lang.modules import Loader, Module
+from duomask.masking import mask_program
+from duomask.masking.lower import MaskedProgram
+from duomask.masking.walk import OutputIsInput
+from duomask.options import Options
+from duomask.proof.reader import read_listing
+from duomask.proof.verdicts import FunctionReport
+from duomask.proof.verifier import Verifier
+from duomask.signature import Signature
+from duomask.targets import CORES
+
+_MAX_REPAIRS = 4
+
+
+@dataclass(frozen=True)
+class Compiled:
+    code: str
+    header: str
+    signatures: list[Signature]
+    reports: list[FunctionReport]  # none for target c
+
+
+def compile_module(loader: Loader, module: Module, name: str, options: Options, defines: Mapping[str, int]) -> Compiled:
+    dialect = dialect_for(CORES[options.target], options.reserve) if options.target in CORES else None
+    program = _masked(loader, module, options, defines)
+    signatures = [routine.signature for routine in program.routines if routine.signature]
+    if dialect:
+        code, reports = _assembly(program, dialect, options)
+    else:
+        tables = {c_name(symbol): words for symbol, words in program.tables.items()}
+        code, reports = render.render("portable.c", functions=CWriter().write(program), tables=tables), []
+    guard = "DUO_GENERATED_" + re.sub(r"\W", "_", name, flags=re.ASCII).upper() + "_H"
+    by_name = {report.signature.name: report for report in reports}
+    header = render.render(
+        "header.h",
+        guard=guard,
+        options=options,
+        core=CORES.get(options.target),
+        signatures=signatures,
+        reports=by_name,
+        constants=program.constants,
+    )
+    return Compiled(code, header, signatures, reports)
+
+
+def _masked(loader: Loader, module: Module, options: Options, defines: Mapping[str, int]) -> MaskedProgram:
+    buffered: set[str] = set()
+    while True:
+        program = elaborate(loader, module, options, defines, buffered)
+        if not any(routine.signature for routine in program.routines):
+            raise DuomaskError("there is nothing to compile", hint="mark a function with 'export fn'")
+        try:
+            return mask_program(program, options)
+        except OutputIsInput as overlap:
+            buffered.add(str(overlap))
+
+
+def _assembly(program: MaskedProgram, dialect: Dialect, options: Options) -> tuple[str, list[FunctionReport]]:
+    """The verifier reads the text, as it would a user's. The backend mends what it finds between blocks."""
+    listing, verifier = assemble(program, dialect, options), Verifier()
+    for attempt in range(_MAX_REPAIRS + 1):
+        final = padded(listing, dialect)
+        written = read_listing(render.assembly(final, {}), "the generated assembly")
+        reports = verifier.verify(written, examine=False)
+        findings = [finding for report in reports for finding in report.findings]
+        if not findings:
+            break
+        if attempt == _MAX_REPAIRS or not repair(listing, final, findings, dialect):
+            reports = verifier.verify(written)
+            break
+    return render.assembly(final, {report.signature.name: report for report in reports}), reports

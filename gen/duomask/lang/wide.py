@@ -1,0 +1,90 @@
+"""Operations on plain words of any width, as operations on 32-bit limbs. Bits above the width are always zero."""
+
+from collections.abc import Sequence
+
+from duomask.ir import Value, constant
+from duomask.builder import Builder
+from duomask.signature import limb_widths
+from duomask.targets.algebra import ONES
+
+Limbs = Sequence[Value]
+_BITWISE = {"xor": "xor", "bit_and": "and", "bit_or": "or"}
+
+
+def operate(code: Builder, name: str, width: int, a: Limbs, b: Limbs | int = 0) -> Limbs:
+    """`name` is as in std/operators.duo."""
+    if isinstance(b, int):
+        if name == "invert":
+            return [
+                code.compute("xor", limb, (1 << bits) - 1) for limb, bits in zip(a, limb_widths(width), strict=True)
+            ]
+        if name == "resize":
+            return cut(code, b, a)
+        if name == "times":
+            return _times(code, width, a, b)
+        if name == "ror":
+            return _rotate(code, width, a, b)
+        return _shift(code, width, a, b if name == "shl" else -b)
+    if name in _BITWISE:
+        return [code.compute(_BITWISE[name], x, y) for x, y in zip(a, b, strict=True)]
+    if name in ("add", "sub"):
+        return _add(code, name, width, a, b)
+    return cut(code, width, [_shift_by_register(code, name, width, a[0], b[0])])
+
+
+def literal(width: int, number: int) -> Limbs:
+    return [constant(number >> 32 * index & ONES) for index in range(len(limb_widths(width)))]
+
+
+def cut(code: Builder, width: int, limbs: Limbs) -> Limbs:
+    """Cut or zero-extend."""
+    padded = [*limbs, *literal(width, 0)]
+    return [code.compute("and", limb, (1 << bits) - 1) for limb, bits in zip(padded, limb_widths(width), strict=False)]
+
+
+def _shift(code: Builder, width: int, limbs: Limbs, left: int) -> Limbs:
+    def window(low: int) -> Value:
+        index, bits = divmod(low, 32)
+        below, above = (limbs[i] if 0 <= i < len(limbs) else constant(0) for i in (index, index + 1))
+        return (
+            code.compute("xor", code.compute("shr", below, bits), code.compute("shl", above, 32 - bits))
+            if bits
+            else below
+        )
+
+    return cut(code, width, [window(low - left) for low in range(0, width, 32)])
+
+
+def _rotate(code: Builder, width: int, limbs: Limbs, right: int) -> Limbs:
+    if width == 32:
+        return [code.compute("ror", limbs[0], right)]
+    return operate(code, "xor", width, _shift(code, width, limbs, -right), _shift(code, width, limbs, width - right))
+
+
+def _shift_by_register(code: Builder, name: str, width: int, word: Value, amount: Value) -> Value:
+    if name in ("shl", "shr") or (name, width) == ("ror", 32):
+        return code.compute(name, word, amount)
+    rest = code.compute("sub", width, amount)
+    if width == 32:
+        return code.compute("ror", word, code.compute("and", rest, 31))
+    right, left = (amount, rest) if name == "ror" else (rest, amount)
+    return code.compute("xor", code.compute("shr", word, right), code.compute("shl", word, left))
+
+
+def _add(code: Builder, name: str, width: int, a: Limbs, b: Limbs) -> Limbs:
+    carry, result = constant(0), []
+    for x, y in zip(a, b, strict=True):
+        result.append(code.compute(name, code.compute(name, x, y), carry))
+        if len(result) < len(a):  # the carry out is a majority of the top bits
+            p, q = (x, code.compute("not", result[-1])) if name == "add" else (code.compute("not", x), result[-1])
+            majority = code.compute("or", code.compute("and", p, y), code.compute("and", code.compute("or", p, y), q))
+            carry = code.compute("shr", majority, 31)
+    return cut(code, width, result)
+
+
+def _times(code: Builder, width: int, limbs: Limbs, factor: int) -> Limbs:
+    product = literal(width, 0)
+    for bit in range(factor.bit_length()):
+        if factor >> bit & 1:
+            product = _add(code, "add", width, product, _shift(code, width, limbs, bit))
+    return product

@@ -1,0 +1,24 @@
+"""From operations on secrets to operations on shares, with the refreshes that make every value safe."""
+
+from duomask import ir
+from duomask.masking.lower import Lowering, MaskedProgram
+from duomask.masking.walk import Facts, Walk
+from duomask.options import Options
+from duomask.targets.leakage import Probe
+
+
+def mask_program(program: ir.Program, options: Options) -> MaskedProgram:
+    hardware_masks = options.target == "rv32i-ise"
+    facts = Facts(program, hardware_masks)
+    exports = [routine for routine in program.routines if routine.signature]
+    settled = False
+    while not settled:  # a plan that changes may change the masks that reach every other
+        settled = True
+        for export in exports:
+            walk = Walk(program, export, facts, Probe(options.probe))
+            walk.run()
+            settled &= walk.settled
+    lowering = Lowering(program, facts, hardware_masks)
+    for routine in program.routines:
+        lowering.routine(routine)
+    return lowering.result

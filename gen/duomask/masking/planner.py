@@ -1,0 +1,138 @@
+"""Chooses the remedies for one block, by trying them on the masks that enter it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from duomask.errors import DuomaskError
+from duomask.ir import Block, Op, Value
+from duomask.masking.remedies import Expander, Plan, Supply, remedies
+from duomask.proof.decide import Judge
+from duomask.proof.words import Undecidable, Word, constant
+from duomask.targets.ise import MEANINGS
+
+_MAX_LENDERS = 8
+
+
+@dataclass(eq=False)
+class Situation:
+    """One relation between the words that enter a block, and what the block makes of them."""
+
+    judge: Judge
+    entering: dict[Value, tuple[Word, ...]]
+    forwarded: dict[Value, Value]  # loads that read what the block itself stored
+    words: dict[Value, tuple[Word, ...]]
+
+
+class _Leak(Exception):
+    pass
+
+
+class _Trial:
+    """Runs operations symbolically. If `strict`, it stops at the first unsafe value."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.strict = False
+
+    def literal(self, number: int) -> Word:
+        return constant(number)
+
+    def random(self) -> Word:
+        return self.judge.words.fresh()
+
+    def run(self, kind: str, args: Sequence[Word], source: Op | None = None) -> Sequence[Word]:
+        judge, algebra = self.judge, self.judge.words
+        results = MEANINGS[kind](algebra, *args)
+        if source and source.reveals:
+            results = (algebra.revealed(results[0]),)
+        meetings, algebra.meetings = algebra.meetings, []
+        if self.strict and not (all(map(judge.is_safe, results)) and all(map(judge.are_safe_together, meetings))):
+            raise _Leak
+        return results
+
+
+class Planner:
+    def __init__(self, block: Block, leaving: set[Value], hardware_masks: bool) -> None:
+        self.block = block
+        self.hardware_masks = hardware_masks
+        self.plans: dict[Op, Plan] = {}
+        self.sealed: dict[
+            Op, int
+        ] = {}  # the splits that refresh first, so that an output's masks are uniform; their lanes
+        self.revision = 0  # counts changes of plan
+        last_use = {arg: index for index, op in enumerate(block.ops) for arg in op.args}
+        live = {arg: None for arg in last_use if arg.secret}
+        for op in block.ops:
+            for result in op.results:
+                live.pop(result, None)
+        for index, op in enumerate(block.ops):
+            if op.kind == "gadget":
+                lenders = [
+                    value for value, _ in zip(reversed(live), range(_MAX_LENDERS), strict=False) if value not in op.args
+                ]
+                self.plans[op] = Plan(remedies(op, lenders, hardware_masks))
+            for arg in op.args:
+                if last_use[arg] == index and arg not in leaving:
+                    live.pop(arg, None)
+            live.update((result, None) for result in op.results if result.secret and result in last_use)
+
+    def run(self, situation: Situation) -> None:
+        """Fill in `situation.words`, and strengthen the plans until every value is safe."""
+        words, trial = situation.words, _Trial(situation.judge)
+        words.update(situation.entering)
+        expander = Expander(trial, words, self.hardware_masks)
+        for op in self.block.ops:
+            try:
+                if op.kind == "gadget":
+                    self._apply(op, expander, trial)
+                elif op.kind == "shares":
+                    words[op.results[0]] = tuple(expander.read(arg)[0] for arg in op.args)
+                elif op.kind == "split":
+                    shares = expander.read(op.args[0])
+                    if op in self.sealed:
+                        shares = expander.refresh(shares, Supply.FRESH, self.sealed[op])
+                    words.update((result, (share,)) for result, share in zip(op.results, shares, strict=True))
+                elif op.results and op.results[0] in situation.forwarded:
+                    words[op.results[0]] = expander.read(situation.forwarded[op.results[0]])
+                elif (
+                    op.kind in MEANINGS
+                    and op.results[0] not in words
+                    and all(a in words or a.literal is not None for a in op.args)
+                ):
+                    words[op.results[0]] = tuple(trial.run(op.kind, [expander.read(arg)[0] for arg in op.args], op))
+            except Undecidable as error:
+                hint = "check the gadgets that lead here; shift amounts may depend only on loop counters"
+                raise DuomaskError(str(error), op.origin, hint) from None
+
+    def _apply(self, op: Op, expander: Expander[Word], trial: _Trial) -> None:
+        plan, algebra = self.plans[op], trial.judge.words
+        pool, refreshed = expander.pool, expander.refreshed
+        trial.strict = True
+        while True:
+            expander.pool, expander.refreshed = pool, dict(refreshed)
+            try:
+                if trial.strict and self._borrows_for_an_input(op, expander, trial.judge):
+                    raise _Leak
+                expander.expand(op, plan)
+            except _Leak:
+                # A gadget that leaks even on fresh operands stays as it is, for the verifier to report.
+                trial.strict = plan.escalate()
+                self.revision += trial.strict
+                continue
+            results = [expander.words[result] for result in op.results]
+            if any(algebra.masks_in(algebra.xor(*shares)) for shares in results):
+                assert op.circuit
+                hint = "the XOR of the two shares that it returns must be the result, whatever the masks"
+                raise DuomaskError(f"the result of gadget '{op.circuit.name}' depends on masks", op.origin, hint)
+            bent = {index for index, shares in enumerate(results) if not all(map(algebra.is_linear, shares))}
+            if bent <= plan.linearised:
+                trial.strict = False
+                return
+            plan.linearised |= bent
+            self.revision += 1
+
+    def _borrows_for_an_input(self, op: Op, expander: Expander[Word], judge: Judge) -> bool:
+        """An input whose masks are not to be trusted gets a fresh word: its results would need one anyway."""
+        remedy = self.plans[op].remedy
+        masks = [judge.words.masks_in(expander.read(op.args[index])[1]) for index in remedy.refreshed]
+        return remedy.refresh_from is not Supply.FRESH and any(0 < m < 1 << judge.space.related_bits for m in masks)

@@ -1,0 +1,287 @@
+"""Follows the masks along the one path that an exported function takes.
+
+Pointers and counters are numbers here, so the walk also checks bounds, and learns which accesses touch the same word.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from duomask import ir
+from duomask.errors import DuomaskError
+from duomask.ir import Block, Loop, Op, Routine, Value
+from duomask.masking.planner import Planner, Situation
+from duomask.proof.cuts import Binding, realise, relate
+from duomask.proof.decide import Judge
+from duomask.proof.inputs import Inputs, Place, UniformMasks
+from duomask.proof.words import Word, constant
+from duomask.targets.algebra import INTEGERS, OPERATIONS, SELECTIVE
+from duomask.targets.leakage import Probe
+
+MAX_EXECUTED = 2_000_000  # operations in one call
+_REGION_BITS = 20
+Content = int | tuple[Word, ...]
+
+
+class OutputIsInput(Exception):
+    """If the caller passed the same memory for both, an input would be read after an output replaced it."""
+
+
+@dataclass(eq=False)
+class BlockFacts:
+    """What all walks have learnt about one block."""
+
+    planner: Planner
+    entering: list[Value]
+    leaving: set[Value]
+    plain_ops: list[Op]
+    operands: list[tuple[Op, Value, bool]]  # the plain operands, and whether only their exact value will do
+    situations: dict[Hashable, Situation] = field(default_factory=dict)
+    one_offs: list[Situation] = field(default_factory=list)  # those too tangled to compare, from the last walk
+    order: defaultdict[Op, dict[Op, None]] = field(default_factory=lambda: defaultdict(dict))
+    runs: Counter[Routine] = field(default_factory=Counter)
+
+
+class Facts:
+    def __init__(self, program: ir.Program, hardware_masks: bool) -> None:
+        self.blocks: dict[Block, BlockFacts] = {}
+        self.data: set[Value] = set()  # plain values that depend on an input
+        self.useful_stores: set[Op] = set()
+        for routine in program.routines:
+            users: defaultdict[Value, set[object]] = defaultdict(set, {result: {routine} for result in routine.results})
+            for statement in ir.statements(routine.body):
+                for value in ir.reads(statement):
+                    users[value].add(statement)
+            for block in ir.blocks(routine.body):
+                defined = {result for op in block.ops for result in op.results}
+                leaving = {value for value in defined if users[value] - {block}}
+                entering = [v for v in dict.fromkeys(ir.reads(block)) if v not in defined and v.constant is None]
+                plain_ops = [op for op in block.ops if op.kind not in ("gadget", "shares", "split")]
+                planner = Planner(block, leaving, hardware_masks)
+                self.blocks[block] = BlockFacts(planner, entering, leaving, plain_ops, _operands(block))
+
+
+def _operands(block: Block) -> list[tuple[Op, Value, bool]]:
+    operands = []
+    for op in block.ops:
+        selective = op.kind in SELECTIVE or bool(op.circuit and any(i.kind in SELECTIVE for i in op.circuit.ops))
+        for arg in op.args if op.kind not in ("load", "load_byte", "store", "below") else ():
+            if not arg.secret and arg.constant is None:
+                operands.append((op, arg, selective))
+    return operands
+
+
+@dataclass
+class _Stored:
+    content: Content
+    op: Op
+    split: tuple[Planner, Op] | None
+
+
+class Walk:
+    def __init__(self, program: ir.Program, export: Routine, facts: Facts, probe: Probe) -> None:
+        assert export.signature
+        self.settled = True  # no plan changed under a result that was already used
+        self._export, self._signature = export, export.signature
+        self._tables, self._facts, self._probe = program.tables, facts, probe
+        self._inputs = Inputs(export.signature)
+        self._judge = Judge(self._inputs.space, probe)
+        self._pointers = export.signature.pointers[:-1]
+        self._aliases = {pointer: export.signature.aliases(pointer) for pointer in self._pointers}
+        self._regions = [*self._pointers, *program.tables, *(f"<{routine.name}>" for routine in program.routines)]
+        self._memory: defaultdict[str, dict[int, _Stored]] = defaultdict(dict)
+        self._values: dict[Value, Content] = {}
+        self._frame = ""
+        self._executed = 0
+
+    def run(self) -> None:
+        for facts in self._facts.blocks.values():
+            facts.runs[self._export] = 0
+        self._call(self._export, [self._address(name) for name in self._pointers])
+        self._seal_outputs()
+
+    def _address(self, region: str) -> int:
+        return self._regions.index(region) + 1 << _REGION_BITS
+
+    def _place(self, address: int) -> Place:
+        return self._regions[(address >> _REGION_BITS) - 1], address & (1 << _REGION_BITS) - 1
+
+    def _content(self, value: Value) -> Content:
+        if value.constant is None:
+            return self._values[value]
+        symbol = self._frame if value.symbol == ir.FRAME else value.symbol
+        return value.constant + (self._address(symbol) if symbol else 0) & 0xFFFF_FFFF
+
+    def _assign(self, values: list[Value], contents: list[Content]) -> None:
+        self._values.update(zip(values, contents, strict=True))
+        self._facts.data.update(v for v, content in zip(values, contents, strict=True) if not isinstance(content, int))
+
+    def _call(self, routine: Routine, arguments: list[Content]) -> list[Content]:
+        caller, self._frame = self._frame, f"<{routine.name}>"
+        self._memory[self._frame].clear()
+        self._assign(routine.parameters, arguments)
+        self._run(routine.body)
+        results = list(map(self._content, routine.results))
+        self._frame = caller
+        return results
+
+    def _run(self, body: list[ir.Statement]) -> None:
+        for statement in body:
+            self._executed += 1 + (len(statement.ops) if isinstance(statement, Block) else 0)
+            if self._executed > MAX_EXECUTED:
+                message = f"one call of '{self._export.name}' runs more than {MAX_EXECUTED} operations"
+                raise DuomaskError(message, self._export.position, "export a part, and repeat it from C")
+            if isinstance(statement, Block):
+                self._block(self._facts.blocks[statement])
+            elif isinstance(statement, Loop):
+                contents = [self._content(carried.initial) for carried in statement.carried]
+                for _ in range(statement.count):
+                    self._assign([carried.top for carried in statement.carried], contents)
+                    self._run(statement.body)
+                    contents = [self._content(carried.bottom) for carried in statement.carried]
+                self._assign([carried.final for carried in statement.carried], contents)
+            else:
+                self._assign(statement.results, self._call(statement.routine, list(map(self._content, statement.args))))
+
+    def _block(self, facts: BlockFacts) -> None:
+        facts.runs[self._export] += 1
+        ops, values = facts.planner.block.ops, self._values
+        for op in ops:
+            for result in op.results:
+                values.pop(result, None)
+        loaded, forwarded, stores = self._plain_part(facts)
+        entering = {v: words for v in [*facts.entering, *loaded] if not isinstance(words := values[v], int)}
+        # Where it can, a counter or round constant stands for any public word, so that all rounds share one proof.
+        numbers: dict[Value, int | None] = {}
+        for op, value, exact in facts.operands:
+            if isinstance(number := values.get(value), int) and not isinstance(values.get(op.results[0]), int):
+                numbers[value] = number if exact else numbers.get(value)
+        situation, translate = self._situation(facts, entering, numbers, forwarded)
+        wanted = [v for op in ops for v in op.results if v in facts.leaving] + [op.args[1] for op in stores.values()]
+        for value in wanted:
+            if value not in values and value.constant is None:
+                values[value] = tuple(map(translate, situation.words[value])) if translate else situation.words[value]
+        self._facts.data.update(v for op in facts.plain_ops for v in op.results if not isinstance(values.get(v), int))
+        splits = {op.results[1]: (facts.planner, op) for op in ops if op.kind == "split"} if stores else {}
+        for (region, offset), op in stores.items():
+            self._memory[region][offset] = _Stored(self._content(op.args[1]), op, splits.get(op.args[1]))
+
+    def _situation(
+        self,
+        facts: BlockFacts,
+        entering: dict[Value, tuple[Word, ...]],
+        numbers: dict[Value, int | None],
+        forwarded: dict[Value, Value],
+    ) -> tuple[Situation, Binding | None]:
+        inputs = [word for words in entering.values() for word in words]
+        relation = relate(self._inputs.space, inputs)
+        key = (relation, tuple(entering), tuple(numbers.items()), tuple(forwarded.items()))
+        situation = facts.situations.get(key)
+        if situation is None:
+            judge, local = self._judge, inputs
+            if relation is not None:
+                space, local = realise(relation)
+                judge = Judge(space, self._probe)
+            supply = iter(local)
+            given = {value: tuple(next(supply) for _ in words) for value, words in entering.items()}
+            given |= {v: (judge.words.data(secret=False) if n is None else constant(n),) for v, n in numbers.items()}
+            situation = Situation(judge, given, forwarded, {})
+            revision = facts.planner.revision
+            facts.planner.run(situation)
+            if facts.planner.revision != revision:
+                self._forget(facts)
+            if relation is None:
+                facts.one_offs.append(situation)
+            else:
+                facts.situations[key] = situation
+        return situation, None if relation is None else Binding(situation.judge.space, self._inputs.space, inputs)
+
+    def _forget(self, facts: BlockFacts) -> None:
+        self.settled &= not (facts.situations or facts.one_offs)
+        facts.situations.clear()
+        facts.one_offs.clear()
+
+    def _plain_part(self, facts: BlockFacts) -> tuple[list[Value], dict[Value, Value], dict[Place, Op]]:
+        """Compute pointers and counters. Returns the loads from before the block, those from within it, and the stores."""
+        values = self._values
+        loaded, forwarded = [], {}
+        stores: dict[Place, Op] = {}
+        accesses: defaultdict[Hashable, list[Op]] = defaultdict(list)
+        for op in facts.plain_ops:
+            args = [self._content(arg) if arg.constant is not None else values.get(arg) for arg in op.args]
+            if op.kind == "below":
+                self._check_bound(op, args[0])
+            elif op.kind in ("load", "load_byte", "store"):
+                assert isinstance(args[0], int)
+                place = self._place(args[0] + op.offset & 0xFFFF_FFFF)
+                earlier = accesses[place[1] & ~3 if place[0] in self._pointers else place]  # parameters may alias
+                facts.order[op].update((other, None) for other in earlier if "store" in (op.kind, other.kind))
+                earlier.append(op)
+                if op.kind == "store":
+                    stores[place] = op
+                    continue
+                self._check_alias(place, stores)
+                if place in stores:
+                    self._facts.useful_stores.add(stores[place])
+                    data = stores[place].args[1]
+                    if data.constant is not None or isinstance(values.get(data), int):
+                        values[op.results[0]] = self._content(data)
+                    else:
+                        forwarded[op.results[0]] = data
+                else:
+                    values[op.results[0]] = self._load(op, place)
+                    loaded.append(op.results[0])
+            elif all(isinstance(arg, int) for arg in args):
+                (values[op.results[0]],) = OPERATIONS[op.kind](INTEGERS, *args)
+        return loaded, forwarded, stores
+
+    @staticmethod
+    def _check_bound(op: Op, number: Content | None) -> None:
+        if not isinstance(number, int):
+            hint = "use loop counters and constant tables, so that every call takes the same path"
+            raise DuomaskError("an index or a shift amount cannot depend on an input", op.origin, hint)
+        if number >= (bound := op.args[1].literal or 0):
+            raise DuomaskError(
+                f"this reaches {number}, but must stay below {bound}", op.origin, "check the loop's bounds"
+            )
+
+    def _check_alias(self, place: Place, stores: dict[Place, Op]) -> None:
+        region, offset = place[0], place[1] & ~3
+        if offset not in self._memory[region] and place not in stores:
+            if any(
+                offset in self._memory[other] or (other, offset) in stores for other in self._aliases.get(region, ())
+            ):
+                raise OutputIsInput(self._export.name)
+
+    def _load(self, op: Op, place: Place) -> Content:
+        region, offset = place
+        if stored := self._memory[region].get(offset):
+            self._facts.useful_stores.add(stored.op)
+            return stored.content
+        if region in self._tables:
+            return self._tables[region][offset // 4]
+        if (region, offset & ~3) not in self._inputs:
+            raise DuomaskError("this memory is read before it is written", op.origin, "assign it first")
+        word = self._inputs[region, offset & ~3]
+        return (self._judge.words.byte(word, offset % 4) if op.kind == "load_byte" else word,)
+
+    def _seal_outputs(self) -> None:
+        """Each secret output must have uniform masks, independent of the inputs' that nothing was promised of."""
+        for parameter in (p for p in self._signature.parameters if p.is_written):
+            uniform, written = UniformMasks(self._inputs.space), []
+            for cell in parameter.cells():
+                stored = [self._memory[region].get(offset) for region, offset in cell.places]
+                self._facts.useful_stores.update(word.op for word in stored if word)
+                if stored[-1]:
+                    written.append((cell, stored[-1]))
+                elif not parameter.is_read:
+                    message = f"'{self._export.name}' does not write all of '{parameter.name}'"
+                    raise DuomaskError(message, self._export.position, "write the rest, or make it 'inout'")
+                elif parameter.secret:
+                    uniform.add(self._inputs[cell.places[1]][: cell.width])
+            for cell, last in written if parameter.secret else ():
+                assert last.split and not isinstance(last.content, int)
+                planner, split = last.split
+                if not uniform.add(last.content[0][: cell.width]) and split not in planner.sealed:
+                    planner.sealed[split] = (1 << cell.width) - 1
+                    self._forget(self._facts.blocks[planner.block])

@@ -1,0 +1,1 @@
+"""Exact answers to one question: does the distribution of this word depend on a secret?"""

@@ -1,0 +1,87 @@
+"""One bit as a small circuit over few variables. Many bits share a circuit, so each is decided once."""
+
+from fractions import Fraction
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from duomask.proof import bdd
+from duomask.proof.linear import ones_of
+
+
+class Gate(NamedTuple):
+    """The XOR of some variables of each kind, and of products of earlier gates."""
+
+    masks: int
+    secrets: int
+    publics: int
+    products: tuple[tuple[int, int], ...]
+
+
+Cone = tuple[Gate, ...]  # the last gate is the bit
+_POOLED_VARIABLES = 512
+
+
+@cache
+def _pooled_manager() -> Any:
+    return bdd.manager(f"v{index}" for index in range(_POOLED_VARIABLES))
+
+
+def _function(cone: Cone) -> tuple[Any, list[dict[int, str]]]:
+    """The cone's BDD, and the names of its masks, secrets and publics. Variables are ordered as they appear."""
+    manager = _pooled_manager()
+    names: list[dict[int, str]] = [{}, {}, {}]
+    values: list[Any] = []
+    for gate in cone:
+        value = manager.false
+        for known, variables in zip(names, gate[:3], strict=True):
+            for index in ones_of(variables):
+                if index not in known:
+                    count = sum(map(len, names))
+                    if count == _POOLED_VARIABLES:
+                        raise bdd.TooLarge
+                    known[index] = f"v{_POOLED_VARIABLES - 1 - count}"
+                value = manager.apply("xor", value, manager.var(known[index]))
+        for left, right in gate.products:
+            value = bdd.bounded(manager.apply("xor", value, bdd.bounded(values[left] & values[right])))
+        values.append(value)
+    return values[-1], names
+
+
+@lru_cache(maxsize=1 << 17)
+def is_safe(cone: Cone) -> bool:
+    """Whether the probability of a 1 is the same for all secrets. False also if that cannot be computed."""
+    try:
+        function, (masks, secrets, _) = _function(cone)
+        return bdd.distinguish(function, set(masks.values()), set(secrets.values())) is None
+    except bdd.TooLarge:
+        return False
+
+
+def probability(cone: Cone) -> Fraction:
+    """The probability of a 1, for a cone of masks alone."""
+    function, (masks, _, _) = _function(cone)
+    (chance,) = bdd.probabilities(function, set(masks.values()))
+    return chance
+
+
+class Separated(NamedTuple):
+    masks: int
+    secret: bool
+    zero: bool  # the part without masks is always 0
+
+
+@lru_cache(maxsize=1 << 17)
+def separate(cone: Cone) -> Separated | None:
+    """If the bit is a function of data, XORed with some masks: which masks, and what kind of function."""
+    try:
+        function, (masks, secrets, _) = _function(cone)
+    except bdd.TooLarge:
+        return None
+    manager, linear = function.bdd, 0
+    for index, name in masks.items():
+        if name in function.support:
+            function = manager.apply("xor", function, manager.var(name))
+            if name in function.support:
+                return None
+            linear |= 1 << index
+    return Separated(linear, not function.support.isdisjoint(secrets.values()), function == manager.false)

@@ -1,0 +1,78 @@
+"""What an exported function may assume of its inputs, as symbolic words."""
+
+from collections.abc import Callable
+
+from duomask.proof.linear import Basis
+from duomask.proof.space import Space
+from duomask.proof.words import Word, Words, constant
+from duomask.signature import Cell, Parameter, Signature
+
+Place = tuple[str, int]  # a pointer parameter and a byte offset
+
+
+class Inputs:
+    """Each secret parameter has uniform masks. Unless it is `independent`, they may be related to any other's.
+
+    `fix` replaces a limb's data by a number, and `alias` gives all related parameters the same masks. Both serve witnesses.
+    """
+
+    def __init__(self, signature: Signature, fix: Callable[[Place], int] | None = None, alias: bool = False) -> None:
+        self.space = Space()
+        self.data_atoms: dict[int, Place] = {}  # which limb each data atom stands for, by the place of its share 0
+        self._words = Words(self.space)
+        self._fix = fix
+        self._cells: dict[Place, tuple[Parameter, Cell]] = {}
+        self._masks: dict[Place, int] = {}
+        self._contents: dict[Place, Word] = {}
+        related = []
+        for parameter in signature.parameters:
+            cells = list(parameter.cells()) if parameter.is_read else []
+            self._cells.update((place, (parameter, cell)) for cell in cells for place in cell.places)
+            if cells and parameter.secret and "independent" not in parameter.qualifiers:
+                related.append([cell.places[0] for cell in cells])
+        shared = self.space.related_atoms(max(map(len, related))) if alias and related else []
+        for places in related:
+            self._masks.update(zip(places, shared or self.space.related_atoms(len(places)), strict=False))
+
+    def __contains__(self, place: Place) -> bool:
+        return place in self._cells or place[0] == "random"
+
+    def __getitem__(self, place: Place) -> Word:
+        """Atoms are made on first use, which keeps vectors short and recent masks in their leading bits."""
+        if place not in self._contents:
+            if place[0] == "random":
+                self._contents[place] = self._words.fresh()
+            else:
+                self._fill(*self._cells[place])
+        return self._contents[place]
+
+    def _fill(self, parameter: Parameter, cell: Cell) -> None:
+        space, first = self.space, cell.places[0]
+        if self._fix:
+            shares = [constant(self._fix(first))]
+        else:
+            variable = space.data_atom(parameter.secret)
+            self.data_atoms[variable >> 5] = first
+            shares = [(space.bit(0, frozenset([variable])),) * 32]
+        if parameter.secret:
+            atom = self._masks[first] if first in self._masks else space.mask_atom()
+            space.given |= 0xFFFF_FFFF << atom
+            mask = (space.bit(1 << atom),) * 32
+            shares = [self._words.xor(shares[0], mask), mask]
+        for place, share in zip(cell.places, shares, strict=True):
+            padding = constant(0) if self._fix else self._words.data(secret=False)
+            self._contents[place] = share[: cell.width] + padding[cell.width :]
+
+
+class UniformMasks:
+    """Collects the masks of an output. They must be uniform together, even to someone who knows the related inputs' masks."""
+
+    def __init__(self, space: Space) -> None:
+        self._space, self._basis = space, Basis()
+
+    def add(self, lanes: Word) -> bool:
+        space, rank = self._space, len(self._basis.rows)
+        nodes = [space.nodes[bit >> 1] for bit in lanes]
+        for lane, node in enumerate(nodes):
+            self._basis.express(space.turn_mask(node.mask, lane) >> space.related_bits)
+        return len(self._basis.rows) - rank == len(lanes) and not any(node.products for node in nodes)

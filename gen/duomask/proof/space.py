@@ -1,0 +1,204 @@
+"""Symbolic bits.
+
+A bit is the XOR of masks, of data (secret or public), and of products of other bits. Whenever the masks in a bit turn out to
+be linear, the rest becomes one new data variable. That is how proofs are cut at the edges of gadgets without being told where
+those are: the new variable may take any value, which can only make a proof harder.
+
+Variables come in atoms of 32, and are named relative to the lane that holds the bit: in lane i, variable 32a + d is bit
+(i + d) % 32 of atom a. Lanes that do the same thing therefore hold the same bit, and it is decided once.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+from duomask.proof import cone
+from duomask.proof.linear import Basis, ones_of
+
+Bit = int  # twice the index of a node, plus 1 if inverted
+SECRET = 32  # set in the data variables that are secret: odd atoms
+_NOTHING: frozenset[int] = frozenset()
+_MAX_DATA_TERMS = 12
+
+
+class Node(NamedTuple):
+    mask: int
+    data: frozenset[int]
+    products: frozenset[tuple[Bit, Bit]]  # factors are never inverted
+    inner: int  # the masks that occur inside the products
+    secret: bool  # a secret occurs anywhere
+
+
+class Space:
+    """The bits of one proof. `related` masks come first: each group is uniform, but the groups may depend on each other."""
+
+    def __init__(self, mask_atoms: int = 0, data_pairs: int = 0) -> None:
+        self.nodes = [Node(0, _NOTHING, frozenset(), 0, False)]
+        self.related: list[int] = []
+        self.related_bits = 0
+        self.given = 0  # masks that came with the inputs
+        self.definitions: dict[int, Callable[[int], Bit]] = {}  # data atom -> lane -> what it stands for
+        self._mask_atoms = mask_atoms
+        self._data_pairs = data_pairs
+        self._lowest = (0, 0)  # bit 0 of each atom, for this many atoms
+        self._index: dict[tuple[int, frozenset[int], frozenset[tuple[Bit, Bit]]], Bit] = {self.nodes[0][:3]: 0}
+        self.xor = cache(self._xor)
+        self.mix = cache(self._mix)
+        self.and_ = cache(self._and)
+        self.turn = cache(self._turn)
+        self._named = cache(self._name)
+
+    # Variables
+
+    def mask_atom(self) -> int:
+        """The first variable of a new atom."""
+        self._mask_atoms += 1
+        return 32 * (self._mask_atoms - 1)
+
+    def related_atoms(self, count: int) -> list[int]:
+        assert self.related_bits == 32 * self._mask_atoms
+        self.related.append((1 << 32 * count) - 1 << self.related_bits)
+        self.related_bits += 32 * count
+        return [self.mask_atom() for _ in range(count)]
+
+    def data_atom(self, secret: bool, definition: Callable[[int], Bit] | None = None) -> int:
+        variable = 64 * self._data_pairs + SECRET * secret
+        self._data_pairs += 1
+        if definition:
+            self.definitions[variable >> 5] = definition
+        return variable
+
+    def data_bit(self, secret: bool, definition: Callable[[int], Bit] | None = None) -> Bit:
+        return self.bit(0, frozenset([self.data_atom(secret, definition)]))
+
+    def is_entangled(self, span: Basis) -> bool:
+        """Whether masks of two related groups can be told from the fresh ones that cover them."""
+        bits = span.span_below(self.related_bits) if len(self.related) > 1 else 0
+        return bool(bits) and sum(1 for group in self.related if group & bits) > 1
+
+    # Construction
+
+    def bit(
+        self, mask: int, data: frozenset[int] = _NOTHING, products: frozenset[tuple[Bit, Bit]] = frozenset()
+    ) -> Bit:
+        key = (mask, data, products)
+        bit = self._index.get(key)
+        if bit is None:
+            inner, secret = 0, any(variable & SECRET for variable in data)
+            for factors in products:
+                for factor in factors:
+                    node = self.nodes[factor >> 1]
+                    inner |= node.mask | node.inner
+                    secret |= node.secret
+            bit = self._index[key] = 2 * len(self.nodes)
+            self.nodes.append(Node(mask, data, products, inner, secret))
+        return bit
+
+    def _name(self, bit: Bit, secret: bool) -> frozenset[int]:
+        return frozenset([self.data_atom(secret, lambda lane: bit)])
+
+    def _mix(self, a: Bit, b: Bit) -> Bit:
+        """a ^ b, with products that share a factor multiplied out: fx ^ fy = f(x ^ y)."""
+        left, right = self.nodes[a >> 1], self.nodes[b >> 1]
+        mask, data, products = left.mask ^ right.mask, left.data ^ right.data, left.products ^ right.products
+        if left.products and right.products:
+            for first in sorted(left.products - right.products):
+                for second in sorted(right.products - left.products):
+                    for common in first:
+                        if common in second:
+                            rest = self.bit(mask, data, products - {first, second}) | (a ^ b) & 1
+                            others = self.xor(sum(first) - common, sum(second) - common)
+                            return self.mix(rest, self.and_(common, others))
+        return self.bit(mask, data, products) | (a ^ b) & 1
+
+    def _xor(self, a: Bit, b: Bit) -> Bit:
+        bit = self.mix(a, b)
+        mask, data, products, _, _ = self.nodes[bit >> 1]
+        if len(products) > 1 and self.nodes[a >> 1].products and self.nodes[b >> 1].products:
+            gates, masks = self.cone(self.bit(0, _NOTHING, products), plain=True)
+            if parts := cone.separate(gates):
+                linear = 0
+                for index in ones_of(parts.masks):
+                    linear ^= masks[index]
+                named = _NOTHING if parts.zero else self._named(self.bit(linear, _NOTHING, products), parts.secret)
+                mask, data, products = mask ^ linear, data ^ named, frozenset()
+        if len(data) > _MAX_DATA_TERMS:
+            whole = self.bit(0, data)
+            data = self._named(whole, self.nodes[whole >> 1].secret)
+        return self.bit(mask, data, products) | bit & 1
+
+    def _and(self, a: Bit, b: Bit) -> Bit:
+        a, b = sorted((a, b))
+        if a < 2:
+            return a and b
+        if a & 1:
+            return self.mix(self.and_(a ^ 1, b), b)
+        if b & 1:
+            return self.mix(self.and_(a, b ^ 1), a)
+        if a == b:
+            return a
+        product = self.bit(0, _NOTHING, frozenset([(a, b)]))
+        node = self.nodes[product >> 1]
+        return product if node.inner else self.bit(0, self._named(product, node.secret))
+
+    def turn_mask(self, mask: int, by: int) -> int:
+        by %= 32
+        if not (by and mask):
+            return mask
+        if mask.bit_length() > 32 * self._lowest[0]:
+            atoms = mask.bit_length() // 16 + 1
+            self._lowest = atoms, ((1 << 32 * atoms) - 1) // 0xFFFF_FFFF
+        lowest = self._lowest[1]
+        staying = mask & (lowest << 32 - by) - lowest
+        return staying << by | (mask ^ staying) >> 32 - by
+
+    def _turn(self, bit: Bit, by: int) -> Bit:
+        """The same bit, as seen from `by` lanes further down."""
+        mask, data, products, _, _ = self.nodes[bit >> 1]
+        turned = [sorted((self.turn(a, by), self.turn(b, by))) for a, b in products]
+        data = frozenset([variable & ~31 | variable + by & 31 for variable in data])
+        return self.bit(self.turn_mask(mask, by), data, frozenset([(a, b) for a, b in turned])) | bit & 1
+
+    # Inspection
+
+    def factors(self, bits: Iterable[Bit]) -> list[Bit]:
+        """Everything inside the products of `bits`, each after what it contains."""
+        found: dict[Bit, None] = {}
+
+        def visit(bit: Bit) -> None:
+            for pair in sorted(self.nodes[bit >> 1].products):
+                for factor in pair:
+                    if factor not in found:
+                        visit(factor)
+                        found[factor] = None
+
+        for bit in bits:
+            visit(bit)
+        return list(found)
+
+    def cone(self, bit: Bit, plain: bool = False) -> tuple[cone.Cone, list[int]]:
+        """`bit`, but for its inversion, over a basis of what occurs in it; and that basis for the masks.
+
+        Unless `plain`, entangled masks count as secrets.
+        """
+        order = {factor: index for index, factor in enumerate([*self.factors([bit]), bit & ~1])}
+        nodes = [self.nodes[factor >> 1] for factor in order]
+        masks, secrets, publics = Basis(), Basis(), Basis()
+        coordinates = [masks.express(node.mask) for node in nodes]
+        demoted = 0
+        if not plain and self.is_entangled(masks):
+            demoted, masks = self.related_bits, Basis()
+            coordinates = [masks.express(node.mask >> demoted) for node in nodes]
+        places: dict[int, int] = {}
+        gates = []
+        for node, mask in zip(nodes, coordinates, strict=True):
+            secret, public = node.mask & (1 << demoted) - 1, 0
+            for variable in node.data:
+                place = 1 << places.setdefault(variable, demoted + len(places))
+                if variable & SECRET:
+                    secret |= place
+                else:
+                    public |= place
+            products = tuple([(order[a], order[b]) for a, b in sorted(node.products)])
+            gates.append(cone.Gate(mask, secrets.express(secret), publics.express(public), products))
+        return tuple(gates), masks.members

@@ -1,0 +1,38 @@
+"""What the verifier says of a function."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+from duomask.errors import Position
+from duomask.proof.witness import Witness
+from duomask.signature import Signature
+
+Verdict = Literal["proved", "leak", "unknown"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A sample that leaks, with a witness; or one that is not proved, with the reason."""
+
+    index: int  # among the instructions of the file
+    instruction: str
+    source: Position | None
+    channel: str
+    reason: str
+    witness: Witness | None = None
+
+
+@dataclass(frozen=True)
+class FunctionReport:
+    signature: Signature
+    findings: tuple[Finding, ...]
+    method: str
+    cycles: int
+    stack_bytes: int
+    code_bytes: int  # with the outlined routines that it calls
+    executed: Counter[str]  # instructions, by role
+
+    @property
+    def verdict(self) -> Verdict:
+        return "leak" if any(finding.witness for finding in self.findings) else "unknown" if self.findings else "proved"

@@ -1,0 +1,118 @@
+"""The verdict on final instructions. It is told only the C signatures and which results the source reveals."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+
+from duomask.listing import Code, Function, Listing
+from duomask.options import LEVELS
+from duomask.proof.inputs import Inputs, UniformMasks
+from duomask.proof.prover import CROSS_PRODUCTS, Prover, Summary, Suspect
+from duomask.proof.trace import Datum, Fault, Tracer
+from duomask.proof.verdicts import Finding, FunctionReport
+from duomask.proof.witness import Examination, Witness
+from duomask.proof.words import constant
+from duomask.signature import Signature
+from duomask.targets import CORES
+from duomask.targets.leakage import Probe
+
+_MAX_WITNESSES = 5  # for one function
+_MAX_FAILED_EXAMINATIONS = 8
+
+
+class Verifier:
+    """Keeps what it has proved of each stretch of code, so a second look at a changed file is quick."""
+
+    def __init__(self) -> None:
+        self._summaries: dict[Hashable, Summary] = {}
+
+    def verify(self, listing: Listing, examine: bool = True) -> list[FunctionReport]:
+        """Unless `examine`, a sample that the quick proof leaves open is a finding without more ado."""
+        code = Code(listing)
+        return [_Inquiry(listing, code, f, self._summaries).report(examine) for f in listing.functions if f.signature]
+
+
+class _Inquiry:
+    def __init__(self, listing: Listing, code: Code, function: Function, summaries: dict[Hashable, Summary]) -> None:
+        assert function.signature
+        self._signature: Signature = function.signature
+        self._code, self._core, self._probe = code, CORES[listing.options.target], Probe(listing.options.probe)
+        self._inputs = Inputs(function.signature)
+        self._tracer = Tracer(code, function, self._core, LEVELS[listing.options.leakage])
+        self._prover = Prover(self._inputs, self._probe, summaries)
+        self._findings: dict[tuple[int, str], Finding] = {}
+        self._examined = False
+
+    def report(self, examine: bool) -> FunctionReport:
+        tracer = self._tracer
+        suspects: list[Suspect] = []
+        try:
+            for stretch in tracer.run():
+                suspects += self._prover.suspects(stretch)
+            tracer.complaints += [(tracer.at, *complaint) for complaint in self._check_exit()]
+        except Fault as fault:
+            tracer.complaints.append((tracer.at if fault.at is None else fault.at, fault.channel, str(fault)))
+        self._settle(suspects, examine)
+        for complaint in tracer.complaints:
+            self._note(*complaint)
+        method = "bit by bit, exactly"
+        if self._probe is Probe.WORD:
+            method = "whole words, by the uniform-mask rule" + (" and by exact enumeration" if self._examined else "")
+        functions = {self._code.owners[step.instruction] for step in tracer.executed}
+        return FunctionReport(
+            self._signature,
+            tuple(self._findings.values()),
+            method,
+            cycles=self._core.cycles(tracer.executed),
+            stack_bytes=tracer.stack_bytes,
+            code_bytes=sum(self._code.sizes[name] for name in functions),
+            executed=Counter(step.instruction.role.value for step in tracer.executed),
+        )
+
+    def _note(self, at: int, channel: str, reason: str, witness: Witness | None = None) -> None:
+        instruction = self._code.instructions[at]
+        finding = Finding(at, self._core.isa.format(instruction), instruction.origin, channel, reason, witness)
+        self._findings.setdefault((at, channel), finding)
+
+    def _settle(self, suspects: list[Suspect], examine: bool) -> None:
+        witnesses = failures = 0
+        for at, channel, data, mirrored in suspects:
+            if (at, channel) in self._findings:
+                continue
+            if opaque := next((datum.opaque for datum in data if datum.opaque), ""):
+                self._note(at, channel, f"a share meets {opaque}, which may be related to it")
+            elif channel == CROSS_PRODUCTS:
+                self._note(at, channel, "the operands' masks are not independent")
+            elif not examine or witnesses >= _MAX_WITNESSES or failures >= _MAX_FAILED_EXAMINATIONS:
+                self._note(at, channel, "not proved, and not examined further")
+            else:
+                self._examined = True
+                outcome = Examination(self._signature, self._probe, data, mirrored).settle()
+                if isinstance(outcome, Witness):
+                    witnesses += 1
+                    self._note(at, channel, "its distribution depends on a secret", outcome)
+                elif not outcome:
+                    failures += 1
+                    self._note(at, channel, "no proof was found within the size limits, and no witness")
+
+    def _check_exit(self) -> Iterator[tuple[str, str]]:
+        prover, algebra, memory = self._prover, self._prover.judge.words, self._tracer.memory
+        for where, datum in self._tracer.leftovers():
+            if datum.opaque or algebra.is_secret(prover.word(datum)) or algebra.masks_in(prover.word(datum)):
+                yield "exit", f"a share remains in {where}"
+        for parameter in (p for p in self._signature.parameters if p.is_written):
+            uniform = UniformMasks(self._inputs.space)
+            for cell in parameter.cells():
+                contents = [memory.get(place, Datum(place)) for place in cell.places]
+                if any(
+                    isinstance(x, Datum) and (x.opaque or (x.place and x.place not in self._inputs)) for x in contents
+                ):
+                    yield "output", f"'{parameter.name}' is not written whole"
+                    break
+                words = [constant(x) if isinstance(x, int) else prover.word(x) for x in contents]
+                kept = all(
+                    isinstance(x, Datum) and x.place == place for x, place in zip(contents, cell.places, strict=True)
+                )
+                if algebra.masks_in(algebra.xor(*words) if parameter.secret else words[0]):
+                    yield "output", f"the value of '{parameter.name}' depends on masks"
+                elif parameter.secret and not uniform.add(words[1][: cell.width]) and not kept:
+                    yield "output", f"the masks of '{parameter.name}' are not uniform"

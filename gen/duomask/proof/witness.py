@@ -1,0 +1,186 @@
+"""Settles a sample that the quick proof left open: exactly, over the real inputs, or by finding two inputs that it tells apart."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, reduce
+from itertools import combinations
+from typing import Any
+
+from duomask.proof import bdd, cone
+from duomask.proof.decide import Judge
+from duomask.proof.evaluate import Replay, history
+from duomask.proof.inputs import Inputs, Place
+from duomask.proof.linear import ones_of
+from duomask.proof.space import SECRET, Bit, Space
+from duomask.proof.trace import Datum
+from duomask.proof.words import Undecidable, Word
+from duomask.signature import Signature
+from duomask.targets.leakage import Probe
+
+_MAX_EXACT_STEPS = 1500
+_MAX_ENUMERATED_LANES = 10
+_TRIAL_STEPS = 20_000  # replayed for one sample, over all trial inputs
+Limbs = dict[Place, int]
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Under these two inputs, the XOR of `bits` of the sample is 1 with these two probabilities."""
+
+    inputs: tuple[dict[str, list[int]], dict[str, list[int]]]  # each parameter's elements
+    bits: tuple[int, ...]
+    probabilities: tuple[Fraction, Fraction]
+    equal_masks: bool  # it needs parameters that share their masks, as in x + x
+
+
+class Examination:
+    def __init__(self, signature: Signature, probe: Probe, data: tuple[Datum, ...], mirrored: bool) -> None:
+        self._signature, self._probe, self._data, self._mirrored = signature, probe, data, mirrored
+        self._steps = history(data)
+
+    def settle(self) -> Witness | bool:
+        """A witness, True for a proof, or False for neither."""
+        related = len(Inputs(self._signature).space.related) > 1
+        for alias in (False, True) if related else (False,):
+            outcome = self._exactly(alias) if len(self._steps) <= _MAX_EXACT_STEPS else False
+            if isinstance(outcome, Witness) or (outcome and not related):
+                return outcome
+            if not outcome and (witness := self._by_trial(alias)):
+                return witness
+        return False
+
+    def _sample(self, inputs: Inputs, concrete: bool) -> tuple[Word, list[Word]]:
+        replay = Replay(inputs, self._steps, concrete)
+        words = [replay[datum] for datum in self._data]
+        if self._mirrored:
+            words[-1] = replay.algebra.mirror(words[-1])
+        return reduce(lambda a, b: tuple(map(inputs.space.mix, a, b)), words), replay.revealed
+
+    def _parities(self, word: Word) -> tuple[list[tuple[int, ...]], bool]:
+        """The sets of bits to test, and whether they are all there are: a word is safe if every XOR of its bits is."""
+        lanes = [lane for lane, bit in enumerate(word) if bit > 1]
+        most = 1 if self._probe is Probe.BIT else len(lanes) if len(lanes) <= _MAX_ENUMERATED_LANES else 2
+        return [
+            bits for n in range(1, most + 1) for bits in combinations(lanes, n)
+        ], self._probe is Probe.BIT or most >= len(lanes)
+
+    def _exactly(self, alias: bool) -> Witness | bool:
+        inputs = Inputs(self._signature, alias=alias)
+        space, judge = inputs.space, Judge(inputs.space, Probe.BIT)
+        try:
+            word, _ = self._sample(inputs, concrete=False)
+            parities, proved = self._parities(word)
+            for bits in parities:
+                if judge.bit_is_safe(_parity(space, word, bits)):
+                    continue
+                pair = _SpelledOut(space, [(word[lane], lane) for lane in bits]).distinguish()
+                if pair:
+                    if witness := self._compare([_limbs(inputs, assignment) for assignment in pair], [bits], alias):
+                        return witness
+                    proved = False
+        except (bdd.TooLarge, Undecidable, RecursionError):
+            return False
+        return proved
+
+    def _by_trial(self, alias: bool) -> Witness | None:
+        generator = random.Random(0)
+        cells = [(cell.places[0], p.secret) for p in self._signature.parameters for cell in p.cells()]
+        public = {place: generator.getrandbits(32) for place, secret in cells if not secret}
+        patterns: list[Callable[[], int]] = [lambda: 0, lambda: 0xFFFF_FFFF, *[lambda: generator.getrandbits(32)] * 10]
+        count = max(2, _TRIAL_STEPS // (len(self._steps) + 1))
+        trials = [public | {place: pattern() for place, secret in cells if secret} for pattern in patterns[:count]]
+        try:
+            return self._compare(trials, None, alias)
+        except (bdd.TooLarge, Undecidable):
+            return None
+
+    def _compare(self, trials: list[Limbs], parities: list[tuple[int, ...]] | None, alias: bool) -> Witness | None:
+        """With the inputs fixed, only masks remain, and each probability is exact."""
+        seen: dict[tuple[tuple[int, ...], tuple[Word, ...]], tuple[Fraction, Limbs]] = {}
+        for limbs in trials:
+            inputs = Inputs(self._signature, defaultdict(int, limbs).__getitem__, alias)
+            word, revealed = self._sample(inputs, concrete=True)
+            for bits in parities or self._parities((2,) * 32)[0]:
+                bit = _parity(inputs.space, word, bits)
+                chance = abs((bit & 1) - cone.probability(inputs.space.cone(bit, plain=True)[0]))
+                other_chance, other = seen.setdefault((bits, tuple(revealed)), (chance, limbs))
+                if other_chance != chance:
+                    return Witness((self._named(other), self._named(limbs)), bits, (other_chance, chance), alias)
+        return None
+
+    def _named(self, limbs: Limbs) -> dict[str, list[int]]:
+        named = {}
+        for parameter in (p for p in self._signature.parameters if p.is_read):
+            parts = [limbs.get(cell.places[0], 0) % (1 << cell.width) for cell in parameter.cells()]
+            size = -(-parameter.width // 32)
+            named[parameter.name] = [
+                sum(part << 32 * n for n, part in enumerate(parts[start : start + size]))
+                for start in range(0, len(parts), size)
+            ]
+        return named
+
+
+def _parity(space: Space, word: Word, lanes: tuple[int, ...]) -> Bit:
+    return reduce(space.mix, (space.turn(word[lane], lane) for lane in lanes))
+
+
+def _limbs(inputs: Inputs, assignment: bdd.Assignment) -> Limbs:
+    limbs: Limbs = defaultdict(int)
+    for name, value in assignment.items():
+        atom, lane = divmod(int(name[1:]), 32)
+        if value and atom in inputs.data_atoms:
+            limbs[inputs.data_atoms[atom]] |= 1 << lane
+    return limbs
+
+
+class _SpelledOut:
+    """The XOR of some bits as a BDD over the real inputs and masks, interleaved by bit position."""
+
+    def __init__(self, space: Space, bits: list[tuple[Bit, int]]) -> None:
+        self._space, self._bits = space, bits
+        self._names: set[str] = set()
+        self._seen: set[tuple[Bit, int]] = set()
+        for bit in bits:
+            self._collect(*bit)
+
+    def _terms(self, bit: Bit, lane: int) -> Iterator[str | tuple[tuple[Bit, int], ...]]:
+        """Each is a variable's name, or a product of bits in their lanes."""
+        space, node = self._space, self._space.nodes[bit >> 1]
+        yield from (f"m{variable}" for variable in ones_of(space.turn_mask(node.mask, lane)))
+        for variable in sorted(node.data):
+            at, definition = variable + lane & 31, space.definitions.get(variable >> 5)
+            yield ((definition(at), at),) if definition else f"{'s' if variable & SECRET else 'p'}{variable & ~31 | at}"
+        yield from (((a, lane), (b, lane)) for a, b in sorted(node.products))
+
+    def _collect(self, bit: Bit, lane: int) -> None:
+        if (bit, lane) not in self._seen:
+            self._seen.add((bit, lane))
+            for term in self._terms(bit, lane):
+                if isinstance(term, str):
+                    self._names.add(term)
+                else:
+                    for factor in term:
+                        self._collect(*factor)
+
+    def distinguish(self) -> tuple[bdd.Assignment, bdd.Assignment] | None:
+        manager = bdd.manager(sorted(self._names, key=lambda name: (-(int(name[1:]) % 32), name)))
+
+        def total(functions: Iterator[Any]) -> Any:
+            return reduce(lambda a, b: bdd.bounded(manager.apply("xor", a, b)), functions, manager.false)
+
+        @cache
+        def function(bit: Bit, lane: int) -> Any:
+            value = total(
+                manager.var(term) if isinstance(term, str) else bdd.bounded(function(*term[0]) & function(*term[-1]))
+                for term in self._terms(bit, lane)
+            )
+            return ~value if bit & 1 else value
+
+        masks, secrets = ({name for name in self._names if name[0] == kind} for kind in "ms")
+        try:
+            return bdd.distinguish(total(function(*bit) for bit in self._bits), masks, secrets)
+        finally:
+            function.cache_clear()
