@@ -26,8 +26,8 @@ int main(void)
     const uint32_t x_value[LIMBS] = {0xffffffff, 0xffffffff, 0x1234}, y_value[LIMBS] = {1, 0, 0x2000};
     uint32_t x[2 * LIMBS], y[2 * LIMBS], z[2 * LIMBS];
 
-    /* Each call needs random words of its own. */
-    uint32_t random[ADD80_RANDOM_WORDS + SUB80_RANDOM_WORDS];
+    /* Each call needs random words of its own. Some targets need none, and C has no empty arrays. */
+    uint32_t random[ADD80_RANDOM_WORDS + SUB80_RANDOM_WORDS + 1];
 
     const duo_rng rng = {read_random, fopen("/dev/urandom", "rb")};
     if (rng.ctx == NULL || duo_mask(x, rng, x_value, LIMBS) != DUO_OK || duo_mask(y, rng, y_value, LIMBS) != DUO_OK ||

@@ -15,7 +15,7 @@ int main(void)
 {
     const uint32_t key[4] = {0x00010203, 0x04050607, 0x08090a0b, 0x0c0d0e0f};
     uint32_t block[2] = {0x41424344, 0x45464748};
-    uint32_t key_shares[2 * 4], random[XTEA_ENCRYPT_RANDOM_WORDS];
+    uint32_t key_shares[2 * 4], random[XTEA_ENCRYPT_RANDOM_WORDS + 1]; /* C has no empty arrays */
 
     const duo_rng rng = {read_random, fopen("/dev/urandom", "rb")};
     int failed = rng.ctx == NULL || rng.fill(rng.ctx, (unsigned char *)random, sizeof random) != 0;
