@@ -297,7 +297,7 @@ def test_options_regenerate_the_library_and_reach_the_users_code(project, checko
     assert "-ffixed-r9 -ffixed-r10" in commands
     run("cmake", "--install", checkout / "build", "--prefix", checkout / "prefix")
 
-    write_project(project, FIND, "add_library(app STATIC)", "duomask_add_adder(app NAME add64 WIDTH 64)")
+    write_project(project, FIND, "add_library(app STATIC)", "duomask_add_adder(app NAME add8 WIDTH 8)")
     configure(project, *toolchain("cortex-m4-gcc"), GENERATOR, f"-DCMAKE_PREFIX_PATH={checkout / 'prefix'}")
     assert expected in build(project, "--verbose")
     for archive in (checkout / "build/libduomask.a", project / "build/libapp.a"):
@@ -351,7 +351,7 @@ def test_changing_a_source_or_its_import_rebuilds(project, using, tool):
         return int(run(project / "build/app"))
 
     # The call is made from another directory than the one that defines the program.
-    write_project(project, FIND, "add_executable(app main.c)", 'add_subdirectory("my gadgets")')
+    write_project(project, FIND, "add_executable(app main.c)", 'add_subdirectory("my gadgets" gadgets)')
     (project / "my gadgets").mkdir()
     (project / "my gadgets/CMakeLists.txt").write_text(
         'duomask_add_source(app "my step.duo" NAME step DEFINE A=20 B=300)'
