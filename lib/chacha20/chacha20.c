@@ -1,0 +1,168 @@
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <duomask/chacha20.h>
+#include <duomask/core.h>
+
+#include "core/key.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "duo_chacha20.h"
+
+#define KEY_LEN     32
+#define BLOCK_LEN   64
+#define BLOCK_WORDS 16
+
+#if DUO_CHACHA20_XOR_BLOCK_RANDOM_WORDS || DUO_CHACHA20_XOR_BYTE_0_RANDOM_WORDS ||                                     \
+    DUO_CHACHA20_XOR_BYTE_1_RANDOM_WORDS || DUO_CHACHA20_XOR_BYTE_2_RANDOM_WORDS ||                                    \
+    DUO_CHACHA20_XOR_BYTE_3_RANDOM_WORDS
+#error "the driver draws nothing for the kernels that use keystream"
+#endif
+
+enum phase { STOPPED, RUNNING, PAST_LAST_BLOCK };
+
+static duo_status init(duo_chacha20 *c, duo_rng rng, duo_key key)
+{
+    static const duo_schedule as_given = {KEY_LEN, NULL, 0};
+    static const duo_context_type type = {sizeof *c, offsetof(duo_chacha20, key), &as_given, 1};
+    return duo_core_init(c, &type, rng, key, NULL);
+}
+
+duo_status duo_chacha20_init(duo_chacha20 *c, duo_rng rng, const uint8_t key[32])
+{
+    return init(c, rng, duo_whole_key(key, KEY_LEN));
+}
+
+duo_status duo_chacha20_init_shares(duo_chacha20 *c, duo_rng rng, const uint8_t share0[32], const uint8_t share1[32])
+{
+    return init(c, rng, duo_split_key(share0, share1, KEY_LEN));
+}
+
+static void stop(duo_chacha20 *c)
+{
+    duo_core_wipe_words(c->keystream, DUO_COUNT(c->keystream));
+    c->unused = 0;
+    c->phase = STOPPED;
+}
+
+duo_status duo_chacha20_start(duo_chacha20 *c, const uint8_t nonce[12], uint32_t counter)
+{
+    duo_status status = duo_core_check_context(c);
+    if (status != DUO_OK) {
+        return status;
+    }
+    /* Even if the nonce is missing: a caller who overlooks that must not go on under the old one. */
+    stop(c);
+    if (nonce == NULL) {
+        return DUO_ERR_NULL_POINTER;
+    }
+    c->position[0] = counter;
+    duo_core_load_words(c->position + 1, nonce, 3);
+    c->phase = RUNNING;
+    return DUO_OK;
+}
+
+static bool has_room(const duo_chacha20 *c, size_t len)
+{
+    return len <= c->unused ||
+           (c->phase == RUNNING && (len - c->unused - 1) / BLOCK_LEN <= UINT32_MAX - c->position[0]);
+}
+
+static void advance(duo_chacha20 *c)
+{
+    if (++c->position[0] == 0) {
+        c->phase = PAST_LAST_BLOCK;
+    }
+}
+
+static duo_status next_block(duo_chacha20 *c)
+{
+    uint32_t random[DUO_DRAW_WORDS(DUO_CHACHA20_BLOCK_RANDOM_WORDS)];
+    duo_status status = duo_core_draw(random, c->header.rng, DUO_CHACHA20_BLOCK_RANDOM_WORDS);
+    if (status == DUO_OK) {
+        duo_chacha20_block(c->keystream, c->key, c->position, random);
+        c->unused = BLOCK_LEN;
+        advance(c);
+    }
+    duo_core_wipe_words(random, DUO_COUNT(random));
+    return status;
+}
+
+static void xor_block(uint8_t *out, const uint8_t *in, const uint32_t *keystream)
+{
+    if (duo_core_are_words(out, in)) {
+        /* Through a volatile pointer, so that no optimiser sees the caller's bytes being used as words. */
+        void (*volatile opaque)(uint32_t *, const uint32_t *, const uint32_t *, const uint32_t *) =
+            duo_chacha20_xor_block;
+        opaque((void *)out, (const void *)in, keystream, NULL);
+        return;
+    }
+    uint32_t words[BLOCK_WORDS];
+    duo_core_load_words(words, in, BLOCK_WORDS);
+    duo_chacha20_xor_block(words, words, keystream, NULL);
+    duo_core_store_words(out, words, BLOCK_WORDS);
+    duo_core_wipe_words(words, BLOCK_WORDS);
+}
+
+/* Uses as much of the stored keystream as `len` allows, and returns how much that was. */
+static size_t xor_unused(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len)
+{
+    static void (*const xor_byte[])(uint32_t *, const uint32_t *, const uint32_t *) = {
+        duo_chacha20_xor_byte_0, duo_chacha20_xor_byte_1, duo_chacha20_xor_byte_2, duo_chacha20_xor_byte_3};
+    size_t count = len < c->unused ? len : c->unused;
+    if (count == BLOCK_LEN) {
+        xor_block(out, in, c->keystream);
+    } else {
+        for (size_t i = 0, at = BLOCK_LEN - (size_t)c->unused; i < count; i++, at++) {
+            uint32_t byte = in[i];
+            xor_byte[at % 4](&byte, c->keystream + 2 * (at / 4), NULL);
+            out[i] = (uint8_t)byte;
+        }
+    }
+    c->unused = (uint8_t)(c->unused - count);
+    return count;
+}
+
+static duo_status stream(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len)
+{
+    duo_status status = duo_core_remask(c->key, c->header.rng, KEY_LEN / 4);
+    size_t done = 0;
+    while (status == DUO_OK && done < len) {
+        if (c->unused > 0) {
+            done += xor_unused(c, out + done, in + done, len - done);
+        } else {
+            status = next_block(c);
+        }
+    }
+    return status;
+}
+
+duo_status duo_chacha20_xor(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len)
+{
+    duo_status status = duo_core_check_context(c);
+    if (status != DUO_OK) {
+        return status;
+    }
+    if (c->phase == STOPPED) {
+        return DUO_ERR_NOT_STARTED;
+    }
+    status = duo_core_check_buffers(out, len, in, len);
+    if (status != DUO_OK || len == 0) {
+        return status;
+    }
+    if (!has_room(c, len)) {
+        return DUO_ERR_COUNTER_EXHAUSTED;
+    }
+    status = stream(c, out, in, len);
+    if (status != DUO_OK) {
+        /* The caller cannot tell how far the stream got. */
+        stop(c);
+    }
+    return status;
+}
+
+void duo_chacha20_wipe(duo_chacha20 *c)
+{
+    duo_core_wipe(c, sizeof *c);
+}

@@ -1,0 +1,135 @@
+/* duo_mask, duo_unmask, duo_strerror, and what the library accepts of a random source. */
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <duomask/duomask.h>
+
+#include "check.h"
+#include "test_rng.h"
+
+#define MAX_LIMBS 20
+#define FILLER    0xa5
+
+static test_rng source;
+static uint32_t value[MAX_LIMBS], shares[2 * MAX_LIMBS + 1], unmasked[MAX_LIMBS + 1];
+
+static void test_every_status_has_its_own_text(void)
+{
+    static const duo_status statuses[] = {
+        DUO_OK,          DUO_ERR_RNG_FAILED, DUO_ERR_RNG_STUCK,   DUO_ERR_KEY_LENGTH,        DUO_ERR_NULL_POINTER,
+        DUO_ERR_OVERLAP, DUO_ERR_NO_KEY,     DUO_ERR_NOT_STARTED, DUO_ERR_COUNTER_EXHAUSTED, (duo_status)15};
+    CHECK_EQUAL(DUO_OK, 0);
+    for (size_t i = 0; i < COUNT(statuses); i++) {
+        CHECK(strlen(duo_strerror(statuses[i])) > 0);
+        for (size_t j = 0; j < i; j++) {
+            CHECK(strcmp(duo_strerror(statuses[i]), duo_strerror(statuses[j])) != 0);
+        }
+    }
+}
+
+static void test_layout_and_round_trip(size_t limbs)
+{
+    duo_rng rng = test_rng_init(&source, (uint32_t)limbs);
+    test_rng_bytes(&source, value, sizeof value);
+    memset(shares, FILLER, sizeof shares);
+    memset(unmasked, FILLER, sizeof unmasked);
+
+    CHECK_EQUAL(duo_mask(shares, rng, value, limbs), DUO_OK);
+    CHECK_FILLED(shares + 2 * limbs, FILLER, sizeof *shares);
+    for (size_t i = 0; i < limbs; i++) {
+        CHECK_EQUAL(shares[i] ^ shares[limbs + i], value[i]);
+        CHECK(shares[limbs + i] != 0);
+        for (size_t j = 0; j < i; j++) {
+            CHECK(shares[limbs + i] != shares[limbs + j]);
+        }
+    }
+    CHECK_EQUAL(duo_unmask(unmasked, shares, limbs), DUO_OK);
+    CHECK_BYTES(unmasked, value, limbs * sizeof *value);
+    CHECK_FILLED(unmasked + limbs, FILLER, sizeof *unmasked);
+
+    memcpy(shares, value, sizeof value);
+    CHECK_EQUAL(duo_mask(shares, rng, shares, limbs), DUO_OK);
+    CHECK_EQUAL(duo_unmask(shares, shares, limbs), DUO_OK);
+    CHECK_BYTES(shares, value, limbs * sizeof *value);
+}
+
+static void test_bad_arguments(void)
+{
+    duo_rng rng = test_rng_init(&source, 1);
+    memset(shares, FILLER, sizeof shares);
+    CHECK_EQUAL(duo_mask(NULL, rng, value, 1), DUO_ERR_NULL_POINTER);
+    CHECK_EQUAL(duo_mask(shares, rng, NULL, 1), DUO_ERR_NULL_POINTER);
+    CHECK_EQUAL(duo_mask(shares, ((duo_rng){NULL, NULL}), value, 1), DUO_ERR_NULL_POINTER);
+    CHECK_EQUAL(duo_unmask(NULL, shares, 1), DUO_ERR_NULL_POINTER);
+    CHECK_EQUAL(duo_unmask(value, NULL, 1), DUO_ERR_NULL_POINTER);
+    CHECK_EQUAL(duo_mask(shares, rng, shares + 3, 2), DUO_ERR_OVERLAP);
+    CHECK_EQUAL(duo_mask(shares + 1, rng, shares, 2), DUO_ERR_OVERLAP);
+    CHECK_EQUAL(duo_unmask(shares + 3, shares, 2), DUO_ERR_OVERLAP);
+    CHECK_EQUAL(duo_unmask(shares, shares + 1, 2), DUO_ERR_OVERLAP);
+    CHECK_EQUAL(duo_mask(NULL, rng, NULL, 0), DUO_OK);
+    CHECK_EQUAL(duo_unmask(NULL, NULL, 0), DUO_OK);
+    CHECK_FILLED(shares, FILLER, sizeof shares);
+    CHECK_EQUAL(source.calls, 0);
+
+    /* Neighbours do not overlap. */
+    CHECK_EQUAL(duo_mask(shares, rng, shares + 4, 2), DUO_OK);
+    CHECK_EQUAL(duo_mask(shares + 2, rng, shares, 2), DUO_OK);
+}
+
+static void test_failing_source(void)
+{
+    duo_rng rng = test_rng_init(&source, 2);
+    CHECK_EQUAL(duo_mask(shares, rng, value, MAX_LIMBS), DUO_OK);
+    size_t calls = source.calls;
+    CHECK(calls > 0);
+    for (size_t call = 1; call <= calls; call++) {
+        source.fail_at = source.calls + call;
+        memset(shares, FILLER, sizeof shares);
+        CHECK_EQUAL(duo_mask(shares, rng, value, MAX_LIMBS), DUO_ERR_RNG_FAILED);
+        CHECK_FILLED(shares, 0, 2 * sizeof value);
+    }
+}
+
+static int repeat_word(void *ctx, unsigned char *out, size_t len)
+{
+    for (size_t i = 0; i < len; i++) {
+        out[i] = ((const unsigned char *)ctx)[i % 4];
+    }
+    return 0;
+}
+
+/* Reports success, but writes at most the given number of bytes. */
+static int stop_short(void *ctx, unsigned char *out, size_t len)
+{
+    size_t most = *(const size_t *)ctx;
+    test_rng_bytes(&source, out, len < most ? len : most);
+    return 0;
+}
+
+static void test_stuck_source(void)
+{
+    uint32_t words[] = {0, 0xffffffff, 0x12345678};
+    for (size_t limbs = 1; limbs <= MAX_LIMBS; limbs++) {
+        for (size_t i = 0; i < COUNT(words); i++) {
+            CHECK_EQUAL(duo_mask(shares, ((duo_rng){repeat_word, &words[i]}), value, limbs), DUO_ERR_RNG_STUCK);
+            CHECK_FILLED(shares, 0, 2 * limbs * sizeof *shares);
+        }
+    }
+    size_t most = 0;
+    CHECK_EQUAL(duo_mask(shares, ((duo_rng){stop_short, &most}), value, 1), DUO_ERR_RNG_STUCK);
+    most = 16;
+    CHECK_EQUAL(duo_mask(shares, ((duo_rng){stop_short, &most}), value, 8), DUO_ERR_RNG_STUCK);
+}
+
+int main(void)
+{
+    test_every_status_has_its_own_text();
+    for (size_t limbs = 1; limbs <= MAX_LIMBS; limbs++) {
+        test_layout_and_round_trip(limbs);
+    }
+    test_bad_arguments();
+    test_failing_source();
+    test_stuck_source();
+    return check_summary();
+}
