@@ -28,8 +28,8 @@ def execute(now, sources):
         machine.registers[register] = on.input(index, SECRET, value)
     machine.step(now, 4)
     results = [machine.registers[register] for register in now.instruction.dst]
-    values = np.array(list(sources.values()), dtype=np.uint32)
-    replay = Program.from_tape(on, [], 0, results).replay(Stimulus(values, values, 0 * values, key=1), range(8))
+    values = np.array([list(sources.values())] * 2, dtype=np.uint32)
+    replay = Program.from_tape(on, [], 0, results).replay(Stimulus(values, 0 * values, key=1), range(8))
     return [*replay.recorded[:, 0].T.tolist(), [word.value for word in results]]
 
 

@@ -65,8 +65,8 @@ def state_of(machine):
 def replay(on, regions, checks, rows, inputs=0):
     """The words of `rows`, by row, lane and column. The inputs are random in each lane."""
     program = Program.from_tape(on, regions, checks, [word for row in rows for word in row])
-    zeros = np.zeros(inputs, dtype=np.uint32)
-    done = program.replay(Stimulus(zeros, zeros, ~zeros, key=5), range(LANES))
+    zeros = np.zeros((2, inputs), dtype=np.uint32)
+    done = program.replay(Stimulus(zeros, ~zeros, key=5), range(LANES))
     assert not done.failed.any()
     return done.recorded[:, 1].reshape(len(rows), -1, LANES).transpose(0, 2, 1).tolist()
 

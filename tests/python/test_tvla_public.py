@@ -30,6 +30,8 @@ def leaks(report):
     [
         "str {0}, [r2]; ldrb r9, [r2, #1]; strb r9, [r2, #7]; adds r9, {0}, r1; mov {0}, #0",
         BIASED + "mov r9, {0}",
+        f"and.w r9, r6, {{0}}; {CLEAR}",
+        f"eor.w r9, r7, {{0}}; {CLEAR}; mov r9, r7",  # both shares of the word, masked again
         BIASED + "str r9, [r2]; str {0}, [r2]",
         "str r7, [r2]; strb {0}, [r2, #1]; ldrb r9, [r2, #1]; add r9, r9, r9",
     ],
@@ -40,6 +42,19 @@ def test_public_words_do_not_count(tmp_path, use, word, against):
 
 def test_without_the_mark_it_leaks(tmp_path):
     assert ("eor r8, r4, r5", "value") in leaks(assess(tmp_path, "eor.w r8, r4, r5"))
+
+
+@pytest.mark.parametrize("vary", [["p"], ["x"], ["p", "x"]])
+@pytest.mark.parametrize("against", ["random", "fixed"])
+def test_a_secret_shows_through_a_public_word(tmp_path, vary, against):
+    """The first sample is p, the second p ^ x, and the third moves with p far more than with x."""
+    public = f"eor.w r9, r1, r5; {CLEAR}; mov r9, r5; {CLEAR};"
+    mixed = f"eor.w r10, r1, r4; {CLEAR}; mov r10, r5; {CLEAR};"
+    mostly = f"and.w r11, r6, #3; orr.w r11, r11, r1, lsl #2; {CLEAR}; and.w r11, r7, #3"
+    call = trace(assemble(tmp_path, "cortex-m4", LOAD + public + mixed + mostly), "f", ARGUMENTS)
+    report = tvla(call, traces=1000, vary=vary, against=against)
+    assert leaks(report) == {("mov r10, r5", "register"), ("and r11, r7, #3", "register")}
+    assert bool(report.public_only) == ("p" in vary)
 
 
 def test_users_can_name_the_instruction(tmp_path):

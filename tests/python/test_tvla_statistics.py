@@ -13,7 +13,7 @@ from duomask.sim.tape import SECRET, Tape
 from scalib.metrics import Ttest
 from simulation import assemble
 
-STIMULUS = Stimulus(*np.array([[0x0101_0003], [0], [0xFFFF_FFFF]], dtype=np.uint32), key=9)
+STIMULUS = Stimulus(*np.array([[[0x0101_0003], [0]], [[0], [0xFFFF_FFFF]]], dtype=np.uint32), key=9)
 LOAD = "ldr r4, [r0]; ldr r5, [r0, #4];"
 # Masks with a word of weight 24 on average, so the secret shows, but faintly.
 FAINT = LOAD + "ldr r6, [r1]; ldr r7, [r1, #4]; orrs r6, r7; eors r4, r6; eors r4, r5"

@@ -10,8 +10,9 @@ from duomask.errors import DuomaskError
 from duomask.options import LEVELS
 
 if TYPE_CHECKING:
-    from duomask.sim import Report
     from rich.console import Console
+
+    from duomask.sim import Report
 
 _ROWS = 25
 _ARGUMENTS = """\
@@ -82,8 +83,9 @@ def _port(text: str) -> tuple[int, int | None]:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from duomask.sim.plot import image_format
     from rich.console import Console
+
+    from duomask.sim.plot import image_format
 
     if options.plot:  # refuse now, rather than after a long campaign
         image_format(options.plot)
@@ -101,9 +103,10 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _assess(options: argparse.Namespace) -> "Report":
-    from duomask import sim
     from rich.console import Console
     from rich.progress import Progress
+
+    from duomask import sim
 
     arguments = [sim.parse_argument(text) for text in options.arguments]
     console = Console(stderr=True)
@@ -153,6 +156,8 @@ def _show(console: "Console", report: "Report") -> None:
     summary = f"max |t| {report.max_t:.2f}, threshold {report.threshold:.2f}"
     if report.unconfirmed:
         summary += f"; {report.unconfirmed} hit(s) not confirmed by the second run"
+    if report.public_only:
+        summary += f"; {report.public_only} sample(s) tell only about public inputs"
     if report.leaks:
         _show_leaks(console, report)
         console.print(

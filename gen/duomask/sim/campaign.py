@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,14 +49,16 @@ class _Runner:
         size = min(_WORK_PER_TASK // max(len(self._program.rows), 1), -(-traces // jobs))
         self._task_size = -(-size // _TASK_GRAIN) * _TASK_GRAIN
 
-    def t_values(self, stimulus: Callable[[int], Stimulus], points: Sequence[int]) -> Iterator[Floats]:
+    def t_values(
+        self, stimulus: Callable[[int], Stimulus], points: Sequence[int], check: bool = True
+    ) -> Iterator[Floats]:
         """For each point, t by order and sample."""
         self._total += len(points) * self._traces
         moments: Moments | None = None
         failed = np.zeros_like(self._tolerated)
         for replay in self._replays(map(stimulus, points)):
             failed = replay.failed if moments is None else failed + replay.failed
-            if (failed > self._tolerated).any():
+            if check and (failed > self._tolerated).any():
                 raise _CheckFailed(failed > self._tolerated)
             moments = replay.moments if moments is None else moments + replay.moments
             self._done += replay.moments.traces
@@ -139,10 +142,28 @@ def _unread(call: Call, experiments: Experiments) -> tuple[Finding, ...]:
     return ()
 
 
+def _discount_public(t: Floats, limit: float, alone: Callable[[int], Stimulus], runner: _Runner) -> NDArray[np.bool_]:
+    """Replace the hits in `t` that the public inputs alone explain, and say which they were.
+
+    The classes' means differ by three steps: from the first class to random secrets, from its public inputs to those of
+    the second, and on to the second's secrets. Only the middle one is harmless, so a hit stands if either other shows.
+    """
+    hits = np.abs(t) > limit
+    if hits.any():
+        first, second = runner.t_values(alone, (0, 1), check=False)
+        due_to_secrets = np.where(np.abs(first) > np.abs(second), first, second)
+        hits &= np.abs(due_to_secrets) <= threshold(2 * int(hits.sum()))
+        t[hits] = np.clip(due_to_secrets[hits], -limit, limit)
+    return hits
+
+
 def _assess(report: Report, experiments: Experiments, runner: _Runner) -> Report:
     shape = (1 + report.second_moment, report.samples)
     worst, points, again = np.zeros(shape), np.zeros(shape, dtype=np.int64), np.zeros(shape)
+    public = np.zeros(shape, dtype=np.bool_)
     for point, t in enumerate(runner.t_values(experiments.stimulus, range(report.sweep))):
+        if experiments.vary_public:
+            public |= _discount_public(t, report.threshold, partial(experiments.secrets_alone, point), runner)
         worse = np.abs(t) > np.abs(worst)
         worst[worse], points[worse] = t[worse], point
 
@@ -152,9 +173,9 @@ def _assess(report: Report, experiments: Experiments, runner: _Runner) -> Report
         again[points == point] = t[points == point]
     confirmed = hits & (np.sign(again) == np.sign(worst)) & (np.abs(again) > threshold(int(hits.sum())))
 
-    call = report.call
     described = {point: experiments.describe(point) for point in repeated}
     leaks: dict[tuple[int, int, int], Leak] = {}
+    call = report.call
     for order in range(shape[0]):
         sites = call._sites[confirmed[order, call._sites[:, 2]]]
         for step, channel, sample in sites[np.argsort(-np.abs(worst[order, sites[:, 2]]), kind="stable")].tolist():
@@ -165,5 +186,10 @@ def _assess(report: Report, experiments: Experiments, runner: _Runner) -> Report
                 t_values, inputs = (float(worst[at]), float(again[at])), described[points[at]]
                 leak = Leak(address, call._texts[address], CHANNELS[channel], order + 1, *t_values, step, 1, inputs)
                 leaks[address, channel, order] = leak
-    ordered = tuple(sorted(leaks.values(), key=lambda leak: (leak.step, leak.moment, leak.channel)))
-    return replace(report, leaks=ordered, unconfirmed=int((hits & ~confirmed).sum()), _t=worst)
+    return replace(
+        report,
+        leaks=tuple(sorted(leaks.values(), key=lambda leak: (leak.step, leak.moment, leak.channel))),
+        unconfirmed=int((hits & ~confirmed).sum()),
+        public_only=int((public & ~hits).sum()),
+        _t=worst,
+    )

@@ -64,7 +64,7 @@ class Observer:
     def _sample_flags(self, old: tuple[Word, ...], new: tuple[Word, ...]) -> None:
         if not all(isinstance(flag, int) for flag in old + new):
             on = self._machine.on
-            changes = [on.xor(on.hold(a), on.hold(b)) for a, b in zip(old, new, strict=True) if a is not b]
+            changes = [on.xor(a, b) for a, b in zip(old, new, strict=True) if a is not b]
             self._sample(_FLAGS, on.join(changes, 1), 0)
 
     def _pass(self, now: Decoded, before: list[Word], ran: bool, channel: int | None = None) -> None:

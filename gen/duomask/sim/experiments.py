@@ -25,17 +25,28 @@ class Experiments:
     against: Against
     seed: int
 
+    @property
+    def vary_public(self) -> bool:
+        return any(isinstance(argument, Public) for argument in self.varied)
+
     def stimulus(self, point: int, run: int = 0) -> Stimulus:
-        """A second `run` has the same inputs, under new randomness."""
-        fixed: list[int] = []
-        other: list[int] = []
-        varied: list[int] = []
-        for argument, first, second in self._classes(point):
-            fixed += first
-            other += second or first
-            varied += [0] * len(first) if second else argument._full()
-        key = int(np.random.SeedSequence([self.seed, point, 1 + run]).generate_state(1, np.uint64)[0])
-        return Stimulus(np.array(fixed, np.uint32), np.array(other, np.uint32), np.array(varied, np.uint32), key)
+        """Another `run` has the same inputs, under new randomness."""
+        columns = [
+            (word, (second or first)[index], 0, 0 if second else bits)
+            for argument, first, second in self._classes(point)
+            for index, (word, bits) in enumerate(zip(first, argument._full(), strict=True))
+        ]
+        values, varied = np.array(columns, dtype=np.uint32).T.reshape(2, 2, -1)
+        key = np.random.SeedSequence([self.seed, point, 1 + run]).generate_state(1, np.uint64)[0]
+        return Stimulus(values, varied, int(key))
+
+    def secrets_alone(self, point: int, group: int) -> Stimulus:
+        """One class of `stimulus`, against itself with random secrets."""
+        values, varied, key = self.stimulus(point, run=2 + group)
+        secret = [0 if isinstance(a, Public) else bits for a in self.inputs for bits in a._full()]
+        return Stimulus(
+            values[[group, group]], np.array([varied[group], varied[group] | np.array(secret, np.uint32)]), key
+        )
 
     def describe(self, point: int) -> dict[str, str]:
         """Each input's value, as the command line would pin it."""

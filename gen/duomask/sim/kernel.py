@@ -148,10 +148,10 @@ def run(
                 _draw(words, d, key, number, first + done)
             elif op == ops.INPUT:
                 _draw(words, d, key, number, first + done)
-                fixed, other, varied = inputs[0, constant], inputs[1, constant], inputs[2, constant]
-                for lane in range(LANES):
-                    words[d, lane] = fixed
-                    words[d, LANES + lane] = other ^ words[d, LANES + lane] & varied
+                for group in range(2):
+                    value, varied = inputs[0, group, constant], inputs[1, group, constant]
+                    for lane in range(group * LANES, (group + 1) * LANES):
+                        words[d, lane] = value ^ words[d, lane] & varied
             elif op == ops.LOOKUP:
                 start, size, offset = tables[constant, 0], tables[constant, 1], tables[constant, 2]
                 for lane in range(2 * LANES):

@@ -96,15 +96,15 @@ class Machine:
         for aligned in range(at & ~3, at + size, 4):
             if aligned in self.memory.ports:
                 self.memory.write(aligned, 4, self.memory.ports[aligned]())
-            word = self.memory.on_bus(aligned)
+            word = self.memory.word(aligned)
             self.moved.append((word, word))
         return self.memory.read(at, size)
 
     def store(self, address: Word, size: int, word: Word) -> None:
         at = self._locate(address, size, writing=True)
-        before = {aligned: self.memory.on_bus(aligned) for aligned in range(at & ~3, at + size, 4)}
+        before = {aligned: self.memory.word(aligned) for aligned in range(at & ~3, at + size, 4)}
         self.memory.write(at, size, word)
-        self.moved += [(old, self.memory.on_bus(aligned)) for aligned, old in before.items()]
+        self.moved += [(old, self.memory.word(aligned)) for aligned, old in before.items()]
         self.values.append(self.on.field(word, 0, 8 * size))
 
     # One path for all traces.

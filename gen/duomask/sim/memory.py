@@ -27,16 +27,15 @@ class Memory:
         region = self.preceding(address)
         return region if region and address + size <= region.end else None
 
-    def on_bus(self, aligned: int) -> Word:
-        """A whole word as samples see it: public bytes beside others are held, as `Tape.hold` explains."""
+    def word(self, aligned: int) -> Word:
         word = self._words.get(aligned)
         if word is None:
             word = self._words[aligned] = sum(self._initial(aligned + at) << 8 * at for at in range(4))
         return word
 
     def read(self, address: int, size: int) -> Word:
-        if size == 4 and address % 4 == 0 and address not in self._pieces:
-            return self.on_bus(address)
+        if size == 4 and address % 4 == 0:
+            return self.word(address)
         return self._on.join([self._byte(at) for at in range(address, address + size)], 8)
 
     def write(self, address: int, size: int, word: Word) -> None:
@@ -51,13 +50,13 @@ class Memory:
                 on.field(word, 8 * (at - address), 8) if address <= at < address + size else self._byte(at)
                 for at in range(aligned, aligned + 4)
             ]
-            self._words[aligned] = on.join([on.hold(piece) for piece in pieces], 8)
+            self._words[aligned] = on.join(pieces, 8)
 
     def _byte(self, address: int) -> Word:
         aligned, at = address & ~3, address & 3
         if aligned in self._pieces:
             return self._pieces[aligned][at]
-        return self._on.field(self.on_bus(aligned), 8 * at, 8)
+        return self._on.field(self.word(aligned), 8 * at, 8)
 
     def _initial(self, address: int) -> int:
         region = self.region(address)

@@ -18,9 +18,8 @@ Words = NDArray[np.uint32]
 class Stimulus(NamedTuple):
     """The inputs of both classes. A trace's randomness follows from `key` and its number alone, not from batching."""
 
-    fixed: Words  # the unshared words of the first class
-    other: Words  # and of the second
-    varied: Words  # the bits that the second class draws anew in each trace
+    values: Words  # the unshared words, by class
+    varied: Words  # and their bits that each trace draws anew
     key: int
 
 
@@ -90,7 +89,7 @@ class Program:
             np.zeros(self.checks, dtype=np.int64),
             np.zeros((self.records, 2, len(traces)), dtype=np.uint32),
         )
-        inputs = np.array(stimulus[:3], dtype=np.uint32)
+        inputs = np.array([stimulus.values, stimulus.varied], dtype=np.uint32)
         run(
             *(self.rows, self.slots, self.tables.astype(np.int64), self.table_bytes),
             *(inputs, np.uint64(stimulus.key), traces.start, len(traces)),

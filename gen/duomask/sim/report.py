@@ -45,6 +45,7 @@ class Report:
     findings: tuple[Finding, ...] = ()
     leaks: tuple[Leak, ...] = ()
     unconfirmed: int = 0  # samples over the threshold that the second run did not bear out
+    public_only: int = 0  # samples over it that depend on the varied public inputs, but on no secret
     _t: Floats = field(default_factory=lambda: np.zeros((0, 0)), repr=False)  # the worst, by moment and sample
 
     @property
@@ -97,6 +98,7 @@ class Report:
             "threshold": _number(self.threshold),
             "max_t": _number(self.max_t),
             "unconfirmed": self.unconfirmed,
+            "public_only": self.public_only,
             "findings": [{"kind": f.flaw.value, **located(f), "message": f.message} for f in self.findings],
             "leaks": [
                 {

@@ -46,7 +46,6 @@ class Tape:
         self.samples: dict[tuple[Word, Word], int] = {}
         self.products: list[Word] = []  # formed inside the current instruction
         self._stuck_hardware = stuck_hardware
-        self._held: dict[Node, Node] = {}
         self._mirrored: dict[Node, Word] = {}
         self._random = random.Random(0)
 
@@ -84,38 +83,22 @@ class Tape:
     def lookup(self, address: Node, region: int, value: int, check: int) -> Node:
         return self._append(Node(ops.LOOKUP, address, region, address.taint, value, check))
 
-    # Public words.
-
     def reveal(self, word: Node, check: int) -> Node:
-        """The same word, public from here on. `check` fails if it is not a function of the unshared inputs alone."""
-        self._append(Node(ops.STEADY, word, 0, number=check))
-        return self._append(Node(ops.XOR, word, 0, PUBLIC, word.value))
+        """The word as a public one. `check` fails if it is not a function of the unshared inputs alone.
 
-    def hold(self, word: Word) -> Word:
-        """What a sample sees of `word`: a public one is held at its value in the fixed class.
-
-        Otherwise its own change between the classes would show wherever it meets a biased, harmless word.
+        Both classes go on with the fixed class's value, so whatever differs between them later is not due to it.
         """
-        if isinstance(word, int) or word.taint != PUBLIC:
-            return word
-        if word not in self._held:
-            self._held[word] = self._append(Node(ops.HOLD, word, 0, PUBLIC, word.value))
-        return self._held[word]
+        self._append(Node(ops.STEADY, word, 0, number=check))
+        return self._append(Node(ops.HOLD, word, 0, PUBLIC, word.value))
 
     # Sinks.
 
     def sample(self, a: Word, b: Word) -> int | None:
         """The number of the sample `a ^ b`, or None if there is nothing to test in it."""
-        a_exempt = isinstance(a, int) or a.taint == PUBLIC
-        b_exempt = isinstance(b, int) or b.taint == PUBLIC
-        if a is b or (a_exempt and b_exempt):
+        if a is b or ((isinstance(a, int) or a.taint == PUBLIC) and (isinstance(b, int) or b.taint == PUBLIC)):
             return None
-        if a_exempt:
-            a, b = b, self.hold(a)
-        elif b_exempt:
-            b = self.hold(b)
-        elif id(a) > id(b):  # either order is the same sample
-            a, b = b, a
+        if id(a) > id(b) if isinstance(a, Node) and isinstance(b, Node) else isinstance(a, int):
+            a, b = b, a  # either order is the same sample
         number = self.samples.get((a, b))
         if number is None:
             number = self.samples[a, b] = len(self.samples)
