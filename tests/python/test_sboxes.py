@@ -6,9 +6,8 @@ from functools import reduce
 from operator import xor
 from pathlib import Path
 
-import pytest
-
 import duomask
+import pytest
 
 LIB = Path(__file__).resolve().parents[2] / "lib"
 
