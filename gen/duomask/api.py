@@ -17,7 +17,7 @@ from duomask.options import Options, require_one_of
 from duomask.proof.reader import read_listing
 from duomask.proof.verifier import Verifier
 from duomask.report import Report
-from duomask.signature import MAX_WIDTH
+from duomask.signature import MAX_WIDTH, Signature
 
 VARIANTS = ("radix", "native")
 _MAX_LISTING_BYTES = 1 << 26
@@ -31,9 +31,14 @@ class Generated:
     name: str
     code: str
     header: str
-    random_words: dict[str, int]  # for each exported function
     report: Report | None  # None for target c, of which nothing is proved
     sources: tuple[Path, ...]  # every file that was read
+    _signatures: tuple[Signature, ...]
+
+    @property
+    def random_words(self) -> dict[str, int]:
+        """For each exported function."""
+        return {signature.name: signature.random_words for signature in self._signatures}
 
     def files(self, folder: str | Path) -> dict[Path, str]:
         suffix = "S" if self.report else "c"
@@ -122,8 +127,7 @@ def _generate(
         raise LeakError(
             f"the code {what}\n{report}", report, "mend the gadget, or pass --allow-leaks to write it anyway"
         )
-    random_words = {signature.name: signature.random_words for signature in compiled.signatures}
-    return Generated(name, compiled.code, compiled.header, random_words, report, tuple(loader.modules))
+    return Generated(name, compiled.code, compiled.header, report, tuple(loader.modules), tuple(compiled.signatures))
 
 
 @contextmanager

@@ -33,12 +33,12 @@ class Allocator:
         self.origin: Position | None = None
         self.hints: dict[Value, Home] = {}
         self.mates: dict[Value, tuple[Value, int]] = {}  # the other half of a register pair, and which half this is
-        self._slot_of: dict[Value, int] = {}
+        self._slots_of: dict[Value, tuple[int, ...]] = {}  # those that it was ever put in
 
     def fork(self) -> "Allocator":
         other = copy.copy(self)
         other.code, other.next_use = self.code.fork(), dict(self.next_use)
-        other.hints, other._slot_of = dict(self.hints), dict(self._slot_of)
+        other.hints, other._slots_of = dict(self.hints), dict(self._slots_of)
         return other
 
     # Where things are
@@ -49,8 +49,8 @@ class Allocator:
         return self.code.registers.index(value) if value in self.code.registers else None
 
     def slot_of(self, value: Value) -> int | None:
-        slot = self._slot_of.get(value)
-        return slot if slot is not None and self.code.slots[slot] is value else None
+        """The highest, which is the routine's own if any is."""
+        return max((slot for slot in self._slots_of.get(value, ()) if self.code.slots[slot] is value), default=None)
 
     def home_of(self, value: Value) -> Home | None:
         register, slot = self.register_of(value), self.slot_of(value)
@@ -65,7 +65,7 @@ class Allocator:
             return
         self.code.slots[home.number] = value
         if value:
-            self._slot_of[value] = home.number
+            self._slots_of[value] = (*self._slots_of.get(value, ()), home.number)
 
     def is_free(self, register: int) -> bool:
         value = self.code.registers[register]
@@ -172,7 +172,7 @@ class Allocator:
 
     def _store(self, register: int, value: Value, slot: int) -> None:
         self.emit(self.dialect.store(register, self.dialect.sp, 4 * slot, Role.SPILL), slot=slot)
-        self._slot_of[value] = slot
+        self.declare(value, Home(slot, True))
 
     def _fill(self, register: int, value: Value) -> None:
         dialect, source, slot = self.dialect, self.register_of(value), self.slot_of(value)
@@ -240,12 +240,12 @@ class Allocator:
         first_slot, self.first_slot = self.first_slot, max([self.first_slot, *(s + 1 for s in targets)])
         while pending := [(value, slot) for value, slot in to_slots if self.code.slots.get(slot) is not value]:
             value, slot = min(pending[:8], key=lambda move: self._store_cost(*move))
+            self.fetch(value)
             if (old := self.code.slots.get(slot)) and self._needs(old, slot) and self.register_of(old) is None:
                 self.shelter(old, targets)
             self._store(self.fetch(value), value, slot)
         self._arrange_registers({home.number: value for value, home in wanted if not home.is_slot})
         self.hints, self.first_slot = hints, first_slot
-        self._slot_of.update(to_slots)
 
     def _store_cost(self, value: Value, slot: int) -> int:
         code = self.code

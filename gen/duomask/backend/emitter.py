@@ -79,8 +79,6 @@ class Emitter:
                 self._commit(fix, (), self._effect(fix, ())[0])
             latches, _ = self._effect(instruction, results)
         self._commit(instruction, results, latches)
-        if slot is not None:
-            self.slots[slot] = data
 
     def _effect(self, instruction: Instruction, results: Sequence[Held]) -> tuple[Latches, list[str]]:
         sources = [self.registers[r] for r in instruction.src]

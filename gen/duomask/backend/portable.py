@@ -105,7 +105,9 @@ class CWriter:
                 self._addresses.update((carried.top, carried.final))
             self._lines.append(f"{indent}{self._declare(carried.final)} = {self._read(carried.initial)};")
         self._lines.append(f"{indent}for (uint32_t {counter} = 0; {counter} < {loop.count}u; {counter}++) {{")
-        self._lines += [f"{inner}const {self._declare(c.top)} = {self._read(c.final)};" for c in loop.carried]
+        for carried in loop.carried:
+            self._lines.append(f"{inner}const {self._declare(carried.top)} = {self._read(carried.final)};")
+            self._lines.append(f"{inner}(void){self._read(carried.top)};")
         self._body(loop.body, inner)
         self._lines += [f"{inner}{self._read(c.final)} = {self._read(c.bottom)};" for c in loop.carried]
         self._lines.append(indent + "}")

@@ -9,15 +9,13 @@ from duomask.options import LEVELS
 from duomask.proof.verdicts import Finding
 from duomask.targets.isa import Form, Label, Line
 from duomask.targets.ise import NOT_AFTER_MEMORY
-from duomask.targets.leakage import VALUE, Level
+from duomask.targets.leakage import Level
 
 _JUMPS = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN, Form.POP)
 
 
 def repair(listing: Listing, verified: Listing, findings: list[Finding], dialect: Dialect) -> bool:
     """Insert a clear for each finding in `verified`, which is `listing` padded. False if that cannot help."""
-    if any(finding.channel == VALUE for finding in findings):
-        return False
     instructions = Code(verified).instructions
     channels: defaultdict[Line, set[str]] = defaultdict(set)
     for finding in findings:

@@ -219,11 +219,15 @@ class RoutineWriter:
             v: home for v, home in allocator.hints.items() if not home.is_slot or home.number >= allocator.first_slot
         }
         survivors = [value for value in live if value not in call.results and value.constant is None]
-        for value in survivors:
-            register = allocator.register_of(value)
-            if register is None or register in callee.written or any(home.is_slot for home in callee.parameters):
-                allocator.shelter(value)
+
+        def protect_survivors() -> None:
+            for value in survivors:
+                if not any(held is value and r not in callee.written for r, held in enumerate(code.registers)):
+                    allocator.shelter(value)
+
+        protect_survivors()
         allocator.arrange(list(zip(call.args, callee.parameters, strict=True)))
+        protect_survivors()  # arranging may have moved some
         allocator.emit(self._dialect.call(call.routine.name))
         for register in callee.written:
             allocator.declare(None, Home(register))

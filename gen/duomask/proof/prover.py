@@ -2,17 +2,19 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from duomask.proof.cuts import Binding, realise, relate
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import results_of
 from duomask.proof.inputs import Inputs
-from duomask.proof.trace import Datum, Fault, Meeting, Step, Stretch
+from duomask.proof.trace import Content, Datum, Fault, Meeting, Step, Stretch
 from duomask.proof.words import Undecidable, Word, constant
 from duomask.targets.algebra import SELECTIVE
 from duomask.targets.leakage import VALUE, Probe
 
 CROSS_PRODUCTS = "multiplier"
+Operand = int | tuple[str, int]  # the number of a word of the summary, or a constant
 Suspect = tuple[int, str, tuple[Datum, ...], bool]  # where, on which channel, the XOR of what, and whether mirrored
 
 
@@ -60,6 +62,7 @@ class Prover:
         self._maker: dict[Datum, Run] = {}
         self._latest: dict[Datum, Run] = {}  # the last run that made or used it
         self._words: dict[Datum, Word] = {}
+        self._first_seen: dict[int, int] = {}  # the number that an instruction was first given
         self._runs = 0
 
     def word(self, datum: Datum) -> Word:
@@ -87,24 +90,30 @@ class Prover:
             dict.fromkeys(x for step in steps for x in step.operands if isinstance(x, Datum) and x not in made)
         )
         numbers = {datum: number for number, datum in enumerate([*inputs, *made])}
-        # A number that only gets XORed or added stands for any public word, so that all rounds share one summary.
-        program = tuple(
-            (
-                (i := step.instruction).opcode,
-                (i.imm if step.byte is None else step.byte, i.shift, i.reveals),
-                tuple([numbers[x] if isinstance(x, Datum) else _as_operand(step, x) for x in step.operands]),
-            )
-            for step in steps
-        )
+        varying: dict[int, int] = {}
+
+        def operand(step: Step, content: Content) -> Operand:
+            """A counter or round constant that is only XORed or added stands for any public word, so rounds share a summary."""
+            if isinstance(content, Datum):
+                return numbers[content]
+            if (
+                step.instruction.opcode.operation in SELECTIVE
+                or self._first_seen.setdefault(step.at, content) == content
+            ):
+                return ("exactly", content)
+            return ("any", varying.setdefault(content, len(varying)))
+
+        operands = [tuple([operand(step, content) for content in step.operands]) for step in steps]
+        program = (tuple([(step.byte, *step.instruction.meaning) for step in steps]), tuple(operands))
         words = list(map(self.word, inputs))
         relation = relate(self._inputs.space, words)
         if relation is None:
-            summary, binding = self._summarise(Summary(self.judge, words), steps, numbers), None
+            summary, binding = self._summarise(Summary(self.judge, words), steps, operands), None
         else:
             if (program, relation) not in self._summaries:
                 space, simplest = realise(relation)
                 self._summaries[program, relation] = self._summarise(
-                    Summary(Judge(space, self._probe), simplest), steps, numbers
+                    Summary(Judge(space, self._probe), simplest), steps, operands
                 )
             summary = self._summaries[program, relation]
             binding = Binding(summary.judge.space, self._inputs.space, words)
@@ -115,17 +124,18 @@ class Prover:
         return run
 
     @staticmethod
-    def _summarise(summary: Summary, steps: list[Step], numbers: dict[Datum, int]) -> Summary:
+    def _summarise(summary: Summary, steps: list[Step], operands: list[tuple[Operand, ...]]) -> Summary:
         judge, algebra = summary.judge, summary.judge.words
+        any_public = cache(lambda number: algebra.data(secret=False))
 
-        def operand(step: Step, content: Datum | int) -> Word:
-            if isinstance(content, Datum):
-                return summary.words[numbers[content]]
-            return constant(content) if _as_operand(step, content) else algebra.data(secret=False)
+        def word(operand: Operand) -> Word:
+            if isinstance(operand, int):
+                return summary.words[operand]
+            return constant(operand[1]) if operand[0] == "exactly" else any_public(operand[1])
 
         for number, step in enumerate(steps):
             try:
-                results = results_of(step, algebra, [operand(step, x) for x in step.operands])
+                results = results_of(step, algebra, list(map(word, operands[number])))
                 if step.instruction.reveals:
                     results = tuple(map(algebra.revealed, results))
             except Undecidable as error:
@@ -187,8 +197,3 @@ class Prover:
                 return None
             later.summary.joints[key] = Joint(judge, first, Binding(later.summary.judge.space, space, inputs))
         return later.summary.joints[key]
-
-
-def _as_operand(step: Step, number: int) -> tuple[int] | None:
-    """A number as part of a summary's key: itself where its value matters, else None."""
-    return (number,) if step.instruction.opcode.operation in SELECTIVE or step.instruction.reveals else None

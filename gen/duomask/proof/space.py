@@ -9,7 +9,7 @@ Variables come in atoms of 32, and are named relative to the lane that holds the
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, reduce
 from typing import NamedTuple
 
 from duomask.proof import cone
@@ -100,16 +100,17 @@ class Space:
     def _mix(self, a: Bit, b: Bit) -> Bit:
         """a ^ b, with products that share a factor multiplied out: fx ^ fy = f(x ^ y)."""
         left, right = self.nodes[a >> 1], self.nodes[b >> 1]
-        mask, data, products = left.mask ^ right.mask, left.data ^ right.data, left.products ^ right.products
+        products, merged = left.products ^ right.products, []
         if left.products and right.products:
-            for first in sorted(left.products - right.products):
-                for second in sorted(right.products - left.products):
-                    for common in first:
-                        if common in second:
-                            rest = self.bit(mask, data, products - {first, second}) | (a ^ b) & 1
-                            others = self.xor(sum(first) - common, sum(second) - common)
-                            return self.mix(rest, self.and_(common, others))
-        return self.bit(mask, data, products) | (a ^ b) & 1
+            owners = {factor: pair for pair in left.products - right.products for factor in pair}
+            for second in sorted(right.products - left.products):
+                for common in second:
+                    if (first := owners.get(common)) in products and first and second in products:
+                        products -= {first, second}
+                        merged.append(self.and_(common, self.xor(sum(first) - common, sum(second) - common)))
+        return reduce(
+            self.mix, merged, self.bit(left.mask ^ right.mask, left.data ^ right.data, products) | (a ^ b) & 1
+        )
 
     def _xor(self, a: Bit, b: Bit) -> Bit:
         bit = self.mix(a, b)
@@ -122,7 +123,7 @@ class Space:
                     linear ^= masks[index]
                 named = _NOTHING if parts.zero else self._named(self.bit(linear, _NOTHING, products), parts.secret)
                 mask, data, products = mask ^ linear, data ^ named, frozenset()
-        if len(data) > _MAX_DATA_TERMS:
+        if len(data) > _MAX_DATA_TERMS and not products:  # products may still have to cancel against it
             whole = self.bit(0, data)
             data = self._named(whole, self.nodes[whole >> 1].secret)
         return self.bit(mask, data, products) | bit & 1

@@ -88,6 +88,11 @@ class Instruction:
     origin: Position | None = None
     reveals: bool = False  # the source made this result public
 
+    @property
+    def meaning(self) -> tuple[object, ...]:
+        """Equal for instructions that compute the same, whatever their registers."""
+        return self.opcode, None if self.opcode.form is Form.LOAD else self.imm, self.shift, self.reveals
+
     def compute(self, on: Algebra[Any], operands: list[Any]) -> tuple[Any, ...]:
         """The results of a data instruction, given the contents of `src`."""
         if self.shift:
