@@ -41,22 +41,50 @@ duo_status duo_aes_init_shares(duo_aes *c, duo_rng rng, const uint8_t *share0, c
     return init(c, rng, duo_split_key(share0, share1, key_len));
 }
 
-/* `kernels` has one for each key length, shortest first. */
+/* 0, 1 or 2, for keys of 16, 24 or 32 bytes. */
+static size_t variant(const duo_aes *c)
+{
+    return (c->header.key_len - 16) / 8;
+}
+
+/* One kernel for all the round keys takes a third less time than duo_core_remask, which works in pieces. */
+static duo_status remask(duo_aes *c)
+{
+    static const struct {
+        void (*run)(uint32_t *keys, const uint32_t *random);
+        size_t random_words;
+    } kernels[] = {
+        {duo_aes128_remask, DUO_AES128_REMASK_RANDOM_WORDS},
+        {duo_aes192_remask, DUO_AES192_REMASK_RANDOM_WORDS},
+        {duo_aes256_remask, DUO_AES256_REMASK_RANDOM_WORDS},
+    };
+    const size_t words = kernels[variant(c)].random_words;
+    uint32_t random[DUO_DRAW_WORDS(RANDOM_WORDS(REMASK))];
+    duo_status status = duo_core_draw(random, c->header.rng, words);
+    if (status == DUO_OK) {
+        kernels[variant(c)].run(c->keys, random);
+    }
+    duo_core_wipe_words(random, DUO_DRAW_WORDS(words));
+    return status;
+}
+
+/* `kernels` has one for each variant. */
 static duo_status run(duo_aes *c, const duo_kernel kernels[3], uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    static const size_t key_shares[] = {
-        DUO_AES128_EXPAND_KEYS_WORDS,
-        DUO_AES192_EXPAND_KEYS_WORDS,
-        DUO_AES256_EXPAND_KEYS_WORDS,
-    };
+    const size_t len = blocks * BLOCK_LEN;
     duo_status status = duo_core_check_context(c);
+    if (status == DUO_OK) {
+        status = duo_core_check_buffers(out, len, in, len);
+    }
+    if (status == DUO_OK && len > 0) {
+        status = remask(c);
+    }
     if (status != DUO_OK) {
         return status;
     }
-    size_t variant = (c->header.key_len - 16) / 8;
-    const duo_block_cipher cipher = {&kernels[variant], key_shares[variant] / 2};
+    const duo_block_cipher cipher = {&kernels[variant(c)], 0};
     uint32_t scratch[DUO_SCRATCH_WORDS(BATCH_LEN, DUO_MAX(RANDOM_WORDS(ENCRYPT_BATCH), RANDOM_WORDS(DECRYPT_BATCH)))];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
 }
 
 duo_status duo_aes_encrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks)

@@ -43,30 +43,33 @@ def test_the_definitions_give_the_first_entries_of_the_standards_tables() -> Non
     assert bytes(SM4[:8]).hex() == "d690e9fecce13db7"
 
 
-def run(folder: Path, module: str, function: str, kind: str, inputs: list, target: str) -> list:
-    """`function` of a library module, on each of the inputs."""
+def run(folder: Path, module: str, call: str, kind: str, inputs: list, target: str) -> list:
+    """Evaluate `call` for each `item` of the inputs."""
     source = folder / "apply.duo"
     source.write_text(f"""
         import "{os.path.relpath(LIB / module, folder)}" as module
+        gadget as_mask(x: u32) -> u32 {{ return shares(x.0 ^ x.1, x.0 ^ x.1) }}
+        gadget mask_of(x: u32) -> u32 {{ return shares(x.1, 0) }}
+        fn on_masks(f, masks) {{ return [mask_of(y) for y in f([as_mask(m) for m in masks])] }}
         export fn apply(inout items: [{kind}; {len(inputs)}]) {{
-            items = [module.{function}(item) for item in items]
+            items = [{call} for item in items]
         }}
     """)
     return duomask.interpret(source, "apply", inputs, options=duomask.Options(target))[0]
 
 
-def on_slices(folder: Path, module: str, function: str, target: str) -> list[int]:
+def on_slices(folder: Path, module: str, call: str, target: str) -> list[int]:
     batches = [
         [sum((first + lane >> bit & 1) << lane for lane in range(32)) for bit in range(8)]
         for first in range(0, 256, 32)
     ]
-    results = run(folder, module, function, "[u32; 8]", batches, target)
+    results = run(folder, module, call, "[u32; 8]", batches, target)
     return [sum((slices[bit] >> lane & 1) << bit for bit in range(8)) for slices in results for lane in range(32)]
 
 
-def on_words(folder: Path, module: str, function: str, target: str) -> list[int]:
+def on_words(folder: Path, module: str, call: str, target: str) -> list[int]:
     words = [int.from_bytes(bytes(range(first, first + 4)), "little") for first in range(0, 256, 4)]
-    results = run(folder, module, function, "u32", words, target)
+    results = run(folder, module, call, "u32", words, target)
     return [byte for word in results for byte in word.to_bytes(4, "little")]
 
 
@@ -93,4 +96,10 @@ SM4_CORE = [SM4[x ^ 0x75] ^ 0xD3 for x in range(256)]
 def test_every_input(
     tmp_path: Path, tabulate: Callable[..., list[int]], module: str, function: str, target: str, expected: list[int]
 ) -> None:
-    assert tabulate(tmp_path, module, function, target) == expected
+    assert tabulate(tmp_path, module, f"module.{function}(item)", target) == expected
+
+
+@pytest.mark.parametrize("function", ["forward", "inverse"])
+def test_the_aes_circuits_keep_their_masks_uniform(tmp_path: Path, function: str) -> None:
+    masks = on_slices(tmp_path, "aes/sbox.duo", f"on_masks(module.{function}, item)", "cortex-m4")
+    assert sorted(masks) == list(range(256))
