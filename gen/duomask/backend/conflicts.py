@@ -46,12 +46,10 @@ class BlockWords:
         return words
 
     def conflict(self, a: Value, b: Value, mirrored: bool) -> bool:
-        for context, words in zip(self.contexts, self.words, strict=True):
-            if a in words and b in words:
-                other = context.judge.words.mirror(words[b]) if mirrored else words[b]
-                if not context.judge.may_meet(words[a], other):
-                    return True
-        return False
+        pairs = zip(self.contexts, self.words, strict=True)
+        return any(
+            a in words and b in words and not c.judge.may_meet(words[a], words[b], mirrored) for c, words in pairs
+        )
 
 
 class Conflicts:

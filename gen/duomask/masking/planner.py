@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Op, Value
 from duomask.masking.remedies import Expander, Plan, Supply, remedies
+from duomask.proof.cuts import Piece
 from duomask.proof.decide import Judge
 from duomask.proof.words import Undecidable, Word, constant
 from duomask.targets.ise import MEANINGS
@@ -18,6 +19,7 @@ class Situation:
     """One relation between the words that enter a block, and what the block makes of them."""
 
     judge: Judge
+    piece: Piece | None  # None if the words are too tangled to simplify, and these are the real ones
     entering: dict[Value, tuple[Word, ...]]
     forwarded: dict[Value, Value]  # loads that read what the block itself stored
     words: dict[Value, tuple[Word, ...]]

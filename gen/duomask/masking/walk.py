@@ -4,14 +4,15 @@ Pointers and counters are numbers here, so the walk also checks bounds, and lear
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 
 from duomask import ir
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Loop, Op, Routine, Value
 from duomask.masking.planner import Planner, Situation
-from duomask.proof.cuts import Binding, realise, relate
+from duomask.proof.cuts import Cut, Piece, Travelling, flatten, relate, unflatten
 from duomask.proof.decide import Judge
 from duomask.proof.inputs import Inputs, Place, UniformMasks
 from duomask.proof.words import Word, constant
@@ -20,7 +21,7 @@ from duomask.targets.leakage import Probe
 
 MAX_EXECUTED = 2_000_000  # operations in one call
 _REGION_BITS = 20
-Content = int | tuple[Word, ...]
+Content = int | tuple[Travelling, ...]
 
 
 class OutputIsInput(Exception):
@@ -160,7 +161,7 @@ class Walk:
         wanted = [v for op in ops for v in op.results if v in facts.leaving] + [op.args[1] for op in stores.values()]
         for value in wanted:
             if value not in values and value.constant is None:
-                values[value] = tuple(map(translate, situation.words[value])) if translate else situation.words[value]
+                values[value] = tuple(map(translate, situation.words[value]))
         self._facts.data.update(v for op in facts.plain_ops for v in op.results if not isinstance(values.get(v), int))
         splits = {op.results[1]: (facts.planner, op) for op in ops if op.kind == "split"} if stores else {}
         for (region, offset), op in stores.items():
@@ -169,23 +170,22 @@ class Walk:
     def _situation(
         self,
         facts: BlockFacts,
-        entering: dict[Value, tuple[Word, ...]],
+        entering: dict[Value, tuple[Travelling, ...]],
         numbers: dict[Value, int | None],
         forwarded: dict[Value, Value],
-    ) -> tuple[Situation, Binding | None]:
+    ) -> tuple[Situation, Callable[[Word], Travelling]]:
         inputs = [word for words in entering.values() for word in words]
-        relation = relate(self._inputs.space, inputs)
+        space = self._inputs.space
+        relation = relate(space, inputs)
         key = (relation, tuple(entering), tuple(numbers.items()), tuple(forwarded.items()))
         situation = facts.situations.get(key)
         if situation is None:
-            judge, local = self._judge, inputs
-            if relation is not None:
-                space, local = realise(relation)
-                judge = Judge(space, self._probe)
-            supply = iter(local)
+            piece = None if relation is None else Piece(relation)
+            judge = Judge(piece.space, self._probe) if piece else self._judge
+            supply = iter(piece.inputs if piece else [unflatten(space, word) for word in inputs])
             given = {value: tuple(next(supply) for _ in words) for value, words in entering.items()}
             given |= {v: (judge.words.data(secret=False) if n is None else constant(n),) for v, n in numbers.items()}
-            situation = Situation(judge, given, forwarded, {})
+            situation = Situation(judge, piece, given, forwarded, {})
             revision = facts.planner.revision
             facts.planner.run(situation)
             if facts.planner.revision != revision:
@@ -194,7 +194,7 @@ class Walk:
                 facts.one_offs.append(situation)
             else:
                 facts.situations[key] = situation
-        return situation, None if relation is None else Binding(situation.judge.space, self._inputs.space, inputs)
+        return situation, Cut(situation.piece, space, inputs) if situation.piece else partial(flatten, space)
 
     def _forget(self, facts: BlockFacts) -> None:
         self.settled &= not (facts.situations or facts.one_offs)
@@ -263,7 +263,9 @@ class Walk:
         if (region, offset & ~3) not in self._inputs:
             raise DuomaskError("this memory is read before it is written", op.origin, "assign it first")
         word = self._inputs[region, offset & ~3]
-        return (self._judge.words.byte(word, offset % 4) if op.kind == "load_byte" else word,)
+        return (
+            flatten(self._inputs.space, self._judge.words.byte(word, offset % 4) if op.kind == "load_byte" else word),
+        )
 
     def _seal_outputs(self) -> None:
         """Each secret output must have uniform masks, independent of the inputs' that nothing was promised of."""
@@ -282,6 +284,9 @@ class Walk:
             for cell, last in written if parameter.secret else ():
                 assert last.split and not isinstance(last.content, int)
                 planner, split = last.split
-                if not uniform.add(last.content[0][: cell.width]) and split not in planner.sealed:
+                if (
+                    not uniform.add(unflatten(self._inputs.space, last.content[0])[: cell.width])
+                    and split not in planner.sealed
+                ):
                     planner.sealed[split] = (1 << cell.width) - 1
                     self._forget(self._facts.blocks[planner.block])

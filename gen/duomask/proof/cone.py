@@ -14,7 +14,7 @@ class Gate(NamedTuple):
     masks: int
     secrets: int
     publics: int
-    products: tuple[tuple[int, int], ...]
+    products: tuple[tuple[int, int], ...]  # twice a gate's index, plus 1 if inverted
 
 
 Cone = tuple[Gate, ...]  # the last gate is the bit
@@ -43,8 +43,8 @@ def _function(cone: Cone) -> tuple[Any, list[dict[int, str]]]:
                 value = manager.apply("xor", value, manager.var(known[index]))
         for left, right in gate.products:
             value = bdd.bounded(manager.apply("xor", value, bdd.bounded(values[left] & values[right])))
-        values.append(value)
-    return values[-1], names
+        values += [value, ~value]
+    return values[-2], names
 
 
 @lru_cache(maxsize=1 << 17)

@@ -1,98 +1,157 @@
 """Cutting a long computation into pieces that are proved once.
 
-A piece's proof depends only on how the words that enter it are related. `relate` reduces them to that relation, `realise`
-makes the simplest words that have it, and a `Binding` carries what the piece computes back to the real ones.
+A piece's proof depends only on how the words that enter it are related. `relate` reduces them to that relation, a `Piece`
+holds the simplest words that have it, and a `Cut` carries what the piece computes back to the real ones.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property, partial, reduce
+from operator import xor
+from typing import NamedTuple
 
 from duomask.proof.linear import Basis, ones_of
 from duomask.proof.space import SECRET, Bit, Space
 from duomask.proof.words import Word
 
-# For each lane of each word: its masks, its data variable (-1 for none) and its inversion. Word w introduces mask atom w and
-# data atoms 2w and 2w + 1, in the lanes where it does not repeat earlier words.
-Relation = tuple[tuple[tuple[int, int, int], ...], ...]
+_FIRST_CODE = 128  # of a data variable; below are the constants 0 and 1
 
 
-def relate(space: Space, words: Sequence[Word]) -> Relation | None:
+class Flat(NamedTuple):
+    """A word whose masks are linear, with its variables named by their own lanes. This is how words travel between pieces.
+
+    For each lane, `data` has 0, 1, or `_FIRST_CODE` + twice a variable + its inversion.
+    """
+
+    masks: tuple[int, ...]
+    data: tuple[int, ...]
+
+
+Travelling = Flat | Word  # a word, only if it cannot be flat
+# Word w introduces mask atom w and data atoms 2w and 2w + 1, in the lanes where it does not repeat earlier words.
+Relation = tuple[Flat, ...]
+
+
+def flatten(space: Space, word: Word) -> Travelling:
+    nodes = [space.nodes[bit >> 1] for bit in word]
+    if any(node.products for node in nodes):
+        return word
+    data = []
+    for lane, (bit, node) in enumerate(zip(word, nodes, strict=True)):
+        (variable,) = space.single(node.data) or (None,)
+        data.append(
+            bit & 1 if variable is None else _FIRST_CODE + 2 * (variable & ~31 | variable + lane & 31) + (bit & 1)
+        )
+    return Flat(tuple([space.turn_mask(node.mask, lane) for lane, node in enumerate(nodes)]), tuple(data))
+
+
+def unflatten(space: Space, word: Travelling) -> Word:
+    return tuple(map(partial(_lane_bit, space), *word, range(32))) if isinstance(word, Flat) else word
+
+
+def _lane_bit(space: Space, mask: int, code: int, lane: int) -> Bit:
+    variable = code - _FIRST_CODE >> 1
+    data = frozenset([variable & ~31 | variable - lane & 31] if code > 1 else [])
+    return space.bit(space.turn_mask(mask, -lane), data) | code & 1
+
+
+def relate(space: Space, words: Sequence[Travelling]) -> Relation | None:
     """None if a mask is not linear, or masks are entangled. Linear relations between secrets are forgotten."""
     basis = Basis()
-    masks = {0: 0}
-    data: dict[tuple[frozenset[int], bool], tuple[int, int]] = {}
+    coordinates: dict[tuple[int, ...], tuple[int, ...]] = {}
+    renamed: dict[int, int] = {}
     relation = []
     for number, word in enumerate(words):
-        lanes = []
-        for lane, bit in enumerate(word):
-            node = space.nodes[bit >> 1]
-            if node.products:
-                return None
-            mask = space.turn_mask(node.mask, lane)
-            if mask not in masks:
-                masks[mask] = basis.express(mask, 32 * number + lane)
-            variable, inverted = -1, bit & 1
-            if node.data:
-                absolute = frozenset([v & ~31 | v + lane & 31 for v in node.data])
-                secret = node.secret or bool(mask)  # so that a first round on public data is like the others
-                first, was_inverted = data.setdefault(
-                    (absolute, secret), (64 * number + SECRET * secret + lane, inverted)
-                )
-                variable, inverted = first & ~31 | first - lane & 31, inverted ^ was_inverted
-            lanes.append((space.turn_mask(masks[mask], -lane), variable, inverted))
-        relation.append(tuple(lanes))
+        if not isinstance(word, Flat):
+            return None
+        masks, data = word
+        local = coordinates.get(masks)
+        if local is None:
+            local = coordinates[masks] = tuple(map(basis.express, masks, range(32 * number, 32 * number + 32)))
+        if max(data) > 1:
+            codes = []
+            for lane, code in enumerate(data):
+                if code > 1:
+                    # Masked data counts as secret, so that a first round on public data is like the others.
+                    secret = 2 * SECRET if masks[lane] else code & 2 * SECRET
+                    own = _FIRST_CODE + 128 * number + secret + 2 * lane + (code & 1)
+                    code = renamed.setdefault(2 * (code & ~1) + bool(secret), own) ^ code & 1
+                codes.append(code)
+            data = tuple(codes)
+        relation.append(Flat(local, data))
     return None if space.is_entangled(basis) else tuple(relation)
 
 
-def realise(relation: Relation) -> tuple[Space, list[Word]]:
-    space = Space(len(relation), len(relation))
+class Piece:
+    def __init__(self, relation: Relation) -> None:
+        self.space = Space(len(relation), len(relation))
+        self.inputs = [unflatten(self.space, word) for word in relation]
+        self.recipe = cache(self._recipe)
+        self._terms = cache(lambda masks: tuple(tuple(ones_of(mask)) for mask in masks))
 
-    @cache
-    def bit(mask: int, variable: int, inverted: int) -> Bit:
-        return space.bit(mask, frozenset([variable] if variable >= 0 else [])) | inverted
+    def _recipe(self, word: Word) -> tuple[tuple[tuple[int, ...], ...], tuple[int, ...]] | None:
+        """For each lane, its mask variables; and the data codes. None unless the word can be flat."""
+        flat = flatten(self.space, word)
+        return (self._terms(flat.masks), flat.data) if isinstance(flat, Flat) else None
 
-    return space, [tuple(bit(*lane) for lane in lanes) for lanes in relation]
+
+class _Masks(dict[int, int]):
+    """A piece's mask variables as real masks. What the piece drew is new here too."""
+
+    def __init__(self, space: Space, inputs: Sequence[Flat]) -> None:
+        super().__init__(enumerate(mask for word in inputs for mask in word.masks))
+        self._space = space
+
+    def __missing__(self, variable: int) -> int:
+        atom = self._space.mask_atom()
+        self.update((variable & ~31 | lane, 1 << atom + lane) for lane in range(32))
+        return self[variable]
 
 
-class Binding:
-    """Translates words of a realised space into the space of `inputs`. What the piece introduced is new there too."""
+class Cut:
+    """One execution of a piece: translates its words into the space of its real inputs."""
 
-    def __init__(self, source: Space, target: Space, inputs: Sequence[Word]) -> None:
-        self._source, self._target, self._inputs = source, target, inputs
-        self._new_mask = cache(lambda atom: target.mask_atom())
-        self._new_data = cache(lambda atom: target.data_atom(secret=bool(atom & 1)))
-        self._absolute_mask = cache(self._mask_variable)
-        self._mask = cache(self._translate_mask)
-        self._bit = cache(self._translate_bit)
+    def __init__(self, piece: Piece, space: Space, inputs: Sequence[Travelling]) -> None:
+        self._piece, self._space = piece, space
+        self._inputs = [word for word in inputs if isinstance(word, Flat)]
+        assert len(self._inputs) == len(piece.inputs)
+        self._mask_words: dict[int, tuple[int, ...]] = {}
+        self._new_data: dict[int, int] = {}
+        self._bits: dict[tuple[Bit, int], Bit] = {}
 
-    def __call__(self, word: Word) -> Word:
-        return tuple(map(self._bit, word, range(32)))
+    @cached_property
+    def _masks(self) -> _Masks:
+        return _Masks(self._space, self._inputs)
 
-    def _mask_variable(self, variable: int) -> int:
-        atom, lane = divmod(variable, 32)
-        if atom >= len(self._inputs):
-            return 1 << int(self._new_mask(atom)) + lane
-        return self._target.turn_mask(self._target.nodes[self._inputs[atom][lane] >> 1].mask, lane)
+    def __call__(self, word: Word) -> Travelling:
+        recipe = self._piece.recipe(word)
+        if recipe is None:
+            return tuple(map(self._bit, word, range(32)))
+        terms, data = recipe
+        if id(terms) not in self._mask_words:  # the two shares of a secret have the same
+            real = self._masks.__getitem__
+            self._mask_words[id(terms)] = tuple([reduce(xor, map(real, lane), 0) for lane in terms])
+        return Flat(self._mask_words[id(terms)], tuple(map(self._code, data)) if max(data) > 1 else data)
 
-    def _translate_mask(self, mask: int, lane: int) -> int:
-        total = 0
-        for part in map(self._absolute_mask, ones_of(self._source.turn_mask(mask, lane))):
-            total ^= part
-        return self._target.turn_mask(total, -lane)
+    def _code(self, code: int) -> int:
+        if code < 2:
+            return code
+        variable = code - _FIRST_CODE >> 1
+        if variable >> 6 < len(self._inputs):
+            return self._inputs[variable >> 6].data[variable & 31] ^ code & 1
+        if variable >> 5 not in self._new_data:
+            self._new_data[variable >> 5] = self._space.data_atom(secret=bool(variable & SECRET))
+        return _FIRST_CODE + 2 * self._new_data[variable >> 5] + (code & 63)
 
-    def _translate_bit(self, bit: Bit, lane: int) -> Bit:
-        target, node = self._target, self._source.nodes[bit >> 1]
-        data: frozenset[int] = frozenset()
-        inverted = bit & 1
-        for variable in node.data:
-            number, distance = variable >> 6, variable & 31
-            if number >= len(self._inputs):
-                data ^= {self._new_data(variable >> 5) + distance}
-            else:
-                original = self._inputs[number][(lane + distance) % 32]
-                data ^= {v & ~31 | v + distance & 31 for v in target.nodes[original >> 1].data}
-                inverted ^= original & 1
-        result = target.xor(target.bit(self._mask(node.mask, lane), data), inverted)
-        for a, b in sorted(node.products):
-            result = target.mix(result, target.and_(self._bit(a, lane), self._bit(b, lane)))
-        return result
+    def _bit(self, bit: Bit, lane: int) -> Bit:
+        if (bit, lane) not in self._bits:
+            source, target = self._piece.space, self._space
+            node = source.nodes[bit >> 1]
+            mask = reduce(xor, map(self._masks.__getitem__, ones_of(source.turn_mask(node.mask, lane))), 0)
+            result = _lane_bit(target, mask, bit & 1, lane)
+            for variable in node.data:
+                code = self._code(_FIRST_CODE + 2 * (variable & ~31 | variable + lane & 31))
+                result = target.mix(result, _lane_bit(target, 0, code, lane))
+            for a, b in sorted(node.products):
+                result = target.mix(result, target.and_(self._bit(a, lane), self._bit(b, lane)))
+            self._bits[bit, lane] = result
+        return self._bits[bit, lane]

@@ -1,6 +1,6 @@
 """Linear algebra over GF(2), on ints as vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 
 def ones_of(vector: int) -> Iterator[int]:
@@ -16,6 +16,22 @@ class Basis:
     def __init__(self) -> None:
         self.rows: dict[int, tuple[int, int]] = {}  # by leading bit: the reduced vector and its coordinates
         self.members: list[int] = []
+
+    @staticmethod
+    def modulo(vectors: Iterable[int]) -> "Basis":
+        """A basis in which these vectors count as zero."""
+        basis = Basis()
+        for vector in vectors:
+            while row := basis.rows.get(vector.bit_length()):
+                vector ^= row[0]
+            if vector:
+                basis.rows[vector.bit_length()] = vector, 0
+        return basis
+
+    def copy(self) -> "Basis":
+        other = Basis()
+        other.rows, other.members = dict(self.rows), list(self.members)
+        return other
 
     def express(self, vector: int, coordinate: int | None = None) -> int:
         """The coordinates of `vector`. If it is independent, it takes `coordinate`, by default the next one."""

@@ -24,7 +24,7 @@ _MAX_DATA_TERMS = 12
 class Node(NamedTuple):
     mask: int
     data: frozenset[int]
-    products: frozenset[tuple[Bit, Bit]]  # factors are never inverted
+    products: frozenset[tuple[Bit, Bit]]
     inner: int  # the masks that occur inside the products
     secret: bool  # a secret occurs anywhere
 
@@ -97,17 +97,23 @@ class Space:
     def _name(self, bit: Bit, secret: bool) -> frozenset[int]:
         return frozenset([self.data_atom(secret, lambda lane: bit)])
 
+    def single(self, data: frozenset[int]) -> frozenset[int]:
+        """A sum of data variables as one."""
+        whole = self.bit(0, data)
+        return self._named(whole, self.nodes[whole >> 1].secret) if len(data) > 1 else data
+
     def _mix(self, a: Bit, b: Bit) -> Bit:
         """a ^ b, with products that share a factor multiplied out: fx ^ fy = f(x ^ y)."""
         left, right = self.nodes[a >> 1], self.nodes[b >> 1]
         products, merged = left.products ^ right.products, []
         if left.products and right.products:
-            owners = {factor: pair for pair in left.products - right.products for factor in pair}
+            owners = {factor >> 1: pair for pair in sorted(left.products - right.products) for factor in pair}
             for second in sorted(right.products - left.products):
-                for common in second:
-                    if (first := owners.get(common)) in products and first and second in products:
+                for g, y in (second, second[::-1]):
+                    if (first := owners.get(g >> 1)) and first in products and second in products:
                         products -= {first, second}
-                        merged.append(self.and_(common, self.xor(sum(first) - common, sum(second) - common)))
+                        f, x = first if first[0] >> 1 == g >> 1 else first[::-1]
+                        merged += [self.and_(min(f, g), self.xor(x, y)), 0 if f == g else x if f & 1 else y]
         return reduce(
             self.mix, merged, self.bit(left.mask ^ right.mask, left.data ^ right.data, products) | (a ^ b) & 1
         )
@@ -124,23 +130,22 @@ class Space:
                 named = _NOTHING if parts.zero else self._named(self.bit(linear, _NOTHING, products), parts.secret)
                 mask, data, products = mask ^ linear, data ^ named, frozenset()
         if len(data) > _MAX_DATA_TERMS and not products:  # products may still have to cancel against it
-            whole = self.bit(0, data)
-            data = self._named(whole, self.nodes[whole >> 1].secret)
+            data = self.single(data)
         return self.bit(mask, data, products) | bit & 1
 
     def _and(self, a: Bit, b: Bit) -> Bit:
         a, b = sorted((a, b))
         if a < 2:
             return a and b
-        if a & 1:
-            return self.mix(self.and_(a ^ 1, b), b)
-        if b & 1:
-            return self.mix(self.and_(a, b ^ 1), a)
-        if a == b:
-            return a
+        if a >> 1 == b >> 1:
+            return a if a == b else 0
         product = self.bit(0, _NOTHING, frozenset([(a, b)]))
         node = self.nodes[product >> 1]
-        return product if node.inner else self.bit(0, self._named(product, node.secret))
+        if node.inner:
+            return product
+        if (a | b) & 1:  # one name for the product of two data, however they are inverted
+            return self.mix(self.and_(a ^ 1, b), b) if a & 1 else self.mix(self.and_(a, b ^ 1), a)
+        return self.bit(0, self._named(product, node.secret))
 
     def turn_mask(self, mask: int, by: int) -> int:
         by %= 32
@@ -163,15 +168,15 @@ class Space:
     # Inspection
 
     def factors(self, bits: Iterable[Bit]) -> list[Bit]:
-        """Everything inside the products of `bits`, each after what it contains."""
+        """Everything inside the products of `bits`, not inverted, each after what it contains."""
         found: dict[Bit, None] = {}
 
         def visit(bit: Bit) -> None:
             for pair in sorted(self.nodes[bit >> 1].products):
                 for factor in pair:
-                    if factor not in found:
+                    if factor & ~1 not in found:
                         visit(factor)
-                        found[factor] = None
+                        found[factor & ~1] = None
 
         for bit in bits:
             visit(bit)
@@ -182,7 +187,7 @@ class Space:
 
         Unless `plain`, entangled masks count as secrets.
         """
-        order = {factor: index for index, factor in enumerate([*self.factors([bit]), bit & ~1])}
+        order = {factor: 2 * index for index, factor in enumerate([*self.factors([bit]), bit & ~1])}
         nodes = [self.nodes[factor >> 1] for factor in order]
         masks, secrets, publics = Basis(), Basis(), Basis()
         coordinates = [masks.express(node.mask) for node in nodes]
@@ -200,6 +205,6 @@ class Space:
                     secret |= place
                 else:
                     public |= place
-            products = tuple([(order[a], order[b]) for a, b in sorted(node.products)])
+            products = tuple([(order[a & ~1] | a & 1, order[b & ~1] | b & 1) for a, b in sorted(node.products)])
             gates.append(cone.Gate(mask, secrets.express(secret), publics.express(public), products))
         return tuple(gates), masks.members

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from duomask.listing import Code, Function
+from duomask.listing import Code
 from duomask.proof.inputs import Place
+from duomask.signature import Signature
 from duomask.targets import Core
 from duomask.targets.algebra import INTEGERS, ONES
 from duomask.targets.isa import Form, Instruction
@@ -70,15 +71,14 @@ class Fault(Exception):
 
 
 class Tracer:
-    def __init__(self, code: Code, function: Function, core: Core, level: Level) -> None:
-        assert function.signature
-        self.at = code.labels[function.name]
+    def __init__(self, code: Code, signature: Signature, core: Core, level: Level) -> None:
+        self.at = code.labels[signature.name]
         self.executed: list[Executed] = []
         self.stack_bytes = 0
         self.complaints: list[tuple[int, str, str]] = []  # where, which channel, why
         self.memory: dict[Place, Content] = {}
         self._code, self._core, self._isa, self._level = code, core, core.isa, level
-        self._signature = signature = function.signature
+        self._signature = signature
         self._regions = [_CODE, _STACK, *signature.pointers, *code.tables]
         self._parameters = {pointer: p for p in signature.parameters for pointer in p.pointers}
         self._written: set[Place] = set()

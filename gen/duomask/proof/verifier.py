@@ -1,12 +1,12 @@
 """The verdict on final instructions. It is told only the C signatures and which results the source reveals."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
-from duomask.listing import Code, Function, Listing
-from duomask.options import LEVELS
+from duomask.listing import Code, Listing
+from duomask.options import LEVELS, Options
 from duomask.proof.inputs import Inputs, UniformMasks
-from duomask.proof.prover import CROSS_PRODUCTS, Prover, Summary, Suspect
+from duomask.proof.prover import CROSS_PRODUCTS, Library, Prover, Suspect
 from duomask.proof.trace import Datum, Fault, Tracer
 from duomask.proof.verdicts import Finding, FunctionReport
 from duomask.proof.witness import Examination, Witness
@@ -23,22 +23,26 @@ class Verifier:
     """Keeps what it has proved of each stretch of code, so a second look at a changed file is quick."""
 
     def __init__(self) -> None:
-        self._summaries: dict[Hashable, Summary] = {}
+        self._library = Library()
+        self._provers: dict[Signature, Prover] = {}
 
     def verify(self, listing: Listing, examine: bool = True) -> list[FunctionReport]:
         """Unless `examine`, a sample that the quick proof leaves open is a finding without more ado."""
-        code = Code(listing)
-        return [_Inquiry(listing, code, f, self._summaries).report(examine) for f in listing.functions if f.signature]
+        code, reports = Code(listing), []
+        for function in listing.functions:
+            if signature := function.signature:
+                if signature not in self._provers:
+                    self._provers[signature] = Prover(Inputs(signature), Probe(listing.options.probe), self._library)
+                reports.append(_Inquiry(listing.options, code, signature, self._provers[signature]).report(examine))
+        return reports
 
 
 class _Inquiry:
-    def __init__(self, listing: Listing, code: Code, function: Function, summaries: dict[Hashable, Summary]) -> None:
-        assert function.signature
-        self._signature: Signature = function.signature
-        self._code, self._core, self._probe = code, CORES[listing.options.target], Probe(listing.options.probe)
-        self._inputs = Inputs(function.signature)
-        self._tracer = Tracer(code, function, self._core, LEVELS[listing.options.leakage])
-        self._prover = Prover(self._inputs, self._probe, summaries)
+    def __init__(self, options: Options, code: Code, signature: Signature, prover: Prover) -> None:
+        self._signature, self._code, self._prover, self._inputs = signature, code, prover, prover.inputs
+        self._core, self._probe = CORES[options.target], Probe(options.probe)
+        self._tracer = Tracer(code, signature, self._core, LEVELS[options.leakage])
+        prover.start_trace()
         self._findings: dict[tuple[int, str], Finding] = {}
         self._examined = False
 

@@ -46,7 +46,7 @@ class Examination:
         related = len(Inputs(self._signature).space.related) > 1
         for alias in (False, True) if related else (False,):
             outcome = self._exactly(alias) if len(self._steps) <= _MAX_EXACT_STEPS else False
-            if isinstance(outcome, Witness) or (outcome and not related):
+            if isinstance(outcome, Witness) or (outcome and not alias):
                 return outcome
             if not outcome and (witness := self._by_trial(alias)):
                 return witness
@@ -76,10 +76,12 @@ class Examination:
             for bits in parities:
                 if judge.bit_is_safe(_parity(space, word, bits)):
                     continue
-                pair = _SpelledOut(space, [(word[lane], lane) for lane in bits]).distinguish()
-                if pair:
+                spelled_out = _SpelledOut(space, [(word[lane], lane) for lane in bits])
+                if pair := spelled_out.distinguish(trust_masks=True):
                     if witness := self._compare([_limbs(inputs, assignment) for assignment in pair], [bits], alias):
                         return witness
+                    proved = False
+                elif proved and spelled_out.is_entangled and spelled_out.distinguish(trust_masks=False):
                     proved = False
         except (bdd.TooLarge, Undecidable, RecursionError):
             return False
@@ -131,7 +133,7 @@ def _limbs(inputs: Inputs, assignment: bdd.Assignment) -> Limbs:
     limbs: Limbs = defaultdict(int)
     for name, value in assignment.items():
         atom, lane = divmod(int(name[1:]), 32)
-        if value and atom in inputs.data_atoms:
+        if value and name[0] != "m" and atom in inputs.data_atoms:
             limbs[inputs.data_atoms[atom]] |= 1 << lane
     return limbs
 
@@ -165,7 +167,13 @@ class _SpelledOut:
                     for factor in term:
                         self._collect(*factor)
 
-    def distinguish(self) -> tuple[bdd.Assignment, bdd.Assignment] | None:
+    @property
+    def is_entangled(self) -> bool:
+        masks = sum(1 << int(name[1:]) for name in self._names if name[0] == "m")
+        return sum(1 for group in self._space.related if group & masks) > 1
+
+    def distinguish(self, trust_masks: bool) -> tuple[bdd.Assignment, bdd.Assignment] | None:
+        """Unless `trust_masks`, those of the related inputs count as secrets."""
         manager = bdd.manager(sorted(self._names, key=lambda name: (-(int(name[1:]) % 32), name)))
 
         def total(functions: Iterator[Any]) -> Any:
@@ -180,6 +188,9 @@ class _SpelledOut:
             return ~value if bit & 1 else value
 
         masks, secrets = ({name for name in self._names if name[0] == kind} for kind in "ms")
+        if not trust_masks:
+            related = {name for name in masks if int(name[1:]) < self._space.related_bits}
+            masks, secrets = masks - related, secrets | related
         try:
             return bdd.distinguish(total(function(*bit) for bit in self._bits), masks, secrets)
         finally:
