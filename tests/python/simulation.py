@@ -35,18 +35,27 @@ def libraries(cpu: str) -> tuple[Path, Path, str]:
     return picolibc / "include", libc, run(*ask, "-print-libgcc-file-name").strip()
 
 
-def link(elf: Path, cpu: str, sources: list[Path], compiler: str = "gcc", flags: Sequence[str] = ("-O2",)) -> Path:
-    """Without start-up code, which the simulator does not run. Every global function is kept."""
+def link(
+    elf: Path,
+    cpu: str,
+    sources: list[Path],
+    compiler: str = "gcc",
+    flags: Sequence[str] = ("-O2",),
+    keep: Sequence[str] = (),
+) -> Path:
+    """Without start-up code, which the simulator does not run. Link-time optimisation spares the symbols in `keep`."""
     triple, cpu_flags = CPUS[cpu]
     include, libc, libgcc = libraries(cpu)
+    options = [*cpu_flags.split(), *flags, "-g", "-isystem", include]
+    output = [libc, libgcc, *(f"-u{name}" for name in keep), "-static", "-e0", "-o", elf]
     if compiler == "gcc":
-        command = [f"{triple}-gcc"]
-    elif triple == ARM:
-        command = ["clang", "--target=arm-none-eabi", "-fshort-enums", "-fuse-ld=lld"]
-    else:
-        command = ["clang", "--target=riscv32-unknown-elf", "-mno-relax", "-fuse-ld=lld"]
-    options = [*cpu_flags.split(), *flags, "-g", "-isystem", include, "-nostdlib", "-static", "-Wl,-e,0"]
-    run(*command, *options, *sources, libc, libgcc, "-o", elf)
+        run(f"{triple}-gcc", *options, "-nostdlib", *sources, *output)
+        return elf
+    target = ["--target=arm-none-eabi", "-fshort-enums"] if triple == ARM else ["--target=riscv32", "-mno-relax"]
+    objects = [elf.with_name(f"{index}.o") for index in range(len(sources))]
+    for source, compiled in zip(sources, objects, strict=True):
+        run("clang", *target, *options, "-c", source, "-o", compiled)
+    run("ld.lld", *objects, *output)
     return elf
 
 

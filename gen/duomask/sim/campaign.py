@@ -174,22 +174,28 @@ def _assess(report: Report, experiments: Experiments, runner: _Runner) -> Report
     confirmed = hits & (np.sign(again) == np.sign(worst)) & (np.abs(again) > threshold(int(hits.sum())))
 
     described = {point: experiments.describe(point) for point in repeated}
-    leaks: dict[tuple[int, int, int], Leak] = {}
-    call = report.call
+    call, leaks = report.call, []
     for order in range(shape[0]):
-        sites = call._sites[confirmed[order, call._sites[:, 2]]]
-        for step, channel, sample in sites[np.argsort(-np.abs(worst[order, sites[:, 2]]), kind="stable")].tolist():
+        for step, channel, sample, count in _worst_sites(call, confirmed[order], worst[order]):
             address, at = call.executed[step].address, (order, sample)
-            if known := leaks.get((address, channel, order)):
-                leaks[address, channel, order] = replace(known, count=known.count + 1)
-            else:
-                t_values, inputs = (float(worst[at]), float(again[at])), described[points[at]]
-                leak = Leak(address, call._texts[address], CHANNELS[channel], order + 1, *t_values, step, 1, inputs)
-                leaks[address, channel, order] = leak
+            t_values, inputs = (float(worst[at]), float(again[at])), described[points[at]]
+            leaks.append(
+                Leak(address, call._texts[address], CHANNELS[channel], order + 1, *t_values, step, count, inputs)
+            )
     return replace(
         report,
-        leaks=tuple(sorted(leaks.values(), key=lambda leak: (leak.step, leak.moment, leak.channel))),
+        leaks=tuple(sorted(leaks, key=lambda leak: (leak.step, leak.moment, leak.channel))),
         unconfirmed=int((hits & ~confirmed).sum()),
         public_only=int((public & ~hits).sum()),
         _t=worst,
     )
+
+
+def _worst_sites(call: Call, leaking: NDArray[np.bool_], t: Floats) -> list[list[int]]:
+    """For each instruction and channel that leaks: the step, channel and sample of the worst t, and how many leak."""
+    sites = call._sites[leaking[call._sites[:, 2]]]
+    sites = sites[np.argsort(-np.abs(t[sites[:, 2]]), kind="stable")]
+    addresses = np.array([step.address for step in call.executed])[sites[:, 0]]
+    _, first, counts = np.unique(addresses * len(CHANNELS) + sites[:, 1], return_index=True, return_counts=True)
+    rows: list[list[int]] = np.column_stack([sites[first], counts]).tolist()
+    return rows
