@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from duomask import render
-from duomask.backend.assemble import assemble
+from duomask.backend.assemble import Backend
 from duomask.backend.dialects import Dialect, dialect_for
 from duomask.backend.portable import CWriter, c_name
 from duomask.backend.repair import padded, repair
 from duomask.errors import DuomaskError
 from duomask.lang.elaborator import elaborate
 from duomask.lang.modules import Loader, Module
+from duomask.listing import Listing
 from duomask.masking import mask_program
 from duomask.masking.lower import MaskedProgram
 from duomask.masking.walk import OutputIsInput
@@ -21,8 +22,9 @@ from duomask.proof.verdicts import FunctionReport
 from duomask.proof.verifier import Verifier
 from duomask.signature import Signature
 from duomask.targets import CORES
+from duomask.targets.leakage import REGISTER, VALUE
 
-_MAX_REPAIRS = 4
+_MAX_VERIFICATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -69,16 +71,23 @@ def _masked(loader: Loader, module: Module, options: Options, defines: Mapping[s
 
 
 def _assembly(program: MaskedProgram, dialect: Dialect, options: Options) -> tuple[str, list[FunctionReport]]:
+    backend, verifier = Backend(program, dialect, options), Verifier()
+    final, reports = _repaired(backend.listing(in_place=True), dialect, verifier)
+    channels = {finding.channel for report in reports for finding in report.findings}
+    if REGISTER in channels and VALUE not in channels:
+        final, reports = _repaired(backend.listing(in_place=False), dialect, verifier)
+    return render.assembly(final, {report.signature.name: report for report in reports}), reports
+
+
+def _repaired(listing: Listing, dialect: Dialect, verifier: Verifier) -> tuple[Listing, list[FunctionReport]]:
     """The verifier reads the text, as it would a user's. The backend mends what it finds between blocks."""
-    listing, verifier = assemble(program, dialect, options), Verifier()
-    for attempt in range(_MAX_REPAIRS + 1):
+    for attempts_left in reversed(range(_MAX_VERIFICATIONS)):
         final = padded(listing, dialect)
         written = read_listing(render.assembly(final, {}), "the generated assembly")
         reports = verifier.verify(written, examine=False)
         findings = [finding for report in reports for finding in report.findings]
         if not findings:
+            return final, reports
+        if not (attempts_left and repair(listing, final, findings, dialect)):
             break
-        if attempt == _MAX_REPAIRS or not repair(listing, final, findings, dialect):
-            reports = verifier.verify(written)
-            break
-    return render.assembly(final, {report.signature.name: report for report in reports}), reports
+    return final, verifier.verify(written)

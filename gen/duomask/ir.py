@@ -49,6 +49,7 @@ class Op:
     offset: int = 0
     circuit: "Circuit | None" = None
     reveals: bool = False
+    blind: bool = False  # after masking: a store of a share over whatever the caller left in an output
     after: tuple["Op", ...] = ()  # after masking: earlier accesses to memory that this one must follow
 
 

@@ -22,10 +22,15 @@ class Home(NamedTuple):
     is_slot: bool = False
 
 
+class Policy(NamedTuple):
+    registers: tuple[int, ...]
+    in_place: bool  # a result may take the register of an operand
+
+
 class Allocator:
-    def __init__(self, code: Emitter, first_slot: int, far: int | None) -> None:
+    def __init__(self, code: Emitter, first_slot: int, policy: Policy) -> None:
         self.code, self.dialect = code, code.dialect
-        self.usable = [register for register in self.dialect.registers if register != far]
+        self.usable, self.in_place = policy
         self.first_slot = first_slot  # those below belong to callees
         self.next_use: dict[Value, float] = {}  # of every live value
         self.now = 0

@@ -19,6 +19,7 @@ class Dialect(ABC):
     link: int  # where an outlined routine finds its return address
     spare: int  # free for counting in a prologue or an epilogue
     stack_step: int  # the most that one instruction moves the stack pointer
+    saves_blank_slot: bool  # `save` fills a frame of one word
     load_lead: int  # how many instructions ahead of its use a load should be
 
     def __init__(self, core: Core, reserve: Collection[str]) -> None:
@@ -27,9 +28,13 @@ class Dialect(ABC):
         self.paired = self.isa.find("mask.b.xor", Form.MASKED) is not None
         reserved = {self._reservable(name) for name in reserve}
         self.registers = [r for r in (*self.isa.scratch, *self.isa.preserved) if r not in reserved]
-        pairs = sum(r % 2 == 0 and r + 1 in self.registers for r in self.registers)
-        if len(self.registers) < 6 or (self.paired and pairs < 4):
+        if not self.suffices(self.registers):
             raise DuomaskError("too few registers are left", hint="reserve fewer")
+        self.helper = next(r for r in self.registers if r not in self.isa.arguments)  # free on entry
+
+    def suffices(self, registers: Collection[int]) -> bool:
+        pairs = sum(r % 2 == 0 and r + 1 in registers for r in registers)
+        return len(registers) >= 6 and (pairs >= 4 or not self.paired)
 
     def _reservable(self, name: str) -> int:
         register = self.isa.register(name.lower())
@@ -121,7 +126,7 @@ class Dialect(ABC):
     def clear_register(self, register: int) -> Instruction: ...
     @abstractmethod
     def clear_latches(self) -> list[Instruction]:
-        """Between them, these clear every latch but the buses."""
+        """Between them, these clear every latch but the buses. The first clears the same as `clear_register`."""
 
     @abstractmethod
     def count_down(self) -> Instruction:
@@ -145,6 +150,7 @@ class Dialect(ABC):
 class ThumbDialect(Dialect):
     public = link = spare = LR
     stack_step = 4092
+    saves_blank_slot = True
     load_lead = 0
 
     def __init__(self, core: Core, reserve: Collection[str]) -> None:
@@ -195,6 +201,7 @@ class RiscVDialect(Dialect):
     link = 5
     spare = 1
     stack_step = 2032
+    saves_blank_slot = False
     load_lead = 4
     _BRANCH_REACH = 250  # instructions; a branch reaches 1024, and clears may still be added
 

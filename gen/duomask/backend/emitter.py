@@ -66,13 +66,15 @@ class Emitter:
             latches[latch] = ((value, mirrored),) if sure else (*held, (value, mirrored))
         return latches, clashes
 
-    def emit(self, instruction: Instruction, results: Sequence[Held] = (), slot: int | None = None) -> None:
-        """`slot` is the stack slot that a store writes."""
+    def emit(
+        self, instruction: Instruction, results: Sequence[Held] = (), slot: int | None = None, blind: bool = False
+    ) -> None:
+        """A store may name the stack `slot` that it writes, or be `blind` to what it replaces."""
         latches, channels = self._effect(instruction, results)
         if any(value and self.register_conflict(r, value) for r, value in zip(instruction.dst, results, strict=False)):
             channels.append(REGISTER)
         data = self.registers[instruction.src[-1]] if instruction.opcode.form is Form.STORE else None
-        if data and slot is not None and self.slot_conflict(slot, data):
+        if data and ((blind and self.level >= Level.PIPELINE) or (slot is not None and self.slot_conflict(slot, data))):
             channels.append(OVERWRITE)
         if channels:
             for fix in self.dialect.clear(instruction, channels):

@@ -55,26 +55,32 @@ def _entry_and_exit(
 ) -> tuple[list[Line], list[Line], int]:
     isa, hardened = dialect.isa, level >= Level.PIPELINE
     arguments = isa.arguments[: len(routine.parameters)]
-    pointer = next(r for r in dialect.registers if r not in isa.arguments)
+    pointer = dialect.helper
     words = body.frame_bytes // 4 if hardened or body.frame_bytes > 4 else 0
     written = body.written | ({pointer} if words > 2 * _WIPE_STRIDE else set()) | ({far} if far else set())
     enter, leave, stack_bytes = dialect.save([r for r in isa.preserved if r in written], 4 * words)
 
-    def zero(registers: list[int]) -> list[Line]:
-        return [_clearing(line) for register in registers for line in dialect.constant(register, 0)]
+    def clear(registers: set[int]) -> list[Line]:
+        """Each of these also clears the operand and result latches of the base instructions."""
+        return [*map(dialect.clear_register, sorted(registers))]
 
-    entry: list[Line] = [*enter]
-    if level >= Level.REGISTER:
-        entry += zero(sorted(body.soiled - {*arguments}))
+    def latches(cleared: set[int]) -> list[Instruction]:
+        return dialect.clear_latches()[bool(cleared) :] if hardened else []
+
+    unknown = body.soiled - {*arguments} if level >= Level.REGISTER else set()
+    entry: list[Line] = [*enter, *clear(unknown), *latches(unknown)]
+    if hardened and (words > 1 or not dialect.saves_blank_slot):
+        entry += _wipe(words, f".L{routine.name}_enter", pointer, dialect)
+    departure = _wipe(words, f".L{routine.name}_leave", pointer, dialect)
     if hardened:
-        entry += _wipe(words, f".L{routine.name}_enter", pointer, dialect) + [*dialect.clear_latches()]
-    departure = _wipe(words, f".L{routine.name}_leave", pointer, dialect) + zero(sorted(body.soiled))
-    if hardened:
-        departure += [dialect.load(dialect.public, dialect.sp, 4 * BLANK_SLOT, Role.CLEAR), *dialect.clear_latches()]
-    return entry, [*departure, *leave], stack_bytes
+        departure += [*clear(body.soiled), dialect.load(dialect.public, dialect.sp, 4 * BLANK_SLOT, Role.CLEAR)]
+    else:
+        departure += [_zero(register, dialect) for register in sorted(body.soiled)]
+    return entry, [*departure, *latches(body.soiled), *leave], stack_bytes
 
 
-def _clearing(instruction: Instruction) -> Instruction:
+def _zero(register: int, dialect: Dialect) -> Instruction:
+    (instruction,) = dialect.constant(register, 0)
     instruction.role = Role.CLEAR
     return instruction
 

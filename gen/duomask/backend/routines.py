@@ -4,23 +4,17 @@ Nothing recurses, so one frame serves a whole call: a routine's slots and buffer
 """
 
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from duomask import ir
-from duomask.backend.allocator import ARGUMENTS, Allocator, Home
-from duomask.backend.conflicts import Conflicts
-from duomask.backend.dialects import BLANK_SLOT, Dialect
+from duomask.backend.allocator import Allocator, Home, Policy
+from duomask.backend.dialects import BLANK_SLOT
 from duomask.backend.emitter import Emitter
-from duomask.backend.order import first_order
+from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
 from duomask.backend.scheduler import BlockScheduler
-from duomask.backend.select import Selector, Task
 from duomask.ir import Block, Call, Carried, Loop, Routine, Value
-from duomask.masking.lower import MaskedProgram
 from duomask.targets.isa import Form, Instruction, Label, Line
 from duomask.targets.timing import Executed
-
-Distances = dict[Value, float]  # from a point to each live value's next use
-_AFTER_LOOP = 10_000  # added to the distance of a use that comes only after a loop
 
 
 @dataclass
@@ -32,94 +26,7 @@ class Emitted:
     soiled: set[int]
     buffer_start: int  # bytes
     frame_bytes: int
-    cost: float
-
-
-@dataclass
-class Prepared:
-    """A routine after selection, with what is live after each statement."""
-
-    routine: Routine
-    tasks: dict[Block, list[Task]] = field(default_factory=dict)
-    live_after: dict[ir.Statement, Distances] = field(default_factory=dict)
-    live_in_body: dict[Loop, Distances] = field(default_factory=dict)
-    live_at_entry: Distances = field(default_factory=dict)
-    mates: dict[Value, tuple[Value, int]] = field(default_factory=dict)
-    return_address: Value = field(default_factory=lambda: Value(control=True))
-
-
-def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflicts: Conflicts) -> Prepared:
-    prepared, selector = Prepared(routine), Selector(dialect)
-    if routine.signature:  # what the caller put on the stack can be loaded again at any time, like a constant
-        for number, parameter in enumerate(routine.parameters[len(dialect.isa.arguments) :]):
-            parameter.symbol, parameter.constant = ARGUMENTS, 4 * number
-
-    def live_before(body: list[ir.Statement], live: Distances) -> Distances:
-        for statement in reversed(body):
-            prepared.live_after[statement] = live
-            if isinstance(statement, Block):
-                live = before_block(statement, live)
-            elif isinstance(statement, Loop):
-                live = before_loop(statement, live)
-            else:
-                statement.args = list(map(selector.intern, statement.args))
-                live = {
-                    v: distance + 100
-                    for v, distance in live.items()
-                    if v not in statement.results and v.constant is None
-                }
-                live |= dict.fromkeys(statement.args, 0)
-        return live
-
-    def before_block(block: Block, live: Distances) -> Distances:
-        if block not in prepared.tasks:
-            tasks = selector.select(block.ops, set(live)) + counting.get(block, [])
-            conflicts.add_block(tasks, program.contexts[block])
-            touched = {value for task in tasks for value in (*task.args, *task.results)}
-            leaving = [value for value in live if value in touched]
-            prepared.tasks[block] = first_order(tasks, leaving, len(dialect.registers) - 2, dialect.load_lead)
-        tasks = prepared.tasks[block]
-        live = {value: distance + len(tasks) for value, distance in live.items()}
-        for position, task in reversed(list(enumerate(tasks))):
-            live.update(dict.fromkeys(task.args, position))
-            for result in task.results:
-                live.pop(result, None)
-        return live
-
-    def before_loop(loop: Loop, live: Distances) -> Distances:
-        tops = {carried.top: carried for carried in loop.carried}
-        finals = {carried.final for carried in loop.carried}
-        through = {v: distance + _AFTER_LOOP for v, distance in live.items() if v not in finals and v.constant is None}
-        inside = live_before(loop.body, through | {carried.bottom: 0 for carried in loop.carried})
-        again = {v: distance for v, distance in inside.items() if v not in tops}
-        for top, carried in tops.items():
-            again[carried.bottom] = min(inside.get(top, 0), again.get(carried.bottom, _AFTER_LOOP))
-        inside = prepared.live_in_body[loop] = live_before(loop.body, again)
-        return {v: d for v, d in inside.items() if v not in tops} | {
-            c.initial: inside.get(top, 0) for top, c in tops.items()
-        }
-
-    counting: dict[ir.Statement, list[Task]] = {}
-    for loop in ir.statements(routine.body):
-        if isinstance(loop, Loop):
-            top, bottom, final = (Value(control=True) for _ in range(3))
-            loop.carried.append(Carried(ir.constant(loop.count), top, bottom, final))
-            counting[loop.body[-1]] = [Task(dialect.count_down(), (top,), (bottom,))]
-            for carried in loop.carried:
-                carried.initial, carried.bottom = selector.intern(carried.initial), selector.intern(carried.bottom)
-    results = routine.results if routine.signature else [*routine.results, prepared.return_address]
-    prepared.live_at_entry = live_before(routine.body, dict.fromkeys(results, 0))
-    if dialect.paired:
-        prepared.mates = _mates(prepared, program)
-    return prepared
-
-
-def _mates(prepared: Prepared, program: MaskedProgram) -> dict[Value, tuple[Value, int]]:
-    """Two shares go in a register pair, as does any two words that a masked instruction reads as one."""
-    pairs = list(program.sharings)
-    for task in (task for tasks in prepared.tasks.values() for task in reversed(tasks) if task.form is Form.MASKED):
-        pairs += zip(task.args[::2], task.args[1::2], strict=False)
-    return {value: (pair[1 - half], half) for pair in pairs for half, value in enumerate(pair)}
+    cycles: float  # an estimate, for choosing between attempts
 
 
 class RoutineWriter:
@@ -129,14 +36,14 @@ class RoutineWriter:
         code: Emitter,
         callees: dict[Routine, Emitted],
         runs: dict[Block, int],
-        far: int | None,
+        policy: Policy,
         noise: random.Random | None,
     ) -> None:
         self._prepared, self._callees, self._runs, self._noise = prepared, callees, runs, noise
         self._dialect = code.dialect
         calls = [s for s in ir.statements(prepared.routine.body) if isinstance(s, Call)]
         first_slot = max([BLANK_SLOT + 1, *(callees[call.routine].frame_bytes // 4 for call in calls)])
-        self._allocator = Allocator(code, first_slot, far)
+        self._allocator = Allocator(code, first_slot, policy)
         self._allocator.mates = prepared.mates
         self._labels = 0
         self._cost = 0.0
@@ -165,7 +72,7 @@ class RoutineWriter:
         allocator, code = self._allocator, self._allocator.code
         allocator.runs = 100
         homes = {}
-        allocator.next_use.update((value, _AFTER_LOOP) for value in parameters if value not in allocator.next_use)
+        allocator.next_use.update((value, AFTER_LOOP) for value in parameters if value not in allocator.next_use)
         for value in sorted(parameters, key=allocator.next_use.__getitem__):
             _, register = allocator.cheapest([value])
             if sum(map(allocator.is_free, allocator.usable)) > 2 and allocator.is_free(register):
@@ -247,7 +154,7 @@ class RoutineWriter:
         fixed = [Carried(value, value, value, value) for value in inside if value not in tops]
         variables = sorted([*loop.carried, *fixed], key=lambda carried: inside.get(carried.top, 0))
         self._allocator = real.fork()
-        used = [v for v in variables if inside.get(v.top, 0) < _AFTER_LOOP]
+        used = [v for v in variables if inside.get(v.top, 0) < AFTER_LOOP]
         room = len(real.usable) - 3
         self._enter(loop, variables, set(used[:room]) | set(variables[:room]), set())
         self._body(loop.body)

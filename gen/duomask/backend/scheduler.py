@@ -74,7 +74,7 @@ class BlockScheduler:
         sources = (None, *args) if task.instruction.label == FRAME else args
         latches, clashes = self._code.pass_through(latches, task.instruction.opcode, sources, task.results)
         on_buses = sum(latch in _BUSES for latch in clashes)
-        return latches, bool(on_buses) + (len(clashes) > on_buses)
+        return latches, (on_buses > 0 and not task.blind) + (len(clashes) > on_buses)
 
     def _outlook(self, latches: Latches, assumed: tuple[Task, ...]) -> float:
         """Nothing if a few more tasks can follow without a clear; less than a clear otherwise."""
@@ -144,7 +144,11 @@ class BlockScheduler:
         self._retire(task)
         is_load = task.form is Form.LOAD
         # A load never overwrites its base, so that another load can be put before it.
-        dst = allocator.take(task.results, sources if is_load else (), sources, is_load) if task.results else ()
+        dst = (
+            allocator.take(task.results, sources if is_load or not allocator.in_place else (), sources, is_load)
+            if task.results
+            else ()
+        )
         if len(task.orders) > 1:  # reloads and spills may have changed the latches
             if (
                 self._latch_cost(self._code.latches, task, args)[1]
@@ -154,7 +158,7 @@ class BlockScheduler:
         if task.instruction.label == FRAME:
             sources.insert(0, self._dialect.sp)
         instruction = replace(task.instruction, dst=dst, src=tuple(sources))
-        self._code.emit(instruction, task.results)
+        self._code.emit(instruction, task.results, blind=task.blind)
 
     def _retire(self, task: Task) -> None:
         self._pending.remove(task)

@@ -18,6 +18,7 @@ class Task:
     args: tuple[Value, ...]
     results: tuple[Value, ...]
     after: tuple["Task", ...] = ()
+    blind: bool = False  # a store over the caller's data
 
     @property
     def form(self) -> Form:
@@ -66,7 +67,7 @@ class Selector:
                 task.instruction.origin = op.origin
             last[op] = self._tasks[-1]
             last[op].after = tuple(last[earlier] for earlier in op.after if earlier in last)
-            last[op].instruction.reveals = op.reveals
+            last[op].instruction.reveals, last[op].blind = op.reveals, op.blind
         needed, kept = set(leaving), []
         for task in reversed(self._tasks):
             if not task.results or not needed.isdisjoint(task.results):

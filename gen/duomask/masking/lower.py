@@ -136,6 +136,7 @@ class Lowering:
                 lowered = Op(
                     op.kind, tuple(self._read(op.args)), tuple(self._declare(op.results)), offset=op.offset, after=after
                 )
+                lowered.blind = op in self._facts.blind_stores
                 accesses[op] = code.append(lowered)
             elif op.results:
                 self._define(op.results[0], self.run(op.kind, self._read(op.args), op))

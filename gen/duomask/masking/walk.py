@@ -48,6 +48,7 @@ class Facts:
         self.blocks: dict[Block, BlockFacts] = {}
         self.data: set[Value] = set()  # plain values that depend on an input
         self.useful_stores: set[Op] = set()
+        self.blind_stores: set[Op] = set()
         for routine in program.routines:
             users: defaultdict[Value, set[object]] = defaultdict(set, {result: {routine} for result in routine.results})
             for statement in ir.statements(routine.body):
@@ -89,6 +90,9 @@ class Walk:
         self._judge = Judge(self._inputs.space, probe)
         self._pointers = export.signature.pointers[:-1]
         self._aliases = {pointer: export.signature.aliases(pointer) for pointer in self._pointers}
+        self._secret_outputs = {
+            name for p in export.signature.parameters if p.secret and not p.is_read for name in p.pointers
+        }
         self._regions = [*self._pointers, *program.tables, *(f"<{routine.name}>" for routine in program.routines)]
         self._memory: defaultdict[str, dict[int, _Stored]] = defaultdict(dict)
         self._values: dict[Value, Content] = {}
@@ -165,6 +169,8 @@ class Walk:
         self._facts.data.update(v for op in facts.plain_ops for v in op.results if not isinstance(values.get(v), int))
         splits = {op.results[1]: (facts.planner, op) for op in ops if op.kind == "split"} if stores else {}
         for (region, offset), op in stores.items():
+            if region in self._secret_outputs and offset not in self._memory[region]:
+                self._facts.blind_stores.add(op)
             self._memory[region][offset] = _Stored(self._content(op.args[1]), op, splits.get(op.args[1]))
 
     def _situation(
