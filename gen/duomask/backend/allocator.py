@@ -190,7 +190,7 @@ class Allocator:
         else:
             instructions = self._materialise(register, value)
         for instruction in instructions:
-            self.emit(instruction, [value])
+            self.emit(instruction, [value], slot if source is None else None)
 
     def _materialise(self, register: int, value: Value) -> list[Instruction]:
         dialect, number = self.dialect, value.constant

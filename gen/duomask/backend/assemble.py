@@ -1,6 +1,6 @@
 """The backend's driver: from a masked program to the lines of each function."""
 
-import random
+from collections.abc import Iterable
 
 from duomask.backend import frame
 from duomask.backend.allocator import Policy
@@ -15,7 +15,8 @@ from duomask.masking.lower import MaskedProgram
 from duomask.options import LEVELS, Options
 
 _SMALL = 200  # tasks; a straight function of this size is worth several attempts
-_ATTEMPTS = 8
+_FEWER = 4  # registers, at most
+_HOT = 200  # instructions that a block runs in one call
 _REGISTER_COST = 4  # cycles to save, clear twice and restore one
 
 
@@ -47,27 +48,25 @@ class Backend:
         return functions
 
     def _best(self, prepared: Prepared, callees: dict[Routine, Emitted], policy: Policy) -> Emitted:
-        """A short function spends much of its time on the registers that it uses, so try it with fewer, and in other orders."""
+        """A short function spends much of its time on the registers that it uses, so try it with fewer."""
+        dialect, routine = self._dialect, prepared.routine
 
-        def attempt(policy: Policy, noise: random.Random | None = None) -> Emitted:
-            code = Emitter(self._dialect, self._conflicts, self._level)
-            return RoutineWriter(prepared, code, callees, self._program.runs, policy, noise).write()
+        def attempt(registers: Iterable[int], polish: int | None) -> Emitted:
+            code = Emitter(dialect, self._conflicts, self._level)
+            # The second pass does not model load latency, and it writes in place.
+            polish = polish if policy.in_place and not dialect.load_lead else None
+            return RoutineWriter(
+                prepared, code, callees, self._program.runs, Policy(tuple(registers), policy.in_place), polish
+            ).write()
 
         def cost(body: Emitted) -> float:
             return body.cycles + _REGISTER_COST * len(body.soiled) + body.frame_bytes / 2
 
-        best = attempt(policy)
-        if (
-            len(prepared.routine.body) > 1
-            or not prepared.routine.signature
-            or sum(map(len, prepared.tasks.values())) > _SMALL
-        ):
-            return best
-        while saved := best.written.intersection(self._dialect.isa.preserved):
-            limit = max(saved) - self._dialect.paired
-            registers = tuple(r for r in policy.registers if r < limit or r not in self._dialect.isa.preserved)
-            tighter = Policy(registers, policy.in_place)
-            if not self._dialect.suffices(registers) or cost(body := attempt(tighter)) >= cost(best):
-                break
-            best, policy = body, tighter
-        return min([best, *(attempt(policy, random.Random(seed)) for seed in range(_ATTEMPTS))], key=cost)
+        if len(routine.body) > 1 or not routine.signature or sum(map(len, prepared.tasks.values())) > _SMALL:
+            return attempt(policy.registers, _HOT)
+        saved = sorted(attempt(policy.registers, None).written.intersection(dialect.isa.preserved))
+        limits = [*saved[-_FEWER:], len(dialect.isa.registers)]
+        choices = [[r for r in policy.registers if r < limit or r not in dialect.isa.preserved] for limit in limits]
+        return attempt(
+            min(choices[-1:] + list(filter(dialect.suffices, choices[:-1])), key=lambda c: cost(attempt(c, None))), 0
+        )

@@ -168,7 +168,8 @@ class ThumbDialect(Dialect):
         return [self.make("move", Form.WIDE_CONSTANT, dst, imm=number & 0xFFFF), *high]
 
     def address(self, dst: int, symbol: str) -> list[Instruction]:
-        return [self.make(half, Form.WIDE_CONSTANT, dst, label=symbol) for half in ("address_start", "address_end")]
+        start = self.make("address_start", Form.WIDE_CONSTANT, dst, label=symbol)
+        return [start, self.make("address_end", Form.WIDE_CONSTANT, dst, dst, label=symbol)]
 
     def clear_register(self, register: int) -> Instruction:
         return self.make("or", Form.TWO_REGISTER, register, LR, LR, role=Role.CLEAR)

@@ -2,9 +2,11 @@
 
 import copy
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from duomask.backend.conflicts import Conflicts
 from duomask.backend.dialects import Dialect
+from duomask.backend.select import Task
 from duomask.ir import Value
 from duomask.targets.isa import Form, Instruction, Line, Opcode
 from duomask.targets.leakage import OVERWRITE, REGISTER, Level, Tap
@@ -13,11 +15,21 @@ Held = Value | None  # None is public, or unknown
 Latches = dict[str, tuple[tuple[Value, bool], ...]]  # all that each latch may hold, and whether bit-reversed
 
 
+class Step(NamedTuple):
+    """An instruction as it was asked for, without its clears."""
+
+    instruction: Instruction
+    results: Sequence[Held]
+    slot: int | None  # that it reads or writes
+    task: Task | None
+
+
 class Emitter:
     def __init__(self, dialect: Dialect, conflicts: Conflicts, level: Level) -> None:
         self.dialect, self.level = dialect, level
         self.conflicts = conflicts
         self.lines: list[Line] = []
+        self.steps: list[Step] = []
         self.registers: list[Held] = [None] * len(dialect.isa.registers)
         self.slots: dict[int, Held] = {}
         self.latches: Latches = {}
@@ -29,7 +41,7 @@ class Emitter:
     def fork(self) -> "Emitter":
         """A copy to try something on."""
         other = copy.copy(self)
-        other.lines, other.loaded_at = [], {}
+        other.lines, other.steps, other.loaded_at = [], [], {}
         other.registers, other.slots = list(self.registers), dict(self.slots)
         other.written, other.soiled = set(self.written), set(self.soiled)
         return other
@@ -67,9 +79,11 @@ class Emitter:
         return latches, clashes
 
     def emit(
-        self, instruction: Instruction, results: Sequence[Held] = (), slot: int | None = None, blind: bool = False
+        self, instruction: Instruction, results: Sequence[Held] = (), slot: int | None = None, task: Task | None = None
     ) -> None:
-        """A store may name the stack `slot` that it writes, or be `blind` to what it replaces."""
+        """`slot` is the stack slot that a spill or a reload uses."""
+        self.steps.append(Step(instruction, results, slot, task))
+        blind = task is not None and task.blind
         latches, channels = self._effect(instruction, results)
         if any(value and self.register_conflict(r, value) for r, value in zip(instruction.dst, results, strict=False)):
             channels.append(REGISTER)

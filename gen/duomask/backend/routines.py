@@ -3,7 +3,6 @@
 Nothing recurses, so one frame serves a whole call: a routine's slots and buffers lie above those of all its callees.
 """
 
-import random
 from dataclasses import dataclass
 
 from duomask import ir
@@ -11,7 +10,9 @@ from duomask.backend.allocator import Allocator, Home, Policy
 from duomask.backend.dialects import BLANK_SLOT
 from duomask.backend.emitter import Emitter
 from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
+from duomask.backend.polish import Polisher
 from duomask.backend.scheduler import BlockScheduler
+from duomask.backend.select import Task
 from duomask.ir import Block, Call, Carried, Loop, Routine, Value
 from duomask.targets.isa import Form, Instruction, Label, Line
 from duomask.targets.timing import Executed
@@ -37,9 +38,11 @@ class RoutineWriter:
         callees: dict[Routine, Emitted],
         runs: dict[Block, int],
         policy: Policy,
-        noise: random.Random | None,
+        polish: int | None,
     ) -> None:
-        self._prepared, self._callees, self._runs, self._noise = prepared, callees, runs, noise
+        """A block that runs `polish` instructions in one call gets a second pass."""
+        self._prepared, self._callees, self._runs = prepared, callees, runs
+        self._polish = polish
         self._dialect = code.dialect
         calls = [s for s in ir.statements(prepared.routine.body) if isinstance(s, Call)]
         first_slot = max([BLANK_SLOT + 1, *(callees[call.routine].frame_bytes // 4 for call in calls)])
@@ -101,7 +104,7 @@ class RoutineWriter:
             if isinstance(statement, Block):
                 allocator.runs = self._runs[statement]
                 self._hint_arguments(statement, body)
-                BlockScheduler(allocator, self._prepared.tasks[statement], live, self._noise).run()
+                self._block(self._prepared.tasks[statement], live)
             elif isinstance(statement, Loop):
                 start = self._loop(statement)
             else:
@@ -109,11 +112,25 @@ class RoutineWriter:
             self._count(start)
             allocator.next_use, allocator.now = dict(live), 0
 
+    def _block(self, tasks: list[Task], live: Distances) -> None:
+        allocator, code = self._allocator, self._allocator.code
+        other, first_line, first_step = code.fork(), len(code.lines), len(code.steps)
+        BlockScheduler(allocator, tasks, live).run()
+        if self._polish is None or len(tasks) * allocator.runs < self._polish:
+            return
+        movable = [r for r in allocator.usable if r in code.written and r != self._dialect.public]
+        is_emitted = Polisher(other, code.steps[first_step:], movable, live).run()
+        if is_emitted and self._cycles(other.lines) < self._cycles(code.lines[first_line:]):
+            code.lines[first_line:] = other.lines
+            code.registers, code.latches, code.last_form = other.registers, other.latches, other.last_form
+            code.soiled |= other.soiled
+
+    def _cycles(self, lines: list[Line]) -> int:
+        return self._dialect.core.cycles(Executed(line, 0, 4, False) for line in lines if isinstance(line, Instruction))
+
     def _count(self, start: int) -> None:
         """Add the cycles of the lines from `start` on to the routine's cost."""
-        lines = self._allocator.code.lines[start:]
-        trace = [Executed(line, 0, 4, False) for line in lines if isinstance(line, Instruction)]
-        self._cost += self._allocator.runs * self._dialect.core.cycles(trace)
+        self._cost += self._allocator.runs * self._cycles(self._allocator.code.lines[start:])
 
     def _hint_arguments(self, block: Block, body: list[ir.Statement]) -> None:
         following = body[body.index(block) + 1 :][:1]
@@ -153,12 +170,12 @@ class RoutineWriter:
         tops = {carried.top for carried in loop.carried}
         fixed = [Carried(value, value, value, value) for value in inside if value not in tops]
         variables = sorted([*loop.carried, *fixed], key=lambda carried: inside.get(carried.top, 0))
-        self._allocator = real.fork()
+        self._allocator, polish, self._polish = real.fork(), self._polish, None
         used = [v for v in variables if inside.get(v.top, 0) < AFTER_LOOP]
         room = len(real.usable) - 3
         self._enter(loop, variables, set(used[:room]) | set(variables[:room]), set())
         self._body(loop.body)
-        trial, self._allocator, self._cost = self._allocator, real, cost
+        trial, self._allocator, self._cost, self._polish = self._allocator, real, cost, polish
         in_registers = {v for v in variables if trial.register_of(v.bottom) in real.usable}
         evicted = {v for v in fixed if trial.slot_of(v.top) is not None or v not in in_registers}
 

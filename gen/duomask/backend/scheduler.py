@@ -1,6 +1,5 @@
 """Emits one block. Among the next few tasks it takes one that needs no clear, swapping operands if that helps."""
 
-import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,14 +21,11 @@ Operands = tuple[Value, ...]
 
 
 class BlockScheduler:
-    def __init__(
-        self, allocator: Allocator, tasks: list[Task], afterwards: dict[Value, float], noise: random.Random | None
-    ) -> None:
+    def __init__(self, allocator: Allocator, tasks: list[Task], afterwards: dict[Value, float]) -> None:
         self._allocator, self._code, self._dialect = allocator, allocator.code, allocator.dialect
         self._pending = list(tasks)
         self._before = predecessors(tasks)
         self._done: set[Task] = set()
-        self._noise = noise
         self._position = {task: position for position, task in enumerate(tasks)}
         self._uses: defaultdict[Value, list[float]] = defaultdict(list)
         for position, task in enumerate(tasks):
@@ -55,11 +51,10 @@ class BlockScheduler:
     def _choose(self) -> tuple[Task, Operands]:
         ranked = []
         for distance, task in self._ready(()):
-            jitter = self._noise.random() * 0.5 if self._noise else 0
-            ranked.append((distance * _DISTANCE_COST + self._resource_cost(task, distance) + jitter, distance, task))
+            ranked.append((distance * _DISTANCE_COST + self._resource_cost(task, distance), distance, task))
         best: tuple[float, Task, Operands] | None = None
         for base, _, task in sorted(ranked):
-            for args in task.orders if not self._noise or self._noise.random() < 0.5 else task.orders[::-1]:
+            for args in task.orders:
                 if best and base >= best[0]:
                     return best[1:]
                 latches, cost = self._latch_cost(self._code.latches, task, args)
@@ -158,7 +153,7 @@ class BlockScheduler:
         if task.instruction.label == FRAME:
             sources.insert(0, self._dialect.sp)
         instruction = replace(task.instruction, dst=dst, src=tuple(sources))
-        self._code.emit(instruction, task.results, blind=task.blind)
+        self._code.emit(instruction, task.results, task=task)
 
     def _retire(self, task: Task) -> None:
         self._pending.remove(task)

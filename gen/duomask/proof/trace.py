@@ -169,7 +169,10 @@ class Tracer:
             table, _, offset = instruction.label.partition("+")
             if table not in self._code.tables:
                 raise Fault("address", f"there is no table '{table}'")
-            return (self._address(table) + int(offset or 0),)
+            address = self._address(table) + int(offset or 0)
+            if sources and sources != [address ^ ONES]:
+                raise Fault("address", "the two halves of an address do not match")
+            return (address if sources else address ^ ONES,)  # half an address points nowhere
         if opcode.operation == "move" and sources:
             return (sources[0],)
         if all(isinstance(source, int) for source in sources) and opcode.operation not in DRAWING:

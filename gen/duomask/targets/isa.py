@@ -73,6 +73,7 @@ class Opcode:
         return re.compile("".join(parts))
 
 
+TIED = frozenset({"insert_high", "address_end"})  # these complete what their destination holds
 SHIFT_NAMES = {"shl": "lsl", "shr": "lsr", "ror": "ror"}
 
 
@@ -167,7 +168,7 @@ class InstructionSet:
         read = [fields[name] for name in "ab" if name in fields]
         if "list" in fields:
             (read if opcode.form is Form.PUSH else written).extend(fields["list"].split(", "))
-        if opcode.operation == "insert_high":
+        if opcode.operation in TIED and not read:
             read = written
         numbers = [number for name in written + read if (number := self.register(name)) is not None]
         if len(numbers) != len(written + read):
