@@ -117,6 +117,8 @@ def test_files_that_are_not_firmware(tmp_path):
             Firmware(tmp_path / name)
     with pytest.raises(DuomaskError, match=r"no function 'ff'\n.*did you mean 'f'"):
         trace(elf, "ff")
+    with pytest.raises(DuomaskError, match="no code at 0x30000000"):
+        trace(elf, "0x30000000")
 
 
 @pytest.mark.parametrize("cpu", ["cortex-m4", "rv32imac"])

@@ -43,6 +43,7 @@ def test_the_simulator_agrees_with_the_header(tmp_path, target):
     call, header = adder(tmp_path, target)
     assert f" {call.cycles} modelled cycles" in header
     assert f" {len(call.executed)} instructions run" in header
+    assert 0 < call.stack_bytes <= int(re.search(r"(\d+) stack bytes", header)[1])
 
 
 @pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])

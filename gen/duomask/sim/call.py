@@ -78,6 +78,8 @@ def trace(
         require_one_of("source of randomness", source, tuple(Stuck))
     firmware = firmware if isinstance(firmware, Firmware) else Firmware(firmware)
     entry = firmware.address(function)
+    if not any(region.start <= entry < region.end for region in firmware.regions):
+        raise DuomaskError(f"{firmware.path} has no code at {function}")
     named = {firmware.address(place): place for place in reveal}
     tape = Tape(stuck_hardware=Stuck.HARDWARE in stuck)
     caller = Caller(tape, firmware, arguments, stuck, ports or {})
