@@ -110,7 +110,7 @@ static size_t xor_unused(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_
 {
     static void (*const xor_byte[])(uint32_t *, const uint32_t *, const uint32_t *) = {
         duo_chacha20_xor_byte_0, duo_chacha20_xor_byte_1, duo_chacha20_xor_byte_2, duo_chacha20_xor_byte_3};
-    size_t count = len < c->unused ? len : c->unused;
+    size_t count = DUO_MIN(len, (size_t)c->unused);
     if (count == BLOCK_LEN) {
         xor_block(out, in, c->keystream);
     } else {
@@ -126,7 +126,9 @@ static size_t xor_unused(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_
 
 static duo_status stream(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len)
 {
-    duo_status status = duo_core_remask(c->key, c->header.rng, KEY_LEN / 4);
+    uint32_t random[DUO_DRAW_WORDS(DUO_CHACHA20_REMASK_RANDOM_WORDS)];
+    duo_status status =
+        duo_core_remask_with(duo_chacha20_remask, DUO_CHACHA20_REMASK_RANDOM_WORDS, c->key, c->header.rng, random);
     size_t done = 0;
     while (status == DUO_OK && done < len) {
         if (c->unused > 0) {

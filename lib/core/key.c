@@ -86,6 +86,17 @@ duo_status duo_core_check_context(const void *context)
     return header->tag == KEYED ? DUO_OK : DUO_ERR_NO_KEY;
 }
 
+duo_status duo_core_remask_with(void (*kernel)(uint32_t *shares, const uint32_t *random), size_t random_words,
+                                uint32_t *shares, duo_rng rng, uint32_t *random)
+{
+    duo_status status = duo_core_draw(random, rng, random_words);
+    if (status == DUO_OK) {
+        kernel(shares, random);
+    }
+    duo_core_wipe_words(random, DUO_DRAW_WORDS(random_words));
+    return status;
+}
+
 duo_status duo_core_remask(uint32_t *shares, duo_rng rng, size_t count)
 {
     static const struct step {
@@ -99,16 +110,12 @@ duo_status duo_core_remask(uint32_t *shares, duo_rng rng, size_t count)
     };
     uint32_t random[DUO_DRAW_WORDS(DUO_CORE_REMASK_16_RANDOM_WORDS)];
     duo_status status = DUO_OK;
-    for (const struct step *step = steps; count > 0; count -= step->count, shares += 2 * step->count) {
+    for (const struct step *step = steps; count > 0 && status == DUO_OK; count -= step->count) {
         while (step->count > count) {
             step++;
         }
-        status = duo_core_draw(random, rng, step->random_words);
-        if (status != DUO_OK) {
-            break;
-        }
-        step->remask(shares, random);
+        status = duo_core_remask_with(step->remask, step->random_words, shares, rng, random);
+        shares += 2 * step->count;
     }
-    duo_core_wipe_words(random, DUO_COUNT(random));
     return status;
 }

@@ -55,4 +55,9 @@ duo_status duo_core_check_context(const void *context);
  * stand for the same words as before. Multiples of 16 are the fastest, then those of 4. */
 duo_status duo_core_remask(uint32_t *shares, duo_rng rng, size_t count);
 
+/* The same with a kernel of the cipher's own, `export fn (independent inout keys: ...)`, which is faster and links less
+ * code. `random` has DUO_DRAW_WORDS(random_words) words. */
+duo_status duo_core_remask_with(void (*kernel)(uint32_t *shares, const uint32_t *random), size_t random_words,
+                                uint32_t *shares, duo_rng rng, uint32_t *random);
+
 #endif

@@ -9,6 +9,7 @@
 #include <duomask/core.h>
 
 #define DUO_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define DUO_MIN(a, b)    ((a) < (b) ? (a) : (b))
 #define DUO_MAX(a, b)    ((a) + ((b) > (a)) * ((b) - (a)))
 
 /* Zeroes memory even if it is never read again. A null pointer is ignored. */

@@ -40,15 +40,22 @@ duo_status duo_speck64_init_shares(duo_speck64 *c, duo_rng rng, const uint8_t *s
 /* `kernels` has one for each key size. */
 static duo_status run(duo_speck64 *c, const duo_kernel kernels[2], uint8_t *out, const uint8_t *in, size_t blocks)
 {
+    const size_t len = blocks * BLOCK_LEN;
+    uint32_t scratch[DUO_MAX(DUO_DRAW_WORDS(DUO_SPECK64_REMASK_RANDOM_WORDS),
+                             DUO_SCRATCH_WORDS(BLOCK_LEN, DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT))))];
     duo_status status = duo_core_check_context(c);
+    if (status == DUO_OK) {
+        status = duo_core_check_buffers(out, len, in, len);
+    }
+    if (status == DUO_OK && len > 0) {
+        status =
+            duo_core_remask_with(duo_speck64_remask, DUO_SPECK64_REMASK_RANDOM_WORDS, c->keys, c->header.rng, scratch);
+    }
     if (status != DUO_OK) {
         return status;
     }
-    size_t size = c->header.key_len / 4 - 3;
-    size_t rounds = 26 + size;
-    const duo_block_cipher cipher = {&kernels[size], rounds};
-    uint32_t scratch[DUO_SCRATCH_WORDS(BLOCK_LEN, DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT)))];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
+    const duo_block_cipher cipher = {&kernels[c->header.key_len == 16], 0};
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
 }
 
 duo_status duo_speck64_encrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks)

@@ -24,18 +24,30 @@ typedef struct {
 
 static const family speck64 = {8, sizeof(duo_speck64)}, speck128 = {16, sizeof(duo_speck128)};
 
+/* The library's private kernels on shares, which no driver calls. */
+typedef void share_kernel(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+share_kernel duo_speck64_96_encrypt_shares, duo_speck64_128_encrypt_shares, duo_speck128_128_encrypt_shares,
+    duo_speck128_192_encrypt_shares, duo_speck128_256_encrypt_shares;
+share_kernel duo_speck64_96_decrypt_shares, duo_speck64_128_decrypt_shares, duo_speck128_128_decrypt_shares,
+    duo_speck128_192_decrypt_shares, duo_speck128_256_decrypt_shares;
+
 /* From tests/data/vectors.json: one for each size. */
 static const struct vector {
     const family *family;
+    share_kernel *encrypt, *decrypt;
     const char *key, *plaintext, *ciphertext;
 } vectors[] = {
-    {&speck64, "0001020308090a0b10111213", "65616e7320466174", "6c947541ec52799f"},
-    {&speck64, "0001020308090a0b1011121318191a1b", "2d4375747465723b", "8b024e4548a56f8c"},
-    {&speck128, "000102030405060708090a0b0c0d0e0f", "206d616465206974206571756976616c",
-     "180d575cdffe60786532787951985da6"},
-    {&speck128, "000102030405060708090a0b0c0d0e0f1011121314151617", "656e7420746f20436869656620486172",
+    {&speck64, duo_speck64_96_encrypt_shares, duo_speck64_96_decrypt_shares, "0001020308090a0b10111213",
+     "65616e7320466174", "6c947541ec52799f"},
+    {&speck64, duo_speck64_128_encrypt_shares, duo_speck64_128_decrypt_shares, "0001020308090a0b1011121318191a1b",
+     "2d4375747465723b", "8b024e4548a56f8c"},
+    {&speck128, duo_speck128_128_encrypt_shares, duo_speck128_128_decrypt_shares, "000102030405060708090a0b0c0d0e0f",
+     "206d616465206974206571756976616c", "180d575cdffe60786532787951985da6"},
+    {&speck128, duo_speck128_192_encrypt_shares, duo_speck128_192_decrypt_shares,
+     "000102030405060708090a0b0c0d0e0f1011121314151617", "656e7420746f20436869656620486172",
      "86183ce05d18bcf9665513133acfe41b"},
-    {&speck128, "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f", "706f6f6e65722e20496e2074686f7365",
+    {&speck128, duo_speck128_256_encrypt_shares, duo_speck128_256_decrypt_shares,
+     "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f", "706f6f6e65722e20496e2074686f7365",
      "438f189c8db4ee4e3ef5c00504010941"},
 };
 
@@ -153,6 +165,29 @@ static void test_known_answer(const struct vector *vector)
         CHECK_EQUAL(init_shares(&state, share0, share1, key_len), DUO_OK);
         check_both_ways(output, input, 1);
     }
+}
+
+static void check_on_shares(share_kernel *kernel, const uint8_t *in, const uint8_t *expected)
+{
+    static uint32_t random[1024]; /* more than any setting draws */
+    uint32_t block[8];
+    test_rng_bytes(&source, random, sizeof random);
+    for (size_t i = 0; i < cipher->block_len / 4; i++) {
+        block[2 * i] = (uint32_t)load(in, i, 32);
+        CHECK_EQUAL(duo_mask(block + 2 * i, rng, block + 2 * i, 1), DUO_OK);
+    }
+    kernel(block, cipher == &speck64 ? state.narrow.keys : state.wide.keys, random);
+    for (size_t i = 0; i < cipher->block_len / 4; i++) {
+        CHECK_EQUAL(duo_unmask(block + 2 * i, block + 2 * i, 1), DUO_OK);
+        CHECK_EQUAL(block[2 * i], load(expected, i, 32));
+    }
+}
+
+static void test_kernels_on_shares(const struct vector *vector)
+{
+    make_case();
+    check_on_shares(vector->encrypt, plaintext, ciphertext);
+    check_on_shares(vector->decrypt, ciphertext, plaintext);
 }
 
 static void test_every_length(void)
@@ -304,6 +339,7 @@ int main(void)
         cipher = vectors[i].family;
         key_len = from_hex(key, sizeof key, vectors[i].key);
         test_known_answer(&vectors[i]);
+        test_kernels_on_shares(&vectors[i]);
         test_every_length();
         test_alignment();
         test_every_call_remasks_the_keys();

@@ -24,6 +24,11 @@ export fn ripple(x: [u32; S], y: [u32; S], inout carry: u32) -> [u32; S] {
     sums, carry = slicing.ripple(x, y, carry)
     return sums
 }
+export fn add_slices(x: [u32; S], y: [u32; S], inout carry: u32) -> [u32; S] {
+    sums = []
+    for j in 0..S { sums = sums ++ [slicing.add_slice(x[j], y[j], carry)] }
+    return sums
+}
 """
 
 
@@ -99,12 +104,13 @@ def test_add(run, count, probe):
         assert run("add", sliced(x), sliced(y), S=count, probe=probe) == [sliced(sums)]
 
 
-def test_ripple(run):
+@pytest.mark.parametrize("function", ["ripple", "add_slices"])
+def test_ripple(run, function):
     (carry,) = random_words(1)
     for x, y in operands(32):
         totals = [a + b + (carry >> lane & 1) for lane, (a, b) in enumerate(zip(x, y, strict=True))]
         carry_out = sum(total >> 32 << lane for lane, total in enumerate(totals))
-        assert run("ripple", sliced(x), sliced(y), carry, S=32) == [sliced(totals), carry_out]
+        assert run(function, sliced(x), sliced(y), carry, S=32) == [sliced(totals), carry_out]
 
 
 def test_bad_counts_are_refused(run):
