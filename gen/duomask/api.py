@@ -12,6 +12,7 @@ from duomask.compiler import compile_module
 from duomask.errors import STANDARD_PREFIX, DuomaskError, LeakError
 from duomask.lang import interpreter
 from duomask.lang.modules import STANDARD_LIBRARY, Loader, Module, read_text
+from duomask.lang.parser import keywords
 from duomask.names import check_name
 from duomask.options import Options, require_one_of
 from duomask.proof.reader import read_listing
@@ -87,6 +88,8 @@ def generate_adder(
     if variant == "native" and not on_ise:
         raise DuomaskError("variant 'native' needs target rv32i-ise", hint="use 'radix'")
     check_name(name)
+    if name in keywords() or name == variant:
+        raise DuomaskError(f"'{name}' is a keyword or a module of the language", hint="choose another name")
     promise = "independent " if independent_inputs else ""
     source = render.render(
         "adder.duo", name=name, width=width, variant=variant, rolled=rolled, subtract=int(op == "sub"), promise=promise

@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,7 +44,8 @@ class Expressions(ABC):
     @abstractmethod
     def call_in_place(self, function: Function, scope: Scope, arguments: tuple[Node, ...]) -> Any: ...
 
-    def evaluate(self, node: Node, scope: Scope) -> Any:
+    def evaluate(self, node: Node, scope: Scope, then: Callable[[Any], Any] | None = None) -> Any:
+        """What `then` makes of the result is blamed on the node too."""
         outer = self.machine.origin
         self.machine.origin = blame(node.position, outer)
         try:
@@ -52,7 +53,8 @@ class Expressions(ABC):
             if self._steps > MAX_STEPS:
                 hint = "turn a 'for' into a 'loop', or outline a function"
                 raise DuomaskError(f"unrolling takes more than {MAX_STEPS} steps", hint=hint)
-            return getattr(self, "_" + node.kind)(scope, *node.parts)
+            result = getattr(self, "_" + node.kind)(scope, *node.parts)
+            return then(result) if then else result
         except DuomaskError as error:
             error.position = error.position or node.position
             raise
@@ -61,17 +63,13 @@ class Expressions(ABC):
 
     def value(self, node: Node, scope: Scope) -> Any:
         """Like `evaluate`, but never a view of memory."""
-        value = self.machine.fetch(self.evaluate(node, scope))
+        value = self.evaluate(node, scope, self.machine.fetch)
         if value is None:
             raise DuomaskError("this gives no value", node.position, "the function needs a 'return'")
         return value
 
     def integer(self, node: Node, scope: Scope, what: str) -> int:
-        try:
-            return as_int(self.evaluate(node, scope), what)
-        except DuomaskError as error:
-            error.position = error.position or node.position
-            raise
+        return int(self.evaluate(node, scope, lambda value: as_int(value, what)))
 
     def items(self, node: Node, scope: Scope) -> Any:
         return self.evaluate(node, scope) if node.kind == "span" else elements(self.evaluate(node, scope))

@@ -48,6 +48,10 @@ def _parser() -> lark.Lark:
     return lark.Lark(grammar, parser="lalr", postlex=_JoinLines(), propagate_positions=True)
 
 
+def keywords() -> set[str]:
+    return {terminal.pattern.value for terminal in _parser().terminals if terminal.pattern.value.isalpha()}
+
+
 def parse(text: str, file: str) -> Node:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     lines = text.split("\n")

@@ -6,7 +6,7 @@ holds the simplest words that have it, and a `Cut` carries what the piece comput
 
 from collections.abc import Sequence
 from functools import cache, cached_property, partial, reduce
-from operator import xor
+from operator import or_, xor
 from typing import NamedTuple
 
 from duomask.proof.linear import Basis, ones_of
@@ -100,9 +100,11 @@ class _Masks(dict[int, int]):
     def __init__(self, space: Space, inputs: Sequence[Flat]) -> None:
         super().__init__(enumerate(mask for word in inputs for mask in word.masks))
         self._space = space
+        self.drawn = 0
 
     def __missing__(self, variable: int) -> int:
         atom = self._space.mask_atom()
+        self.drawn |= 0xFFFF_FFFF << atom
         self.update((variable & ~31 | lane, 1 << atom + lane) for lane in range(32))
         return self[variable]
 
@@ -121,6 +123,10 @@ class Cut:
     @cached_property
     def _masks(self) -> _Masks:
         return _Masks(self._space, self._inputs)
+
+    def drew_any_of(self, words: Sequence[Travelling]) -> bool:
+        drawn = self._masks.drawn
+        return bool(drawn) and any(not isinstance(word, Flat) or reduce(or_, word.masks) & drawn for word in words)
 
     def __call__(self, word: Word) -> Travelling:
         recipe = self._piece.recipe(word)

@@ -8,7 +8,7 @@ from duomask.proof.cuts import Cut, Flat, Piece, Travelling, flatten, relate, un
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import results_of
 from duomask.proof.inputs import Inputs, Place
-from duomask.proof.trace import Datum, Fault, Step, Stretch
+from duomask.proof.trace import CALLER, Datum, Fault, Step, Stretch
 from duomask.proof.words import Undecidable, Word, constant
 from duomask.targets.algebra import SELECTIVE
 from duomask.targets.leakage import VALUE, Probe
@@ -149,7 +149,7 @@ class Prover:
     def _meet_safely(self, old: Datum, new: Datum, mirrored: bool) -> bool:
         if old.opaque or new.opaque:
             known = new if old.opaque else old
-            return old.opaque == new.opaque or (not known.opaque and self._is_harmless(self.word(known)))
+            return old.opaque == new.opaque == CALLER or (not known.opaque and self._is_harmless(self.word(known)))
         if old in self._latest and new in self._latest:
             (first, a), (second, b) = self._latest[old], self._latest[new]
             if first is second:
@@ -179,8 +179,12 @@ class Prover:
     def _join(self, earlier: Run, later: Run) -> Joint | None:
         passed = tuple(map(earlier.number_of, later.inputs))
         others = [source for source, number in zip(later.inputs, passed, strict=True) if number is None]
-        relation = relate(self.inputs.space, list(map(self._travelling, [*earlier.inputs, *others])))
-        if relation is None or not (earlier.summary.piece and later.summary.piece):
+        words = list(map(self._travelling, [*earlier.inputs, *others]))
+        # A mask that the earlier run drew may come back through a third one, and the relation would not show that.
+        if not (earlier.cut and earlier.summary.piece and later.summary.piece) or earlier.cut.drew_any_of(words):
+            return None
+        relation = relate(self.inputs.space, words)
+        if relation is None:
             return None
         key = (earlier.summary, passed, relation)
         if key not in later.summary.joints:

@@ -10,10 +10,10 @@ from duomask.targets import CORES
 from duomask.targets.isa import Instruction, Label, Role
 
 _FIELD = re.compile(r"^ \* (format|target|leakage|probe): +(\S+)", re.MULTILINE)
-_SIGNATURE = re.compile(r"/\* (\w+)\((.*)\), (\d+) random words?$")
+_SIGNATURE = re.compile(r"/\* (\w+)\((.*)\), (\d{1,7}) random words?$")
 _PARAMETER = re.compile(rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+): \[*u(\d{{1,4}})((?:; \d{{1,6}}\])*)")
-_NOTE = re.compile(rf"/\*(?: mask\.\S+)?(?: ({'|'.join(role.value for role in Role)}))?(?: (.+):(\d+))? \*/$")
-_HARMLESS = re.compile(r"\.(syntax unified|thumb|option (push|pop|norvc)|(section|globl|type|size|balign) .*)")
+_NOTE = re.compile(rf"/\*(?: mask\.\S+)?(?: ({'|'.join(role.value for role in Role)}))?(?: (.+):(\d{1, 9}))? \*/$")
+_DIRECTIVE = re.compile(r"\.(syntax unified|thumb|option (push|pop|norvc)|balign 4|(section|globl|type|size) [^;]*)")
 _WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
 
 
@@ -47,23 +47,28 @@ class _Reader:
         self._exported: set[str] = set()
         self._labels: set[str] = set()
         self._table = ""
-        self._reveals = False
+        self._in_function = self._reveals = False
         self._origin: Position | None = None
 
     def read(self, line: str, statement: str, position: Position) -> None:
         functions = self._listing.functions
         if match := _SIGNATURE.match(line):
             parameters = tuple(map(_parameter, filter(None, match[2].split(", "))))
-            self._signatures[match[1]] = Signature(match[1], parameters, int(match[3]))
+            signature = self._signatures[match[1]] = Signature(match[1], parameters, int(match[3]))
+            if len(set(signature.pointers)) < len(signature.pointers):
+                raise DuomaskError("two parameters have the same name", hint="generate the file again")
         if statement.startswith(".globl "):
             self._exported.add(statement.split()[1])
-        if not statement or (_HARMLESS.fullmatch(statement) and ";" not in statement):
+        if not statement:
+            return
+        if _DIRECTIVE.fullmatch(statement):
+            self._table, self._in_function = "", False  # what follows a directive may be placed elsewhere
             return
         if re.fullmatch(r"[\w.]+:", statement):
             self._label(statement[:-1])
         elif (words := _WORDS.fullmatch(statement)) and self._table:
             self._listing.tables[self._table] += tuple(int(word, 16) for word in words[1].split(", "))
-        elif (instruction := self._isa.parse(statement)) and functions and not self._table:
+        elif (instruction := self._isa.parse(statement)) and self._in_function:
             functions[-1].lines.append(self._annotated(instruction, line, position))
         else:
             raise DuomaskError(
@@ -78,11 +83,11 @@ class _Reader:
         if name.startswith(REVEAL + "."):
             self._reveals = True
         elif name.startswith("duo_table."):
-            self._table, self._listing.tables[name] = name, ()
-        elif name.startswith(".L") and functions:
+            self._table, self._in_function, self._listing.tables[name] = name, False, ()
+        elif name.startswith(".L") and self._in_function:
             functions[-1].lines.append(Label(name))
         else:
-            self._table, self._origin = "", None
+            self._table, self._in_function, self._origin = "", True, None
             functions.append(Function(name, [], self._signatures.get(name)))
 
     def _annotated(self, instruction: Instruction, line: str, position: Position) -> Instruction:

@@ -34,6 +34,10 @@ class Datum:
     opaque: str = ""
 
 
+class Address(int):
+    """A pointer or a return address. Its number here is made up, so nothing but offsets may be computed from it."""
+
+
 Content = int | Datum
 
 
@@ -96,13 +100,13 @@ class Tracer:
             self._registers[register] = pointer
         for number, pointer in enumerate(pointers[len(isa.arguments) :]):
             self.memory[_STACK, _STACK_TOP + 4 * number] = pointer
-        self._registers[isa.stack_pointer] = self._address(_STACK) + _STACK_TOP
-        self._registers[isa.link] = _EXIT
+        self._registers[isa.stack_pointer] = self._address(_STACK, _STACK_TOP)
+        self._registers[isa.link] = Address(_EXIT)
         if isa.zero is not None:
             self._registers[isa.zero] = 0
 
-    def _address(self, region: str) -> int:
-        return self._regions.index(region) + 1 << _REGION_BITS
+    def _address(self, region: str, offset: int = 0) -> Address:
+        return Address((self._regions.index(region) + 1 << _REGION_BITS) + offset)
 
     def run(self) -> Iterator[Stretch]:
         code = self._code
@@ -169,16 +173,30 @@ class Tracer:
             table, _, offset = instruction.label.partition("+")
             if table not in self._code.tables:
                 raise Fault("address", f"there is no table '{table}'")
-            address = self._address(table) + int(offset or 0)
+            address = self._address(table, int(offset or 0))
             if sources and sources != [address ^ ONES]:
                 raise Fault("address", "the two halves of an address do not match")
-            return (address if sources else address ^ ONES,)  # half an address points nowhere
-        if opcode.operation == "move" and sources:
+            return (address if sources else Address(address ^ ONES),)  # half an address points nowhere
+        if (opcode.operation == "move" and sources) or (
+            opcode.operation == "or" and instruction.src[1:] == instruction.src[:1] and not instruction.shift
+        ):
             return (sources[0],)
+        if opcode.form is Form.SHIFT_BY_REGISTER and isinstance(sources[1], int) and sources[1] >= 32:
+            raise Fault("value", "it shifts by 32 or more")
+        addresses = [isinstance(source, Address) for source in sources]
         if all(isinstance(source, int) for source in sources) and opcode.operation not in DRAWING:
-            return instruction.compute(INTEGERS, sources)
-        if any(isinstance(source, Datum) and source.opaque for source in sources):
-            raise Fault("value", f"it computes with {CALLER}")
+            results = instruction.compute(INTEGERS, sources)
+            if not any(addresses):
+                return results
+            is_offset = (opcode.operation == "add" and sum(addresses) == 1) or (
+                opcode.operation == "sub" and not any(addresses[1:])
+            )
+            is_offset &= not (instruction.shift and addresses[-1])
+            return tuple(Address(result if is_offset else 0) for result in results)
+        if any(addresses) or any(isinstance(source, Datum) and source.opaque for source in sources):
+            raise Fault("value", f"it computes with an address, or with {CALLER}")
+        if opcode.operation == "count":
+            raise Fault("flags", "the flags depend on data")
         return self._record(Step(self.at, instruction, sources))
 
     def _record(self, step: Step) -> tuple[Datum, ...]:
@@ -252,7 +270,7 @@ class Tracer:
     def _jump(self, instruction: Instruction, sources: list[Content]) -> int | None:
         form, tested = instruction.opcode.form, sources[0] if sources else self._flags
         if form in (Form.BRANCH, Form.RETURN):
-            if not isinstance(tested, int):
+            if isinstance(tested, Datum) or isinstance(tested, Address) != (form is Form.RETURN):
                 raise Fault("branch", "the path depends on data")
             if form is Form.RETURN:
                 return tested
@@ -261,16 +279,16 @@ class Tracer:
         if instruction.label not in self._code.labels:
             raise Fault("control", f"'{instruction.label}' is not in this file")
         if form is Form.CALL:
-            self._write(instruction.dst[0] if instruction.dst else self._isa.link, self._address(_CODE) + self.at + 1)
-        return self._address(_CODE) + self._code.labels[instruction.label]
+            self._write(instruction.dst[0] if instruction.dst else self._isa.link, self._address(_CODE, self.at + 1))
+        return self._address(_CODE, self._code.labels[instruction.label])
 
     # Memory
 
     def _place(self, base: Content, offset: int) -> Place:
-        if not isinstance(base, int):
+        if isinstance(base, Datum):
             raise Fault("address", "an address depends on data")
         region, offset = divmod(base + offset & ONES, 1 << _REGION_BITS)
-        if not 1 < region <= len(self._regions):
+        if not (isinstance(base, Address) and 1 < region <= len(self._regions)):
             raise Fault("address", "it uses memory that it was not given")
         return self._regions[region - 1], offset
 
@@ -295,8 +313,8 @@ class Tracer:
         ):
             self.complaints.append((self.at, "aliasing", f"'{region}' is read after an output may have replaced it"))
         if is_byte:
-            if not isinstance(word, Datum) or word.opaque:
-                raise Fault("address", "only inputs may be read by the byte")
+            if isinstance(word, int) or "unaligned" not in getattr(self._parameters.get(region), "qualifiers", ()):
+                raise Fault("address", "only unaligned inputs may be read by the byte")
             (result,) = self._record(Step(self.at, instruction, [word], byte=offset % 4))
             word = Datum(opaque=f"the bytes around '{region}'")  # at an unknown alignment
         self._touch(instruction, [base], (result,), word)
@@ -317,16 +335,17 @@ class Tracer:
     def _transfer(self, instruction: Instruction, sources: list[Content]) -> int | None:
         sp, registers = self._isa.stack_pointer, sorted(instruction.src or instruction.dst)
         region, top = self._place(self._registers[sp], 0)
-        base, size = self._address(region) + top, 4 * len(registers)
-        self._write(sp, base + (-size if sources else size))
+        size = 4 * len(registers)
+        moved = self._address(region, top + (-size if sources else size))
+        self._write(sp, moved)
         for number, register in enumerate(registers):
             if sources:
-                self._store(instruction, base - size, 4 * number, self._registers[register])
+                self._store(instruction, moved, 4 * number, self._registers[register])
             else:
-                self._load(instruction, base, 4 * number, register)
+                self._load(instruction, moved, 4 * number - size, register)
         if sources or self._isa.registers[registers[-1]] != "pc":
             return None
         target, self._registers[registers[-1]] = self._registers[registers[-1]], self._on_entry[registers[-1]]
-        if not isinstance(target, int):
+        if not isinstance(target, Address):
             raise Fault("branch", "the return address depends on data")
         return target

@@ -62,15 +62,15 @@ class Opcode:
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         fields = {
-            "shift": r"(?:, (?P<shift>lsl|lsr|ror) #(?P<amount>\d+))?",
-            "imm": r"(?P<imm>-?(?:0x[0-9a-f]+|\d+))",
-            "label": r"(?P<label>[\w.]+(?:\+\d+)?)",
+            "shift": r"(?:, (?P<shift>lsl|lsr|ror) #(?P<amount>[1-9]|[12]\d|3[01]))?",
+            "imm": r"(?P<imm>-?(?:0x[0-9a-f]{1,8}|0|[1-9]\d{0,9}))",
+            "label": r"(?P<label>[\w.]+(?:\+[1-9]\d{0,5})?)",
             "list": r"\{(?P<list>[\w, ]+)\}",
         }
         parts = re.split(r"\{(\w+)\}", self.syntax)
         parts[0::2] = map(re.escape, parts[0::2])
         parts[1::2] = [fields.get(name, rf"(?P<{name}>[a-z]\w+)") for name in parts[1::2]]
-        return re.compile("".join(parts))
+        return re.compile("".join(parts), re.ASCII)
 
 
 TIED = frozenset({"insert_high", "address_end"})  # these complete what their destination holds
@@ -160,7 +160,8 @@ class InstructionSet:
         text = re.sub(r"\s*,\s*", ", ", " ".join(text.split()))
         for opcode in self.opcodes:
             if text.startswith(opcode.name) and (match := opcode.pattern.fullmatch(text)):
-                return self._build(opcode, match.groupdict())
+                instruction = self._build(opcode, match.groupdict())
+                return instruction if instruction and self.allows(instruction) else None
         return None
 
     def _build(self, opcode: Opcode, fields: dict[str, str]) -> Instruction | None:
@@ -182,6 +183,10 @@ class InstructionSet:
             shift=(kinds[fields["shift"]], int(fields["amount"])) if fields.get("shift") else None,
             label=fields.get("label", ""),
         )
+
+    def allows(self, instruction: Instruction) -> bool:
+        """Whether the table describes this use of the opcode."""
+        return instruction.imm is None or self.fits(instruction.opcode, instruction.imm)
 
     def fits(self, opcode: Opcode, constant: int) -> bool:
         """Whether `constant` can be this opcode's immediate."""

@@ -12,12 +12,14 @@ _REGISTERS = (
     *(f"s{n}" for n in range(2, 12)),
     *(f"t{n}" for n in range(3, 7)),
 )
-_INSN = re.compile(r"\.insn\s+r\s+0x5b,\s*(\d),\s*(0x[0-9a-f]+),\s*(\w+),\s*(\w+),\s*(\w+)")
+_INSN = re.compile(r"\.insn\s+r\s+0x5b,\s*([0-7]),\s*(0x[0-7][0-9a-f]),\s*(\w+),\s*(\w+),\s*(\w+)")
 _FIELDS = (7, 15, 20)  # where rd, rs1 and rs2 sit in an instruction word
 
 
 class RiscV(InstructionSet):
     def fits(self, opcode: Opcode, constant: int) -> bool:
+        if opcode.operation == "upper":
+            return 0 <= constant < 1 << 20
         return 0 <= constant < 32 if opcode.operation in SHIFTS else -2048 <= signed(constant) < 2048
 
     def size(self, instruction: Instruction) -> int:

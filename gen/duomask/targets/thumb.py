@@ -18,6 +18,10 @@ def _is_modified_immediate(value: int) -> bool:
 
 
 class Thumb(InstructionSet):
+    def allows(self, instruction: Instruction) -> bool:
+        touches_pc = PC in instruction.src + instruction.dst and instruction.opcode.form is not Form.POP
+        return super().allows(instruction) and not touches_pc
+
     def fits(self, opcode: Opcode, constant: int) -> bool:
         if opcode.operation in SHIFTS:
             return 0 < constant < 32
