@@ -47,24 +47,22 @@ static size_t variant(const duo_aes *c)
     return (c->header.key_len - 16) / 8;
 }
 
-/* One kernel for all the round keys takes a third less time than duo_core_remask, which works in pieces. */
+/* One kernel for the first eleven round keys takes a third less time than duo_core_remask, which works in pieces. */
 static duo_status remask(duo_aes *c)
 {
-    static const struct {
-        void (*run)(uint32_t *keys, const uint32_t *random);
-        size_t random_words;
-    } kernels[] = {
-        {duo_aes128_remask, DUO_AES128_REMASK_RANDOM_WORDS},
-        {duo_aes192_remask, DUO_AES192_REMASK_RANDOM_WORDS},
-        {duo_aes256_remask, DUO_AES256_REMASK_RANDOM_WORDS},
+    static const size_t words[] = {
+        DUO_AES128_EXPAND_KEYS_WORDS,
+        DUO_AES192_EXPAND_KEYS_WORDS,
+        DUO_AES256_EXPAND_KEYS_WORDS,
     };
-    const size_t words = kernels[variant(c)].random_words;
-    uint32_t random[DUO_DRAW_WORDS(RANDOM_WORDS(REMASK))];
-    duo_status status = duo_core_draw(random, c->header.rng, words);
+    const size_t first = DUO_AES_REMASK_KEYS_WORDS;
+    uint32_t random[DUO_DRAW_WORDS(DUO_AES_REMASK_RANDOM_WORDS)];
+    duo_status status = duo_core_draw(random, c->header.rng, DUO_AES_REMASK_RANDOM_WORDS);
     if (status == DUO_OK) {
-        kernels[variant(c)].run(c->keys, random);
+        duo_aes_remask(c->keys, random);
+        status = duo_core_remask(c->keys + first, c->header.rng, (words[variant(c)] - first) / 2);
     }
-    duo_core_wipe_words(random, DUO_DRAW_WORDS(words));
+    duo_core_wipe_words(random, DUO_COUNT(random));
     return status;
 }
 
