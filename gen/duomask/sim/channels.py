@@ -82,9 +82,9 @@ class Observer:
     def _tapped(self, touch: Touch, now: Decoded, before: list[Word]) -> list[Word]:
         tap = touch.tap
         if tap is Tap.SOURCE:
-            return [before[now.instruction.src[touch.index]]]
+            return [before[now.instruction.src[touch.which]]]
         if tap is Tap.RESULT:
-            return self._machine.results[touch.index : touch.index + 1]
+            return self._machine.results[touch.which : touch.which + 1]
         if tap is Tap.MEMORY:
             return [new for _, new in self._machine.moved]
         return [before[now.instruction.dst[0]] if tap is Tap.OLD_RESULT else 0]
