@@ -1,4 +1,4 @@
-"""duomask compiles a small language into first-order masked assembly, and proves it free of leakage in a stated model."""
+"""duomask compiles a small language into first-order masked assembly, and proves it leak-free in a stated model."""
 
 from duomask.api import Generated, compile_file, generate_adder, interpret, verify_assembly
 from duomask.errors import DuomaskError, LeakError

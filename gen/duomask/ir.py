@@ -1,6 +1,7 @@
 """The program between the stages: single-assignment operations on 32-bit words, in blocks, loops and calls.
 
-`lang` produces it with secret values in it. `masking` returns it with nothing but plain words, each secret's two shares.
+`lang` produces it with secret values in it. `masking` returns it with nothing but plain words, each secret's two
+shares.
 """
 
 from collections.abc import Iterator

@@ -41,9 +41,9 @@ class Report:
         lines = [f"{CORES[options.target].model} model, leakage {options.leakage}, probe {options.probe}"]
         for function in self.functions:
             lines.append(
-                f"{function.signature.name}: {function.verdict} ({function.method}); {function.executed.total()} instructions, "
-                f"{function.cycles} modelled cycles, {function.stack_bytes} stack bytes, "
-                f"{function.signature.random_words} random words"
+                f"{function.signature.name}: {function.verdict} ({function.method}); "
+                f"{function.executed.total()} instructions, {function.cycles} modelled cycles, "
+                f"{function.stack_bytes} stack bytes, {function.signature.random_words} random word(s)"
             )
             findings = sorted(function.findings, key=lambda finding: finding.witness is None)
             lines += [line for finding in findings[:_MAX_SHOWN] for line in _finding_text(finding)]
@@ -53,7 +53,7 @@ class Report:
 
 
 def _source(finding: Finding) -> str | None:
-    return finding.source and f"{finding.source.file}:{finding.source.line}"
+    return f"{finding.source.file}:{finding.source.line}" if finding.source else None
 
 
 def _finding_text(finding: Finding) -> list[str]:

@@ -15,7 +15,10 @@ def limb_widths(width: int) -> list[int]:
 
 @dataclass(frozen=True)
 class Cell:
-    """One 32-bit limb of a parameter. `places` holds (pointer, byte offset): one for a public limb, one for each share."""
+    """One 32-bit limb of a parameter.
+
+    `places` holds (pointer, byte offset): one for a public limb, one for each share.
+    """
 
     width: int
     places: tuple[tuple[str, int], ...]
@@ -79,7 +82,7 @@ class Signature:
 
     def aliases(self, pointer: str) -> list[str]:
         """The outputs that the caller may have put in the same memory as `pointer`."""
-        others = []
+        others: list[str] = []
         for read in (p for p in self.parameters if pointer in p.pointers):
             for written in (p for p in self.parameters if p.is_written and p is not read):
                 promised_apart = written.is_read and "independent" in read.qualifiers | written.qualifiers

@@ -96,7 +96,7 @@ class _Host:
 
 
 class _Emulator:
-    """Starts each call with noise in all registers and on the stack, and checks that the preserved registers survive."""
+    """Starts each call with noise in all registers and on the stack, and checks that preserved registers survive."""
 
     def __init__(self, source, target):
         self.thumb = target not in MARCH

@@ -6,8 +6,9 @@ from functools import reduce
 from operator import xor
 from pathlib import Path
 
-import duomask
 import pytest
+
+import duomask
 
 LIB = Path(__file__).resolve().parents[2] / "lib"
 

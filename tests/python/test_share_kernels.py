@@ -3,8 +3,9 @@
 import random
 from pathlib import Path
 
-import duomask
 import pytest
+
+import duomask
 
 LIB = Path(__file__).resolve().parents[2] / "lib"
 

@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from duomask.sim import rv32, thumb
 from simulation import CPUS, libraries, run
+
+from duomask.sim import rv32, thumb
 
 LISTING = re.compile(r"^ *[0-9a-f]+:\t([0-9a-f ]+?) *\t([a-z][\w.]*)", re.MULTILINE)
 

@@ -6,6 +6,9 @@ from collections import Counter
 import numpy as np
 import pytest
 import unicorn
+from simulation import HARNESSES, link
+from unicorn import arm_const, riscv_const
+
 from duomask.sim import Firmware, Output, Public, rv32, thumb, trace
 from duomask.sim.caller import Caller
 from duomask.sim.elf import Region
@@ -14,8 +17,6 @@ from duomask.sim.program import Program, Stimulus
 from duomask.sim.tape import Tape
 from duomask.targets.isa import Form
 from duomask.targets.thumb import THUMB2
-from simulation import HARNESSES, link
-from unicorn import arm_const, riscv_const
 
 LANES = 4
 RAM, CODE, SIZE = 0, 0x10_0000, 0x8_0000

@@ -3,8 +3,9 @@
 import random
 from pathlib import Path
 
-import duomask
 import pytest
+
+import duomask
 from duomask.errors import DuomaskError
 
 ONES = 0xFFFF_FFFF

@@ -1,10 +1,11 @@
 """Each channel catches a leak that only it can see, and passes the repaired code."""
 
 import pytest
+from simulation import assemble
+
 from duomask.options import LEVELS
 from duomask.sim import Random, Secret, trace, tvla
 from duomask.targets.ise import MASKED_BY_NAME
-from simulation import assemble
 
 ARGUMENTS = [Secret("x"), Random(2), Secret("y")]
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from duomask.cli import main
 from simulation import HARNESSES, link
+
+from duomask.cli import main
 
 DUOMASK = Path(sys.executable).with_name("duomask")
 SHARES = ["out:8", "secret:x:u32", "random:1"]

@@ -3,10 +3,11 @@
 import random
 
 import pytest
+from simulation import assemble, run
+
 from duomask.errors import DuomaskError
 from duomask.sim import Firmware, Flaw, Output, Public, Random, Rng, Scratch, Secret, Split, Unmasked, trace, tvla
 from duomask.sim import parse_argument as parse
-from simulation import assemble, run
 
 ARGUMENTS = [Secret("x"), Public("p", 4), Random(1), Scratch(256)]
 LOAD = "ldr r4, [r0]; ldr r5, [r1]; ldr r6, [r2];"

@@ -3,9 +3,10 @@
 import re
 
 import pytest
+from simulation import link
+
 from duomask.cli import main
 from duomask.sim import Output, Public, Random, Secret, trace, tvla
-from simulation import link
 
 TARGETS = ["cortex-m4", "rv32i", "rv32i-ise"]
 SOURCE = """

@@ -6,8 +6,9 @@ import re
 from functools import cache
 
 import pytest
-from duomask.sim import Firmware, Flaw, Output, Public, Rng, Split, trace, tvla
 from simulation import HARNESSES, ROOT, link
+
+from duomask.sim import Firmware, Flaw, Output, Public, Rng, Split, trace, tvla
 
 FAMILIES = {"cortex-m4": "cortex-m", "rv32i": "rv32i", "rv32i-ise": "rv32i-ise"}
 CIPHERS = {  # the key lengths, and the length of a block
@@ -87,9 +88,10 @@ def test_every_kernel(build, cpu, cipher):
         for name, signature in kernels.items()
         for parameter in re.findall(r"public (?:out|inout) (\w+)", signature)
     )
+    length = 10 * block if cipher == "chacha20" else batch + block  # its batch of eight leaves the kernel in shares
     firmware, reached = build(cpu), set()
     for key_length in keys:
-        call = follow(firmware, cipher, batch + block * (2 if cipher == "chacha20" else 1), key_length)
+        call = follow(firmware, cipher, length, key_length)
         assess(call, traces=2000)
         reached |= {step.address for step in call.executed}
     assert [name for name in kernels if firmware.address(name) not in reached] == []

@@ -1,9 +1,10 @@
 """Public inputs and revealed values are exempt, and nothing else is."""
 
 import pytest
+from simulation import assemble
+
 from duomask.errors import DuomaskError
 from duomask.sim import Flaw, Public, Scratch, Secret, trace, tvla
-from simulation import assemble
 
 ARGUMENTS = [Secret("x", count=2), Public("p", 4), Scratch(16)]
 CLEAR = "orr.w r3, r3, r3"

@@ -6,12 +6,13 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
+from scalib.metrics import Ttest
+from simulation import assemble
+
 from duomask.sim import Random, Secret, Unmasked, campaign, trace, tvla
 from duomask.sim.moments import Moments, threshold
 from duomask.sim.program import Program, Stimulus
 from duomask.sim.tape import SECRET, Tape
-from scalib.metrics import Ttest
-from simulation import assemble
 
 STIMULUS = Stimulus(*np.array([[[0x0101_0003], [0]], [[0], [0xFFFF_FFFF]]], dtype=np.uint32), key=9)
 LOAD = "ldr r4, [r0]; ldr r5, [r0, #4];"

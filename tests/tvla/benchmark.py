@@ -8,8 +8,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
 
-from duomask.sim import Random, Secret, trace, tvla
 from simulation import assemble
+
+from duomask.sim import Random, Secret, trace, tvla
 
 TRACES = 50_000
 WORDS = 64

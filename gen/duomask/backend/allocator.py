@@ -106,7 +106,10 @@ class Allocator:
     def cheapest(
         self, values: Sequence[Value], keep: Collection[int] = (), sources: Collection[int] = (), load: bool = False
     ) -> tuple[float, int]:
-        """The best register for one value, or even register for two. It may be a source if that is dead and no conflict."""
+        """The best register for one value, or even register for two.
+
+        It may be a source if that is dead and no conflict.
+        """
         code, ranked = self.code, []
         for first in self.usable:
             group = range(first, first + len(values))

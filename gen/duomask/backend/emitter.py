@@ -1,4 +1,4 @@
-"""Appends instructions, tracks what every register, stack slot and latch holds, and clears where two values conflict."""
+"""Appends instructions, tracks what each register, slot and latch holds, and clears where two values conflict."""
 
 import copy
 from collections.abc import Sequence

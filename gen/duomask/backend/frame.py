@@ -1,7 +1,7 @@
 """Turns a routine's body into a whole function: frame addresses, entry and exit, and padding.
 
-Whatever the caller left in registers, latches and the stack may be related to any share, so an exported function clears what
-it is going to use on entry. It clears the same on exit.
+Whatever the caller left in registers, latches and the stack may be related to any share, so an exported function clears
+what it is going to use on entry. It clears the same on exit.
 """
 
 from duomask.backend.allocator import ARGUMENTS

@@ -1,4 +1,4 @@
-"""Prepares a routine for emission: selects and orders each block's tasks, and finds how far each value's next use is."""
+"""Prepares a routine for emission: selects and orders its tasks, and finds how far each value's next use is."""
 
 from dataclasses import dataclass, field
 

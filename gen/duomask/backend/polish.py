@@ -147,7 +147,7 @@ class Polisher:
         free = [r for r in self._movable if not registers[r].readers & left]
         for place, node in self._ready(state.done):
             done, result, form = state.done | node.bit, node.result, node.step.instruction.opcode.form
-            targets: list[int | None] = [result and result.pinned]
+            targets: list[int | None] = [result.pinned if result else None]
             if result and result.pinned is None:
                 ending = [s for s in node.orders[0] if s.pinned is None and not s.readers & ~done]
                 targets = [registers.index(stay) for stay in ending if self._may_replace(node, stay)]

@@ -96,7 +96,8 @@ class CWriter:
             distance = f"(int32_t){self._read(step)}" if step.literal is None else str(signed(step.literal))
             return f"const {self._declare(op.results[0])} = {self._read(base)} + (uintptr_t){distance};"
         expression = _EXPRESSIONS[op.kind].format(*args)
-        return f"const {self._declare(op.results[0])} = {expression if op.results[0].control else f'duo_opaque({expression})'};"
+        guarded = expression if op.results[0].control else f"duo_opaque({expression})"
+        return f"const {self._declare(op.results[0])} = {guarded};"
 
     def _loop(self, loop: Loop, indent: str) -> None:
         inner, counter = indent + "    ", f"i{len(indent) // 4}"

@@ -89,8 +89,8 @@ class Selector:
         if op.kind in ("load", "load_byte", "store"):
             self._access(op)
         elif masked := self._isa.find(op.kind, Form.MASKED):
-            amount = op.args[2].literal if len(op.args) == 3 else None
-            self._add(Instruction(masked, imm=amount), op.args if amount is None else op.args[:2], op.results)
+            imm = op.args[2].literal if len(op.args) == 3 else None
+            self._add(Instruction(masked, imm=imm), op.args if imm is None else op.args[:2], op.results)
         elif op.kind == "not":
             value, shift = self._unshifted(op.args[0])
             self._add(Instruction(self._isa["not", Form.MOVE], shift=shift), (value,), op.results)

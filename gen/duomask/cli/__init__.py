@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from duomask.cli import generate, tvla, verify
 from duomask.errors import DuomaskError, suggest
@@ -21,13 +21,12 @@ class _Parser(argparse.ArgumentParser):
             hint = suggest(choice[1], re.findall(r"[\w-]+", choice[2]), hint)
         raise DuomaskError(message, hint=hint)
 
-    def parse_known_args(
-        self, args: Sequence[str] | None = None, namespace: None = None
-    ) -> tuple[argparse.Namespace, list[str]]:  # type: ignore[override]
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         known = self._option_string_actions
         for word in args or () if not self._subparsers else ():
             if word.startswith("--") and word != "--" and (option := word.partition("=")[0]) not in known:
-                raise DuomaskError(f"unknown option {option}", hint=suggest(option, known, f"see '{self.prog} --help'"))
+                hint = suggest(option, known, f"see '{self.prog} --help'")
+                raise DuomaskError(f"unknown option {option}", hint=hint)
         return super().parse_known_args(args, namespace)
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from duomask import ir
+from duomask.builder import Builder, OpenLoop, identity
 from duomask.errors import DuomaskError, Position
 from duomask.ir import Circuit, Op, Routine, Value
 from duomask.lang import affine, wide
 from duomask.lang.affine import Affine
-from duomask.builder import Builder, OpenLoop, identity
 from duomask.lang.evaluator import Evaluator, overridden
 from duomask.lang.machine import Machine
 from duomask.lang.modules import Constant, Function, Loader, Module

@@ -1,4 +1,4 @@
-"""The types of operators: on ints they are computed here, on arrays spread over elements, on words left to the machine."""
+"""Operators: computed here on ints, spread over arrays, and left to the machine on words."""
 
 import operator
 from collections.abc import Callable

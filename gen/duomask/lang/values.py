@@ -28,7 +28,8 @@ class Cast:
 class Memory:
     """A word or an array in memory.
 
-    `places` holds (base, byte offset) for a public word, or for each share of a secret. `axes` holds (length, byte stride).
+    `places` holds (base, byte offset) for a public word, or for each share of a secret. `axes` holds (length, byte
+    stride).
     """
 
     width: int

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from duomask.ir import Value, constant
 from duomask.builder import Builder
+from duomask.ir import Value, constant
 from duomask.signature import limb_widths
 from duomask.targets.algebra import ONES
 

@@ -49,7 +49,8 @@ def remedies(op: Op, lenders: Sequence[Value], hardware_masks: bool) -> Iterator
     own = list(dict.fromkeys(op.args[index] for index in operands))
     spares: list[Source] = [*lenders, *own[::-1], Supply.POOL]
     yield from (Remedy(spares=tuple(spares[start:])) for start in range(len(spares)))
-    for source in () if hardware_masks else [*lenders, Supply.POOL]:
+    borrowed: list[Source] = [] if hardware_masks else [*lenders, Supply.POOL]
+    for source in borrowed:
         yield from (Remedy((index,), source, (*own, source)) for index in operands[:3])
     yield Remedy()
     yield from (Remedy((index,), spares=tuple(own)) for index in operands[:3])

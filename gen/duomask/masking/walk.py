@@ -208,7 +208,10 @@ class Walk:
         facts.one_offs.clear()
 
     def _plain_part(self, facts: BlockFacts) -> tuple[list[Value], dict[Value, Value], dict[Place, Op]]:
-        """Compute pointers and counters. Returns the loads from before the block, those from within it, and the stores."""
+        """Compute pointers and counters.
+
+        Returns the loads from before the block, those from within it, and the stores.
+        """
         values = self._values
         loaded, forwarded = [], {}
         stores: dict[Place, Op] = {}
@@ -253,11 +256,12 @@ class Walk:
 
     def _check_alias(self, place: Place, stores: dict[Place, Op]) -> None:
         region, offset = place[0], place[1] & ~3
-        if offset not in self._memory[region] and place not in stores:
-            if any(
-                offset in self._memory[other] or (other, offset) in stores for other in self._aliases.get(region, ())
-            ):
-                raise OutputIsInput(self._export.name)
+
+        def is_written(region: str) -> bool:
+            return offset in self._memory[region] or (region, offset) in stores
+
+        if any(map(is_written, self._aliases.get(region, ()))) and not is_written(region):
+            raise OutputIsInput(self._export.name)
 
     def _load(self, op: Op, place: Place) -> Content:
         region, offset = place

@@ -35,7 +35,7 @@ def bounded(function: Any) -> Any:
 
 
 def probabilities(function: Any, masks: Collection[str]) -> dict[Fraction, Any]:
-    """Average out the masks: for each probability that `function` can have, the other variables' values that give it."""
+    """Average out the masks: each probability that `function` can have, and where the other variables give it."""
     bdd = function.bdd
     known: dict[int, dict[Fraction, Any]] = {int(bdd.true): {Fraction(1): bdd.true}}
     budget = 20 * MAX_NODES
@@ -70,11 +70,14 @@ def probabilities(function: Any, masks: Collection[str]) -> dict[Fraction, Any]:
 def distinguish(
     function: Any, masks: Collection[str], secrets: Collection[str]
 ) -> tuple[Assignment, Assignment] | None:
-    """Two assignments that differ only in secrets and give `function` different probabilities. None if there are none."""
+    """Two assignments that differ only in secrets and give `function` different probabilities.
+
+    None if there are none.
+    """
     bdd = function.bdd
     for first, second in combinations(probabilities(function, masks).values(), 2):
         public = bdd.exist(secrets, first) & bdd.exist(secrets, second)
         if public != bdd.false:
-            fixed = {name: False for name in (first.support | second.support) - set(secrets)} | bdd.pick(public)
+            fixed = dict.fromkeys((first.support | second.support) - set(secrets), False) | bdd.pick(public)
             return fixed | bdd.pick(first & bdd.cube(fixed)), fixed | bdd.pick(second & bdd.cube(fixed))
     return None

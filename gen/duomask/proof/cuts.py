@@ -1,7 +1,7 @@
 """Cutting a long computation into pieces that are proved once.
 
-A piece's proof depends only on how the words that enter it are related. `relate` reduces them to that relation, a `Piece`
-holds the simplest words that have it, and a `Cut` carries what the piece computes back to the real ones.
+A piece's proof depends only on how the words that enter it are related. `relate` reduces them to that relation, a
+`Piece` holds the simplest words that have it, and a `Cut` carries what the piece computes back to the real ones.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,8 @@ _FIRST_CODE = 128  # of a data variable; below are the constants 0 and 1
 
 
 class Flat(NamedTuple):
-    """A word whose masks are linear, with its variables named by their own lanes. This is how words travel between pieces.
+    """A word whose masks are linear, with its variables named by their own lanes. This is how words travel between
+    pieces.
 
     For each lane, `data` has 0, 1, or `_FIRST_CODE` + twice a variable + its inversion.
     """

@@ -13,7 +13,8 @@ Place = tuple[str, int]  # a pointer parameter and a byte offset
 class Inputs:
     """Each secret parameter has uniform masks. Unless it is `independent`, they may be related to any other's.
 
-    `fix` replaces a limb's data by a number, and `alias` gives all related parameters the same masks. Both serve witnesses.
+    `fix` replaces a limb's data by a number, and `alias` gives all related parameters the same masks. Both serve
+    witnesses.
     """
 
     def __init__(self, signature: Signature, fix: Callable[[Place], int] | None = None, alias: bool = False) -> None:
@@ -65,7 +66,10 @@ class Inputs:
 
 
 class UniformMasks:
-    """Collects the masks of an output. They must be uniform together, even to someone who knows the related inputs' masks."""
+    """Collects the masks of an output.
+
+    They must be uniform together, even to someone who knows the related inputs' masks.
+    """
 
     def __init__(self, space: Space) -> None:
         self._space, self._basis = space, Basis()

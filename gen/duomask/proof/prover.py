@@ -110,7 +110,7 @@ class Prover:
         varying: dict[int, int] = {}
 
         def number_operand(step: Step, number: int) -> Operand:
-            """A counter or round constant that is only XORed or added stands for any public word, so rounds share a summary."""
+            """A counter that is only XORed or added stands for any public word, so that rounds share a summary."""
             if step.instruction.opcode.operation in SELECTIVE or self._first_seen.setdefault(step.at, number) == number:
                 return ("exactly", number)
             return ("any", varying.setdefault(number, len(varying)))
@@ -144,7 +144,7 @@ class Prover:
             self._summaries[program, relation] = _summarise(summary, steps, operands)
         assert summary
         inputs = {source: number for number, source in enumerate(sources)}
-        return Run(self._count, summary, inputs, summary.piece and Cut(summary.piece, space, words))
+        return Run(self._count, summary, inputs, Cut(summary.piece, space, words) if summary.piece else None)
 
     def _meet_safely(self, old: Datum, new: Datum, mirrored: bool) -> bool:
         if old.opaque or new.opaque:
@@ -166,9 +166,8 @@ class Prover:
             if joint := second.joints[first]:
                 if (a, b, mirrored) not in joint.verdicts:
                     words = joint.earlier(first.summary.words[a]), joint.later(second.summary.words[b])
-                    joint.verdicts[a, b, mirrored] = joint.judge.may_meet(
-                        *(unflatten(joint.judge.space, w) for w in words), mirrored
-                    )
+                    x, y = (unflatten(joint.judge.space, word) for word in words)
+                    joint.verdicts[a, b, mirrored] = joint.judge.may_meet(x, y, mirrored)
                 return joint.verdicts[a, b, mirrored]
         return self.judge.may_meet(self.word(old), self.word(new), mirrored)
 

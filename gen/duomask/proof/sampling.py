@@ -78,7 +78,7 @@ class _Sampler:
         return factors | {self._space.bit(node.mask, node.data) for node in nodes}
 
     def _resampled(self, bits: set[Bit]) -> set[Bit] | None:
-        """The same distribution, with the outermost non-linear factors replaced by uniform bits, if they are uniform."""
+        """The same distribution, with new masks for the outermost non-linear factors, if those are uniform."""
         space, nodes = self._space, self._nodes
         factors = space.factors(bits)
         outermost = {factor for factor in factors if nodes[factor >> 1].products} - set(space.factors(factors))

@@ -1,8 +1,8 @@
 """Symbolic bits.
 
-A bit is the XOR of masks, of data (secret or public), and of products of other bits. Whenever the masks in a bit turn out to
-be linear, the rest becomes one new data variable. That is how proofs are cut at the edges of gadgets without being told where
-those are: the new variable may take any value, which can only make a proof harder.
+A bit is the XOR of masks, of data (secret or public), and of products of other bits. Whenever the masks in a bit turn
+out to be linear, the rest becomes one new data variable. That is how proofs are cut at the edges of gadgets without
+being told where those are: the new variable may take any value, which can only make a proof harder.
 
 Variables come in atoms of 32, and are named relative to the lane that holds the bit: in lane i, variable 32a + d is bit
 (i + d) % 32 of atom a. Lanes that do the same thing therefore hold the same bit, and it is decided once.
@@ -30,7 +30,10 @@ class Node(NamedTuple):
 
 
 class Space:
-    """The bits of one proof. `related` masks come first: each group is uniform, but the groups may depend on each other."""
+    """The bits of one proof.
+
+    `related` masks come first: each group is uniform, but the groups may depend on each other.
+    """
 
     def __init__(self, mask_atoms: int = 0, data_pairs: int = 0) -> None:
         self.nodes = [Node(0, _NOTHING, frozenset(), 0, False)]

@@ -27,7 +27,7 @@ _EXIT = (2 << _REGION_BITS) - 1  # the return address that the caller passes
 
 @dataclass(eq=False, slots=True)
 class Datum:
-    """A word that depends on the inputs: an input itself, a result of `step`, or something `opaque` that has no model."""
+    """A word that depends on the inputs: an input, a result of `step`, or something `opaque` that has no model."""
 
     place: Place | None = None
     step: "Step | None" = None
@@ -233,9 +233,9 @@ class Tracer:
         word: Content,
     ) -> Content:
         if touch.tap is Tap.SOURCE:
-            return sources[touch.index]
+            return sources[touch.which]
         if touch.tap is Tap.RESULT:
-            return results[touch.index]
+            return results[touch.which]
         if touch.tap is Tap.OLD_RESULT:
             return self._registers[instruction.dst[0]]
         return word if touch.tap is Tap.MEMORY else 0

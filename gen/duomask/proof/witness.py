@@ -1,4 +1,4 @@
-"""Settles a sample that the quick proof left open: exactly, over the real inputs, or by finding two inputs that it tells apart."""
+"""Settles a sample that the quick proof left open: by a proof over the real inputs, or with two that it tells apart."""
 
 import random
 from collections import defaultdict

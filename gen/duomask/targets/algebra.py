@@ -1,6 +1,7 @@
 """The word operations that instructions are defined in.
 
-Each instruction's meaning is written once, over any `Algebra`: integers run it, and the prover's symbolic words prove it.
+Each instruction's meaning is written once, over any `Algebra`: integers run it, and the prover's symbolic words prove
+it.
 """
 
 import random

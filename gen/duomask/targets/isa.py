@@ -45,8 +45,9 @@ class Role(Enum):
 class Opcode:
     """One row of an instruction table.
 
-    In `syntax`, {d} is the destination, {a} and {b} are sources, {list} is a register list, {shift} an optional shift of the
-    last source, {imm} a constant and {label} a symbol. `meaning` gets the sources, then the constant if there is one.
+    In `syntax`, {d} is the destination, {a} and {b} are sources, {list} is a register list, {shift} an optional shift
+    of the last source, {imm} a constant and {label} a symbol. `meaning` gets the sources, then the constant if there is
+    one.
     """
 
     syntax: str

@@ -37,7 +37,7 @@ class Touch(NamedTuple):
 
     latch: str
     tap: Tap
-    index: int = 0
+    which: int = 0  # of the sources or results
     sure: bool = True
     mirrored: bool = False  # the word arrives bit-reversed
 
@@ -87,7 +87,8 @@ CORTEX_M = Pipeline(
 
 _ONE_REGISTER = (Touch(A, Tap.SOURCE), Touch(B, Tap.PUBLIC), Touch(RESULT, Tap.RESULT))
 
-# The SCARV core, from its RTL. All RV32 targets use it. Whether loaded data passes the result latch was not established.
+# The SCARV core, from its RTL. All RV32 targets use it. Whether loaded data passes the result latch was not
+# established.
 SCARV = Pipeline(
     latches={
         Form.TWO_REGISTER: _TWO_REGISTER,

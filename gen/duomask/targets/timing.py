@@ -45,7 +45,10 @@ def cortex_m_cycles(trace: Iterable[Executed]) -> int:
 
 
 def scarv_cycles(trace: Iterable[Executed]) -> int:
-    """Five stages in step. Only a load stalls its user, and a read port that is not in use keeps comparing its last register."""
+    """Five stages in step.
+
+    Only a load stalls its user, and a read port that is not in use keeps comparing its last register.
+    """
     cycles = slot = 0
     ready: dict[int, int] = {}  # register -> first issue slot that can read it
     ports: list[tuple[int, ...]] = [(), ()]

@@ -1,0 +1,126 @@
+"""Damage to real 32-bit code is caught. No test here depends on which schedule the compiler chose."""
+
+import random
+import re
+from collections import Counter
+from functools import cache
+
+import pytest
+
+import duomask
+
+SOURCES = {
+    "adder": "export fn f(out z: u32, independent x: u32, independent y: u32) { z = x + y }",
+    "related": "export fn f(out z: u32, x: u32, y: u32) { z = x & y }",
+    "mixed": "export fn f(inout x: u32, independent y: u32) { x = (ror(x, 8) + y) & rol(y, 3) }",
+    "loop": "export fn f(inout x: u32, independent k: [u32; 4]) { loop i in 0..4 { x = rol(x, 5) ^ (x & k[i]) } }",
+}
+CASES = [
+    ("adder", "cortex-m4"),
+    ("adder", "rv32i"),
+    ("mixed", "rv32i-ise"),
+    ("loop", "cortex-m4"),
+    ("loop", "rv32i"),
+]
+SHARE_REGISTER = r"\b[rtas]\d+\b"
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    @cache
+    def code(name, target):
+        path = tmp_path_factory.mktemp("source") / "f.duo"
+        path.write_text(SOURCES[name])
+        return duomask.compile_file(path, duomask.Options(target)).code
+
+    return lambda name, target: code(name, target).split("\n")
+
+
+@pytest.fixture
+def verify(tmp_path):
+    def report(lines):
+        (tmp_path / "f.S").write_text("\n".join(lines))
+        return duomask.verify_assembly(tmp_path / "f.S").functions[0]
+
+    return report
+
+
+def clears(lines):
+    return [n for n, line in enumerate(lines) if re.search(r"/\* (mask\.\S+ )?clear", line)]
+
+
+def operations(lines):
+    """The lines that compute on shares and have three registers, with those registers."""
+    found = ((n, re.findall(SHARE_REGISTER, line.partition("/*")[0])) for n, line in enumerate(lines))
+    return [(n, names) for n, names in found if len(names) == 3 and not re.search("clear|control", lines[n])]
+
+
+def replaced(lines, at, registers):
+    supply = iter(registers)
+    return [*lines[:at], re.sub(SHARE_REGISTER, lambda _: next(supply), lines[at], count=3), *lines[at + 1 :]]
+
+
+def some(items, count):
+    return random.Random(0).sample(items, min(count, len(items)))
+
+
+@pytest.mark.parametrize(("name", "target"), CASES)
+def test_dropping_a_clear(compiled, verify, name, target):
+    """A clear may be redundant, as when another follows it. Most are not, and without any the code always leaks."""
+    lines = compiled(name, target)
+    assert verify(lines).verdict == "proved"
+    assert verify([line for n, line in enumerate(lines) if n not in clears(lines)]).verdict == "leak"
+    verdicts = Counter(verify(lines[:n] + lines[n + 1 :]).verdict for n in some(clears(lines), 12))
+    print(verdicts)
+    assert verdicts["proved"] < verdicts.total() / 2
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
+def test_dropping_the_refresh(compiled, verify, target):
+    """The random pointer is the fourth argument. A zero takes the place of what is loaded through it."""
+    lines = compiled("related", target)
+    assert verify(lines).verdict == "proved"
+    load, zero = (
+        (r"ldr (\w+), \[r3, #0\]", r"mov.w \1, #0") if target == "cortex-m4" else (r"lw (\w+), 0\(a3\)", r"mv \1, zero")
+    )
+    mutant, count = re.subn(load, zero, "\n".join(lines))
+    assert count
+    assert any(finding.witness and finding.witness.equal_masks for finding in verify([mutant]).findings)
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
+def test_dropping_the_promise_of_independence(compiled, verify, target):
+    report = verify([line.replace("independent ", "") for line in compiled("adder", target)])
+    witnesses = [finding.witness for finding in report.findings if finding.witness]
+    assert witnesses and all(witness.equal_masks for witness in witnesses)
+
+
+@pytest.mark.parametrize(("name", "target"), CASES)
+def test_swapping_two_registers(compiled, verify, name, target):
+    """An instruction writes its first source instead of its destination, and reads the destination instead."""
+    lines = compiled(name, target)
+    mutants = [replaced(lines, n, (a, d, b)) for n, (d, a, b) in operations(lines) if a != d]
+    mutants += [replaced(lines, n, (b, a, d)) for n, (d, a, b) in operations(lines) if b != d]
+    verdicts = Counter(verify(mutant).verdict for mutant in some(mutants, 6))
+    print(verdicts)
+    assert verdicts["proved"] < verdicts.total() / 2
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
+def test_swapping_two_operands(compiled, verify, target):
+    """The result is the same, so only the operand latches can tell."""
+    lines = compiled("adder", target)
+    commutative = [(n, names) for n, names in operations(lines) if re.match(r" *(eor|xor|and|or)[^n#][^#]*$", lines[n])]
+    reports = [verify(replaced(lines, n, (d, b, a))) for n, (d, a, b) in some(commutative, 16)]
+    print(Counter(report.verdict for report in reports))
+    assert any(report.verdict == "leak" for report in reports)
+    assert {finding.channel for report in reports for finding in report.findings} <= {"operand A", "operand B"}
+
+
+@pytest.mark.parametrize(("name", "target"), CASES)
+def test_loading_one_share_for_the_other(compiled, verify, name, target):
+    base = 1 if name == "adder" else 0
+    second, first = (f"[r{base}, #4]", f"[r{base}, #0]") if target == "cortex-m4" else (f"4(a{base})", f"0(a{base})")
+    lines = compiled(name, target)
+    at = next(n for n, line in enumerate(lines) if second in line and line.split()[0] in ("ldr", "lw"))
+    assert verify([*lines[:at], lines[at].replace(second, first), *lines[at + 1 :]]).verdict != "proved"
