@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from duomask.errors import DuomaskError
+from duomask import images
 from duomask.options import LEVELS
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from duomask.sim import Report
 
 _ROWS = 25
-_ARGUMENTS = """\
+ARGUMENTS = """\
 arguments of the function, in order:
   secret:NAME:u32x4   a pointer to shares, as generated functions take them
   split:NAME:16       two pointers, to the two shares of 16 secret bytes
@@ -27,7 +27,8 @@ arguments of the function, in order:
   rng                 a duo_rng, by value
   64                  an integer
 End an input with =VALUE to pin it: secret:x:u32x2=1,0xff or public:nonce:2=00ff.
-
+"""
+_EXAMPLE = """
 example:
   duomask tvla firmware.elf add32 out:8 secret:x:u32 secret:y:u32 random:2
 """
@@ -38,7 +39,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
         "tvla",
         help="run t-tests on simulated traces of a function in a linked ELF file",
         description="Run t-tests on simulated traces of a function in a linked ELF file.",
-        epilog=_ARGUMENTS,
+        epilog=ARGUMENTS + _EXAMPLE,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.set_defaults(run=_run)
@@ -54,7 +55,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
         "--port",
         action="append",
         default=[],
-        type=_port,
+        type=port,
         metavar="ADDRESS=WORD",
         help="a device register; WORD may be 'random'",
     )
@@ -74,7 +75,7 @@ def register(commands: "argparse._SubParsersAction[Any]") -> None:
     add("--json", action="store_true", help="print the report as JSON")
 
 
-def _port(text: str) -> tuple[int, int | None]:
+def port(text: str) -> tuple[int, int | None]:
     address, _, word = text.partition("=")
     try:
         return int(address, 0), None if word == "random" else int(word, 0)
@@ -85,12 +86,8 @@ def _port(text: str) -> tuple[int, int | None]:
 def _run(options: argparse.Namespace) -> int:
     from rich.console import Console
 
-    from duomask.sim.plot import image_format
-
     if options.plot:  # refuse now, rather than after a long campaign
-        image_format(options.plot)
-        if not options.plot.parent.is_dir():
-            raise DuomaskError(f"cannot write {options.plot}: there is no such folder")
+        images.check_path(options.plot)
     report = _assess(options)
     if options.json:
         print(json.dumps(report.to_json(), indent=2))

@@ -6,13 +6,13 @@ from enum import StrEnum
 from functools import partial
 
 from duomask.errors import DuomaskError
-from duomask.sim.arguments import MAX_BYTES, Argument, Input, Public, Random, Rng, Scratch, Secret, Split
+from duomask.sim.arguments import MAX_BYTES, Argument, Input, Output, Public, Random, Rng, Scratch, Secret, Split
 from duomask.sim.elf import Firmware, Region
 from duomask.sim.findings import Flaw
 from duomask.sim.machine import Machine
 from duomask.sim.memory import Memory
 from duomask.sim.operations import ONES, SIGN
-from duomask.sim.tape import PUBLIC, RANDOM, SECRET, Tape, Word
+from duomask.sim.tape import PUBLIC, RANDOM, SECRET, Tape, Word, witness
 
 _MAX_ARGUMENTS = 32
 _SPACING = 2 * MAX_BYTES  # between buffers, so that an overrun meets no other
@@ -87,6 +87,24 @@ class Caller:
         self.random_bytes += size
         machine.registers[isa.arguments[0]] = 0
         machine.pc = machine.pin(machine.registers[isa.link], Flaw.PATH) & ~1
+
+    def result(self, machine: Machine) -> int:
+        return witness(machine.registers[self._firmware.core.isa.arguments[0]])
+
+    def outputs(self) -> tuple[bytes, ...]:
+        return tuple(bytes(witness(self.memory.read(at, 1)) for at in range(r.start, r.end)) for r in self._outputs())
+
+    def omissions(self, machine: Machine) -> list[str]:
+        """A complaint about each `Output` that the call has not written in full."""
+        written = self.memory.written_bytes()
+        return [
+            f"the call returns {self.result(machine):#x} and leaves {missing} bytes of {region.name} unwritten"
+            for region in self._outputs()
+            if (missing := sum(at not in written for at in range(region.start, region.end)))
+        ]
+
+    def _outputs(self) -> list[Region]:
+        return [region for buffer, region in self.buffers if isinstance(buffer, Output)]
 
     def _read_port(self, value: int | None) -> Word:
         if value is not None:

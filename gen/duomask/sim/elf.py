@@ -36,9 +36,10 @@ class Region:
 
 
 @dataclass(frozen=True)
-class _Symbol:
+class Symbol:
     name: str
     address: int
+    size: int
     is_function: bool
     is_local: bool
     in_code: bool
@@ -91,14 +92,15 @@ class Firmware:
             raise DuomaskError(f"{self.path} has no sections to load")
         return tuple(regions)
 
-    def _read_symbols(self, elf: ELFFile) -> list[_Symbol]:
+    def _read_symbols(self, elf: ELFFile) -> list[Symbol]:
         sections = list(elf.iter_sections())
         code = {index for index, section in enumerate(sections) if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR}
         return [
-            _Symbol(
+            Symbol(
                 symbol.name,
                 # Bit 0 of a code address only says that the code is Thumb.
                 symbol["st_value"] & ~1 if symbol["st_shndx"] in code else symbol["st_value"],
+                symbol["st_size"],
                 symbol["st_info"]["type"] == "STT_FUNC",
                 symbol["st_info"]["bind"] == "STB_LOCAL",
                 symbol["st_shndx"] in code,
@@ -136,11 +138,13 @@ class Firmware:
 
     def place(self, address: int) -> str:
         """The inverse of `address`."""
+        symbol = self.owner(address)
+        return f"{symbol.name}+{address - symbol.address:#x}" if symbol else hex(address)
+
+    def owner(self, address: int) -> Symbol | None:
+        """The nearest function at or before `address`."""
         index = bisect_right(self._landmarks, address, key=lambda symbol: symbol.address)
-        if not index:
-            return hex(address)
-        symbol = self._landmarks[index - 1]
-        return f"{symbol.name}+{address - symbol.address:#x}"
+        return self._landmarks[index - 1] if index else None
 
     def source_line(self, address: int) -> str | None:
         """`file:line`, if there is debugging information."""
@@ -148,7 +152,7 @@ class Firmware:
         return (self._lines[index - 1][1] or None) if index else None
 
     @cached_property
-    def _landmarks(self) -> list[_Symbol]:
+    def _landmarks(self) -> list[Symbol]:
         named = (s for s in self._symbols if s.in_code and (s.is_function or not s.is_local))
         return sorted(named, key=lambda symbol: (symbol.address, symbol.is_function))
 

@@ -52,6 +52,9 @@ class Memory:
             ]
             self._words[aligned] = on.join(pieces, 8)
 
+    def written_bytes(self) -> set[int]:
+        return {at for start, size in self.written for at in range(start, start + size)}
+
     def _byte(self, address: int) -> Word:
         aligned, at = address & ~3, address & 3
         if aligned in self._pieces:

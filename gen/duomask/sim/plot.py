@@ -1,12 +1,11 @@
 """Draws |t| over time."""
 
-import io
 import os
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from duomask import images
 from duomask.errors import DuomaskError
 from duomask.sim.channels import CHANNELS
 from duomask.sim.moments import Floats
@@ -15,20 +14,13 @@ _COLUMNS = 1000  # longer calls show the peak of each stretch
 _CEILING = 1000.0  # t can be infinite
 
 
-def image_format(path: str | os.PathLike[str]) -> str:
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".png", ".svg"):
-        raise DuomaskError(f"cannot draw to {os.fspath(path)}", hint="name a .png or .svg file")
-    return suffix[1:]
-
-
 def draw(
     path: str | os.PathLike[str], title: str, t: Floats, sites: NDArray[np.int32], steps: int, threshold: float
 ) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
-    kind = image_format(path)
+    images.check_path(path)
     if not len(t):
         raise DuomaskError("there is no t-test to draw")
     stretch = -(-steps // _COLUMNS)
@@ -50,10 +42,4 @@ def draw(
         axes.set_ylabel(f"|t| of the {label}")
     panels[-1].set_xlabel("instructions executed")
     panels[0].legend(loc="upper left", bbox_to_anchor=(1, 1), markerscale=3, frameon=False)
-    image = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "duomask"}):  # the same bytes on every run
-        figure.savefig(image, format=kind, dpi=120, metadata={"Date": None} if kind == "svg" else None)
-    try:
-        Path(path).write_bytes(image.getvalue())
-    except OSError as error:
-        raise DuomaskError(f"cannot write {os.fspath(path)}: {error.strerror}") from error
+    images.save(figure, path)

@@ -70,14 +70,14 @@ class Tape:
     def constant(self, value: int) -> Word:
         return value & ONES
 
-    def draw(self, origin: int = RANDOM) -> Node:
+    def draw(self, origin: int = RANDOM) -> Word:
         return self._append(Node(ops.FRESH, 0, 0, origin, self._random.getrandbits(32), len(self.nodes)))
 
     def fresh(self) -> Word:
         """A mask from the core's own generator."""
         return 0 if self._stuck_hardware else self.draw()
 
-    def input(self, index: int, origin: int, value: int) -> Node:
+    def input(self, index: int, origin: int, value: int) -> Word:
         return self._append(Node(ops.INPUT, 0, index, origin, value, len(self.nodes)))
 
     def lookup(self, address: Node, region: int, value: int, check: int) -> Node:
@@ -186,3 +186,16 @@ class Tape:
         for index, part in enumerate(parts):
             word = self.or_(word, self.shl(part, index * width))
         return word
+
+
+class Witness(Tape):
+    """Computes one trace and writes nothing down, which is all that timing a call needs."""
+
+    def draw(self, origin: int = RANDOM) -> Word:
+        return self._random.getrandbits(32)
+
+    def input(self, index: int, origin: int, value: int) -> Word:
+        return value
+
+    def meet(self, a: Word, b: Word) -> None:
+        pass

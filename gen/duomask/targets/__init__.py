@@ -1,6 +1,6 @@
 """The cores that duomask generates code for. A new core is one row of `CORES`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from duomask.targets.isa import InstructionSet
@@ -15,8 +15,11 @@ class Core:
     name: str
     isa: InstructionSet
     pipeline: Pipeline
-    cycles: Callable[[Iterable[Executed]], int]
+    costs: Callable[[Iterable[Executed]], Iterator[int]]  # the cycles of each instruction
     model: str  # the core whose latches and cycles stand in for this one's
+
+    def cycles(self, trace: Iterable[Executed]) -> int:
+        return sum(self.costs(trace))
 
 
 CORES = {

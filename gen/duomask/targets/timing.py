@@ -1,6 +1,6 @@
-"""Cycle models. Each takes the instructions of one call, in the order they run. Memory has no wait states."""
+"""Cycle models. Each yields the cycles of every instruction of one call, in order. Memory has no wait states."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from duomask.targets.isa import Form, Instruction
@@ -16,9 +16,8 @@ class Executed(NamedTuple):
 _TRANSFERS = (Form.LOAD, Form.STORE, Form.PUSH, Form.POP)
 
 
-def cortex_m_cycles(trace: Iterable[Executed]) -> int:
+def cortex_m_cycles(trace: Iterable[Executed]) -> Iterator[int]:
     """The Cortex-M3 manual's figures (Arm DDI 0337I), with the pairing rules that jnk0le measured."""
-    cycles = 0
     last: Executed | None = None
     misaligned = -1  # 32-bit instructions at 2 mod 4 in a row since a load; -1 if none is being counted
     for step in trace:
@@ -28,11 +27,11 @@ def cortex_m_cycles(trace: Iterable[Executed]) -> int:
         if form in (Form.LOAD, Form.STORE):
             new_base = last is not None and now.src[0] in last.instruction.dst
             paired = before is Form.LOAD and not new_base
-            cycles += (2 if form is Form.LOAD else 1) - paired + (new_base and before not in _TRANSFERS)
+            cycles = (2 if form is Form.LOAD else 1) - paired + (new_base and before not in _TRANSFERS)
         elif form in (Form.PUSH, Form.POP):
-            cycles += 1 + len(now.src or now.dst)
+            cycles = 1 + len(now.src or now.dst)
         else:
-            cycles += not (form is Form.NOP and before is Form.LOAD)
+            cycles = 0 if form is Form.NOP and before is Form.LOAD else 1
         cycles += form in (Form.LOAD, Form.POP) and before is Form.STORE
         cycles += 2 * step.taken + (last is not None and last.taken and straddles)
         if form in (Form.LOAD, Form.PUSH, Form.POP):
@@ -41,15 +40,15 @@ def cortex_m_cycles(trace: Iterable[Executed]) -> int:
             misaligned = misaligned + 1 if straddles else -1
             cycles += misaligned == 3
         last = step
-    return cycles
+        yield cycles
 
 
-def scarv_cycles(trace: Iterable[Executed]) -> int:
+def scarv_cycles(trace: Iterable[Executed]) -> Iterator[int]:
     """Five stages in step.
 
     Only a load stalls its user, and a read port that is not in use keeps comparing its last register.
     """
-    cycles = slot = 0
+    slot = 0
     ready: dict[int, int] = {}  # register -> first issue slot that can read it
     ports: list[tuple[int, ...]] = [(), ()]
     for now, _, _, taken in trace:
@@ -63,5 +62,4 @@ def scarv_cycles(trace: Iterable[Executed]) -> int:
         for register in now.dst:
             ready[register] = slot + 4 if now.opcode.form is Form.LOAD and register else 0
         slot += 6 if taken else 1
-        cycles += stall + (6 if taken else now.opcode.cycles)
-    return cycles
+        yield stall + (6 if taken else now.opcode.cycles)

@@ -1,0 +1,1 @@
+"""The library's own benchmark, which `scripts/bench` runs."""

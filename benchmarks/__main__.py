@@ -1,0 +1,89 @@
+"""The command line of `scripts/bench`."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks import ciphers as limits
+from benchmarks.ciphers import CIPHERS, TARGETS, Cipher
+from benchmarks.library import COMPILERS, Library, generate
+from duomask import DuomaskError, Options
+from duomask.cli.bench import describe, table
+
+
+def _held(figure: int, limit: int | None) -> str:
+    return f"{figure:,}" + (f" {'<=' if figure <= limit else 'OVER'} {limit:,}" if limit else "")
+
+
+def _show_speed(library: Library, ciphers: Sequence[Cipher], counts: Sequence[int]) -> None:
+    rows = []
+    for cipher in ciphers:
+        goals = cipher.goals.get(library.target, {}) if library.bulk else {}
+        for blocks in counts or sorted(goals or {1}):
+            call = library.encryption(cipher, blocks)
+            limit = limits.ONE_BLOCK_RANDOM if blocks == 1 else cipher.bulk_random_bytes
+            held = library.target == "cortex-m4" and blocks in goals
+            cycles, drawn = (-(-figure // blocks) for figure in (call.cycles, call.random_bytes))
+            plain = library.plain(cipher, blocks).cycles // blocks
+            rows.append([cipher.title, blocks, _held(cycles, goals.get(blocks)), plain, _held(drawn, limit * held)])
+    title = library.target + ("" if library.bulk else ", DUOMASK_BULK=OFF")
+    print(table([title, "blocks", "cycles a block", "unmasked", "random bytes a block"], rows), end="\n\n")
+
+
+def _show_sizes(library: Library, ciphers: Sequence[Cipher]) -> None:
+    rows = []
+    for cipher in ciphers:
+        small = cipher.name == "chacha20" and not library.bulk
+        code, stack = (
+            (limits.SMALL_CHACHA20_CODE, limits.SMALL_CHACHA20_STACK) if small else (limits.CODE, limits.STACK)
+        )
+        calls = [
+            m
+            for blocks in {1, cipher.bulk_blocks if library.bulk else 1}
+            for m in library.call(cipher, blocks, back=True).values()
+        ]
+        sizes = [_held(library.code_bytes(cipher, direction), code) for direction in cipher.directions]
+        deepest = _held(max(call.stack_bytes for call in calls), stack)
+        rows.append([cipher.title, sizes[0], sizes[-1], deepest, calls[0].context_bytes, calls[0].cycles])
+    title = library.target + ("" if library.bulk else ", DUOMASK_BULK=OFF")
+    print(table([title, "code to encrypt", "to decrypt", "stack", "context", "key schedule cycles"], rows), end="\n\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description="Measure the library through its C API.")
+    add = parser.add_argument
+    add("--target", action="append", choices=COMPILERS, help=f"repeatable (default: {', '.join(TARGETS)})")
+    add("--cipher", action="append", choices=CIPHERS, help="repeatable (default: all)")
+    add("--blocks", action="append", type=int, help="in a call; repeatable. Leaves out the sizes")
+    add("--profile", choices=("line", "function"), help="list where the cycles go. Leaves out the sizes")
+    add("--fresh", action="store_true", help="compile the kernels from their sources, not taking the committed ones")
+    add("--kernels", type=Path, metavar="DIR", help="take the units that `duomask compile` wrote there")
+    add("--leakage", default="pipeline", help="another level than pipeline implies --fresh")
+    options = parser.parse_args()
+    ciphers = [CIPHERS[name] for name in options.cipher or CIPHERS]
+    with tempfile.TemporaryDirectory() as temporary:
+        for target in options.target or TARGETS:
+            folder, kernels = Path(temporary, target), options.kernels and options.kernels.resolve()
+            if options.fresh or options.leakage != "pipeline":
+                kernels = generate(Options(target, options.leakage), ciphers, folder / "kernels")
+            library = Library(target, folder / "bulk", kernels=kernels)
+            _show_speed(library, ciphers, options.blocks)
+            for cipher in ciphers if options.profile else ():
+                for blocks in options.blocks or cipher.goals.get(target, [1]):
+                    call = library.call(cipher, blocks, profile=True)[cipher.directions[0]]
+                    print(describe([call], options.profile), end="\n\n")
+            if target == "cortex-m4" and not (options.blocks or options.profile):
+                small = Library(target, folder / "small", bulk=False, kernels=kernels)
+                _show_sizes(library, ciphers)
+                _show_speed(small, ciphers, ())
+                _show_sizes(small, ciphers)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except DuomaskError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.status)

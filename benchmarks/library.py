@@ -1,0 +1,145 @@
+"""Builds the library as its default CMake build does, with GCC at -O2, and measures calls of its C API."""
+
+import random
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from benchmarks.ciphers import Cipher
+from duomask import DuomaskError, Options, compile_file
+from duomask.bench import Measurement, measure_function
+from duomask.sim import Argument, Firmware, Output, Public, Rng, Split
+
+ROOT = Path(__file__).resolve().parents[1]
+_ARM, _RISCV = "arm-none-eabi", "riscv64-unknown-elf"
+COMPILERS = {
+    "cortex-m4": (_ARM, "-mcpu=cortex-m4", "-mthumb"),
+    "rv32i": (_RISCV, "-march=rv32i", "-mabi=ilp32"),
+    "rv32i-zbb": (_RISCV, "-march=rv32i_zbb", "-mabi=ilp32"),
+    "rv32i-ise": (_RISCV, "-march=rv32im", "-mabi=ilp32"),
+}
+
+
+def committed(target: str) -> Path:
+    return ROOT / "lib/generated" / target.replace("cortex-m4", "cortex-m")
+
+
+def generate(options: Options, ciphers: Iterable[Cipher], folder: Path) -> Path:
+    """The kernels that `ciphers` need. A unit that is already in `folder` is kept."""
+    for pattern in ("core/duo_*.duo", *(f"*/duo_{cipher.name}*.duo" for cipher in ciphers)):
+        for unit in sorted((ROOT / "lib").glob(pattern)):
+            if not (folder / f"{unit.stem}.S").exists():
+                compile_file(unit, options).write(folder)
+    return folder
+
+
+def _run(*command: object, cwd: Path | None = None) -> str:
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise DuomaskError(f"{command[0]} failed:\n{done.stderr}")
+    return done.stdout.strip()
+
+
+@cache
+def _runtime(target: str) -> tuple[Path, list[object]]:
+    """picolibc's headers, and the libraries to link."""
+    triple, *flags = (word.replace("_zbb", "") for word in COMPILERS[target])
+    picolibc = Path("/usr/lib/picolibc", triple)
+    variant, libgcc = (_run(f"{triple}-gcc", *flags, f"-print-{x}") for x in ("multi-directory", "libgcc-file-name"))
+    return picolibc / "include", [picolibc / "lib" / variant / "libc.a", libgcc]
+
+
+class Library:
+    """One build, made in `folder`. The units in `kernels` replace the committed ones."""
+
+    def __init__(self, target: str, folder: Path, *, bulk: bool = True, kernels: Path | None = None) -> None:
+        self.target, self.bulk, self._folder = target, bulk, folder
+        self._generated = [kernels, committed(target)] if kernels else [committed(target)]
+        self._assembly = sorted({p.name: p for f in reversed(self._generated) for p in f.glob("*.S")}.values())
+        self._calls: dict[tuple[str, int, bool, bool], dict[str, Measurement]] = {}
+
+    @cached_property
+    def _objects(self) -> list[Path]:
+        includes = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "lib", *self._generated)]
+        flags = ["-std=c99", "-O2", "-DNDEBUG", "-ffunction-sections", "-fdata-sections", *includes]
+        flags += ["-isystem", str(_runtime(self.target)[0]), f"-DDUOMASK_BULK={self.bulk:d}"]
+        objects = []
+        for index, source in enumerate([*sorted(ROOT.glob("lib/*/*.c")), *sorted(ROOT.glob("benchmarks/*.c"))]):
+            objects.append(self._folder / f"{index}.o")
+            self._gcc(*flags, "-g1", "-c", source, "-o", objects[-1])
+        self._gcc("-c", *self._assembly)
+        return objects + [self._folder / f"{source.stem}.o" for source in self._assembly]
+
+    def _gcc(self, *arguments: object) -> None:
+        triple, *cpu = COMPILERS[self.target]
+        self._folder.mkdir(parents=True, exist_ok=True)
+        _run(f"{triple}-gcc", *cpu, *arguments, cwd=self._folder)
+
+    def _link(self, roots: Sequence[str]) -> Path:
+        elf = self._folder / f"{roots[0]}.elf"
+        keep = [f"-Wl,--require-defined={root}" for root in roots]
+        libraries = _runtime(self.target)[1]
+        self._gcc("-nostdlib", "-Wl,--gc-sections", f"-e{roots[0]}", *keep, *self._objects, *libraries, "-o", elf)
+        return elf
+
+    def _firmware(self, entry: str) -> Firmware:
+        elf = self._folder / f"{entry}.elf"
+        return Firmware(elf if elf.exists() else self._link([entry]))
+
+    def call(self, cipher: Cipher, blocks: int, *, back: bool = False, profile: bool = False) -> dict[str, Measurement]:
+        """Of `init_shares` and of encryption, and with `back` of decryption too, by those functions' last names."""
+        key = cipher.name, blocks, back and len(cipher.directions) > 1, profile
+        if key not in self._calls:
+            self._calls[key] = self._measure(cipher, *key[1:])
+        return self._calls[key]
+
+    def _measure(self, cipher: Cipher, blocks: int, back: bool, profile: bool) -> dict[str, Measurement]:
+        key, message = inputs(cipher, blocks)
+        length, names = len(message), ("init_shares", *cipher.directions[: 1 + back])
+        arguments: list[Argument] = [Output(length), Output(length) if back else 0]
+        arguments += [Public("message", length, message), length, Rng(), Split("key", len(key), key)]
+        measured = measure_function(
+            self._firmware(f"bench_{cipher.name}"),
+            f"bench_{cipher.name}",
+            arguments,
+            within=list(map(cipher.function, names)),
+            assembly=self._assembly if profile else (),
+            message_bytes=length,
+        )
+        if measured[0].outputs != (self.plain(cipher, blocks).outputs[0], message)[: 1 + back]:
+            raise DuomaskError(f"{cipher.title} computes the wrong result for {blocks} block(s) on {self.target}")
+        context_bytes = self._context_bytes(cipher)
+        return {name: replace(m, context_bytes=context_bytes) for name, m in zip(names, measured, strict=True)}
+
+    def encryption(self, cipher: Cipher, blocks: int) -> Measurement:
+        return self.call(cipher, blocks)[cipher.directions[0]]
+
+    def plain(self, cipher: Cipher, blocks: int) -> Measurement:
+        """The unmasked cipher."""
+        return self.plain_on(cipher, *inputs(cipher, blocks))
+
+    def plain_on(self, cipher: Cipher, key: bytes, message: bytes) -> Measurement:
+        name, length = f"plain_{cipher.name}", len(message)
+        arguments = Output(length), Public("message", length, message), length, Public("key", len(key), key)
+        within = [f"{name}_encrypt"]
+        return measure_function(self._firmware(name), name, arguments, within=within, message_bytes=length)[0]
+
+    def code_bytes(self, cipher: Cipher, direction: str) -> int:
+        """The code and constants that a program links for one direction, with every key size's schedule."""
+        names = [direction, "init", "init_shares", "wipe"] + ["start"] * (direction == "xor")
+        with self._link(list(map(cipher.function, names))).open("rb") as file:
+            return sum(s["sh_size"] for s in ELFFile(file).iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC)
+
+    def _context_bytes(self, cipher: Cipher) -> int:
+        return sum(region.size for region in self._firmware(f"bench_{cipher.name}").regions if region.name == ".bss")
+
+
+def inputs(cipher: Cipher, blocks: int) -> tuple[bytes, bytes]:
+    """A key and a message."""
+    source = random.Random(blocks)
+    return source.randbytes(cipher.key_bytes), source.randbytes(blocks * cipher.block_bytes)

@@ -1,0 +1,176 @@
+"""Measures a function of a linked ELF file by running it once."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from duomask.api import Generated
+from duomask.bench.kernels import listing_of
+from duomask.bench.measurement import Measurement, Site, generated_site
+from duomask.errors import DuomaskError
+from duomask.listing import Code
+from duomask.sim.arguments import Argument, Output, Scratch, Secret
+from duomask.sim.caller import Caller
+from duomask.sim.decoding import Decoded
+from duomask.sim.elf import Firmware
+from duomask.sim.machine import Machine
+from duomask.sim.path import enter, follow
+from duomask.sim.tape import Witness, witness
+from duomask.targets.isa import Form, Instruction, Role
+from duomask.targets.timing import Executed
+
+MAX_INSTRUCTIONS = 10_000_000
+_CONTROL = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN)
+
+
+def measure_function(
+    firmware: Firmware | str | os.PathLike[str],
+    function: str,
+    arguments: Sequence[Argument] = (),
+    *,
+    within: Sequence[str] = (),
+    assembly: Sequence[Generated | str | Path] = (),
+    message_bytes: int | None = None,
+    ports: Mapping[int, int | None] | None = None,
+    max_instructions: int = MAX_INSTRUCTIONS,
+) -> list[Measurement]:
+    """Call `function`, with `arguments` and `ports` as for `duomask.sim.trace`.
+
+    There is one measurement of the whole call, or one of all the calls that it makes to each function of `within`.
+    `assembly` is the generated code that was linked in, which knows its source lines, spills and clears.
+    """
+    if message_bytes is not None and message_bytes < 1:
+        raise DuomaskError("a message has at least one byte")
+    firmware = firmware if isinstance(firmware, Firmware) else Firmware(firmware)
+    sites = _Sites(firmware, assembly)
+    on = Witness()
+    caller = Caller(on, firmware, arguments, (), ports or {})
+    drawn = 0 if within else caller.random_bytes  # words drawn beforehand count for the whole call
+    meters = [_Meter(name, firmware.address(name), drawn) for name in within or [function]]
+    machine = enter(firmware, function, on, caller, frozenset())
+    watch = _Watch(firmware, machine, caller, meters)
+    executed, _ = follow(firmware, machine, caller, watch.step, max_instructions)
+    for finding in machine.findings.values():
+        raise DuomaskError(f"at {firmware.place(finding.address)}: {finding.instruction}: {finding.message}")
+    for omission in caller.omissions(machine):
+        raise DuomaskError(omission, hint="the figures of a call that did not do its work would mislead")
+    watch.finish()
+
+    costs = list(firmware.core.costs(executed))
+    kept = sum(8 * a.limbs * a.count for a in arguments if isinstance(a, Secret))
+    kept += sum(a.size for a in arguments if isinstance(a, Scratch) and not isinstance(a, Output))
+    measurements = []
+    for meter in meters:
+        if not meter.spans:
+            raise DuomaskError(f"{function} never calls {meter.name}", hint="was it inlined?")
+        steps: dict[int, Executed] = {}
+        cycles: Counter[int] = Counter()
+        for span in meter.spans:
+            for index in span:
+                step = executed[index]
+                steps[step.address] = step
+                cycles[step.address] += costs[index]
+        by_site: Counter[Site] = Counter()
+        for address, step in steps.items():
+            by_site[sites.of(step)] += cycles[address]
+        measurements.append(
+            Measurement(
+                meter.name,
+                firmware.core.model,
+                sum(map(len, meter.spans)),
+                _code_bytes(firmware, list(steps.values())),
+                meter.stack_bytes,
+                kept,
+                meter.random_bytes,
+                by_site,
+                message_bytes,
+                caller.outputs(),
+            )
+        )
+    return measurements
+
+
+@dataclass
+class _Meter:
+    name: str
+    entry: int
+    random_bytes: int
+    stack_bytes: int = 0
+    spans: list[range] = field(default_factory=list)  # of executed instructions, one for each call
+    # Of the call in progress:
+    back: int | None = None
+    top: int = 0
+    first: int = 0
+
+
+class _Watch:
+    """Runs instructions, and notes when each metered function is entered and left."""
+
+    def __init__(self, firmware: Firmware, machine: Machine, caller: Caller, meters: Sequence[_Meter]) -> None:
+        self._isa, self._machine, self._caller, self._meters = firmware.core.isa, machine, caller, meters
+        self._count = 0
+
+    def step(self, now: Decoded, size: int) -> None:
+        machine, stack_pointer = self._machine, self._isa.stack_pointer
+        pc, top = machine.pc, witness(machine.registers[stack_pointer])
+        for meter in self._meters:
+            if meter.back is not None:
+                if pc == meter.back and top >= meter.top:
+                    self._leave(meter)
+                elif meter.top - top > meter.stack_bytes:
+                    meter.stack_bytes = meter.top - top
+            if pc == meter.entry and meter.back is None:
+                meter.back, meter.top, meter.first = witness(machine.registers[self._isa.link]) & ~1, top, self._count
+                meter.random_bytes -= self._caller.random_bytes
+        machine.step(now, size)
+        self._count += 1
+
+    def finish(self) -> None:
+        for meter in self._meters:
+            if meter.back is not None:
+                self._leave(meter)
+
+    def _leave(self, meter: _Meter) -> None:
+        meter.back = None
+        meter.spans.append(range(meter.first, self._count))
+        meter.random_bytes += self._caller.random_bytes
+
+
+class _Sites:
+    def __init__(self, firmware: Firmware, assembly: Sequence[Generated | str | Path]) -> None:
+        self._firmware = firmware
+        # By name and size, since outlined routines of different files may share a name.
+        self._generated: dict[tuple[str, int], dict[int, Instruction]] = defaultdict(dict)
+        for code in map(Code, map(listing_of, assembly)):
+            for instruction, (offset, _) in zip(code.instructions, code.layout, strict=True):
+                name = code.owners[instruction]
+                self._generated[name, code.sizes[name]][offset] = instruction
+
+    def of(self, step: Executed) -> Site:
+        owner = self._firmware.owner(step.address)
+        name = owner.name if owner else hex(step.address)
+        if owner and (known := self._generated[name, owner.size].get(step.address - owner.address)):
+            return generated_site(name, known)
+        return Site(name, self._firmware.source_line(step.address) or name, self._role(step.instruction).value)
+
+    def _role(self, instruction: Instruction) -> Role:
+        """All that the bytes tell. A clear looks like any other instruction."""
+        form = instruction.opcode.form
+        if form in (Form.LOAD, Form.STORE, Form.PUSH, Form.POP):
+            on_stack = self._firmware.core.isa.stack_pointer in instruction.src[:1]
+            return Role.SPILL if on_stack or instruction.opcode.name.startswith(("push", "pop")) else Role.MEMORY
+        return Role.CONTROL if form in _CONTROL else Role.LOGIC
+
+
+def _code_bytes(firmware: Firmware, steps: Sequence[Executed]) -> int:
+    """Whole functions, where their symbols have a size; elsewhere, the instructions that ran."""
+    sizes: dict[int, int] = {}
+    for step in steps:
+        owner = firmware.owner(step.address)
+        if owner and step.address < owner.address + owner.size:
+            sizes[owner.address] = owner.size
+        else:
+            sizes[step.address] = step.size
+    return sum(sizes.values())

@@ -1,0 +1,166 @@
+"""`duomask bench`. The simulator loads only when it runs, so that other commands start fast."""
+
+import argparse
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from duomask import api, images
+from duomask.cli.common import add_define_option, add_model_options, options_of
+from duomask.cli.tvla import ARGUMENTS, port
+from duomask.errors import DuomaskError
+
+if TYPE_CHECKING:
+    from duomask.bench import Measurement
+
+_ROWS = 25
+_LENGTH = re.compile(r"(?<![^:x])N(?:/([1-9]\d{0,6}))?$")
+_EXAMPLES = """\
+With --lengths, a size or an integer may be N, the message's bytes, or N/16, its blocks.
+
+examples:
+  duomask bench cipher.duo --target cortex-m4 --profile line
+  duomask bench firmware.elf encrypt out:N public:in:N N/16 rng --lengths 16,64,256 --plot speed.svg
+"""
+_FOR_SOURCE = ("target", "leakage", "probe", "reserve", "define")
+_FOR_ELF = ("within", "assembly", "port", "max_instructions")
+
+
+def register(commands: Any) -> None:
+    summary = "report modelled cycles, sizes and randomness"
+    parser = commands.add_parser(
+        "bench",
+        help=summary,
+        description=summary.capitalize() + ".",
+        epilog=ARGUMENTS + _EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(run=_run)
+    parser.add_argument("file", type=Path, help="a .duo file, a generated .S file, or a linked ELF file")
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="FUNCTION",
+        help="the kernels to measure (default: all); for an ELF file, one function and its arguments",
+    )
+    add_model_options(parser, target_required=False)
+    add_define_option(parser)
+    add = parser.add_argument
+    add("--lengths", type=_lengths, default=[], metavar="N,N", help="measure messages of these numbers of bytes")
+    add("--profile", choices=("line", "function"), help="also list where the cycles go")
+    add("--plot", type=Path, metavar="FILE", help="draw cycles per byte over length, as .png or .svg")
+
+    add = parser.add_argument_group("for an ELF file").add_argument
+    add("--within", action="append", default=[], metavar="FUNCTION", help="count only the calls to this; repeatable")
+    add("--assembly", action="append", default=[], metavar="FILE", help="a generated .S file in it, for the profile")
+    add("--port", action="append", default=[], type=port, metavar="ADDRESS=WORD", help="as for tvla")
+    add("--max-instructions", type=int, metavar="N", help="in one call (default: 10000000)")
+
+
+def _lengths(text: str) -> list[int]:
+    if not re.fullmatch(r"[1-9]\d{0,8}(,[1-9]\d{0,8})*", text):
+        raise argparse.ArgumentTypeError("write positive numbers of bytes, such as 16,64,256")
+    return list(map(int, text.split(",")))
+
+
+def _run(options: argparse.Namespace) -> int:
+    from duomask import bench
+
+    if options.plot:
+        images.check_path(options.plot)
+        if not options.lengths:
+            raise DuomaskError("--plot needs message lengths", hint="add --lengths 16,64,256")
+    suffix = options.file.suffix.lower()
+    is_kernel = suffix in (".duo", ".s")
+    _refuse(options, _FOR_SOURCE * (suffix != ".duo"), "a .duo file")
+    _refuse(options, _FOR_ELF * is_kernel, "an ELF file")
+    if is_kernel:
+        code = _compile(options) if suffix == ".duo" else options.file
+        measurements = bench.measure_kernels(code, options.words, lengths=options.lengths)
+    else:
+        measurements = _measure_function(options)
+    if options.plot:
+        bench.plot(measurements, options.plot)
+    print(
+        json.dumps(bench.to_json(measurements), indent=2) if options.json else describe(measurements, options.profile)
+    )
+    return 0
+
+
+def _refuse(options: argparse.Namespace, names: Iterable[str], kind: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            raise DuomaskError(f"--{name.replace('_', '-')} applies only to {kind}")
+
+
+def _compile(options: argparse.Namespace) -> api.Generated:
+    if options.target in (None, "c"):
+        raise DuomaskError("cycles are modelled for one core", hint="give --target cortex-m4, for example")
+    return api.compile_file(options.file, options_of(options), defines=dict(options.define), allow_leaks=True)
+
+
+def _measure_function(options: argparse.Namespace) -> list["Measurement"]:
+    from duomask import sim
+    from duomask.bench.functions import MAX_INSTRUCTIONS, measure_function
+
+    firmware = sim.Firmware(options.file)
+    if not options.words:
+        raise DuomaskError("name the function to measure, and give its arguments", hint="see 'duomask bench --help'")
+    function, *arguments = options.words
+    if bool(options.lengths) != any(map(_LENGTH.search, arguments)):
+        raise DuomaskError("--lengths and N among the arguments go together", hint="write out:N, N or N/16")
+    return [
+        measurement
+        for length in options.lengths or [None]
+        for measurement in measure_function(
+            firmware,
+            function,
+            [sim.parse_argument(_at_length(text, length)) for text in arguments],
+            within=options.within,
+            assembly=options.assembly,
+            message_bytes=length,
+            ports=dict(options.port),
+            max_instructions=options.max_instructions or MAX_INSTRUCTIONS,
+        )
+    ]
+
+
+def _at_length(text: str, length: int | None) -> str:
+    if not (length and (found := _LENGTH.search(text))):
+        return text
+    count, rest = divmod(length, int(found[1] or 1))
+    if rest:
+        raise DuomaskError(f"'{text}' needs lengths that are multiples of {found[1]}, and {length} is not")
+    return text[: found.start()] + str(count)
+
+
+def describe(measurements: Sequence["Measurement"], grouping: str | None) -> str:
+    from duomask.bench import KINDS
+
+    heading = ["function", "message", "cycles", "per byte", *KINDS, "code", "stack", "context", "random"]
+    rows = [
+        [
+            *(m.function, m.message_bytes or "-", m.cycles, f"{m.cycles_per_byte:.1f}" if m.message_bytes else "-"),
+            *(*m.split.values(), m.code_bytes, m.stack_bytes, m.context_bytes, m.random_bytes),
+        ]
+        for m in measurements
+    ]
+    parts = [f"Cycles in the {measurements[0].model} model; sizes in bytes\n" + table(heading, rows)]
+    for m in measurements if grouping else ():
+        profile = m.profile(str(grouping))
+        rows = [
+            [place, total := sum(split.values()), f"{total / m.cycles:.1%}", *split.values()]
+            for place, split in list(profile.items())[:_ROWS]
+        ]
+        title = m.function + (f", {m.message_bytes} bytes" if m.message_bytes else "")
+        more = f"\nand {len(profile) - _ROWS} more, which --json lists" if len(profile) > _ROWS else ""
+        parts.append(table([title, "cycles", "share", *KINDS], rows) + more)
+    return "\n\n".join(parts)
+
+
+def table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in (heading, *rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells)
