@@ -9,6 +9,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/round_keys.h"
 #include "duo_aes.h"
 
 #define BLOCK_LEN 16
@@ -48,8 +49,9 @@ static size_t variant(const duo_aes *c)
 }
 
 /* One kernel for the first eleven round keys takes a third less time than duo_core_remask, which works in pieces. */
-static duo_status remask(duo_aes *c)
+duo_status duo_aes_remask_keys(void *context)
 {
+    duo_aes *c = context;
     static const size_t words[] = {
         DUO_AES128_EXPAND_KEYS_WORDS,
         DUO_AES192_EXPAND_KEYS_WORDS,
@@ -75,7 +77,7 @@ static duo_status run(duo_aes *c, const duo_kernel kernels[3], uint8_t *out, con
         status = duo_core_check_buffers(out, len, in, len);
     }
     if (status == DUO_OK && len > 0) {
-        status = remask(c);
+        status = duo_aes_remask_keys(c);
     }
     if (status != DUO_OK) {
         return status;

@@ -9,6 +9,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/round_keys.h"
 #include "duo_sm4.h"
 
 #define KEY_LEN   16
@@ -37,6 +38,12 @@ duo_status duo_sm4_init(duo_sm4 *c, duo_rng rng, const uint8_t *key, size_t key_
 duo_status duo_sm4_init_shares(duo_sm4 *c, duo_rng rng, const uint8_t *share0, const uint8_t *share1, size_t key_len)
 {
     return init(c, rng, duo_split_key(share0, share1, key_len));
+}
+
+duo_status duo_sm4_remask_keys(void *context)
+{
+    duo_sm4 *c = context;
+    return duo_core_remask(c->keys, c->header.rng, DUO_COUNT(c->keys) / 2);
 }
 
 static duo_status run(duo_sm4 *c, const duo_kernel *kernels, uint8_t *out, const uint8_t *in, size_t blocks)

@@ -8,6 +8,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/round_keys.h"
 #include "duo_speck128.h"
 
 #define BLOCK_LEN 16
@@ -38,6 +39,13 @@ duo_status duo_speck128_init_shares(duo_speck128 *c, duo_rng rng, const uint8_t 
                                     size_t key_len)
 {
     return init(c, rng, duo_split_key(share0, share1, key_len));
+}
+
+duo_status duo_speck128_remask_keys(void *context)
+{
+    duo_speck128 *c = context;
+    size_t rounds = 30 + c->header.key_len / 8;
+    return duo_core_remask(c->keys, c->header.rng, 2 * rounds);
 }
 
 /* `kernels` has one for each key size. */

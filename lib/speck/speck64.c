@@ -8,6 +8,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/round_keys.h"
 #include "duo_speck64.h"
 
 #define BLOCK_LEN 8
@@ -35,6 +36,13 @@ duo_status duo_speck64_init_shares(duo_speck64 *c, duo_rng rng, const uint8_t *s
                                    size_t key_len)
 {
     return init(c, rng, duo_split_key(share0, share1, key_len));
+}
+
+duo_status duo_speck64_remask_keys(void *context)
+{
+    duo_speck64 *c = context;
+    uint32_t random[DUO_DRAW_WORDS(DUO_SPECK64_REMASK_RANDOM_WORDS)];
+    return duo_core_remask_with(duo_speck64_remask, DUO_SPECK64_REMASK_RANDOM_WORDS, c->keys, c->header.rng, random);
 }
 
 /* `kernels` has one for each key size. */

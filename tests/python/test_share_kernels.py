@@ -1,4 +1,4 @@
-"""The AES and SM4 kernels that take and return shares, which no driver calls, against those that the drivers use."""
+"""The AES and SM4 kernels that take and return shares, against those that take public blocks."""
 
 import random
 from pathlib import Path
@@ -19,6 +19,7 @@ KERNELS = [
     ("sm4", "encrypt_shares", "encrypt_block", 4, (4, 4)),
     ("sm4", "decrypt_shares", "decrypt_block", 4, (4, 4)),
     ("sm4", "encrypt_batch_shares", "encrypt_batch", 4, (32, 8)),
+    ("sm4", "decrypt_batch_shares", "decrypt_batch", 4, (32, 8)),
 ]
 
 

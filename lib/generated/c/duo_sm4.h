@@ -39,17 +39,17 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
@@ -69,12 +69,19 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch_shares(inout blocks: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 64
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_KEYS_WORDS 64
+
+/* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
+ */
+void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 64
+#define DUO_SM4_DECRYPT_BATCH_SHARES_KEYS_WORDS 64
 
 #ifdef __cplusplus
 }

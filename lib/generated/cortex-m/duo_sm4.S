@@ -835,7 +835,6 @@ duo_rounds.2:
     ldr r7, [r12, #8]                   /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r12, #16]                  /* memory */
-    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r12, #12]                  /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r12, #20]                 /* memory */
@@ -998,8 +997,8 @@ duo_rounds.2:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20819 modelled cycles, 256 stack bytes, 3202 code bytes
- * 18904 instructions run: 13412 logic, 4320 spill, 979 clear, 117 control, 76 memory
+ * 20803 modelled cycles, 256 stack bytes, 3198 code bytes
+ * 18896 instructions run: 13412 logic, 4320 spill, 971 clear, 117 control, 76 memory
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
     .balign 4
@@ -1200,7 +1199,6 @@ duo_rounds.4:
     ldr r7, [r12, #240]                 /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r12, #224]                 /* memory */
-    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r12, #244]                 /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r12, #228]                /* memory */
@@ -1363,8 +1361,8 @@ duo_rounds.4:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20819 modelled cycles, 256 stack bytes, 3202 code bytes
- * 18904 instructions run: 13412 logic, 4320 spill, 979 clear, 117 control, 76 memory
+ * 20803 modelled cycles, 256 stack bytes, 3198 code bytes
+ * 18896 instructions run: 13412 logic, 4320 spill, 971 clear, 117 control, 76 memory
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
     .balign 4
@@ -1539,10 +1537,10 @@ duo_reveal.7:
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
 
-/* duo_sm4_encrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20863 modelled cycles, 260 stack bytes, 3358 code bytes
- * 18941 instructions run: 13440 logic, 4319 spill, 981 clear, 117 control, 84 memory
+ * 20838 modelled cycles, 256 stack bytes, 3322 code bytes
+ * 18925 instructions run: 13440 logic, 4318 spill, 970 clear, 117 control, 80 memory
  */
     .section .text.duo_sm4_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1550,7 +1548,7 @@ duo_reveal.7:
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:22 */
-    sub.w sp, sp, #224                  /* control */
+    sub.w sp, sp, #220                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1568,8 +1566,7 @@ duo_sm4_encrypt_shares:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    add.w r12, sp, #32                  /* control */
+    add.w r12, sp, #28                  /* control */
     mov.w lr, #3                        /* control */
 .Lduo_sm4_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -1593,111 +1590,105 @@ duo_sm4_encrypt_shares:
     bne.w .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r3, [sp, #0]                    /* clear words.duo:4 */
-    ldr r3, [r0, #0]                    /* memory */
-    ldr r12, [r0, #8]                   /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #12]                   /* memory */
-    and.w r6, r3, #0xff00ff
+    ldr r2, [sp, #0]                    /* clear words.duo:4 */
+    ldr r2, [r0, #0]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    and.w r5, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    eor.w r2, r5, r2, ror #16
+    ror.w r6, r2, #8
+    and.w r2, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r3, r6, r3, ror #16
-    ror.w r6, r3, #8
+    eor.w r2, r2, r3, ror #16
     and.w r3, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r3, r3, r12, ror #16
-    and.w r12, r4, #0xff00ff
+    and.w r5, r12, #0xff00ff00
+    eor.w r3, r3, r5, ror #16
+    ror.w r7, r3, #8
+    ror.w r2, r2, #8
+    and.w r3, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    eor.w r4, r12, r4, ror #16
-    ror.w r7, r4, #8
-    ror.w r4, r3, #8
-    and.w r12, r5, #0xff00ff
-    and.w r3, r5, #0xff00ff00
-    eor.w r3, r12, r3, ror #16
+    eor.w r3, r3, r4, ror #16
     ror.w r5, r3, #8
     ldr r3, [r0, #16]                   /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    ldr r8, [r0, #20]                   /* memory */
-    ldr r9, [r0, #28]                   /* memory */
-    and.w r10, r3, #0xff00ff
+    ldr r4, [r0, #24]                   /* memory */
+    ldr r12, [r0, #20]                  /* memory */
+    ldr r8, [r0, #28]                   /* memory */
+    and.w r9, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r3, r10, r3, ror #16
+    eor.w r3, r9, r3, ror #16
     ror.w r3, r3, #8
-    and.w r10, r12, #0xff00ff
+    and.w r9, r4, #0xff00ff
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r9, r4, ror #16
+    and.w r9, r12, #0xff00ff
     and.w r12, r12, #0xff00ff00
-    eor.w r10, r10, r12, ror #16
+    eor.w r9, r9, r12, ror #16
+    ror.w r9, r9, #8
+    ror.w r4, r4, #8
     and.w r12, r8, #0xff00ff
     and.w r8, r8, #0xff00ff00
     eor.w r8, r12, r8, ror #16
     ror.w r8, r8, #8
-    ror.w r10, r10, #8
-    and.w r12, r9, #0xff00ff
-    and.w r9, r9, #0xff00ff00
-    eor.w r9, r12, r9, ror #16
-    ror.w r9, r9, #8
     str r0, [sp, #216]                  /* spill */
-    str r2, [sp, #220]                  /* spill */
     mov r0, r3                          /* spill */
-    mov r3, r9                          /* spill */
+    mov r3, r8                          /* spill */
     mov r12, r1                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
-    mov r1, r10                         /* spill */
+    mov r1, r4                          /* spill */
+    mov r4, r2                          /* spill */
+    mov r2, r9                          /* spill */
     bl duo_rounds.2                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     and.w r0, r1, #0xff00ff
-    ldr r2, [sp, #148]                  /* spill */
-    and.w r4, r2, #0xff00ff
     and.w r1, r1, #0xff00ff00
     eor.w r0, r0, r1, ror #16
-    and.w r1, r2, #0xff00ff00
-    eor.w r1, r4, r1, ror #16
-    and.w r2, r3, #0xff00ff
-    and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #152]                  /* spill */
-    and.w r5, r3, #0xff00ff
-    and.w r3, r3, #0xff00ff00
-    eor.w r3, r5, r3, ror #16
-    ldr r4, [sp, #156]                  /* spill */
-    and.w r5, r4, #0xff00ff
-    ldr r6, [sp, #164]                  /* spill */
-    and.w r7, r6, #0xff00ff
-    and.w r4, r4, #0xff00ff00
-    eor.w r4, r5, r4, ror #16
-    and.w r5, r6, #0xff00ff00
-    eor.w r5, r7, r5, ror #16
-    ldr r6, [sp, #160]                  /* spill */
-    and.w r7, r6, #0xff00ff
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r7, r6, ror #16
-    ldr r7, [sp, #168]                  /* spill */
-    and.w r8, r7, #0xff00ff
-    and.w r7, r7, #0xff00ff00
-    eor.w r7, r8, r7, ror #16
-    ldr lr, [sp, #220]                  /* spill duo_sm4.duo:23 */
-    ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #216]                  /* spill */
-    ldr r10, [lr, #4]                   /* memory */
-    ldr r11, [lr, #8]                   /* memory */
-    ldr r12, [lr, #12]                  /* memory */
-    eor.w r0, r8, r0, ror #8
-    str r0, [r9, #0]                    /* memory */
-    eor.w r0, r10, r1, ror #8
-    eor.w r1, r8, r2, ror #8
-    str r0, [r9, #8]                    /* memory */
-    str r1, [r9, #4]                    /* memory */
-    eor.w r1, r10, r3, ror #8
-    str r1, [r9, #12]                   /* memory */
-    eor.w r0, r11, r4, ror #8
-    str r0, [r9, #16]                   /* memory */
-    eor.w r0, r12, r5, ror #8
-    eor.w r1, r11, r6, ror #8
-    str r0, [r9, #24]                   /* memory */
-    str r1, [r9, #20]                   /* memory */
-    eor.w r1, r12, r7, ror #8
-    str r1, [r9, #28]                   /* memory */
+    ldr r1, [sp, #148]                  /* spill */
+    and.w r2, r1, #0xff00ff
+    ror.w r0, r0, #8
+    ldr lr, [sp, #216]                  /* spill duo_sm4.duo:23 */
+    str r0, [lr, #0]                    /* memory */
+    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
+    eor.w r0, r2, r0, ror #16
+    and.w r1, r3, #0xff00ff
+    and.w r2, r3, #0xff00ff00
+    eor.w r1, r1, r2, ror #16
+    ror.w r1, r1, #8
+    ror.w r0, r0, #8
+    str r0, [lr, #8]                    /* memory duo_sm4.duo:23 */
+    str r1, [lr, #4]                    /* memory */
+    ldr r0, [sp, #152]                  /* spill words.duo:4 */
+    and.w r1, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r1, r0, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #12]                   /* memory duo_sm4.duo:23 */
+    ldr r0, [sp, #156]                  /* spill words.duo:4 */
+    and.w r1, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r1, r0, ror #16
+    ldr r1, [sp, #164]                  /* spill */
+    and.w r2, r1, #0xff00ff
+    ror.w r0, r0, #8
+    str r0, [lr, #16]                   /* memory duo_sm4.duo:23 */
+    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
+    eor.w r0, r2, r0, ror #16
+    ldr r1, [sp, #160]                  /* spill */
+    and.w r2, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    eor.w r1, r2, r1, ror #16
+    ror.w r1, r1, #8
+    ror.w r0, r0, #8
+    str r0, [lr, #24]                   /* memory duo_sm4.duo:23 */
+    str r1, [lr, #20]                   /* memory */
+    ldr r0, [sp, #168]                  /* spill words.duo:4 */
+    and.w r1, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r1, r0, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #28]                   /* memory duo_sm4.duo:23 */
     str lr, [sp, #0]                    /* clear duo_sm4.duo:22 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -1705,8 +1696,7 @@ duo_sm4_encrypt_shares:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    add.w r12, sp, #32                  /* control */
+    add.w r12, sp, #28                  /* control */
     mov.w lr, #3                        /* control */
 .Lduo_sm4_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -1744,16 +1734,16 @@ duo_sm4_encrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #224                  /* control */
+    add.w sp, sp, #220                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
 
-/* duo_sm4_decrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20863 modelled cycles, 260 stack bytes, 3358 code bytes
- * 18941 instructions run: 13440 logic, 4319 spill, 981 clear, 117 control, 84 memory
+ * 20838 modelled cycles, 256 stack bytes, 3322 code bytes
+ * 18925 instructions run: 13440 logic, 4318 spill, 970 clear, 117 control, 80 memory
  */
     .section .text.duo_sm4_decrypt_shares, "ax", %progbits
     .balign 4
@@ -1761,7 +1751,7 @@ duo_sm4_encrypt_shares:
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:26 */
-    sub.w sp, sp, #224                  /* control */
+    sub.w sp, sp, #220                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1779,8 +1769,7 @@ duo_sm4_decrypt_shares:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    add.w r12, sp, #32                  /* control */
+    add.w r12, sp, #28                  /* control */
     mov.w lr, #3                        /* control */
 .Lduo_sm4_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -1804,111 +1793,105 @@ duo_sm4_decrypt_shares:
     bne.w .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r3, [sp, #0]                    /* clear words.duo:4 */
-    ldr r3, [r0, #0]                    /* memory */
-    ldr r12, [r0, #8]                   /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #12]                   /* memory */
-    and.w r6, r3, #0xff00ff
+    ldr r2, [sp, #0]                    /* clear words.duo:4 */
+    ldr r2, [r0, #0]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    and.w r5, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    eor.w r2, r5, r2, ror #16
+    ror.w r6, r2, #8
+    and.w r2, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r3, r6, r3, ror #16
-    ror.w r6, r3, #8
+    eor.w r2, r2, r3, ror #16
     and.w r3, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r3, r3, r12, ror #16
-    and.w r12, r4, #0xff00ff
+    and.w r5, r12, #0xff00ff00
+    eor.w r3, r3, r5, ror #16
+    ror.w r7, r3, #8
+    ror.w r2, r2, #8
+    and.w r3, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    eor.w r4, r12, r4, ror #16
-    ror.w r7, r4, #8
-    ror.w r4, r3, #8
-    and.w r12, r5, #0xff00ff
-    and.w r3, r5, #0xff00ff00
-    eor.w r3, r12, r3, ror #16
+    eor.w r3, r3, r4, ror #16
     ror.w r5, r3, #8
     ldr r3, [r0, #16]                   /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    ldr r8, [r0, #20]                   /* memory */
-    ldr r9, [r0, #28]                   /* memory */
-    and.w r10, r3, #0xff00ff
+    ldr r4, [r0, #24]                   /* memory */
+    ldr r12, [r0, #20]                  /* memory */
+    ldr r8, [r0, #28]                   /* memory */
+    and.w r9, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r3, r10, r3, ror #16
+    eor.w r3, r9, r3, ror #16
     ror.w r3, r3, #8
-    and.w r10, r12, #0xff00ff
+    and.w r9, r4, #0xff00ff
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r9, r4, ror #16
+    and.w r9, r12, #0xff00ff
     and.w r12, r12, #0xff00ff00
-    eor.w r10, r10, r12, ror #16
+    eor.w r9, r9, r12, ror #16
+    ror.w r9, r9, #8
+    ror.w r4, r4, #8
     and.w r12, r8, #0xff00ff
     and.w r8, r8, #0xff00ff00
     eor.w r8, r12, r8, ror #16
     ror.w r8, r8, #8
-    ror.w r10, r10, #8
-    and.w r12, r9, #0xff00ff
-    and.w r9, r9, #0xff00ff00
-    eor.w r9, r12, r9, ror #16
-    ror.w r9, r9, #8
     str r0, [sp, #216]                  /* spill */
-    str r2, [sp, #220]                  /* spill */
     mov r0, r3                          /* spill */
-    mov r3, r9                          /* spill */
+    mov r3, r8                          /* spill */
     mov r12, r1                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
-    mov r1, r10                         /* spill */
+    mov r1, r4                          /* spill */
+    mov r4, r2                          /* spill */
+    mov r2, r9                          /* spill */
     bl duo_rounds.4                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     and.w r0, r1, #0xff00ff
-    ldr r2, [sp, #148]                  /* spill */
-    and.w r4, r2, #0xff00ff
     and.w r1, r1, #0xff00ff00
     eor.w r0, r0, r1, ror #16
-    and.w r1, r2, #0xff00ff00
-    eor.w r1, r4, r1, ror #16
-    and.w r2, r3, #0xff00ff
-    and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #152]                  /* spill */
-    and.w r5, r3, #0xff00ff
-    and.w r3, r3, #0xff00ff00
-    eor.w r3, r5, r3, ror #16
-    ldr r4, [sp, #156]                  /* spill */
-    and.w r5, r4, #0xff00ff
-    ldr r6, [sp, #164]                  /* spill */
-    and.w r7, r6, #0xff00ff
-    and.w r4, r4, #0xff00ff00
-    eor.w r4, r5, r4, ror #16
-    and.w r5, r6, #0xff00ff00
-    eor.w r5, r7, r5, ror #16
-    ldr r6, [sp, #160]                  /* spill */
-    and.w r7, r6, #0xff00ff
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r7, r6, ror #16
-    ldr r7, [sp, #168]                  /* spill */
-    and.w r8, r7, #0xff00ff
-    and.w r7, r7, #0xff00ff00
-    eor.w r7, r8, r7, ror #16
-    ldr lr, [sp, #220]                  /* spill duo_sm4.duo:27 */
-    ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #216]                  /* spill */
-    ldr r10, [lr, #4]                   /* memory */
-    ldr r11, [lr, #8]                   /* memory */
-    ldr r12, [lr, #12]                  /* memory */
-    eor.w r0, r8, r0, ror #8
-    str r0, [r9, #0]                    /* memory */
-    eor.w r0, r10, r1, ror #8
-    eor.w r1, r8, r2, ror #8
-    str r0, [r9, #8]                    /* memory */
-    str r1, [r9, #4]                    /* memory */
-    eor.w r1, r10, r3, ror #8
-    str r1, [r9, #12]                   /* memory */
-    eor.w r0, r11, r4, ror #8
-    str r0, [r9, #16]                   /* memory */
-    eor.w r0, r12, r5, ror #8
-    eor.w r1, r11, r6, ror #8
-    str r0, [r9, #24]                   /* memory */
-    str r1, [r9, #20]                   /* memory */
-    eor.w r1, r12, r7, ror #8
-    str r1, [r9, #28]                   /* memory */
+    ldr r1, [sp, #148]                  /* spill */
+    and.w r2, r1, #0xff00ff
+    ror.w r0, r0, #8
+    ldr lr, [sp, #216]                  /* spill duo_sm4.duo:27 */
+    str r0, [lr, #0]                    /* memory */
+    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
+    eor.w r0, r2, r0, ror #16
+    and.w r1, r3, #0xff00ff
+    and.w r2, r3, #0xff00ff00
+    eor.w r1, r1, r2, ror #16
+    ror.w r1, r1, #8
+    ror.w r0, r0, #8
+    str r0, [lr, #8]                    /* memory duo_sm4.duo:27 */
+    str r1, [lr, #4]                    /* memory */
+    ldr r0, [sp, #152]                  /* spill words.duo:4 */
+    and.w r1, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r1, r0, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #12]                   /* memory duo_sm4.duo:27 */
+    ldr r0, [sp, #156]                  /* spill words.duo:4 */
+    and.w r1, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r1, r0, ror #16
+    ldr r1, [sp, #164]                  /* spill */
+    and.w r2, r1, #0xff00ff
+    ror.w r0, r0, #8
+    str r0, [lr, #16]                   /* memory duo_sm4.duo:27 */
+    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
+    eor.w r0, r2, r0, ror #16
+    ldr r1, [sp, #160]                  /* spill */
+    and.w r2, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    eor.w r1, r2, r1, ror #16
+    ror.w r1, r1, #8
+    ror.w r0, r0, #8
+    str r0, [lr, #24]                   /* memory duo_sm4.duo:27 */
+    str r1, [lr, #20]                   /* memory */
+    ldr r0, [sp, #168]                  /* spill words.duo:4 */
+    and.w r1, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r1, r0, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #28]                   /* memory duo_sm4.duo:27 */
     str lr, [sp, #0]                    /* clear duo_sm4.duo:26 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -1916,8 +1899,7 @@ duo_sm4_decrypt_shares:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    add.w r12, sp, #32                  /* control */
+    add.w r12, sp, #28                  /* control */
     mov.w lr, #3                        /* control */
 .Lduo_sm4_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -1955,7 +1937,7 @@ duo_sm4_decrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #224                  /* control */
+    add.w sp, sp, #220                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3670,10 +3652,10 @@ duo_transpose.12:
     nop                                 /* clear */
     .size duo_transpose.12, . - duo_transpose.12
 
-/* duo_sm4_encrypt_batch_shares(inout blocks: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 32324 modelled cycles, 476 stack bytes, 5036 code bytes
- * 29206 instructions run: 18656 logic, 5482 spill, 2912 memory, 1478 clear, 678 control
+ * 32338 modelled cycles, 472 stack bytes, 5000 code bytes
+ * 29170 instructions run: 18656 logic, 5472 spill, 2880 memory, 1488 clear, 674 control
  */
     .section .text.duo_sm4_encrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -3681,7 +3663,7 @@ duo_transpose.12:
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:49 */
-    sub.w sp, sp, #440                  /* control */
+    sub.w sp, sp, #436                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -3705,8 +3687,7 @@ duo_sm4_encrypt_batch_shares:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
+    add.w r12, sp, #52                  /* control */
     mov.w lr, #6                        /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -3731,10 +3712,9 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     str r1, [sp, #152]                  /* spill */
-    str r2, [sp, #156]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
+    str r0, [sp, #156]                  /* spill */
     mov.w r1, #4                        /* control */
-    add.w r2, sp, #184                  /* control */
+    add.w r2, sp, #180                  /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
     ldr r3, [sp, #0]                    /* clear sliced.duo:47 */
     ldr r3, [r0, #0]                    /* memory */
@@ -3767,10 +3747,10 @@ duo_sm4_encrypt_batch_shares:
     ror.w r5, r5, #8
     and.w r6, r7, #0xff00ff
     ldr r11, [r0, #128]                 /* memory sliced.duo:47 */
-    str r1, [sp, #164]                  /* spill words.duo:4 */
+    str r1, [sp, #160]                  /* spill words.duo:4 */
     and.w r7, r7, #0xff00ff00
     ldr r1, [r0, #160]                  /* memory sliced.duo:47 */
-    str r2, [sp, #168]                  /* spill words.duo:4 */
+    str r2, [sp, #164]                  /* spill words.duo:4 */
     eor.w r6, r6, r7, ror #16
     and.w r2, r8, #0xff00ff
     and.w r8, r8, #0xff00ff00
@@ -3808,10 +3788,10 @@ duo_sm4_encrypt_batch_shares:
     eor.w r11, r11, r1, ror #16
     ror.w r11, r11, #8
     ldr r1, [r0, #224]                  /* memory sliced.duo:47 */
-    str r11, [sp, #172]                 /* spill */
+    str r11, [sp, #168]                 /* spill */
     ror.w r9, r9, #8                    /* words.duo:4 */
     ldr r11, [r0, #196]                 /* memory sliced.duo:47 */
-    str r9, [sp, #176]                  /* spill words.duo:4 */
+    str r9, [sp, #172]                  /* spill words.duo:4 */
     orr.w lr, lr, lr                    /* clear */
     and.w r9, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
@@ -3823,7 +3803,7 @@ duo_sm4_encrypt_batch_shares:
     ror.w r11, r11, #8
     orr.w r1, lr, lr                    /* clear sliced.duo:47 */
     ldr r1, [r0, #228]                  /* memory */
-    str r0, [sp, #180]                  /* spill words.duo:4 */
+    str r0, [sp, #176]                  /* spill words.duo:4 */
     and.w r0, r1, #0xff00ff
     and.w r1, r1, #0xff00ff00
     eor.w r0, r0, r1, ror #16
@@ -3841,13 +3821,13 @@ duo_sm4_encrypt_batch_shares:
     mov r3, r6                          /* spill */
     mov r12, r8                         /* spill */
     mov r8, r4                          /* spill */
-    ldr r4, [sp, #176]                  /* spill */
-    ldr r5, [sp, #172]                  /* spill */
+    ldr r4, [sp, #172]                  /* spill */
+    ldr r5, [sp, #168]                  /* spill */
     mov r6, r11                         /* spill */
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #168]                  /* spill sliced.duo:47 */
+    ldr lr, [sp, #164]                  /* spill sliced.duo:47 */
     ldr r6, [sp, #4]                    /* spill */
     str r6, [lr, #0]                    /* memory */
     str r8, [lr, #12]                   /* memory */
@@ -3857,10 +3837,10 @@ duo_sm4_encrypt_batch_shares:
     ldr r4, [sp, #12]                   /* spill */
     str r4, [lr, #48]                   /* memory */
     str r1, [lr, #56]                   /* memory */
-    ldr r1, [sp, #180]                  /* spill sliced.duo:46 */
+    ldr r1, [sp, #176]                  /* spill sliced.duo:46 */
     add.w r1, r1, #8                    /* control */
     add.w r4, lr, #64                   /* control */
-    ldr r6, [sp, #164]                  /* spill */
+    ldr r6, [sp, #160]                  /* spill */
     subs.w r6, r6, #1                   /* control */
     str r0, [lr, #16]                   /* memory sliced.duo:47 */
     str r3, [lr, #24]                   /* memory */
@@ -3887,7 +3867,7 @@ duo_sm4_encrypt_batch_shares:
     mov.w r1, #0                        /* control */
 .Lduo_sm4_encrypt_batch_shares_2:
     and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r3, sp, #184                  /* control */
+    add.w r3, sp, #180                  /* control */
     add.w r4, r3, r2, lsl #6            /* control */
     add.w r2, r1, #1                    /* control */
     and.w r2, r2, #3                    /* control */
@@ -3902,8 +3882,8 @@ duo_sm4_encrypt_batch_shares:
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #4]                    /* memory */
     str lr, [sp, #152]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
+    str r1, [sp, #164]                  /* spill */
     mov r0, r3                          /* spill */
     mov r3, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -3911,9 +3891,9 @@ duo_sm4_encrypt_batch_shares:
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #168]                  /* spill */
-    add.w r1, lr, #1                    /* control */
     ldr lr, [sp, #164]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #160]                  /* spill */
     add.w r0, lr, #8                    /* control */
     ldr lr, [sp, #152]                  /* spill */
     subs.w lr, lr, #1                   /* control */
@@ -3922,162 +3902,153 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
     ldr r0, [sp, #156]                  /* spill */
-    ldr r1, [sp, #160]                  /* spill */
-    add.w r2, sp, #184                  /* control */
+    add.w r1, sp, #180                  /* control */
 .Lduo_sm4_encrypt_batch_shares_3:
-    ldr r3, [r2, #192]                  /* memory boundary.duo:10 */
-    ldr r4, [r2, #200]                  /* memory */
-    ldr r7, [r2, #196]                  /* memory */
+    orr.w r2, lr, lr                    /* clear boundary.duo:10 */
+    ldr r2, [r1, #192]                  /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r1, #200]                  /* memory */
+    ldr r7, [r1, #196]                  /* memory */
     orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r2, #204]                  /* memory */
-    ldr r5, [r2, #208]                  /* memory */
-    ldr r6, [r2, #216]                  /* memory */
+    ldr r8, [r1, #204]                  /* memory */
+    ldr r4, [r1, #208]                  /* memory */
+    ldr r5, [r1, #216]                  /* memory */
     orr.w r9, lr, lr                    /* clear */
-    ldr r9, [r2, #212]                  /* memory */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r2, #220]                 /* memory */
+    ldr r9, [r1, #212]                  /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r1, #220]                  /* memory */
     orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r2, #224]                 /* memory */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [r2, #232]                 /* memory */
-    str r1, [sp, #152]                  /* spill */
-    ldr r1, [r2, #228]                  /* memory */
-    str r0, [sp, #156]                  /* spill */
-    ldr r0, [r2, #236]                  /* memory */
-    str r5, [sp, #160]                  /* spill */
-    ldr r5, [r2, #240]                  /* memory */
+    ldr r12, [r1, #224]                 /* memory */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [r1, #232]                 /* memory */
+    ldr r11, [r1, #228]                 /* memory */
+    str r0, [sp, #152]                  /* spill */
+    ldr r0, [r1, #236]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r5, [sp, #156]                  /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r1, #240]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #12]                   /* spill */
     orr.w r0, lr, lr                    /* clear */
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r2, #244]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #164]                  /* spill */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r2, #248]                  /* memory */
+    ldr r0, [r1, #244]                  /* memory */
     str r0, [sp, #16]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r2, #252]                  /* memory */
-    str lr, [sp, #168]                  /* spill */
-    str r2, [sp, #172]                  /* spill */
-    str r1, [sp, #8]                    /* spill */
+    ldr r0, [r1, #248]                  /* memory */
+    str r2, [sp, #160]                  /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r1, #252]                  /* memory */
+    str lr, [sp, #164]                  /* spill */
+    str r1, [sp, #168]                  /* spill */
+    str r11, [sp, #8]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #20]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r10, [sp, #4]                   /* spill */
-    mov r0, r3                          /* spill */
-    mov r1, r4                          /* spill */
-    ldr r2, [sp, #160]                  /* spill */
-    ldr r3, [sp, #164]                  /* spill */
-    mov r4, r11                         /* spill */
+    str r6, [sp, #4]                    /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r4, r10                         /* spill */
+    mov r6, r0                          /* spill */
+    ldr r0, [sp, #160]                  /* spill */
+    ldr r3, [sp, #156]                  /* spill */
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     and.w r6, r7, #0xff00ff             /* words.duo:4 */
-    ldr lr, [sp, #156]                  /* spill sliced.duo:52 */
-    ldr r9, [lr, #0]                    /* memory */
-    str r2, [sp, #160]                  /* spill words.duo:4 */
+    ldr lr, [sp, #152]                  /* spill sliced.duo:52 */
+    str r2, [sp, #156]                  /* spill words.duo:4 */
+    and.w r7, r7, #0xff00ff00
+    and.w r2, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    eor.w r8, r2, r8, ror #16
+    eor.w r6, r6, r7, ror #16
+    ldr r2, [sp, #4]                    /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ror.w r6, r6, #8
+    str r6, [lr, #4]                    /* memory sliced.duo:52 */
+    and.w r6, r7, #0xff00ff             /* words.duo:4 */
     and.w r7, r7, #0xff00ff00
     eor.w r6, r6, r7, ror #16
-    ldr r2, [sp, #4]                    /* spill sliced.duo:52 */
-    eor.w r6, r9, r6, ror #8
-    and.w r7, r2, #0xff00ff             /* words.duo:4 */
+    and.w r7, r2, #0xff00ff
     and.w r2, r2, #0xff00ff00
     eor.w r7, r7, r2, ror #16
-    eor.w r9, r9, r7, ror #8            /* sliced.duo:52 */
-    ldr r2, [sp, #152]                  /* spill */
-    ldr r7, [lr, #4]                    /* memory */
-    str r9, [r2, #0]                    /* memory */
-    and.w r9, r8, #0xff00ff             /* words.duo:4 */
-    and.w r8, r8, #0xff00ff00
-    eor.w r9, r9, r8, ror #16
-    eor.w r9, r7, r9, ror #8            /* sliced.duo:52 */
-    str r9, [r2, #36]                   /* memory */
-    and.w r8, r0, #0xff00ff             /* words.duo:4 */
-    ldr r9, [sp, #20]                   /* spill sliced.duo:52 */
-    str r6, [r2, #4]                    /* memory */
-    and.w r6, r9, #0xff00ff             /* words.duo:4 */
-    and.w r9, r9, #0xff00ff00
-    eor.w r6, r6, r9, ror #16
-    eor.w r7, r7, r6, ror #8            /* sliced.duo:52 */
-    str r7, [r2, #32]                   /* memory */
-    and.w r0, r0, #0xff00ff00           /* words.duo:4 */
-    eor.w r8, r8, r0, ror #16
-    ldr r0, [lr, #8]                    /* memory sliced.duo:52 */
-    ldr r6, [lr, #12]                   /* memory */
-    ldr r7, [sp, #24]                   /* spill words.duo:4 */
-    eor.w r8, r0, r8, ror #8            /* sliced.duo:52 */
-    and.w r9, r5, #0xff00ff             /* words.duo:4 */
-    and.w r5, r5, #0xff00ff00
-    eor.w r9, r9, r5, ror #16
-    str r8, [r2, #64]                   /* memory sliced.duo:52 */
-    eor.w r0, r0, r9, ror #8
-    and.w r5, r3, #0xff00ff             /* words.duo:4 */
+    ror.w r7, r7, #8
+    ror.w r6, r6, #8
+    str r6, [lr, #32]                   /* memory sliced.duo:52 */
+    str r7, [lr, #0]                    /* memory */
+    and.w r2, r0, #0xff00ff             /* words.duo:4 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r2, r2, r0, ror #16
+    ror.w r8, r8, #8
+    str r8, [lr, #36]                   /* memory sliced.duo:52 */
+    ror.w r2, r2, #8                    /* words.duo:4 */
+    str r2, [lr, #64]                   /* memory sliced.duo:52 */
+    and.w r0, r3, #0xff00ff             /* words.duo:4 */
     and.w r3, r3, #0xff00ff00
-    eor.w r5, r5, r3, ror #16
-    eor.w r5, r6, r5, ror #8            /* sliced.duo:52 */
-    and.w r3, r10, #0xff00ff            /* words.duo:4 */
-    and.w r10, r10, #0xff00ff00
-    eor.w r3, r3, r10, ror #16
-    str r5, [r2, #96]                   /* memory sliced.duo:52 */
-    str r0, [r2, #68]                   /* memory */
-    eor.w r6, r6, r3, ror #8
-    str r6, [r2, #100]                  /* memory */
-    and.w r0, r7, #0xff00ff             /* words.duo:4 */
-    and.w r7, r7, #0xff00ff00
-    eor.w r0, r0, r7, ror #16
-    ldr r3, [lr, #16]                   /* memory sliced.duo:52 */
-    ldr r5, [sp, #16]                   /* spill */
-    ldr r7, [lr, #20]                   /* memory */
-    ldr r8, [sp, #12]                   /* spill words.duo:4 */
-    eor.w r0, r3, r0, ror #8            /* sliced.duo:52 */
-    and.w r6, r5, #0xff00ff             /* words.duo:4 */
+    eor.w r0, r0, r3, ror #16
+    and.w r2, r5, #0xff00ff
     and.w r5, r5, #0xff00ff00
-    eor.w r6, r6, r5, ror #16
-    str r0, [r2, #128]                  /* memory sliced.duo:52 */
-    eor.w r3, r3, r6, ror #8
+    eor.w r2, r2, r5, ror #16
+    ror.w r2, r2, #8
+    and.w r3, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    ror.w r0, r0, #8
+    str r0, [lr, #96]                   /* memory sliced.duo:52 */
+    str r2, [lr, #68]                   /* memory */
+    eor.w r3, r3, r10, ror #16          /* words.duo:4 */
+    ror.w r3, r3, #8
+    str r3, [lr, #100]                  /* memory sliced.duo:52 */
     and.w r0, r4, #0xff00ff             /* words.duo:4 */
-    and.w r4, r4, #0xff00ff00
+    ldr r2, [sp, #24]                   /* spill */
+    and.w r3, r2, #0xff00ff00
+    and.w r2, r2, #0xff00ff
+    eor.w r2, r2, r3, ror #16
+    ror.w r2, r2, #8
+    str r2, [lr, #128]                  /* memory sliced.duo:52 */
+    and.w r4, r4, #0xff00ff00           /* words.duo:4 */
     eor.w r0, r0, r4, ror #16
-    eor.w r0, r7, r0, ror #8            /* sliced.duo:52 */
-    and.w r4, r12, #0xff00ff            /* words.duo:4 */
-    and.w r12, r12, #0xff00ff00
-    eor.w r4, r4, r12, ror #16
-    str r0, [r2, #160]                  /* memory sliced.duo:52 */
-    str r3, [r2, #132]                  /* memory */
-    eor.w r7, r7, r4, ror #8
-    str r7, [r2, #164]                  /* memory */
-    and.w r0, r8, #0xff00ff             /* words.duo:4 */
-    and.w r8, r8, #0xff00ff00
-    eor.w r0, r0, r8, ror #16
-    ldr r3, [lr, #24]                   /* memory sliced.duo:52 */
-    ldr r12, [lr, #28]                  /* memory */
-    ldr r4, [sp, #160]                  /* spill words.duo:4 */
-    ldr r5, [sp, #172]                  /* spill sliced.duo:50 */
-    eor.w r0, r3, r0, ror #8            /* sliced.duo:52 */
-    and.w r6, r11, #0xff00ff            /* words.duo:4 */
+    ror.w r0, r0, #8
+    str r0, [lr, #160]                  /* memory sliced.duo:52 */
+    and.w r0, r11, #0xff00ff            /* words.duo:4 */
     and.w r11, r11, #0xff00ff00
-    eor.w r6, r6, r11, ror #16
-    str r0, [r2, #192]                  /* memory sliced.duo:52 */
-    eor.w r3, r3, r6, ror #8
+    eor.w r0, r0, r11, ror #16
+    and.w r2, r12, #0xff00ff
+    and.w r12, r12, #0xff00ff00
+    eor.w r2, r2, r12, ror #16
+    ror.w r2, r2, #8
+    ror.w r0, r0, #8
+    str r0, [lr, #196]                  /* memory sliced.duo:52 */
+    str r2, [lr, #164]                  /* memory */
     and.w r0, r1, #0xff00ff             /* words.duo:4 */
     and.w r1, r1, #0xff00ff00
-    eor.w r0, r0, r1, ror #16
-    eor.w r0, r12, r0, ror #8           /* sliced.duo:52 */
-    and.w r1, r4, #0xff00ff             /* words.duo:4 */
-    and.w r4, r4, #0xff00ff00
-    eor.w r1, r1, r4, ror #16
-    str r0, [r2, #224]                  /* memory sliced.duo:52 */
-    str r3, [r2, #196]                  /* memory */
-    eor.w r12, r12, r1, ror #8
-    str r12, [r2, #228]                 /* memory */
-    sub.w r5, r5, #64                   /* control sliced.duo:50 */
-    add.w r2, r2, #8                    /* control */
-    add.w r0, lr, #32                   /* control */
-    ldr lr, [sp, #168]                  /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #16]                   /* spill */
+    and.w r3, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    eor.w r3, r3, r2, ror #16
+    ror.w r3, r3, #8
+    str r3, [lr, #132]                  /* memory sliced.duo:52 */
+    eor.w r0, r0, r1, ror #16           /* words.duo:4 */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r2, [sp, #156]                  /* spill */
+    ldr r3, [sp, #168]                  /* spill sliced.duo:50 */
+    and.w r12, r1, #0xff00ff            /* words.duo:4 */
+    and.w r1, r1, #0xff00ff00
+    eor.w r12, r12, r1, ror #16
+    ror.w r12, r12, #8
+    and.w r1, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    ror.w r0, r0, #8
+    str r0, [lr, #224]                  /* memory sliced.duo:52 */
+    str r12, [lr, #192]                 /* memory */
+    eor.w r1, r1, r2, ror #16           /* words.duo:4 */
+    ror.w r1, r1, #8
+    str r1, [lr, #228]                  /* memory sliced.duo:52 */
+    sub.w r3, r3, #64                   /* control sliced.duo:50 */
+    add.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #164]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    mov r1, r2                          /* spill */
-    mov r2, r5                          /* spill */
+    mov r1, r3                          /* spill */
     bne.w .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4094,8 +4065,7 @@ duo_sm4_encrypt_batch_shares:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
+    add.w r12, sp, #52                  /* control */
     mov.w lr, #6                        /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -4133,11 +4103,468 @@ duo_sm4_encrypt_batch_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #440                  /* control */
+    add.w sp, sp, #436                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
+
+/* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 32338 modelled cycles, 472 stack bytes, 5004 code bytes
+ * 29170 instructions run: 18656 logic, 5472 spill, 2880 memory, 1488 clear, 674 control
+ */
+    .section .text.duo_sm4_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_sm4_decrypt_batch_shares
+    .type duo_sm4_decrypt_batch_shares, %function
+duo_sm4_decrypt_batch_shares:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:53 */
+    sub.w sp, sp, #436                  /* control */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    add.w r12, sp, #52                  /* control */
+    mov.w lr, #6                        /* control */
+.Lduo_sm4_decrypt_batch_shares_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r1, [sp, #152]                  /* spill */
+    str r0, [sp, #156]                  /* spill */
+    mov.w r1, #4                        /* control */
+    add.w r2, sp, #180                  /* control */
+.Lduo_sm4_decrypt_batch_shares_1:
+    ldr r3, [sp, #0]                    /* clear sliced.duo:47 */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r0, #32]                  /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #36]                   /* memory */
+    ldr r6, [r0, #64]                   /* memory */
+    ldr r7, [r0, #96]                   /* memory */
+    ldr r8, [r0, #68]                   /* memory */
+    ldr r9, [r0, #100]                  /* memory */
+    and.w r10, r3, #0xff00ff            /* words.duo:4 */
+    and.w r3, r3, #0xff00ff00
+    eor.w r10, r10, r3, ror #16
+    ror.w r10, r10, #8
+    and.w r3, r12, #0xff00ff
+    and.w r12, r12, #0xff00ff00
+    eor.w r3, r3, r12, ror #16
+    and.w r12, r4, #0xff00ff
+    and.w r4, r4, #0xff00ff00
+    eor.w r12, r12, r4, ror #16
+    ror.w r12, r12, #8
+    ror.w r3, r3, #8
+    and.w r4, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r4, r4, r5, ror #16
+    ror.w r4, r4, #8
+    and.w r5, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r5, r5, r6, ror #16
+    ror.w r5, r5, #8
+    and.w r6, r7, #0xff00ff
+    ldr r11, [r0, #128]                 /* memory sliced.duo:47 */
+    str r1, [sp, #160]                  /* spill words.duo:4 */
+    and.w r7, r7, #0xff00ff00
+    ldr r1, [r0, #160]                  /* memory sliced.duo:47 */
+    str r2, [sp, #164]                  /* spill words.duo:4 */
+    eor.w r6, r6, r7, ror #16
+    and.w r2, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    eor.w r2, r2, r8, ror #16
+    ror.w r2, r2, #8
+    ror.w r6, r6, #8
+    and.w r7, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    eor.w r7, r7, r9, ror #16
+    ror.w r7, r7, #8
+    and.w r8, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r8, r8, r11, ror #16
+    ror.w r8, r8, #8
+    ldr r9, [r0, #132]                  /* memory sliced.duo:47 */
+    orr.w lr, lr, lr                    /* clear words.duo:4 */
+    and.w r11, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    eor.w r11, r11, r9, ror #16
+    ror.w r11, r11, #8
+    and.w r9, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    eor.w r9, r9, r1, ror #16
+    orr.w r1, lr, lr                    /* clear sliced.duo:47 */
+    ldr r1, [r0, #164]                  /* memory */
+    str r11, [sp, #8]                   /* spill words.duo:4 */
+    and.w r11, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    eor.w r11, r11, r1, ror #16
+    ror.w r11, r11, #8
+    ldr r1, [r0, #192]                  /* memory sliced.duo:47 */
+    str r11, [sp, #12]                  /* spill words.duo:4 */
+    and.w r11, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    eor.w r11, r11, r1, ror #16
+    ror.w r11, r11, #8
+    ldr r1, [r0, #224]                  /* memory sliced.duo:47 */
+    str r11, [sp, #168]                 /* spill */
+    ror.w r9, r9, #8                    /* words.duo:4 */
+    ldr r11, [r0, #196]                 /* memory sliced.duo:47 */
+    str r9, [sp, #172]                  /* spill words.duo:4 */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r9, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r9, r9, r11, ror #16
+    ror.w r9, r9, #8
+    and.w r11, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    eor.w r11, r11, r1, ror #16
+    ror.w r11, r11, #8
+    orr.w r1, lr, lr                    /* clear sliced.duo:47 */
+    ldr r1, [r0, #228]                  /* memory */
+    str r0, [sp, #176]                  /* spill words.duo:4 */
+    and.w r0, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r7, [sp, #4]                    /* spill */
+    str r9, [sp, #16]                   /* spill */
+    str r0, [sp, #20]                   /* spill */
+    mov r0, r10                         /* spill */
+    mov r1, r3                          /* spill */
+    mov r9, r2                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r7, r12                         /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r5                          /* spill */
+    mov r3, r6                          /* spill */
+    mov r12, r8                         /* spill */
+    mov r8, r4                          /* spill */
+    ldr r4, [sp, #172]                  /* spill */
+    ldr r5, [sp, #168]                  /* spill */
+    mov r6, r11                         /* spill */
+    bl duo_transpose.12                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #164]                  /* spill sliced.duo:47 */
+    ldr r6, [sp, #4]                    /* spill */
+    str r6, [lr, #0]                    /* memory */
+    str r8, [lr, #12]                   /* memory */
+    ldr r6, [sp, #24]                   /* spill */
+    str r6, [lr, #32]                   /* memory */
+    str r4, [lr, #40]                   /* memory */
+    ldr r4, [sp, #12]                   /* spill */
+    str r4, [lr, #48]                   /* memory */
+    str r1, [lr, #56]                   /* memory */
+    ldr r1, [sp, #176]                  /* spill sliced.duo:46 */
+    add.w r1, r1, #8                    /* control */
+    add.w r4, lr, #64                   /* control */
+    ldr r6, [sp, #160]                  /* spill */
+    subs.w r6, r6, #1                   /* control */
+    str r0, [lr, #16]                   /* memory sliced.duo:47 */
+    str r3, [lr, #24]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r7, [lr, #4]                    /* memory */
+    ldr r0, [sp, #20]                   /* spill */
+    str r0, [lr, #8]                    /* memory */
+    str r10, [lr, #28]                  /* memory */
+    ldr r0, [sp, #16]                   /* spill */
+    str r0, [lr, #36]                   /* memory */
+    str r12, [lr, #44]                  /* memory */
+    str r11, [lr, #52]                  /* memory */
+    str r2, [lr, #60]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r5, [lr, #20]                   /* memory */
+    mov r0, r1                          /* spill */
+    mov r1, r6                          /* spill */
+    mov r2, r4                          /* spill */
+    bne.w .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #32                       /* control */
+    ldr r0, [sp, #152]                  /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_sm4_decrypt_batch_shares_2:
+    and.w r2, r1, #3                    /* control sliced.duo:49 */
+    add.w r3, sp, #180                  /* control */
+    add.w r4, r3, r2, lsl #6            /* control */
+    add.w r2, r1, #1                    /* control */
+    and.w r2, r2, #3                    /* control */
+    add.w r2, r3, r2, lsl #6            /* control */
+    add.w r5, r1, #2                    /* control */
+    and.w r5, r5, #3                    /* control */
+    add.w r5, r3, r5, lsl #6            /* control */
+    add.w r6, r1, #3                    /* control */
+    and.w r6, r6, #3                    /* control */
+    add.w r12, r3, r6, lsl #6           /* control */
+    ldr r3, [r0, #248]                  /* memory */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #252]                  /* memory */
+    str lr, [sp, #152]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
+    str r1, [sp, #164]                  /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r6                          /* spill */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #164]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #160]                  /* spill */
+    sub.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #152]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_decrypt_batch_shares_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #156]                  /* spill */
+    add.w r1, sp, #180                  /* control */
+.Lduo_sm4_decrypt_batch_shares_3:
+    orr.w r2, lr, lr                    /* clear boundary.duo:10 */
+    ldr r2, [r1, #192]                  /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r1, #200]                  /* memory */
+    ldr r7, [r1, #196]                  /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r1, #204]                  /* memory */
+    ldr r4, [r1, #208]                  /* memory */
+    ldr r5, [r1, #216]                  /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r1, #212]                  /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r1, #220]                  /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [r1, #224]                 /* memory */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [r1, #232]                 /* memory */
+    ldr r11, [r1, #228]                 /* memory */
+    str r0, [sp, #152]                  /* spill */
+    ldr r0, [r1, #236]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r5, [sp, #156]                  /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r1, #240]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [sp, #12]                   /* spill */
+    orr.w r0, lr, lr                    /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [r1, #244]                  /* memory */
+    str r0, [sp, #16]                   /* spill */
+    ldr r0, [r1, #248]                  /* memory */
+    str r2, [sp, #160]                  /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r1, #252]                  /* memory */
+    str lr, [sp, #164]                  /* spill */
+    str r1, [sp, #168]                  /* spill */
+    str r11, [sp, #8]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r6, [sp, #4]                    /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r4, r10                         /* spill */
+    mov r6, r0                          /* spill */
+    ldr r0, [sp, #160]                  /* spill */
+    ldr r3, [sp, #156]                  /* spill */
+    bl duo_transpose.12                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    and.w r6, r7, #0xff00ff             /* words.duo:4 */
+    ldr lr, [sp, #152]                  /* spill sliced.duo:52 */
+    str r2, [sp, #156]                  /* spill words.duo:4 */
+    and.w r7, r7, #0xff00ff00
+    and.w r2, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    eor.w r8, r2, r8, ror #16
+    eor.w r6, r6, r7, ror #16
+    ldr r2, [sp, #4]                    /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ror.w r6, r6, #8
+    str r6, [lr, #4]                    /* memory sliced.duo:52 */
+    and.w r6, r7, #0xff00ff             /* words.duo:4 */
+    and.w r7, r7, #0xff00ff00
+    eor.w r6, r6, r7, ror #16
+    and.w r7, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    eor.w r7, r7, r2, ror #16
+    ror.w r7, r7, #8
+    ror.w r6, r6, #8
+    str r6, [lr, #32]                   /* memory sliced.duo:52 */
+    str r7, [lr, #0]                    /* memory */
+    and.w r2, r0, #0xff00ff             /* words.duo:4 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r2, r2, r0, ror #16
+    ror.w r8, r8, #8
+    str r8, [lr, #36]                   /* memory sliced.duo:52 */
+    ror.w r2, r2, #8                    /* words.duo:4 */
+    str r2, [lr, #64]                   /* memory sliced.duo:52 */
+    and.w r0, r3, #0xff00ff             /* words.duo:4 */
+    and.w r3, r3, #0xff00ff00
+    eor.w r0, r0, r3, ror #16
+    and.w r2, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r2, r2, r5, ror #16
+    ror.w r2, r2, #8
+    and.w r3, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    ror.w r0, r0, #8
+    str r0, [lr, #96]                   /* memory sliced.duo:52 */
+    str r2, [lr, #68]                   /* memory */
+    eor.w r3, r3, r10, ror #16          /* words.duo:4 */
+    ror.w r3, r3, #8
+    str r3, [lr, #100]                  /* memory sliced.duo:52 */
+    and.w r0, r4, #0xff00ff             /* words.duo:4 */
+    ldr r2, [sp, #24]                   /* spill */
+    and.w r3, r2, #0xff00ff00
+    and.w r2, r2, #0xff00ff
+    eor.w r2, r2, r3, ror #16
+    ror.w r2, r2, #8
+    str r2, [lr, #128]                  /* memory sliced.duo:52 */
+    and.w r4, r4, #0xff00ff00           /* words.duo:4 */
+    eor.w r0, r0, r4, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #160]                  /* memory sliced.duo:52 */
+    and.w r0, r11, #0xff00ff            /* words.duo:4 */
+    and.w r11, r11, #0xff00ff00
+    eor.w r0, r0, r11, ror #16
+    and.w r2, r12, #0xff00ff
+    and.w r12, r12, #0xff00ff00
+    eor.w r2, r2, r12, ror #16
+    ror.w r2, r2, #8
+    ror.w r0, r0, #8
+    str r0, [lr, #196]                  /* memory sliced.duo:52 */
+    str r2, [lr, #164]                  /* memory */
+    and.w r0, r1, #0xff00ff             /* words.duo:4 */
+    and.w r1, r1, #0xff00ff00
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #16]                   /* spill */
+    and.w r3, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    eor.w r3, r3, r2, ror #16
+    ror.w r3, r3, #8
+    str r3, [lr, #132]                  /* memory sliced.duo:52 */
+    eor.w r0, r0, r1, ror #16           /* words.duo:4 */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r2, [sp, #156]                  /* spill */
+    ldr r3, [sp, #168]                  /* spill sliced.duo:50 */
+    and.w r12, r1, #0xff00ff            /* words.duo:4 */
+    and.w r1, r1, #0xff00ff00
+    eor.w r12, r12, r1, ror #16
+    ror.w r12, r12, #8
+    and.w r1, r2, #0xff00ff
+    and.w r2, r2, #0xff00ff00
+    ror.w r0, r0, #8
+    str r0, [lr, #224]                  /* memory sliced.duo:52 */
+    str r12, [lr, #192]                 /* memory */
+    eor.w r1, r1, r2, ror #16           /* words.duo:4 */
+    ror.w r1, r1, #8
+    str r1, [lr, #228]                  /* memory sliced.duo:52 */
+    sub.w r3, r3, #64                   /* control sliced.duo:50 */
+    add.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #164]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    mov r1, r3                          /* spill */
+    bne.w .Lduo_sm4_decrypt_batch_shares_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_sm4.duo:53 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    add.w r12, sp, #52                  /* control */
+    mov.w lr, #6                        /* control */
+.Lduo_sm4_decrypt_batch_shares_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #436                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4

@@ -28,8 +28,8 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20819 modelled cycles, 256 stack bytes, 3202 code bytes
- * 18904 instructions run: 13412 logic, 4320 spill, 979 clear, 117 control, 76 memory
+ * 20803 modelled cycles, 256 stack bytes, 3198 code bytes
+ * 18896 instructions run: 13412 logic, 4320 spill, 971 clear, 117 control, 76 memory
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
@@ -39,8 +39,8 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20819 modelled cycles, 256 stack bytes, 3202 code bytes
- * 18904 instructions run: 13412 logic, 4320 spill, 979 clear, 117 control, 76 memory
+ * 20803 modelled cycles, 256 stack bytes, 3198 code bytes
+ * 18896 instructions run: 13412 logic, 4320 spill, 971 clear, 117 control, 76 memory
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
@@ -48,23 +48,23 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20863 modelled cycles, 260 stack bytes, 3358 code bytes
- * 18941 instructions run: 13440 logic, 4319 spill, 981 clear, 117 control, 84 memory
+ * 20838 modelled cycles, 256 stack bytes, 3322 code bytes
+ * 18925 instructions run: 13440 logic, 4318 spill, 970 clear, 117 control, 80 memory
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20863 modelled cycles, 260 stack bytes, 3358 code bytes
- * 18941 instructions run: 13440 logic, 4319 spill, 981 clear, 117 control, 84 memory
+ * 20838 modelled cycles, 256 stack bytes, 3322 code bytes
+ * 18925 instructions run: 13440 logic, 4318 spill, 970 clear, 117 control, 80 memory
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
@@ -90,15 +90,25 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch_shares(inout blocks: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 32324 modelled cycles, 476 stack bytes, 5036 code bytes
- * 29206 instructions run: 18656 logic, 5482 spill, 2912 memory, 1478 clear, 678 control
+ * 32338 modelled cycles, 472 stack bytes, 5000 code bytes
+ * 29170 instructions run: 18656 logic, 5472 spill, 2880 memory, 1488 clear, 674 control
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 64
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_KEYS_WORDS 64
+
+/* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 32338 modelled cycles, 472 stack bytes, 5004 code bytes
+ * 29170 instructions run: 18656 logic, 5472 spill, 2880 memory, 1488 clear, 674 control
+ */
+void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 64
+#define DUO_SM4_DECRYPT_BATCH_SHARES_KEYS_WORDS 64
 
 #ifdef __cplusplus
 }

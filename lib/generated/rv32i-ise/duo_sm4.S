@@ -796,7 +796,7 @@ duo_reveal.7:
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
 
-/* duo_sm4_encrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
  * 981 modelled cycles, 64 stack bytes, 1112 code bytes
  * 867 instructions run: 648 logic, 80 memory, 72 control, 59 clear, 8 spill
@@ -981,7 +981,7 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
 
-/* duo_sm4_decrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
  * 981 modelled cycles, 64 stack bytes, 1112 code bytes
  * 867 instructions run: 648 logic, 80 memory, 72 control, 59 clear, 8 spill
@@ -1622,7 +1622,7 @@ duo_reveal.15:
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
 
-/* duo_sm4_encrypt_batch_shares(inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
  * 1909 modelled cycles, 64 stack bytes, 1192 code bytes
  * 1684 instructions run: 1296 logic, 160 memory, 126 control, 73 clear, 29 spill
@@ -1827,6 +1827,212 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
+
+/* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1909 modelled cycles, 64 stack bytes, 1192 code bytes
+ * 1684 instructions run: 1296 logic, 160 memory, 126 control, 73 clear, 29 spill
+ */
+    .section .text.duo_sm4_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_sm4_decrypt_batch_shares
+    .type duo_sm4_decrypt_batch_shares, %function
+duo_sm4_decrypt_batch_shares:
+    addi sp, sp, -64                    /* control duo_sm4.duo:53 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw ra, 56(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw a1, 4(sp)                        /* spill */
+    addi t0, zero, 2                    /* control */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+.Lduo_sm4_decrypt_batch_shares_1:
+    lw t1, 0(sp)                        /* clear words.duo:4 */
+    lw t1, 0(a0)                        /* memory */
+    lw a4, 8(a0)                        /* memory */
+    lw a6, 16(a0)                       /* memory */
+    lw t3, 24(a0)                       /* memory */
+    and t5, t1, a1
+    lw a5, 12(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t4, 28(a0)                       /* memory */
+    and t1, t1, a2
+    and s0, a4, a1
+    lw s3, 4(a0)                        /* memory */
+    and s4, a6, a1
+    and s1, a5, a1
+    and s5, a7, a1
+    and t6, s3, a1
+    and s6, t3, a1
+    .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
+    and s7, t4, a1
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s6, s6, s0   /* mask.b.rori */
+    and t2, s3, a2
+    and s2, a4, a2
+    and s8, a6, a2
+    and s3, a5, a2
+    and s9, a7, a2
+    and a4, t3, a2
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    and a5, t4, a2
+    .insn r 0x5b, 2, 0x60, a6, s2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s8, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t5, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s6, a4   /* mask.b.xor */
+    sw t0, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    mv a4, s0                           /* spill */
+    mv a0, a6                           /* spill */
+    mv a6, t1                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a7, t2                           /* spill */
+    lw t1, 4(sp)                        /* spill */
+    jal t0, duo_rounds.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui t0, 4080                        /* control */
+    addi t0, t0, 255                    /* control */
+    and t1, a0, t0
+    and s0, a2, t0
+    and t2, a1, t0
+    and s1, a3, t0
+    and s2, a4, t0
+    and s4, a6, t0
+    and s3, a5, t0
+    and s5, a7, t0
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
+    lui s6, 0xff010                     /* control */
+    addi s6, s6, -256                   /* control */
+    and s8, a2, s6
+    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
+    and s9, a3, s6
+    and a2, a0, s6
+    and t3, a4, s6
+    and a3, a1, s6
+    and t4, a5, s6
+    and a0, a6, s6
+    .insn r 0x5b, 2, 0x60, a4, s8, s8   /* mask.b.rori */
+    lw a1, 12(sp)                       /* spill */
+    and a7, a7, s6
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s8, t3, s8   /* mask.b.rori */
+    mv a6, a0                           /* spill */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    sw s0, 0(a1)                        /* memory duo_sm4.duo:32 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor words.duo:4 */
+    sw t1, 8(a1)                        /* memory duo_sm4.duo:32 */
+    sw s1, 4(a1)                        /* memory */
+    sw t2, 12(a1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, s2, s8   /* mask.b.xor words.duo:4 */
+    sw t1, 16(a1)                       /* memory duo_sm4.duo:32 */
+    lw t1, 8(sp)                        /* spill */
+    .insn r 0x5b, 4, 0x40, s0, s4, a6   /* mask.b.xor words.duo:4 */
+    sw s0, 24(a1)                       /* memory duo_sm4.duo:32 */
+    sw t2, 20(a1)                       /* memory */
+    sw s1, 28(a1)                       /* memory */
+    addi a0, a1, 32                     /* control */
+    addi a1, t1, -1                     /* control */
+    mv t0, a1                           /* spill */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    mv a2, s6                           /* spill */
+    bnez t0, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_sm4.duo:53 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 56(sp)                       /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4

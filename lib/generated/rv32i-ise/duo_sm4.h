@@ -48,7 +48,7 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
  * 981 modelled cycles, 64 stack bytes, 1112 code bytes
  * 867 instructions run: 648 logic, 80 memory, 72 control, 59 clear, 8 spill
@@ -58,7 +58,7 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
  * 981 modelled cycles, 64 stack bytes, 1112 code bytes
  * 867 instructions run: 648 logic, 80 memory, 72 control, 59 clear, 8 spill
@@ -90,7 +90,7 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch_shares(inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
  * 1909 modelled cycles, 64 stack bytes, 1192 code bytes
  * 1684 instructions run: 1296 logic, 160 memory, 126 control, 73 clear, 29 spill
@@ -99,6 +99,16 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 16
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_KEYS_WORDS 64
+
+/* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1909 modelled cycles, 64 stack bytes, 1192 code bytes
+ * 1684 instructions run: 1296 logic, 160 memory, 126 control, 73 clear, 29 spill
+ */
+void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 16
+#define DUO_SM4_DECRYPT_BATCH_SHARES_KEYS_WORDS 64
 
 #ifdef __cplusplus
 }

@@ -1773,10 +1773,10 @@ duo_reveal.7:
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
 
-/* duo_sm4_encrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 19337 modelled cycles, 240 stack bytes, 4036 code bytes
- * 18383 instructions run: 14552 logic, 2139 spill, 1400 clear, 208 control, 84 memory
+ * 19320 modelled cycles, 240 stack bytes, 3968 code bytes
+ * 18366 instructions run: 14544 logic, 2136 spill, 1398 clear, 208 control, 80 memory
  */
     .section .text.duo_sm4_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1831,8 +1831,7 @@ duo_sm4_encrypt_shares:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    addi t1, sp, 44                     /* control */
+    addi t1, sp, 40                     /* control */
     addi ra, zero, 2                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -1857,70 +1856,69 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(sp)                        /* clear words.duo:4 */
-    lw t0, 0(a0)                        /* memory */
-    lw t1, 24(a0)                       /* memory */
-    lw t2, 8(a0)                        /* memory */
-    lw a3, 16(a0)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t3, 28(a0)                       /* memory */
-    rori a5, a5, 8
-    lw t4, 4(a0)                        /* memory */
-    and t5, t2, a4
-    and t6, a3, a4
-    and s0, a6, a4
-    and s1, t4, a4
-    and s2, a7, a4
-    and s3, t1, a4
-    rori s1, s1, 8
-    and a4, t3, a4
+    lw a2, 0(sp)                        /* clear words.duo:4 */
+    lw a2, 0(a0)                        /* memory */
+    lw t0, 24(a0)                       /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 16(a0)                       /* memory */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    and a4, a2, a3
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    rori a4, a4, 8
+    lw t3, 4(a0)                        /* memory */
+    and t4, t1, a3
+    and t5, t2, a3
+    and t6, a5, a3
+    and s0, t3, a3
+    and s1, a6, a3
+    and s2, t0, a3
+    rori s0, s0, 8
+    and a3, a7, a3
+    rori t4, t4, 8
     rori t5, t5, 8
     rori t6, t6, 8
-    rori s0, s0, 8
-    rori s3, s3, 8
     rori s2, s2, 8
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and t0, t0, s4
-    rori a4, a4, 8
-    and t4, t4, s4
-    and t2, t2, s4
-    and a3, a3, s4
-    and a6, a6, s4
-    and a7, a7, s4
-    and t1, t1, s4
-    rori t0, t0, 24
-    and s4, t3, s4
-    rori t3, t4, 24
-    rori t2, t2, 24
-    rori a3, a3, 24
-    rori a6, a6, 24
-    rori a7, a7, 24
+    rori s1, s1, 8
+    lui s3, 0xff010                     /* control */
+    addi s3, s3, -256                   /* control */
+    and a2, a2, s3
+    rori a3, a3, 8
+    and t3, t3, s3
+    and t1, t1, s3
+    and t2, t2, s3
+    and a5, a5, s3
+    and a6, a6, s3
+    and t0, t0, s3
+    rori a2, a2, 24
+    and a7, a7, s3
+    rori s3, t3, 24
     rori t1, t1, 24
-    xor a5, a5, t0
-    rori t0, s4, 24
-    xor s1, s1, t3
+    rori t2, t2, 24
+    rori a5, a5, 24
+    rori a6, a6, 24
+    rori t0, t0, 24
+    xor a2, a4, a2
+    rori a4, a7, 24
+    xor s0, s0, s3
+    xor t1, t4, t1
     xor t2, t5, t2
-    xor a3, t6, a3
-    xor s0, s0, a6
-    xor t1, s3, t1
-    xor a6, s2, a7
-    xor t0, a4, t0
+    xor a5, t6, a5
+    xor t0, s2, t0
+    xor s1, s1, a6
+    xor a3, a3, a4
     sw a0, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    mv a4, s0                           /* spill */
-    mv a0, t1                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a5                           /* spill */
+    mv a5, a2                           /* spill */
+    mv a0, t0                           /* spill */
+    nop                                 /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t1                           /* spill */
     mv t1, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, s1                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t0                           /* spill */
+    mv a1, s1                           /* spill */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1962,42 +1960,28 @@ duo_sm4_encrypt_shares:
     rori t1, t1, 24
     rori a3, a3, 24
     rori a1, a1, 24
+    lw s5, 164(sp)                      /* spill */
+    lw s6, 116(sp)                      /* spill */
     xor s0, s0, a0
     xor t0, a5, t0
-    xor a2, a4, a2
-    lw a0, 168(sp)                      /* spill */
-    lw a4, 116(sp)                      /* spill */
-    xor s1, a7, s1
-    xor t1, a6, t1
-    lw a5, 0(a0)                        /* memory duo_sm4.duo:23 */
-    and t2, a4, t2                      /* words.duo:4 */
+    sw s0, 0(s5)                        /* memory duo_sm4.duo:23 */
+    and t2, s6, t2                      /* words.duo:4 */
     rori t2, t2, 8
-    and a4, a4, s4
-    rori a4, a4, 24
-    lw a6, 164(sp)                      /* spill */
-    xor a1, s2, a1
-    xor a3, s3, a3
-    lw a7, 4(a0)                        /* memory duo_sm4.duo:23 */
-    xor s0, s0, a5
-    xor t2, t2, a4                      /* words.duo:4 */
-    sw s0, 0(a6)                        /* memory duo_sm4.duo:23 */
-    xor a2, a2, a5
-    lw s0, 8(a0)                        /* memory */
-    xor t0, t0, a7
-    sw t0, 8(a6)                        /* memory */
-    sw a2, 4(a6)                        /* memory */
-    lw t0, 12(a0)                       /* memory */
-    xor t1, t1, s0
-    xor s1, s1, a7
-    sw s1, 12(a6)                       /* memory */
-    sw t1, 16(a6)                       /* memory */
-    xor s0, a1, s0
-    xor t1, a3, t0
-    sw t1, 24(a6)                       /* memory */
-    sw s0, 20(a6)                       /* memory */
-    nop                                 /* clear */
-    xor t0, t2, t0
-    sw t0, 28(a6)                       /* memory */
+    and s0, s6, s4
+    rori s0, s0, 24
+    xor a2, a4, a2
+    sw t0, 8(s5)                        /* memory duo_sm4.duo:23 */
+    sw a2, 4(s5)                        /* memory */
+    xor s1, a7, s1                      /* words.duo:4 */
+    sw s1, 12(s5)                       /* memory duo_sm4.duo:23 */
+    xor t0, a6, t1                      /* words.duo:4 */
+    sw t0, 16(s5)                       /* memory duo_sm4.duo:23 */
+    xor t0, s3, a3                      /* words.duo:4 */
+    xor s1, s2, a1
+    sw t0, 24(s5)                       /* memory duo_sm4.duo:23 */
+    sw s1, 20(s5)                       /* memory */
+    xor t1, t2, s0                      /* words.duo:4 */
+    sw t1, 28(s5)                       /* memory duo_sm4.duo:23 */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:22 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2008,8 +1992,7 @@ duo_sm4_encrypt_shares:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    addi t1, sp, 44                     /* control */
+    addi t1, sp, 40                     /* control */
     addi ra, zero, 2                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2082,10 +2065,10 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
 
-/* duo_sm4_decrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 19337 modelled cycles, 240 stack bytes, 4036 code bytes
- * 18383 instructions run: 14552 logic, 2139 spill, 1400 clear, 208 control, 84 memory
+ * 19320 modelled cycles, 240 stack bytes, 3968 code bytes
+ * 18366 instructions run: 14544 logic, 2136 spill, 1398 clear, 208 control, 80 memory
  */
     .section .text.duo_sm4_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2140,8 +2123,7 @@ duo_sm4_decrypt_shares:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    addi t1, sp, 44                     /* control */
+    addi t1, sp, 40                     /* control */
     addi ra, zero, 2                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -2166,70 +2148,69 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(sp)                        /* clear words.duo:4 */
-    lw t0, 0(a0)                        /* memory */
-    lw t1, 24(a0)                       /* memory */
-    lw t2, 8(a0)                        /* memory */
-    lw a3, 16(a0)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t3, 28(a0)                       /* memory */
-    rori a5, a5, 8
-    lw t4, 4(a0)                        /* memory */
-    and t5, t2, a4
-    and t6, a3, a4
-    and s0, a6, a4
-    and s1, t4, a4
-    and s2, a7, a4
-    and s3, t1, a4
-    rori s1, s1, 8
-    and a4, t3, a4
+    lw a2, 0(sp)                        /* clear words.duo:4 */
+    lw a2, 0(a0)                        /* memory */
+    lw t0, 24(a0)                       /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 16(a0)                       /* memory */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    and a4, a2, a3
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    rori a4, a4, 8
+    lw t3, 4(a0)                        /* memory */
+    and t4, t1, a3
+    and t5, t2, a3
+    and t6, a5, a3
+    and s0, t3, a3
+    and s1, a6, a3
+    and s2, t0, a3
+    rori s0, s0, 8
+    and a3, a7, a3
+    rori t4, t4, 8
     rori t5, t5, 8
     rori t6, t6, 8
-    rori s0, s0, 8
-    rori s3, s3, 8
     rori s2, s2, 8
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and t0, t0, s4
-    rori a4, a4, 8
-    and t4, t4, s4
-    and t2, t2, s4
-    and a3, a3, s4
-    and a6, a6, s4
-    and a7, a7, s4
-    and t1, t1, s4
-    rori t0, t0, 24
-    and s4, t3, s4
-    rori t3, t4, 24
-    rori t2, t2, 24
-    rori a3, a3, 24
-    rori a6, a6, 24
-    rori a7, a7, 24
+    rori s1, s1, 8
+    lui s3, 0xff010                     /* control */
+    addi s3, s3, -256                   /* control */
+    and a2, a2, s3
+    rori a3, a3, 8
+    and t3, t3, s3
+    and t1, t1, s3
+    and t2, t2, s3
+    and a5, a5, s3
+    and a6, a6, s3
+    and t0, t0, s3
+    rori a2, a2, 24
+    and a7, a7, s3
+    rori s3, t3, 24
     rori t1, t1, 24
-    xor a5, a5, t0
-    rori t0, s4, 24
-    xor s1, s1, t3
+    rori t2, t2, 24
+    rori a5, a5, 24
+    rori a6, a6, 24
+    rori t0, t0, 24
+    xor a2, a4, a2
+    rori a4, a7, 24
+    xor s0, s0, s3
+    xor t1, t4, t1
     xor t2, t5, t2
-    xor a3, t6, a3
-    xor s0, s0, a6
-    xor t1, s3, t1
-    xor a6, s2, a7
-    xor t0, a4, t0
+    xor a5, t6, a5
+    xor t0, s2, t0
+    xor s1, s1, a6
+    xor a3, a3, a4
     sw a0, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    mv a4, s0                           /* spill */
-    mv a0, t1                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a5                           /* spill */
+    mv a5, a2                           /* spill */
+    mv a0, t0                           /* spill */
+    nop                                 /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t1                           /* spill */
     mv t1, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, s1                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t0                           /* spill */
+    mv a1, s1                           /* spill */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2271,42 +2252,28 @@ duo_sm4_decrypt_shares:
     rori t1, t1, 24
     rori a3, a3, 24
     rori a1, a1, 24
+    lw s5, 164(sp)                      /* spill */
+    lw s6, 116(sp)                      /* spill */
     xor s0, s0, a0
     xor t0, a5, t0
-    xor a2, a4, a2
-    lw a0, 168(sp)                      /* spill */
-    lw a4, 116(sp)                      /* spill */
-    xor s1, a7, s1
-    xor t1, a6, t1
-    lw a5, 0(a0)                        /* memory duo_sm4.duo:27 */
-    and t2, a4, t2                      /* words.duo:4 */
+    sw s0, 0(s5)                        /* memory duo_sm4.duo:27 */
+    and t2, s6, t2                      /* words.duo:4 */
     rori t2, t2, 8
-    and a4, a4, s4
-    rori a4, a4, 24
-    lw a6, 164(sp)                      /* spill */
-    xor a1, s2, a1
-    xor a3, s3, a3
-    lw a7, 4(a0)                        /* memory duo_sm4.duo:27 */
-    xor s0, s0, a5
-    xor t2, t2, a4                      /* words.duo:4 */
-    sw s0, 0(a6)                        /* memory duo_sm4.duo:27 */
-    xor a2, a2, a5
-    lw s0, 8(a0)                        /* memory */
-    xor t0, t0, a7
-    sw t0, 8(a6)                        /* memory */
-    sw a2, 4(a6)                        /* memory */
-    lw t0, 12(a0)                       /* memory */
-    xor t1, t1, s0
-    xor s1, s1, a7
-    sw s1, 12(a6)                       /* memory */
-    sw t1, 16(a6)                       /* memory */
-    xor s0, a1, s0
-    xor t1, a3, t0
-    sw t1, 24(a6)                       /* memory */
-    sw s0, 20(a6)                       /* memory */
-    nop                                 /* clear */
-    xor t0, t2, t0
-    sw t0, 28(a6)                       /* memory */
+    and s0, s6, s4
+    rori s0, s0, 24
+    xor a2, a4, a2
+    sw t0, 8(s5)                        /* memory duo_sm4.duo:27 */
+    sw a2, 4(s5)                        /* memory */
+    xor s1, a7, s1                      /* words.duo:4 */
+    sw s1, 12(s5)                       /* memory duo_sm4.duo:27 */
+    xor t0, a6, t1                      /* words.duo:4 */
+    sw t0, 16(s5)                       /* memory duo_sm4.duo:27 */
+    xor t0, s3, a3                      /* words.duo:4 */
+    xor s1, s2, a1
+    sw t0, 24(s5)                       /* memory duo_sm4.duo:27 */
+    sw s1, 20(s5)                       /* memory */
+    xor t1, t2, s0                      /* words.duo:4 */
+    sw t1, 28(s5)                       /* memory duo_sm4.duo:27 */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:26 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2317,8 +2284,7 @@ duo_sm4_decrypt_shares:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    addi t1, sp, 44                     /* control */
+    addi t1, sp, 40                     /* control */
     addi ra, zero, 2                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -4351,10 +4317,10 @@ duo_transpose.12:
     nop                                 /* clear */
     .size duo_transpose.12, . - duo_transpose.12
 
-/* duo_sm4_encrypt_batch_shares(inout blocks: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31285 modelled cycles, 448 stack bytes, 5960 code bytes
- * 29380 instructions run: 21280 logic, 2912 memory, 2247 spill, 1653 clear, 1288 control
+ * 31161 modelled cycles, 448 stack bytes, 5824 code bytes
+ * 29256 instructions run: 21216 logic, 2880 memory, 2221 spill, 1655 clear, 1284 control
  */
     .section .text.duo_sm4_encrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -4413,8 +4379,7 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    addi t1, sp, 60                     /* control */
+    addi t1, sp, 56                     /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -4440,10 +4405,9 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     sw a1, 100(sp)                      /* spill */
-    sw a2, 104(sp)                      /* spill */
-    sw a0, 108(sp)                      /* spill */
+    sw a0, 104(sp)                      /* spill */
     addi a1, zero, 4                    /* control */
-    addi a2, sp, 124                    /* control */
+    addi a2, sp, 120                    /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
     lw t0, 0(sp)                        /* clear sliced.duo:47 */
     lw t0, 0(a0)                        /* memory */
@@ -4551,9 +4515,9 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     rori a7, a7, 24
     xor a4, a4, a7
-    sw a1, 112(sp)                      /* spill */
-    sw a2, 116(sp)                      /* spill */
-    sw a0, 120(sp)                      /* spill */
+    sw a1, 108(sp)                      /* spill */
+    sw a2, 112(sp)                      /* spill */
+    sw a0, 116(sp)                      /* spill */
     mv a0, t2                           /* spill */
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
@@ -4573,7 +4537,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 116(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
     sw t1, 0(t0)                        /* memory sliced.duo:47 */
     sw t2, 8(t0)                        /* memory */
     sw a0, 4(t0)                        /* memory */
@@ -4585,10 +4549,10 @@ duo_sm4_encrypt_batch_shares:
     sw a6, 32(t0)                       /* memory */
     sw a7, 40(t0)                       /* memory */
     sw s6, 36(t0)                       /* memory */
-    lw t1, 120(sp)                      /* spill */
+    lw t1, 116(sp)                      /* spill */
     sw s5, 44(t0)                       /* memory */
     sw s3, 48(t0)                       /* memory */
-    lw t2, 112(sp)                      /* spill */
+    lw t2, 108(sp)                      /* spill */
     sw s2, 56(t0)                       /* memory */
     sw s0, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
@@ -4605,7 +4569,7 @@ duo_sm4_encrypt_batch_shares:
 .Lduo_sm4_encrypt_batch_shares_2:
     andi s0, t2, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 124                    /* control */
+    addi s1, sp, 120                    /* control */
     add a3, s1, s0                      /* control */
     addi s0, t2, 1                      /* control */
     andi s0, s0, 3                      /* control */
@@ -4623,8 +4587,8 @@ duo_sm4_encrypt_batch_shares:
     lw s1, 0(sp)                        /* clear */
     lw s1, 4(t1)                        /* memory */
     sw t0, 100(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
+    sw t1, 108(sp)                      /* spill */
+    sw t2, 112(sp)                      /* spill */
     mv t2, s1                           /* spill */
     nop                                 /* clear */
     mv t1, s0                           /* spill */
@@ -4632,8 +4596,8 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 116(sp)                      /* spill */
-    lw t1, 112(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
+    lw t1, 108(sp)                      /* spill */
     lw t2, 100(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
@@ -4647,38 +4611,33 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
     lw t1, 104(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi s0, sp, 124                    /* control */
+    addi t2, sp, 120                    /* control */
 .Lduo_sm4_encrypt_batch_shares_3:
-    lw s1, 192(s0)                      /* memory boundary.duo:10 */
-    lw a0, 200(s0)                      /* memory */
-    lw a6, 224(s0)                      /* memory */
-    lw a7, 232(s0)                      /* memory */
-    lw t5, 240(s0)                      /* memory */
-    lw t6, 248(s0)                      /* memory */
-    lw a2, 208(s0)                      /* memory */
-    lw a3, 216(s0)                      /* memory */
+    lw s0, 192(t2)                      /* memory boundary.duo:10 */
+    lw s1, 200(t2)                      /* memory */
+    lw a6, 224(t2)                      /* memory */
+    lw a7, 232(t2)                      /* memory */
+    lw t5, 240(t2)                      /* memory */
+    lw t6, 248(t2)                      /* memory */
+    lw a2, 208(t2)                      /* memory */
+    lw a3, 216(t2)                      /* memory */
     nop                                 /* clear */
-    lw a1, 196(s0)                      /* memory */
-    lw a4, 204(s0)                      /* memory */
-    lw a5, 212(s0)                      /* memory */
-    lw s2, 220(s0)                      /* memory */
-    lw t3, 228(s0)                      /* memory */
-    lw t4, 236(s0)                      /* memory */
-    lw s3, 244(s0)                      /* memory */
-    lw s4, 252(s0)                      /* memory */
+    lw a0, 196(t2)                      /* memory */
+    lw a1, 204(t2)                      /* memory */
+    lw a4, 212(t2)                      /* memory */
+    lw a5, 220(t2)                      /* memory */
+    lw t3, 228(t2)                      /* memory */
+    lw t4, 236(t2)                      /* memory */
+    lw s2, 244(t2)                      /* memory */
+    lw s3, 252(t2)                      /* memory */
     sw t0, 100(sp)                      /* spill */
     sw t1, 104(sp)                      /* spill */
     sw t2, 108(sp)                      /* spill */
-    sw s0, 112(sp)                      /* spill */
-    mv s0, s3                           /* spill */
-    mv t1, s1                           /* spill */
-    mv t2, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a4, a5                           /* spill */
-    mv a5, s2                           /* spill */
-    mv s1, s4                           /* spill */
+    nop                                 /* clear */
+    mv t1, s0                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s0, s2                           /* spill */
+    mv s1, s3                           /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4686,138 +4645,112 @@ duo_sm4_encrypt_batch_shares:
     lui t0, 4080                        /* control words.duo:4 */
     addi t0, t0, 255                    /* control */
     and s4, t1, t0
-    lw s7, 104(sp)                      /* spill */
     rori s4, s4, 8
-    and s8, t0, a0
-    rori s8, s8, 8
+    and s7, t0, a0
+    rori s7, s7, 8
+    lw s8, 104(sp)                      /* spill */
     lui s9, 0xff010                     /* control */
     addi s9, s9, -256                   /* control */
-    and t1, s9, t1
-    lw s10, 0(s7)                       /* memory sliced.duo:52 */
-    rori t1, t1, 24                     /* words.duo:4 */
-    lw s11, 108(sp)                     /* spill */
-    and a0, a0, s9
+    and t1, t1, s9
+    rori t1, t1, 24
+    and a0, s9, a0
     rori a0, a0, 24
-    xor a0, s8, a0
-    xor a0, a0, s10                     /* sliced.duo:52 */
-    sw a0, 4(s11)                       /* memory */
-    xor t1, s4, t1                      /* words.duo:4 */
-    xor t1, t1, s10                     /* sliced.duo:52 */
+    xor a0, s7, a0
+    sw a0, 4(s8)                        /* memory sliced.duo:52 */
     and a0, t2, t0                      /* words.duo:4 */
-    rori a0, a0, 8
-    and s4, t0, a1
+    xor t1, s4, t1
+    and s4, a1, t0
     rori s4, s4, 8
     and t2, s9, t2
-    lw s8, 4(s7)                        /* memory sliced.duo:52 */
-    rori t2, t2, 24                     /* words.duo:4 */
+    rori a0, a0, 8
     and a1, s9, a1
-    rori a1, a1, 24
-    xor a1, s4, a1
-    xor a1, a1, s8                      /* sliced.duo:52 */
-    sw a1, 36(s11)                      /* memory */
-    sw t1, 0(s11)                       /* memory */
-    xor t1, a0, t2                      /* words.duo:4 */
-    xor t1, t1, s8                      /* sliced.duo:52 */
-    sw t1, 32(s11)                      /* memory */
+    rori t2, t2, 24
+    xor t2, a0, t2
+    sw t2, 32(s8)                       /* memory sliced.duo:52 */
+    sw t1, 0(s8)                        /* memory */
     and t1, a2, t0                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, t0, a4
+    rori a0, a1, 24
+    xor a0, s4, a0
+    sw a0, 36(s8)                       /* memory sliced.duo:52 */
+    and t2, a4, t0                      /* words.duo:4 */
     rori t2, t2, 8
     and a0, s9, a2
-    lw a1, 8(s7)                        /* memory sliced.duo:52 */
-    rori a0, a0, 24                     /* words.duo:4 */
-    and a4, s9, a4
-    rori a2, a4, 24
-    xor t2, t2, a2
-    xor t2, t2, a1                      /* sliced.duo:52 */
-    sw t2, 68(s11)                      /* memory */
-    xor t1, t1, a0                      /* words.duo:4 */
-    xor t1, t1, a1                      /* sliced.duo:52 */
-    and t2, a3, t0                      /* words.duo:4 */
-    rori t2, t2, 8
-    and a0, t0, a5
+    rori t1, t1, 8
+    and a1, s9, a4
+    rori a0, a0, 24
+    xor t1, t1, a0
+    sw t1, 64(s8)                       /* memory sliced.duo:52 */
+    and t1, a3, t0                      /* words.duo:4 */
+    rori a1, a1, 24
+    xor t2, t2, a1
+    and a0, a5, t0
     rori a0, a0, 8
     and a1, s9, a3
-    lw a2, 12(s7)                       /* memory sliced.duo:52 */
-    rori a1, a1, 24                     /* words.duo:4 */
-    and a4, s9, a5
-    rori a3, a4, 24
-    xor a0, a0, a3
-    xor a0, a0, a2                      /* sliced.duo:52 */
-    sw a0, 100(s11)                     /* memory */
-    sw t1, 64(s11)                      /* memory */
-    xor t1, t2, a1                      /* words.duo:4 */
-    xor t1, t1, a2                      /* sliced.duo:52 */
-    sw t1, 96(s11)                      /* memory */
-    and t1, a6, t0                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, t0, s6
+    and a2, s9, a5
+    rori a1, a1, 24
+    xor t1, t1, a1
+    sw t1, 96(s8)                       /* memory sliced.duo:52 */
+    sw t2, 68(s8)                       /* memory */
+    and t1, a6, t0                      /* words.duo:4 */
+    rori t2, a2, 24
+    xor t2, a0, t2
+    sw t2, 100(s8)                      /* memory sliced.duo:52 */
+    and t2, s6, t0                      /* words.duo:4 */
     rori t2, t2, 8
     and a0, s9, a6
-    lw a1, 16(s7)                       /* memory sliced.duo:52 */
-    rori a0, a0, 24                     /* words.duo:4 */
-    and a2, s9, s6
-    rori a2, a2, 24
-    xor t2, t2, a2
-    xor t2, t2, a1                      /* sliced.duo:52 */
-    sw t2, 132(s11)                     /* memory */
-    xor t1, t1, a0                      /* words.duo:4 */
-    xor t1, t1, a1                      /* sliced.duo:52 */
-    and t2, a7, t0                      /* words.duo:4 */
-    rori t2, t2, 8
-    and a0, t0, s5
+    rori t1, t1, 8
+    and a1, s9, s6
+    rori a0, a0, 24
+    xor t1, t1, a0
+    sw t1, 128(s8)                      /* memory sliced.duo:52 */
+    and t1, a7, t0                      /* words.duo:4 */
+    rori a1, a1, 24
+    xor t2, t2, a1
+    and a0, s5, t0
     rori a0, a0, 8
     and a1, s9, a7
-    lw a2, 20(s7)                       /* memory sliced.duo:52 */
-    rori a1, a1, 24                     /* words.duo:4 */
-    and a3, s9, s5
-    rori a3, a3, 24
-    xor a0, a0, a3
-    xor a0, a0, a2                      /* sliced.duo:52 */
-    sw a0, 164(s11)                     /* memory */
-    sw t1, 128(s11)                     /* memory */
-    xor t1, t2, a1                      /* words.duo:4 */
-    xor t1, t1, a2                      /* sliced.duo:52 */
-    sw t1, 160(s11)                     /* memory */
-    and t1, s3, t0                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, t0, s0
+    and a2, s9, s5
+    rori a1, a1, 24
+    xor t1, t1, a1
+    sw t1, 160(s8)                      /* memory sliced.duo:52 */
+    sw t2, 132(s8)                      /* memory */
+    and t1, s3, t0                      /* words.duo:4 */
+    rori t2, a2, 24
+    xor t2, a0, t2
+    sw t2, 164(s8)                      /* memory sliced.duo:52 */
+    and t2, s0, t0                      /* words.duo:4 */
     rori t2, t2, 8
     and a0, s9, s3
-    lw a1, 24(s7)                       /* memory sliced.duo:52 */
-    rori a0, a0, 24                     /* words.duo:4 */
+    rori t1, t1, 8
     and s0, s9, s0
+    rori a0, a0, 24
+    xor t1, t1, a0
+    sw t1, 192(s8)                      /* memory sliced.duo:52 */
+    and t1, s2, t0                      /* words.duo:4 */
     rori s0, s0, 24
     xor t2, t2, s0
-    xor t2, t2, a1                      /* sliced.duo:52 */
-    sw t2, 196(s11)                     /* memory */
-    xor t1, t1, a0                      /* words.duo:4 */
-    xor t1, t1, a1                      /* sliced.duo:52 */
-    and t2, s2, t0                      /* words.duo:4 */
-    rori t2, t2, 8
-    and t0, t0, s1
+    and t0, s1, t0
     rori t0, t0, 8
     and s0, s9, s2
-    lw a0, 28(s7)                       /* memory sliced.duo:52 */
-    rori s0, s0, 24                     /* words.duo:4 */
+    rori t1, t1, 8
     and s1, s9, s1
-    rori s1, s1, 24
-    xor t0, t0, s1
-    xor t0, t0, a0                      /* sliced.duo:52 */
-    lw s1, 112(sp)                      /* spill */
-    xor t2, t2, s0                      /* words.duo:4 */
-    xor t2, t2, a0                      /* sliced.duo:52 */
-    sw t2, 224(s11)                     /* memory */
-    lw t2, 100(sp)                      /* spill */
-    sw t1, 192(s11)                     /* memory */
-    sw t0, 228(s11)                     /* memory */
-    addi s0, s1, -64                    /* control sliced.duo:50 */
-    addi t0, s11, 8                     /* control */
-    addi t1, s7, 32                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s1                           /* spill */
+    rori s0, s0, 24
+    xor t1, t1, s0
+    lw s0, 108(sp)                      /* spill */
+    sw t1, 224(s8)                      /* memory sliced.duo:52 */
+    sw t2, 196(s8)                      /* memory */
+    lw t1, 100(sp)                      /* spill */
+    addi t2, s0, -64                    /* control sliced.duo:50 */
+    rori s0, s1, 24                     /* words.duo:4 */
+    xor t0, t0, s0
+    sw t0, 228(s8)                      /* memory sliced.duo:52 */
+    addi t0, s8, 8                      /* control sliced.duo:50 */
+    addi t1, t1, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, s0                           /* spill */
     bnez t0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4836,8 +4769,7 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    addi t1, sp, 60                     /* control */
+    addi t1, sp, 56                     /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -4909,6 +4841,531 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
+
+/* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 31161 modelled cycles, 448 stack bytes, 5824 code bytes
+ * 29256 instructions run: 21216 logic, 2880 memory, 2221 spill, 1655 clear, 1284 control
+ */
+    .section .text.duo_sm4_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_sm4_decrypt_batch_shares
+    .type duo_sm4_decrypt_batch_shares, %function
+duo_sm4_decrypt_batch_shares:
+    addi sp, sp, -448                   /* control duo_sm4.duo:53 */
+    sw s0, 384(sp)                      /* control */
+    sw s1, 388(sp)                      /* control */
+    sw s2, 392(sp)                      /* control */
+    sw s3, 396(sp)                      /* control */
+    sw s4, 400(sp)                      /* control */
+    sw s5, 404(sp)                      /* control */
+    sw s6, 408(sp)                      /* control */
+    sw s7, 412(sp)                      /* control */
+    sw s8, 416(sp)                      /* control */
+    sw s9, 420(sp)                      /* control */
+    sw s10, 424(sp)                     /* control */
+    sw s11, 428(sp)                     /* control */
+    sw ra, 432(sp)                      /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    addi t1, sp, 56                     /* control */
+    addi ra, zero, 5                    /* control */
+.Lduo_sm4_decrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a1, 100(sp)                      /* spill */
+    sw a0, 104(sp)                      /* spill */
+    addi a1, zero, 4                    /* control */
+    addi a2, sp, 120                    /* control */
+.Lduo_sm4_decrypt_batch_shares_1:
+    lw t0, 0(sp)                        /* clear sliced.duo:47 */
+    lw t0, 0(a0)                        /* memory */
+    lw t1, 32(a0)                       /* memory */
+    nop                                 /* clear */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 36(a0)                       /* memory */
+    lui a4, 4080                        /* control words.duo:4 */
+    addi a4, a4, 255                    /* control */
+    and a5, t0, a4
+    rori a5, a5, 8
+    and a6, a4, t2
+    rori a6, a6, 8
+    lui a7, 0xff010                     /* control */
+    addi a7, a7, -256                   /* control */
+    and t0, a7, t0
+    rori t0, t0, 24
+    and t2, a7, t2
+    rori t2, t2, 24
+    xor t2, a6, t2
+    and a6, t1, a4
+    xor t0, a5, t0
+    and a5, a3, a4
+    rori a5, a5, 8
+    and t1, a7, t1
+    rori a6, a6, 8
+    and a3, a7, a3
+    lw t3, 64(a0)                       /* memory sliced.duo:47 */
+    rori t1, t1, 24                     /* words.duo:4 */
+    xor t1, a6, t1
+    lw a6, 96(a0)                       /* memory sliced.duo:47 */
+    lw t4, 68(a0)                       /* memory */
+    nop                                 /* clear words.duo:4 */
+    rori a3, a3, 24
+    xor a3, a5, a3
+    and a5, t3, a4
+    rori a5, a5, 8
+    and t5, a4, t4
+    rori t5, t5, 8
+    and t3, a7, t3
+    rori t3, t3, 24
+    and t4, a7, t4
+    lw t6, 100(a0)                      /* memory sliced.duo:47 */
+    rori t4, t4, 24                     /* words.duo:4 */
+    xor t4, t5, t4
+    and t5, a6, a4
+    xor a5, a5, t3
+    and t3, t6, a4
+    rori t3, t3, 8
+    and a6, a7, a6
+    rori t5, t5, 8
+    and t6, a7, t6
+    lw s0, 128(a0)                      /* memory sliced.duo:47 */
+    rori a6, a6, 24                     /* words.duo:4 */
+    xor a6, t5, a6
+    lw t5, 160(a0)                      /* memory sliced.duo:47 */
+    lw s1, 132(a0)                      /* memory */
+    nop                                 /* clear words.duo:4 */
+    rori t6, t6, 24
+    xor t3, t3, t6
+    and t6, s0, a4
+    rori t6, t6, 8
+    and s2, a4, s1
+    rori s2, s2, 8
+    and s0, a7, s0
+    rori s0, s0, 24
+    and s1, a7, s1
+    lw s3, 164(a0)                      /* memory sliced.duo:47 */
+    rori s1, s1, 24                     /* words.duo:4 */
+    xor s1, s2, s1
+    and s2, t5, a4
+    xor s0, t6, s0
+    and t6, s3, a4
+    rori t6, t6, 8
+    and t5, a7, t5
+    rori s2, s2, 8
+    and s3, a7, s3
+    lw s4, 192(a0)                      /* memory sliced.duo:47 */
+    rori t5, t5, 24                     /* words.duo:4 */
+    xor s2, s2, t5
+    lw t5, 224(a0)                      /* memory sliced.duo:47 */
+    lw s5, 196(a0)                      /* memory */
+    nop                                 /* clear words.duo:4 */
+    rori s3, s3, 24
+    xor s3, t6, s3
+    and t6, s4, a4
+    rori t6, t6, 8
+    and s6, a4, s5
+    rori s6, s6, 8
+    and s4, a7, s4
+    rori s4, s4, 24
+    and s5, a7, s5
+    lw s7, 228(a0)                      /* memory sliced.duo:47 */
+    rori s5, s5, 24                     /* words.duo:4 */
+    xor s5, s6, s5
+    and s6, t5, a4
+    xor s4, t6, s4
+    and a4, s7, a4
+    rori a4, a4, 8
+    and t5, a7, t5
+    rori s6, s6, 8
+    and a7, a7, s7
+    rori s7, t5, 24
+    xor t6, s6, s7
+    nop                                 /* clear */
+    rori a7, a7, 24
+    xor a4, a4, a7
+    sw a1, 108(sp)                      /* spill */
+    sw a2, 112(sp)                      /* spill */
+    sw a0, 116(sp)                      /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a2, a5                           /* spill */
+    mv a3, a6                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a5, t3                           /* spill */
+    mv t3, s1                           /* spill */
+    mv a7, s2                           /* spill */
+    mv t5, s4                           /* spill */
+    mv s1, a4                           /* spill */
+    mv a4, t4                           /* spill */
+    mv t4, s3                           /* spill */
+    mv s0, s5                           /* spill */
+    jal t0, duo_transpose.12            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 112(sp)                      /* spill */
+    sw t1, 0(t0)                        /* memory sliced.duo:47 */
+    sw t2, 8(t0)                        /* memory */
+    sw a0, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw a2, 16(t0)                       /* memory */
+    sw a3, 24(t0)                       /* memory */
+    sw a4, 20(t0)                       /* memory */
+    sw a5, 28(t0)                       /* memory */
+    sw a6, 32(t0)                       /* memory */
+    sw a7, 40(t0)                       /* memory */
+    sw s6, 36(t0)                       /* memory */
+    lw t1, 116(sp)                      /* spill */
+    sw s5, 44(t0)                       /* memory */
+    sw s3, 48(t0)                       /* memory */
+    lw t2, 108(sp)                      /* spill */
+    sw s2, 56(t0)                       /* memory */
+    sw s0, 52(t0)                       /* memory */
+    sw s1, 60(t0)                       /* memory */
+    addi a0, t1, 8                      /* control sliced.duo:46 */
+    addi a2, t0, 64                     /* control */
+    addi a1, t2, -1                     /* control */
+    bnez a1, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 32                   /* control */
+    lw t1, 100(sp)                      /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_sm4_decrypt_batch_shares_2:
+    andi s0, t2, 3                      /* control sliced.duo:49 */
+    slli s0, s0, 6                      /* control */
+    addi s1, sp, 120                    /* control */
+    add a3, s1, s0                      /* control */
+    addi s0, t2, 1                      /* control */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add a0, s1, s0                      /* control */
+    addi s0, t2, 2                      /* control */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add a1, s1, s0                      /* control */
+    lw s0, 248(t1)                      /* memory */
+    addi a2, t2, 3                      /* control */
+    andi a2, a2, 3                      /* control */
+    slli a2, a2, 6                      /* control */
+    add a2, s1, a2                      /* control */
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 252(t1)                      /* memory */
+    sw t0, 100(sp)                      /* spill */
+    sw t1, 108(sp)                      /* spill */
+    sw t2, 112(sp)                      /* spill */
+    mv t2, s1                           /* spill */
+    nop                                 /* clear */
+    mv t1, s0                           /* spill */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 112(sp)                      /* spill */
+    lw t1, 108(sp)                      /* spill */
+    lw t2, 100(sp)                      /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, -8                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_sm4_decrypt_batch_shares_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 4                    /* control */
+    lw t1, 104(sp)                      /* spill */
+    addi t2, sp, 120                    /* control */
+.Lduo_sm4_decrypt_batch_shares_3:
+    lw s0, 192(t2)                      /* memory boundary.duo:10 */
+    lw s1, 200(t2)                      /* memory */
+    lw a6, 224(t2)                      /* memory */
+    lw a7, 232(t2)                      /* memory */
+    lw t5, 240(t2)                      /* memory */
+    lw t6, 248(t2)                      /* memory */
+    lw a2, 208(t2)                      /* memory */
+    lw a3, 216(t2)                      /* memory */
+    nop                                 /* clear */
+    lw a0, 196(t2)                      /* memory */
+    lw a1, 204(t2)                      /* memory */
+    lw a4, 212(t2)                      /* memory */
+    lw a5, 220(t2)                      /* memory */
+    lw t3, 228(t2)                      /* memory */
+    lw t4, 236(t2)                      /* memory */
+    lw s2, 244(t2)                      /* memory */
+    lw s3, 252(t2)                      /* memory */
+    sw t0, 100(sp)                      /* spill */
+    sw t1, 104(sp)                      /* spill */
+    sw t2, 108(sp)                      /* spill */
+    nop                                 /* clear */
+    mv t1, s0                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s0, s2                           /* spill */
+    mv s1, s3                           /* spill */
+    jal t0, duo_transpose.12            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui t0, 4080                        /* control words.duo:4 */
+    addi t0, t0, 255                    /* control */
+    and s4, t1, t0
+    rori s4, s4, 8
+    and s7, t0, a0
+    rori s7, s7, 8
+    lw s8, 104(sp)                      /* spill */
+    lui s9, 0xff010                     /* control */
+    addi s9, s9, -256                   /* control */
+    and t1, t1, s9
+    rori t1, t1, 24
+    and a0, s9, a0
+    rori a0, a0, 24
+    xor a0, s7, a0
+    sw a0, 4(s8)                        /* memory sliced.duo:52 */
+    and a0, t2, t0                      /* words.duo:4 */
+    xor t1, s4, t1
+    and s4, a1, t0
+    rori s4, s4, 8
+    and t2, s9, t2
+    rori a0, a0, 8
+    and a1, s9, a1
+    rori t2, t2, 24
+    xor t2, a0, t2
+    sw t2, 32(s8)                       /* memory sliced.duo:52 */
+    sw t1, 0(s8)                        /* memory */
+    and t1, a2, t0                      /* words.duo:4 */
+    rori a0, a1, 24
+    xor a0, s4, a0
+    sw a0, 36(s8)                       /* memory sliced.duo:52 */
+    and t2, a4, t0                      /* words.duo:4 */
+    rori t2, t2, 8
+    and a0, s9, a2
+    rori t1, t1, 8
+    and a1, s9, a4
+    rori a0, a0, 24
+    xor t1, t1, a0
+    sw t1, 64(s8)                       /* memory sliced.duo:52 */
+    and t1, a3, t0                      /* words.duo:4 */
+    rori a1, a1, 24
+    xor t2, t2, a1
+    and a0, a5, t0
+    rori a0, a0, 8
+    and a1, s9, a3
+    rori t1, t1, 8
+    and a2, s9, a5
+    rori a1, a1, 24
+    xor t1, t1, a1
+    sw t1, 96(s8)                       /* memory sliced.duo:52 */
+    sw t2, 68(s8)                       /* memory */
+    and t1, a6, t0                      /* words.duo:4 */
+    rori t2, a2, 24
+    xor t2, a0, t2
+    sw t2, 100(s8)                      /* memory sliced.duo:52 */
+    and t2, s6, t0                      /* words.duo:4 */
+    rori t2, t2, 8
+    and a0, s9, a6
+    rori t1, t1, 8
+    and a1, s9, s6
+    rori a0, a0, 24
+    xor t1, t1, a0
+    sw t1, 128(s8)                      /* memory sliced.duo:52 */
+    and t1, a7, t0                      /* words.duo:4 */
+    rori a1, a1, 24
+    xor t2, t2, a1
+    and a0, s5, t0
+    rori a0, a0, 8
+    and a1, s9, a7
+    rori t1, t1, 8
+    and a2, s9, s5
+    rori a1, a1, 24
+    xor t1, t1, a1
+    sw t1, 160(s8)                      /* memory sliced.duo:52 */
+    sw t2, 132(s8)                      /* memory */
+    and t1, s3, t0                      /* words.duo:4 */
+    rori t2, a2, 24
+    xor t2, a0, t2
+    sw t2, 164(s8)                      /* memory sliced.duo:52 */
+    and t2, s0, t0                      /* words.duo:4 */
+    rori t2, t2, 8
+    and a0, s9, s3
+    rori t1, t1, 8
+    and s0, s9, s0
+    rori a0, a0, 24
+    xor t1, t1, a0
+    sw t1, 192(s8)                      /* memory sliced.duo:52 */
+    and t1, s2, t0                      /* words.duo:4 */
+    rori s0, s0, 24
+    xor t2, t2, s0
+    and t0, s1, t0
+    rori t0, t0, 8
+    and s0, s9, s2
+    rori t1, t1, 8
+    and s1, s9, s1
+    rori s0, s0, 24
+    xor t1, t1, s0
+    lw s0, 108(sp)                      /* spill */
+    sw t1, 224(s8)                      /* memory sliced.duo:52 */
+    sw t2, 196(s8)                      /* memory */
+    lw t1, 100(sp)                      /* spill */
+    addi t2, s0, -64                    /* control sliced.duo:50 */
+    rori s0, s1, 24                     /* words.duo:4 */
+    xor t0, t0, s0
+    sw t0, 228(s8)                      /* memory sliced.duo:52 */
+    addi t0, s8, 8                      /* control sliced.duo:50 */
+    addi t1, t1, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    bnez t0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_sm4.duo:53 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    addi t1, sp, 56                     /* control */
+    addi ra, zero, 5                    /* control */
+.Lduo_sm4_decrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 432(sp)                      /* control */
+    lw s11, 428(sp)                     /* control */
+    lw s10, 424(sp)                     /* control */
+    lw s9, 420(sp)                      /* control */
+    lw s8, 416(sp)                      /* control */
+    lw s7, 412(sp)                      /* control */
+    lw s6, 408(sp)                      /* control */
+    lw s5, 404(sp)                      /* control */
+    lw s4, 400(sp)                      /* control */
+    lw s3, 396(sp)                      /* control */
+    lw s2, 392(sp)                      /* control */
+    lw s1, 388(sp)                      /* control */
+    lw s0, 384(sp)                      /* control */
+    addi sp, sp, 448                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4

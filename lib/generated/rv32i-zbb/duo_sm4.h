@@ -48,23 +48,23 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 19337 modelled cycles, 240 stack bytes, 4036 code bytes
- * 18383 instructions run: 14552 logic, 2139 spill, 1400 clear, 208 control, 84 memory
+ * 19320 modelled cycles, 240 stack bytes, 3968 code bytes
+ * 18366 instructions run: 14544 logic, 2136 spill, 1398 clear, 208 control, 80 memory
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 19337 modelled cycles, 240 stack bytes, 4036 code bytes
- * 18383 instructions run: 14552 logic, 2139 spill, 1400 clear, 208 control, 84 memory
+ * 19320 modelled cycles, 240 stack bytes, 3968 code bytes
+ * 18366 instructions run: 14544 logic, 2136 spill, 1398 clear, 208 control, 80 memory
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
@@ -90,15 +90,25 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch_shares(inout blocks: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31285 modelled cycles, 448 stack bytes, 5960 code bytes
- * 29380 instructions run: 21280 logic, 2912 memory, 2247 spill, 1653 clear, 1288 control
+ * 31161 modelled cycles, 448 stack bytes, 5824 code bytes
+ * 29256 instructions run: 21216 logic, 2880 memory, 2221 spill, 1655 clear, 1284 control
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 64
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_KEYS_WORDS 64
+
+/* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 31161 modelled cycles, 448 stack bytes, 5824 code bytes
+ * 29256 instructions run: 21216 logic, 2880 memory, 2221 spill, 1655 clear, 1284 control
+ */
+void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 64
+#define DUO_SM4_DECRYPT_BATCH_SHARES_KEYS_WORDS 64
 
 #ifdef __cplusplus
 }

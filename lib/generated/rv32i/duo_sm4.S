@@ -2000,10 +2000,10 @@ duo_reveal.7:
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
 
-/* duo_sm4_encrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20520 modelled cycles, 240 stack bytes, 4600 code bytes
- * 19728 instructions run: 15896 logic, 2138 spill, 1402 clear, 208 control, 84 memory
+ * 20505 modelled cycles, 240 stack bytes, 4540 code bytes
+ * 19713 instructions run: 15888 logic, 2137 spill, 1400 clear, 208 control, 80 memory
  */
     .section .text.duo_sm4_encrypt_shares, "ax", %progbits
     .balign 4
@@ -2058,8 +2058,7 @@ duo_sm4_encrypt_shares:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    addi t1, sp, 44                     /* control */
+    addi t1, sp, 40                     /* control */
     addi ra, zero, 2                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -2084,101 +2083,101 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(sp)                        /* clear words.duo:4 */
-    lw t0, 0(a0)                        /* memory */
-    lw t1, 24(a0)                       /* memory */
-    lw t2, 8(a0)                        /* memory */
-    lw a3, 16(a0)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t3, 28(a0)                       /* memory */
-    srli t4, a5, 8
-    lw t5, 4(a0)                        /* memory */
-    and t6, t2, a4
-    and s0, a3, a4
-    and s1, a6, a4
-    and s2, t5, a4
-    and s3, a7, a4
-    and s4, t1, a4
-    slli a5, a5, 24
-    and a4, t3, a4
-    or a5, t4, a5
-    srli t4, t6, 8
-    srli s5, s2, 8
-    slli s2, s2, 24
-    or s2, s5, s2
-    slli s5, t6, 24
-    or s5, t4, s5
-    srli t4, s0, 8
-    srli t6, s1, 8
-    slli s1, s1, 24
-    or s1, t6, s1
-    slli s0, s0, 24
-    or s0, t4, s0
-    srli t4, s4, 8
-    srli t6, s3, 8
-    slli s3, s3, 24
-    or s3, t6, s3
-    srli t6, a4, 8
-    lui s6, 0xff010                     /* control */
-    addi s6, s6, -256                   /* control */
-    and t0, t0, s6
-    slli s4, s4, 24
-    or s4, t4, s4
-    and t4, t5, s6
+    lw a2, 0(sp)                        /* clear words.duo:4 */
+    lw a2, 0(a0)                        /* memory */
+    lw t0, 24(a0)                       /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 16(a0)                       /* memory */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    and a4, a2, a3
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    lw t4, 4(a0)                        /* memory */
+    and t5, t1, a3
+    and t6, t2, a3
+    and s0, a5, a3
+    and s1, t4, a3
+    and s2, a6, a3
+    and s3, t0, a3
     slli a4, a4, 24
-    or a4, t6, a4
-    and t2, t2, s6
-    and a3, a3, s6
-    and a6, a6, s6
-    and a7, a7, s6
-    and t1, t1, s6
-    srli t5, t0, 24
-    and s6, t3, s6
-    slli t0, t0, 8
-    or t0, t5, t0
-    srli t3, t2, 24
+    and a3, a7, a3
+    or a4, t3, a4
+    srli t3, t5, 8
+    srli s4, s1, 8
+    slli s1, s1, 24
+    or s1, s4, s1
+    slli s4, t5, 24
+    or s4, t3, s4
+    srli t3, t6, 8
+    srli t5, s0, 8
+    slli s0, s0, 24
+    or s0, t5, s0
+    slli t5, t6, 24
+    or t3, t3, t5
+    srli t5, s3, 8
+    srli t6, s2, 8
+    slli s2, s2, 24
+    or s2, t6, s2
+    srli t6, a3, 8
+    lui s5, 0xff010                     /* control */
+    addi s5, s5, -256                   /* control */
+    and a2, a2, s5
+    slli s3, s3, 24
+    or s3, t5, s3
+    and t4, t4, s5
+    slli a3, a3, 24
+    or a3, t6, a3
+    and t1, t1, s5
+    and t2, t2, s5
+    and a5, a5, s5
+    and a6, a6, s5
+    and t0, t0, s5
+    srli t5, a2, 24
+    and a7, a7, s5
+    slli a2, a2, 8
+    or a2, t5, a2
+    srli s5, t1, 24
     srli t6, t4, 24
     slli t4, t4, 8
     or t4, t6, t4
+    slli t1, t1, 8
+    or t1, s5, t1
+    srli s5, t2, 24
+    srli t5, a5, 24
+    slli a5, a5, 8
+    or a5, t5, a5
     slli t2, t2, 8
-    or t2, t3, t2
-    srli t3, a3, 24
+    or t2, s5, t2
+    srli s5, t0, 24
     srli t5, a6, 24
     slli a6, a6, 8
     or a6, t5, a6
-    slli a3, a3, 8
-    or a3, t3, a3
-    srli t3, t1, 24
-    srli t5, a7, 24
+    slli t0, t0, 8
+    or t0, s5, t0
+    xor a2, a4, a2
+    srli a4, a7, 24
     slli a7, a7, 8
-    or a7, t5, a7
-    slli t1, t1, 8
-    or t1, t3, t1
-    xor a5, a5, t0
-    srli t0, s6, 24
-    slli s6, s6, 8
-    or t0, t0, s6
-    xor s2, s2, t4
-    xor t2, s5, t2
-    xor s0, s0, a3
-    xor s1, s1, a6
+    or a4, a4, a7
+    xor s1, s1, t4
     xor t1, s4, t1
-    xor a6, s3, a7
-    xor t0, a4, t0
+    xor t2, t3, t2
+    xor s0, s0, a5
+    xor t0, s3, t0
+    xor a5, s2, a6
+    xor a3, a3, a4
     sw a0, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    mv a4, s1                           /* spill */
-    mv a0, t1                           /* spill */
+    mv a6, s1                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, a5                           /* spill */
+    mv a5, a2                           /* spill */
+    mv a2, a3                           /* spill */
+    mv a3, t1                           /* spill */
     mv t1, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, s2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv a1, t0                           /* spill */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2253,43 +2252,30 @@ duo_sm4_encrypt_shares:
     xor a2, a5, a2
     xor s1, s2, s1
     xor t1, a6, t1
-    xor a0, a7, a3
-    xor a1, s3, a1
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 116(sp)                      /* spill */
-    and t2, a3, t2
+    nop                                 /* clear */
+    xor a0, s3, a1
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 116(sp)                      /* spill */
+    and t2, a1, t2
     srli a4, t2, 8
     slli t2, t2, 24
-    lw a5, 168(sp)                      /* spill */
+    lw a5, 164(sp)                      /* spill */
     or t2, a4, t2
-    and a3, a3, s4
-    srli a4, a3, 24
-    slli a3, a3, 8
-    lw a6, 164(sp)                      /* spill */
-    or a3, a4, a3
-    lw a4, 0(a5)                        /* memory duo_sm4.duo:23 */
-    xor t2, t2, a3                      /* words.duo:4 */
-    lw a3, 4(a5)                        /* memory duo_sm4.duo:23 */
-    lw a7, 8(a5)                        /* memory */
-    xor s0, s0, a4
-    sw s0, 0(a6)                        /* memory */
-    xor t0, t0, a3
-    xor a2, a2, a4
-    sw t0, 8(a6)                        /* memory */
-    sw a2, 4(a6)                        /* memory */
-    xor s0, s1, a3
-    sw s0, 12(a6)                       /* memory */
-    lw t0, 12(a5)                       /* memory */
-    xor t1, t1, a7
-    sw t1, 16(a6)                       /* memory */
-    nop                                 /* clear */
-    xor s0, a1, a7
-    xor t1, a0, t0
-    sw t1, 24(a6)                       /* memory */
-    sw s0, 20(a6)                       /* memory */
-    nop                                 /* clear */
-    xor t0, t2, t0
-    sw t0, 28(a6)                       /* memory */
+    and a1, a1, s4
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    sw s0, 0(a5)                        /* memory duo_sm4.duo:23 */
+    sw t0, 8(a5)                        /* memory */
+    sw a2, 4(a5)                        /* memory */
+    sw s1, 12(a5)                       /* memory */
+    sw t1, 16(a5)                       /* memory */
+    xor t0, t2, a1                      /* words.duo:4 */
+    sw t0, 28(a5)                       /* memory duo_sm4.duo:23 */
+    sw a0, 20(a5)                       /* memory */
+    nop                                 /* clear words.duo:4 */
+    xor t1, a7, a3
+    sw t1, 24(a5)                       /* memory duo_sm4.duo:23 */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:22 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2300,8 +2286,7 @@ duo_sm4_encrypt_shares:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    addi t1, sp, 44                     /* control */
+    addi t1, sp, 40                     /* control */
     addi ra, zero, 2                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2374,10 +2359,10 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
 
-/* duo_sm4_decrypt_shares(inout block: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20520 modelled cycles, 240 stack bytes, 4600 code bytes
- * 19728 instructions run: 15896 logic, 2138 spill, 1402 clear, 208 control, 84 memory
+ * 20505 modelled cycles, 240 stack bytes, 4540 code bytes
+ * 19713 instructions run: 15888 logic, 2137 spill, 1400 clear, 208 control, 80 memory
  */
     .section .text.duo_sm4_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2432,8 +2417,7 @@ duo_sm4_decrypt_shares:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    addi t1, sp, 44                     /* control */
+    addi t1, sp, 40                     /* control */
     addi ra, zero, 2                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -2458,101 +2442,101 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(sp)                        /* clear words.duo:4 */
-    lw t0, 0(a0)                        /* memory */
-    lw t1, 24(a0)                       /* memory */
-    lw t2, 8(a0)                        /* memory */
-    lw a3, 16(a0)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t3, 28(a0)                       /* memory */
-    srli t4, a5, 8
-    lw t5, 4(a0)                        /* memory */
-    and t6, t2, a4
-    and s0, a3, a4
-    and s1, a6, a4
-    and s2, t5, a4
-    and s3, a7, a4
-    and s4, t1, a4
-    slli a5, a5, 24
-    and a4, t3, a4
-    or a5, t4, a5
-    srli t4, t6, 8
-    srli s5, s2, 8
-    slli s2, s2, 24
-    or s2, s5, s2
-    slli s5, t6, 24
-    or s5, t4, s5
-    srli t4, s0, 8
-    srli t6, s1, 8
-    slli s1, s1, 24
-    or s1, t6, s1
-    slli s0, s0, 24
-    or s0, t4, s0
-    srli t4, s4, 8
-    srli t6, s3, 8
-    slli s3, s3, 24
-    or s3, t6, s3
-    srli t6, a4, 8
-    lui s6, 0xff010                     /* control */
-    addi s6, s6, -256                   /* control */
-    and t0, t0, s6
-    slli s4, s4, 24
-    or s4, t4, s4
-    and t4, t5, s6
+    lw a2, 0(sp)                        /* clear words.duo:4 */
+    lw a2, 0(a0)                        /* memory */
+    lw t0, 24(a0)                       /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 16(a0)                       /* memory */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    and a4, a2, a3
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    lw t4, 4(a0)                        /* memory */
+    and t5, t1, a3
+    and t6, t2, a3
+    and s0, a5, a3
+    and s1, t4, a3
+    and s2, a6, a3
+    and s3, t0, a3
     slli a4, a4, 24
-    or a4, t6, a4
-    and t2, t2, s6
-    and a3, a3, s6
-    and a6, a6, s6
-    and a7, a7, s6
-    and t1, t1, s6
-    srli t5, t0, 24
-    and s6, t3, s6
-    slli t0, t0, 8
-    or t0, t5, t0
-    srli t3, t2, 24
+    and a3, a7, a3
+    or a4, t3, a4
+    srli t3, t5, 8
+    srli s4, s1, 8
+    slli s1, s1, 24
+    or s1, s4, s1
+    slli s4, t5, 24
+    or s4, t3, s4
+    srli t3, t6, 8
+    srli t5, s0, 8
+    slli s0, s0, 24
+    or s0, t5, s0
+    slli t5, t6, 24
+    or t3, t3, t5
+    srli t5, s3, 8
+    srli t6, s2, 8
+    slli s2, s2, 24
+    or s2, t6, s2
+    srli t6, a3, 8
+    lui s5, 0xff010                     /* control */
+    addi s5, s5, -256                   /* control */
+    and a2, a2, s5
+    slli s3, s3, 24
+    or s3, t5, s3
+    and t4, t4, s5
+    slli a3, a3, 24
+    or a3, t6, a3
+    and t1, t1, s5
+    and t2, t2, s5
+    and a5, a5, s5
+    and a6, a6, s5
+    and t0, t0, s5
+    srli t5, a2, 24
+    and a7, a7, s5
+    slli a2, a2, 8
+    or a2, t5, a2
+    srli s5, t1, 24
     srli t6, t4, 24
     slli t4, t4, 8
     or t4, t6, t4
+    slli t1, t1, 8
+    or t1, s5, t1
+    srli s5, t2, 24
+    srli t5, a5, 24
+    slli a5, a5, 8
+    or a5, t5, a5
     slli t2, t2, 8
-    or t2, t3, t2
-    srli t3, a3, 24
+    or t2, s5, t2
+    srli s5, t0, 24
     srli t5, a6, 24
     slli a6, a6, 8
     or a6, t5, a6
-    slli a3, a3, 8
-    or a3, t3, a3
-    srli t3, t1, 24
-    srli t5, a7, 24
+    slli t0, t0, 8
+    or t0, s5, t0
+    xor a2, a4, a2
+    srli a4, a7, 24
     slli a7, a7, 8
-    or a7, t5, a7
-    slli t1, t1, 8
-    or t1, t3, t1
-    xor a5, a5, t0
-    srli t0, s6, 24
-    slli s6, s6, 8
-    or t0, t0, s6
-    xor s2, s2, t4
-    xor t2, s5, t2
-    xor s0, s0, a3
-    xor s1, s1, a6
+    or a4, a4, a7
+    xor s1, s1, t4
     xor t1, s4, t1
-    xor a6, s3, a7
-    xor t0, a4, t0
+    xor t2, t3, t2
+    xor s0, s0, a5
+    xor t0, s3, t0
+    xor a5, s2, a6
+    xor a3, a3, a4
     sw a0, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    mv a4, s1                           /* spill */
-    mv a0, t1                           /* spill */
+    mv a6, s1                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, a5                           /* spill */
+    mv a5, a2                           /* spill */
+    mv a2, a3                           /* spill */
+    mv a3, t1                           /* spill */
     mv t1, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, s2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv a1, t0                           /* spill */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2627,43 +2611,30 @@ duo_sm4_decrypt_shares:
     xor a2, a5, a2
     xor s1, s2, s1
     xor t1, a6, t1
-    xor a0, a7, a3
-    xor a1, s3, a1
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 116(sp)                      /* spill */
-    and t2, a3, t2
+    nop                                 /* clear */
+    xor a0, s3, a1
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 116(sp)                      /* spill */
+    and t2, a1, t2
     srli a4, t2, 8
     slli t2, t2, 24
-    lw a5, 168(sp)                      /* spill */
+    lw a5, 164(sp)                      /* spill */
     or t2, a4, t2
-    and a3, a3, s4
-    srli a4, a3, 24
-    slli a3, a3, 8
-    lw a6, 164(sp)                      /* spill */
-    or a3, a4, a3
-    lw a4, 0(a5)                        /* memory duo_sm4.duo:27 */
-    xor t2, t2, a3                      /* words.duo:4 */
-    lw a3, 4(a5)                        /* memory duo_sm4.duo:27 */
-    lw a7, 8(a5)                        /* memory */
-    xor s0, s0, a4
-    sw s0, 0(a6)                        /* memory */
-    xor t0, t0, a3
-    xor a2, a2, a4
-    sw t0, 8(a6)                        /* memory */
-    sw a2, 4(a6)                        /* memory */
-    xor s0, s1, a3
-    sw s0, 12(a6)                       /* memory */
-    lw t0, 12(a5)                       /* memory */
-    xor t1, t1, a7
-    sw t1, 16(a6)                       /* memory */
-    nop                                 /* clear */
-    xor s0, a1, a7
-    xor t1, a0, t0
-    sw t1, 24(a6)                       /* memory */
-    sw s0, 20(a6)                       /* memory */
-    nop                                 /* clear */
-    xor t0, t2, t0
-    sw t0, 28(a6)                       /* memory */
+    and a1, a1, s4
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    sw s0, 0(a5)                        /* memory duo_sm4.duo:27 */
+    sw t0, 8(a5)                        /* memory */
+    sw a2, 4(a5)                        /* memory */
+    sw s1, 12(a5)                       /* memory */
+    sw t1, 16(a5)                       /* memory */
+    xor t0, t2, a1                      /* words.duo:4 */
+    sw t0, 28(a5)                       /* memory duo_sm4.duo:27 */
+    sw a0, 20(a5)                       /* memory */
+    nop                                 /* clear words.duo:4 */
+    xor t1, a7, a3
+    sw t1, 24(a5)                       /* memory duo_sm4.duo:27 */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:26 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2674,8 +2645,7 @@ duo_sm4_decrypt_shares:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    addi t1, sp, 44                     /* control */
+    addi t1, sp, 40                     /* control */
     addi ra, zero, 2                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -4905,10 +4875,10 @@ duo_transpose.12:
     nop                                 /* clear */
     .size duo_transpose.12, . - duo_transpose.12
 
-/* duo_sm4_encrypt_batch_shares(inout blocks: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 34257 modelled cycles, 448 stack bytes, 6744 code bytes
- * 32152 instructions run: 24096 logic, 2912 memory, 2235 spill, 1621 clear, 1288 control
+ * 34121 modelled cycles, 448 stack bytes, 6596 code bytes
+ * 32016 instructions run: 24032 logic, 2880 memory, 2197 spill, 1623 clear, 1284 control
  */
     .section .text.duo_sm4_encrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -4967,8 +4937,7 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    addi t1, sp, 60                     /* control */
+    addi t1, sp, 56                     /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -4994,10 +4963,9 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     sw a1, 100(sp)                      /* spill */
-    sw a2, 104(sp)                      /* spill */
-    sw a0, 108(sp)                      /* spill */
+    sw a0, 104(sp)                      /* spill */
     addi a1, zero, 4                    /* control */
-    addi a2, sp, 124                    /* control */
+    addi a2, sp, 120                    /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
     lw t0, 0(sp)                        /* clear sliced.duo:47 */
     lw t0, 0(a0)                        /* memory */
@@ -5168,9 +5136,9 @@ duo_sm4_encrypt_batch_shares:
     slli a7, a7, 8
     or a7, s4, a7
     xor t2, t2, a7
-    sw a1, 112(sp)                      /* spill */
-    sw a2, 116(sp)                      /* spill */
-    sw a0, 120(sp)                      /* spill */
+    sw a1, 108(sp)                      /* spill */
+    sw a2, 112(sp)                      /* spill */
+    sw a0, 116(sp)                      /* spill */
     mv a0, t1                           /* spill */
     mv a1, a6                           /* spill */
     mv t1, zero                         /* clear */
@@ -5188,7 +5156,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 116(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
     sw t1, 0(t0)                        /* memory sliced.duo:47 */
     sw t2, 8(t0)                        /* memory */
     sw a0, 4(t0)                        /* memory */
@@ -5200,10 +5168,10 @@ duo_sm4_encrypt_batch_shares:
     sw a6, 32(t0)                       /* memory */
     sw a7, 40(t0)                       /* memory */
     sw s6, 36(t0)                       /* memory */
-    lw t1, 120(sp)                      /* spill */
+    lw t1, 116(sp)                      /* spill */
     sw s5, 44(t0)                       /* memory */
     sw s3, 48(t0)                       /* memory */
-    lw t2, 112(sp)                      /* spill */
+    lw t2, 108(sp)                      /* spill */
     sw s2, 56(t0)                       /* memory */
     sw s0, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
@@ -5220,7 +5188,7 @@ duo_sm4_encrypt_batch_shares:
 .Lduo_sm4_encrypt_batch_shares_2:
     andi s0, t2, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 124                    /* control */
+    addi s1, sp, 120                    /* control */
     add a3, s1, s0                      /* control */
     addi s0, t2, 1                      /* control */
     andi s0, s0, 3                      /* control */
@@ -5238,8 +5206,8 @@ duo_sm4_encrypt_batch_shares:
     lw s1, 0(sp)                        /* clear */
     lw s1, 4(t1)                        /* memory */
     sw t0, 100(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
+    sw t1, 108(sp)                      /* spill */
+    sw t2, 112(sp)                      /* spill */
     mv t2, s1                           /* spill */
     nop                                 /* clear */
     mv t1, s0                           /* spill */
@@ -5247,8 +5215,8 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 116(sp)                      /* spill */
-    lw t1, 112(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
+    lw t1, 108(sp)                      /* spill */
     lw t2, 100(sp)                      /* spill */
     addi t0, t0, 1                      /* control */
     addi t1, t1, 8                      /* control */
@@ -5262,38 +5230,33 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
     lw t1, 104(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi s0, sp, 124                    /* control */
+    addi t2, sp, 120                    /* control */
 .Lduo_sm4_encrypt_batch_shares_3:
-    lw s1, 192(s0)                      /* memory boundary.duo:10 */
-    lw a0, 200(s0)                      /* memory */
-    lw a6, 224(s0)                      /* memory */
-    lw a7, 232(s0)                      /* memory */
-    lw t5, 240(s0)                      /* memory */
-    lw t6, 248(s0)                      /* memory */
-    lw a2, 208(s0)                      /* memory */
-    lw a3, 216(s0)                      /* memory */
+    lw s0, 192(t2)                      /* memory boundary.duo:10 */
+    lw s1, 200(t2)                      /* memory */
+    lw a6, 224(t2)                      /* memory */
+    lw a7, 232(t2)                      /* memory */
+    lw t5, 240(t2)                      /* memory */
+    lw t6, 248(t2)                      /* memory */
+    lw a2, 208(t2)                      /* memory */
+    lw a3, 216(t2)                      /* memory */
     nop                                 /* clear */
-    lw a1, 196(s0)                      /* memory */
-    lw a4, 204(s0)                      /* memory */
-    lw a5, 212(s0)                      /* memory */
-    lw s2, 220(s0)                      /* memory */
-    lw t3, 228(s0)                      /* memory */
-    lw t4, 236(s0)                      /* memory */
-    lw s3, 244(s0)                      /* memory */
-    lw s4, 252(s0)                      /* memory */
+    lw a0, 196(t2)                      /* memory */
+    lw a1, 204(t2)                      /* memory */
+    lw a4, 212(t2)                      /* memory */
+    lw a5, 220(t2)                      /* memory */
+    lw t3, 228(t2)                      /* memory */
+    lw t4, 236(t2)                      /* memory */
+    lw s2, 244(t2)                      /* memory */
+    lw s3, 252(t2)                      /* memory */
     sw t0, 100(sp)                      /* spill */
     sw t1, 104(sp)                      /* spill */
     sw t2, 108(sp)                      /* spill */
-    sw s0, 112(sp)                      /* spill */
-    mv s0, s3                           /* spill */
-    mv t1, s1                           /* spill */
-    mv t2, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a4, a5                           /* spill */
-    mv a5, s2                           /* spill */
-    mv s1, s4                           /* spill */
+    nop                                 /* clear */
+    mv t1, s0                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s0, s2                           /* spill */
+    mv s1, s3                           /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5311,192 +5274,163 @@ duo_sm4_encrypt_batch_shares:
     or s4, s7, s4
     and a0, a0, s10
     slli s7, s8, 24
-    lw s8, 104(sp)                      /* spill */
     or s7, s9, s7
-    srli s9, t1, 24
+    srli s8, t1, 24
     slli t1, t1, 8
-    or t1, s9, t1
-    lw s9, 0(s8)                        /* memory sliced.duo:52 */
-    xor t1, s4, t1                      /* words.duo:4 */
-    lw s4, 108(sp)                      /* spill */
-    and s11, t2, t0
-    srli t3, a0, 24
+    lw s9, 104(sp)                      /* spill */
+    or t1, s8, t1
+    xor t1, s4, t1
+    and s4, t2, t0
+    srli s11, a0, 24
     slli a0, a0, 8
-    or a0, t3, a0
-    xor a0, s7, a0
-    xor a0, a0, s9                      /* sliced.duo:52 */
-    sw a0, 4(s4)                        /* memory */
-    and a0, a1, t0                      /* words.duo:4 */
-    xor t1, t1, s9                      /* sliced.duo:52 */
-    srli s7, s11, 8                     /* words.duo:4 */
-    slli s9, s11, 24
-    or s7, s7, s9
-    and t2, s10, t2
-    srli s9, a0, 8
-    slli a0, a0, 24
-    or a0, s9, a0
+    or a0, s11, a0
+    sw t1, 0(s9)                        /* memory sliced.duo:52 */
+    xor a0, s7, a0                      /* words.duo:4 */
+    and t1, a1, t0
+    srli s7, t1, 8
+    slli t1, t1, 24
+    or t1, s7, t1
+    and t2, t2, s10
+    srli s8, s4, 8
+    slli s4, s4, 24
+    or s4, s8, s4
     and a1, a1, s10
-    srli s9, a1, 24
-    lw s11, 4(s8)                       /* memory sliced.duo:52 */
-    slli t3, t2, 8                      /* words.duo:4 */
-    srli t2, t2, 24
-    or t2, t2, t3
-    xor t2, s7, t2
-    xor t2, t2, s11                     /* sliced.duo:52 */
-    slli a1, a1, 8                      /* words.duo:4 */
-    or a1, s9, a1
-    xor a0, a0, a1
-    sw t2, 32(s4)                       /* memory sliced.duo:52 */
-    sw t1, 0(s4)                        /* memory */
-    xor t1, a0, s11
-    sw t1, 36(s4)                       /* memory */
+    srli s7, a1, 24
+    slli a1, a1, 8
+    or a1, s7, a1
+    xor t1, t1, a1
+    sw t1, 36(s9)                       /* memory sliced.duo:52 */
+    sw a0, 4(s9)                        /* memory */
     and t1, a2, t0                      /* words.duo:4 */
-    srli t2, t1, 8
-    and a0, t0, a4
+    srli a0, t2, 24
+    slli t2, t2, 8
+    or t2, a0, t2
+    xor t2, s4, t2
+    sw t2, 32(s9)                       /* memory sliced.duo:52 */
+    and t2, a4, t0                      /* words.duo:4 */
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    and a0, a2, s10
+    srli a1, t1, 8
     slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a2, s10
-    srli a1, t2, 24
-    srli a2, a0, 8
-    slli a0, a0, 24
-    or a0, a2, a0
-    and a2, a4, s10
-    srli a4, a2, 24
-    lw s7, 8(s8)                        /* memory sliced.duo:52 */
-    slli t2, t2, 8                      /* words.duo:4 */
-    or t2, a1, t2
-    xor t1, t1, t2
-    xor t1, t1, s7                      /* sliced.duo:52 */
-    slli a1, a2, 8                      /* words.duo:4 */
-    or a1, a4, a1
-    xor a0, a0, a1
-    sw t1, 64(s4)                       /* memory sliced.duo:52 */
-    xor t2, a0, s7
-    and t1, a3, t0                      /* words.duo:4 */
-    srli a0, t1, 8
-    and a1, t0, a5
-    slli t1, t1, 24
-    or t1, a0, t1
-    and a0, s10, a3
-    srli a2, a1, 8
-    slli a1, a1, 24
+    or t1, a1, t1
+    and a1, a4, s10
+    srli a2, a1, 24
+    slli a1, a1, 8
     or a1, a2, a1
+    xor t2, t2, a1
+    sw t2, 68(s9)                       /* memory sliced.duo:52 */
+    and t2, a3, t0                      /* words.duo:4 */
+    srli a4, a0, 24
+    slli a0, a0, 8
+    or a0, a4, a0
+    xor t1, t1, a0
+    and a0, a5, t0
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    and a1, a3, s10
+    srli a2, t2, 8
+    slli t2, t2, 24
+    or t2, a2, t2
     and a2, a5, s10
     srli a3, a2, 24
-    lw a4, 12(s8)                       /* memory sliced.duo:52 */
-    slli a5, a0, 8                      /* words.duo:4 */
-    srli a0, a0, 24
-    or a0, a0, a5
-    xor t1, t1, a0
-    xor t1, t1, a4                      /* sliced.duo:52 */
-    slli a2, a2, 8                      /* words.duo:4 */
+    slli a2, a2, 8
     or a2, a3, a2
-    xor a1, a1, a2
-    sw t1, 96(s4)                       /* memory sliced.duo:52 */
-    sw t2, 68(s4)                       /* memory */
-    xor t2, a1, a4
-    sw t2, 100(s4)                      /* memory */
+    xor a0, a0, a2
+    sw a0, 100(s9)                      /* memory sliced.duo:52 */
+    sw t1, 64(s9)                       /* memory */
     and t1, a6, t0                      /* words.duo:4 */
-    srli t2, t1, 8
-    and a0, t0, s6
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor t2, t2, a1
+    sw t2, 96(s9)                       /* memory sliced.duo:52 */
+    and t2, s6, t0                      /* words.duo:4 */
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    and a0, a6, s10
+    srli a1, t1, 8
     slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a6, s10
-    srli a1, t2, 24
-    srli a2, a0, 8
-    slli a0, a0, 24
-    or a0, a2, a0
-    and a2, s6, s10
-    srli a3, a2, 24
-    lw a4, 16(s8)                       /* memory sliced.duo:52 */
-    slli t2, t2, 8                      /* words.duo:4 */
-    or t2, a1, t2
-    xor t1, t1, t2
-    xor t1, t1, a4                      /* sliced.duo:52 */
-    slli a1, a2, 8                      /* words.duo:4 */
-    or a1, a3, a1
-    xor a0, a0, a1
-    sw t1, 128(s4)                      /* memory sliced.duo:52 */
-    xor t2, a0, a4
-    and t1, a7, t0                      /* words.duo:4 */
-    srli a0, t1, 8
-    and a1, t0, s5
-    slli t1, t1, 24
-    or t1, a0, t1
-    and a0, s10, a7
-    srli a2, a1, 8
-    slli a1, a1, 24
+    or t1, a1, t1
+    and a1, s6, s10
+    srli a2, a1, 24
+    slli a1, a1, 8
     or a1, a2, a1
+    xor t2, t2, a1
+    sw t2, 132(s9)                      /* memory sliced.duo:52 */
+    and t2, a7, t0                      /* words.duo:4 */
+    srli a3, a0, 24
+    slli a0, a0, 8
+    or a0, a3, a0
+    xor t1, t1, a0
+    and a0, s5, t0
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    and a1, a7, s10
+    srli a2, t2, 8
+    slli t2, t2, 24
+    or t2, a2, t2
     and a2, s5, s10
     srli a3, a2, 24
-    lw a4, 20(s8)                       /* memory sliced.duo:52 */
-    slli a5, a0, 8                      /* words.duo:4 */
-    srli a0, a0, 24
-    or a0, a0, a5
-    xor t1, t1, a0
-    xor t1, t1, a4                      /* sliced.duo:52 */
-    slli a2, a2, 8                      /* words.duo:4 */
+    slli a2, a2, 8
     or a2, a3, a2
-    xor a1, a1, a2
-    sw t1, 160(s4)                      /* memory sliced.duo:52 */
-    sw t2, 132(s4)                      /* memory */
-    xor t2, a1, a4
-    sw t2, 164(s4)                      /* memory */
+    xor a0, a0, a2
+    sw a0, 164(s9)                      /* memory sliced.duo:52 */
+    sw t1, 128(s9)                      /* memory */
     and t1, s3, t0                      /* words.duo:4 */
-    srli t2, t1, 8
-    and a0, t0, s0
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor t2, t2, a1
+    sw t2, 160(s9)                      /* memory sliced.duo:52 */
+    and t2, s0, t0                      /* words.duo:4 */
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    and a0, s3, s10
+    srli a1, t1, 8
     slli t1, t1, 24
-    or t1, t2, t1
-    and t2, s3, s10
-    srli a1, t2, 24
-    srli a2, a0, 8
-    slli a0, a0, 24
-    or a0, a2, a0
+    or t1, a1, t1
     and s0, s0, s10
-    srli a2, s0, 24
-    lw a3, 24(s8)                       /* memory sliced.duo:52 */
-    slli t2, t2, 8                      /* words.duo:4 */
-    or t2, a1, t2
-    xor t1, t1, t2
-    xor t1, t1, a3                      /* sliced.duo:52 */
-    slli s0, s0, 8                      /* words.duo:4 */
-    or s0, a2, s0
-    xor s0, a0, s0
-    sw t1, 192(s4)                      /* memory sliced.duo:52 */
-    xor t2, s0, a3
-    and t1, s2, t0                      /* words.duo:4 */
-    srli s0, t1, 8
-    and t0, t0, s1
-    slli t1, t1, 24
-    or t1, s0, t1
-    and s0, s10, s2
-    srli a0, t0, 8
+    srli a1, s0, 24
+    slli s0, s0, 8
+    or s0, a1, s0
+    xor t2, t2, s0
+    sw t2, 196(s9)                      /* memory sliced.duo:52 */
+    and t2, s2, t0                      /* words.duo:4 */
+    srli a2, a0, 24
+    slli a0, a0, 8
+    or a0, a2, a0
+    xor t1, t1, a0
+    and t0, s1, t0
+    srli s0, t0, 8
     slli t0, t0, 24
-    or t0, a0, t0
+    or t0, s0, t0
+    and s0, s2, s10
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
     and s1, s1, s10
     srli a0, s1, 24
-    lw a1, 28(s8)                       /* memory sliced.duo:52 */
-    slli a2, s0, 8                      /* words.duo:4 */
-    srli s0, s0, 24
-    or s0, s0, a2
-    xor t1, t1, s0
-    xor t1, t1, a1                      /* sliced.duo:52 */
-    slli s1, s1, 8                      /* words.duo:4 */
+    slli s1, s1, 8
     or s1, a0, s1
-    lw s0, 112(sp)                      /* spill */
     xor t0, t0, s1
-    sw t1, 224(s4)                      /* memory sliced.duo:52 */
-    sw t2, 196(s4)                      /* memory */
-    lw t1, 100(sp)                      /* spill */
-    xor t0, t0, a1
-    sw t0, 228(s4)                      /* memory */
-    addi s0, s0, -64                    /* control sliced.duo:50 */
-    addi t2, s4, 8                      /* control */
-    addi t0, s8, 32                     /* control */
-    addi t1, t1, -1                     /* control */
-    mv s1, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, s1                           /* spill */
+    sw t0, 228(s9)                      /* memory sliced.duo:52 */
+    sw t1, 192(s9)                      /* memory */
+    lw t0, 108(sp)                      /* spill */
+    addi t1, s9, 8                      /* control sliced.duo:50 */
+    srli a1, s0, 24                     /* words.duo:4 */
+    lw s1, 100(sp)                      /* spill */
+    slli s0, s0, 8
+    or s0, a1, s0
+    xor t2, t2, s0
+    sw t2, 224(s9)                      /* memory sliced.duo:52 */
+    addi t2, t0, -64                    /* control sliced.duo:50 */
+    addi t0, s1, -1                     /* control */
     bnez t0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5515,8 +5449,7 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    addi t1, sp, 60                     /* control */
+    addi t1, sp, 56                     /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -5588,6 +5521,653 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
+
+/* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 34121 modelled cycles, 448 stack bytes, 6596 code bytes
+ * 32016 instructions run: 24032 logic, 2880 memory, 2197 spill, 1623 clear, 1284 control
+ */
+    .section .text.duo_sm4_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_sm4_decrypt_batch_shares
+    .type duo_sm4_decrypt_batch_shares, %function
+duo_sm4_decrypt_batch_shares:
+    addi sp, sp, -448                   /* control duo_sm4.duo:53 */
+    sw s0, 384(sp)                      /* control */
+    sw s1, 388(sp)                      /* control */
+    sw s2, 392(sp)                      /* control */
+    sw s3, 396(sp)                      /* control */
+    sw s4, 400(sp)                      /* control */
+    sw s5, 404(sp)                      /* control */
+    sw s6, 408(sp)                      /* control */
+    sw s7, 412(sp)                      /* control */
+    sw s8, 416(sp)                      /* control */
+    sw s9, 420(sp)                      /* control */
+    sw s10, 424(sp)                     /* control */
+    sw s11, 428(sp)                     /* control */
+    sw ra, 432(sp)                      /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    addi t1, sp, 56                     /* control */
+    addi ra, zero, 5                    /* control */
+.Lduo_sm4_decrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a1, 100(sp)                      /* spill */
+    sw a0, 104(sp)                      /* spill */
+    addi a1, zero, 4                    /* control */
+    addi a2, sp, 120                    /* control */
+.Lduo_sm4_decrypt_batch_shares_1:
+    lw t0, 0(sp)                        /* clear sliced.duo:47 */
+    lw t0, 0(a0)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw t1, 4(a0)                        /* memory */
+    lui t2, 4080                        /* control words.duo:4 */
+    addi t2, t2, 255                    /* control */
+    and a3, t0, t2
+    srli a4, a3, 8
+    and a5, t2, t1
+    srli a6, a5, 8
+    slli a5, a5, 24
+    lui a7, 0xff010                     /* control */
+    addi a7, a7, -256                   /* control */
+    and t0, a7, t0
+    slli a3, a3, 24
+    or a3, a4, a3
+    and t1, t1, a7
+    or a5, a6, a5
+    srli a4, t0, 24
+    slli t0, t0, 8
+    or t0, a4, t0
+    lw a4, 32(a0)                       /* memory sliced.duo:47 */
+    xor t0, a3, t0                      /* words.duo:4 */
+    nop                                 /* clear */
+    srli a3, t1, 24
+    slli t1, t1, 8
+    or t1, a3, t1
+    xor t1, a5, t1
+    and a3, a4, t2
+    srli a5, a3, 8
+    slli a3, a3, 24
+    or a3, a5, a3
+    and a4, a4, a7
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    lw a5, 64(a0)                       /* memory sliced.duo:47 */
+    lw a6, 36(a0)                       /* memory */
+    xor a3, a3, a4                      /* words.duo:4 */
+    lw a4, 68(a0)                       /* memory sliced.duo:47 */
+    and t3, a6, t2                      /* words.duo:4 */
+    srli t4, t3, 8
+    slli t3, t3, 24
+    or t3, t4, t3
+    and a6, a6, a7
+    srli t4, a6, 24
+    slli a6, a6, 8
+    or a6, t4, a6
+    xor a6, t3, a6
+    and t3, a5, t2
+    srli t4, t3, 8
+    and t5, t2, a4
+    slli t3, t3, 24
+    or t3, t4, t3
+    and a5, a5, a7
+    srli t4, a5, 24
+    srli t6, t5, 8
+    slli t5, t5, 24
+    or t5, t6, t5
+    and a4, a4, a7
+    srli t6, a4, 24
+    lw s0, 96(a0)                       /* memory sliced.duo:47 */
+    slli a5, a5, 8                      /* words.duo:4 */
+    or a5, t4, a5
+    xor a5, t3, a5
+    and t3, s0, t2
+    slli a4, a4, 8
+    or a4, t6, a4
+    xor a4, t5, a4
+    srli t4, t3, 8
+    slli t3, t3, 24
+    or t3, t4, t3
+    and s0, s0, a7
+    srli t4, s0, 24
+    slli s0, s0, 8
+    or s0, t4, s0
+    lw t4, 128(a0)                      /* memory sliced.duo:47 */
+    lw t5, 100(a0)                      /* memory */
+    xor s0, t3, s0                      /* words.duo:4 */
+    lw t3, 132(a0)                      /* memory sliced.duo:47 */
+    and t6, t5, t2                      /* words.duo:4 */
+    srli s1, t6, 8
+    slli t6, t6, 24
+    or s1, s1, t6
+    and t5, t5, a7
+    srli t6, t5, 24
+    slli t5, t5, 8
+    or t5, t6, t5
+    xor s1, s1, t5
+    and t5, t4, t2
+    srli t6, t5, 8
+    and s2, t2, t3
+    slli t5, t5, 24
+    or t5, t6, t5
+    and t4, t4, a7
+    srli t6, t4, 24
+    srli s3, s2, 8
+    slli s2, s2, 24
+    or s2, s3, s2
+    and s3, t3, a7
+    srli t3, s3, 24
+    lw s4, 160(a0)                      /* memory sliced.duo:47 */
+    slli t4, t4, 8                      /* words.duo:4 */
+    or t4, t6, t4
+    xor t4, t5, t4
+    and t5, s4, t2
+    slli s3, s3, 8
+    or s3, t3, s3
+    xor t3, s2, s3
+    srli s2, t5, 8
+    slli s3, t5, 24
+    or s2, s2, s3
+    and s3, s4, a7
+    srli s4, s3, 24
+    slli s3, s3, 8
+    or s3, s4, s3
+    lw s4, 192(a0)                      /* memory sliced.duo:47 */
+    lw t6, 164(a0)                      /* memory */
+    xor s2, s2, s3                      /* words.duo:4 */
+    lw s3, 196(a0)                      /* memory sliced.duo:47 */
+    and s5, t6, t2                      /* words.duo:4 */
+    srli t5, s5, 8
+    slli s5, s5, 24
+    or s5, t5, s5
+    and t5, t6, a7
+    srli t6, t5, 24
+    slli t5, t5, 8
+    or t5, t6, t5
+    xor s5, s5, t5
+    and t5, s4, t2
+    srli t6, t5, 8
+    and s6, t2, s3
+    slli t5, t5, 24
+    or t5, t6, t5
+    and s4, s4, a7
+    srli t6, s4, 24
+    srli s7, s6, 8
+    slli s6, s6, 24
+    or s6, s7, s6
+    and s3, s3, a7
+    srli s7, s3, 24
+    lw s8, 224(a0)                      /* memory sliced.duo:47 */
+    slli s4, s4, 8                      /* words.duo:4 */
+    or s4, t6, s4
+    xor t5, t5, s4
+    and s4, s8, t2
+    slli s3, s3, 8
+    or s3, s7, s3
+    xor s3, s6, s3
+    srli s6, s4, 8
+    slli s4, s4, 24
+    or s4, s6, s4
+    and s6, s8, a7
+    srli s7, s6, 24
+    slli s6, s6, 8
+    or s6, s7, s6
+    lw s7, 0(sp)                        /* clear sliced.duo:47 */
+    lw s7, 228(a0)                      /* memory */
+    xor t6, s4, s6                      /* words.duo:4 */
+    and t2, s7, t2
+    srli s6, t2, 8
+    slli t2, t2, 24
+    or t2, s6, t2
+    and a7, s7, a7
+    srli s4, a7, 24
+    slli a7, a7, 8
+    or a7, s4, a7
+    xor t2, t2, a7
+    sw a1, 108(sp)                      /* spill */
+    sw a2, 112(sp)                      /* spill */
+    sw a0, 116(sp)                      /* spill */
+    mv a0, t1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv t1, zero                         /* clear */
+    mv t1, t0                           /* spill */
+    mv a2, a5                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a6, t4                           /* spill */
+    mv a7, s2                           /* spill */
+    mv s1, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, s0                           /* spill */
+    mv t4, s5                           /* spill */
+    mv s0, s3                           /* spill */
+    jal t0, duo_transpose.12            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 112(sp)                      /* spill */
+    sw t1, 0(t0)                        /* memory sliced.duo:47 */
+    sw t2, 8(t0)                        /* memory */
+    sw a0, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw a2, 16(t0)                       /* memory */
+    sw a3, 24(t0)                       /* memory */
+    sw a4, 20(t0)                       /* memory */
+    sw a5, 28(t0)                       /* memory */
+    sw a6, 32(t0)                       /* memory */
+    sw a7, 40(t0)                       /* memory */
+    sw s6, 36(t0)                       /* memory */
+    lw t1, 116(sp)                      /* spill */
+    sw s5, 44(t0)                       /* memory */
+    sw s3, 48(t0)                       /* memory */
+    lw t2, 108(sp)                      /* spill */
+    sw s2, 56(t0)                       /* memory */
+    sw s0, 52(t0)                       /* memory */
+    sw s1, 60(t0)                       /* memory */
+    addi a0, t1, 8                      /* control sliced.duo:46 */
+    addi a2, t0, 64                     /* control */
+    addi a1, t2, -1                     /* control */
+    bnez a1, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 32                   /* control */
+    lw t1, 100(sp)                      /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_sm4_decrypt_batch_shares_2:
+    andi s0, t2, 3                      /* control sliced.duo:49 */
+    slli s0, s0, 6                      /* control */
+    addi s1, sp, 120                    /* control */
+    add a3, s1, s0                      /* control */
+    addi s0, t2, 1                      /* control */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add a0, s1, s0                      /* control */
+    addi s0, t2, 2                      /* control */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add a1, s1, s0                      /* control */
+    lw s0, 248(t1)                      /* memory */
+    addi a2, t2, 3                      /* control */
+    andi a2, a2, 3                      /* control */
+    slli a2, a2, 6                      /* control */
+    add a2, s1, a2                      /* control */
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 252(t1)                      /* memory */
+    sw t0, 100(sp)                      /* spill */
+    sw t1, 108(sp)                      /* spill */
+    sw t2, 112(sp)                      /* spill */
+    mv t2, s1                           /* spill */
+    nop                                 /* clear */
+    mv t1, s0                           /* spill */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 112(sp)                      /* spill */
+    lw t1, 108(sp)                      /* spill */
+    lw t2, 100(sp)                      /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, -8                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_sm4_decrypt_batch_shares_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 4                    /* control */
+    lw t1, 104(sp)                      /* spill */
+    addi t2, sp, 120                    /* control */
+.Lduo_sm4_decrypt_batch_shares_3:
+    lw s0, 192(t2)                      /* memory boundary.duo:10 */
+    lw s1, 200(t2)                      /* memory */
+    lw a6, 224(t2)                      /* memory */
+    lw a7, 232(t2)                      /* memory */
+    lw t5, 240(t2)                      /* memory */
+    lw t6, 248(t2)                      /* memory */
+    lw a2, 208(t2)                      /* memory */
+    lw a3, 216(t2)                      /* memory */
+    nop                                 /* clear */
+    lw a0, 196(t2)                      /* memory */
+    lw a1, 204(t2)                      /* memory */
+    lw a4, 212(t2)                      /* memory */
+    lw a5, 220(t2)                      /* memory */
+    lw t3, 228(t2)                      /* memory */
+    lw t4, 236(t2)                      /* memory */
+    lw s2, 244(t2)                      /* memory */
+    lw s3, 252(t2)                      /* memory */
+    sw t0, 100(sp)                      /* spill */
+    sw t1, 104(sp)                      /* spill */
+    sw t2, 108(sp)                      /* spill */
+    nop                                 /* clear */
+    mv t1, s0                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s0, s2                           /* spill */
+    mv s1, s3                           /* spill */
+    jal t0, duo_transpose.12            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui t0, 4080                        /* control words.duo:4 */
+    addi t0, t0, 255                    /* control */
+    and s4, t1, t0
+    srli s7, s4, 8
+    and s8, t0, a0
+    srli s9, s8, 8
+    lui s10, 0xff010                    /* control */
+    addi s10, s10, -256                 /* control */
+    and t1, s10, t1
+    slli s4, s4, 24
+    or s4, s7, s4
+    and a0, a0, s10
+    slli s7, s8, 24
+    or s7, s9, s7
+    srli s8, t1, 24
+    slli t1, t1, 8
+    lw s9, 104(sp)                      /* spill */
+    or t1, s8, t1
+    xor t1, s4, t1
+    and s4, t2, t0
+    srli s11, a0, 24
+    slli a0, a0, 8
+    or a0, s11, a0
+    sw t1, 0(s9)                        /* memory sliced.duo:52 */
+    xor a0, s7, a0                      /* words.duo:4 */
+    and t1, a1, t0
+    srli s7, t1, 8
+    slli t1, t1, 24
+    or t1, s7, t1
+    and t2, t2, s10
+    srli s8, s4, 8
+    slli s4, s4, 24
+    or s4, s8, s4
+    and a1, a1, s10
+    srli s7, a1, 24
+    slli a1, a1, 8
+    or a1, s7, a1
+    xor t1, t1, a1
+    sw t1, 36(s9)                       /* memory sliced.duo:52 */
+    sw a0, 4(s9)                        /* memory */
+    and t1, a2, t0                      /* words.duo:4 */
+    srli a0, t2, 24
+    slli t2, t2, 8
+    or t2, a0, t2
+    xor t2, s4, t2
+    sw t2, 32(s9)                       /* memory sliced.duo:52 */
+    and t2, a4, t0                      /* words.duo:4 */
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    and a0, a2, s10
+    srli a1, t1, 8
+    slli t1, t1, 24
+    or t1, a1, t1
+    and a1, a4, s10
+    srli a2, a1, 24
+    slli a1, a1, 8
+    or a1, a2, a1
+    xor t2, t2, a1
+    sw t2, 68(s9)                       /* memory sliced.duo:52 */
+    and t2, a3, t0                      /* words.duo:4 */
+    srli a4, a0, 24
+    slli a0, a0, 8
+    or a0, a4, a0
+    xor t1, t1, a0
+    and a0, a5, t0
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    and a1, a3, s10
+    srli a2, t2, 8
+    slli t2, t2, 24
+    or t2, a2, t2
+    and a2, a5, s10
+    srli a3, a2, 24
+    slli a2, a2, 8
+    or a2, a3, a2
+    xor a0, a0, a2
+    sw a0, 100(s9)                      /* memory sliced.duo:52 */
+    sw t1, 64(s9)                       /* memory */
+    and t1, a6, t0                      /* words.duo:4 */
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor t2, t2, a1
+    sw t2, 96(s9)                       /* memory sliced.duo:52 */
+    and t2, s6, t0                      /* words.duo:4 */
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    and a0, a6, s10
+    srli a1, t1, 8
+    slli t1, t1, 24
+    or t1, a1, t1
+    and a1, s6, s10
+    srli a2, a1, 24
+    slli a1, a1, 8
+    or a1, a2, a1
+    xor t2, t2, a1
+    sw t2, 132(s9)                      /* memory sliced.duo:52 */
+    and t2, a7, t0                      /* words.duo:4 */
+    srli a3, a0, 24
+    slli a0, a0, 8
+    or a0, a3, a0
+    xor t1, t1, a0
+    and a0, s5, t0
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    and a1, a7, s10
+    srli a2, t2, 8
+    slli t2, t2, 24
+    or t2, a2, t2
+    and a2, s5, s10
+    srli a3, a2, 24
+    slli a2, a2, 8
+    or a2, a3, a2
+    xor a0, a0, a2
+    sw a0, 164(s9)                      /* memory sliced.duo:52 */
+    sw t1, 128(s9)                      /* memory */
+    and t1, s3, t0                      /* words.duo:4 */
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor t2, t2, a1
+    sw t2, 160(s9)                      /* memory sliced.duo:52 */
+    and t2, s0, t0                      /* words.duo:4 */
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    and a0, s3, s10
+    srli a1, t1, 8
+    slli t1, t1, 24
+    or t1, a1, t1
+    and s0, s0, s10
+    srli a1, s0, 24
+    slli s0, s0, 8
+    or s0, a1, s0
+    xor t2, t2, s0
+    sw t2, 196(s9)                      /* memory sliced.duo:52 */
+    and t2, s2, t0                      /* words.duo:4 */
+    srli a2, a0, 24
+    slli a0, a0, 8
+    or a0, a2, a0
+    xor t1, t1, a0
+    and t0, s1, t0
+    srli s0, t0, 8
+    slli t0, t0, 24
+    or t0, s0, t0
+    and s0, s2, s10
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    and s1, s1, s10
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor t0, t0, s1
+    sw t0, 228(s9)                      /* memory sliced.duo:52 */
+    sw t1, 192(s9)                      /* memory */
+    lw t0, 108(sp)                      /* spill */
+    addi t1, s9, 8                      /* control sliced.duo:50 */
+    srli a1, s0, 24                     /* words.duo:4 */
+    lw s1, 100(sp)                      /* spill */
+    slli s0, s0, 8
+    or s0, a1, s0
+    xor t2, t2, s0
+    sw t2, 224(s9)                      /* memory sliced.duo:52 */
+    addi t2, t0, -64                    /* control sliced.duo:50 */
+    addi t0, s1, -1                     /* control */
+    bnez t0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_sm4.duo:53 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    addi t1, sp, 56                     /* control */
+    addi ra, zero, 5                    /* control */
+.Lduo_sm4_decrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 432(sp)                      /* control */
+    lw s11, 428(sp)                     /* control */
+    lw s10, 424(sp)                     /* control */
+    lw s9, 420(sp)                      /* control */
+    lw s8, 416(sp)                      /* control */
+    lw s7, 412(sp)                      /* control */
+    lw s6, 408(sp)                      /* control */
+    lw s5, 404(sp)                      /* control */
+    lw s4, 400(sp)                      /* control */
+    lw s3, 396(sp)                      /* control */
+    lw s2, 392(sp)                      /* control */
+    lw s1, 388(sp)                      /* control */
+    lw s0, 384(sp)                      /* control */
+    addi sp, sp, 448                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
