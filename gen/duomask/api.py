@@ -19,8 +19,8 @@ from duomask.proof.reader import read_listing
 from duomask.proof.verifier import Verifier
 from duomask.report import Report
 from duomask.signature import MAX_WIDTH, Signature
+from duomask.variants import adder_module
 
-VARIANTS = ("radix", "native")
 _MAX_LISTING_BYTES = 1 << 26
 _RECURSION_LIMIT = 20_000
 
@@ -55,14 +55,18 @@ def compile_file(
     *,
     name: str | None = None,
     defines: Mapping[str, int] | None = None,
+    variant: str | None = None,
     allow_leaks: bool = False,
 ) -> Generated:
-    """Compile and verify the exported functions of a `.duo` file. Raises `LeakError` unless all are proved."""
+    """Compile and verify the exported functions of a `.duo` file. Raises `LeakError` unless all are proved.
+
+    `variant` names the adder for `+` and `-` on secrets.
+    """
     name = Path(path).stem if name is None else name
     if not name or Path(name).name != name or "\0" in name:
         raise DuomaskError(f"{name!r} is not a file name", hint="give the folder with -o")
     with _deep_recursion():
-        loader = Loader()
+        loader = Loader(adder_module(variant, options))
         return _generate(loader, loader.load(Path(path)), name, options, defines or {}, allow_leaks)
 
 
@@ -80,22 +84,18 @@ def generate_adder(
     """Generate and verify `void NAME(z, x, y, random)`. The name defaults to `duo_add32` and the like."""
     if not 1 <= width <= MAX_WIDTH:
         raise DuomaskError(f"there is no adder of width {width}", hint=f"widths run from 1 to {MAX_WIDTH}")
-    on_ise = options.target == "rv32i-ise"
-    variant = variant or ("native" if on_ise else "radix")
+    module = adder_module(variant, options)
     name = f"duo_{op}{width}" if name is None else name
     require_one_of("operation", op, ("add", "sub"))
-    require_one_of("variant", variant, VARIANTS)
-    if variant == "native" and not on_ise:
-        raise DuomaskError("variant 'native' needs target rv32i-ise", hint="use 'radix'")
     check_name(name)
-    if name in keywords() or name == variant:
+    if name in keywords() or name == module:
         raise DuomaskError(f"'{name}' is a keyword or a module of the language", hint="choose another name")
     promise = "independent " if independent_inputs else ""
     source = render.render(
-        "adder.duo", name=name, width=width, variant=variant, rolled=rolled, subtract=int(op == "sub"), promise=promise
+        "adder.duo", name=name, width=width, variant=module, rolled=rolled, subtract=int(op == "sub"), promise=promise
     )
     with _deep_recursion():
-        loader = Loader()
+        loader = Loader(module)
         return _generate(
             loader, loader.declare(source, STANDARD_PREFIX + "adder", STANDARD_LIBRARY), name, options, {}, allow_leaks
         )

@@ -4,6 +4,7 @@ import argparse
 
 from duomask.options import LEVELS, PROBES, Options
 from duomask.targets import TARGETS
+from duomask.variants import VARIANTS
 
 
 def add_model_options(parser: argparse.ArgumentParser, target_required: bool = True) -> None:
@@ -14,6 +15,10 @@ def add_model_options(parser: argparse.ArgumentParser, target_required: bool = T
         "--reserve", metavar="REG", action="append", default=[], help="never use this register; repeatable"
     )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+
+def add_variant_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--variant", choices=VARIANTS, help="the adder (default: radix, or native on rv32i-ise)")
 
 
 def add_define_option(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from duomask import api, files
-from duomask.cli.common import add_define_option, add_model_options, options_of
+from duomask.cli.common import add_define_option, add_model_options, add_variant_option, options_of
 from duomask.errors import LeakError
 
 
@@ -16,7 +16,6 @@ def register(commands: Any) -> None:
     adder = commands.add_parser("adder", help="generate a masked adder or subtractor")
     adder.add_argument("--width", type=int, required=True, help="in bits, from 1 to 4096")
     adder.add_argument("--op", choices=("add", "sub"), default="add")
-    adder.add_argument("--variant", choices=api.VARIANTS, help="default: radix, or native on rv32i-ise")
     adder.add_argument("--rolled", action="store_true", help="loop over limbs and levels: smaller and slower")
     adder.add_argument(
         "--independent-inputs", action="store_true", help="promise that the masks of x and y are jointly uniform"
@@ -32,6 +31,7 @@ def register(commands: Any) -> None:
 
     for parser in (adder, compiler):
         add_model_options(parser)
+        add_variant_option(parser)
         parser.add_argument("--allow-leaks", action="store_true", help="write the code even if it is not proved")
         parser.add_argument("--depfile", type=Path, help="also write the files that were read, as a Make rule")
         parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
@@ -45,10 +45,8 @@ def _adder(arguments: argparse.Namespace) -> api.Generated:
 
 
 def _compile(arguments: argparse.Namespace) -> api.Generated:
-    options, defines = options_of(arguments), dict(arguments.define)
-    return api.compile_file(
-        arguments.file, options, name=arguments.name, defines=defines, allow_leaks=arguments.allow_leaks
-    )
+    given = {name: getattr(arguments, name) for name in ("name", "variant", "allow_leaks")}
+    return api.compile_file(arguments.file, options_of(arguments), defines=dict(arguments.define), **given)
 
 
 def _run(arguments: argparse.Namespace, generate: Callable[[argparse.Namespace], api.Generated]) -> int:

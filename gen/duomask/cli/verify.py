@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from duomask import api
-from duomask.cli.common import add_define_option, add_model_options, options_of
+from duomask.cli.common import add_define_option, add_model_options, add_variant_option, options_of
 from duomask.errors import DuomaskError
 from duomask.report import Report
 
@@ -16,14 +16,16 @@ def register(commands: Any) -> None:
     parser.add_argument("file", type=Path, help="a generated .S file, or a .duo file to compile first")
     add_model_options(parser, target_required=False)
     add_define_option(parser)
+    add_variant_option(parser)
     parser.set_defaults(run=_run)
 
 
 def _report(arguments: argparse.Namespace) -> Report:
     if arguments.file.suffix.lower() != ".duo":
-        if arguments.target or arguments.reserve or arguments.define:
+        if arguments.target or arguments.reserve or arguments.define or arguments.variant:
             raise DuomaskError(
-                "--target, --reserve and --define apply only to a .duo file", hint="assembly names its own target"
+                "--target, --reserve, --define and --variant apply only to a .duo file",
+                hint="assembly names its own target",
             )
         return api.verify_assembly(arguments.file, leakage=arguments.leakage, probe=arguments.probe)
     if arguments.target in (None, "c"):
@@ -31,7 +33,11 @@ def _report(arguments: argparse.Namespace) -> Report:
             "a proof is about the instructions for one core", hint="give --target cortex-m4, for example"
         )
     report = api.compile_file(
-        arguments.file, options_of(arguments), defines=dict(arguments.define), allow_leaks=True
+        arguments.file,
+        options_of(arguments),
+        defines=dict(arguments.define),
+        variant=arguments.variant,
+        allow_leaks=True,
     ).report
     assert report
     return report

@@ -84,6 +84,7 @@ class Elaborator(Machine):
         self.program = ir.Program([], {}, {})
         self._evaluator = Evaluator(self, options, overridden(module, defines))
         self._operators = loader.standard("operators")
+        self._adder = loader.standard(loader.adder)
         self._on_ise = options.target == "rv32i-ise"
         self._builder = Builder()
         self._counters: dict[Value, OpenLoop] = {}
@@ -191,6 +192,8 @@ class Elaborator(Machine):
             return self._on_shares(name, *operands)
         if name in _LIMB_BY_LIMB and first.width > 32:
             return self.from_limbs([self.operate(name, *row) for row in zip(*map(self.limbs, operands), strict=True)])
+        if name in ("add", "sub"):
+            return self._library("sum", *operands, int(name == "sub"), self._adder)
         return self._library(_RENAMED.get(name, name), *operands)
 
     def _on_plain_words(self, name: str, a: Wires, b: Wires | int = 0) -> Wires:

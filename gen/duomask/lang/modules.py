@@ -62,9 +62,10 @@ def read_text(path: Path, limit: int, position: Position | None = None) -> str:
 
 
 class Loader:
-    """Parses each file once."""
+    """Parses each file once. `adder` is the standard module that `+` and `-` on secrets go to."""
 
-    def __init__(self) -> None:
+    def __init__(self, adder: str = "radix") -> None:
+        self.adder = adder
         self.modules: dict[Path, Module] = {}
         self._open: list[Path] = []
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 MAX_NODES = 30_000
+_MAX_CASES = 64  # different probabilities
 Assignment = dict[str, bool]
 
 
@@ -37,34 +38,18 @@ def bounded(function: Any) -> Any:
 def probabilities(function: Any, masks: Collection[str]) -> dict[Fraction, Any]:
     """Average out the masks: each probability that `function` can have, and where the other variables give it."""
     bdd = function.bdd
-    known: dict[int, dict[Fraction, Any]] = {int(bdd.true): {Fraction(1): bdd.true}}
-    budget = 20 * MAX_NODES
-
-    def visit(node: Any) -> dict[Fraction, Any]:
-        nonlocal budget
-        if node.negated:
-            return {1 - chance: where for chance, where in visit(~node).items()}
-        if int(node) not in known:
-            low, high = visit(node.low), visit(node.high)
-            if node.var in masks:
-                cases = [((p + q) / 2, left & right) for p, left in low.items() for q, right in high.items()]
-            else:
-                variable = bdd.var(node.var)
-                cases = [(p, ~variable & where) for p, where in low.items()]
-                cases += [(p, variable & where) for p, where in high.items()]
-            budget -= len(cases)
-            if budget < 0:
-                raise TooLarge
-            result = known[int(node)] = {}
-            for chance, where in cases:
-                if where != bdd.false:
-                    result[chance] = bounded(result.get(chance, bdd.false) | where)
-        return known[int(node)]
-
-    try:
-        return visit(function)
-    finally:
-        known.clear()  # the closure is a cycle, and CUDD wants its nodes back before the manager goes
+    cases = {Fraction(0): ~function, Fraction(1): function}
+    for mask in sorted(function.support.intersection(masks), key=bdd.level_of_var):
+        low, high = ([(p, bdd.let({mask: bit}, where)) for p, where in cases.items()] for bit in (False, True))
+        cases = {}
+        for (p, left), (q, right) in product(low, high):
+            if (where := left & right) != bdd.false:
+                cases[(p + q) / 2] = bounded(cases.get((p + q) / 2, bdd.false) | where)
+        if len(cases) > _MAX_CASES:
+            raise TooLarge
+        if len(cases) == 1:
+            break
+    return {chance: where for chance, where in cases.items() if where != bdd.false}
 
 
 def distinguish(

@@ -15,6 +15,7 @@ class Gate(NamedTuple):
     secrets: int
     publics: int
     products: tuple[tuple[int, int], ...]  # twice a gate's index, plus 1 if inverted
+    order: tuple[tuple[int, int], ...] = ()  # in the last gate, if it matters: each variable's kind and index
 
 
 Cone = tuple[Gate, ...]  # the last gate is the bit
@@ -27,19 +28,20 @@ def _pooled_manager() -> Any:
 
 
 def _function(cone: Cone) -> tuple[Any, list[dict[int, str]]]:
-    """The cone's BDD, and the names of its masks, secrets and publics. Variables are ordered as they appear."""
+    """The cone's BDD, and the names of its masks, secrets and publics. By default, variables go as they appear."""
     manager = _pooled_manager()
+    appearing = ((kind, index) for gate in cone for kind, some in enumerate(gate[:3]) for index in ones_of(some))
+    order = cone[-1].order or tuple(dict.fromkeys(appearing))
+    if len(order) > _POOLED_VARIABLES:
+        raise bdd.TooLarge
     names: list[dict[int, str]] = [{}, {}, {}]
+    for count, (kind, index) in enumerate(order):
+        names[kind][index] = f"v{_POOLED_VARIABLES - 1 - count}"
     values: list[Any] = []
     for gate in cone:
         value = manager.false
         for known, variables in zip(names, gate[:3], strict=True):
             for index in ones_of(variables):
-                if index not in known:
-                    count = sum(map(len, names))
-                    if count == _POOLED_VARIABLES:
-                        raise bdd.TooLarge
-                    known[index] = f"v{_POOLED_VARIABLES - 1 - count}"
                 value = manager.apply("xor", value, manager.var(known[index]))
         for left, right in gate.products:
             value = bdd.bounded(manager.apply("xor", value, bdd.bounded(values[left] & values[right])))

@@ -19,6 +19,7 @@ Bit = int  # twice the index of a node, plus 1 if inverted
 SECRET = 32  # set in the data variables that are secret: odd atoms
 _NOTHING: frozenset[int] = frozenset()
 _MAX_DATA_TERMS = 12
+_SMALL_CONE = 16  # gates; the order of the variables hardly matters below this
 
 
 class Node(NamedTuple):
@@ -210,4 +211,17 @@ class Space:
                     public |= place
             products = tuple([(order[a & ~1] | a & 1, order[b & ~1] | b & 1) for a, b in sorted(node.products)])
             gates.append(cone.Gate(mask, secrets.express(secret), publics.express(public), products))
+        if len(gates) > _SMALL_CONE:
+            variables = [*range(demoted), *places]
+            lanes = [[member.bit_length() - 1 for member in masks.members]]
+            lanes += [[variables[member.bit_length() - 1] for member in basis.members] for basis in (secrets, publics)]
+            gates[-1] = gates[-1]._replace(order=_by_lane(lanes))
         return tuple(gates), masks.members
+
+
+def _by_lane(variables: list[list[int]]) -> tuple[tuple[int, int], ...]:
+    """Carries only travel up, so a BDD stays small if the variables of each lane are together."""
+    ranked = [
+        (-variable % 32, kind, index) for kind, some in enumerate(variables) for index, variable in enumerate(some)
+    ]
+    return tuple([(kind, index) for _, kind, index in sorted(ranked, reverse=True)])

@@ -1,0 +1,20 @@
+"""The adders that `+` and `-` can stand for. Each is a module of the standard library."""
+
+from duomask.errors import DuomaskError
+from duomask.options import Options, require_one_of
+
+VARIANTS = ("radix", "native", "ti-opt")
+
+
+def variants_for(options: Options) -> tuple[str, ...]:
+    return tuple(variant for variant in VARIANTS if variant != "native" or options.target == "rv32i-ise")
+
+
+def adder_module(variant: str | None, options: Options) -> str:
+    """The name of the module, for the target's default if `variant` is None."""
+    if variant is None:
+        return "native" if options.target == "rv32i-ise" else "radix"
+    require_one_of("variant", variant, VARIANTS)
+    if variant not in variants_for(options):
+        raise DuomaskError(f"variant '{variant}' needs target rv32i-ise", hint="use 'radix'")
+    return variant.replace("-", "_")
