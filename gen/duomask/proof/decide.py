@@ -19,7 +19,7 @@ class Judge:
         self._probe = probe
         self.bit_is_safe = cache(self._bit_is_safe)
         self.is_safe = cache(self._is_safe)
-        self._pair_is_safe = cache(lambda a, b: self.bit_is_safe(space.mix(a, b) & ~1))
+        self._pair_is_safe = cache(self._may_bits_meet)
 
     def _is_safe(self, word: Word) -> bool:
         if not all(map(self.bit_is_safe, word)):
@@ -37,6 +37,11 @@ class Judge:
         return are_hidden(
             self.space, {self.space.turn(bit, lane) & ~1 for word in words for lane, bit in enumerate(word)}
         )
+
+    def _may_bits_meet(self, a: Bit, b: Bit) -> bool:
+        left, right = self.space.nodes[a >> 1], self.space.nodes[b >> 1]
+        covering = ((left.mask ^ right.mask) & ~(left.inner | right.inner)) >> self.space.related_bits
+        return bool(covering) or self.bit_is_safe(self.space.mix(a, b) & ~1)
 
     def _bit_is_safe(self, bit: Bit) -> bool:
         space = self.space
