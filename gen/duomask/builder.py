@@ -7,6 +7,8 @@ from duomask.errors import Position
 from duomask.ir import Block, Carried, Loop, Op, Statement, Value, constant
 from duomask.targets.algebra import COMMUTATIVE, INTEGERS, ONES, OPERATIONS, SHIFTS
 
+_REMEMBERED = 48  # operations; after that a word is loaded again, which frees its register in between
+
 
 def identity(value: Value) -> Hashable:
     return value if value.constant is None else (value.symbol, value.constant)
@@ -37,7 +39,7 @@ class Builder:
         self._bodies[-1].append(self.block)
         self._known: dict[Hashable, Op] = {}
         self._steady: dict[Hashable, Value] = {}  # what memory that nothing writes holds
-        self._cells: dict[Hashable, dict[int, Value]] = {}  # what other memory holds, by base and offset
+        self._cells: dict[Hashable, dict[int, tuple[Value, int]]] = {}  # what other memory holds, and since when
         self._unread: dict[Hashable, Op] = {}  # stores that a later one makes pointless
 
     def add_statement(self, statement: Statement) -> None:
@@ -107,13 +109,15 @@ class Builder:
 
     def load(self, kind: str, base: Value, offset: int, volatile: bool) -> Value:
         cells = self._cells.setdefault(identity(base), {})
-        known = cells.get(offset) if volatile else self._steady.get((identity(base), offset))
+        known, since = cells.get(offset, (None, 0))
+        if not volatile or len(self.block.ops) - since > _REMEMBERED:
+            known = None if volatile else self._steady.get((identity(base), offset))
         if known is None:
             (known,) = self.append(
                 Op(kind, (base,), (self.fresh(ONES if kind == "load" else 0xFF),), offset=offset)
             ).results
             if volatile:
-                cells[offset] = known
+                cells[offset] = known, len(self.block.ops)
                 self._unread.clear()
             else:
                 self._steady[identity(base), offset] = known
@@ -124,7 +128,7 @@ class Builder:
             self.block.ops.remove(overwritten)
         self._unread[identity(base), offset] = self.append(Op("store", (base, data), offset=offset))
         self._cells = {identity(base): self._cells.get(identity(base), {})}  # another base may point here too
-        self._cells[identity(base)][offset] = data
+        self._cells[identity(base)][offset] = data, len(self.block.ops)
 
     def open_loop(self, count: int) -> OpenLoop:
         loop = Loop(count)

@@ -15,6 +15,7 @@ from duomask.targets.leakage import Tap
 
 ARGUMENTS = "<arguments>"  # the symbol for arguments that the caller put on the stack
 _EVICTION = 6.0  # more than any other reason to avoid a register
+_MISPLACED = 400.0  # for a share outside its pair: more than evicting anything that is not about to be used
 
 
 class Home(NamedTuple):
@@ -95,13 +96,19 @@ class Allocator:
         if value in self.mates:
             mate, half = self.mates[value]
             if register % 2 != half or register ^ 1 not in self.usable:
-                return cost + 3 * _EVICTION
+                return cost + _MISPLACED
             if self.code.registers[register ^ 1] is mate:
                 return cost - 3
-            return cost + (0 if self.is_free(register ^ 1) else self._taking_cost(register ^ 1) / 2)
+            if self._is_in_its_half(mate):
+                return cost + _MISPLACED / 2
+            return cost + (0 if self.is_free(register ^ 1) else self._taking_cost(register ^ 1))
         if self.dialect.paired:  # leave whole pairs for those who need them
             cost += 0.5 * (register ^ 1 in self.usable and self.is_free(register ^ 1))
         return cost
+
+    def _is_in_its_half(self, value: Value) -> bool:
+        register = self.register_of(value)
+        return register is not None and register % 2 == self.mates[value][1] and register ^ 1 in self.usable
 
     def cheapest(
         self, values: Sequence[Value], keep: Collection[int] = (), sources: Collection[int] = (), load: bool = False

@@ -53,8 +53,8 @@ class Backend:
 
         def attempt(registers: Iterable[int], polish: int | None) -> Emitted:
             code = Emitter(dialect, self._conflicts, self._level)
-            # The second pass does not model load latency, and it writes in place.
-            polish = polish if policy.in_place and not dialect.load_lead else None
+            # The second pass knows nothing of register pairs, and it writes in place.
+            polish = polish if policy.in_place and not dialect.paired else None
             return RoutineWriter(
                 prepared, code, callees, self._program.runs, Policy(tuple(registers), policy.in_place), polish
             ).write()

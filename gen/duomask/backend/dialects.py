@@ -106,14 +106,14 @@ class Dialect(ABC):
             cures.insert(0, self.load(instruction.dst[0], self.sp, 4 * BLANK_SLOT, Role.CLEAR))
         cures.sort(key=lambda cure: cure.opcode.form is not form and cure.opcode.form is Form.STORE)
         for cure in cures:
-            remaining.difference_update(*map(self._cleared_by, fixes))
-            if not remaining.isdisjoint(self._cleared_by(cure)):
+            remaining.difference_update(*map(self.cleared_by, fixes))
+            if not remaining.isdisjoint(self.cleared_by(cure)):
                 fixes.append(cure)
         for fix in fixes:
             fix.origin = instruction.origin
         return fixes
 
-    def _cleared_by(self, cure: Instruction) -> set[str]:
+    def cleared_by(self, cure: Instruction) -> set[str]:
         return {touch.latch for touch in self.core.pipeline.touches(cure.opcode) if touch.sure}
 
     @abstractmethod

@@ -55,6 +55,7 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
     def before_block(block: Block, live: Distances) -> Distances:
         if block not in prepared.tasks:
             tasks = selector.select(block.ops, set(live)) + counting.get(block, [])
+            _step_last(tasks, steps)
             conflicts.add_block(tasks, program.contexts[block])
             touched = {value for task in tasks for value in (*task.args, *task.results)}
             leaving = [value for value in live if value in touched]
@@ -81,6 +82,7 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
         }
 
     counting: dict[ir.Statement, list[Task]] = {}
+    steps: dict[Value, Value] = {}  # each pointer or counter at the bottom of its loop, and at the top
     for loop in ir.statements(routine.body):
         if isinstance(loop, Loop):
             top, bottom, final = (Value(control=True) for _ in range(3))
@@ -88,11 +90,20 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
             counting[loop.body[-1]] = [Task(dialect.count_down(), (top,), (bottom,))]
             for carried in loop.carried:
                 carried.initial, carried.bottom = selector.intern(carried.initial), selector.intern(carried.bottom)
+            steps.update((carried.bottom, carried.top) for carried in loop.carried if carried.top.control)
     results = routine.results if routine.signature else [*routine.results, prepared.return_address]
     prepared.live_at_entry = live_before(routine.body, dict.fromkeys(results, 0))
     if dialect.paired:
         prepared.mates = _mates(prepared, program)
     return prepared
+
+
+def _step_last(tasks: list[Task], steps: dict[Value, Value]) -> None:
+    """A pointer moves on only after its last use, so that it can stay in its register."""
+    used = {arg for task in tasks for arg in task.args}
+    for number, task in enumerate(tasks):
+        if task.results and task.results[0] not in used and task.args == (steps.get(task.results[0]),):
+            task.after += tuple(other for other in tasks[:number] if task.args[0] in other.args)
 
 
 def _mates(prepared: Prepared, program: MaskedProgram) -> dict[Value, tuple[Value, int]]:

@@ -28,12 +28,20 @@ def first_order(tasks: list[Task], leaving: Collection[Value], registers: int, l
     demands: list[Callable[[Task], bool]] = [
         lambda task: task.form is not Form.LOAD,  # source order
         lambda task: task.form is not Form.LOAD and len(set(task.args)) > 1,
-        lambda task: task.instruction.opcode.operation not in ("xor", "not", "shl", "shr", "ror", "word", "byte"),
+        lambda task: (
+            task.instruction.opcode.operation not in ("xor", "not", "shl", "shr", "sar", "ror", "word", "byte")
+        ),
         lambda task: used.isdisjoint(task.results),  # depth first from the results
     ]
-    orders = [_order(tasks, before, leaving, demand, eager) for demand in demands for eager in (False, True)]
+    orders = [_order(tasks, before, leaving, demand, eagerness) for demand in demands for eagerness in range(3)]
+    orders.insert(0 if load_lead else len(orders), tasks)  # it wins ties where the author may have planned for stalls
     order = min(orders, key=lambda order: spill_cost(order, leaving, registers))
-    return _hoist_loads(order, before, load_lead) if load_lead else order
+    if not load_lead:
+        return order
+    hoisted = _hoist_loads(order, before, load_lead)
+    loads = sum(task.form is Form.LOAD for task in tasks)
+    spills = spill_cost(hoisted, leaving, registers) - spill_cost(order, leaving, registers)
+    return hoisted if spills < loads / 2 else order
 
 
 def _order(
@@ -41,11 +49,12 @@ def _order(
     before: dict[Task, list[Task]],
     leaving: Collection[Value],
     demand: Callable[[Task], bool],
-    eager: bool,
+    eagerness: int,
 ) -> list[Task]:
     """The demanded tasks in source order, each preceded by what it needs.
 
-    A store runs as soon as it can. If `eager`, so does any task that ends the life of a value.
+    A store runs as soon as it can. From an `eagerness` of 1, so does any task that ends the life of a value. At 2,
+    they do not wait for their loads and addresses.
     """
     users: defaultdict[Value, list[Task]] = defaultdict(list)
     for task in tasks:
@@ -54,18 +63,23 @@ def _order(
     uses_left = Counter({value: len(users[value]) + (value in leaving) for value in users})
     done: dict[Task, None] = {}
 
+    def is_at_hand(task: Task) -> bool:
+        is_cheap = task.form is Form.LOAD or any(result.control for result in task.results)
+        return task in done or (eagerness > 1 and is_cheap and all(map(is_at_hand, before[task])))
+
     def is_due(task: Task) -> bool:
-        frees = sum(uses_left[arg] == 1 and arg.constant is None for arg in set(task.args)) >= len(task.results)
-        return (
-            task not in done and (task.form is Form.STORE or (eager and frees)) and all(t in done for t in before[task])
-        )
+        if task in done or not all(map(is_at_hand, before[task])):
+            return False
+        freed = sum(uses_left[arg] == 1 and arg.constant is None for arg in set(task.args))
+        taken = len(task.results) + sum(earlier not in done for earlier in before[task])
+        return task.form is Form.STORE or (eagerness > 0 and freed >= taken)
 
     for root in [*filter(demand, tasks), *tasks]:
         stack = [root]
         while stack:
             task = stack.pop()
             if waiting := [earlier for earlier in before[task] if earlier not in done]:
-                stack += [task, *sorted(waiting[::-1], key=lambda earlier: earlier.form is not Form.LOAD)]
+                stack += [task, *sorted(waiting, key=lambda earlier: earlier.form is Form.LOAD)[::-1]]
             elif task not in done:
                 done[task] = None
                 uses_left.subtract(set(task.args))

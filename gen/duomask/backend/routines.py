@@ -10,8 +10,8 @@ from duomask.backend.allocator import Allocator, Home, Policy
 from duomask.backend.dialects import BLANK_SLOT
 from duomask.backend.emitter import Emitter
 from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
-from duomask.backend.polish import Polisher
-from duomask.backend.scheduler import BlockScheduler
+from duomask.backend.polish import polished
+from duomask.backend.scheduler import WINDOW, BlockScheduler
 from duomask.backend.select import Task
 from duomask.ir import Block, Call, Carried, Loop, Routine, Value
 from duomask.targets.isa import Form, Instruction, Label, Line
@@ -114,16 +114,15 @@ class RoutineWriter:
 
     def _block(self, tasks: list[Task], live: Distances) -> None:
         allocator, code = self._allocator, self._allocator.code
-        other, first_line, first_step = code.fork(), len(code.lines), len(code.steps)
-        BlockScheduler(allocator, tasks, live).run()
-        if self._polish is None or len(tasks) * allocator.runs < self._polish:
+        if self._polish is None or not tasks or len(tasks) * allocator.runs < self._polish:
+            BlockScheduler(allocator, tasks, live, WINDOW).run()
             return
-        movable = [r for r in allocator.usable if r in code.written and r != self._dialect.public]
-        is_emitted = Polisher(other, code.steps[first_step:], movable, live).run()
-        if is_emitted and self._cycles(other.lines) < self._cycles(code.lines[first_line:]):
-            code.lines[first_line:] = other.lines
-            code.registers, code.latches, code.last_form = other.registers, other.latches, other.last_form
-            code.soiled |= other.soiled
+        start, first_line, first_step = code.fork(), len(code.lines), len(code.steps)
+        BlockScheduler(allocator, tasks, live, window=1).run()  # only its spills are kept
+        best = polished(start, code.steps[first_step:], allocator, live, self._polish == 0)
+        code.lines[first_line:] = best.lines
+        code.registers, code.latches, code.last_form = best.registers, best.latches, best.last_form
+        code.written, code.soiled = best.written, best.soiled
 
     def _cycles(self, lines: list[Line]) -> int:
         return self._dialect.core.cycles(Executed(line, 0, 4, False) for line in lines if isinstance(line, Instruction))
@@ -177,6 +176,8 @@ class RoutineWriter:
         self._body(loop.body)
         trial, self._allocator, self._cost, self._polish = self._allocator, real, cost, polish
         in_registers = {v for v in variables if trial.register_of(v.bottom) in real.usable}
+        tops_in_registers = {v.top for v in in_registers}  # half a pair is of no use
+        in_registers = {v for v in in_registers if real.mates.get(v.top, (v.top,))[0] in tops_in_registers}
         evicted = {v for v in fixed if trial.slot_of(v.top) is not None or v not in in_registers}
 
         start = len(real.code.lines)

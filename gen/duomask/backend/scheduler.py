@@ -13,7 +13,7 @@ from duomask.targets.isa import Form
 from duomask.targets.ise import NOT_AFTER_MEMORY
 from duomask.targets.leakage import BUS, LOAD_BUS, STORE_BUS
 
-_WINDOW = 14
+WINDOW = 14  # tasks to choose from
 _LOOKAHEAD = 2
 _DISTANCE_COST = 0.04  # of taking a task from one place further down
 _BUSES = frozenset({BUS, LOAD_BUS, STORE_BUS})
@@ -21,7 +21,8 @@ Operands = tuple[Value, ...]
 
 
 class BlockScheduler:
-    def __init__(self, allocator: Allocator, tasks: list[Task], afterwards: dict[Value, float]) -> None:
+    def __init__(self, allocator: Allocator, tasks: list[Task], afterwards: dict[Value, float], window: int) -> None:
+        self._window = window
         self._allocator, self._code, self._dialect = allocator, allocator.code, allocator.dialect
         self._pending = list(tasks)
         self._before = predecessors(tasks)
@@ -44,7 +45,7 @@ class BlockScheduler:
         self._allocator.now = len(self._position)
 
     def _ready(self, assumed: tuple[Task, ...]) -> Iterator[tuple[int, Task]]:
-        for distance, task in enumerate(self._pending[:_WINDOW]):
+        for distance, task in enumerate(self._pending[: self._window]):
             if task not in assumed and all(t in self._done or t in assumed for t in self._before[task]):
                 yield distance, task
 
@@ -145,10 +146,8 @@ class BlockScheduler:
             else ()
         )
         if len(task.orders) > 1:  # reloads and spills may have changed the latches
-            if (
-                self._latch_cost(self._code.latches, task, args)[1]
-                > self._latch_cost(self._code.latches, task, args[::-1])[1]
-            ):
+            straight, swapped = (self._latch_cost(self._code.latches, task, order)[1] for order in (args, args[::-1]))
+            if swapped < straight:
                 sources.reverse()
         if task.instruction.label == FRAME:
             sources.insert(0, self._dialect.sp)

@@ -50,6 +50,7 @@ class Selector:
 
     def select(self, ops: list[Op], leaving: set[Value]) -> list[Task]:
         """A shift or NOT is folded into its users if all of them can take it."""
+        ops = _spread_signs(ops)
         if self._shifts_operands:
             ops = _postpone_rotations(ops)
         self._foldable = {op.results[0]: op for op in ops if _is_foldable(op) and op.results[0] not in leaving}
@@ -151,6 +152,17 @@ class Selector:
 
 def _is_foldable(op: Op) -> bool:
     return op.kind == "not" or (op.kind in SHIFTS and op.args[1].literal is not None)
+
+
+def _spread_signs(ops: list[Op]) -> list[Op]:
+    """-(x >> 31) is one arithmetic shift."""
+    signs = {op.results[0]: op.args for op in ops if op.kind == "shr" and op.args[1].literal == 31}
+    return [
+        replace(op, kind="sar", args=signs[op.args[1]])
+        if op.kind == "sub" and op.args[0].literal == 0 and op.args[1] in signs
+        else op
+        for op in ops
+    ]
 
 
 def _postpone_rotations(ops: list[Op]) -> list[Op]:

@@ -44,6 +44,11 @@ def subtract(on: Algebra[W], a: W, b: W) -> W:
     return on.add(a, invert(on, b), 1)
 
 
+def shift_signed(on: Algebra[W], a: W, amount: W) -> W:
+    sign = subtract(on, on.constant(0), on.shr(a, on.constant(31)))
+    return on.xor(on.shr(a, amount), on.and_(sign, invert(on, on.shr(on.constant(ONES), amount))))
+
+
 Meaning = Callable[..., tuple[Any, ...]]  # (algebra, *operands) -> results
 
 OPERATIONS: dict[str, Meaning] = {
@@ -59,10 +64,11 @@ OPERATIONS: dict[str, Meaning] = {
     "sub": lambda on, a, b: (subtract(on, a, b),),
     "shl": lambda on, a, b: (on.shl(a, b),),
     "shr": lambda on, a, b: (on.shr(a, b),),
+    "sar": lambda on, a, b: (shift_signed(on, a, b),),
     "ror": lambda on, a, b: (on.ror(a, b),),
 }
 COMMUTATIVE = frozenset({"xor", "and", "or", "xnor", "add"})
-SHIFTS = frozenset({"shl", "shr", "ror"})
+SHIFTS = frozenset({"shl", "shr", "sar", "ror"})
 # A proof of these needs the exact value of a constant operand. For the others, "any public word" will do.
 SELECTIVE = SHIFTS | {"and", "or", "andn", "orn", "mask.f.aff"}
 

@@ -63,7 +63,7 @@ class Opcode:
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         fields = {
-            "shift": r"(?:, (?P<shift>lsl|lsr|ror) #(?P<amount>[1-9]|[12]\d|3[01]))?",
+            "shift": r"(?:, (?P<shift>lsl|lsr|asr|ror) #(?P<amount>[1-9]|[12]\d|3[01]))?",
             "imm": r"(?P<imm>-?(?:0x[0-9a-f]{1,8}|0|[1-9]\d{0,9}))",
             "label": r"(?P<label>[\w.]+(?:\+[1-9]\d{0,5})?)",
             "list": r"\{(?P<list>[\w, ]+)\}",
@@ -75,7 +75,7 @@ class Opcode:
 
 
 TIED = frozenset({"insert_high", "address_end"})  # these complete what their destination holds
-SHIFT_NAMES = {"shl": "lsl", "shr": "lsr", "ror": "ror"}
+SHIFT_NAMES = {"shl": "lsl", "shr": "lsr", "sar": "asr", "ror": "ror"}
 
 
 @dataclass(eq=False, slots=True)

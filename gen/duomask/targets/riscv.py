@@ -67,6 +67,7 @@ _BASE = (
     Opcode("srl {d}, {a}, {b}", Form.TWO_REGISTER, "shr"),
     Opcode("slli {d}, {a}, {imm}", Form.IMMEDIATE, "shl"),
     Opcode("srli {d}, {a}, {imm}", Form.IMMEDIATE, "shr"),
+    Opcode("srai {d}, {a}, {imm}", Form.IMMEDIATE, "sar"),
     Opcode("mv {d}, {a}", Form.MOVE, "move"),
     Opcode("not {d}, {a}", Form.MOVE, "not"),
     Opcode("lui {d}, {imm}", Form.CONSTANT, "upper", lambda on, high: (on.shl(high, on.constant(12)),)),

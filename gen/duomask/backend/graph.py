@@ -1,0 +1,85 @@
+"""An allocated block as arrays, with its order and its registers taken out again, for `beam` to choose anew.
+
+A node is an instruction, spills and reloads included. A stay is one value's time in one register. Stay 0 and value 0
+stand for nothing, or for something public.
+"""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from duomask.backend.emitter import Emitter, Held, Step
+from duomask.ir import Value
+from duomask.targets.isa import TIED
+
+NOWHERE = -1
+
+
+class Graph:
+    def __init__(self, code: Emitter, steps: list[Step], movable: Collection[int], live: Collection[Value]) -> None:
+        """`code` is the emitter from before `steps`. A stay that is not in a `movable` register keeps its register."""
+        self.steps, size = steps, len(steps)
+        self.held: list[Held] = [None, *code.registers]  # by stay
+        self.entry = np.arange(1, len(self.held))  # by register
+        self.movable = np.isin(self.entry - 1, list(movable))
+        self.forms = np.array([step.instruction.opcode.form for step in steps])
+        self.swaps = np.array([step.task is not None and len(step.task.orders) > 1 for step in steps])
+        self.tied = np.array([step.instruction.opcode.operation in TIED for step in steps])
+        self.sources = np.zeros((size, 2), int)
+        self.result = np.zeros(size, int)
+        self.pinned = np.full(size, NOWHERE)  # the register of a result that cannot move
+        self.after: list[set[int]] = []  # the nodes that each must follow
+        leaving = self._link(live)
+
+        self.last_read = np.full(len(self.held), NOWHERE)
+        for node, sources in enumerate(self.sources):
+            self.last_read[sources] = node
+        self.last_read[leaving] = size
+        self.takes = (self.result > 0) & (self.pinned == NOWHERE)  # a register, of those that are movable
+        self.moves = np.isin(np.arange(len(self.held)), [*self.entry[self.movable], *self.result[self.takes]])
+        self.values = list(dict.fromkeys([None, *(value for value in self.held if value and not value.control)]))
+        numbers = {value: number for number, value in enumerate(self.values)}
+        self.value = np.array([numbers.get(value, 0) for value in self.held])  # by stay
+
+    def _link(self, live: Collection[Value]) -> list[int]:
+        """Returns the stays that outlast the block."""
+        stays: list[int] = self.entry.tolist()
+        writer: dict[int, int] = {}
+        readers: dict[int, list[int]] = {}
+        latest: dict[object, int] = {}  # the node of each task, and the last on each slot
+        for node, (instruction, results, slot, task) in enumerate(self.steps):
+            sources = [stays[register] for register in instruction.src]
+            self.sources[node, : len(sources)] = sources
+            before = [*map(writer.get, sources), *map(latest.get, [slot, *(task.after if task else ())])]
+            latest.update((key, node) for key in (slot, task) if key is not None)
+            for register in instruction.dst:
+                if not self.movable[register]:
+                    self.pinned[node] = register
+                    before += [writer.get(stays[register]), *readers.get(stays[register], ())]
+                stays[register] = self.result[node] = len(self.held)
+                writer[len(self.held)] = node
+                self.held.append(results[0])
+            for source in sources:
+                readers.setdefault(source, []).append(node)
+            self.after.append({earlier for earlier in before if earlier is not None})
+        return [stay for stay in stays if self.held[stay] in live]
+
+    def spare_registers(self) -> list[int]:
+        """How many stay free at each node, in the order given."""
+        free = int((self.movable & (self.last_read[self.entry] == NOWHERE)).sum())
+        spare = []
+        for node, (instruction, *_) in enumerate(self.steps):
+            in_place = instruction.dst and instruction.dst[0] in instruction.src
+            spare.append(free - int(self.takes[node] and not in_place))
+            free += sum(int(self.moves[stay] and self.last_read[stay] == node) for stay in set(self.sources[node]))
+            free -= int(self.takes[node] and self.last_read[self.result[node]] != NOWHERE)
+        return spare
+
+    def wishes(self, homes: Mapping[Value, int]) -> list[int]:
+        """For each node, the register in which what follows the block expects its result."""
+        return [
+            homes.get(value, NOWHERE)
+            if (value := self.held[stay]) and self.last_read[stay] == len(self.steps)
+            else NOWHERE
+            for stay in self.result
+        ]
