@@ -1,7 +1,7 @@
 """A slow, obvious judge of leakage: it runs a listing on all secrets and masks at once, and compares distributions.
 
-It imports nothing from duomask, and restates the instruction sets and the leakage models for itself. A word is an int, or
-an array indexed by (public inputs, secrets, masks), with length 1 where it cannot vary.
+It imports nothing from duomask, and restates the instruction sets and the leakage models for itself. A word is an int,
+or an array indexed by (public inputs, secrets, masks), with length 1 where it cannot vary.
 Parameters are single words a few bits wide, with zeros above.
 """
 
@@ -262,6 +262,8 @@ class Enumeration:
             return self._labels[operands[-1]] if self._known("flags" if self.thumb else operands[0]) else None
         elif name in ("bx", "jr"):
             return self._known(operands[0])
+        elif name == "movw":
+            self._write(operands[0], operands[1])
         elif name == "nop":
             if not self.thumb:
                 self._latch("result", 0)

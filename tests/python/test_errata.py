@@ -142,7 +142,7 @@ class Outcomes:
 
 
 def assert_leaks(expression, line=None, **how):
-    """The verifier finds a leak, at `line` if that is given, and each witness holds for the instruction that it names."""
+    """The verifier finds a leak, at `line` if that is given, and each witness holds for its instruction."""
     generated = build(expression, **how)
     assert generated.report.verdict == "leak", str(generated.report)
     leaks = [finding for finding in generated.report.functions[0].findings if finding.witness]
@@ -294,12 +294,12 @@ def test_jungk_11_fails_the_word_probe():
 def test_jungk_11_shows_its_secret_in_the_variance_of_a_hamming_weight():
     trace = Trace(assert_proved("jungk.add11(x, y)", width=32))
     cross_term = trace.first(AND_10, skip=1)
-    for x, variance in ((0, 2.0), (2**32 - 1, 9.6)):
+    for x, variance in ((0, Fraction(153, 16)), (2**32 - 1, Fraction(33, 16))):
         outcomes = trace.given(x=x, y=0)
         mean = sum(outcomes.of_each_bit(cross_term))
         mean_square = sum(outcomes.of_ones(cross_term, pair) for pair in product(range(32), repeat=2))
         assert mean == Fraction(31, 4)
-        assert round(float(mean_square - mean**2), 1) == variance
+        assert mean_square - mean**2 == variance
 
 
 def test_biryukov_3_fails_the_word_probe_in_its_or():
@@ -322,13 +322,9 @@ def test_jungk_13_inherits_that_flaw():
     assert_proved(JUNGK_13)
 
 
-def test_the_radix_adder_needs_the_order_of_its_word_form():
-    right, wrong = "(shares(m ^ (p.0 << s), m ^ (p.1 << s)), p)", "(p, shares(m ^ (p.0 << s), m ^ (p.1 << s)))"
-    text = (STANDARD_LIBRARY / "radix.duo").read_text()
-    assert text.count(right) == 1
-    Path("swapped.duo").write_text(text.replace(right, wrong))
-    shutil.copy(STANDARD_LIBRARY / "gates.duo", ".")
-    assert_leaks("swapped.limb_adder(x, y, 0, false)[0]", width=10, probe="word")
+def test_the_radix_adder_needs_its_longer_form_for_the_word_probe():
+    Path("short.duo").write_text((STANDARD_LIBRARY / "radix.duo").read_text().replace("if PROBE_WORD", "if false"))
+    assert_leaks("short.limb_adder(x, y, 0, false)[0]", width=10, probe="word")
     assert_proved("radix.limb_adder(x, y, 0, false)[0]", width=10, probe="word")
 
 

@@ -5,7 +5,9 @@ from programs import random_program
 from running import Program, flatten
 
 from duomask import Options, compile_file, interpret
-from duomask.targets import TARGETS
+from duomask.listing import Code
+from duomask.proof.reader import read_listing
+from duomask.targets import CORES, TARGETS
 
 
 def check_program(source, seed, size, options):
@@ -44,8 +46,9 @@ RESERVED = {
 @pytest.mark.parametrize("seed", range(30, 35))
 def test_few_registers(source, seed, target):
     generated = check_program(source, seed, 8, Options(target, reserve=RESERVED[target]))
-    words = set(generated.code.partition("*/")[2].translate(str.maketrans("[]{}(),", " " * 7)).split())
-    assert words.isdisjoint(RESERVED[target])
+    instructions = Code(read_listing(generated.code, "f.S")).instructions
+    used = {CORES[target].isa.registers[r] for instruction in instructions for r in instruction.src + instruction.dst}
+    assert "sp" in used and used.isdisjoint(RESERVED[target])
 
 
 @pytest.mark.slow

@@ -178,6 +178,7 @@ def sweep_mutants(target, source, probe, count, folder):
     code = duomask.compile_file(folder / "f.duo", duomask.Options(target, probe=probe)).code
     assert not leaks(code, probe)
     generator, tally = random.Random(count), Counter()
+    compare(code, folder / "f.S", tally)
     for _ in range(count):
         try:
             compare(mutate(code, generator), folder / "f.S", tally)

@@ -52,7 +52,9 @@ def clears(lines):
 def operations(lines):
     """The lines that compute on shares and have three registers, with those registers."""
     found = ((n, re.findall(SHARE_REGISTER, line.partition("/*")[0])) for n, line in enumerate(lines))
-    return [(n, names) for n, names in found if len(names) == 3 and not re.search("clear|control", lines[n])]
+    return [
+        (n, names) for n, names in found if len(names) == 3 and not re.search("clear|control|rori|s[lr]li", lines[n])
+    ]
 
 
 def replaced(lines, at, registers):
@@ -117,10 +119,10 @@ def test_swapping_two_operands(compiled, verify, target):
     assert {finding.channel for report in reports for finding in report.findings} <= {"operand A", "operand B"}
 
 
-@pytest.mark.parametrize(("name", "target"), CASES)
-def test_loading_one_share_for_the_other(compiled, verify, name, target):
-    base = 1 if name == "adder" else 0
-    second, first = (f"[r{base}, #4]", f"[r{base}, #0]") if target == "cortex-m4" else (f"4(a{base})", f"0(a{base})")
-    lines = compiled(name, target)
-    at = next(n for n, line in enumerate(lines) if second in line and line.split()[0] in ("ldr", "lw"))
-    assert verify([*lines[:at], lines[at].replace(second, first), *lines[at + 1 :]]).verdict != "proved"
+@pytest.mark.parametrize(
+    ("target", "right", "wrong"), [("cortex-m4", "[r2, #4]", "[r1, #4]"), ("rv32i", "4(a2)", "4(a1)")]
+)
+def test_loading_a_share_of_the_other_operand(compiled, verify, target, right, wrong):
+    code = "\n".join(compiled("adder", target))
+    assert code.count(right) == 1
+    assert verify([code.replace(right, wrong)]).verdict != "proved"

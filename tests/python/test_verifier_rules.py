@@ -14,6 +14,7 @@ M4, RV, ISE = "cortex-m4", "rv32i", "rv32i-ise"
 X, XY = "independent x: u3", "independent x: u3, independent y: u3"
 # Both shares of x in r4 and r5, or t1 and t2, and none in a latch.
 PAUSE = "orr.w r11, r11, r11"
+BLANK = "push {r11}; pop {r8}"  # the word below the stack pointer
 SHARES = {
     M4: f"ldr r4, [r0, #0]; ldr r10, [sp, #0]; ldr r5, [r0, #4]; ldr r10, [sp, #0]; {PAUSE};",
     RV: "lw t1, 0(a0); lw zero, 0(sp); nop; lw t2, 4(a0); lw zero, 0(sp); nop;",
@@ -62,7 +63,7 @@ TRANSITIONS = [
     (M4, "register", f"mov r6, r4; <<{PAUSE}|orr.w r6, r11, r11>>; mov r6, r5"),
     (M4, "operand A", f"and.w r6, r4, r11; <<{PAUSE}>>; and.w r7, r5, r11"),
     (M4, "operand A", f"and.w r6, r4, r11; <<eor.w r8, r11, #1|{PAUSE}>>; and.w r7, r5, #0"),
-    (M4, "operand A", f"and.w r6, r4, r11; <<{PAUSE}>>; push {{r5}}; addw sp, sp, #4; push {{r11}}; pop {{r8}}"),
+    (M4, "operand A", f"{BLANK}; and.w r6, r4, r11; <<{PAUSE}>>; push {{r5}}; addw sp, sp, #4; {BLANK}"),
     (M4, "operand B", f"and.w r6, r11, r4; <<nop|{PAUSE}>>; and.w r7, r11, r5"),
     (M4, "operand B", f"and.w r6, r11, r4; <<{PAUSE}>>; and.w r7, r11, r5, lsl #1"),  # before the shifter
     (M4, "operand B", f"and.w r6, r11, r4; <<{PAUSE}>>; ldr r5, [sp, #0]"),  # the old destination
@@ -137,7 +138,8 @@ ON_THE_EXTENSION = [
     ),
     (
         "operand D",
-        f"mv t6, t1; nop; {masked('b.xor', 't3', 't3', 't1')}; <<nop|{MASKED_PAUSE}>>; {masked('b.xor', 't3', 't3', 't5')}",
+        f"mv t6, t1; nop; {masked('b.xor', 't3', 't3', 't1')}; <<nop|{MASKED_PAUSE}>>; "
+        + masked("b.xor", "t3", "t3", "t5"),
         "bit",
     ),
     (
@@ -180,7 +182,7 @@ def store_riscv_pair(first, second):
 
 XZ, XP = "independent x: u32, out z: u32", "independent x: u32, public out p: u32"
 RULES = [  # the code comes after SHARES; what follows "..." comes after the final clears
-    (M4, "branch", X, "subs.w r6, <<r4|r11>>, #0; bne.w .L1; nop; nop; .L1:"),
+    (M4, "flags", X, "subs.w r6, <<r4|r11>>, #0; bne.w .L1; nop; nop; .L1:"),
     (RV, "branch", X, "bnez <<t1|zero>>, .L1; nop; nop; nop; .L1:"),
     (M4, "address", X, "ldr r6, [<<r4|r0>>, #0]"),
     (RV, "address", X, "sw zero, 0(<<t1|sp>>)"),
@@ -189,9 +191,9 @@ RULES = [  # the code comes after SHARES; what follows "..." comes after the fin
     (RV, "address", X, "sw zero, <<32|12>>(sp)"),
     (M4, "exit", X, "orr.w r12, r11, r11; mov r12, r4 ... <<orr.w r12, r11, r11>>"),
     (RV, "exit", X, "mv a5, zero; mv a5, t1 ... <<mv a5, zero>>"),
-    (M4, "exit", X, "... ldr r4, [r0, #0]; orr.w r4, r11, r11; <<ldr r4, [sp, #0]>>"),  # on the bus
+    (M4, "load bus", X, "... ldr r4, [r0, #0]; orr.w r4, r11, r11; <<ldr r4, [sp, #0]>>"),  # then the pop
     (RV, "exit", X, "... lw t1, 0(a0); sw t1, 0(sp); mv t1, zero; sw zero, 4(sp); <<sw zero, 0(sp)>>"),  # in the frame
-    (RV, "exit", X, "... lw t1, 0(a0); and t1, zero, t1; <<nop>>"),  # in latch B
+    (M4, "exit", X, f"... ldr r4, [r0, #0]; ldr r5, [sp, #0]; and.w r4, r4, #0; <<{PAUSE}>>"),  # in latch A
     (M4, "register", X, "<<orr.w r12, r11, r11>>; mov r12, r4; orr.w r12, r11, r11"),  # the caller's data
     (RV, "register", X, "<<mv a5, zero>>; mv a5, t1; mv a5, zero"),
     (M4, "value", X, "eor.w r6, r4, <<r12|r11>>"),

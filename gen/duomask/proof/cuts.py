@@ -146,7 +146,9 @@ class Cut:
         if variable >> 6 < len(self._inputs):
             return self._inputs[variable >> 6].data[variable & 31] ^ code & 1
         if variable >> 5 not in self._new_data:
-            self._new_data[variable >> 5] = self._space.data_atom(secret=bool(variable & SECRET))
+            known = self._piece.space.definitions.get(variable >> 5)
+            definition = (lambda lane: self._bit(known(lane), lane)) if known else None
+            self._new_data[variable >> 5] = self._space.data_atom(bool(variable & SECRET), definition)
         return _FIRST_CODE + 2 * self._new_data[variable >> 5] + (code & 63)
 
     def _bit(self, bit: Bit, lane: int) -> Bit:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from duomask.proof.linear import Basis
 from duomask.proof.space import Space
 from duomask.proof.words import Word, Words, constant
-from duomask.signature import Cell, Parameter, Signature
+from duomask.signature import Cell, Parameter, Signature, limb_widths
 
 Place = tuple[str, int]  # a pointer parameter and a byte offset
 
@@ -20,6 +20,7 @@ class Inputs:
     def __init__(self, signature: Signature, fix: Callable[[Place], int] | None = None, alias: bool = False) -> None:
         self.space = Space()
         self.data_atoms: dict[int, Place] = {}  # which limb each data atom stands for, by the place of its share 0
+        self.widths = sorted({32, *(width for p in signature.parameters for width in limb_widths(p.width))})
         self._words = Words(self.space)
         self._fix = fix
         self._cells: dict[Place, tuple[Parameter, Cell]] = {}

@@ -10,11 +10,12 @@ from duomask.proof.evaluate import results_of
 from duomask.proof.inputs import Inputs, Place
 from duomask.proof.trace import CALLER, Datum, Fault, Step, Stretch
 from duomask.proof.words import Undecidable, Word, constant
-from duomask.targets.algebra import SELECTIVE
+from duomask.targets.algebra import ONES, SELECTIVE
 from duomask.targets.leakage import VALUE, Probe
 
 CROSS_PRODUCTS = "multiplier"
-Operand = int | tuple[str, int]  # the number of a word of the summary, or a constant
+# The number of a word of the summary; None and a constant; or a width, and the number of any public word.
+Operand = int | tuple[int | None, int]
 Suspect = tuple[int, str, tuple[Datum, ...], bool]  # where, on which channel, the XOR of what, and whether mirrored
 Pair = tuple[int, int, bool]  # the numbers of two words, and whether one is mirrored
 
@@ -112,8 +113,10 @@ class Prover:
         def number_operand(step: Step, number: int) -> Operand:
             """A counter that is only XORed or added stands for any public word, so that rounds share a summary."""
             if step.instruction.opcode.operation in SELECTIVE or self._first_seen.setdefault(step.at, number) == number:
-                return ("exactly", number)
-            return ("any", varying.setdefault(number, len(varying)))
+                return (None, number)
+            # Beside narrow words, the proof needs to know that the bits above their width are zero.
+            width = next(width for width in self.inputs.widths if not (number & ONES) >> width)
+            return (width, varying.setdefault(number, len(varying)))
 
         operands = tuple(
             [tuple([number_operand(s, x) if isinstance(x, int) else numbers[x] for x in s.operands]) for s in steps]
@@ -204,7 +207,8 @@ def _summarise(summary: Summary, steps: list[Step], operands: tuple[tuple[Operan
     def word(operand: Operand) -> Word:
         if isinstance(operand, int):
             return summary.words[operand]
-        return constant(operand[1]) if operand[0] == "exactly" else any_public(operand[1])
+        width, number = operand
+        return constant(number) if width is None else any_public(number)[:width] + constant(0)[width:]
 
     for number, step in enumerate(steps):
         try:

@@ -212,16 +212,45 @@ class Space:
             products = tuple([(order[a & ~1] | a & 1, order[b & ~1] | b & 1) for a, b in sorted(node.products)])
             gates.append(cone.Gate(mask, secrets.express(secret), publics.express(public), products))
         if len(gates) > _SMALL_CONE:
-            variables = [*range(demoted), *places]
-            lanes = [[member.bit_length() - 1 for member in masks.members]]
-            lanes += [[variables[member.bit_length() - 1] for member in basis.members] for basis in (secrets, publics)]
+            variables, offsets = [*range(demoted), *map(_as_data, places)], _alignment(nodes)
+            members = [[member.bit_length() - 1 for member in masks.members]]
+            members[0] = [variable + demoted for variable in members[0]]
+            members += [
+                [variables[member.bit_length() - 1] for member in basis.members] for basis in (secrets, publics)
+            ]
+            lanes = [[(v + offsets.get(v >> 5, 0)) % 32 for v in some] for some in members]
             gates[-1] = gates[-1]._replace(order=_by_lane(lanes))
         return tuple(gates), masks.members
 
 
-def _by_lane(variables: list[list[int]]) -> tuple[tuple[int, int], ...]:
-    """Carries only travel up, so a BDD stays small if the variables of each lane are together."""
-    ranked = [
-        (-variable % 32, kind, index) for kind, some in enumerate(variables) for index, variable in enumerate(some)
-    ]
-    return tuple([(kind, index) for _, kind, index in sorted(ranked, reverse=True)])
+def _as_data(variable: int) -> int:
+    """A number for a data variable that no mask has, in the same lane."""
+    return variable % 32 - 32 * (1 + variable // 32)
+
+
+def _alignment(nodes: list[Node]) -> dict[int, int]:
+    """How far to turn each atom, so that variables which are XORed together share a lane, as in ror(x, 8) + y."""
+    groups = []
+    for node in nodes:
+        group, mask = list(map(_as_data, sorted(node.data))), node.mask
+        while mask:
+            group.append(mask.bit_length() - 1)
+            mask &= (1 << (group[-1] & ~31)) - 1
+        groups.append(group)
+    offsets: dict[int, int] = {}
+    for group in sorted(filter(None, groups), key=len, reverse=True):
+        lane = next((v + offsets[v >> 5] for v in group if v >> 5 in offsets), group[-1])
+        for variable in group:
+            offsets.setdefault(variable >> 5, lane - variable)
+    return offsets
+
+
+def _by_lane(lanes: list[list[int]]) -> tuple[tuple[int, int], ...]:
+    """Carries only travel up, so a BDD stays small if the variables of each lane are together.
+
+    Lanes are relative and wrap around, so the order starts after the widest gap.
+    """
+    used = sorted({lane for some in lanes for lane in some}) or [0]
+    top = max(zip(used, [*used[1:], used[0] + 32], strict=True), key=lambda gap: gap[1] - gap[0])[0]
+    ranked = [((top - lane) % 32, kind, index) for kind, some in enumerate(lanes) for index, lane in enumerate(some)]
+    return tuple([(kind, index) for _, kind, index in sorted(ranked)])

@@ -118,7 +118,7 @@ class _Inquiry:
                 )
                 if not kept and any(any(word[cell.width :]) for word in words):
                     yield "output", f"the bits above the width of '{parameter.name}' are not zero"
-                if algebra.masks_in(algebra.xor(*words) if parameter.secret else words[0]):
+                if algebra.depends_on_masks(algebra.xor(*words) if parameter.secret else words[0]):
                     yield "output", f"the value of '{parameter.name}' depends on masks"
                 elif parameter.secret and not uniform.add(words[1][: cell.width]) and not kept:
                     yield "output", f"the masks of '{parameter.name}' are not uniform"

@@ -2,19 +2,18 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, reduce
+from functools import reduce
 from itertools import combinations
-from typing import Any
 
 from duomask.proof import bdd, cone
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import Replay, history
 from duomask.proof.inputs import Inputs, Place
-from duomask.proof.linear import ones_of
-from duomask.proof.space import SECRET, Bit, Space
+from duomask.proof.space import Bit, Space
+from duomask.proof.spelled import SpelledOut
 from duomask.proof.trace import Datum
 from duomask.proof.words import Undecidable, Word
 from duomask.signature import Signature
@@ -59,9 +58,8 @@ class Examination:
             words[-1] = replay.algebra.mirror(words[-1])
         return reduce(lambda a, b: tuple(map(inputs.space.mix, a, b)), words), replay.revealed
 
-    def _parities(self, word: Word) -> tuple[list[tuple[int, ...]], bool]:
+    def _parities(self, lanes: list[int]) -> tuple[list[tuple[int, ...]], bool]:
         """The sets of bits to test, and whether they are all there are: a word is safe if every XOR of its bits is."""
-        lanes = [lane for lane, bit in enumerate(word) if bit > 1]
         most = 1 if self._probe is Probe.BIT else len(lanes) if len(lanes) <= _MAX_ENUMERATED_LANES else 2
         return [
             bits for n in range(1, most + 1) for bits in combinations(lanes, n)
@@ -72,11 +70,11 @@ class Examination:
         space, judge = inputs.space, Judge(inputs.space, Probe.BIT)
         try:
             word, _ = self._sample(inputs, concrete=False)
-            parities, proved = self._parities(word)
+            parities, proved = self._parities([lane for lane, bit in enumerate(word) if _is_private(space, bit)])
             for bits in parities:
                 if judge.bit_is_safe(_parity(space, word, bits)):
                     continue
-                spelled_out = _SpelledOut(space, [(word[lane], lane) for lane in bits])
+                spelled_out = SpelledOut(space, [(word[lane], lane) for lane in bits])
                 if pair := spelled_out.distinguish(trust_masks=True):
                     if witness := self._compare([_limbs(inputs, assignment) for assignment in pair], [bits], alias):
                         return witness
@@ -105,7 +103,7 @@ class Examination:
         for limbs in trials:
             inputs = Inputs(self._signature, defaultdict(int, limbs).__getitem__, alias)
             word, revealed = self._sample(inputs, concrete=True)
-            for bits in parities or self._parities((2,) * 32)[0]:
+            for bits in parities or self._parities(list(range(32)))[0]:
                 bit = _parity(inputs.space, word, bits)
                 chance = abs((bit & 1) - cone.probability(inputs.space.cone(bit, plain=True)[0]))
                 other_chance, other = seen.setdefault((bits, tuple(revealed)), (chance, limbs))
@@ -125,6 +123,11 @@ class Examination:
         return named
 
 
+def _is_private(space: Space, bit: Bit) -> bool:
+    node = space.nodes[bit >> 1]
+    return node.secret or bool(node.mask | node.inner)
+
+
 def _parity(space: Space, word: Word, lanes: tuple[int, ...]) -> Bit:
     return reduce(space.mix, (space.turn(word[lane], lane) for lane in lanes))
 
@@ -136,62 +139,3 @@ def _limbs(inputs: Inputs, assignment: bdd.Assignment) -> Limbs:
         if value and name[0] != "m" and atom in inputs.data_atoms:
             limbs[inputs.data_atoms[atom]] |= 1 << lane
     return limbs
-
-
-class _SpelledOut:
-    """The XOR of some bits as a BDD over the real inputs and masks, interleaved by bit position."""
-
-    def __init__(self, space: Space, bits: list[tuple[Bit, int]]) -> None:
-        self._space, self._bits = space, bits
-        self._names: set[str] = set()
-        self._seen: set[tuple[Bit, int]] = set()
-        for bit in bits:
-            self._collect(*bit)
-
-    def _terms(self, bit: Bit, lane: int) -> Iterator[str | tuple[tuple[Bit, int], ...]]:
-        """Each is a variable's name, or a product of bits in their lanes."""
-        space, node = self._space, self._space.nodes[bit >> 1]
-        yield from (f"m{variable}" for variable in ones_of(space.turn_mask(node.mask, lane)))
-        for variable in sorted(node.data):
-            at, definition = variable + lane & 31, space.definitions.get(variable >> 5)
-            yield ((definition(at), at),) if definition else f"{'s' if variable & SECRET else 'p'}{variable & ~31 | at}"
-        yield from (((a, lane), (b, lane)) for a, b in sorted(node.products))
-
-    def _collect(self, bit: Bit, lane: int) -> None:
-        if (bit, lane) not in self._seen:
-            self._seen.add((bit, lane))
-            for term in self._terms(bit, lane):
-                if isinstance(term, str):
-                    self._names.add(term)
-                else:
-                    for factor in term:
-                        self._collect(*factor)
-
-    @property
-    def is_entangled(self) -> bool:
-        masks = sum(1 << int(name[1:]) for name in self._names if name[0] == "m")
-        return sum(1 for group in self._space.related if group & masks) > 1
-
-    def distinguish(self, trust_masks: bool) -> tuple[bdd.Assignment, bdd.Assignment] | None:
-        """Unless `trust_masks`, those of the related inputs count as secrets."""
-        manager = bdd.manager(sorted(self._names, key=lambda name: (-(int(name[1:]) % 32), name)))
-
-        def total(functions: Iterator[Any]) -> Any:
-            return reduce(lambda a, b: bdd.bounded(manager.apply("xor", a, b)), functions, manager.false)
-
-        @cache
-        def function(bit: Bit, lane: int) -> Any:
-            value = total(
-                manager.var(term) if isinstance(term, str) else bdd.bounded(function(*term[0]) & function(*term[-1]))
-                for term in self._terms(bit, lane)
-            )
-            return ~value if bit & 1 else value
-
-        masks, secrets = ({name for name in self._names if name[0] == kind} for kind in "ms")
-        if not trust_masks:
-            related = {name for name in masks if int(name[1:]) < self._space.related_bits}
-            masks, secrets = masks - related, secrets | related
-        try:
-            return bdd.distinguish(total(function(*bit) for bit in self._bits), masks, secrets)
-        finally:
-            function.cache_clear()

@@ -5,6 +5,7 @@ from functools import cache
 from itertools import repeat
 
 from duomask.proof.space import Bit, Space
+from duomask.proof.spelled import SpelledOut
 from duomask.targets.algebra import gf_product
 
 Word = tuple[Bit, ...]  # 32 lanes, lowest first
@@ -80,12 +81,16 @@ class Words:
             masks |= self.space.nodes[bit >> 1].mask | self.space.nodes[bit >> 1].inner
         return masks
 
+    def depends_on_masks(self, word: Word) -> bool:
+        """Masks that occur in a word may still cancel."""
+        return bool(self.masks_in(word)) and SpelledOut(self.space, list(zip(word, range(32), strict=True))).has_masks()
+
     def is_linear(self, word: Word) -> bool:
         return not any(self.space.nodes[bit >> 1].products for bit in set(word))
 
     def revealed(self, word: Word) -> Word:
         """A word that may be known from now on. If masks remain in it, it is not what the source revealed."""
-        if self.masks_in(word):
+        if self.depends_on_masks(word):
             raise Undecidable("a revealed word still depends on masks")
         public = self.space.data_bit(secret=False)
         return tuple(bit if bit < 2 else public for bit in word)

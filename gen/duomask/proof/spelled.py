@@ -1,0 +1,84 @@
+"""Bits as BDDs over the real inputs and masks, with every named variable replaced by what it stands for."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, reduce
+from typing import Any
+
+from duomask.proof import bdd
+from duomask.proof.linear import ones_of
+from duomask.proof.space import SECRET, Bit, Space
+
+Placed = tuple[Bit, int]  # a bit and its lane
+
+
+class SpelledOut:
+    """The variables are interleaved by bit position."""
+
+    def __init__(self, space: Space, bits: list[Placed]) -> None:
+        self._space, self._bits = space, bits
+        self._names: set[str] = set()
+        self._functions: dict[Placed, Any] = {}
+        self._seen: set[Placed] = set()
+        for bit in bits:
+            self._collect(*bit)
+        self._masks, self._secrets = ({name for name in self._names if name[0] == kind} for kind in "ms")
+
+    def _terms(self, bit: Bit, lane: int) -> Iterator[str | tuple[Placed, ...]]:
+        """Each is a variable's name, or a product of bits in their lanes."""
+        space, node = self._space, self._space.nodes[bit >> 1]
+        yield from (f"m{variable}" for variable in ones_of(space.turn_mask(node.mask, lane)))
+        for variable in sorted(node.data):
+            at, definition = variable + lane & 31, space.definitions.get(variable >> 5)
+            yield ((definition(at), at),) if definition else f"{'s' if variable & SECRET else 'p'}{variable & ~31 | at}"
+        yield from (((a, lane), (b, lane)) for a, b in sorted(node.products))
+
+    def _collect(self, bit: Bit, lane: int) -> None:
+        if (bit, lane) not in self._seen:
+            self._seen.add((bit, lane))
+            for term in self._terms(bit, lane):
+                if isinstance(term, str):
+                    self._names.add(term)
+                else:
+                    for factor in term:
+                        self._collect(*factor)
+
+    @cached_property
+    def _manager(self) -> Any:
+        return bdd.manager(sorted(self._names, key=lambda name: (-(int(name[1:]) % 32), name)))
+
+    def _total(self, functions: Iterable[Any]) -> Any:
+        return reduce(lambda a, b: bdd.bounded(self._manager.apply("xor", a, b)), functions, self._manager.false)
+
+    def _function(self, bit: Placed) -> Any:
+        if bit not in self._functions:
+            value = self._total(
+                self._manager.var(term)
+                if isinstance(term, str)
+                else bdd.bounded(self._function(term[0]) & self._function(term[-1]))
+                for term in self._terms(*bit)
+            )
+            self._functions[bit] = ~value if bit[0] & 1 else value
+        return self._functions[bit]
+
+    @property
+    def is_entangled(self) -> bool:
+        masks = sum(1 << int(name[1:]) for name in self._masks)
+        return sum(1 for group in self._space.related if group & masks) > 1
+
+    def has_masks(self) -> bool:
+        """Whether any of the bits depends on a mask. True also if that cannot be computed."""
+        try:
+            return any(self._function(bit).support & self._masks for bit in self._bits)
+        except bdd.TooLarge:
+            return True
+        finally:
+            self._functions.clear()
+
+    def distinguish(self, trust_masks: bool) -> tuple[bdd.Assignment, bdd.Assignment] | None:
+        """For the XOR of the bits. Unless `trust_masks`, those of the related inputs count as secrets."""
+        related = {name for name in self._masks if not trust_masks and int(name[1:]) < self._space.related_bits}
+        try:
+            total = self._total(map(self._function, self._bits))
+            return bdd.distinguish(total, self._masks - related, self._secrets | related)
+        finally:
+            self._functions.clear()
