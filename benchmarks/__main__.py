@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks import ciphers as limits
+from benchmarks import kernels
 from benchmarks.ciphers import CIPHERS, TARGETS, Cipher
-from benchmarks.library import COMPILERS, Library, generate
+from benchmarks.library import COMPILERS, Library
 from duomask import DuomaskError, Options
 from duomask.cli.bench import describe, table
 
@@ -23,7 +23,7 @@ def _show_speed(library: Library, ciphers: Sequence[Cipher], counts: Sequence[in
         goals = cipher.goals.get(library.target, {}) if library.bulk else {}
         for blocks in counts or sorted(goals or {1}):
             call = library.encryption(cipher, blocks)
-            limit = limits.ONE_BLOCK_RANDOM if blocks == 1 else cipher.bulk_random_bytes
+            limit = cipher.random_limit(blocks)
             held = library.target == "cortex-m4" and blocks in goals
             cycles, drawn = (-(-figure // blocks) for figure in (call.cycles, call.random_bytes))
             plain = library.plain(cipher, blocks).cycles // blocks
@@ -35,10 +35,7 @@ def _show_speed(library: Library, ciphers: Sequence[Cipher], counts: Sequence[in
 def _show_sizes(library: Library, ciphers: Sequence[Cipher]) -> None:
     rows = []
     for cipher in ciphers:
-        small = cipher.name == "chacha20" and not library.bulk
-        code, stack = (
-            (limits.SMALL_CHACHA20_CODE, limits.SMALL_CHACHA20_STACK) if small else (limits.CODE, limits.STACK)
-        )
+        code, stack = cipher.size_limits(library.bulk)
         calls = [
             m
             for blocks in {1, cipher.bulk_blocks if library.bulk else 1}
@@ -65,17 +62,20 @@ def main() -> None:
     ciphers = [CIPHERS[name] for name in options.cipher or CIPHERS]
     with tempfile.TemporaryDirectory() as temporary:
         for target in options.target or TARGETS:
-            folder, kernels = Path(temporary, target), options.kernels and options.kernels.resolve()
+            folder, files = (
+                Path(temporary, target),
+                sorted(options.kernels.resolve().glob("*.S")) if options.kernels else [],
+            )
             if options.fresh or options.leakage != "pipeline":
-                kernels = generate(Options(target, options.leakage), ciphers, folder / "kernels")
-            library = Library(target, folder / "bulk", kernels=kernels)
+                files = [kernels.compiled(unit, Options(target, options.leakage)) for unit in kernels.units(ciphers)]
+            library = Library(target, folder / "bulk", kernels=files)
             _show_speed(library, ciphers, options.blocks)
             for cipher in ciphers if options.profile else ():
                 for blocks in options.blocks or cipher.goals.get(target, [1]):
                     call = library.call(cipher, blocks, profile=True)[cipher.directions[0]]
                     print(describe([call], options.profile), end="\n\n")
             if target == "cortex-m4" and not (options.blocks or options.profile):
-                small = Library(target, folder / "small", bulk=False, kernels=kernels)
+                small = Library(target, folder / "small", bulk=False, kernels=files)
                 _show_sizes(library, ciphers)
                 _show_speed(small, ciphers, ())
                 _show_sizes(small, ciphers)

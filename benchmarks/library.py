@@ -1,8 +1,9 @@
 """Builds the library as its default CMake build does, with GCC at -O2, and measures calls of its C API."""
 
 import random
+import re
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,11 +12,11 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from benchmarks.ciphers import Cipher
-from duomask import DuomaskError, Options, compile_file
+from benchmarks.kernels import ROOT, committed
+from duomask import DuomaskError
 from duomask.bench import Measurement, measure_function
 from duomask.sim import Argument, Firmware, Output, Public, Rng, Split
 
-ROOT = Path(__file__).resolve().parents[1]
 _ARM, _RISCV = "arm-none-eabi", "riscv64-unknown-elf"
 COMPILERS = {
     "cortex-m4": (_ARM, "-mcpu=cortex-m4", "-mthumb"),
@@ -23,19 +24,6 @@ COMPILERS = {
     "rv32i-zbb": (_RISCV, "-march=rv32i_zbb", "-mabi=ilp32"),
     "rv32i-ise": (_RISCV, "-march=rv32im", "-mabi=ilp32"),
 }
-
-
-def committed(target: str) -> Path:
-    return ROOT / "lib/generated" / target.replace("cortex-m4", "cortex-m")
-
-
-def generate(options: Options, ciphers: Iterable[Cipher], folder: Path) -> Path:
-    """The kernels that `ciphers` need. A unit that is already in `folder` is kept."""
-    for pattern in ("core/duo_*.duo", *(f"*/duo_{cipher.name}*.duo" for cipher in ciphers)):
-        for unit in sorted((ROOT / "lib").glob(pattern)):
-            if not (folder / f"{unit.stem}.S").exists():
-                compile_file(unit, options).write(folder)
-    return folder
 
 
 def _run(*command: object, cwd: Path | None = None) -> str:
@@ -55,17 +43,17 @@ def _runtime(target: str) -> tuple[Path, list[object]]:
 
 
 class Library:
-    """One build, made in `folder`. The units in `kernels` replace the committed ones."""
+    """One build, made in `folder`. The assembly files in `kernels` replace the committed ones of their names."""
 
-    def __init__(self, target: str, folder: Path, *, bulk: bool = True, kernels: Path | None = None) -> None:
-        self.target, self.bulk, self._folder = target, bulk, folder
-        self._generated = [kernels, committed(target)] if kernels else [committed(target)]
-        self._assembly = sorted({p.name: p for f in reversed(self._generated) for p in f.glob("*.S")}.values())
+    def __init__(self, target: str, folder: Path, *, bulk: bool = True, kernels: Sequence[Path] = ()) -> None:
+        self.target, self.bulk, self._folder, self._kernels = target, bulk, folder, kernels
+        self._assembly = list({file.name: file for file in (*committed(target), *kernels)}.values())
         self._calls: dict[tuple[str, int, bool, bool], dict[str, Measurement]] = {}
 
     @cached_property
     def _objects(self) -> list[Path]:
-        includes = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "lib", *self._generated)]
+        generated = dict.fromkeys(file.parent for file in (*self._kernels, *self._assembly))
+        includes = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "lib", *generated)]
         flags = ["-std=c99", "-O2", "-DNDEBUG", "-ffunction-sections", "-fdata-sections", *includes]
         flags += ["-isystem", str(_runtime(self.target)[0]), f"-DDUOMASK_BULK={self.bulk:d}"]
         objects = []
@@ -115,6 +103,12 @@ class Library:
             raise DuomaskError(f"{cipher.title} computes the wrong result for {blocks} block(s) on {self.target}")
         context_bytes = self._context_bytes(cipher)
         return {name: replace(m, context_bytes=context_bytes) for name, m in zip(names, measured, strict=True)}
+
+    def linked_units(self, cipher: Cipher) -> set[str]:
+        """The names of the assembly files that a program which uses `cipher` takes code from."""
+        firmware = self._firmware(f"bench_{cipher.name}")
+        exports = {file.stem: re.findall(r"\.globl (\w+)", file.read_text()) for file in self._assembly}
+        return {unit for unit, names in exports.items() if any(map(firmware.symbol, names))}
 
     def encryption(self, cipher: Cipher, blocks: int) -> Measurement:
         return self.call(cipher, blocks)[cipher.directions[0]]

@@ -18,14 +18,18 @@ typedef struct {
 
 typedef enum {
     DUO_OK = 0,
-    DUO_ERR_RNG_FAILED = 1,       /* fill returned an error */
-    DUO_ERR_RNG_STUCK = 2,        /* fill repeated one word, or wrote nothing */
-    DUO_ERR_KEY_LENGTH = 3,       /* the cipher has no key of this length */
-    DUO_ERR_NULL_POINTER = 4,     /* an argument, or fill, is null */
-    DUO_ERR_OVERLAP = 5,          /* input and output overlap, but are not the same */
-    DUO_ERR_NO_KEY = 6,           /* the context was never initialised, or was wiped */
-    DUO_ERR_NOT_STARTED = 7,      /* the stream has no nonce yet */
-    DUO_ERR_COUNTER_EXHAUSTED = 8 /* the request runs past the stream's last block */
+    DUO_ERR_RNG_FAILED = 1,        /* fill returned an error */
+    DUO_ERR_RNG_STUCK = 2,         /* fill repeated one word, or wrote nothing */
+    DUO_ERR_KEY_LENGTH = 3,        /* the cipher has no key of this length */
+    DUO_ERR_NULL_POINTER = 4,      /* an argument, or fill, is null */
+    DUO_ERR_OVERLAP = 5,           /* input and output overlap, but are not the same */
+    DUO_ERR_NO_KEY = 6,            /* the context was never initialised, or was wiped */
+    DUO_ERR_NOT_STARTED = 7,       /* the stream or MAC was never started, or has ended */
+    DUO_ERR_COUNTER_EXHAUSTED = 8, /* the request runs past the stream's last block */
+    DUO_ERR_TAG_MISMATCH = 9,      /* the message is not authentic */
+    DUO_ERR_TAG_LENGTH = 10,       /* the mode has no tag of this length */
+    DUO_ERR_NONCE_LENGTH = 11,     /* the mode has no nonce of this length */
+    DUO_ERR_MESSAGE_LENGTH = 12    /* the message is too long for a nonce of this length */
 } duo_status;
 
 /* A short English description; never null. */

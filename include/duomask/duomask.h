@@ -6,6 +6,7 @@
 #include "aes.h"
 #include "chacha20.h"
 #include "core.h"
+#include "modes.h"
 #include "sm4.h"
 #include "speck.h"
 /* IWYU pragma: end_exports */

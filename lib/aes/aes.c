@@ -71,20 +71,13 @@ duo_status duo_aes_remask_keys(void *context)
 /* `kernels` has one for each variant. */
 static duo_status run(duo_aes *c, const duo_kernel kernels[3], uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    const size_t len = blocks * BLOCK_LEN;
     duo_status status = duo_core_check_context(c);
-    if (status == DUO_OK) {
-        status = duo_core_check_buffers(out, len, in, len);
-    }
-    if (status == DUO_OK && len > 0) {
-        status = duo_aes_remask_keys(c);
-    }
     if (status != DUO_OK) {
         return status;
     }
-    const duo_block_cipher cipher = {&kernels[variant(c)], 0};
+    const duo_block_cipher cipher = {&kernels[variant(c)], duo_aes_remask_keys};
     uint32_t scratch[DUO_SCRATCH_WORDS(BATCH_LEN, DUO_MAX(RANDOM_WORDS(ENCRYPT_BATCH), RANDOM_WORDS(DECRYPT_BATCH)))];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
 }
 
 duo_status duo_aes_encrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks)

@@ -5,20 +5,36 @@
 #include <duomask/chacha20.h>
 #include <duomask/core.h>
 
+#include "core/blocks.h"
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
 #include "duo_chacha20.h"
 
-#define KEY_LEN     32
-#define BLOCK_LEN   64
-#define BLOCK_WORDS 16
+#define KEY_LEN      32
+#define BLOCK_LEN    64
+#define BLOCK_WORDS  16
+#define BATCH_BLOCKS DUO_CHACHA20_XOR_BATCH_COUNTERS_WORDS
 
 #if DUO_CHACHA20_XOR_BLOCK_RANDOM_WORDS || DUO_CHACHA20_XOR_BYTE_0_RANDOM_WORDS ||                                     \
     DUO_CHACHA20_XOR_BYTE_1_RANDOM_WORDS || DUO_CHACHA20_XOR_BYTE_2_RANDOM_WORDS ||                                    \
     DUO_CHACHA20_XOR_BYTE_3_RANDOM_WORDS
 #error "the driver draws nothing for the kernels that use keystream"
 #endif
+
+#define BLOCK_SCRATCH_WORDS DUO_DRAW_WORDS(DUO_MAX(DUO_CHACHA20_BLOCK_RANDOM_WORDS, DUO_CHACHA20_REMASK_RANDOM_WORDS))
+#define BATCH_RANDOM_WORDS  DUO_DRAW_WORDS(DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS)
+
+/* All steps of a call use the same, to save stack. Each leaves it wiped. */
+typedef union {
+    uint32_t random[BLOCK_SCRATCH_WORDS];
+    uint32_t block[BLOCK_WORDS];
+#if DUOMASK_BULK
+    struct {
+        uint32_t random[BATCH_RANDOM_WORDS], counters[BATCH_BLOCKS], words[BATCH_BLOCKS * BLOCK_WORDS];
+    } batch;
+#endif
+} scratch;
 
 enum phase { STOPPED, RUNNING, PAST_LAST_BLOCK };
 
@@ -69,27 +85,27 @@ static bool has_room(const duo_chacha20 *c, size_t len)
            (c->phase == RUNNING && (len - c->unused - 1) / BLOCK_LEN <= UINT32_MAX - c->position[0]);
 }
 
-static void advance(duo_chacha20 *c)
+static void advance(duo_chacha20 *c, size_t blocks)
 {
-    if (++c->position[0] == 0) {
+    c->position[0] += (uint32_t)blocks;
+    if (c->position[0] == 0) {
         c->phase = PAST_LAST_BLOCK;
     }
 }
 
-static duo_status next_block(duo_chacha20 *c)
+static duo_status next_block(duo_chacha20 *c, uint32_t *random)
 {
-    uint32_t random[DUO_DRAW_WORDS(DUO_CHACHA20_BLOCK_RANDOM_WORDS)];
     duo_status status = duo_core_draw(random, c->header.rng, DUO_CHACHA20_BLOCK_RANDOM_WORDS);
     if (status == DUO_OK) {
         duo_chacha20_block(c->keystream, c->key, c->position, random);
         c->unused = BLOCK_LEN;
-        advance(c);
+        advance(c, 1);
     }
-    duo_core_wipe_words(random, DUO_COUNT(random));
+    duo_core_wipe_words(random, DUO_DRAW_WORDS(DUO_CHACHA20_BLOCK_RANDOM_WORDS));
     return status;
 }
 
-static void xor_block(uint8_t *out, const uint8_t *in, const uint32_t *keystream)
+static void xor_block(uint8_t *out, const uint8_t *in, const uint32_t *keystream, uint32_t *words)
 {
     if (duo_core_are_words(out, in)) {
         /* Through a volatile pointer, so that no optimiser sees the caller's bytes being used as words. */
@@ -98,7 +114,6 @@ static void xor_block(uint8_t *out, const uint8_t *in, const uint32_t *keystream
         opaque((void *)out, (const void *)in, keystream, NULL);
         return;
     }
-    uint32_t words[BLOCK_WORDS];
     duo_core_load_words(words, in, BLOCK_WORDS);
     duo_chacha20_xor_block(words, words, keystream, NULL);
     duo_core_store_words(out, words, BLOCK_WORDS);
@@ -106,13 +121,13 @@ static void xor_block(uint8_t *out, const uint8_t *in, const uint32_t *keystream
 }
 
 /* Uses as much of the stored keystream as `len` allows, and returns how much that was. */
-static size_t xor_unused(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len)
+static size_t xor_unused(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len, uint32_t *block)
 {
     static void (*const xor_byte[])(uint32_t *, const uint32_t *, const uint32_t *) = {
         duo_chacha20_xor_byte_0, duo_chacha20_xor_byte_1, duo_chacha20_xor_byte_2, duo_chacha20_xor_byte_3};
     size_t count = DUO_MIN(len, (size_t)c->unused);
     if (count == BLOCK_LEN) {
-        xor_block(out, in, c->keystream);
+        xor_block(out, in, c->keystream, block);
     } else {
         for (size_t i = 0, at = BLOCK_LEN - (size_t)c->unused; i < count; i++, at++) {
             uint32_t byte = in[i];
@@ -124,17 +139,53 @@ static size_t xor_unused(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_
     return count;
 }
 
+#if DUOMASK_BULK
+/* Takes the next `blocks` whole blocks. A short batch is padded with its own blocks, so that the kernel reveals nothing
+ * but the output. */
+static duo_status xor_batch(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t blocks, scratch *room)
+{
+    uint32_t *random = room->batch.random, *counters = room->batch.counters, *words = room->batch.words;
+    duo_status status = duo_core_draw(random, c->header.rng, DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS);
+    if (status == DUO_OK) {
+        for (size_t i = 0; i < blocks; i++) {
+            counters[i] = c->position[0] + (uint32_t)i;
+        }
+        advance(c, blocks);
+        if (blocks == BATCH_BLOCKS && duo_core_are_words(out, in)) {
+            void (*volatile opaque)(uint32_t *, const uint32_t *, const uint32_t *, const uint32_t *, const uint32_t *,
+                                    const uint32_t *) = duo_chacha20_xor_batch;
+            opaque((void *)out, (const void *)in, c->key, counters, c->position + 1, random);
+        } else {
+            duo_core_load_words(words, in, blocks * BLOCK_WORDS);
+            duo_core_repeat_words(words, blocks * BLOCK_WORDS, DUO_COUNT(room->batch.words));
+            duo_core_repeat_words(counters, blocks, BATCH_BLOCKS);
+            duo_chacha20_xor_batch(words, words, c->key, counters, c->position + 1, random);
+            duo_core_store_words(out, words, blocks * BLOCK_WORDS);
+            duo_core_wipe_words(words, DUO_COUNT(room->batch.words));
+        }
+    }
+    duo_core_wipe_words(random, BATCH_RANDOM_WORDS);
+    return status;
+}
+#endif
+
 static duo_status stream(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len)
 {
-    uint32_t random[DUO_DRAW_WORDS(DUO_CHACHA20_REMASK_RANDOM_WORDS)];
+    scratch room;
     duo_status status =
-        duo_core_remask_with(duo_chacha20_remask, DUO_CHACHA20_REMASK_RANDOM_WORDS, c->key, c->header.rng, random);
+        duo_core_remask_with(duo_chacha20_remask, DUO_CHACHA20_REMASK_RANDOM_WORDS, c->key, c->header.rng, room.random);
     size_t done = 0;
     while (status == DUO_OK && done < len) {
         if (c->unused > 0) {
-            done += xor_unused(c, out + done, in + done, len - done);
+            done += xor_unused(c, out + done, in + done, len - done, room.block);
+#if DUOMASK_BULK
+        } else if ((len - done) / BLOCK_LEN >= DUO_CHACHA20_LEAST_BATCH_BLOCKS) {
+            const size_t blocks = DUO_MIN((len - done) / BLOCK_LEN, BATCH_BLOCKS);
+            status = xor_batch(c, out + done, in + done, blocks, &room);
+            done += blocks * BLOCK_LEN;
+#endif
         } else {
-            status = next_block(c);
+            status = next_block(c, room.random);
         }
     }
     return status;

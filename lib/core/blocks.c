@@ -5,7 +5,6 @@
 
 #include <duomask/core.h>
 
-#include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
 
@@ -17,9 +16,7 @@ static void run_on_copy(const duo_kernel *kernel, const uint32_t *keys, uint8_t 
     uint32_t *batch = scratch + DUO_DRAW_WORDS(kernel->random_words);
     duo_core_load_words(batch, in, len / 4);
     /* Padded with its own blocks, so that the kernel reveals nothing but the output. */
-    for (size_t i = len / 4; i < kernel->len / 4; i++) {
-        batch[i] = batch[i - len / 4];
-    }
+    duo_core_repeat_words(batch, len / 4, kernel->len / 4);
     kernel->run(batch, batch, keys, random);
     duo_core_store_words(out, batch, len / 4);
     duo_core_wipe_words(batch, kernel->len / 4);
@@ -37,12 +34,12 @@ static void run(const duo_kernel *kernel, const uint32_t *keys, uint8_t *out, co
     }
 }
 
-duo_status duo_core_run_blocks(const duo_block_cipher *cipher, const duo_core_header *header, uint32_t *keys,
+duo_status duo_core_run_blocks(const duo_block_cipher *cipher, duo_core_header *header, const uint32_t *keys,
                                uint8_t *out, const uint8_t *in, size_t len, uint32_t *scratch)
 {
     duo_status status = duo_core_check_buffers(out, len, in, len);
-    if (status == DUO_OK && len > 0 && cipher->key_words > 0) {
-        status = duo_core_remask(keys, header->rng, cipher->key_words);
+    if (status == DUO_OK && len > 0) {
+        status = cipher->remask_keys(header);
     }
     for (const duo_kernel *kernel = cipher->kernels; status == DUO_OK && len > 0; kernel++) {
         if (len < kernel->least_len) {

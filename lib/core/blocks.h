@@ -26,16 +26,16 @@ typedef struct {
 /* One direction of a cipher, at one key length. */
 typedef struct {
     const duo_kernel *kernels; /* widest first; the last one's `least_len` is one block */
-    size_t key_words;          /* for duo_core_remask; 0 if the driver or the kernels re-mask the keys */
+    duo_status (*remask_keys)(void *context);
 } duo_block_cipher;
 
 /* The size of `scratch`, from the largest `len` and the largest `random_words` of the kernels. */
 #define DUO_SCRATCH_WORDS(len, random_words) ((len) / 4 + DUO_DRAW_WORDS(random_words))
 
-/* Checks the buffers, re-masks `keys`, and runs the kernels over `len` bytes, a whole number of blocks. The context
+/* Checks the buffers, re-masks the keys, and runs the kernels over `len` bytes, a whole number of blocks. The context
  * must have passed duo_core_check_context. If the random source fails, the batches before that have been written, and
  * the rest of `out` is untouched. `scratch` is left wiped. */
-duo_status duo_core_run_blocks(const duo_block_cipher *cipher, const duo_core_header *header, uint32_t *keys,
+duo_status duo_core_run_blocks(const duo_block_cipher *cipher, duo_core_header *header, const uint32_t *keys,
                                uint8_t *out, const uint8_t *in, size_t len, uint32_t *scratch);
 
 #endif

@@ -9,9 +9,6 @@
 #include "core/random.h"
 #include "duo_core.h"
 
-/* Marks a context that has a key, so that stack litter is unlikely to pass for one. */
-#define KEYED 0x6d6f7564U
-
 #define IMPORT_RANDOM_WORDS DUO_MAX(DUO_CORE_IMPORT_WHOLE_RANDOM_WORDS, DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS)
 
 static duo_status import(uint32_t *shares, duo_rng rng, duo_key key)
@@ -72,18 +69,9 @@ duo_status duo_core_init(void *context, const duo_context_type *type, duo_rng rn
     uint32_t *keys = (uint32_t *)context + type->keys_offset / sizeof *keys;
     duo_status status = schedule->expand ? expand(keys, schedule, rng, key, random) : import(keys, rng, key);
     if (status == DUO_OK) {
-        *(duo_core_header *)context = (duo_core_header){rng, KEYED, (uint32_t)key.len};
+        *(duo_core_header *)context = (duo_core_header){rng, DUO_KEYED, (uint32_t)key.len};
     }
     return status;
-}
-
-duo_status duo_core_check_context(const void *context)
-{
-    const duo_core_header *header = context;
-    if (header == NULL) {
-        return DUO_ERR_NULL_POINTER;
-    }
-    return header->tag == KEYED ? DUO_OK : DUO_ERR_NO_KEY;
 }
 
 duo_status duo_core_remask_with(void (*kernel)(uint32_t *shares, const uint32_t *random), size_t random_words,

@@ -10,6 +10,9 @@
 
 #define DUO_MAX_KEY_WORDS 8
 
+/* Marks a context that has a key, so that stack litter is unlikely to pass for one. */
+#define DUO_KEYED 0x6d6f7564U
+
 /* A key as the caller gave it. */
 typedef struct {
     const uint8_t *share0; /* or the whole key */
@@ -49,7 +52,14 @@ typedef struct {
 duo_status duo_core_init(void *context, const duo_context_type *type, duo_rng rng, duo_key key, uint32_t *random);
 
 /* Refuses a null context, and one without a key. After this, `header.key_len` is that of one of its schedules. */
-duo_status duo_core_check_context(const void *context);
+static inline duo_status duo_core_check_context(const void *context)
+{
+    const duo_core_header *header = context;
+    if (header == NULL) {
+        return DUO_ERR_NULL_POINTER;
+    }
+    return header->tag == DUO_KEYED ? DUO_OK : DUO_ERR_NO_KEY;
+}
 
 /* Gives fresh masks to a stored `[u32; count]`, whose masks must be jointly uniform. Whatever the result, the shares
  * stand for the same words as before. Multiples of 16 are the fastest, then those of 4. */

@@ -18,8 +18,29 @@ void duo_core_wipe(void *memory, size_t len);
 /* The same for words, and faster than an embedded C library's memset, which may store single bytes. */
 void duo_core_wipe_words(uint32_t *words, size_t count);
 
+static inline void duo_core_wipe_eight(volatile uint32_t *word)
+{
+    word[0] = 0, word[1] = 0, word[2] = 0, word[3] = 0;
+    word[4] = 0, word[5] = 0, word[6] = 0, word[7] = 0;
+}
+
+static inline bool duo_core_overlap(const void *a, size_t a_len, const void *b, size_t b_len)
+{
+    /* A negative distance wraps to a huge one. */
+    return a_len > 0 && b_len > 0 && ((uintptr_t)a - (uintptr_t)b < b_len || (uintptr_t)b - (uintptr_t)a < a_len);
+}
+
 /* Refuses null pointers and partial overlaps, unless there is nothing to do. */
-duo_status duo_core_check_buffers(const void *out, size_t out_len, const void *in, size_t in_len);
+static inline duo_status duo_core_check_buffers(const void *out, size_t out_len, const void *in, size_t in_len)
+{
+    if (in_len == 0) {
+        return DUO_OK;
+    }
+    if (out == NULL || in == NULL) {
+        return DUO_ERR_NULL_POINTER;
+    }
+    return out != in && duo_core_overlap(out, out_len, in, in_len) ? DUO_ERR_OVERLAP : DUO_OK;
+}
 
 /* Whether a kernel can take these bytes as little-endian words where they are. */
 static inline bool duo_core_are_words(const void *out, const void *in)
@@ -31,5 +52,13 @@ static inline bool duo_core_are_words(const void *out, const void *in)
 /* Public data to and from little-endian words. */
 void duo_core_load_words(uint32_t *words, const uint8_t *bytes, size_t count);
 void duo_core_store_words(uint8_t *bytes, const uint32_t *words, size_t count);
+
+/* Fills words[count .. total] with copies of the public words before them. */
+void duo_core_repeat_words(uint32_t *words, size_t count, size_t total);
+
+/* Like duo_core_load_words and duo_core_store_words, for `len` bytes, from byte `at` of the words. Those that are
+ * loaded must be zero before, unless `at` and `len` are multiples of 4. */
+void duo_core_load_bytes(uint32_t *words, size_t at, const uint8_t *bytes, size_t len);
+void duo_core_store_bytes(uint8_t *bytes, const uint32_t *words, size_t at, size_t len);
 
 #endif

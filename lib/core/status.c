@@ -18,9 +18,17 @@ const char *duo_strerror(duo_status status)
     case DUO_ERR_NO_KEY:
         return "the context is not initialised, or was wiped";
     case DUO_ERR_NOT_STARTED:
-        return "the stream was not started";
+        return "the stream or MAC is not started";
     case DUO_ERR_COUNTER_EXHAUSTED:
         return "the request runs past the stream's last block";
+    case DUO_ERR_TAG_MISMATCH:
+        return "the tag does not match the message";
+    case DUO_ERR_TAG_LENGTH:
+        return "the mode has no tag of this length";
+    case DUO_ERR_NONCE_LENGTH:
+        return "the mode has no nonce of this length";
+    case DUO_ERR_MESSAGE_LENGTH:
+        return "the message is too long for a nonce of this length";
     }
     return "unknown status";
 }

@@ -52,7 +52,7 @@ static duo_status run(duo_sm4 *c, const duo_kernel *kernels, uint8_t *out, const
     if (status != DUO_OK) {
         return status;
     }
-    const duo_block_cipher cipher = {kernels, DUO_COUNT(c->keys) / 2};
+    const duo_block_cipher cipher = {kernels, duo_sm4_remask_keys};
     uint32_t scratch[DUO_MAX(SCRATCH_WORDS(BLOCK_LEN, BLOCK), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, BATCH) : 0)];
     return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
 }

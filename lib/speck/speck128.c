@@ -55,9 +55,7 @@ static duo_status run(duo_speck128 *c, const duo_kernel kernels[3], uint8_t *out
     if (status != DUO_OK) {
         return status;
     }
-    size_t size = c->header.key_len / 8 - 2;
-    size_t rounds = 32 + size;
-    const duo_block_cipher cipher = {&kernels[size], 2 * rounds};
+    const duo_block_cipher cipher = {&kernels[c->header.key_len / 8 - 2], duo_speck128_remask_keys};
     uint32_t scratch[DUO_SCRATCH_WORDS(BLOCK_LEN, DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT)))];
     return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
 }

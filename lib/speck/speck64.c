@@ -12,9 +12,11 @@
 #include "duo_speck64.h"
 
 #define BLOCK_LEN 8
+#define BATCH_LEN (sizeof(uint32_t) * DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS)
 
 /* The most random words that a kernel takes, at either key size. */
-#define MOST(KERNEL) DUO_MAX(DUO_SPECK64_96_##KERNEL##_RANDOM_WORDS, DUO_SPECK64_128_##KERNEL##_RANDOM_WORDS)
+#define MOST(KERNEL)             DUO_MAX(DUO_SPECK64_96_##KERNEL##_RANDOM_WORDS, DUO_SPECK64_128_##KERNEL##_RANDOM_WORDS)
+#define SCRATCH_WORDS(len, FORM) DUO_SCRATCH_WORDS(len, DUO_MAX(MOST(ENCRYPT##FORM), MOST(DECRYPT##FORM)))
 
 static duo_status init(duo_speck64 *c, duo_rng rng, duo_key key)
 {
@@ -45,43 +47,75 @@ duo_status duo_speck64_remask_keys(void *context)
     return duo_core_remask_with(duo_speck64_remask, DUO_SPECK64_REMASK_RANDOM_WORDS, c->keys, c->header.rng, random);
 }
 
-/* `kernels` has one for each key size. */
-static duo_status run(duo_speck64 *c, const duo_kernel kernels[2], uint8_t *out, const uint8_t *in, size_t blocks)
+/* One direction, at one key size. */
+typedef struct {
+    void (*alone)(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+    size_t random_words;
+    duo_kernel kernels[2];
+} direction;
+
+#if DUOMASK_BULK
+#define BATCH(name, NAME)                                                                                              \
+    {name##_batch, NAME##_BATCH_RANDOM_WORDS, BATCH_LEN, (size_t)BLOCK_LEN * DUO_SPECK64_LEAST_BATCH_BLOCKS},
+#else
+#define BATCH(name, NAME)
+#endif
+#define DIRECTION(name, NAME)                                                                                          \
+    {                                                                                                                  \
+        name##_alone, NAME##_ALONE_RANDOM_WORDS,                                                                       \
+        {                                                                                                              \
+            BATCH(name, NAME)                                                                                          \
+            {                                                                                                          \
+                name, NAME##_RANDOM_WORDS, BLOCK_LEN, BLOCK_LEN                                                        \
+            }                                                                                                          \
+        }                                                                                                              \
+    }
+
+/* `ways` has one for each key size. */
+static duo_status run_many(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks, const direction ways[2])
 {
-    const size_t len = blocks * BLOCK_LEN;
-    uint32_t scratch[DUO_MAX(DUO_DRAW_WORDS(DUO_SPECK64_REMASK_RANDOM_WORDS),
-                             DUO_SCRATCH_WORDS(BLOCK_LEN, DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT))))];
     duo_status status = duo_core_check_context(c);
-    if (status == DUO_OK) {
-        status = duo_core_check_buffers(out, len, in, len);
-    }
-    if (status == DUO_OK && len > 0) {
-        status =
-            duo_core_remask_with(duo_speck64_remask, DUO_SPECK64_REMASK_RANDOM_WORDS, c->keys, c->header.rng, scratch);
-    }
     if (status != DUO_OK) {
         return status;
     }
-    const duo_block_cipher cipher = {&kernels[c->header.key_len == 16], 0};
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
+    const duo_block_cipher cipher = {ways[c->header.key_len == 16].kernels, duo_speck64_remask_keys};
+    uint32_t scratch[DUO_MAX(SCRATCH_WORDS(BLOCK_LEN, ), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, _BATCH) : 0)];
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
+}
+
+/* One block takes so little time that it has a path of its own. */
+static inline duo_status run(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks, const direction ways[2])
+{
+    if (blocks != 1 || !duo_core_are_words(out, in) || duo_core_check_context(c) != DUO_OK ||
+        duo_core_check_buffers(out, BLOCK_LEN, in, BLOCK_LEN) != DUO_OK) {
+        return run_many(c, out, in, blocks, ways);
+    }
+    /* Volatile, so that no optimiser sees the caller's bytes being used as words. */
+    const direction *volatile way = &ways[c->header.key_len == 16];
+    uint32_t random[(DUO_MAX(MOST(ENCRYPT_ALONE), MOST(DECRYPT_ALONE)) + 15) / 16 * 16];
+    duo_status status = duo_core_draw(random, c->header.rng, way->random_words);
+    if (status == DUO_OK) {
+        way->alone((void *)out, (const void *)in, c->keys, random);
+    }
+    for (size_t i = 0; i < DUO_COUNT(random); i += 16) {
+        duo_core_wipe_eight(random + i);
+        duo_core_wipe_eight(random + i + 8);
+    }
+    return status;
 }
 
 duo_status duo_speck64_encrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    static const duo_kernel kernels[] = {
-        {duo_speck64_96_encrypt, DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS, BLOCK_LEN, BLOCK_LEN},
-        {duo_speck64_128_encrypt, DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS, BLOCK_LEN, BLOCK_LEN},
-    };
-    return run(c, kernels, out, in, blocks);
+    static const direction ways[] = {DIRECTION(duo_speck64_96_encrypt, DUO_SPECK64_96_ENCRYPT),
+                                     DIRECTION(duo_speck64_128_encrypt, DUO_SPECK64_128_ENCRYPT)};
+    return run(c, out, in, blocks, ways);
 }
 
 duo_status duo_speck64_decrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    static const duo_kernel kernels[] = {
-        {duo_speck64_96_decrypt, DUO_SPECK64_96_DECRYPT_RANDOM_WORDS, BLOCK_LEN, BLOCK_LEN},
-        {duo_speck64_128_decrypt, DUO_SPECK64_128_DECRYPT_RANDOM_WORDS, BLOCK_LEN, BLOCK_LEN},
-    };
-    return run(c, kernels, out, in, blocks);
+    static const direction ways[] = {DIRECTION(duo_speck64_96_decrypt, DUO_SPECK64_96_DECRYPT),
+                                     DIRECTION(duo_speck64_128_decrypt, DUO_SPECK64_128_DECRYPT)};
+    return run(c, out, in, blocks, ways);
 }
 
 void duo_speck64_wipe(duo_speck64 *c)

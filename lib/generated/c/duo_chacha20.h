@@ -12,6 +12,8 @@
 
 #include <stdint.h>
 
+#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 4
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -37,6 +39,16 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_OUTPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
+
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
+ */
+void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144
+#define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
+#define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
+#define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16
+#define DUO_CHACHA20_XOR_BATCH_COUNTERS_WORDS 8
+#define DUO_CHACHA20_XOR_BATCH_NONCE_WORDS 3
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  */

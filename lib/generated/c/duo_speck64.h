@@ -12,6 +12,8 @@
 
 #include <stdint.h>
 
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 15
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -29,6 +31,13 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 #define DUO_SPECK64_96_EXPAND_KEYS_WORDS 52
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
+/* duo_speck64_96_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ */
+void duo_speck64_96_encrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -36,6 +45,35 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_RESULT_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ */
+void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ */
+void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ */
+void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ */
+void duo_speck64_96_decrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  */
@@ -45,13 +83,6 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- */
-void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
-
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -59,12 +90,34 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ */
+void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ */
+void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
+
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
 #define DUO_SPECK64_128_EXPAND_KEYS_WORDS 54
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
+
+/* duo_speck64_128_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ */
+void duo_speck64_128_encrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  */
@@ -74,6 +127,35 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
+/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ */
+void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ */
+void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ */
+void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ */
+void duo_speck64_128_decrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -82,19 +164,27 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- */
-void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
-
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ */
+void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ */
+void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 #ifdef __cplusplus
 }

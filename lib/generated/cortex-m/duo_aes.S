@@ -11,8 +11,8 @@
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 864 modelled cycles, 40 stack bytes, 324 code bytes
- * 755 instructions run: 440 memory, 176 logic, 81 clear, 47 control, 11 spill
+ * 831 modelled cycles, 40 stack bytes, 310 code bytes
+ * 733 instructions run: 440 memory, 176 logic, 70 clear, 47 control
  */
     .section .text.duo_aes_remask, "ax", %progbits
     .balign 4
@@ -36,68 +36,66 @@ duo_aes_remask:
     ldr r2, [sp, #0]                    /* clear stored.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #8]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #8]                    /* memory */
+    ldr r12, [r1, #4]                   /* memory */
     ldr r6, [r0, #12]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #16]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r1, #8]                    /* memory */
-    ldr r9, [r0, #20]                   /* memory */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r0, #24]                  /* memory */
-    ldr r11, [r1, #12]                  /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
+    eor.w r5, r5, r12
+    eor.w r3, r4, r3
+    eor.w r4, r6, r12
     str r2, [r0, #0]                    /* memory stored.duo:18 */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r12, r12, r3
-    str r4, [r0, #8]                    /* memory stored.duo:18 */
-    str r12, [r0, #4]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #12]                   /* memory stored.duo:18 */
-    eor.w r7, r7, r8                    /* stored.duo:11 */
-    str r7, [r0, #16]                   /* memory stored.duo:18 */
-    eor.w r10, r10, r11                 /* stored.duo:11 */
-    ldr r2, [r0, #28]                   /* memory stored.duo:18 */
-    ldr r3, [r0, #32]                   /* memory */
-    ldr r4, [r1, #16]                   /* memory */
-    ldr r5, [r0, #36]                   /* memory */
-    ldr r7, [r0, #40]                   /* memory */
-    str r10, [r0, #24]                  /* memory */
-    eor.w r9, r9, r8                    /* stored.duo:11 */
-    ldr r12, [r1, #20]                  /* memory stored.duo:18 */
-    ldr r6, [r0, #44]                   /* memory */
-    str r9, [r0, #20]                   /* memory */
-    eor.w r3, r3, r4                    /* stored.duo:11 */
-    eor.w r2, r2, r11
-    str r2, [r0, #28]                   /* memory stored.duo:18 */
-    str r3, [r0, #32]                   /* memory */
-    eor.w r5, r5, r4                    /* stored.duo:11 */
-    eor.w r7, r7, r12
-    str r7, [r0, #40]                   /* memory stored.duo:18 */
-    str r5, [r0, #36]                   /* memory */
-    add.w r2, r0, #64                   /* control schedule.duo:18 */
-    ldr r4, [r0, #48]                   /* memory stored.duo:18 */
-    ldr r5, [r1, #24]                   /* memory */
-    ldr r7, [r0, #52]                   /* memory */
-    ldr r8, [r0, #56]                   /* memory */
-    ldr r9, [r1, #28]                   /* memory */
-    ldr r10, [r0, #60]                  /* memory */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r6, r6, r12
-    str r6, [r0, #44]                   /* memory stored.duo:18 */
-    str r4, [r0, #48]                   /* memory */
-    eor.w r7, r7, r5                    /* stored.duo:11 */
-    eor.w r8, r8, r9
-    str r8, [r0, #56]                   /* memory stored.duo:18 */
-    str r7, [r0, #52]                   /* memory */
-    add.w r1, r1, #32                   /* control schedule.duo:18 */
+    str r5, [r0, #8]                    /* memory */
+    ldr r2, [r0, #16]                   /* memory */
+    ldr r5, [r1, #8]                    /* memory */
+    ldr r6, [r0, #20]                   /* memory */
+    ldr r12, [r0, #24]                  /* memory */
+    ldr r7, [r1, #12]                   /* memory */
+    ldr r8, [r0, #28]                   /* memory */
+    ldr r9, [r0, #32]                   /* memory */
+    ldr r10, [r1, #16]                  /* memory */
+    ldr r11, [r0, #36]                  /* memory */
+    eor.w r2, r2, r5                    /* stored.duo:11 */
+    str r3, [r0, #4]                    /* memory stored.duo:18 */
+    str r4, [r0, #12]                   /* memory */
+    eor.w r3, r12, r7                   /* stored.duo:11 */
+    eor.w r4, r6, r5
+    eor.w r5, r9, r10
+    eor.w r6, r8, r7
+    str r2, [r0, #16]                   /* memory stored.duo:18 */
+    eor.w r2, r11, r10                  /* stored.duo:11 */
+    ldr r7, [r0, #40]                   /* memory stored.duo:18 */
+    ldr r8, [r1, #20]                   /* memory */
+    ldr r9, [r0, #44]                   /* memory */
+    ldr r10, [r0, #48]                  /* memory */
+    str r3, [r0, #24]                   /* memory */
+    str r4, [r0, #20]                   /* memory */
+    eor.w r3, r7, r8                    /* stored.duo:11 */
+    str r6, [r0, #28]                   /* memory stored.duo:18 */
+    str r5, [r0, #32]                   /* memory */
+    str r3, [r0, #40]                   /* memory */
     subs.w lr, lr, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear stored.duo:11 */
-    eor.w r10, r10, r9
-    str r10, [r0, #60]                  /* memory stored.duo:18 */
-    mov r0, r2                          /* spill */
+    ldr r3, [r1, #24]                   /* memory */
+    ldr r4, [r0, #52]                   /* memory */
+    ldr r6, [r0, #56]                   /* memory */
+    ldr r7, [r1, #28]                   /* memory */
+    ldr r11, [r0, #60]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [r0, #36]                   /* memory */
+    eor.w r2, r10, r3                   /* stored.duo:11 */
+    eor.w r5, r9, r8
+    str r5, [r0, #44]                   /* memory stored.duo:18 */
+    eor.w r5, r6, r7                    /* stored.duo:11 */
+    eor.w r3, r4, r3
+    str r2, [r0, #48]                   /* memory stored.duo:18 */
+    eor.w r2, r11, r7                   /* stored.duo:11 */
+    str r5, [r0, #56]                   /* memory stored.duo:18 */
+    str r3, [r0, #52]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [r0, #60]                   /* memory */
+    add.w r0, r0, #64                   /* control schedule.duo:18 */
+    add.w r1, r1, #32                   /* control */
     bne.w .Lduo_aes_remask_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -123,552 +121,559 @@ duo_aes_remask:
     .balign 4
     .type duo_sub_bytes.1, %function
 duo_sub_bytes.1:
-    ldr r1, [sp, #0]                    /* clear sbox.duo:18 */
+    orr.w r1, lr, lr                    /* clear sbox.duo:18 */
+    ldr r1, [sp, #0]                    /* clear */
     ldr r1, [r0, #0]                    /* memory */
     orr.w r2, lr, lr                    /* clear */
     ldr r2, [r0, #48]                   /* memory */
-    orr.w r3, lr, lr                    /* clear */
     ldr r3, [r0, #4]                    /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #52]                  /* memory */
     orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #24]                   /* memory */
+    ldr r4, [r0, #52]                   /* memory */
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #16]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #28]                   /* memory */
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #20]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
+    ldr r7, [r0, #28]                   /* memory */
     ldr r8, [r0, #32]                   /* memory */
-    str r7, [sp, #4]                    /* spill */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r0, #20]                   /* memory */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [r0, #36]                  /* memory */
+    str r10, [sp, #4]                   /* spill circuits.duo:8 */
     orr.w lr, lr, lr                    /* clear sbox.duo:19 */
     eor.w r1, r1, r2
-    eor.w r4, r4, r5
-    eor.w r3, r3, r12
-    eor.w r6, r6, r7
-    eor.w r7, r1, r4
-    eor.w r4, r8, r4                    /* sbox.duo:20 */
-    eor.w r9, r6, r3                    /* sbox.duo:19 */
-    ldr r10, [sp, #0]                   /* clear sbox.duo:18 */
-    ldr r10, [r0, #36]                  /* memory */
-    str r10, [sp, #8]                   /* spill circuits.duo:8 */
-    and.w r11, r9, r4
-    orr.w lr, lr, lr                    /* clear sbox.duo:20 */
-    eor.w r10, r10, r6
-    str r3, [sp, #16]                   /* spill sbox.duo:21 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
-    and.w r6, r7, r4
-    eor.w r6, r8, r6
-    and.w r8, r10, r7
-    eor.w r8, r6, r8
-    and.w r6, r9, r10
-    eor.w r6, r6, r8
-    ldr r8, [r0, #40]                   /* memory sbox.duo:18 */
-    str r4, [sp, #32]                   /* spill sbox.duo:22 */
-    eor.w r8, r8, r4                    /* sbox.duo:20 */
-    eor.w r11, r6, r11                  /* circuits.duo:8 */
-    eor.w r6, r8, r1                    /* sbox.duo:21 */
-    ldr r8, [r0, #56]                   /* memory sbox.duo:18 */
-    str r11, [sp, #12]                  /* spill */
-    str r6, [sp, #20]                   /* spill */
-    eor.w r6, r6, r8                    /* sbox.duo:21 */
-    ldr r11, [r0, #44]                  /* memory sbox.duo:18 */
-    str r6, [sp, #24]                   /* spill sbox.duo:21 */
-    eor.w r11, r10, r11                 /* sbox.duo:20 */
-    eor.w r3, r3, r11                   /* sbox.duo:21 */
-    ldr r11, [r0, #60]                  /* memory sbox.duo:18 */
-    str r3, [sp, #28]                   /* spill sbox.duo:22 */
-    eor.w r6, r6, r2                    /* sbox.duo:21 */
-    eor.w r3, r3, r11
-    eor.w r12, r3, r12
-    eor.w r4, r4, r6                    /* sbox.duo:22 */
-    str r10, [sp, #36]                  /* spill */
-    eor.w r2, r7, r8
-    eor.w r10, r12, r10
-    str r7, [sp, #40]                   /* spill */
-    eor.w r7, r9, r11
-    str r6, [sp, #48]                   /* spill */
-    str r9, [sp, #44]                   /* spill */
-    eor.w r6, r6, r5
-    ldr r9, [sp, #4]                    /* spill */
-    str r6, [sp, #52]                   /* spill */
-    str r12, [sp, #56]                  /* spill sbox.duo:23 */
-    eor.w r6, r5, r4
-    eor.w r12, r12, r9                  /* sbox.duo:22 */
-    eor.w r5, r5, r2                    /* sbox.duo:23 */
-    str r12, [sp, #60]                  /* spill */
-    eor.w r12, r10, r9
-    eor.w r9, r9, r7
-    str r9, [sp, #4]                    /* spill circuits.duo:8 */
-    and.w r9, r6, r8
-    eor.w r9, r5, r9
-    and.w r5, r11, r6
-    eor.w r5, r9, r5
-    and.w r9, r12, r11
-    eor.w r9, r5, r9
-    and.w r5, r8, r12
-    eor.w r5, r5, r9
-    str r8, [sp, #64]                   /* spill sbox.duo:24 */
-    eor.w r8, r8, r6
-    str r6, [sp, #72]                   /* spill sbox.duo:18 */
-    str r11, [sp, #68]                  /* spill */
-    eor.w r6, r1, r6                    /* sbox.duo:24 */
-    eor.w r11, r12, r11
-    ldr r9, [r0, #8]                    /* memory sbox.duo:18 */
-    str r12, [sp, #76]                  /* spill circuits.duo:8 */
-    eor.w r8, r8, r9                    /* sbox.duo:24 */
-    eor.w r2, r2, r8                    /* sbox.duo:25 */
-    str r5, [sp, #80]                   /* spill circuits.duo:8 */
-    str r6, [sp, #84]                   /* spill sbox.duo:25 */
-    ldr r9, [sp, #16]                   /* spill sbox.duo:18 */
-    ldr r5, [r0, #12]                   /* memory */
-    ldr r0, [sp, #24]                   /* spill circuits.duo:8 */
-    eor.w r11, r5, r11                  /* sbox.duo:24 */
-    eor.w r9, r9, r12
-    eor.w r7, r7, r11                   /* sbox.duo:25 */
-    and.w r12, r0, r6                   /* circuits.duo:8 */
-    eor.w r12, r2, r12
-    and.w r5, r9, r0
-    eor.w r5, r12, r5
-    and.w r12, r3, r9
-    eor.w r12, r5, r12
-    and.w r5, r6, r3
-    eor.w r5, r12, r5
-    eor.w r6, r4, r6                    /* sbox.duo:25 */
-    eor.w r0, r0, r8                    /* sbox.duo:26 */
-    eor.w r12, r10, r9                  /* sbox.duo:25 */
-    str r1, [sp, #96]                   /* spill circuits.duo:8 */
-    str r9, [sp, #88]                   /* spill sbox.duo:26 */
-    eor.w r1, r3, r11
-    str r3, [sp, #92]                   /* spill circuits.duo:8 */
-    and.w r3, r8, r6
-    eor.w r3, r5, r3
-    and.w r9, r11, r6
-    eor.w r9, r3, r9
-    and.w r3, r12, r11
-    eor.w r3, r9, r3
-    and.w r9, r8, r12
-    eor.w r9, r3, r9
-    and.w r3, r4, r0
-    eor.w r3, r5, r3
-    and.w r5, r1, r4
-    eor.w r5, r3, r5
-    and.w r3, r10, r1
-    eor.w r3, r5, r3
-    and.w r5, r0, r10
-    eor.w r5, r5, r3
-    ldr r3, [sp, #52]                   /* spill sbox.duo:27 */
-    str r1, [sp, #100]                  /* spill */
-    str r6, [sp, #104]                  /* spill */
-    eor.w r6, r6, r3
-    str r0, [sp, #108]                  /* spill */
-    str r12, [sp, #112]                 /* spill */
-    eor.w r0, r2, r8
-    str r8, [sp, #116]                  /* spill */
-    str r10, [sp, #124]                 /* spill circuits.duo:8 */
-    and.w r1, r0, r3
-    str r11, [sp, #120]                 /* spill */
-    eor.w r1, r9, r1
-    eor.w r11, r11, r7                  /* sbox.duo:27 */
-    and.w r3, r3, r11                   /* circuits.duo:8 */
-    ldr r8, [sp, #0]                    /* clear sbox.duo:27 */
-    ldr r8, [sp, #60]                   /* spill */
-    eor.w r12, r12, r8
-    and.w r10, r8, r0                   /* circuits.duo:8 */
-    eor.w r1, r1, r10
-    ldr r10, [sp, #48]                  /* spill */
-    str r6, [sp, #132]                  /* spill sbox.duo:28 */
-    and.w r8, r11, r8                   /* circuits.duo:8 */
-    eor.w r1, r1, r8
-    ldr r8, [sp, #20]                   /* spill sbox.duo:28 */
-    str r11, [sp, #140]                 /* spill circuits.duo:8 */
-    eor.w r11, r8, r2                   /* sbox.duo:28 */
-    eor.w r3, r1, r3                    /* circuits.duo:8 */
-    str r12, [sp, #128]                 /* spill sbox.duo:28 */
-    orr.w r1, lr, lr                    /* clear circuits.duo:8 */
-    and.w r1, r6, r2
-    eor.w r1, r10, r1
-    and.w r6, r7, r6
-    eor.w r6, r1, r6
-    and.w r1, r12, r7
-    eor.w r6, r6, r1
-    and.w r12, r2, r12
-    eor.w r12, r6, r12
-    str r2, [sp, #136]                  /* spill sbox.duo:28 */
-    str r11, [sp, #148]                 /* spill circuits.duo:8 */
-    str r0, [sp, #152]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r0, r10, r11
-    eor.w r9, r9, r0
-    ldr r1, [sp, #56]                   /* spill */
-    ldr r0, [sp, #28]                   /* spill sbox.duo:28 */
-    eor.w r2, r0, r7
-    and.w r10, r2, r10                  /* circuits.duo:8 */
-    eor.w r10, r9, r10
-    and.w r9, r1, r2
-    eor.w r10, r10, r9
-    and.w r11, r11, r1
-    eor.w r11, r11, r10
-    ldr r9, [sp, #96]                   /* spill */
-    str r2, [sp, #144]                  /* spill */
-    and.w r2, r8, r9
-    eor.w r2, r12, r2
-    eor.w r11, r11, r12                 /* sbox.duo:29 */
-    and.w r12, r9, r0                   /* circuits.duo:8 */
-    eor.w r6, r8, r11                   /* sbox.duo:29 */
-    eor.w r11, r11, r3                  /* sbox.duo:30 */
-    eor.w r3, r7, r1                    /* sbox.duo:29 */
-    ldr r10, [sp, #0]                   /* clear circuits.duo:8 */
-    ldr r10, [sp, #16]                  /* spill */
-    and.w r8, r8, r10
-    eor.w r8, r2, r8
-    and.w r2, r0, r10
-    eor.w r8, r8, r2
-    ldr r2, [sp, #12]                   /* spill sbox.duo:31 */
-    str r3, [sp, #12]                   /* spill */
-    eor.w r0, r0, r3                    /* sbox.duo:29 */
-    eor.w r12, r8, r12                  /* circuits.duo:8 */
-    eor.w r12, r9, r12                  /* sbox.duo:30 */
-    eor.w r5, r5, r12
-    eor.w r10, r10, r1
-    eor.w r1, r7, r10
-    eor.w r12, r12, r2                  /* sbox.duo:31 */
-    eor.w r3, r3, r7                    /* sbox.duo:30 */
-    eor.w r12, r12, r11                 /* sbox.duo:31 */
-    eor.w r2, r5, r6
-    ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [sp, #8]                    /* spill */
-    eor.w r10, r10, r8
-    eor.w r8, r1, r0
-    eor.w r10, r10, r3
-    str r1, [sp, #8]                    /* spill circuits.duo:8 */
-    and.w r1, r10, r2
-    ldr r9, [sp, #4]                    /* spill sbox.duo:32 */
-    str r7, [sp, #4]                    /* spill circuits.duo:8 */
-    eor.w r3, r3, r9                    /* sbox.duo:32 */
-    and.w r2, r2, r12                   /* circuits.duo:8 */
-    eor.w r2, r0, r2
-    eor.w r2, r1, r2
-    and.w r7, r10, r8
-    eor.w r2, r2, r7
-    and.w r9, r12, r8
-    eor.w r9, r2, r9
-    ldr r2, [sp, #0]                    /* clear sbox.duo:32 */
-    ldr r2, [sp, #80]                   /* spill */
-    eor.w r1, r11, r2
-    eor.w r2, r5, r9
-    and.w r11, r1, r2                   /* circuits.duo:8 */
-    eor.w r11, r9, r11
-    and.w r7, r8, r1
-    eor.w r7, r11, r7
-    and.w r11, r3, r8
-    eor.w r7, r7, r11
-    and.w r2, r2, r3
-    eor.w r2, r7, r2
-    eor.w r1, r1, r12                   /* sbox.duo:33 */
-    eor.w r9, r9, r1
-    eor.w r3, r3, r10
-    eor.w r7, r0, r3
-    and.w r11, r3, r0                   /* circuits.duo:8 */
-    str r8, [sp, #80]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r8, r1, r2
-    eor.w r8, r12, r8
-    and.w r1, r0, r1
-    eor.w r8, r8, r1
-    eor.w r11, r11, r8
-    and.w r3, r3, r2
-    eor.w r3, r11, r3
-    eor.w r1, r9, r3                    /* sbox.duo:34 */
-    and.w r11, r6, r9                   /* circuits.duo:8 */
-    eor.w r8, r7, r10                   /* sbox.duo:34 */
-    eor.w r11, r5, r11                  /* circuits.duo:8 */
-    and.w r5, r7, r6
-    eor.w r5, r11, r5
-    and.w r11, r0, r7
-    eor.w r11, r5, r11
-    and.w r5, r9, r0
-    eor.w r5, r11, r5
-    eor.w r9, r2, r9                    /* sbox.duo:35 */
-    eor.w r12, r12, r1
-    eor.w r7, r7, r0
-    eor.w r11, r10, r8
-    eor.w r1, r1, r2
-    and.w r2, r4, r3                    /* circuits.duo:8 */
-    eor.w r8, r8, r0                    /* sbox.duo:35 */
-    eor.w r2, r8, r2                    /* circuits.duo:8 */
-    and.w r4, r10, r4
-    eor.w r4, r2, r4
-    ldr r2, [sp, #124]                  /* spill */
-    str r8, [sp, #156]                  /* spill */
-    and.w r8, r2, r10
-    eor.w r4, r4, r8
-    ldr r8, [sp, #8]                    /* spill */
-    str r9, [sp, #124]                  /* spill */
-    and.w r2, r3, r2
-    eor.w r2, r4, r2
-    and.w r4, r5, r12
-    eor.w r4, r6, r4
-    and.w r6, r11, r5
-    eor.w r4, r4, r6
-    and.w r11, r8, r11
-    eor.w r4, r11, r4
-    and.w r12, r8, r12
-    eor.w r9, r9, r5                    /* sbox.duo:36 */
-    eor.w r12, r12, r4                  /* circuits.duo:8 */
-    eor.w r6, r7, r8                    /* sbox.duo:36 */
-    ldr r4, [sp, #152]                  /* spill circuits.duo:8 */
-    str r2, [sp, #152]                  /* spill */
-    and.w r2, r12, r4
-    eor.w r2, r6, r2
-    and.w r4, r0, r4
-    eor.w r4, r2, r4
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #140]                  /* spill */
-    and.w r11, r2, r0
-    eor.w r4, r4, r11
-    and.w r2, r12, r2
-    eor.w r2, r2, r4
-    ldr r11, [sp, #52]                  /* spill */
-    str r7, [sp, #52]                   /* spill */
-    and.w r4, r12, r11
-    eor.w r7, r7, r4
-    and.w r11, r0, r11
-    eor.w r4, r7, r11
-    ldr r11, [sp, #72]                  /* spill */
-    ldr r7, [sp, #60]                   /* spill */
-    and.w r0, r7, r0
-    eor.w r4, r4, r0
-    and.w r7, r12, r7
-    eor.w r7, r4, r7
-    and.w r0, r11, r5
-    eor.w r0, r7, r0
-    and.w r11, r8, r11
-    eor.w r11, r0, r11
-    ldr r0, [sp, #76]                   /* spill */
-    and.w r4, r0, r8
-    eor.w r11, r11, r4
-    and.w r0, r5, r0
-    eor.w r0, r11, r0
-    eor.w r4, r12, r5                   /* sbox.duo:38 */
-    ldr r12, [sp, #64]                  /* spill circuits.duo:8 */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #60]                   /* spill */
-    and.w r0, r12, r5
-    ldr r11, [sp, #80]                  /* spill */
-    eor.w r0, r0, r11
-    and.w r12, r12, r8
-    eor.w r12, r0, r12
-    ldr r0, [sp, #68]                   /* spill */
-    and.w r8, r0, r8
-    eor.w r12, r12, r8
-    and.w r5, r5, r0
-    eor.w r5, r12, r5
-    ldr r0, [sp, #96]                   /* spill */
-    ldr r12, [sp, #92]                  /* spill */
-    and.w r8, r0, r9
-    eor.w r12, r12, r8
-    and.w r0, r6, r0
-    eor.w r0, r12, r0
-    ldr r12, [sp, #16]                  /* spill */
-    str r1, [sp, #16]                   /* spill */
-    and.w r1, r12, r6
-    eor.w r0, r0, r1
-    and.w r12, r9, r12
-    eor.w r1, r0, r12
-    ldr r12, [sp, #108]                 /* spill */
-    str r1, [sp, #8]                    /* spill */
-    and.w r0, r12, r3
-    ldr r1, [sp, #4]                    /* spill */
-    ldr r8, [sp, #100]                  /* spill */
-    eor.w r0, r1, r0
-    and.w r12, r10, r12
-    eor.w r12, r0, r12
-    and.w r0, r8, r10
-    eor.w r12, r12, r0
-    and.w r8, r3, r8
-    eor.w r3, r4, r3                    /* sbox.duo:39 */
-    eor.w r8, r12, r8                   /* circuits.duo:8 */
-    eor.w r10, r10, r11                 /* sbox.duo:39 */
-    ldr r0, [sp, #32]                   /* spill circuits.duo:8 */
-    str r2, [sp, #32]                   /* spill */
-    and.w r2, r4, r0
-    eor.w r7, r7, r2
-    and.w r0, r11, r0
-    eor.w r2, r7, r0
-    ldr r0, [sp, #40]                   /* spill */
-    ldr r12, [sp, #36]                  /* spill */
-    and.w r7, r12, r11
-    eor.w r2, r2, r7
-    and.w r12, r4, r12
-    eor.w r12, r2, r12
-    and.w r2, r0, r4
-    eor.w r2, r8, r2
-    and.w r0, r11, r0
-    eor.w r0, r2, r0
-    ldr r2, [sp, #44]                   /* spill */
-    str r12, [sp, #36]                  /* spill */
-    and.w r7, r2, r11
-    eor.w r0, r0, r7
-    and.w r4, r4, r2
-    eor.w r4, r0, r4
-    ldr r0, [sp, #48]                   /* spill */
-    and.w r2, r3, r0
-    eor.w r12, r12, r2
-    and.w r0, r10, r0
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #56]                   /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r7, r3
-    eor.w r2, r12, r2
-    and.w r12, r10, r7
-    eor.w r2, r2, r12
-    eor.w r12, r4, r5                   /* sbox.duo:40 */
-    eor.w r0, r2, r0                    /* circuits.duo:8 */
-    str r12, [sp, #48]                  /* spill */
-    eor.w r2, r1, r11                   /* sbox.duo:40 */
-    ldr r12, [sp, #148]                 /* spill circuits.duo:8 */
-    str r0, [sp, #44]                   /* spill */
-    and.w r0, r12, r3
-    str r2, [sp, #40]                   /* spill */
-    eor.w r0, r7, r0
-    and.w r12, r10, r12
-    eor.w r0, r0, r12
-    eor.w r11, r11, r7                  /* sbox.duo:41 */
-    ldr r12, [sp, #20]                  /* spill circuits.duo:8 */
-    ldr r2, [sp, #144]                  /* spill */
-    and.w r7, r2, r10
-    eor.w r0, r0, r7
-    and.w r2, r3, r2
-    eor.w r2, r0, r2
-    eor.w r5, r5, r2                    /* sbox.duo:41 */
-    eor.w r2, r2, r8
-    and.w r0, r12, r9                   /* circuits.duo:8 */
-    eor.w r2, r2, r0
-    and.w r12, r6, r12
-    eor.w r2, r12, r2
-    ldr r7, [sp, #28]                   /* spill */
-    ldr r0, [sp, #136]                  /* spill */
-    ldr r8, [sp, #32]                   /* spill sbox.duo:43 */
-    eor.w r12, r3, r9                   /* sbox.duo:42 */
-    and.w r3, r6, r7                    /* circuits.duo:8 */
-    eor.w r2, r2, r3
-    and.w r9, r9, r7
-    eor.w r9, r2, r9
-    and.w r2, r0, r12
-    eor.w r5, r5, r2
-    eor.w r10, r10, r6                  /* sbox.duo:42 */
-    and.w r0, r0, r10                   /* circuits.duo:8 */
-    eor.w r5, r5, r0
-    and.w r3, r1, r10
-    eor.w r5, r5, r3
-    and.w r7, r12, r1
-    eor.w r7, r5, r7
-    eor.w r4, r4, r8                    /* sbox.duo:43 */
-    eor.w r4, r9, r4
-    eor.w r1, r6, r1
-    eor.w r7, r7, r8
-    ldr r0, [sp, #12]                   /* spill */
-    ldr r5, [sp, #132]                  /* spill circuits.duo:8 */
-    ldr r8, [sp, #112]                  /* spill */
-    eor.w r1, r0, r1                    /* sbox.duo:43 */
-    eor.w r11, r11, r6
-    and.w r2, r12, r5                   /* circuits.duo:8 */
-    eor.w r2, r8, r2
-    and.w r5, r10, r5
-    eor.w r2, r2, r5
-    ldr r3, [sp, #128]                  /* spill */
-    ldr r5, [sp, #116]                  /* spill */
-    ldr r6, [sp, #16]                   /* spill */
-    and.w r10, r3, r10
-    eor.w r2, r2, r10
-    and.w r12, r12, r3
-    eor.w r12, r2, r12
-    and.w r2, r5, r6
-    eor.w r9, r9, r2
-    ldr r3, [sp, #120]                  /* spill */
-    ldr r10, [sp, #156]                 /* spill */
-    ldr r2, [sp, #104]                  /* spill */
-    and.w r5, r10, r5
-    eor.w r5, r9, r5
-    and.w r9, r3, r10
-    eor.w r5, r5, r9
-    and.w r3, r6, r3
-    eor.w r3, r5, r3
-    eor.w r4, r4, r3                    /* sbox.duo:44 */
-    and.w r5, r6, r8                    /* circuits.duo:8 */
-    eor.w r1, r1, r0                    /* sbox.duo:44 */
-    and.w r6, r6, r2                    /* circuits.duo:8 */
-    eor.w r6, r4, r6
     eor.w r5, r5, r6
-    and.w r6, r8, r10
-    eor.w r5, r5, r6
-    and.w r2, r2, r10
-    eor.w r2, r5, r2
-    eor.w r6, r3, r7                    /* sbox.duo:45 */
-    ldr r5, [sp, #152]                  /* spill */
-    str r7, [sp, #16]                   /* spill sbox.duo:46 */
-    eor.w r2, r2, r5                    /* sbox.duo:45 */
-    eor.w r7, r0, r11
-    str r4, [sp, #4]                    /* spill */
-    eor.w r4, r1, r10
-    ldr r9, [sp, #36]                   /* spill sbox.duo:46 */
-    str r11, [sp, #20]                  /* spill */
-    eor.w r2, r2, r9
-    eor.w r5, r12, r5
-    eor.w r3, r3, r5
-    eor.w r10, r8, r10
-    eor.w r9, r9, r12                   /* sbox.duo:47 */
-    eor.w r0, r0, r10                   /* sbox.duo:46 */
-    ldr r12, [sp, #84]                  /* spill circuits.duo:8 */
-    ldr r10, [sp, #52]                  /* spill sbox.duo:46 */
-    eor.w r4, r4, r10
-    eor.w r8, r10, r8                   /* sbox.duo:47 */
-    ldr r5, [sp, #0]                    /* clear circuits.duo:8 */
-    ldr r5, [sp, #124]                  /* spill */
-    and.w r11, r12, r5
-    eor.w r11, r3, r11
-    and.w r12, r10, r12
-    eor.w r12, r11, r12
-    ldr r3, [sp, #88]                   /* spill */
-    and.w r11, r3, r10
-    eor.w r11, r12, r11
-    and.w r3, r5, r3
-    eor.w r3, r3, r11
-    ldr r12, [sp, #60]                  /* spill sbox.duo:47 */
-    ldr r11, [sp, #24]                  /* spill circuits.duo:8 */
-    eor.w r12, r3, r12                  /* sbox.duo:47 */
-    eor.w r12, r12, r9                  /* sbox.duo:48 */
-    eor.w r9, r0, r10                   /* sbox.duo:47 */
-    eor.w r9, r9, r8                    /* sbox.duo:48 */
-    str r12, [sp, #12]                  /* spill circuits.duo:8 */
-    and.w r12, r11, r5
-    ldr r8, [sp, #48]                   /* spill */
-    eor.w r12, r8, r12
-    and.w r11, r10, r11
-    eor.w r11, r12, r11
-    ldr r12, [sp, #92]                  /* spill */
-    and.w r8, r12, r10
-    eor.w r11, r11, r8
-    and.w r5, r5, r12
-    eor.w r5, r5, r11
-    ldr r11, [sp, #44]                  /* spill sbox.duo:48 */
-    ldr r8, [sp, #40]                   /* spill */
-    eor.w r8, r8, r10
-    eor.w r0, r8, r0                    /* sbox.duo:49 */
-    eor.w r5, r11, r5                   /* sbox.duo:48 */
-    str r0, [sp, #24]                   /* spill sbox.duo:49 */
-    eor.w r3, r5, r3
-    ldr r0, [sp, #8]                    /* spill */
-    eor.w r11, r11, r0
-    eor.w r6, r6, r11
-    eor.w r10, r10, r12
-    eor.w r7, r7, r10
-    eor.w r5, r5, r0                    /* sbox.duo:50 */
-    eor.w r2, r2, r5
+    eor.w r3, r3, r4
+    eor.w r7, r7, r9
+    eor.w r11, r5, r1
+    eor.w r10, r10, r7                  /* sbox.duo:20 */
+    eor.w r7, r3, r7                    /* sbox.duo:19 */
+    eor.w r5, r5, r8                    /* sbox.duo:20 */
+    and.w r12, r11, r5                  /* circuits.duo:8 */
     eor.w r8, r8, r12
-    eor.w r4, r4, r8
+    str r3, [sp, #12]                   /* spill sbox.duo:18 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r10, r11
+    eor.w r8, r8, r12
+    str r0, [sp, #24]                   /* spill sbox.duo:21 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r7, r10
+    eor.w r8, r8, r12
+    str r1, [sp, #16]                   /* spill sbox.duo:21 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r5, r7
+    eor.w r12, r8, r12
+    ldr r8, [r0, #40]                   /* memory sbox.duo:18 */
+    str r5, [sp, #32]                   /* spill sbox.duo:22 */
+    eor.w r8, r5, r8                    /* sbox.duo:20 */
+    eor.w r1, r1, r8                    /* sbox.duo:21 */
+    ldr r8, [r0, #56]                   /* memory sbox.duo:18 */
+    str r12, [sp, #8]                   /* spill */
+    str r1, [sp, #20]                   /* spill */
+    eor.w r1, r1, r8                    /* sbox.duo:21 */
+    ldr r12, [r0, #44]                  /* memory sbox.duo:18 */
+    str r10, [sp, #36]                  /* spill sbox.duo:22 */
+    eor.w r12, r10, r12                 /* sbox.duo:20 */
+    eor.w r3, r3, r12                   /* sbox.duo:21 */
+    ldr r12, [r0, #60]                  /* memory sbox.duo:18 */
+    str r3, [sp, #28]                   /* spill sbox.duo:22 */
+    eor.w r3, r3, r12                   /* sbox.duo:21 */
+    eor.w r2, r1, r2
+    eor.w r5, r2, r5                    /* sbox.duo:22 */
+    eor.w r4, r3, r4                    /* sbox.duo:21 */
+    eor.w r10, r4, r10                  /* sbox.duo:22 */
+    eor.w r0, r11, r8
+    str r11, [sp, #40]                  /* spill */
+    str r2, [sp, #48]                   /* spill */
+    eor.w r2, r2, r6
+    eor.w r11, r7, r12
+    str r7, [sp, #44]                   /* spill */
+    eor.w r7, r4, r9
+    str r4, [sp, #52]                   /* spill sbox.duo:23 */
+    eor.w r4, r6, r5
+    str r7, [sp, #56]                   /* spill */
+    eor.w r6, r0, r6
+    eor.w r7, r9, r10
+    eor.w r9, r9, r11
+    str r9, [sp, #60]                   /* spill circuits.duo:8 */
+    and.w r9, r4, r8
+    str r8, [sp, #64]                   /* spill sbox.duo:24 */
+    str lr, [sp, #68]                   /* spill sbox.duo:18 */
+    eor.w r6, r9, r6                    /* circuits.duo:8 */
+    ldr lr, [sp, #24]                   /* spill sbox.duo:18 */
+    str r12, [sp, #72]                  /* spill */
+    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
+    and.w r9, r4, r12
+    eor.w r6, r6, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r12
+    eor.w r6, r6, r9
+    eor.w r9, r12, r7                   /* sbox.duo:24 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r8, r7
+    eor.w r12, r6, r12
+    eor.w r6, r4, r8                    /* sbox.duo:24 */
+    ldr r8, [lr, #8]                    /* memory sbox.duo:18 */
+    str r12, [sp, #24]                  /* spill sbox.duo:24 */
+    eor.w r6, r6, r8
+    ldr r8, [sp, #16]                   /* spill */
+    ldr r12, [lr, #12]                  /* memory sbox.duo:18 */
+    str r4, [sp, #76]                   /* spill sbox.duo:24 */
+    eor.w r4, r8, r4
+    eor.w r8, r9, r12
+    ldr r9, [sp, #12]                   /* spill */
+    str r4, [sp, #84]                   /* spill sbox.duo:25 */
+    eor.w r0, r0, r6
+    eor.w r9, r9, r7                    /* sbox.duo:24 */
+    eor.w r11, r11, r8                  /* sbox.duo:25 */
+    str r7, [sp, #80]                   /* spill circuits.duo:8 */
+    and.w r7, r1, r4
+    eor.w r7, r0, r7
+    and.w r12, r9, r1
+    eor.w r7, r7, r12
+    str r11, [sp, #100]                 /* spill */
+    and.w r11, r3, r9
+    eor.w r7, r11, r7
+    eor.w r11, r5, r4                   /* sbox.duo:25 */
+    and.w r4, r4, r3                    /* circuits.duo:8 */
+    eor.w r4, r7, r4
+    eor.w r7, r1, r6                    /* sbox.duo:26 */
+    eor.w r12, r10, r9                  /* sbox.duo:25 */
+    str r9, [sp, #88]                   /* spill sbox.duo:26 */
+    eor.w r9, r3, r8
+    str r3, [sp, #96]                   /* spill circuits.duo:8 */
+    and.w r3, r6, r11
+    eor.w r3, r4, r3
+    str r11, [sp, #104]                 /* spill sbox.duo:27 */
+    str r1, [sp, #92]                   /* spill sbox.duo:26 */
+    and.w r1, r8, r11                   /* circuits.duo:8 */
+    eor.w r1, r3, r1
+    and.w r3, r12, r8
+    eor.w r1, r1, r3
+    str r9, [sp, #108]                  /* spill sbox.duo:27 */
+    eor.w r3, r11, r2
+    str r12, [sp, #112]                 /* spill */
+    str r6, [sp, #116]                  /* spill */
+    str r7, [sp, #120]                  /* spill */
+    orr.w r11, lr, lr                   /* clear circuits.duo:8 */
+    and.w r11, r6, r12
+    eor.w r11, r1, r11
+    and.w r1, r5, r7
+    eor.w r1, r4, r1
+    and.w r4, r9, r5
+    eor.w r1, r1, r4
+    and.w r9, r10, r9
+    eor.w r1, r1, r9
+    and.w r7, r7, r10
+    eor.w r4, r7, r1
+    ldr r1, [sp, #56]                   /* spill sbox.duo:27 */
+    ldr r7, [sp, #100]                  /* spill */
+    str r8, [sp, #124]                  /* spill circuits.duo:8 */
+    eor.w r8, r7, r8                    /* sbox.duo:27 */
+    eor.w r9, r1, r12
+    eor.w r6, r0, r6
+    and.w r12, r6, r2                   /* circuits.duo:8 */
+    eor.w r12, r11, r12
+    str r10, [sp, #128]                 /* spill */
+    and.w r10, r1, r6
+    eor.w r10, r12, r10
+    and.w r1, r8, r1
+    eor.w r1, r10, r1
+    and.w r10, r2, r8
+    ldr r12, [sp, #48]                  /* spill */
+    str r8, [sp, #148]                  /* spill */
+    and.w r8, r0, r3
+    eor.w r8, r12, r8
+    str r2, [sp, #132]                  /* spill */
+    and.w r2, r7, r3
+    eor.w r2, r8, r2
+    and.w r8, r9, r7
+    eor.w r2, r2, r8
+    ldr r8, [sp, #20]                   /* spill sbox.duo:28 */
+    str r9, [sp, #136]                  /* spill */
+    and.w r9, r0, r9                    /* circuits.duo:8 */
+    eor.w r9, r2, r9
+    eor.w r2, r1, r10
+    eor.w r1, r8, r0                    /* sbox.duo:28 */
+    str r0, [sp, #144]                  /* spill */
+    and.w r0, r12, r1                   /* circuits.duo:8 */
+    str r6, [sp, #160]                  /* spill */
+    eor.w r0, r0, r11
+    ldr r6, [sp, #52]                   /* spill */
+    ldr r11, [sp, #28]                  /* spill sbox.duo:28 */
+    str r1, [sp, #156]                  /* spill circuits.duo:8 */
+    eor.w r10, r7, r11                  /* sbox.duo:28 */
+    and.w r12, r10, r12                 /* circuits.duo:8 */
+    eor.w r0, r0, r12
+    str r3, [sp, #140]                  /* spill sbox.duo:28 */
+    and.w r3, r6, r10                   /* circuits.duo:8 */
+    eor.w r0, r0, r3
+    and.w r1, r1, r6
+    eor.w r1, r1, r0
+    ldr r0, [sp, #16]                   /* spill */
+    str r10, [sp, #152]                 /* spill */
+    and.w r3, r8, r0
+    eor.w r3, r9, r3
+    eor.w r1, r1, r9                    /* sbox.duo:29 */
+    eor.w r9, r8, r1
+    eor.w r1, r1, r2                    /* sbox.duo:30 */
+    ldr r2, [sp, #8]                    /* spill sbox.duo:31 */
+    ldr r10, [sp, #12]                  /* spill circuits.duo:8 */
+    and.w r8, r10, r8
+    eor.w r3, r3, r8
+    eor.w r8, r10, r6                   /* sbox.duo:30 */
+    and.w r10, r11, r10                 /* circuits.duo:8 */
+    eor.w r3, r3, r10
+    and.w r12, r0, r11
+    eor.w r10, r12, r3
+    eor.w r3, r6, r7                    /* sbox.duo:29 */
+    eor.w r6, r11, r3
+    eor.w r0, r0, r10                   /* sbox.duo:30 */
+    eor.w r4, r4, r0
+    eor.w r11, r3, r7
+    eor.w r7, r7, r8
+    eor.w r0, r0, r2                    /* sbox.duo:31 */
+    ldr r12, [sp, #4]                   /* spill */
+    ldr r2, [sp, #24]                   /* spill sbox.duo:32 */
+    str r3, [sp, #164]                  /* spill sbox.duo:31 */
+    eor.w r0, r0, r1
+    eor.w r3, r8, r12
+    eor.w r8, r7, r6
+    eor.w r3, r3, r11
+    eor.w r10, r4, r9
+    and.w r12, r10, r0                  /* circuits.duo:8 */
+    eor.w r12, r6, r12
+    and.w r10, r3, r10
+    eor.w r10, r12, r10
+    and.w r12, r8, r3
+    eor.w r10, r10, r12
+    eor.w r1, r1, r2                    /* sbox.duo:32 */
+    and.w r2, r0, r8                    /* circuits.duo:8 */
+    ldr r12, [sp, #0]                   /* clear sbox.duo:32 */
+    ldr r12, [sp, #60]                  /* spill */
+    str r7, [sp, #4]                    /* spill circuits.duo:8 */
+    and.w r7, r8, r1
+    eor.w r2, r10, r2
+    eor.w r10, r11, r12                 /* sbox.duo:32 */
+    eor.w r11, r4, r2
+    and.w r12, r1, r11                  /* circuits.duo:8 */
+    eor.w r12, r12, r2
+    and.w r11, r11, r10
+    eor.w r1, r1, r0                    /* sbox.duo:33 */
+    eor.w r7, r12, r7                   /* circuits.duo:8 */
+    and.w r12, r10, r8
+    eor.w r7, r7, r12
+    eor.w r10, r10, r3                  /* sbox.duo:33 */
+    eor.w r2, r1, r2
+    eor.w r11, r7, r11                  /* circuits.duo:8 */
+    and.w r12, r1, r11
+    eor.w r12, r0, r12
+    and.w r1, r6, r1
+    eor.w r1, r1, r12
+    eor.w r7, r6, r10                   /* sbox.duo:33 */
+    and.w r12, r10, r6                  /* circuits.duo:8 */
+    eor.w r1, r1, r12
+    and.w r10, r11, r10
+    eor.w r10, r1, r10
+    eor.w r12, r2, r10                  /* sbox.duo:34 */
+    str r8, [sp, #8]                    /* spill circuits.duo:8 */
+    and.w r1, r9, r2
+    eor.w r1, r4, r1
+    and.w r4, r7, r9
+    eor.w r1, r1, r4
+    eor.w r4, r7, r3                    /* sbox.duo:34 */
+    and.w r8, r6, r7                    /* circuits.duo:8 */
+    eor.w r1, r1, r8
+    eor.w r0, r0, r12                   /* sbox.duo:35 */
+    eor.w r8, r11, r12
+    and.w r12, r2, r6                   /* circuits.duo:8 */
+    eor.w r12, r1, r12
+    eor.w r1, r11, r2                   /* sbox.duo:35 */
+    eor.w r11, r3, r4
+    eor.w r2, r7, r6
+    eor.w r4, r4, r6
+    and.w r7, r5, r10                   /* circuits.duo:8 */
+    eor.w r7, r4, r7
+    and.w r5, r3, r5
+    eor.w r5, r7, r5
+    ldr r7, [sp, #128]                  /* spill */
+    str r4, [sp, #24]                   /* spill */
+    and.w r4, r7, r3
+    eor.w r4, r5, r4
+    and.w r5, r10, r7
+    eor.w r5, r4, r5
+    and.w r4, r12, r0
+    eor.w r4, r9, r4
+    and.w r7, r11, r12
+    eor.w r4, r4, r7
+    ldr r9, [sp, #4]                    /* spill */
+    ldr r7, [sp, #160]                  /* spill */
+    str r1, [sp, #60]                   /* spill */
+    and.w r11, r9, r11
+    eor.w r4, r4, r11
+    and.w r0, r0, r9
+    eor.w r0, r4, r0
+    eor.w r1, r12, r1                   /* sbox.duo:36 */
+    and.w r11, r7, r0                   /* circuits.duo:8 */
+    orr.w r4, lr, lr                    /* clear sbox.duo:36 */
+    eor.w r4, r2, r9
+    eor.w r11, r4, r11                  /* circuits.duo:8 */
+    and.w r7, r6, r7
+    eor.w r7, r11, r7
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #148]                 /* spill */
+    str r5, [sp, #128]                  /* spill */
+    and.w r5, r11, r6
+    eor.w r5, r7, r5
+    and.w r7, r0, r11
+    eor.w r7, r5, r7
+    ldr r5, [sp, #132]                  /* spill */
+    and.w r11, r5, r0
+    eor.w r11, r2, r11
+    and.w r5, r6, r5
+    eor.w r5, r11, r5
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #56]                  /* spill */
+    str r2, [sp, #56]                   /* spill */
+    and.w r2, r11, r6
+    eor.w r2, r5, r2
+    and.w r5, r0, r11
+    eor.w r5, r2, r5
+    ldr r2, [sp, #76]                   /* spill */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #80]                  /* spill */
+    and.w r6, r2, r12
+    eor.w r6, r5, r6
+    and.w r2, r9, r2
+    eor.w r2, r6, r2
+    and.w r6, r11, r9
+    eor.w r2, r2, r6
+    and.w r11, r12, r11
+    eor.w r6, r2, r11
+    eor.w r0, r0, r12                   /* sbox.duo:38 */
+    ldr r11, [sp, #64]                  /* spill circuits.duo:8 */
+    str lr, [sp, #0]                    /* clear */
+    str r6, [sp, #76]                   /* spill */
+    and.w r6, r11, r12
+    ldr r2, [sp, #8]                    /* spill */
+    eor.w r6, r6, r2
+    and.w r11, r11, r9
+    eor.w r6, r6, r11
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [sp, #72]                  /* spill */
+    and.w r9, r11, r9
+    eor.w r6, r6, r9
+    and.w r11, r12, r11
+    eor.w r9, r6, r11
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r11, [sp, #96]                  /* spill */
+    and.w r12, r6, r1
+    eor.w r11, r11, r12
+    and.w r6, r4, r6
+    eor.w r6, r11, r6
+    ldr r11, [sp, #12]                  /* spill */
+    str r8, [sp, #12]                   /* spill */
+    and.w r8, r11, r4
+    eor.w r6, r6, r8
+    and.w r11, r1, r11
+    eor.w r8, r6, r11
+    ldr r6, [sp, #120]                  /* spill */
+    ldr r11, [sp, #100]                 /* spill */
+    and.w r12, r6, r10
+    eor.w r12, r11, r12
+    and.w r6, r3, r6
+    eor.w r6, r12, r6
+    ldr r12, [sp, #108]                 /* spill */
+    str r8, [sp, #4]                    /* spill */
+    and.w r8, r12, r3
+    eor.w r6, r6, r8
+    and.w r12, r10, r12
+    eor.w r8, r6, r12
+    eor.w r6, r0, r10                   /* sbox.duo:39 */
+    ldr r10, [sp, #32]                  /* spill circuits.duo:8 */
+    str r7, [sp, #16]                   /* spill */
+    and.w r7, r10, r0
+    eor.w r3, r2, r3                    /* sbox.duo:39 */
+    eor.w r5, r5, r7                    /* circuits.duo:8 */
+    and.w r10, r2, r10
+    eor.w r5, r5, r10
+    ldr r10, [sp, #44]                  /* spill */
+    ldr r12, [sp, #36]                  /* spill */
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r12, r2
+    eor.w r5, r5, r7
+    and.w r12, r0, r12
+    eor.w r7, r5, r12
+    ldr r5, [sp, #40]                   /* spill */
+    and.w r12, r5, r0
+    eor.w r12, r8, r12
+    and.w r5, r2, r5
+    eor.w r5, r12, r5
+    and.w r12, r10, r2
+    eor.w r5, r5, r12
+    and.w r0, r0, r10
+    eor.w r0, r5, r0
+    ldr r5, [sp, #48]                   /* spill */
+    and.w r10, r6, r5
+    eor.w r10, r7, r10
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #52]                  /* spill */
+    str r7, [sp, #32]                   /* spill */
+    and.w r7, r12, r6
+    eor.w r7, r10, r7
+    and.w r10, r3, r12
+    eor.w r7, r7, r10
+    and.w r5, r5, r3
+    eor.w r10, r11, r2                  /* sbox.duo:40 */
+    eor.w r5, r7, r5                    /* circuits.duo:8 */
+    str r10, [sp, #36]                  /* spill */
+    eor.w r7, r0, r9                    /* sbox.duo:40 */
+    ldr r10, [sp, #156]                 /* spill circuits.duo:8 */
+    str r5, [sp, #40]                   /* spill */
+    and.w r5, r10, r6
+    eor.w r5, r12, r5
+    and.w r10, r3, r10
+    eor.w r5, r5, r10
+    eor.w r2, r12, r2                   /* sbox.duo:41 */
+    ldr r10, [sp, #20]                  /* spill circuits.duo:8 */
+    ldr r12, [sp, #152]                 /* spill */
+    str r7, [sp, #44]                   /* spill */
+    and.w r7, r12, r3
+    eor.w r5, r5, r7
+    and.w r12, r6, r12
+    eor.w r7, r5, r12
+    eor.w r5, r8, r7                    /* sbox.duo:41 */
+    eor.w r7, r7, r9
+    ldr r8, [sp, #28]                   /* spill circuits.duo:8 */
+    ldr r9, [sp, #144]                  /* spill */
+    and.w r12, r10, r1
+    eor.w r5, r5, r12
+    and.w r10, r4, r10
+    eor.w r5, r10, r5
+    eor.w r6, r6, r1                    /* sbox.duo:42 */
+    and.w r1, r1, r8                    /* circuits.duo:8 */
+    eor.w r3, r3, r4                    /* sbox.duo:42 */
+    and.w r8, r8, r4                    /* circuits.duo:8 */
+    eor.w r5, r5, r8
+    and.w r8, r9, r6
+    eor.w r1, r5, r1
+    eor.w r5, r7, r8
+    ldr r7, [sp, #16]                   /* spill sbox.duo:43 */
+    ldr r8, [sp, #164]                  /* spill */
+    ldr r10, [sp, #140]                 /* spill circuits.duo:8 */
+    and.w r9, r3, r9
+    eor.w r5, r5, r9
+    and.w r12, r11, r3
+    eor.w r5, r5, r12
+    eor.w r9, r4, r11                   /* sbox.duo:43 */
+    and.w r11, r6, r11                  /* circuits.duo:8 */
+    eor.w r11, r5, r11
+    eor.w r0, r0, r7                    /* sbox.duo:43 */
+    eor.w r0, r1, r0
+    eor.w r5, r11, r7
+    eor.w r7, r8, r9
+    eor.w r2, r2, r4
+    ldr r4, [sp, #112]                  /* spill circuits.duo:8 */
+    ldr r9, [sp, #136]                  /* spill */
+    ldr r12, [sp, #12]                  /* spill */
+    and.w r11, r6, r10
+    eor.w r11, r4, r11
+    and.w r10, r3, r10
+    eor.w r10, r11, r10
+    and.w r3, r9, r3
+    eor.w r3, r10, r3
+    and.w r6, r6, r9
+    ldr r9, [sp, #116]                  /* spill */
+    ldr r10, [sp, #24]                  /* spill */
+    ldr r11, [sp, #124]                 /* spill */
+    eor.w r6, r3, r6
+    and.w r3, r9, r12
+    eor.w r1, r1, r3
+    and.w r9, r10, r9
+    eor.w r1, r1, r9
+    eor.w r3, r7, r8                    /* sbox.duo:44 */
+    and.w r7, r11, r10                  /* circuits.duo:8 */
+    eor.w r1, r1, r7
+    and.w r11, r12, r11
+    eor.w r7, r11, r1
+    ldr r9, [sp, #104]                  /* spill */
+    ldr r1, [sp, #128]                  /* spill sbox.duo:45 */
+    str r5, [sp, #16]                   /* spill sbox.duo:46 */
+    eor.w r0, r7, r0                    /* sbox.duo:44 */
+    and.w r11, r12, r9                  /* circuits.duo:8 */
+    eor.w r11, r0, r11
+    and.w r12, r4, r12
+    eor.w r11, r11, r12
+    str r0, [sp, #8]                    /* spill sbox.duo:45 */
+    and.w r0, r10, r4                   /* circuits.duo:8 */
+    eor.w r0, r11, r0
+    and.w r9, r9, r10
+    eor.w r9, r0, r9
+    eor.w r9, r1, r9                    /* sbox.duo:45 */
+    eor.w r0, r7, r5
+    eor.w r5, r3, r10
+    eor.w r11, r8, r2
+    ldr r12, [sp, #32]                  /* spill sbox.duo:46 */
+    str lr, [sp, #0]                    /* clear */
+    str r3, [sp, #12]                   /* spill */
+    eor.w r3, r9, r12
+    eor.w r1, r6, r1
+    eor.w r1, r7, r1
+    ldr r7, [sp, #84]                   /* spill circuits.duo:8 */
+    ldr r9, [sp, #56]                   /* spill sbox.duo:46 */
+    eor.w r6, r12, r6                   /* sbox.duo:47 */
+    eor.w r5, r5, r9                    /* sbox.duo:46 */
+    eor.w r12, r9, r4                   /* sbox.duo:47 */
+    eor.w r4, r4, r10                   /* sbox.duo:46 */
+    ldr r10, [sp, #0]                   /* clear circuits.duo:8 */
+    ldr r10, [sp, #60]                  /* spill */
+    eor.w r4, r8, r4                    /* sbox.duo:46 */
+    and.w r8, r7, r10                   /* circuits.duo:8 */
+    eor.w r1, r1, r8
+    and.w r7, r9, r7
+    eor.w r1, r1, r7
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #88]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r7, r9
+    eor.w r1, r1, r8
+    and.w r7, r10, r7
+    eor.w r7, r7, r1
+    eor.w r8, r4, r9                    /* sbox.duo:47 */
+    eor.w r1, r8, r12                   /* sbox.duo:48 */
+    ldr r8, [sp, #76]                   /* spill sbox.duo:47 */
+    ldr r12, [sp, #92]                  /* spill circuits.duo:8 */
+    str r1, [sp, #24]                   /* spill sbox.duo:49 */
+    eor.w r1, r8, r7                    /* sbox.duo:47 */
+    eor.w r1, r1, r6                    /* sbox.duo:48 */
+    and.w r6, r10, r12                  /* circuits.duo:8 */
+    ldr r8, [sp, #44]                   /* spill */
+    eor.w r6, r6, r8
+    ldr r8, [sp, #96]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r1, [sp, #20]                   /* spill */
+    and.w r1, r12, r9
+    eor.w r1, r6, r1
+    and.w r6, r8, r9
+    eor.w r1, r1, r6
+    and.w r10, r10, r8
+    eor.w r6, r10, r1
+    ldr r1, [sp, #40]                   /* spill sbox.duo:48 */
+    ldr r12, [sp, #36]                  /* spill */
+    eor.w r6, r6, r1
+    eor.w r7, r6, r7                    /* sbox.duo:49 */
+    eor.w r10, r9, r12                  /* sbox.duo:48 */
+    eor.w r4, r10, r4                   /* sbox.duo:49 */
+    ldr r12, [sp, #4]                   /* spill */
+    eor.w r1, r1, r12
+    eor.w r0, r0, r1
+    eor.w r9, r9, r8
+    eor.w r11, r11, r9
+    eor.w r6, r6, r12                   /* sbox.duo:50 */
+    eor.w r3, r3, r6
+    eor.w r8, r10, r8
+    eor.w r5, r5, r8
+    ldr lr, [sp, #68]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -680,85 +685,89 @@ duo_sub_bytes.1:
 duo_sub_word.2:
     orr.w lr, lr, lr                    /* clear circuits.duo:18 */
     ror.w r2, r0, #1
-    str r2, [sp, #172]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
-    ror.w r2, r0, #2
     str r2, [sp, #180]                  /* memory fixsliced.duo:64 */
     orr.w lr, lr, lr                    /* clear circuits.duo:18 */
-    ror.w r2, r0, #3
+    ror.w r2, r0, #2
     str r2, [sp, #188]                  /* memory fixsliced.duo:64 */
     orr.w lr, lr, lr                    /* clear circuits.duo:18 */
-    ror.w r2, r0, #5
-    str r2, [sp, #204]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
-    ror.w r2, r0, #6
-    str r2, [sp, #212]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
-    ror.w r2, r0, #4
+    ror.w r2, r0, #3
     str r2, [sp, #196]                  /* memory fixsliced.duo:64 */
     orr.w lr, lr, lr                    /* clear circuits.duo:18 */
-    ror.w r2, r1, #1
-    str r2, [sp, #176]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #2                    /* circuits.duo:18 */
-    str r2, [sp, #184]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #3                    /* circuits.duo:18 */
-    str r2, [sp, #192]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #4                    /* circuits.duo:18 */
-    str r2, [sp, #200]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #5                    /* circuits.duo:18 */
-    str r2, [sp, #208]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #6                    /* circuits.duo:18 */
-    str r2, [sp, #216]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #7                    /* circuits.duo:18 */
-    str r2, [sp, #224]                  /* memory fixsliced.duo:64 */
-    str r1, [sp, #168]                  /* memory */
+    ror.w r2, r0, #4
+    str r2, [sp, #204]                  /* memory fixsliced.duo:64 */
     orr.w lr, lr, lr                    /* clear circuits.duo:18 */
-    ror.w r1, r0, #7
-    str r1, [sp, #220]                  /* memory fixsliced.duo:64 */
-    str r0, [sp, #164]                  /* memory */
-    str lr, [sp, #160]                  /* spill */
-    add.w r0, sp, #164                  /* control */
+    ror.w r2, r0, #5
+    str r2, [sp, #212]                  /* memory fixsliced.duo:64 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    ror.w r2, r0, #6
+    str r2, [sp, #220]                  /* memory fixsliced.duo:64 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    ror.w r2, r0, #7
+    str r2, [sp, #228]                  /* memory fixsliced.duo:64 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    ror.w r2, r1, #1
+    str r2, [sp, #184]                  /* memory fixsliced.duo:64 */
+    ror.w r2, r1, #2                    /* circuits.duo:18 */
+    str r2, [sp, #192]                  /* memory fixsliced.duo:64 */
+    ror.w r2, r1, #3                    /* circuits.duo:18 */
+    str r2, [sp, #200]                  /* memory fixsliced.duo:64 */
+    ror.w r2, r1, #4                    /* circuits.duo:18 */
+    str r2, [sp, #208]                  /* memory fixsliced.duo:64 */
+    ror.w r2, r1, #5                    /* circuits.duo:18 */
+    str r2, [sp, #216]                  /* memory fixsliced.duo:64 */
+    ror.w r2, r1, #6                    /* circuits.duo:18 */
+    str r2, [sp, #224]                  /* memory fixsliced.duo:64 */
+    ror.w r2, r1, #7                    /* circuits.duo:18 */
+    str r1, [sp, #176]                  /* memory fixsliced.duo:64 */
+    str r2, [sp, #232]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [sp, #172]                  /* memory */
+    str lr, [sp, #168]                  /* spill */
+    add.w r0, sp, #172                  /* control */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r8, r8, #0x1010101            /* circuits.duo:22 */
-    ldr r0, [sp, #16]                   /* spill circuits.duo:23 */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #4]                   /* spill */
+    and.w r6, r6, #0x1010101            /* circuits.duo:22 */
+    and.w r2, r2, #0x1010101            /* circuits.duo:23 */
     and.w r0, r0, #0x1010101
-    and.w r9, r9, #0x1010101
-    and.w r6, r6, #0x1010101
     and.w r1, r1, #0x1010101
-    eor.w r8, r8, r1, lsl #1
-    and.w r12, r12, #0x1010101
-    ldr r1, [sp, #20]                   /* spill */
-    and.w r1, r1, #0x1010101
-    eor.w r8, r8, r1, lsl #2
-    eor.w r8, r8, r9, lsl #3
-    and.w r7, r7, #0x1010101
-    ldr r1, [sp, #12]                   /* spill */
-    ldr r9, [sp, #24]                   /* spill */
-    and.w r1, r1, #0x1010101
-    and.w r11, r11, #0x1010101
-    eor.w r8, r8, r7, lsl #4
-    and.w r2, r2, #0x1010101
-    and.w r10, r10, #0x1010101
+    orr.w lr, lr, lr                    /* clear */
     and.w r3, r3, #0x1010101
-    eor.w r8, r8, r10, lsl #5
-    and.w r4, r4, #0x1010101
-    and.w r9, r9, #0x1010101
-    eor.w r8, r8, r4, lsl #6
-    eor.w r8, r8, r9, lsl #7
     orr.w lr, lr, lr                    /* clear circuits.duo:22 */
+    and.w r8, r8, #0x1010101
+    ldr r10, [sp, #12]                  /* spill circuits.duo:23 */
+    and.w r10, r10, #0x1010101
+    eor.w r8, r8, r10, lsl #1
+    eor.w r2, r8, r2, lsl #2
+    ldr r10, [sp, #16]                  /* spill */
+    ldr r8, [sp, #8]                    /* spill */
+    ldr r12, [sp, #24]                  /* spill */
+    and.w r8, r8, #0x1010101
+    and.w r10, r10, #0x1010101
+    and.w r12, r12, #0x1010101
+    eor.w r2, r2, r12, lsl #3
+    and.w r11, r11, #0x1010101
+    and.w r9, r9, #0x1010101
     and.w r5, r5, #0x1010101
-    eor.w r5, r5, r12, lsl #1           /* circuits.duo:23 */
-    eor.w r5, r5, r0, lsl #2
-    eor.w r5, r5, r1, lsl #3
-    eor.w r5, r5, r6, lsl #4
-    eor.w r5, r5, r11, lsl #5
-    eor.w r5, r5, r2, lsl #6
-    eor.w r5, r5, r3, lsl #7
-    ldr lr, [sp, #160]                  /* spill */
+    and.w r7, r7, #0x1010101
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r6, r8, lsl #1
+    eor.w r6, r6, r10, lsl #2
+    ldr r8, [sp, #0]                    /* clear */
+    ldr r8, [sp, #20]                   /* spill */
+    and.w r8, r8, #0x1010101
+    eor.w r6, r6, r8, lsl #3
+    eor.w r0, r6, r0, lsl #4
+    eor.w r0, r0, r1, lsl #5
+    eor.w r0, r0, r3, lsl #6
+    eor.w r0, r0, r7, lsl #7
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r2, r11, lsl #4
+    eor.w r1, r1, r9, lsl #5
+    eor.w r1, r1, r5, lsl #6
+    and.w r2, r4, #0x1010101
+    eor.w r1, r1, r2, lsl #7
+    ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -768,7 +777,8 @@ duo_sub_word.2:
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
-    eor.w r10, r1, r0, lsr #1           /* fixsliced.duo:20 */
+    orr.w lr, lr, lr                    /* clear fixsliced.duo:20 */
+    eor.w r10, r1, r0, lsr #1
     and.w r10, r10, #0x55555555
     eor.w r0, r0, r10, lsl #1
     eor.w r1, r1, r10
@@ -795,92 +805,92 @@ duo_transpose.3:
     eor.w r10, r12, r0, lsr #4
     and.w r10, r10, #0xf0f0f0f
     eor.w r0, r0, r10, lsl #4
-    eor.w r12, r12, r10
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #4]                   /* spill */
-    str r12, [sp, #24]                  /* spill */
-    eor.w r12, r8, r7, lsr #1
-    and.w r12, r12, #0x55555555
-    eor.w r7, r7, r12, lsl #1
-    eor.w r8, r8, r12
-    eor.w r12, r10, r9, lsr #1
-    and.w r12, r12, #0x55555555
-    eor.w r9, r9, r12, lsl #1
-    eor.w r10, r10, r12
-    eor.w r12, r9, r7, lsr #2
-    and.w r12, r12, #0x33333333
-    eor.w r7, r7, r12, lsl #2
-    eor.w r9, r9, r12
+    eor.w r10, r12, r10
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #4]                   /* spill */
     str r0, [sp, #4]                    /* spill */
-    ldr r0, [sp, #12]                   /* spill */
+    eor.w r0, r12, r9, lsr #1
+    eor.w r11, r8, r7, lsr #1
+    and.w r11, r11, #0x55555555
+    eor.w r7, r7, r11, lsl #1
+    eor.w r8, r8, r11
+    and.w r0, r0, #0x55555555
+    eor.w r9, r9, r0, lsl #1
+    eor.w r0, r12, r0
+    eor.w r11, r9, r7, lsr #2
+    and.w r11, r11, #0x33333333
+    eor.w r7, r7, r11, lsl #2
+    eor.w r9, r9, r11
+    ldr r11, [sp, #12]                  /* spill */
     ldr r12, [sp, #8]                   /* spill */
     str r9, [sp, #8]                    /* spill */
-    eor.w r9, r0, r12, lsr #1
+    eor.w r9, r11, r12, lsr #1
     and.w r9, r9, #0x55555555
     eor.w r12, r12, r9, lsl #1
-    eor.w r0, r0, r9
-    ldr r9, [sp, #20]                   /* spill */
-    ldr r11, [sp, #16]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
+    str r10, [sp, #24]                  /* spill */
     str r2, [sp, #12]                   /* spill */
-    eor.w r2, r9, r11, lsr #1
-    and.w r2, r2, #0x55555555
-    eor.w r11, r11, r2, lsl #1
-    eor.w r9, r9, r2
-    eor.w r2, r11, r12, lsr #2
-    and.w r2, r2, #0x33333333
-    eor.w r12, r12, r2, lsl #2
-    eor.w r11, r11, r2
-    eor.w r2, r12, r7, lsr #4
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r7, r7, r2, lsl #4
-    eor.w r12, r12, r2
-    eor.w r2, r3, r1, lsr #2
-    and.w r2, r2, #0x33333333
-    eor.w r1, r1, r2, lsl #2
-    eor.w r3, r3, r2
-    eor.w r2, r6, r4, lsr #2
-    and.w r2, r2, #0x33333333
-    eor.w r4, r4, r2, lsl #2
-    eor.w r6, r6, r2
-    eor.w r2, r4, r1, lsr #4
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r1, r1, r2, lsl #4
-    eor.w r4, r4, r2
-    eor.w r2, r10, r8, lsr #2
-    and.w r2, r2, #0x33333333
-    eor.w r8, r8, r2, lsl #2
-    str r12, [sp, #16]                  /* spill */
-    eor.w r10, r10, r2
-    ldr r2, [sp, #12]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    eor.w r1, r9, r0, lsr #2
-    and.w r1, r1, #0x33333333
-    eor.w r0, r0, r1, lsl #2
-    eor.w r9, r9, r1
-    eor.w r1, r0, r8, lsr #4
+    eor.w r2, r11, r9
+    ldr r9, [sp, #20]                   /* spill */
+    ldr r10, [sp, #16]                  /* spill */
+    eor.w r11, r9, r10, lsr #1
+    and.w r11, r11, #0x55555555
+    eor.w r10, r10, r11, lsl #1
+    eor.w r9, r9, r11
+    eor.w r11, r10, r12, lsr #2
+    and.w r11, r11, #0x33333333
+    eor.w r12, r12, r11, lsl #2
+    eor.w r10, r10, r11
+    eor.w r11, r12, r7, lsr #4
+    and.w r11, r11, #0xf0f0f0f
+    eor.w r7, r7, r11, lsl #4
+    eor.w r11, r12, r11
+    eor.w r12, r3, r1, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r1, r1, r12, lsl #2
+    eor.w r3, r3, r12
+    eor.w r12, r6, r4, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r4, r4, r12, lsl #2
+    eor.w r6, r6, r12
+    eor.w r12, r4, r1, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r1, r1, r12, lsl #4
+    eor.w r4, r4, r12
+    eor.w r12, r0, r8, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r8, r8, r12, lsl #2
+    eor.w r0, r0, r12
+    eor.w r12, r9, r2, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r2, r2, r12, lsl #2
+    eor.w r9, r9, r12
+    eor.w r12, r2, r8, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r8, r8, r12, lsl #4
+    eor.w r2, r2, r12
+    ldr r12, [sp, #12]                  /* spill */
+    str r11, [sp, #16]                  /* spill */
+    eor.w r11, r5, r12, lsr #4
+    and.w r11, r11, #0xf0f0f0f
+    eor.w r12, r12, r11, lsl #4
+    eor.w r5, r5, r11
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #8]                   /* spill */
+    str r1, [sp, #12]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r10, r11, lsr #4
     and.w r1, r1, #0xf0f0f0f
-    eor.w r8, r8, r1, lsl #4
-    eor.w r0, r0, r1
-    eor.w r1, r5, r2, lsr #4
-    and.w r1, r1, #0xf0f0f0f
-    eor.w r2, r2, r1, lsl #4
-    eor.w r5, r5, r1
-    eor.w r1, r6, r3, lsr #4
-    str r5, [sp, #12]                   /* spill */
-    and.w r1, r1, #0xf0f0f0f
-    eor.w r3, r3, r1, lsl #4
-    eor.w r1, r1, r6
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #8]                   /* spill */
-    eor.w r6, r11, r12, lsr #4
-    and.w r6, r6, #0xf0f0f0f
-    eor.w r12, r12, r6, lsl #4
-    eor.w r11, r11, r6
-    eor.w r5, r9, r10, lsr #4
-    and.w r5, r5, #0xf0f0f0f
-    eor.w r9, r9, r5
-    eor.w r10, r10, r5, lsl #4
+    eor.w r11, r11, r1, lsl #4
+    eor.w r1, r10, r1
+    eor.w r10, r6, r3, lsr #4
+    and.w r10, r10, #0xf0f0f0f
+    eor.w r3, r3, r10, lsl #4
+    eor.w r6, r6, r10
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r9, r0, lsr #4
+    and.w r10, r10, #0xf0f0f0f
+    eor.w r0, r0, r10, lsl #4
+    eor.w r9, r9, r10
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -898,153 +908,156 @@ duo_store.4:
     mov.w r2, #4                        /* control */
     mov r3, r1                          /* spill */
     mov.w r4, #0                        /* control */
-    add.w r5, sp, #44                   /* control */
+    add.w r5, sp, #48                   /* control */
 .Lduo_store.4_1:
-    orr.w r6, lr, lr                    /* clear fixsliced.duo:46 */
-    ldr r6, [r1, #0]                    /* memory */
-    str r3, [sp, #36]                   /* spill fixsliced.duo:47 */
-    and.w r6, r6, #255                  /* fixsliced.duo:46 */
-    sub.w r7, r4, r0                    /* control fixsliced.duo:47 */
-    and.w r7, r7, #3                    /* control */
-    add.w r7, r3, r7, lsl #3            /* control */
-    ldr r8, [r7, #0]                    /* memory */
-    and.w r8, r8, #0xff00
-    eor.w r6, r6, r8
-    sub.w r8, r4, r0, lsl #1            /* control */
-    and.w r8, r8, #3                    /* control */
+    sub.w r6, r4, r0                    /* control fixsliced.duo:47 */
+    and.w r6, r6, #3                    /* control */
+    add.w r6, r3, r6, lsl #3            /* control */
+    ldr r7, [sp, #0]                    /* clear fixsliced.duo:46 */
+    ldr r7, [r1, #4]                    /* memory */
+    ldr r8, [r6, #4]                    /* memory fixsliced.duo:47 */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [r6, #0]                    /* memory */
+    ldr r6, [r1, #0]                    /* memory fixsliced.duo:46 */
+    and.w r6, r6, #255
+    and.w r9, r9, #0xff00               /* fixsliced.duo:47 */
+    sub.w r10, r4, r0, lsl #1           /* control */
+    and.w r7, r7, #255                  /* fixsliced.duo:46 */
+    and.w r8, r8, #0xff00               /* fixsliced.duo:47 */
+    eor.w r7, r7, r8
+    and.w r8, r10, #3                   /* control */
     add.w r8, r3, r8, lsl #3            /* control */
+    eor.w r6, r6, r9
     ldr r9, [r8, #0]                    /* memory */
+    ldr r10, [r12, #0]                  /* memory fixsliced.duo:48 */
+    orr.w r11, lr, lr                   /* clear fixsliced.duo:47 */
+    ldr r11, [r8, #4]                   /* memory */
     and.w r9, r9, #0xff0000
     eor.w r6, r6, r9
     add.w r9, r0, r0, lsl #1            /* control */
-    sub.w r9, r4, r9                    /* control */
-    and.w r9, r9, #3                    /* control */
-    add.w r3, r3, r9, lsl #3            /* control */
-    ldr r9, [r3, #0]                    /* memory */
-    ldr r10, [sp, #0]                   /* clear fixsliced.duo:46 */
-    ldr r10, [r1, #4]                   /* memory */
-    orr.w r11, lr, lr                   /* clear fixsliced.duo:47 */
-    ldr r11, [r7, #4]                   /* memory */
-    ldr r7, [r8, #4]                    /* memory */
-    ldr r8, [r3, #4]                    /* memory */
-    ldr r3, [r12, #0]                   /* memory fixsliced.duo:48 */
-    and.w r10, r10, #255                /* fixsliced.duo:46 */
-    and.w r11, r11, #0xff00             /* fixsliced.duo:47 */
-    eor.w r10, r10, r11
-    and.w r7, r7, #0xff0000
-    eor.w r10, r10, r7
-    and.w r8, r8, #0xff000000
-    eor.w r10, r10, r8
-    str r10, [r5, #4]                   /* memory fixsliced.duo:48 */
-    add.w r4, r4, #1                    /* control fixsliced.duo:45 */
-    add.w r1, r1, #8                    /* control */
-    add.w r7, r5, #8                    /* control */
-    subs.w r2, r2, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear fixsliced.duo:47 */
-    and.w r9, r9, #0xff000000
-    eor.w r6, r6, r9
-    eor.w r6, r6, r3                    /* fixsliced.duo:48 */
-    str lr, [sp, #0]                    /* clear */
+    and.w r11, r11, #0xff0000
+    eor.w r7, r7, r11
+    sub.w r11, r4, r9                   /* control */
+    and.w r8, r11, #3                   /* control */
+    add.w r8, r3, r8, lsl #3            /* control */
+    ldr r9, [r8, #4]                    /* memory */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [r8, #0]                   /* memory */
+    and.w r11, r11, #0xff000000
+    eor.w r6, r6, r11
+    eor.w r6, r6, r10                   /* fixsliced.duo:48 */
     str r6, [r5, #0]                    /* memory */
-    ldr r3, [sp, #36]                   /* spill */
-    mov r5, r7                          /* spill */
+    orr.w r6, lr, lr                    /* clear fixsliced.duo:47 */
+    and.w r6, r9, #0xff000000
+    eor.w r6, r7, r6
+    add.w r4, r4, #1                    /* control fixsliced.duo:45 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:48 */
+    str r6, [r5, #4]                    /* memory */
+    add.w r1, r1, #8                    /* control fixsliced.duo:45 */
+    add.w r5, r5, #8                    /* control */
+    subs.w r2, r2, #1                   /* control */
     bne.w .Lduo_store.4_1               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #44]                   /* memory fixsliced.duo:50 */
-    ldr r3, [sp, #52]                   /* memory */
-    ldr r0, [sp, #48]                   /* memory */
-    ldr r2, [sp, #56]                   /* memory */
-    ldr r4, [sp, #60]                   /* memory */
-    ldr r6, [sp, #68]                   /* memory */
-    ldr r5, [sp, #64]                   /* memory */
-    ldr r7, [sp, #72]                   /* memory */
+    ldr r1, [sp, #0]                    /* clear fixsliced.duo:50 */
+    ldr r1, [sp, #48]                   /* memory */
+    ldr r3, [sp, #56]                   /* memory */
+    ldr r8, [sp, #52]                   /* memory */
+    ldr r0, [sp, #60]                   /* memory */
+    ldr r4, [sp, #64]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #72]                   /* memory */
+    ldr r2, [sp, #68]                   /* memory */
+    ldr r5, [sp, #76]                   /* memory */
     str lr, [sp, #36]                   /* spill */
-    str r2, [sp, #4]                    /* spill */
-    str r5, [sp, #8]                    /* spill */
-    str r5, [sp, #12]                   /* spill */
+    str r0, [sp, #4]                    /* spill */
+    str r2, [sp, #8]                    /* spill */
+    str r2, [sp, #12]                   /* spill */
+    str r5, [sp, #16]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
+    mov r7, r8                          /* spill */
+    mov r9, r0                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r7, [sp, #16]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r7, [sp, #20]                   /* spill */
-    mov r7, r0                          /* spill */
-    mov r8, r0                          /* spill */
-    mov r9, r2                          /* spill */
-    orr.w r0, lr, lr                    /* clear */
     mov r0, r1                          /* spill */
-    orr.w r2, lr, lr                    /* clear */
     mov r2, r3                          /* spill */
     mov r12, r4                         /* spill */
+    orr.w r5, lr, lr                    /* clear */
     mov r5, r6                          /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #28]                   /* spill schedule.duo:14 */
-    ldr r5, [lr, #0]                    /* memory */
-    ldr r6, [sp, #4]                    /* spill */
-    str r9, [sp, #40]                   /* spill */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
+    ldr r10, [lr, #0]                   /* memory */
+    str r9, [sp, #40]                   /* spill stored.duo:11 */
+    eor.w r7, r7, r10
+    ldr r9, [sp, #4]                    /* spill */
+    str lr, [sp, #0]                    /* clear schedule.duo:14 */
+    orr.w lr, lr, lr                    /* clear */
+    str r6, [sp, #44]                   /* spill */
+    eor.w r6, r9, r10                   /* stored.duo:11 */
     ldr r9, [sp, #32]                   /* spill schedule.duo:14 */
+    ldr r10, [lr, #4]                   /* memory */
     str lr, [r9, #0]                    /* clear */
     str r6, [r9, #0]                    /* memory */
-    orr.w r6, lr, lr                    /* clear stored.duo:11 */
-    eor.w r6, r7, r5
-    ldr r5, [lr, #4]                    /* memory schedule.duo:14 */
-    ldr r7, [sp, #20]                   /* spill stored.duo:11 */
-    str lr, [r9, #4]                    /* clear schedule.duo:14 */
-    str r6, [r9, #4]                    /* memory */
-    eor.w r7, r7, r5                    /* stored.duo:11 */
-    ldr r6, [lr, #8]                    /* memory schedule.duo:14 */
+    eor.w r6, r8, r10                   /* stored.duo:11 */
+    orr.w r8, lr, lr                    /* clear schedule.duo:14 */
+    ldr r8, [sp, #12]                   /* spill */
+    str lr, [r9, #4]                    /* clear */
+    str r7, [r9, #4]                    /* memory */
+    eor.w r7, r8, r10                   /* stored.duo:11 */
+    ldr r8, [lr, #8]                    /* memory schedule.duo:14 */
+    ldr r10, [lr, #12]                  /* memory */
     str lr, [r9, #8]                    /* clear */
     str r7, [r9, #8]                    /* memory */
-    eor.w r7, r2, r6                    /* stored.duo:11 */
-    eor.w r8, r8, r5
-    ldr r2, [lr, #12]                   /* memory schedule.duo:14 */
-    ldr r5, [lr, #16]                   /* memory */
+    eor.w r7, r12, r8                   /* stored.duo:11 */
+    eor.w r3, r3, r10
+    eor.w r8, r11, r8
+    eor.w r0, r0, r10
+    ldr r10, [sp, #24]                  /* spill schedule.duo:14 */
+    ldr r11, [lr, #16]                  /* memory */
+    orr.w r12, lr, lr                   /* clear stored.duo:11 */
+    ldr r12, [sp, #16]                  /* spill */
+    str lr, [r9, #12]                   /* clear schedule.duo:14 */
+    str r6, [r9, #12]                   /* memory */
+    eor.w r6, r10, r11                  /* stored.duo:11 */
+    ldr r10, [lr, #20]                  /* memory schedule.duo:14 */
     str lr, [r9, #16]                   /* clear */
     str r7, [r9, #16]                   /* memory */
-    str lr, [r9, #12]                   /* clear */
-    str r8, [r9, #12]                   /* memory */
-    eor.w r3, r3, r2                    /* stored.duo:11 */
-    eor.w r12, r12, r6
-    str lr, [r9, #20]                   /* clear schedule.duo:14 */
-    str r12, [r9, #20]                  /* memory */
-    str lr, [r9, #24]                   /* clear */
+    eor.w r4, r4, r10                   /* stored.duo:11 */
+    eor.w r7, r12, r11
+    eor.w r2, r2, r10
+    ldr r10, [lr, #24]                  /* memory schedule.duo:14 */
+    ldr r11, [sp, #44]                  /* spill */
+    ldr r12, [lr, #28]                  /* memory */
+    str lr, [r9, #20]                   /* clear */
+    str r8, [r9, #20]                   /* memory */
+    eor.w r5, r5, r10                   /* stored.duo:11 */
+    ldr r8, [sp, #40]                   /* spill */
+    str lr, [r9, #24]                   /* clear schedule.duo:14 */
     str r3, [r9, #24]                   /* memory */
-    eor.w r10, r10, r2                  /* stored.duo:11 */
-    ldr r2, [sp, #24]                   /* spill */
-    ldr r3, [lr, #20]                   /* memory schedule.duo:14 */
-    ldr r12, [sp, #16]                  /* spill */
-    ldr r6, [lr, #24]                   /* memory */
-    ldr r8, [lr, #28]                   /* memory */
-    eor.w r2, r2, r5                    /* stored.duo:11 */
+    eor.w r3, r11, r12                  /* stored.duo:11 */
+    str lr, [r9, #28]                   /* clear schedule.duo:14 */
+    str r0, [r9, #28]                   /* memory */
+    eor.w r0, r1, r10                   /* stored.duo:11 */
     str lr, [r9, #32]                   /* clear schedule.duo:14 */
-    str r2, [r9, #32]                   /* memory */
-    str lr, [r9, #28]                   /* clear */
-    str r10, [r9, #28]                  /* memory */
-    eor.w r4, r4, r3                    /* stored.duo:11 */
-    eor.w r12, r12, r5
+    str r6, [r9, #32]                   /* memory */
+    eor.w r1, r8, r12                   /* stored.duo:11 */
     str lr, [r9, #36]                   /* clear schedule.duo:14 */
-    str r12, [r9, #36]                  /* memory */
+    str r7, [r9, #36]                   /* memory */
     str lr, [r9, #40]                   /* clear */
     str r4, [r9, #40]                   /* memory */
-    eor.w r0, r0, r3                    /* stored.duo:11 */
-    ldr r2, [sp, #12]                   /* spill */
-    ldr r3, [sp, #40]                   /* spill */
-    str lr, [r9, #44]                   /* clear schedule.duo:14 */
-    str r0, [r9, #44]                   /* memory */
-    eor.w r2, r2, r6                    /* stored.duo:11 */
-    str lr, [r9, #48]                   /* clear schedule.duo:14 */
-    str r2, [r9, #48]                   /* memory */
-    eor.w r1, r1, r8                    /* stored.duo:11 */
-    eor.w r11, r11, r6
-    str lr, [r9, #56]                   /* clear schedule.duo:14 */
-    str r1, [r9, #56]                   /* memory */
+    str lr, [r9, #48]                   /* clear */
+    str r5, [r9, #48]                   /* memory */
+    str lr, [r9, #56]                   /* clear */
+    str r3, [r9, #56]                   /* memory */
+    str lr, [r9, #44]                   /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [r9, #44]                   /* memory */
     str lr, [r9, #52]                   /* clear */
-    str r11, [r9, #52]                  /* memory */
-    eor.w r3, r3, r8                    /* stored.duo:11 */
-    str lr, [r9, #60]                   /* clear schedule.duo:14 */
-    str r3, [r9, #60]                   /* memory */
+    str r0, [r9, #52]                   /* memory */
+    str lr, [r9, #60]                   /* clear */
+    str r1, [r9, #60]                   /* memory */
     ldr lr, [sp, #36]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -1053,8 +1066,8 @@ duo_store.4:
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 14518 modelled cycles, 636 stack bytes, 3982 code bytes
- * 12581 instructions run: 6232 logic, 2254 spill, 1580 clear, 1362 memory, 1153 control
+ * 14168 modelled cycles, 644 stack bytes, 4130 code bytes
+ * 12737 instructions run: 6232 logic, 2083 spill, 1907 clear, 1362 memory, 1153 control
  */
     .section .text.duo_aes128_expand, "ax", %progbits
     .balign 4
@@ -1062,7 +1075,7 @@ duo_store.4:
     .type duo_aes128_expand, %function
 duo_aes128_expand:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:16 */
-    sub.w sp, sp, #600                  /* control */
+    sub.w sp, sp, #608                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1079,7 +1092,9 @@ duo_aes128_expand:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    add.w r12, sp, #32                  /* control */
     mov.w lr, #9                        /* control */
 .Lduo_aes128_expand_enter:
     str lr, [r12, #0]                   /* clear */
@@ -1104,95 +1119,97 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    add.w r3, sp, #248                  /* control */
+    add.w r3, sp, #256                  /* control */
 .Lduo_aes128_expand_1:
-    ldr r12, [sp, #0]                   /* clear schedule.duo:34 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:34 */
+    ldr r12, [sp, #0]                   /* clear */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
-    add.w r12, r1, #8                   /* control */
-    add.w r4, r3, #8                    /* control */
     subs.w lr, lr, #1                   /* control */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r1, #4]                    /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [r1, #4]                    /* memory */
+    add.w r1, r1, #8                    /* control */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r5, [r3, #4]                    /* memory */
-    mov r1, r12                         /* spill */
-    mov r3, r4                          /* spill */
+    str r4, [r3, #4]                    /* memory */
+    add.w r3, r3, #8                    /* control */
     bne.w .Lduo_aes128_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #10                       /* control */
-    add.w r1, sp, #248                  /* control */
+    add.w r1, sp, #256                  /* control */
     movw r3, #:lower16:duo_table.0      /* control */
     movt r3, #:upper16:duo_table.0      /* control */
 .Lduo_aes128_expand_3:
-    ldr r4, [sp, #0]                    /* clear schedule.duo:37 */
+    orr.w r4, lr, lr                    /* clear schedule.duo:37 */
+    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r1, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     ror.w r4, r4, #8
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r1, #28]                   /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r1, #28]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    ror.w r5, r5, #8
-    str r0, [sp, #228]                  /* spill */
-    str r2, [sp, #232]                  /* spill */
-    str lr, [sp, #236]                  /* spill */
-    str r3, [sp, #240]                  /* spill */
-    str r1, [sp, #244]                  /* spill */
-    mov r1, r5                          /* spill */
+    ror.w r12, r12, #8
+    str r0, [sp, #236]                  /* spill */
+    str r2, [sp, #240]                  /* spill */
+    str lr, [sp, #244]                  /* spill */
+    str r3, [sp, #248]                  /* spill */
+    str r1, [sp, #252]                  /* spill */
+    mov r1, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r4                          /* spill */
     bl duo_sub_word.2                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #240]                  /* spill */
-    ldr r0, [lr, #0]                    /* memory */
-    eor.w r0, r0, #0x63636363           /* control */
-    eor.w r0, r5, r0
-    mov.w r1, #4                        /* control */
-    ldr r2, [sp, #244]                  /* spill */
-    mov r3, r2                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #236]                  /* spill */
-    ldr r5, [sp, #228]                  /* spill */
-    ldr r6, [sp, #232]                  /* spill */
+    ldr lr, [sp, #248]                  /* spill */
+    ldr r2, [lr, #0]                    /* memory */
+    eor.w r2, r2, #0x63636363           /* control */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r2
+    mov.w r2, #4                        /* control */
+    ldr r3, [sp, #252]                  /* spill */
+    mov r4, r3                          /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #244]                  /* spill */
+    ldr r6, [sp, #236]                  /* spill */
+    ldr r7, [sp, #240]                  /* spill */
 .Lduo_aes128_expand_4:
-    orr.w r7, lr, lr                    /* clear schedule.duo:25 */
-    ldr r7, [r2, #0]                    /* memory */
+    orr.w r8, lr, lr                    /* clear schedule.duo:25 */
+    ldr r8, [r3, #0]                    /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [r3, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r7
-    str r0, [r2, #32]                   /* memory schedule.duo:26 */
-    add.w r7, r2, #8                    /* control schedule.duo:24 */
-    subs.w r1, r1, #1                   /* control */
-    ldr r9, [sp, #0]                    /* clear schedule.duo:25 */
-    ldr r9, [r2, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r9
+    eor.w r0, r0, r8
+    str r0, [r3, #32]                   /* memory schedule.duo:26 */
+    orr.w lr, lr, lr                    /* clear schedule.duo:25 */
+    eor.w r1, r1, r9
     str lr, [sp, #0]                    /* clear schedule.duo:26 */
-    str r8, [r2, #36]                   /* memory */
-    mov r2, r7                          /* spill */
+    str r1, [r3, #36]                   /* memory */
+    add.w r3, r3, #8                    /* control schedule.duo:24 */
+    subs.w r2, r2, #1                   /* control */
     bne.w .Lduo_aes128_expand_4         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r1, r3, #32                   /* control schedule.duo:35 */
+    add.w r1, r4, #32                   /* control schedule.duo:35 */
     add.w r3, lr, #4                    /* control */
-    subs.w lr, r4, #1                   /* control */
-    mov r0, r5                          /* spill */
-    mov r2, r6                          /* spill */
+    subs.w lr, r5, #1                   /* control */
+    mov r0, r6                          /* spill */
+    mov r2, r7                          /* spill */
     bne.w .Lduo_aes128_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #11                       /* control */
     mov.w r1, #0                        /* control */
-    add.w r3, sp, #248                  /* control */
+    add.w r3, sp, #256                  /* control */
 .Lduo_aes128_expand_5:
-    str lr, [sp, #228]                  /* spill */
-    str r2, [sp, #232]                  /* spill */
-    str r3, [sp, #236]                  /* spill */
-    str r0, [sp, #240]                  /* spill */
-    str r1, [sp, #244]                  /* spill */
+    str lr, [sp, #236]                  /* spill */
+    str r2, [sp, #240]                  /* spill */
+    str r3, [sp, #244]                  /* spill */
+    str r0, [sp, #248]                  /* spill */
+    str r1, [sp, #252]                  /* spill */
     mov r4, r0                          /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
@@ -1200,15 +1217,16 @@ duo_aes128_expand:
     bl duo_store.4                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #244]                  /* spill schedule.duo:41 */
+    ldr r0, [sp, #252]                  /* spill schedule.duo:41 */
     add.w r1, r0, #1                    /* control */
-    ldr r3, [sp, #240]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #248]                  /* spill */
     add.w r0, r3, #64                   /* control */
-    ldr lr, [sp, #236]                  /* spill */
+    ldr lr, [sp, #244]                  /* spill */
     add.w r3, lr, #32                   /* control */
-    ldr r2, [sp, #232]                  /* spill */
+    ldr r2, [sp, #240]                  /* spill */
     add.w r2, r2, #32                   /* control */
-    ldr lr, [sp, #228]                  /* spill */
+    ldr lr, [sp, #236]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_5         /* control */
     nop                                 /* clear */
@@ -1219,7 +1237,9 @@ duo_aes128_expand:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    add.w r12, sp, #24                  /* control */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    add.w r12, sp, #32                  /* control */
     mov.w lr, #9                        /* control */
 .Lduo_aes128_expand_leave:
     str lr, [r12, #0]                   /* clear */
@@ -1257,7 +1277,7 @@ duo_aes128_expand:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #600                  /* control */
+    add.w sp, sp, #608                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1427,234 +1447,232 @@ duo_start.7:
     .balign 4
     .type duo_round.8, %function
 duo_round.8:
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    str lr, [sp, #168]                  /* spill */
+    str r0, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r0, r5, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    ldr lr, [sp, #168]                  /* spill fixsliced.duo:90 */
-    str r4, [sp, #172]                  /* spill fixsliced.duo:72 */
-    and.w r12, r5, #0x3030303
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r12, ror #24
-    ldr r12, [lr, #0]                   /* memory fixsliced.duo:90 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:72 */
-    str r2, [sp, #176]                  /* spill */
-    eor.w r12, r12, r0, ror #10         /* fixsliced.duo:90 */
-    and.w r2, r3, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r4, r3, #0x3030303
-    eor.w r2, r2, r4, ror #24
-    eor.w r3, r3, r2, ror #10           /* fixsliced.duo:84 */
-    eor.w r12, r12, r3                  /* fixsliced.duo:90 */
-    eor.w r5, r5, r0, ror #10           /* fixsliced.duo:88 */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r4, r5, #0xf0f0f0f
-    eor.w r0, r0, r4, ror #24
-    eor.w r12, r12, r0, ror #20         /* fixsliced.duo:90 */
-    ldr r0, [sp, #164]                  /* spill */
-    str r12, [r0, #0]                   /* memory */
-    and.w r12, r8, #0xfcfcfcfc          /* fixsliced.duo:72 */
-    and.w r4, r8, #0x3030303
-    str r2, [sp, #180]                  /* spill */
-    eor.w r12, r12, r4, ror #24
-    ldr r2, [lr, #4]                    /* memory fixsliced.duo:90 */
-    ldr r4, [sp, #24]                   /* spill fixsliced.duo:72 */
-    str r10, [sp, #184]                 /* spill */
-    eor.w r2, r2, r12, ror #10          /* fixsliced.duo:90 */
-    and.w r10, r4, #0xfcfcfcfc          /* fixsliced.duo:72 */
-    eor.w r8, r8, r12, ror #10          /* fixsliced.duo:88 */
-    and.w r12, r4, #0x3030303           /* fixsliced.duo:72 */
+    and.w r10, r7, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r12, r7, #0x3030303
     eor.w r10, r10, r12, ror #24
-    eor.w r4, r4, r10, ror #10          /* fixsliced.duo:84 */
-    eor.w r2, r2, r4                    /* fixsliced.duo:90 */
+    eor.w r7, r7, r10, ror #10          /* fixsliced.duo:84 */
+    ldr lr, [sp, #176]                  /* spill fixsliced.duo:90 */
+    ldr r12, [lr, #56]                  /* memory */
+    str r5, [sp, #180]                  /* spill fixsliced.duo:72 */
+    eor.w r5, r12, r10, ror #10         /* fixsliced.duo:90 */
+    str r5, [sp, #188]                  /* spill fixsliced.duo:72 */
+    and.w r5, r4, #0xfcfcfcfc
+    ldr r10, [lr, #0]                   /* memory fixsliced.duo:90 */
+    str r3, [sp, #192]                  /* spill fixsliced.duo:72 */
+    and.w r3, r4, #0x3030303
+    eor.w r3, r5, r3, ror #24
+    eor.w r4, r4, r3, ror #10           /* fixsliced.duo:84 */
+    ldr r5, [lr, #60]                   /* memory fixsliced.duo:90 */
+    eor.w r3, r5, r3, ror #10
+    and.w r5, r6, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r12, r6, #0x3030303
+    eor.w r5, r5, r12, ror #24
+    eor.w r6, r6, r5, ror #10           /* fixsliced.duo:88 */
+    eor.w r5, r10, r5, ror #10          /* fixsliced.duo:90 */
+    eor.w r5, r5, r7
+    and.w r10, r8, #0x3030303           /* fixsliced.duo:72 */
+    and.w r12, r8, #0xfcfcfcfc
+    eor.w r10, r12, r10, ror #24
+    eor.w r8, r8, r10, ror #10          /* fixsliced.duo:88 */
+    ldr r12, [lr, #4]                   /* memory fixsliced.duo:90 */
+    str r3, [sp, #184]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r12, r10, ror #10         /* fixsliced.duo:90 */
+    and.w r10, r6, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r6, #0xf0f0f0f
+    eor.w r10, r10, r12, ror #24
+    eor.w r5, r5, r10, ror #20          /* fixsliced.duo:90 */
+    ldr r10, [sp, #172]                 /* spill */
+    str r5, [r10, #0]                   /* memory */
+    and.w r5, r8, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r6, r7, r6                    /* fixsliced.duo:89 */
+    eor.w r3, r3, r4                    /* fixsliced.duo:90 */
     and.w r12, r8, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    eor.w r5, r12, r5, ror #24
+    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:90 */
+    eor.w r5, r8, r4                    /* fixsliced.duo:89 */
+    ldr r8, [sp, #8]                    /* spill fixsliced.duo:72 */
+    str r9, [sp, #196]                  /* spill */
+    str r3, [r10, #4]                   /* memory fixsliced.duo:90 */
+    and.w r3, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r9, r8, #0x3030303
+    eor.w r3, r3, r9, ror #24
+    eor.w r8, r8, r3, ror #10           /* fixsliced.duo:88 */
+    ldr r9, [lr, #8]                    /* memory fixsliced.duo:90 */
+    ldr r12, [sp, #12]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r9, r3, ror #10           /* fixsliced.duo:90 */
+    eor.w r3, r3, r6
+    and.w r6, r12, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r9, r12, #0x3030303
+    eor.w r6, r6, r9, ror #24
+    eor.w r9, r12, r6, ror #10          /* fixsliced.duo:88 */
+    ldr r12, [lr, #12]                  /* memory fixsliced.duo:90 */
+    eor.w r6, r12, r6, ror #10
+    eor.w r5, r6, r5
+    and.w r6, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r8, #0xf0f0f0f
+    eor.w r6, r6, r12, ror #24
+    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:90 */
+    and.w r12, r9, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    ldr r6, [sp, #16]                   /* spill */
+    str r3, [r10, #8]                   /* memory fixsliced.duo:90 */
+    and.w r3, r9, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r3, r12, r3, ror #24
+    eor.w r3, r5, r3, ror #20           /* fixsliced.duo:90 */
+    and.w r5, r6, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r12, r6, #0x3030303
+    eor.w r5, r5, r12, ror #24
+    eor.w r6, r6, r5, ror #10           /* fixsliced.duo:88 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
     str lr, [sp, #0]                    /* clear */
-    str r11, [sp, #188]                 /* spill */
-    and.w r11, r8, #0xf0f0f0f
-    eor.w r12, r12, r11, ror #24
-    eor.w r2, r2, r12, ror #20          /* fixsliced.duo:90 */
-    ldr r12, [sp, #4]                   /* spill fixsliced.duo:72 */
-    str r2, [r0, #4]                    /* memory fixsliced.duo:90 */
-    and.w r2, r12, #0xfcfcfcfc          /* fixsliced.duo:72 */
-    and.w r11, r12, #0x3030303
-    eor.w r2, r2, r11, ror #24
-    ldr r11, [lr, #8]                   /* memory fixsliced.duo:90 */
-    str r10, [sp, #192]                 /* spill */
-    eor.w r11, r11, r2, ror #10
-    eor.w r5, r5, r3                    /* fixsliced.duo:89 */
-    eor.w r11, r11, r5                  /* fixsliced.duo:90 */
-    eor.w r12, r12, r2, ror #10         /* fixsliced.duo:88 */
-    and.w r2, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r5, r12, #0xf0f0f0f
-    eor.w r2, r2, r5, ror #24
-    eor.w r11, r11, r2, ror #20         /* fixsliced.duo:90 */
-    str r11, [r0, #8]                   /* memory */
-    and.w r2, r1, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r5, r1, #0x3030303
-    eor.w r2, r2, r5, ror #24
-    eor.w r8, r8, r4                    /* fixsliced.duo:89 */
-    eor.w r1, r1, r2, ror #10           /* fixsliced.duo:88 */
-    and.w r5, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r10, r1, #0xf0f0f0f
-    eor.w r5, r5, r10, ror #24
-    ldr r10, [lr, #16]                  /* memory fixsliced.duo:90 */
-    ldr r11, [lr, #12]                  /* memory */
-    eor.w r11, r11, r2, ror #10
-    eor.w r11, r11, r8
-    eor.w r11, r11, r5, ror #20
-    ldr r2, [sp, #16]                   /* spill fixsliced.duo:72 */
-    ldr r5, [lr, #20]                   /* memory fixsliced.duo:90 */
-    str lr, [sp, #0]                    /* clear */
-    str r11, [r0, #12]                  /* memory */
+    str r3, [r10, #12]                  /* memory */
+    eor.w r3, r12, r5, ror #10
+    eor.w r3, r3, r8
     and.w r8, r2, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r11, r2, #0x3030303
-    eor.w r8, r8, r11, ror #24
-    eor.w r10, r10, r8, ror #10         /* fixsliced.duo:90 */
-    eor.w r10, r10, r12
-    eor.w r2, r2, r8, ror #10           /* fixsliced.duo:88 */
-    and.w r12, r2, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r5, r2, #0x3030303
+    and.w r12, r6, #0xf0f0f0f0
+    eor.w r5, r8, r5, ror #24
+    eor.w r2, r2, r5, ror #10           /* fixsliced.duo:88 */
+    ldr r8, [sp, #0]                    /* clear fixsliced.duo:90 */
+    ldr r8, [lr, #20]                   /* memory */
+    eor.w r5, r8, r5, ror #10
+    eor.w r5, r5, r9
+    and.w r8, r6, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r8, r12, r8, ror #24
+    eor.w r6, r6, r7                    /* fixsliced.duo:89 */
+    eor.w r3, r3, r8, ror #20           /* fixsliced.duo:90 */
+    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
     and.w r8, r2, #0xf0f0f0f
-    eor.w r12, r12, r8, ror #24
-    eor.w r10, r10, r12, ror #20        /* fixsliced.duo:90 */
-    str r10, [r0, #16]                  /* memory */
-    eor.w r2, r2, r3                    /* fixsliced.duo:89 */
-    ldr r12, [sp, #20]                  /* spill fixsliced.duo:72 */
-    ldr r8, [lr, #24]                   /* memory fixsliced.duo:90 */
-    and.w r11, r12, #0xfcfcfcfc         /* fixsliced.duo:72 */
-    and.w r10, r12, #0x3030303
-    eor.w r11, r11, r10, ror #24
-    eor.w r5, r5, r11, ror #10          /* fixsliced.duo:90 */
-    eor.w r5, r5, r1
-    eor.w r12, r12, r11, ror #10        /* fixsliced.duo:88 */
-    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r10, r12, #0xf0f0f0f
-    eor.w r1, r1, r10, ror #24
-    ldr r10, [sp, #12]                  /* spill */
-    and.w r11, r10, #0xfcfcfcfc
-    eor.w r5, r5, r1, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r10, #0x3030303           /* fixsliced.duo:72 */
-    eor.w r11, r11, r1, ror #24
-    eor.w r8, r8, r11, ror #10          /* fixsliced.duo:90 */
-    eor.w r8, r8, r2
-    eor.w r10, r10, r11, ror #10        /* fixsliced.duo:88 */
-    and.w r1, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r2, r10, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r8, r8, r1, ror #20           /* fixsliced.duo:90 */
-    str r8, [r0, #24]                   /* memory */
-    str r5, [r0, #20]                   /* memory */
+    eor.w r8, r9, r8, ror #24
+    eor.w r5, r5, r8, ror #20           /* fixsliced.duo:90 */
+    ldr r8, [sp, #20]                   /* spill fixsliced.duo:72 */
+    ldr r9, [lr, #24]                   /* memory fixsliced.duo:90 */
+    str r3, [r10, #16]                  /* memory */
+    eor.w r2, r2, r4                    /* fixsliced.duo:89 */
+    and.w r3, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r12, r8, #0x3030303
+    eor.w r3, r3, r12, ror #24
+    eor.w r8, r8, r3, ror #10           /* fixsliced.duo:88 */
+    eor.w r3, r9, r3, ror #10           /* fixsliced.duo:90 */
+    ldr r9, [sp, #24]                   /* spill */
+    ldr r12, [lr, #28]                  /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r5, [r10, #20]                  /* memory */
+    eor.w r3, r3, r6
+    and.w r5, r9, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r6, r9, #0x3030303
+    eor.w r5, r5, r6, ror #24
+    eor.w r6, r9, r5, ror #10           /* fixsliced.duo:88 */
+    eor.w r5, r12, r5, ror #10          /* fixsliced.duo:90 */
+    eor.w r2, r5, r2
+    and.w r5, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r8, #0xf0f0f0f
+    eor.w r5, r5, r9, ror #24
+    eor.w r8, r8, r7                    /* fixsliced.duo:89 */
+    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:90 */
+    and.w r9, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r5, r6, #0xf0f0f0f
+    eor.w r5, r9, r5, ror #24
+    eor.w r2, r2, r5, ror #20           /* fixsliced.duo:90 */
+    eor.w r5, r6, r4                    /* fixsliced.duo:89 */
+    and.w r6, r0, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r9, r0, #0x3030303
+    eor.w r6, r6, r9, ror #24
+    eor.w r0, r0, r6, ror #10           /* fixsliced.duo:88 */
+    ldr r9, [lr, #32]                   /* memory fixsliced.duo:90 */
+    str r3, [r10, #24]                  /* memory */
+    eor.w r3, r9, r6, ror #10
+    eor.w r3, r3, r8
+    and.w r8, r11, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r6, r11, #0x3030303
+    eor.w r6, r8, r6, ror #24
+    and.w r8, r0, #0xf0f0f0f0
+    and.w r9, r0, #0xf0f0f0f
+    eor.w r8, r8, r9, ror #24
+    eor.w r3, r3, r8, ror #20           /* fixsliced.duo:90 */
+    str r3, [r10, #32]                  /* memory */
+    str r2, [r10, #28]                  /* memory */
+    eor.w r2, r11, r6, ror #10          /* fixsliced.duo:88 */
+    ldr r3, [lr, #40]                   /* memory fixsliced.duo:90 */
+    ldr r8, [lr, #36]                   /* memory */
+    ldr r9, [sp, #196]                  /* spill */
+    ldr r12, [lr, #44]                  /* memory */
+    eor.w r6, r8, r6, ror #10
+    eor.w r5, r6, r5
+    and.w r6, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r8, r2, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r5, r5, r6, ror #20           /* fixsliced.duo:90 */
+    str r5, [r10, #36]                  /* memory */
+    and.w r5, r1, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r6, r1, #0x3030303
+    eor.w r5, r5, r6, ror #24
+    eor.w r1, r1, r5, ror #10           /* fixsliced.duo:88 */
+    eor.w r3, r3, r5, ror #10           /* fixsliced.duo:90 */
+    eor.w r0, r3, r0
+    and.w r3, r9, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r5, r9, #0x3030303
+    eor.w r3, r3, r5, ror #24
+    eor.w r5, r9, r3, ror #10           /* fixsliced.duo:88 */
+    eor.w r3, r12, r3, ror #10          /* fixsliced.duo:90 */
+    eor.w r2, r3, r2
+    and.w r3, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r6, r1, #0xf0f0f0f
+    ldr r8, [sp, #192]                  /* spill */
+    ldr r9, [sp, #188]                  /* spill fixsliced.duo:90 */
+    ldr r12, [lr, #48]                  /* memory */
+    eor.w r3, r3, r6, ror #24           /* fixsliced.duo:72 */
+    eor.w r0, r0, r3, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #40]                  /* memory */
+    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r3, r5, #0xf0f0f0f
+    eor.w r0, r0, r3, ror #24
+    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r2, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r3, r8, #0x3030303
+    eor.w r2, r2, r3, ror #24
+    eor.w r3, r8, r2, ror #10           /* fixsliced.duo:88 */
+    eor.w r6, r9, r3                    /* fixsliced.duo:90 */
+    ldr r9, [sp, #180]                  /* spill */
+    ldr r8, [lr, #52]                   /* memory */
+    ldr r11, [sp, #184]                 /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [r10, #44]                  /* memory */
+    eor.w r0, r12, r2, ror #10
+    eor.w r0, r0, r1
     and.w r1, r9, #0xfcfcfcfc           /* fixsliced.duo:72 */
     and.w r2, r9, #0x3030303
     eor.w r1, r1, r2, ror #24
-    ldr r2, [lr, #28]                   /* memory fixsliced.duo:90 */
-    ldr r5, [lr, #32]                   /* memory */
-    eor.w r2, r2, r1, ror #10
-    eor.w r12, r12, r4                  /* fixsliced.duo:89 */
-    eor.w r2, r2, r12                   /* fixsliced.duo:90 */
-    eor.w r9, r9, r1, ror #10           /* fixsliced.duo:88 */
-    and.w r1, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r9, #0xf0f0f0f
-    eor.w r1, r1, r12, ror #24
-    eor.w r2, r2, r1, ror #20           /* fixsliced.duo:90 */
-    str r2, [r0, #28]                   /* memory */
-    and.w r1, r6, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r2, r6, #0x3030303
+    eor.w r2, r9, r1, ror #10           /* fixsliced.duo:88 */
+    eor.w r9, r11, r2                   /* fixsliced.duo:90 */
+    eor.w r1, r8, r1, ror #10
+    eor.w r1, r1, r5
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r3, r3, #0xf0f0f0f
+    eor.w r3, r5, r3, ror #24
+    eor.w r0, r0, r3, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #48]                  /* memory */
+    and.w r0, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r0, r0, r2, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r2, r7, #0xf0f0f0f
     eor.w r1, r1, r2, ror #24
-    eor.w r5, r5, r1, ror #10           /* fixsliced.duo:90 */
-    eor.w r10, r10, r3                  /* fixsliced.duo:89 */
-    eor.w r5, r5, r10                   /* fixsliced.duo:90 */
-    eor.w r6, r6, r1, ror #10           /* fixsliced.duo:88 */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r2, r6, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r5, r5, r1, ror #20           /* fixsliced.duo:90 */
-    str r5, [r0, #32]                   /* memory */
-    and.w r1, r7, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r2, r7, #0x3030303
-    eor.w r1, r1, r2, ror #24
-    eor.w r9, r9, r4                    /* fixsliced.duo:89 */
-    eor.w r7, r7, r1, ror #10           /* fixsliced.duo:88 */
-    and.w r2, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r7, #0xf0f0f0f
-    eor.w r2, r2, r12, ror #24
-    ldr r12, [sp, #188]                 /* spill */
-    ldr r5, [lr, #36]                   /* memory fixsliced.duo:90 */
-    ldr r8, [lr, #40]                   /* memory */
-    ldr r10, [sp, #184]                 /* spill fixsliced.duo:72 */
-    and.w r11, r12, #0xfcfcfcfc
-    eor.w r5, r5, r1, ror #10           /* fixsliced.duo:90 */
-    eor.w r5, r5, r9
-    eor.w r5, r5, r2, ror #20
-    and.w r1, r12, #0x3030303           /* fixsliced.duo:72 */
-    eor.w r11, r11, r1, ror #24
-    eor.w r8, r8, r11, ror #10          /* fixsliced.duo:90 */
-    eor.w r8, r8, r6
-    eor.w r12, r12, r11, ror #10        /* fixsliced.duo:88 */
-    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r2, r12, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r8, r8, r1, ror #20           /* fixsliced.duo:90 */
-    str r8, [r0, #40]                   /* memory */
-    str r5, [r0, #36]                   /* memory */
-    and.w r1, r10, #0xfcfcfcfc          /* fixsliced.duo:72 */
-    and.w r2, r10, #0x3030303
-    eor.w r1, r1, r2, ror #24
-    ldr r2, [lr, #44]                   /* memory fixsliced.duo:90 */
-    ldr r5, [lr, #48]                   /* memory */
-    ldr r6, [sp, #176]                  /* spill fixsliced.duo:72 */
-    eor.w r2, r2, r1, ror #10           /* fixsliced.duo:90 */
-    eor.w r2, r2, r7
-    eor.w r10, r10, r1, ror #10         /* fixsliced.duo:88 */
-    and.w r1, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r7, r10, #0xf0f0f0f
-    eor.w r1, r1, r7, ror #24
-    eor.w r2, r2, r1, ror #20           /* fixsliced.duo:90 */
-    str r2, [r0, #44]                   /* memory */
-    and.w r1, r6, #0xfcfcfcfc           /* fixsliced.duo:72 */
-    and.w r2, r6, #0x3030303
-    eor.w r1, r1, r2, ror #24
-    eor.w r5, r5, r1, ror #10           /* fixsliced.duo:90 */
-    eor.w r5, r5, r12
-    eor.w r6, r6, r1, ror #10           /* fixsliced.duo:88 */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r2, r6, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r5, r5, r1, ror #20           /* fixsliced.duo:90 */
-    str r5, [r0, #48]                   /* memory */
-    and.w r1, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    ldr r2, [lr, #52]                   /* memory fixsliced.duo:90 */
-    ldr r12, [sp, #172]                 /* spill fixsliced.duo:72 */
-    ldr r5, [lr, #56]                   /* memory fixsliced.duo:90 */
-    ldr r8, [sp, #180]                  /* spill */
-    and.w r7, r12, #0xfcfcfcfc          /* fixsliced.duo:72 */
-    and.w r9, r12, #0x3030303
-    eor.w r7, r7, r9, ror #24
-    eor.w r2, r2, r7, ror #10           /* fixsliced.duo:90 */
-    eor.w r2, r2, r10
-    eor.w r12, r12, r7, ror #10         /* fixsliced.duo:88 */
-    and.w r7, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r9, r12, #0xf0f0f0f
-    eor.w r7, r7, r9, ror #24
-    eor.w r2, r2, r7, ror #20           /* fixsliced.duo:90 */
-    eor.w r5, r5, r8, ror #10
-    eor.w r5, r5, r6
-    and.w r3, r3, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r1, r1, r3, ror #24
-    eor.w r5, r5, r1, ror #20           /* fixsliced.duo:90 */
-    str r5, [r0, #56]                   /* memory */
-    str r2, [r0, #52]                   /* memory */
-    and.w r2, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    ldr r1, [lr, #60]                   /* memory fixsliced.duo:90 */
-    ldr r3, [sp, #192]                  /* spill */
-    eor.w r1, r1, r3, ror #10
-    eor.w r1, r1, r12
-    and.w r4, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r2, r2, r4, ror #24
-    eor.w r1, r1, r2, ror #20           /* fixsliced.duo:90 */
-    str r1, [r0, #60]                   /* memory */
-    ldr lr, [sp, #160]                  /* spill */
+    eor.w r1, r6, r1, ror #20           /* fixsliced.duo:90 */
+    str r1, [r10, #56]                  /* memory */
+    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    str r0, [r10, #52]                  /* memory fixsliced.duo:90 */
+    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #24
+    eor.w r0, r9, r0, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #60]                  /* memory */
+    ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1664,187 +1682,180 @@ duo_round.8:
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    str lr, [sp, #168]                  /* spill */
+    str r0, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    ldr lr, [sp, #168]                  /* spill fixsliced.duo:90 */
-    str r4, [sp, #172]                  /* spill fixsliced.duo:72 */
-    and.w r12, r5, #0xf0f0f0f
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r12, ror #24
-    ldr r12, [lr, #0]                   /* memory fixsliced.duo:90 */
+    and.w r10, r7, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r7, #0xf0f0f0f
+    eor.w r10, r10, r12, ror #24
+    eor.w r7, r7, r10, ror #12          /* fixsliced.duo:84 */
+    ldr lr, [sp, #176]                  /* spill fixsliced.duo:90 */
+    ldr r12, [lr, #56]                  /* memory */
+    str r5, [sp, #180]                  /* spill fixsliced.duo:72 */
+    eor.w r5, r12, r10, ror #12         /* fixsliced.duo:90 */
+    and.w r12, r4, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r10, r4, #0xf0f0f0f
+    eor.w r10, r12, r10, ror #24
+    str r5, [sp, #188]                  /* spill */
+    eor.w r4, r4, r10, ror #12          /* fixsliced.duo:84 */
+    ldr r5, [lr, #0]                    /* memory fixsliced.duo:90 */
+    ldr r12, [lr, #60]                  /* memory */
+    eor.w r10, r12, r10, ror #12
+    and.w r12, r6, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    str r3, [sp, #192]                  /* spill */
+    and.w r3, r6, #0xf0f0f0f
+    eor.w r3, r12, r3, ror #24
+    ldr r12, [sp, #172]                 /* spill fixsliced.duo:90 */
     str r10, [sp, #184]                 /* spill fixsliced.duo:72 */
-    eor.w r12, r12, r0, ror #12         /* fixsliced.duo:90 */
-    and.w r4, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    str r2, [sp, #176]                  /* spill */
-    and.w r2, r3, #0xf0f0f0f
-    eor.w r4, r4, r2, ror #24
-    eor.w r3, r3, r4, ror #12           /* fixsliced.duo:84 */
-    eor.w r12, r12, r3                  /* fixsliced.duo:90 */
-    eor.w r5, r5, r0, ror #12           /* fixsliced.duo:88 */
-    eor.w r12, r12, r5, ror #16         /* fixsliced.duo:90 */
-    ldr r0, [sp, #164]                  /* spill */
-    str r12, [r0, #0]                   /* memory */
-    and.w r2, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r8, #0xf0f0f0f
-    eor.w r2, r2, r12, ror #24
-    ldr r12, [lr, #4]                   /* memory fixsliced.duo:90 */
+    eor.w r6, r6, r3, ror #12           /* fixsliced.duo:88 */
+    eor.w r3, r5, r3, ror #12           /* fixsliced.duo:90 */
+    eor.w r3, r3, r7
+    eor.w r3, r3, r6, ror #16
+    eor.w r5, r6, r7                    /* fixsliced.duo:89 */
+    and.w r6, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r10, r8, #0xf0f0f0f
+    eor.w r6, r6, r10, ror #24
+    ldr r10, [lr, #4]                   /* memory fixsliced.duo:90 */
+    str r3, [r12, #0]                   /* memory */
+    eor.w r3, r8, r6, ror #12           /* fixsliced.duo:88 */
+    eor.w r6, r10, r6, ror #12          /* fixsliced.duo:90 */
+    eor.w r6, r6, r4
+    eor.w r6, r6, r3, ror #16
+    eor.w r3, r3, r4                    /* fixsliced.duo:89 */
+    ldr r10, [sp, #8]                   /* spill fixsliced.duo:72 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    str r6, [r12, #4]                   /* memory */
+    and.w r6, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r8, r10, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r8, r10, r6, ror #12          /* fixsliced.duo:88 */
+    ldr r10, [lr, #8]                   /* memory fixsliced.duo:90 */
+    eor.w r6, r10, r6, ror #12
+    eor.w r5, r6, r5
+    eor.w r5, r5, r8, ror #16
+    ldr r6, [sp, #12]                   /* spill fixsliced.duo:72 */
+    str r5, [r12, #8]                   /* memory fixsliced.duo:90 */
+    and.w r5, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r10, r6, #0xf0f0f0f
+    eor.w r5, r5, r10, ror #24
+    eor.w r6, r6, r5, ror #12           /* fixsliced.duo:88 */
+    ldr r10, [lr, #12]                  /* memory fixsliced.duo:90 */
+    eor.w r5, r10, r5, ror #12
+    eor.w r3, r5, r3
+    eor.w r3, r3, r6, ror #16
+    ldr r5, [sp, #16]                   /* spill fixsliced.duo:72 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    str r3, [r12, #12]                  /* memory */
+    and.w r3, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r10, r5, #0xf0f0f0f
+    eor.w r3, r3, r10, ror #24
+    eor.w r5, r5, r3, ror #12           /* fixsliced.duo:88 */
+    ldr r10, [lr, #16]                  /* memory fixsliced.duo:90 */
+    eor.w r3, r10, r3, ror #12
+    eor.w r3, r3, r8
+    eor.w r3, r3, r5, ror #16
+    str r3, [r12, #16]                  /* memory */
+    eor.w r3, r5, r7                    /* fixsliced.duo:89 */
+    and.w r5, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r8, r2, #0xf0f0f0f
+    eor.w r5, r5, r8, ror #24
+    eor.w r2, r2, r5, ror #12           /* fixsliced.duo:88 */
+    ldr r10, [sp, #20]                  /* spill fixsliced.duo:72 */
+    ldr r8, [lr, #20]                   /* memory fixsliced.duo:90 */
+    eor.w r5, r8, r5, ror #12
+    eor.w r5, r5, r6
+    eor.w r5, r5, r2, ror #16
+    eor.w r2, r2, r4                    /* fixsliced.duo:89 */
+    and.w r6, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r8, r10, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r8, r10, r6, ror #12          /* fixsliced.duo:88 */
+    ldr r10, [lr, #24]                  /* memory fixsliced.duo:90 */
+    eor.w r6, r10, r6, ror #12
+    eor.w r3, r6, r3
+    eor.w r3, r3, r8, ror #16
     ldr r10, [sp, #24]                  /* spill fixsliced.duo:72 */
-    str lr, [sp, #0]                    /* clear */
-    str r4, [sp, #180]                  /* spill */
-    eor.w r4, r12, r2, ror #12          /* fixsliced.duo:90 */
-    and.w r12, r10, #0xf0f0f0f0         /* fixsliced.duo:72 */
-    str r11, [sp, #188]                 /* spill */
-    and.w r11, r10, #0xf0f0f0f
-    eor.w r12, r12, r11, ror #24
-    eor.w r10, r10, r12, ror #12        /* fixsliced.duo:84 */
-    eor.w r4, r4, r10                   /* fixsliced.duo:90 */
-    eor.w r8, r8, r2, ror #12           /* fixsliced.duo:88 */
-    eor.w r4, r4, r8, ror #16           /* fixsliced.duo:90 */
-    str r4, [r0, #4]                    /* memory */
-    eor.w r5, r5, r3                    /* fixsliced.duo:89 */
-    ldr r2, [sp, #4]                    /* spill fixsliced.duo:72 */
-    str r12, [sp, #192]                 /* spill fixsliced.duo:90 */
-    and.w r12, r2, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r4, r2, #0xf0f0f0f
-    eor.w r12, r12, r4, ror #24
-    ldr r4, [lr, #8]                    /* memory fixsliced.duo:90 */
-    ldr r11, [sp, #16]                  /* spill fixsliced.duo:72 */
-    eor.w r4, r4, r12, ror #12          /* fixsliced.duo:90 */
-    eor.w r4, r4, r5
-    eor.w r2, r2, r12, ror #12          /* fixsliced.duo:88 */
-    eor.w r4, r4, r2, ror #16           /* fixsliced.duo:90 */
-    str r4, [r0, #8]                    /* memory */
-    and.w r4, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r1, #0xf0f0f0f
-    eor.w r4, r4, r12, ror #24
-    eor.w r8, r8, r10                   /* fixsliced.duo:89 */
-    eor.w r1, r1, r4, ror #12           /* fixsliced.duo:88 */
-    and.w r12, r11, #0xf0f0f0f0         /* fixsliced.duo:72 */
-    ldr r5, [lr, #12]                   /* memory fixsliced.duo:90 */
-    eor.w r5, r5, r4, ror #12
-    eor.w r5, r5, r8
-    eor.w r5, r5, r1, ror #16
-    and.w r4, r11, #0xf0f0f0f           /* fixsliced.duo:72 */
-    eor.w r12, r12, r4, ror #24
-    ldr r4, [lr, #16]                   /* memory fixsliced.duo:90 */
-    ldr r8, [sp, #20]                   /* spill fixsliced.duo:72 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
-    str r5, [r0, #12]                   /* memory */
-    eor.w r4, r4, r12, ror #12
-    eor.w r4, r4, r2
-    eor.w r11, r11, r12, ror #12        /* fixsliced.duo:88 */
-    eor.w r4, r4, r11, ror #16          /* fixsliced.duo:90 */
-    str r4, [r0, #16]                   /* memory */
-    and.w r2, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r8, #0xf0f0f0f
-    eor.w r2, r2, r12, ror #24
-    ldr r12, [lr, #20]                  /* memory fixsliced.duo:90 */
-    ldr r4, [lr, #24]                   /* memory */
-    ldr r5, [sp, #12]                   /* spill fixsliced.duo:72 */
-    eor.w r11, r11, r3                  /* fixsliced.duo:89 */
-    eor.w r12, r12, r2, ror #12         /* fixsliced.duo:90 */
-    eor.w r12, r12, r1
-    eor.w r8, r8, r2, ror #12           /* fixsliced.duo:88 */
-    eor.w r12, r12, r8, ror #16         /* fixsliced.duo:90 */
-    and.w r1, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    eor.w r8, r8, r10                   /* fixsliced.duo:89 */
+    ldr r6, [lr, #28]                   /* memory fixsliced.duo:90 */
+    str r3, [r12, #24]                  /* memory */
+    str r5, [r12, #20]                  /* memory */
+    eor.w r3, r8, r7                    /* fixsliced.duo:89 */
+    and.w r5, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r8, r10, #0xf0f0f0f
+    eor.w r5, r5, r8, ror #24
+    eor.w r8, r10, r5, ror #12          /* fixsliced.duo:88 */
+    eor.w r5, r6, r5, ror #12           /* fixsliced.duo:90 */
+    eor.w r2, r5, r2
+    eor.w r2, r2, r8, ror #16
+    eor.w r5, r8, r4                    /* fixsliced.duo:89 */
+    and.w r6, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r8, r0, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r0, r0, r6, ror #12           /* fixsliced.duo:88 */
+    ldr r8, [lr, #32]                   /* memory fixsliced.duo:90 */
+    ldr r10, [lr, #40]                  /* memory */
+    str r2, [r12, #28]                  /* memory */
+    eor.w r2, r8, r6, ror #12
+    eor.w r2, r2, r3
+    eor.w r2, r2, r0, ror #16
+    ldr r3, [lr, #36]                   /* memory */
+    ldr r6, [lr, #44]                   /* memory */
+    str r2, [r12, #32]                  /* memory */
+    and.w r2, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r8, r11, #0xf0f0f0f
+    eor.w r2, r2, r8, ror #24
+    eor.w r8, r11, r2, ror #12          /* fixsliced.duo:88 */
+    eor.w r2, r3, r2, ror #12           /* fixsliced.duo:90 */
+    eor.w r2, r2, r5
+    eor.w r2, r2, r8, ror #16
+    and.w r3, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r5, r1, #0xf0f0f0f
+    eor.w r3, r3, r5, ror #24
+    eor.w r1, r1, r3, ror #12           /* fixsliced.duo:88 */
+    eor.w r3, r10, r3, ror #12          /* fixsliced.duo:90 */
+    eor.w r0, r3, r0
+    eor.w r0, r0, r1, ror #16
+    str r0, [r12, #40]                  /* memory */
+    and.w r0, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r3, r9, #0xf0f0f0f
+    ldr r5, [sp, #192]                  /* spill fixsliced.duo:90 */
+    ldr r10, [sp, #188]                 /* spill */
+    str r2, [r12, #36]                  /* memory */
     and.w r2, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
-    str r12, [r0, #20]                  /* memory */
-    and.w r12, r5, #0xf0f0f0f           /* fixsliced.duo:72 */
-    eor.w r2, r2, r12, ror #24
-    eor.w r4, r4, r2, ror #12           /* fixsliced.duo:90 */
-    eor.w r4, r4, r11
-    eor.w r5, r5, r2, ror #12           /* fixsliced.duo:88 */
-    eor.w r4, r4, r5, ror #16           /* fixsliced.duo:90 */
-    str r4, [r0, #24]                   /* memory */
-    and.w r2, r9, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r1, r1, r2, ror #24
-    ldr r2, [lr, #28]                   /* memory fixsliced.duo:90 */
-    ldr r4, [lr, #32]                   /* memory */
-    ldr r11, [sp, #188]                 /* spill fixsliced.duo:72 */
-    eor.w r2, r2, r1, ror #12           /* fixsliced.duo:90 */
-    eor.w r2, r2, r8
-    eor.w r9, r9, r1, ror #12           /* fixsliced.duo:88 */
-    eor.w r2, r2, r9, ror #16           /* fixsliced.duo:90 */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r6, #0xf0f0f0f
-    eor.w r1, r1, r12, ror #24
-    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:90 */
-    eor.w r5, r5, r3                    /* fixsliced.duo:89 */
-    eor.w r4, r4, r5                    /* fixsliced.duo:90 */
-    eor.w r6, r6, r1, ror #12           /* fixsliced.duo:88 */
-    eor.w r4, r4, r6, ror #16           /* fixsliced.duo:90 */
-    str r4, [r0, #32]                   /* memory */
-    str r2, [r0, #28]                   /* memory */
-    and.w r2, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r1, r7, #0xf0f0f0f
-    eor.w r2, r2, r1, ror #24
-    eor.w r9, r9, r10                   /* fixsliced.duo:89 */
-    eor.w r7, r7, r2, ror #12           /* fixsliced.duo:88 */
-    and.w r1, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    ldr r12, [lr, #36]                  /* memory fixsliced.duo:90 */
-    ldr r4, [lr, #40]                   /* memory */
-    ldr r5, [sp, #184]                  /* spill fixsliced.duo:72 */
-    ldr r8, [lr, #44]                   /* memory fixsliced.duo:90 */
-    eor.w r12, r12, r2, ror #12
-    eor.w r12, r12, r9
-    eor.w r12, r12, r7, ror #16
-    str r12, [r0, #36]                  /* memory */
-    and.w r2, r11, #0xf0f0f0f           /* fixsliced.duo:72 */
-    eor.w r1, r1, r2, ror #24
-    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:90 */
-    eor.w r4, r4, r6
-    eor.w r11, r11, r1, ror #12         /* fixsliced.duo:88 */
-    eor.w r4, r4, r11, ror #16          /* fixsliced.duo:90 */
-    str r4, [r0, #40]                   /* memory */
-    and.w r2, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r1, r5, #0xf0f0f0f
-    eor.w r2, r2, r1, ror #24
-    ldr r1, [lr, #48]                   /* memory fixsliced.duo:90 */
-    ldr r12, [sp, #176]                 /* spill fixsliced.duo:72 */
-    ldr r4, [lr, #52]                   /* memory fixsliced.duo:90 */
-    ldr r6, [sp, #172]                  /* spill fixsliced.duo:72 */
-    ldr r9, [lr, #56]                   /* memory fixsliced.duo:90 */
-    eor.w r8, r8, r2, ror #12
-    eor.w r8, r8, r7
-    and.w r7, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    eor.w r5, r5, r2, ror #12           /* fixsliced.duo:88 */
-    eor.w r8, r8, r5, ror #16           /* fixsliced.duo:90 */
-    and.w r2, r12, #0xf0f0f0f           /* fixsliced.duo:72 */
-    eor.w r7, r7, r2, ror #24
-    eor.w r1, r1, r7, ror #12           /* fixsliced.duo:90 */
-    eor.w r1, r1, r11
-    eor.w r12, r12, r7, ror #12         /* fixsliced.duo:88 */
-    eor.w r1, r1, r12, ror #16          /* fixsliced.duo:90 */
-    str r1, [r0, #48]                   /* memory */
-    str r8, [r0, #44]                   /* memory */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r7, r6, #0xf0f0f0f
-    eor.w r1, r1, r7, ror #24
-    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:90 */
-    eor.w r4, r4, r5
-    eor.w r6, r6, r1, ror #12           /* fixsliced.duo:88 */
-    eor.w r4, r4, r6, ror #16           /* fixsliced.duo:90 */
-    str r4, [r0, #52]                   /* memory */
-    ldr r1, [sp, #180]                  /* spill */
-    ldr r2, [lr, #60]                   /* memory */
-    ldr r4, [sp, #192]                  /* spill */
-    eor.w r9, r9, r1, ror #12
-    eor.w r9, r9, r12
-    eor.w r9, r9, r3, ror #16
-    str r9, [r0, #56]                   /* memory */
-    eor.w r2, r2, r4, ror #12
-    eor.w r2, r2, r6
-    eor.w r2, r2, r10, ror #16
-    str lr, [sp, #0]                    /* clear */
-    str r2, [r0, #60]                   /* memory */
-    ldr lr, [sp, #160]                  /* spill */
+    and.w r11, r5, #0xf0f0f0f
+    eor.w r2, r2, r11, ror #24
+    eor.w r0, r0, r3, ror #24
+    eor.w r3, r9, r0, ror #12           /* fixsliced.duo:88 */
+    eor.w r0, r6, r0, ror #12           /* fixsliced.duo:90 */
+    eor.w r0, r0, r8
+    ldr r6, [lr, #48]                   /* memory */
+    ldr r8, [sp, #180]                  /* spill */
+    ldr r11, [lr, #52]                  /* memory */
+    ldr r9, [sp, #184]                  /* spill */
+    eor.w r0, r0, r3, ror #16
+    str r0, [r12, #44]                  /* memory */
+    eor.w r0, r5, r2, ror #12           /* fixsliced.duo:88 */
+    eor.w r5, r10, r0                   /* fixsliced.duo:90 */
+    eor.w r5, r5, r7, ror #16
+    str r5, [r12, #56]                  /* memory */
+    eor.w r2, r6, r2, ror #12
+    eor.w r1, r2, r1
+    eor.w r0, r1, r0, ror #16
+    str r0, [r12, #48]                  /* memory */
+    and.w r0, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r1, r8, #0xf0f0f0f
+    eor.w r0, r0, r1, ror #24
+    eor.w r1, r8, r0, ror #12           /* fixsliced.duo:88 */
+    eor.w r2, r9, r1                    /* fixsliced.duo:90 */
+    eor.w r2, r2, r4, ror #16
+    str r2, [r12, #60]                  /* memory */
+    eor.w r0, r11, r0, ror #12
+    eor.w r0, r0, r3
+    eor.w r0, r0, r1, ror #16
+    str r0, [r12, #52]                  /* memory */
+    ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1854,234 +1865,232 @@ duo_round.9:
     .balign 4
     .type duo_round.10, %function
 duo_round.10:
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    str lr, [sp, #168]                  /* spill */
+    str r0, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r0, r5, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    ldr lr, [sp, #168]                  /* spill fixsliced.duo:90 */
-    str r4, [sp, #172]                  /* spill fixsliced.duo:72 */
-    and.w r12, r5, #0x3f3f3f3f
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r12, ror #24
-    ldr r12, [lr, #0]                   /* memory fixsliced.duo:90 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:72 */
-    str r2, [sp, #176]                  /* spill */
-    eor.w r12, r12, r0, ror #14         /* fixsliced.duo:90 */
-    and.w r2, r3, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r4, r3, #0x3f3f3f3f
-    eor.w r2, r2, r4, ror #24
-    eor.w r3, r3, r2, ror #14           /* fixsliced.duo:84 */
-    eor.w r12, r12, r3                  /* fixsliced.duo:90 */
-    eor.w r5, r5, r0, ror #14           /* fixsliced.duo:88 */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r4, r5, #0xf0f0f0f
-    eor.w r0, r0, r4, ror #24
-    eor.w r12, r12, r0, ror #20         /* fixsliced.duo:90 */
-    ldr r0, [sp, #164]                  /* spill */
-    str r12, [r0, #0]                   /* memory */
-    and.w r12, r8, #0xc0c0c0c0          /* fixsliced.duo:72 */
-    and.w r4, r8, #0x3f3f3f3f
-    str r2, [sp, #180]                  /* spill */
-    eor.w r12, r12, r4, ror #24
-    ldr r2, [lr, #4]                    /* memory fixsliced.duo:90 */
-    ldr r4, [sp, #24]                   /* spill fixsliced.duo:72 */
-    str r10, [sp, #184]                 /* spill */
-    eor.w r2, r2, r12, ror #14          /* fixsliced.duo:90 */
-    and.w r10, r4, #0xc0c0c0c0          /* fixsliced.duo:72 */
-    eor.w r8, r8, r12, ror #14          /* fixsliced.duo:88 */
-    and.w r12, r4, #0x3f3f3f3f          /* fixsliced.duo:72 */
+    and.w r10, r7, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r12, r7, #0x3f3f3f3f
     eor.w r10, r10, r12, ror #24
-    eor.w r4, r4, r10, ror #14          /* fixsliced.duo:84 */
-    eor.w r2, r2, r4                    /* fixsliced.duo:90 */
+    eor.w r7, r7, r10, ror #14          /* fixsliced.duo:84 */
+    ldr lr, [sp, #176]                  /* spill fixsliced.duo:90 */
+    ldr r12, [lr, #56]                  /* memory */
+    str r5, [sp, #180]                  /* spill fixsliced.duo:72 */
+    eor.w r5, r12, r10, ror #14         /* fixsliced.duo:90 */
+    str r5, [sp, #188]                  /* spill fixsliced.duo:72 */
+    and.w r5, r4, #0xc0c0c0c0
+    ldr r10, [lr, #0]                   /* memory fixsliced.duo:90 */
+    str r3, [sp, #192]                  /* spill fixsliced.duo:72 */
+    and.w r3, r4, #0x3f3f3f3f
+    eor.w r3, r5, r3, ror #24
+    eor.w r4, r4, r3, ror #14           /* fixsliced.duo:84 */
+    ldr r5, [lr, #60]                   /* memory fixsliced.duo:90 */
+    eor.w r3, r5, r3, ror #14
+    and.w r5, r6, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r12, r6, #0x3f3f3f3f
+    eor.w r5, r5, r12, ror #24
+    eor.w r6, r6, r5, ror #14           /* fixsliced.duo:88 */
+    eor.w r5, r10, r5, ror #14          /* fixsliced.duo:90 */
+    eor.w r5, r5, r7
+    and.w r10, r8, #0x3f3f3f3f          /* fixsliced.duo:72 */
+    and.w r12, r8, #0xc0c0c0c0
+    eor.w r10, r12, r10, ror #24
+    eor.w r8, r8, r10, ror #14          /* fixsliced.duo:88 */
+    ldr r12, [lr, #4]                   /* memory fixsliced.duo:90 */
+    str r3, [sp, #184]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r12, r10, ror #14         /* fixsliced.duo:90 */
+    and.w r10, r6, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r12, r6, #0xf0f0f0f
+    eor.w r10, r10, r12, ror #24
+    eor.w r5, r5, r10, ror #20          /* fixsliced.duo:90 */
+    ldr r10, [sp, #172]                 /* spill */
+    str r5, [r10, #0]                   /* memory */
+    and.w r5, r8, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r6, r7, r6                    /* fixsliced.duo:89 */
+    eor.w r3, r3, r4                    /* fixsliced.duo:90 */
     and.w r12, r8, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    eor.w r5, r12, r5, ror #24
+    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:90 */
+    eor.w r5, r8, r4                    /* fixsliced.duo:89 */
+    ldr r8, [sp, #8]                    /* spill fixsliced.duo:72 */
+    str r9, [sp, #196]                  /* spill */
+    str r3, [r10, #4]                   /* memory fixsliced.duo:90 */
+    and.w r3, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r9, r8, #0x3f3f3f3f
+    eor.w r3, r3, r9, ror #24
+    eor.w r8, r8, r3, ror #14           /* fixsliced.duo:88 */
+    ldr r9, [lr, #8]                    /* memory fixsliced.duo:90 */
+    ldr r12, [sp, #12]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r9, r3, ror #14           /* fixsliced.duo:90 */
+    eor.w r3, r3, r6
+    and.w r6, r12, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r9, r12, #0x3f3f3f3f
+    eor.w r6, r6, r9, ror #24
+    eor.w r9, r12, r6, ror #14          /* fixsliced.duo:88 */
+    ldr r12, [lr, #12]                  /* memory fixsliced.duo:90 */
+    eor.w r6, r12, r6, ror #14
+    eor.w r5, r6, r5
+    and.w r6, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r8, #0xf0f0f0f
+    eor.w r6, r6, r12, ror #24
+    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:90 */
+    and.w r12, r9, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    ldr r6, [sp, #16]                   /* spill */
+    str r3, [r10, #8]                   /* memory fixsliced.duo:90 */
+    and.w r3, r9, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r3, r12, r3, ror #24
+    eor.w r3, r5, r3, ror #20           /* fixsliced.duo:90 */
+    and.w r5, r6, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r12, r6, #0x3f3f3f3f
+    eor.w r5, r5, r12, ror #24
+    eor.w r6, r6, r5, ror #14           /* fixsliced.duo:88 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
     str lr, [sp, #0]                    /* clear */
-    str r11, [sp, #188]                 /* spill */
-    and.w r11, r8, #0xf0f0f0f
-    eor.w r12, r12, r11, ror #24
-    eor.w r2, r2, r12, ror #20          /* fixsliced.duo:90 */
-    ldr r12, [sp, #4]                   /* spill fixsliced.duo:72 */
-    str r2, [r0, #4]                    /* memory fixsliced.duo:90 */
-    and.w r2, r12, #0xc0c0c0c0          /* fixsliced.duo:72 */
-    and.w r11, r12, #0x3f3f3f3f
-    eor.w r2, r2, r11, ror #24
-    ldr r11, [lr, #8]                   /* memory fixsliced.duo:90 */
-    str r10, [sp, #192]                 /* spill */
-    eor.w r11, r11, r2, ror #14
-    eor.w r5, r5, r3                    /* fixsliced.duo:89 */
-    eor.w r11, r11, r5                  /* fixsliced.duo:90 */
-    eor.w r12, r12, r2, ror #14         /* fixsliced.duo:88 */
-    and.w r2, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r5, r12, #0xf0f0f0f
-    eor.w r2, r2, r5, ror #24
-    eor.w r11, r11, r2, ror #20         /* fixsliced.duo:90 */
-    str r11, [r0, #8]                   /* memory */
-    and.w r2, r1, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r5, r1, #0x3f3f3f3f
-    eor.w r2, r2, r5, ror #24
-    eor.w r8, r8, r4                    /* fixsliced.duo:89 */
-    eor.w r1, r1, r2, ror #14           /* fixsliced.duo:88 */
-    and.w r5, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r10, r1, #0xf0f0f0f
-    eor.w r5, r5, r10, ror #24
-    ldr r10, [lr, #16]                  /* memory fixsliced.duo:90 */
-    ldr r11, [lr, #12]                  /* memory */
-    eor.w r11, r11, r2, ror #14
-    eor.w r11, r11, r8
-    eor.w r11, r11, r5, ror #20
-    ldr r2, [sp, #16]                   /* spill fixsliced.duo:72 */
-    ldr r5, [lr, #20]                   /* memory fixsliced.duo:90 */
-    str lr, [sp, #0]                    /* clear */
-    str r11, [r0, #12]                  /* memory */
+    str r3, [r10, #12]                  /* memory */
+    eor.w r3, r12, r5, ror #14
+    eor.w r3, r3, r8
     and.w r8, r2, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r11, r2, #0x3f3f3f3f
-    eor.w r8, r8, r11, ror #24
-    eor.w r10, r10, r8, ror #14         /* fixsliced.duo:90 */
-    eor.w r10, r10, r12
-    eor.w r2, r2, r8, ror #14           /* fixsliced.duo:88 */
-    and.w r12, r2, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r5, r2, #0x3f3f3f3f
+    and.w r12, r6, #0xf0f0f0f0
+    eor.w r5, r8, r5, ror #24
+    eor.w r2, r2, r5, ror #14           /* fixsliced.duo:88 */
+    ldr r8, [sp, #0]                    /* clear fixsliced.duo:90 */
+    ldr r8, [lr, #20]                   /* memory */
+    eor.w r5, r8, r5, ror #14
+    eor.w r5, r5, r9
+    and.w r8, r6, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r8, r12, r8, ror #24
+    eor.w r6, r6, r7                    /* fixsliced.duo:89 */
+    eor.w r3, r3, r8, ror #20           /* fixsliced.duo:90 */
+    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
     and.w r8, r2, #0xf0f0f0f
-    eor.w r12, r12, r8, ror #24
-    eor.w r10, r10, r12, ror #20        /* fixsliced.duo:90 */
-    str r10, [r0, #16]                  /* memory */
-    eor.w r2, r2, r3                    /* fixsliced.duo:89 */
-    ldr r12, [sp, #20]                  /* spill fixsliced.duo:72 */
-    ldr r8, [lr, #24]                   /* memory fixsliced.duo:90 */
-    and.w r11, r12, #0xc0c0c0c0         /* fixsliced.duo:72 */
-    and.w r10, r12, #0x3f3f3f3f
-    eor.w r11, r11, r10, ror #24
-    eor.w r5, r5, r11, ror #14          /* fixsliced.duo:90 */
-    eor.w r5, r5, r1
-    eor.w r12, r12, r11, ror #14        /* fixsliced.duo:88 */
-    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r10, r12, #0xf0f0f0f
-    eor.w r1, r1, r10, ror #24
-    ldr r10, [sp, #12]                  /* spill */
-    and.w r11, r10, #0xc0c0c0c0
-    eor.w r5, r5, r1, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r10, #0x3f3f3f3f          /* fixsliced.duo:72 */
-    eor.w r11, r11, r1, ror #24
-    eor.w r8, r8, r11, ror #14          /* fixsliced.duo:90 */
-    eor.w r8, r8, r2
-    eor.w r10, r10, r11, ror #14        /* fixsliced.duo:88 */
-    and.w r1, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r2, r10, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r8, r8, r1, ror #20           /* fixsliced.duo:90 */
-    str r8, [r0, #24]                   /* memory */
-    str r5, [r0, #20]                   /* memory */
+    eor.w r8, r9, r8, ror #24
+    eor.w r5, r5, r8, ror #20           /* fixsliced.duo:90 */
+    ldr r8, [sp, #20]                   /* spill fixsliced.duo:72 */
+    ldr r9, [lr, #24]                   /* memory fixsliced.duo:90 */
+    str r3, [r10, #16]                  /* memory */
+    eor.w r2, r2, r4                    /* fixsliced.duo:89 */
+    and.w r3, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r12, r8, #0x3f3f3f3f
+    eor.w r3, r3, r12, ror #24
+    eor.w r8, r8, r3, ror #14           /* fixsliced.duo:88 */
+    eor.w r3, r9, r3, ror #14           /* fixsliced.duo:90 */
+    ldr r9, [sp, #24]                   /* spill */
+    ldr r12, [lr, #28]                  /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r5, [r10, #20]                  /* memory */
+    eor.w r3, r3, r6
+    and.w r5, r9, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r6, r9, #0x3f3f3f3f
+    eor.w r5, r5, r6, ror #24
+    eor.w r6, r9, r5, ror #14           /* fixsliced.duo:88 */
+    eor.w r5, r12, r5, ror #14          /* fixsliced.duo:90 */
+    eor.w r2, r5, r2
+    and.w r5, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r8, #0xf0f0f0f
+    eor.w r5, r5, r9, ror #24
+    eor.w r8, r8, r7                    /* fixsliced.duo:89 */
+    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:90 */
+    and.w r9, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r5, r6, #0xf0f0f0f
+    eor.w r5, r9, r5, ror #24
+    eor.w r2, r2, r5, ror #20           /* fixsliced.duo:90 */
+    eor.w r5, r6, r4                    /* fixsliced.duo:89 */
+    and.w r6, r0, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r9, r0, #0x3f3f3f3f
+    eor.w r6, r6, r9, ror #24
+    eor.w r0, r0, r6, ror #14           /* fixsliced.duo:88 */
+    ldr r9, [lr, #32]                   /* memory fixsliced.duo:90 */
+    str r3, [r10, #24]                  /* memory */
+    eor.w r3, r9, r6, ror #14
+    eor.w r3, r3, r8
+    and.w r8, r11, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r6, r11, #0x3f3f3f3f
+    eor.w r6, r8, r6, ror #24
+    and.w r8, r0, #0xf0f0f0f0
+    and.w r9, r0, #0xf0f0f0f
+    eor.w r8, r8, r9, ror #24
+    eor.w r3, r3, r8, ror #20           /* fixsliced.duo:90 */
+    str r3, [r10, #32]                  /* memory */
+    str r2, [r10, #28]                  /* memory */
+    eor.w r2, r11, r6, ror #14          /* fixsliced.duo:88 */
+    ldr r3, [lr, #40]                   /* memory fixsliced.duo:90 */
+    ldr r8, [lr, #36]                   /* memory */
+    ldr r9, [sp, #196]                  /* spill */
+    ldr r12, [lr, #44]                  /* memory */
+    eor.w r6, r8, r6, ror #14
+    eor.w r5, r6, r5
+    and.w r6, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r8, r2, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r5, r5, r6, ror #20           /* fixsliced.duo:90 */
+    str r5, [r10, #36]                  /* memory */
+    and.w r5, r1, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r6, r1, #0x3f3f3f3f
+    eor.w r5, r5, r6, ror #24
+    eor.w r1, r1, r5, ror #14           /* fixsliced.duo:88 */
+    eor.w r3, r3, r5, ror #14           /* fixsliced.duo:90 */
+    eor.w r0, r3, r0
+    and.w r3, r9, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r5, r9, #0x3f3f3f3f
+    eor.w r3, r3, r5, ror #24
+    eor.w r5, r9, r3, ror #14           /* fixsliced.duo:88 */
+    eor.w r3, r12, r3, ror #14          /* fixsliced.duo:90 */
+    eor.w r2, r3, r2
+    and.w r3, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r6, r1, #0xf0f0f0f
+    ldr r8, [sp, #192]                  /* spill */
+    ldr r9, [sp, #188]                  /* spill fixsliced.duo:90 */
+    ldr r12, [lr, #48]                  /* memory */
+    eor.w r3, r3, r6, ror #24           /* fixsliced.duo:72 */
+    eor.w r0, r0, r3, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #40]                  /* memory */
+    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r3, r5, #0xf0f0f0f
+    eor.w r0, r0, r3, ror #24
+    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r2, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r3, r8, #0x3f3f3f3f
+    eor.w r2, r2, r3, ror #24
+    eor.w r3, r8, r2, ror #14           /* fixsliced.duo:88 */
+    eor.w r6, r9, r3                    /* fixsliced.duo:90 */
+    ldr r9, [sp, #180]                  /* spill */
+    ldr r8, [lr, #52]                   /* memory */
+    ldr r11, [sp, #184]                 /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [r10, #44]                  /* memory */
+    eor.w r0, r12, r2, ror #14
+    eor.w r0, r0, r1
     and.w r1, r9, #0xc0c0c0c0           /* fixsliced.duo:72 */
     and.w r2, r9, #0x3f3f3f3f
     eor.w r1, r1, r2, ror #24
-    ldr r2, [lr, #28]                   /* memory fixsliced.duo:90 */
-    ldr r5, [lr, #32]                   /* memory */
-    eor.w r2, r2, r1, ror #14
-    eor.w r12, r12, r4                  /* fixsliced.duo:89 */
-    eor.w r2, r2, r12                   /* fixsliced.duo:90 */
-    eor.w r9, r9, r1, ror #14           /* fixsliced.duo:88 */
-    and.w r1, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r9, #0xf0f0f0f
-    eor.w r1, r1, r12, ror #24
-    eor.w r2, r2, r1, ror #20           /* fixsliced.duo:90 */
-    str r2, [r0, #28]                   /* memory */
-    and.w r1, r6, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r2, r6, #0x3f3f3f3f
+    eor.w r2, r9, r1, ror #14           /* fixsliced.duo:88 */
+    eor.w r9, r11, r2                   /* fixsliced.duo:90 */
+    eor.w r1, r8, r1, ror #14
+    eor.w r1, r1, r5
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r3, r3, #0xf0f0f0f
+    eor.w r3, r5, r3, ror #24
+    eor.w r0, r0, r3, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #48]                  /* memory */
+    and.w r0, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r0, r0, r2, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r2, r7, #0xf0f0f0f
     eor.w r1, r1, r2, ror #24
-    eor.w r5, r5, r1, ror #14           /* fixsliced.duo:90 */
-    eor.w r10, r10, r3                  /* fixsliced.duo:89 */
-    eor.w r5, r5, r10                   /* fixsliced.duo:90 */
-    eor.w r6, r6, r1, ror #14           /* fixsliced.duo:88 */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r2, r6, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r5, r5, r1, ror #20           /* fixsliced.duo:90 */
-    str r5, [r0, #32]                   /* memory */
-    and.w r1, r7, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r2, r7, #0x3f3f3f3f
-    eor.w r1, r1, r2, ror #24
-    eor.w r9, r9, r4                    /* fixsliced.duo:89 */
-    eor.w r7, r7, r1, ror #14           /* fixsliced.duo:88 */
-    and.w r2, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r12, r7, #0xf0f0f0f
-    eor.w r2, r2, r12, ror #24
-    ldr r12, [sp, #188]                 /* spill */
-    ldr r5, [lr, #36]                   /* memory fixsliced.duo:90 */
-    ldr r8, [lr, #40]                   /* memory */
-    ldr r10, [sp, #184]                 /* spill fixsliced.duo:72 */
-    and.w r11, r12, #0xc0c0c0c0
-    eor.w r5, r5, r1, ror #14           /* fixsliced.duo:90 */
-    eor.w r5, r5, r9
-    eor.w r5, r5, r2, ror #20
-    and.w r1, r12, #0x3f3f3f3f          /* fixsliced.duo:72 */
-    eor.w r11, r11, r1, ror #24
-    eor.w r8, r8, r11, ror #14          /* fixsliced.duo:90 */
-    eor.w r8, r8, r6
-    eor.w r12, r12, r11, ror #14        /* fixsliced.duo:88 */
-    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r2, r12, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r8, r8, r1, ror #20           /* fixsliced.duo:90 */
-    str r8, [r0, #40]                   /* memory */
-    str r5, [r0, #36]                   /* memory */
-    and.w r1, r10, #0xc0c0c0c0          /* fixsliced.duo:72 */
-    and.w r2, r10, #0x3f3f3f3f
-    eor.w r1, r1, r2, ror #24
-    ldr r2, [lr, #44]                   /* memory fixsliced.duo:90 */
-    ldr r5, [lr, #48]                   /* memory */
-    ldr r6, [sp, #176]                  /* spill fixsliced.duo:72 */
-    eor.w r2, r2, r1, ror #14           /* fixsliced.duo:90 */
-    eor.w r2, r2, r7
-    eor.w r10, r10, r1, ror #14         /* fixsliced.duo:88 */
-    and.w r1, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r7, r10, #0xf0f0f0f
-    eor.w r1, r1, r7, ror #24
-    eor.w r2, r2, r1, ror #20           /* fixsliced.duo:90 */
-    str r2, [r0, #44]                   /* memory */
-    and.w r1, r6, #0xc0c0c0c0           /* fixsliced.duo:72 */
-    and.w r2, r6, #0x3f3f3f3f
-    eor.w r1, r1, r2, ror #24
-    eor.w r5, r5, r1, ror #14           /* fixsliced.duo:90 */
-    eor.w r5, r5, r12
-    eor.w r6, r6, r1, ror #14           /* fixsliced.duo:88 */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r2, r6, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r5, r5, r1, ror #20           /* fixsliced.duo:90 */
-    str r5, [r0, #48]                   /* memory */
-    and.w r1, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    ldr r2, [lr, #52]                   /* memory fixsliced.duo:90 */
-    ldr r12, [sp, #172]                 /* spill fixsliced.duo:72 */
-    ldr r5, [lr, #56]                   /* memory fixsliced.duo:90 */
-    ldr r8, [sp, #180]                  /* spill */
-    and.w r7, r12, #0xc0c0c0c0          /* fixsliced.duo:72 */
-    and.w r9, r12, #0x3f3f3f3f
-    eor.w r7, r7, r9, ror #24
-    eor.w r2, r2, r7, ror #14           /* fixsliced.duo:90 */
-    eor.w r2, r2, r10
-    eor.w r12, r12, r7, ror #14         /* fixsliced.duo:88 */
-    and.w r7, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r9, r12, #0xf0f0f0f
-    eor.w r7, r7, r9, ror #24
-    eor.w r2, r2, r7, ror #20           /* fixsliced.duo:90 */
-    eor.w r5, r5, r8, ror #14
-    eor.w r5, r5, r6
-    and.w r3, r3, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r1, r1, r3, ror #24
-    eor.w r5, r5, r1, ror #20           /* fixsliced.duo:90 */
-    str r5, [r0, #56]                   /* memory */
-    str r2, [r0, #52]                   /* memory */
-    and.w r2, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    ldr r1, [lr, #60]                   /* memory fixsliced.duo:90 */
-    ldr r3, [sp, #192]                  /* spill */
-    eor.w r1, r1, r3, ror #14
-    eor.w r1, r1, r12
-    and.w r4, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r2, r2, r4, ror #24
-    eor.w r1, r1, r2, ror #20           /* fixsliced.duo:90 */
-    str r1, [r0, #60]                   /* memory */
-    ldr lr, [sp, #160]                  /* spill */
+    eor.w r1, r6, r1, ror #20           /* fixsliced.duo:90 */
+    str r1, [r10, #56]                  /* memory */
+    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    str r0, [r10, #52]                  /* memory fixsliced.duo:90 */
+    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #24
+    eor.w r0, r9, r0, ror #20           /* fixsliced.duo:90 */
+    str r0, [r10, #60]                  /* memory */
+    ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2091,135 +2100,136 @@ duo_round.10:
     .balign 4
     .type duo_round.11, %function
 duo_round.11:
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    str lr, [sp, #168]                  /* spill */
+    str r0, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #168]                  /* spill fixsliced.duo:90 */
-    ldr r0, [lr, #0]                    /* memory */
-    str r4, [sp, #176]                  /* spill fixsliced.duo:84 */
+    ldr lr, [sp, #176]                  /* spill fixsliced.duo:90 */
+    ldr r10, [lr, #0]                   /* memory */
+    str r7, [sp, #184]                  /* spill fixsliced.duo:84 */
     orr.w lr, lr, lr                    /* clear fixsliced.duo:90 */
-    eor.w r0, r0, r5, ror #8
-    eor.w r12, r3, r3, ror #8           /* fixsliced.duo:84 */
-    eor.w r0, r0, r12                   /* fixsliced.duo:90 */
-    eor.w r5, r5, r5, ror #8            /* fixsliced.duo:88 */
-    eor.w r0, r0, r5, ror #16           /* fixsliced.duo:90 */
-    eor.w r5, r5, r12                   /* fixsliced.duo:89 */
-    str r3, [sp, #172]                  /* spill fixsliced.duo:90 */
-    str r2, [sp, #180]                  /* spill fixsliced.duo:84 */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #24]                   /* spill */
-    ldr r2, [lr, #4]                    /* memory fixsliced.duo:90 */
-    ldr r3, [sp, #164]                  /* spill */
-    str r0, [r3, #0]                    /* memory */
-    eor.w r2, r2, r8, ror #8
-    eor.w r4, r4, r4, ror #8            /* fixsliced.duo:84 */
-    eor.w r2, r2, r4                    /* fixsliced.duo:90 */
-    eor.w r8, r8, r8, ror #8            /* fixsliced.duo:88 */
-    eor.w r2, r2, r8, ror #16           /* fixsliced.duo:90 */
-    eor.w r0, r8, r4                    /* fixsliced.duo:89 */
-    ldr r8, [lr, #12]                   /* memory fixsliced.duo:90 */
-    str lr, [sp, #0]                    /* clear */
-    str r2, [r3, #4]                    /* memory */
-    eor.w r8, r8, r1, ror #8
-    eor.w r8, r8, r0
-    eor.w r1, r1, r1, ror #8            /* fixsliced.duo:88 */
-    eor.w r8, r8, r1, ror #16           /* fixsliced.duo:90 */
-    ldr r0, [sp, #4]                    /* spill fixsliced.duo:88 */
-    ldr r2, [lr, #8]                    /* memory fixsliced.duo:90 */
-    str r8, [r3, #12]                   /* memory */
-    eor.w r8, r0, r0, ror #8            /* fixsliced.duo:88 */
-    eor.w r2, r2, r0, ror #8            /* fixsliced.duo:90 */
-    eor.w r2, r2, r5
-    eor.w r2, r2, r8, ror #16
-    ldr r0, [sp, #16]                   /* spill fixsliced.duo:88 */
-    ldr r5, [lr, #16]                   /* memory fixsliced.duo:90 */
-    str lr, [sp, #0]                    /* clear */
-    str r2, [r3, #8]                    /* memory */
-    eor.w r2, r0, r0, ror #8            /* fixsliced.duo:88 */
-    eor.w r5, r5, r0, ror #8            /* fixsliced.duo:90 */
-    eor.w r5, r5, r8
-    eor.w r5, r5, r2, ror #16
-    str r5, [r3, #16]                   /* memory */
-    eor.w r2, r2, r12                   /* fixsliced.duo:89 */
-    ldr r5, [sp, #20]                   /* spill fixsliced.duo:88 */
-    ldr r8, [lr, #20]                   /* memory fixsliced.duo:90 */
-    eor.w r0, r5, r5, ror #8            /* fixsliced.duo:88 */
-    eor.w r8, r8, r5, ror #8            /* fixsliced.duo:90 */
-    eor.w r8, r8, r1
-    eor.w r8, r8, r0, ror #16
-    eor.w r0, r0, r4                    /* fixsliced.duo:89 */
-    ldr r1, [lr, #28]                   /* memory fixsliced.duo:90 */
-    ldr r5, [sp, #12]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r8, [r3, #20]                   /* memory */
-    eor.w r1, r1, r9, ror #8
-    eor.w r1, r1, r0
-    ldr r0, [lr, #24]                   /* memory */
-    ldr r8, [lr, #32]                   /* memory */
-    eor.w r0, r0, r5, ror #8
-    eor.w r0, r0, r2
-    eor.w r5, r5, r5, ror #8            /* fixsliced.duo:88 */
-    eor.w r0, r0, r5, ror #16           /* fixsliced.duo:90 */
-    str r0, [r3, #24]                   /* memory */
-    eor.w r9, r9, r9, ror #8            /* fixsliced.duo:88 */
-    eor.w r1, r1, r9, ror #16           /* fixsliced.duo:90 */
-    eor.w r0, r5, r12                   /* fixsliced.duo:89 */
-    ldr r2, [lr, #40]                   /* memory fixsliced.duo:90 */
-    ldr r5, [lr, #36]                   /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r1, [r3, #28]                   /* memory */
-    eor.w r8, r8, r6, ror #8
-    eor.w r9, r9, r4                    /* fixsliced.duo:89 */
-    eor.w r8, r8, r0                    /* fixsliced.duo:90 */
-    ldr r0, [lr, #44]                   /* memory */
-    ldr r1, [sp, #180]                  /* spill fixsliced.duo:88 */
-    eor.w r5, r5, r7, ror #8            /* fixsliced.duo:90 */
-    eor.w r5, r5, r9
+    eor.w r10, r10, r6, ror #8
+    str r5, [sp, #180]                  /* spill fixsliced.duo:84 */
+    eor.w r5, r7, r7, ror #8
+    eor.w r7, r10, r5                   /* fixsliced.duo:90 */
+    eor.w r10, r4, r4, ror #8           /* fixsliced.duo:84 */
     eor.w r6, r6, r6, ror #8            /* fixsliced.duo:88 */
-    eor.w r8, r8, r6, ror #16           /* fixsliced.duo:90 */
-    str r8, [r3, #32]                   /* memory */
-    eor.w r7, r7, r7, ror #8            /* fixsliced.duo:88 */
-    eor.w r5, r5, r7, ror #16           /* fixsliced.duo:90 */
-    eor.w r2, r2, r11, ror #8
-    eor.w r2, r2, r6
-    eor.w r0, r0, r10, ror #8
-    eor.w r0, r0, r7
-    eor.w r11, r11, r11, ror #8         /* fixsliced.duo:88 */
-    eor.w r2, r2, r11, ror #16          /* fixsliced.duo:90 */
-    str r2, [r3, #40]                   /* memory */
-    str r5, [r3, #36]                   /* memory */
-    eor.w r10, r10, r10, ror #8         /* fixsliced.duo:88 */
-    eor.w r0, r0, r10, ror #16          /* fixsliced.duo:90 */
-    str r0, [r3, #44]                   /* memory */
-    eor.w r0, r1, r1, ror #8            /* fixsliced.duo:88 */
-    ldr r2, [lr, #48]                   /* memory fixsliced.duo:90 */
-    ldr r5, [sp, #176]                  /* spill */
-    ldr r6, [lr, #52]                   /* memory */
-    ldr r9, [lr, #56]                   /* memory */
-    eor.w r2, r2, r1, ror #8
-    eor.w r2, r2, r11
-    eor.w r6, r6, r5, ror #8
-    eor.w r6, r6, r10
-    eor.w r2, r2, r0, ror #16
-    str r2, [r3, #48]                   /* memory */
-    eor.w r5, r5, r5, ror #8            /* fixsliced.duo:88 */
-    ldr r2, [sp, #172]                  /* spill fixsliced.duo:90 */
-    ldr r7, [lr, #60]                   /* memory */
-    ldr r8, [sp, #24]                   /* spill */
-    eor.w r9, r9, r2, ror #8
-    eor.w r6, r6, r5, ror #16
-    eor.w r7, r7, r8, ror #8
-    eor.w r9, r9, r0
-    eor.w r9, r9, r12, ror #16
-    eor.w r7, r7, r5
-    str r9, [r3, #56]                   /* memory */
-    str r6, [r3, #52]                   /* memory */
-    eor.w r7, r7, r4, ror #16
-    str r7, [r3, #60]                   /* memory */
-    ldr lr, [sp, #160]                  /* spill */
+    str r4, [sp, #188]                  /* spill fixsliced.duo:90 */
+    eor.w r4, r7, r6, ror #16
+    ldr r7, [sp, #172]                  /* spill */
+    ldr r12, [lr, #4]                   /* memory */
+    str r4, [r7, #0]                    /* memory */
+    eor.w r4, r12, r8, ror #8
+    eor.w r4, r4, r10
+    ldr r12, [lr, #8]                   /* memory */
+    str r3, [sp, #192]                  /* spill */
+    eor.w r3, r8, r8, ror #8            /* fixsliced.duo:88 */
+    eor.w r8, r3, r10                   /* fixsliced.duo:89 */
+    eor.w r3, r4, r3, ror #16           /* fixsliced.duo:90 */
+    eor.w r4, r6, r5                    /* fixsliced.duo:89 */
+    ldr r6, [sp, #8]                    /* spill fixsliced.duo:90 */
+    str r3, [r7, #4]                    /* memory */
+    eor.w r3, r12, r6, ror #8
+    eor.w r3, r3, r4
+    ldr r4, [lr, #12]                   /* memory */
+    ldr r12, [sp, #12]                  /* spill */
+    str r9, [sp, #196]                  /* spill */
+    eor.w r4, r4, r12, ror #8
+    eor.w r4, r4, r8
+    eor.w r6, r6, r6, ror #8            /* fixsliced.duo:88 */
+    eor.w r3, r3, r6, ror #16           /* fixsliced.duo:90 */
+    eor.w r8, r12, r12, ror #8          /* fixsliced.duo:88 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
+    ldr r9, [sp, #16]                   /* spill */
+    str r3, [r7, #8]                    /* memory */
+    eor.w r4, r4, r8, ror #16
+    eor.w r3, r12, r9, ror #8
+    eor.w r3, r3, r6
+    ldr r6, [lr, #20]                   /* memory */
+    ldr r12, [lr, #24]                  /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r4, [r7, #12]                   /* memory */
+    eor.w r4, r6, r2, ror #8
+    eor.w r4, r4, r8
+    eor.w r6, r9, r9, ror #8            /* fixsliced.duo:88 */
+    eor.w r3, r3, r6, ror #16           /* fixsliced.duo:90 */
+    eor.w r2, r2, r2, ror #8            /* fixsliced.duo:88 */
+    eor.w r6, r6, r5                    /* fixsliced.duo:89 */
+    eor.w r4, r4, r2, ror #16           /* fixsliced.duo:90 */
+    eor.w r2, r2, r10                   /* fixsliced.duo:89 */
+    ldr r8, [sp, #20]                   /* spill fixsliced.duo:90 */
+    ldr r9, [lr, #28]                   /* memory */
+    str r3, [r7, #16]                   /* memory */
+    eor.w r3, r12, r8, ror #8
+    eor.w r3, r3, r6
+    ldr r6, [sp, #24]                   /* spill */
+    ldr r12, [lr, #32]                  /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r4, [r7, #20]                   /* memory */
+    eor.w r4, r9, r6, ror #8
+    eor.w r2, r4, r2
+    eor.w r4, r8, r8, ror #8            /* fixsliced.duo:88 */
+    eor.w r3, r3, r4, ror #16           /* fixsliced.duo:90 */
+    str r3, [r7, #24]                   /* memory */
+    eor.w r3, r6, r6, ror #8            /* fixsliced.duo:88 */
+    eor.w r2, r2, r3, ror #16           /* fixsliced.duo:90 */
+    eor.w r4, r4, r5                    /* fixsliced.duo:89 */
+    eor.w r6, r12, r0, ror #8           /* fixsliced.duo:90 */
+    eor.w r3, r3, r10                   /* fixsliced.duo:89 */
+    eor.w r4, r6, r4                    /* fixsliced.duo:90 */
+    ldr r6, [lr, #40]                   /* memory */
+    ldr r8, [lr, #36]                   /* memory */
+    ldr r9, [sp, #196]                  /* spill */
+    ldr r12, [lr, #44]                  /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r2, [r7, #28]                   /* memory */
+    eor.w r2, r8, r11, ror #8
+    eor.w r2, r2, r3
+    eor.w r0, r0, r0, ror #8            /* fixsliced.duo:88 */
+    eor.w r3, r4, r0, ror #16           /* fixsliced.duo:90 */
+    str r3, [r7, #32]                   /* memory */
+    eor.w r3, r11, r11, ror #8          /* fixsliced.duo:88 */
+    eor.w r2, r2, r3, ror #16           /* fixsliced.duo:90 */
+    eor.w r4, r6, r1, ror #8
+    eor.w r0, r4, r0
+    eor.w r6, r12, r9, ror #8
+    eor.w r3, r6, r3
+    eor.w r1, r1, r1, ror #8            /* fixsliced.duo:88 */
+    eor.w r0, r0, r1, ror #16           /* fixsliced.duo:90 */
+    ldr r4, [lr, #48]                   /* memory */
+    ldr r8, [sp, #192]                  /* spill */
+    ldr r12, [lr, #52]                  /* memory */
+    ldr r11, [sp, #180]                 /* spill */
+    str r0, [r7, #40]                   /* memory */
+    str r2, [r7, #36]                   /* memory */
+    eor.w r0, r9, r9, ror #8            /* fixsliced.duo:88 */
+    eor.w r2, r3, r0, ror #16           /* fixsliced.duo:90 */
+    str r2, [r7, #44]                   /* memory */
+    eor.w r2, r4, r8, ror #8
+    eor.w r1, r2, r1
+    eor.w r3, r12, r11, ror #8
+    eor.w r0, r3, r0
+    eor.w r2, r8, r8, ror #8            /* fixsliced.duo:88 */
+    ldr r3, [lr, #56]                   /* memory fixsliced.duo:90 */
+    ldr r4, [sp, #184]                  /* spill */
+    ldr r6, [lr, #60]                   /* memory */
+    ldr r8, [sp, #188]                  /* spill */
+    eor.w r1, r1, r2, ror #16
+    str r1, [r7, #48]                   /* memory */
+    eor.w r1, r11, r11, ror #8          /* fixsliced.duo:88 */
+    eor.w r0, r0, r1, ror #16           /* fixsliced.duo:90 */
+    eor.w r3, r3, r4, ror #8
+    eor.w r2, r3, r2
+    eor.w r4, r6, r8, ror #8
+    eor.w r2, r2, r5, ror #16
+    eor.w r1, r4, r1
+    str r2, [r7, #56]                   /* memory */
+    str r0, [r7, #52]                   /* memory */
+    eor.w r0, r1, r10, ror #16
+    str r0, [r7, #60]                   /* memory */
+    ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2229,109 +2239,109 @@ duo_round.11:
     .balign 4
     .type duo_finish.12, %function
 duo_finish.12:
-    str lr, [sp, #160]                  /* spill */
-    str r2, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    str lr, [sp, #168]                  /* spill */
+    str r2, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #168]                  /* spill fixsliced.duo:111 */
-    ldr r0, [lr, #8]                    /* memory */
-    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #176]                  /* spill fixsliced.duo:111 */
+    ldr r10, [lr, #8]                   /* memory */
     ldr r12, [lr, #0]                   /* memory */
-    eor.w r5, r5, r12
-    ldr r12, [sp, #4]                   /* spill */
-    eor.w r0, r12, r0
+    eor.w r6, r6, r12
+    ldr r12, [sp, #8]                   /* spill */
+    eor.w r10, r12, r10
     ldr r12, [lr, #4]                   /* memory */
     eor.w r8, r8, r12
 duo_reveal.0:
-    eor.w r5, r5, r8                    /* boundary.duo:10 */
+    eor.w r6, r6, r8                    /* boundary.duo:10 */
     ldr r8, [lr, #12]                   /* memory fixsliced.duo:111 */
-    ldr r12, [sp, #16]                  /* spill */
-    eor.w r1, r1, r8
-duo_reveal.1:
-    eor.w r1, r0, r1                    /* boundary.duo:10 */
-    ldr r8, [lr, #16]                   /* memory fixsliced.duo:111 */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [sp, #20]                   /* spill */
+    ldr r12, [sp, #12]                  /* spill */
     eor.w r8, r12, r8
+duo_reveal.1:
+    eor.w r8, r10, r8                   /* boundary.duo:10 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:111 */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #16]                  /* spill */
+    eor.w r10, r10, r12
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #20]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r12
+    eor.w r2, r2, r12
 duo_reveal.2:
-    eor.w r0, r8, r0                    /* boundary.duo:10 */
+    eor.w r2, r10, r2                   /* boundary.duo:10 */
     ldr r12, [lr, #24]                  /* memory fixsliced.duo:111 */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #12]                   /* spill */
-    eor.w r8, r8, r12
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #20]                  /* spill */
+    eor.w r10, r10, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #28]                  /* memory */
-    eor.w r9, r9, r12
+    str r2, [sp, #180]                  /* spill */
+    ldr r2, [sp, #24]                   /* spill */
+    eor.w r2, r2, r12
 duo_reveal.3:
-    eor.w r8, r8, r9                    /* boundary.duo:10 */
-    ldr r9, [lr, #32]                   /* memory fixsliced.duo:111 */
-    ldr r12, [lr, #40]                  /* memory */
-    eor.w r6, r6, r9
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [lr, #36]                   /* memory */
-    eor.w r7, r7, r9
+    eor.w r2, r10, r2                   /* boundary.duo:10 */
+    ldr r12, [lr, #32]                  /* memory fixsliced.duo:111 */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [lr, #40]                  /* memory */
+    eor.w r0, r0, r12
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [lr, #36]                  /* memory */
+    eor.w r11, r11, r12
 duo_reveal.4:
-    eor.w r6, r6, r7                    /* boundary.duo:10 */
-    eor.w r7, r11, r12                  /* fixsliced.duo:111 */
-    ldr r9, [lr, #44]                   /* memory */
-    ldr r11, [lr, #48]                  /* memory */
-    ldr r12, [lr, #56]                  /* memory */
-    eor.w r2, r2, r11
-    eor.w r9, r10, r9
+    eor.w r12, r0, r11                  /* boundary.duo:10 */
+    eor.w r0, r1, r10                   /* fixsliced.duo:111 */
+    ldr r1, [lr, #44]                   /* memory */
+    ldr r10, [lr, #48]                  /* memory */
+    ldr r11, [lr, #56]                  /* memory */
+    eor.w r3, r3, r10
+    eor.w r1, r9, r1
 duo_reveal.5:
-    eor.w r7, r7, r9                    /* boundary.duo:10 */
-    ldr r9, [lr, #52]                   /* memory fixsliced.duo:111 */
-    ldr r10, [sp, #24]                  /* spill */
-    ldr r11, [lr, #60]                  /* memory */
-    eor.w r4, r9, r4
-    eor.w r3, r3, r12
+    eor.w r0, r0, r1                    /* boundary.duo:10 */
+    ldr r1, [lr, #52]                   /* memory fixsliced.duo:111 */
+    ldr r9, [lr, #60]                   /* memory */
+    eor.w r1, r5, r1
+    eor.w r5, r7, r11
 duo_reveal.6:
-    eor.w r2, r2, r4                    /* boundary.duo:10 */
-    eor.w r4, r10, r11                  /* fixsliced.duo:111 */
+    eor.w r1, r3, r1                    /* boundary.duo:10 */
+    eor.w r3, r4, r9                    /* fixsliced.duo:111 */
 duo_reveal.7:
-    eor.w r3, r3, r4                    /* boundary.duo:10 */
-    mov r12, r6                         /* spill */
-    mov r4, r7                          /* spill */
+    eor.w r3, r5, r3                    /* boundary.duo:10 */
+    mov r4, r0                          /* spill */
+    mov r0, r6                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, r8                          /* spill */
     mov r6, r3                          /* spill */
-    mov r3, r8                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r5                          /* spill */
-    mov r5, r2                          /* spill */
-    mov r2, r7                          /* spill */
+    mov r3, r2                          /* spill */
+    ldr r2, [sp, #180]                  /* spill */
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     eor.w r8, r0, r7                    /* fixsliced.duo:27 */
     and.w r8, r8, #0xff00ff00
     eor.w r0, r0, r8                    /* fixsliced.duo:28 */
-    ldr lr, [sp, #164]                  /* spill fixsliced.duo:111 */
+    eor.w r7, r7, r8                    /* fixsliced.duo:29 */
+    eor.w r8, r1, r4                    /* fixsliced.duo:27 */
+    and.w r8, r8, #0xff00ff00
+    eor.w r1, r1, r8                    /* fixsliced.duo:28 */
+    eor.w r4, r4, r8                    /* fixsliced.duo:29 */
+    eor.w r8, r2, r5                    /* fixsliced.duo:27 */
+    and.w r8, r8, #0xff00ff00
+    eor.w r2, r2, r8                    /* fixsliced.duo:28 */
+    eor.w r5, r5, r8                    /* fixsliced.duo:29 */
+    eor.w r8, r3, r6                    /* fixsliced.duo:27 */
+    and.w r8, r8, #0xff00ff00
+    eor.w r3, r3, r8                    /* fixsliced.duo:28 */
+    eor.w r6, r6, r8                    /* fixsliced.duo:29 */
+    ldr lr, [sp, #172]                  /* spill fixsliced.duo:111 */
     str r0, [lr, #0]                    /* memory */
-    eor.w r0, r7, r8                    /* fixsliced.duo:29 */
-    str r0, [lr, #8]                    /* memory fixsliced.duo:111 */
-    eor.w r0, r1, r4                    /* fixsliced.duo:27 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r1, r1, r0                    /* fixsliced.duo:28 */
-    str r1, [lr, #16]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r4, r0                    /* fixsliced.duo:29 */
-    str r0, [lr, #24]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r2, r5                    /* fixsliced.duo:27 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r1, r2, r0                    /* fixsliced.duo:28 */
-    str r1, [lr, #4]                    /* memory fixsliced.duo:111 */
-    eor.w r0, r5, r0                    /* fixsliced.duo:29 */
-    str r0, [lr, #12]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r3, r6                    /* fixsliced.duo:27 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r1, r3, r0                    /* fixsliced.duo:28 */
-    str r1, [lr, #20]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r6, r0                    /* fixsliced.duo:29 */
-    str r0, [lr, #28]                   /* memory fixsliced.duo:111 */
-    ldr lr, [sp, #160]                  /* spill */
+    str r2, [lr, #4]                    /* memory */
+    str r7, [lr, #8]                    /* memory */
+    str r5, [lr, #12]                   /* memory */
+    str r1, [lr, #16]                   /* memory */
+    str r3, [lr, #20]                   /* memory */
+    str r4, [lr, #24]                   /* memory */
+    str r6, [lr, #28]                   /* memory */
+    ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2339,8 +2349,8 @@ duo_reveal.7:
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 8717 modelled cycles, 312 stack bytes, 6324 code bytes
- * 7810 instructions run: 5156 logic, 1514 spill, 520 memory, 514 clear, 106 control
+ * 8588 modelled cycles, 316 stack bytes, 6430 code bytes
+ * 7860 instructions run: 5156 logic, 1522 spill, 556 clear, 520 memory, 106 control
  */
     .section .text.duo_aes128_encrypt_batch, "ax", %progbits
     .balign 4
@@ -2348,7 +2358,7 @@ duo_reveal.7:
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:20 */
-    sub.w sp, sp, #276                  /* control */
+    sub.w sp, sp, #280                  /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -2363,7 +2373,8 @@ duo_aes128_encrypt_batch:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes128_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -2387,59 +2398,59 @@ duo_aes128_encrypt_batch:
     bne.w .Lduo_aes128_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #196]                  /* spill */
-    str r2, [sp, #200]                  /* spill */
+    str r0, [sp, #200]                  /* spill */
+    str r2, [sp, #204]                  /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #212                  /* control */
+    add.w r3, sp, #216                  /* control */
     bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #200]                  /* spill */
+    ldr r0, [sp, #204]                  /* spill */
 .Lduo_aes128_encrypt_batch_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    str lr, [sp, #208]                  /* spill */
+    str r0, [sp, #212]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #208]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #640                  /* control */
-    ldr r2, [sp, #196]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    ldr r2, [sp, #200]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_finish.12                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2448,7 +2459,8 @@ duo_aes128_encrypt_batch:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes128_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
@@ -2486,7 +2498,7 @@ duo_aes128_encrypt_batch:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #276                  /* control */
+    add.w sp, sp, #280                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2537,64 +2549,67 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #32]                   /* spill fixsliced.duo:107 */
-    ldr r5, [lr, #0]                    /* memory */
-    ldr r6, [sp, #4]                    /* spill */
-    eor.w r5, r6, r5
-    ldr r6, [sp, #28]                   /* spill */
-    str r5, [r6, #0]                    /* memory */
-    ldr r5, [lr, #4]                    /* memory */
+    ldr r10, [lr, #0]                   /* memory */
+    str r9, [sp, #36]                   /* spill */
+    ldr r9, [sp, #4]                    /* spill */
+    eor.w r9, r9, r10
+    ldr r10, [sp, #28]                  /* spill */
+    str r9, [r10, #0]                   /* memory */
+    ldr r9, [lr, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r7, r5
-    ldr r7, [lr, #8]                    /* memory */
+    eor.w r7, r7, r9
+    ldr r9, [lr, #8]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    str r5, [r6, #4]                    /* memory */
-    ldr r5, [sp, #20]                   /* spill */
-    eor.w r5, r5, r7
-    str r5, [r6, #8]                    /* memory */
-    ldr r5, [lr, #12]                   /* memory */
-    ldr r7, [lr, #16]                   /* memory */
-    eor.w r2, r2, r7
-    eor.w r5, r8, r5
-    str r2, [r6, #16]                   /* memory */
-    str r5, [r6, #12]                   /* memory */
-    ldr r2, [lr, #24]                   /* memory */
-    ldr r5, [lr, #20]                   /* memory */
-    ldr r7, [lr, #28]                   /* memory */
-    ldr r8, [lr, #32]                   /* memory */
-    eor.w r5, r5, r12
-    str r5, [r6, #20]                   /* memory */
-    eor.w r2, r3, r2
-    str r2, [r6, #24]                   /* memory */
-    ldr r2, [sp, #24]                   /* spill */
-    eor.w r2, r2, r8
-    eor.w r3, r10, r7
-    str r2, [r6, #32]                   /* memory */
-    str r3, [r6, #28]                   /* memory */
-    ldr r2, [lr, #36]                   /* memory */
+    str r7, [r10, #4]                   /* memory */
+    ldr r7, [sp, #12]                   /* spill */
+    eor.w r7, r7, r9
+    str r7, [r10, #8]                   /* memory */
+    ldr r7, [lr, #12]                   /* memory */
+    ldr r9, [lr, #16]                   /* memory */
+    eor.w r9, r12, r9
+    eor.w r7, r8, r7
+    str r9, [r10, #16]                  /* memory */
+    str r7, [r10, #12]                  /* memory */
+    ldr r7, [lr, #24]                   /* memory */
+    ldr r8, [lr, #20]                   /* memory */
+    ldr r9, [lr, #28]                   /* memory */
+    ldr r12, [lr, #32]                  /* memory */
+    eor.w r8, r11, r8
+    str r8, [r10, #20]                  /* memory */
+    eor.w r3, r3, r7
+    str r3, [r10, #24]                  /* memory */
+    ldr r3, [sp, #24]                   /* spill */
+    eor.w r3, r3, r12
+    eor.w r0, r0, r9
+    str r3, [r10, #32]                  /* memory */
+    str r0, [r10, #28]                  /* memory */
+    ldr r0, [lr, #36]                   /* memory */
     ldr r3, [sp, #16]                   /* spill */
-    ldr r5, [lr, #40]                   /* memory */
-    ldr r7, [lr, #48]                   /* memory */
-    ldr r8, [lr, #44]                   /* memory */
-    ldr r10, [lr, #52]                  /* memory */
-    ldr r12, [lr, #56]                  /* memory */
-    eor.w r2, r2, r3
-    str r2, [r6, #36]                   /* memory */
-    eor.w r2, r4, r5
-    str r2, [r6, #40]                   /* memory */
-    ldr r2, [sp, #12]                   /* spill */
-    eor.w r2, r2, r7
-    eor.w r0, r0, r8
-    str r2, [r6, #48]                   /* memory */
-    str r0, [r6, #44]                   /* memory */
-    eor.w r0, r11, r10
-    str r0, [r6, #52]                   /* memory */
-    eor.w r0, r1, r12
-    str r0, [r6, #56]                   /* memory */
+    ldr r8, [lr, #40]                   /* memory */
+    ldr r9, [lr, #48]                   /* memory */
+    ldr r11, [lr, #44]                  /* memory */
+    ldr r12, [lr, #52]                  /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [lr, #56]                   /* memory */
+    eor.w r0, r3, r0
+    str r0, [r10, #36]                  /* memory */
+    eor.w r0, r4, r8
+    str r0, [r10, #40]                  /* memory */
+    eor.w r0, r5, r9
+    eor.w r2, r2, r11
+    str r0, [r10, #48]                  /* memory */
+    str r2, [r10, #44]                  /* memory */
+    eor.w r1, r1, r12
+    str r1, [r10, #52]                  /* memory */
+    eor.w r0, r6, r7
+    str r0, [r10, #56]                  /* memory */
+    ldr r0, [sp, #0]                    /* clear */
     ldr r0, [lr, #60]                   /* memory */
+    ldr r1, [sp, #36]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r9, r0
+    eor.w r0, r1, r0
     str lr, [sp, #0]                    /* clear */
-    str r0, [r6, #60]                   /* memory */
+    str r0, [r10, #60]                  /* memory */
     ldr lr, [sp, #40]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -2605,141 +2620,142 @@ duo_start.14:
     .balign 4
     .type duo_finish.15, %function
 duo_finish.15:
-    str lr, [sp, #160]                  /* spill */
-    str r2, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    str lr, [sp, #168]                  /* spill */
+    str r2, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #168]                  /* spill fixsliced.duo:111 */
-    ldr r0, [lr, #8]                    /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #4]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r3, [sp, #172]                  /* spill */
-    ldr r3, [lr, #0]                    /* memory */
-    eor.w r3, r5, r3
-    eor.w r0, r12, r0
-    ldr r5, [lr, #12]                   /* memory */
+    ldr lr, [sp, #176]                  /* spill fixsliced.duo:111 */
+    ldr r10, [lr, #8]                   /* memory */
+    ldr r12, [sp, #8]                   /* spill */
+    str r4, [sp, #180]                  /* spill */
+    ldr r4, [lr, #0]                    /* memory */
+    eor.w r4, r6, r4
+    eor.w r6, r12, r10
+    ldr r12, [lr, #12]                  /* memory */
+    ldr r10, [sp, #12]                  /* spill */
+    str r4, [sp, #184]                  /* spill */
+    ldr r4, [lr, #4]                    /* memory */
+    eor.w r4, r8, r4
+    eor.w r8, r10, r12
+    ldr r10, [lr, #16]                  /* memory */
     ldr r12, [sp, #16]                  /* spill */
-    str r0, [sp, #176]                  /* spill */
-    ldr r0, [lr, #4]                    /* memory */
-    eor.w r0, r8, r0
-    eor.w r8, r1, r5
-    ldr r1, [lr, #16]                   /* memory */
-    ldr r5, [sp, #20]                   /* spill */
-    eor.w r1, r12, r1
+    eor.w r10, r12, r10
     ldr r12, [lr, #20]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r12
+    eor.w r2, r2, r12
     ldr r12, [lr, #24]                  /* memory */
-    str r0, [sp, #180]                  /* spill */
-    ldr r0, [sp, #12]                   /* spill */
-    eor.w r0, r0, r12
+    str r2, [sp, #188]                  /* spill */
+    ldr r2, [sp, #20]                   /* spill */
+    eor.w r2, r2, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #28]                  /* memory */
-    eor.w r9, r9, r12
+    str r2, [sp, #192]                  /* spill */
+    ldr r2, [sp, #24]                   /* spill */
+    eor.w r2, r2, r12
     ldr r12, [lr, #32]                  /* memory */
-    eor.w r12, r6, r12
-    ldr r6, [lr, #40]                   /* memory */
-    str r0, [sp, #184]                  /* spill */
-    ldr r0, [lr, #36]                   /* memory */
-    eor.w r6, r11, r6
-    eor.w r0, r7, r0
-    ldr r7, [lr, #44]                   /* memory */
+    eor.w r12, r0, r12
+    ldr r0, [lr, #40]                   /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r2, [sp, #4]                    /* spill */
+    ldr r2, [lr, #36]                   /* memory */
+    eor.w r0, r1, r0
+    eor.w r1, r11, r2
+    ldr r2, [lr, #44]                   /* memory */
     ldr r11, [lr, #48]                  /* memory */
-    eor.w r7, r10, r7
-    eor.w r2, r2, r11
-    ldr r10, [lr, #56]                  /* memory */
-    ldr r11, [sp, #172]                 /* spill */
-    str r0, [sp, #8]                    /* spill */
-    ldr r0, [lr, #52]                   /* memory */
-    str r1, [sp, #168]                  /* spill */
-    ldr r1, [lr, #60]                   /* memory */
-    eor.w r10, r11, r10
-    eor.w r0, r4, r0
-    ldr r4, [sp, #24]                   /* spill */
-    eor.w r1, r4, r1
-    str r9, [sp, #4]                    /* spill */
-    str r7, [sp, #12]                   /* spill */
-    str r0, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    mov r0, r3                          /* spill */
-    ldr r7, [sp, #180]                  /* spill */
-    ldr r1, [sp, #176]                  /* spill */
-    mov r9, r5                          /* spill */
-    ldr r3, [sp, #184]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r4, r6                          /* spill */
-    mov r5, r2                          /* spill */
-    ldr r2, [sp, #168]                  /* spill */
-    mov r6, r10                         /* spill */
+    eor.w r2, r9, r2
+    eor.w r3, r3, r11
+    ldr r9, [lr, #56]                   /* memory */
+    ldr r11, [sp, #180]                 /* spill */
+    ldr r11, [lr, #52]                  /* memory */
+    str r0, [sp, #176]                  /* spill */
+    ldr r0, [lr, #60]                   /* memory */
+    eor.w r7, r7, r9
+    eor.w r5, r5, r11
+    ldr r9, [sp, #180]                  /* spill */
+    eor.w r0, r0, r9
+    str r1, [sp, #8]                    /* spill */
+    str r2, [sp, #12]                   /* spill */
+    str r5, [sp, #16]                   /* spill */
+    str r0, [sp, #20]                   /* spill */
+    ldr r0, [sp, #184]                  /* spill */
+    mov r1, r6                          /* spill */
+    mov r2, r10                         /* spill */
+    ldr r9, [sp, #188]                  /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    mov r5, r3                          /* spill */
+    ldr r3, [sp, #192]                  /* spill */
+    mov r6, r7                          /* spill */
+    mov r7, r4                          /* spill */
+    ldr r4, [sp, #176]                  /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r5, [sp, #4]                    /* spill fixsliced.duo:27 */
-    ldr r6, [sp, #24]                   /* spill */
-    str r9, [sp, #168]                  /* spill */
-    eor.w r9, r5, r6
+    ldr r10, [sp, #4]                   /* spill fixsliced.duo:27 */
+    str r0, [sp, #176]                  /* spill */
+    ldr r0, [sp, #24]                   /* spill */
+    str r9, [sp, #180]                  /* spill */
+    eor.w r9, r10, r0
     and.w r9, r9, #0xff00ff00
-    eor.w r5, r5, r9                    /* fixsliced.duo:28 */
-    str r10, [sp, #172]                 /* spill fixsliced.duo:27 */
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #16]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
-    eor.w r1, r10, r7
-    and.w r1, r1, #0xff00ff00
-    eor.w r7, r7, r1                    /* fixsliced.duo:28 */
-    ldr lr, [sp, #164]                  /* spill fixsliced.duo:111 */
-    str r5, [lr, #0]                    /* memory */
-    eor.w r5, r9, r6                    /* fixsliced.duo:29 */
-    str r5, [lr, #16]                   /* memory fixsliced.duo:111 */
-    eor.w r5, r8, r0                    /* fixsliced.duo:27 */
-    str r7, [lr, #4]                    /* memory fixsliced.duo:111 */
-    eor.w r1, r10, r1                   /* fixsliced.duo:29 */
-    str r1, [lr, #20]                   /* memory fixsliced.duo:111 */
-    ldr r1, [sp, #20]                   /* spill fixsliced.duo:27 */
-    eor.w r6, r1, r4
+    eor.w r10, r10, r9                  /* fixsliced.duo:28 */
+    str r3, [sp, #184]                  /* spill fixsliced.duo:27 */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #16]                   /* spill */
+    str r6, [sp, #188]                  /* spill */
+    eor.w r6, r3, r7
     and.w r6, r6, #0xff00ff00
-    eor.w r1, r1, r6                    /* fixsliced.duo:28 */
-    and.w r5, r5, #0xff00ff00           /* fixsliced.duo:27 */
-    str r1, [lr, #32]                   /* memory fixsliced.duo:111 */
-    eor.w r1, r4, r6                    /* fixsliced.duo:29 */
-    eor.w r6, r5, r8                    /* fixsliced.duo:28 */
-    eor.w r0, r0, r5                    /* fixsliced.duo:29 */
-    str r1, [lr, #48]                   /* memory fixsliced.duo:111 */
+    eor.w r7, r7, r6                    /* fixsliced.duo:28 */
+    ldr lr, [sp, #172]                  /* spill fixsliced.duo:111 */
+    str r10, [lr, #0]                   /* memory */
+    eor.w r0, r9, r0                    /* fixsliced.duo:29 */
+    str r0, [lr, #16]                   /* memory fixsliced.duo:111 */
+    eor.w r0, r8, r2                    /* fixsliced.duo:27 */
+    str r7, [lr, #4]                    /* memory fixsliced.duo:111 */
+    eor.w r3, r3, r6                    /* fixsliced.duo:29 */
+    str r3, [lr, #20]                   /* memory fixsliced.duo:111 */
+    ldr r3, [sp, #12]                   /* spill fixsliced.duo:27 */
+    eor.w r6, r3, r4
+    and.w r6, r6, #0xff00ff00
+    eor.w r3, r3, r6                    /* fixsliced.duo:28 */
+    and.w r0, r0, #0xff00ff00           /* fixsliced.duo:27 */
+    str r3, [lr, #32]                   /* memory fixsliced.duo:111 */
+    eor.w r3, r4, r6                    /* fixsliced.duo:29 */
+    eor.w r6, r0, r8                    /* fixsliced.duo:28 */
+    eor.w r0, r2, r0                    /* fixsliced.duo:29 */
+    str r3, [lr, #48]                   /* memory fixsliced.duo:111 */
     str r6, [lr, #36]                   /* memory */
-    ldr r1, [sp, #12]                   /* spill fixsliced.duo:27 */
-    eor.w r4, r2, r1
+    eor.w r2, r12, r5                   /* fixsliced.duo:27 */
     str r0, [lr, #52]                   /* memory fixsliced.duo:111 */
-    and.w r0, r4, #0xff00ff00           /* fixsliced.duo:27 */
-    eor.w r2, r2, r0                    /* fixsliced.duo:28 */
-    eor.w r5, r11, r12                  /* fixsliced.duo:27 */
-    and.w r5, r5, #0xff00ff00
-    eor.w r4, r12, r5                   /* fixsliced.duo:28 */
+    and.w r0, r2, #0xff00ff00           /* fixsliced.duo:27 */
+    eor.w r2, r12, r0                   /* fixsliced.duo:28 */
+    eor.w r3, r1, r11                   /* fixsliced.duo:27 */
+    and.w r3, r3, #0xff00ff00
+    eor.w r4, r11, r3                   /* fixsliced.duo:28 */
     str r2, [lr, #8]                    /* memory fixsliced.duo:111 */
-    eor.w r2, r11, r5                   /* fixsliced.duo:29 */
-    ldr r5, [sp, #176]                  /* spill fixsliced.duo:27 */
-    eor.w r6, r3, r5
-    eor.w r0, r1, r0                    /* fixsliced.duo:29 */
+    eor.w r1, r1, r3                    /* fixsliced.duo:29 */
+    ldr r2, [sp, #184]                  /* spill fixsliced.duo:27 */
+    ldr r3, [sp, #188]                  /* spill */
+    eor.w r6, r2, r3
+    eor.w r0, r5, r0                    /* fixsliced.duo:29 */
     str r0, [lr, #24]                   /* memory fixsliced.duo:111 */
     str r4, [lr, #12]                   /* memory */
-    ldr r0, [sp, #172]                  /* spill fixsliced.duo:27 */
-    ldr r4, [sp, #168]                  /* spill */
-    eor.w r1, r0, r4
-    str r2, [lr, #28]                   /* memory fixsliced.duo:111 */
-    and.w r1, r1, #0xff00ff00           /* fixsliced.duo:27 */
+    ldr r0, [sp, #176]                  /* spill fixsliced.duo:27 */
+    ldr r4, [sp, #180]                  /* spill */
+    eor.w r5, r0, r4
+    str r1, [lr, #28]                   /* memory fixsliced.duo:111 */
+    and.w r1, r5, #0xff00ff00           /* fixsliced.duo:27 */
     eor.w r0, r0, r1                    /* fixsliced.duo:28 */
-    and.w r2, r6, #0xff00ff00           /* fixsliced.duo:27 */
+    and.w r6, r6, #0xff00ff00           /* fixsliced.duo:27 */
     str r0, [lr, #44]                   /* memory fixsliced.duo:111 */
     eor.w r0, r4, r1                    /* fixsliced.duo:29 */
-    eor.w r1, r2, r3                    /* fixsliced.duo:28 */
-    eor.w r2, r5, r2                    /* fixsliced.duo:29 */
+    eor.w r1, r6, r2                    /* fixsliced.duo:28 */
+    eor.w r2, r3, r6                    /* fixsliced.duo:29 */
     str r2, [lr, #56]                   /* memory fixsliced.duo:111 */
     str r1, [lr, #40]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r0, [lr, #60]                   /* memory */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2747,8 +2763,8 @@ duo_finish.15:
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8918 modelled cycles, 312 stack bytes, 6644 code bytes
- * 7985 instructions run: 5252 logic, 1571 spill, 528 clear, 528 memory, 106 control
+ * 8799 modelled cycles, 316 stack bytes, 6806 code bytes
+ * 8041 instructions run: 5252 logic, 1580 spill, 575 clear, 528 memory, 106 control
  */
     .section .text.duo_aes128_encrypt_shares, "ax", %progbits
     .balign 4
@@ -2756,7 +2772,7 @@ duo_finish.15:
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:25 */
-    sub.w sp, sp, #276                  /* control */
+    sub.w sp, sp, #280                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -2772,7 +2788,8 @@ duo_aes128_encrypt_shares:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes128_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -2796,57 +2813,57 @@ duo_aes128_encrypt_shares:
     bne.w .Lduo_aes128_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    add.w r2, sp, #212                  /* control */
+    str r0, [sp, #200]                  /* spill */
+    str r1, [sp, #204]                  /* spill */
+    add.w r2, sp, #216                  /* control */
     bl duo_start.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #200]                  /* spill */
+    ldr r0, [sp, #204]                  /* spill */
 .Lduo_aes128_encrypt_shares_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    str lr, [sp, #208]                  /* spill */
+    str r0, [sp, #212]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #208]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #640                  /* control */
-    ldr r2, [sp, #196]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    ldr r2, [sp, #200]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_finish.15                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2855,7 +2872,8 @@ duo_aes128_encrypt_shares:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes128_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -2893,7 +2911,7 @@ duo_aes128_encrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #276                  /* control */
+    add.w sp, sp, #280                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2904,38 +2922,39 @@ duo_aes128_encrypt_shares:
     .type duo_start.17, %function
 duo_start.17:
     ldr r12, [r0, #0]                   /* memory fixsliced.duo:35 */
-    ldr r4, [r0, #8]                    /* memory */
-    ldr r5, [r0, #16]                   /* memory */
-    ldr r6, [r0, #24]                   /* memory */
-    ldr r7, [r0, #4]                    /* memory */
-    ldr r8, [r0, #12]                   /* memory */
-    ldr r9, [r0, #20]                   /* memory */
+    ldr r4, [r0, #16]                   /* memory */
+    ldr r5, [r0, #4]                    /* memory */
+    ldr r6, [r0, #20]                   /* memory */
+    ldr r7, [r0, #8]                    /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r9, [r0, #12]                   /* memory */
     ldr r10, [r0, #28]                  /* memory */
-    eor.w r0, r12, r4                   /* fixsliced.duo:27 */
+    eor.w r0, r12, r7                   /* fixsliced.duo:27 */
     and.w r0, r0, #0xff00ff00
     eor.w r12, r12, r0                  /* fixsliced.duo:28 */
-    eor.w r0, r4, r0                    /* fixsliced.duo:29 */
-    eor.w r4, r5, r6                    /* fixsliced.duo:27 */
-    and.w r4, r4, #0xff00ff00
-    eor.w r5, r5, r4                    /* fixsliced.duo:28 */
-    eor.w r4, r6, r4                    /* fixsliced.duo:29 */
-    eor.w r6, r7, r8                    /* fixsliced.duo:27 */
-    and.w r6, r6, #0xff00ff00
-    eor.w r7, r7, r6                    /* fixsliced.duo:28 */
-    eor.w r6, r8, r6                    /* fixsliced.duo:29 */
-    eor.w r8, r9, r10                   /* fixsliced.duo:27 */
+    eor.w r0, r7, r0                    /* fixsliced.duo:29 */
+    eor.w r7, r4, r8                    /* fixsliced.duo:27 */
+    and.w r7, r7, #0xff00ff00
+    eor.w r4, r4, r7                    /* fixsliced.duo:28 */
+    eor.w r7, r8, r7                    /* fixsliced.duo:29 */
+    eor.w r8, r5, r9                    /* fixsliced.duo:27 */
     and.w r8, r8, #0xff00ff00
-    eor.w r9, r9, r8                    /* fixsliced.duo:28 */
-    eor.w r8, r10, r8                   /* fixsliced.duo:29 */
+    eor.w r5, r5, r8                    /* fixsliced.duo:28 */
+    eor.w r8, r9, r8                    /* fixsliced.duo:29 */
+    eor.w r9, r6, r10                   /* fixsliced.duo:27 */
+    and.w r9, r9, #0xff00ff00
+    eor.w r6, r6, r9                    /* fixsliced.duo:28 */
+    eor.w r9, r10, r9                   /* fixsliced.duo:29 */
     str lr, [sp, #4]                    /* spill */
     str r3, [sp, #8]                    /* spill */
     str r2, [sp, #12]                   /* spill */
     str r1, [sp, #16]                   /* spill */
-    mov r1, r5                          /* spill */
-    mov r2, r7                          /* spill */
-    mov r3, r9                          /* spill */
-    mov r5, r6                          /* spill */
-    mov r6, r8                          /* spill */
+    mov r1, r4                          /* spill */
+    mov r2, r5                          /* spill */
+    mov r3, r6                          /* spill */
+    mov r4, r7                          /* spill */
+    mov r5, r8                          /* spill */
+    mov r6, r9                          /* spill */
     mov r7, r0                          /* spill */
     mov r0, r12                         /* spill */
     mov r12, r7                         /* spill */
@@ -3026,545 +3045,551 @@ duo_inverse_sub_bytes.18:
     ldr r2, [r0, #8]                    /* memory */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r0, #44]                   /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #12]                  /* memory */
-    orr.w r4, lr, lr                    /* clear */
     ldr r4, [r0, #48]                   /* memory */
-    ldr r5, [r0, #56]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #12]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
     ldr r6, [r0, #52]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #60]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
+    ldr r7, [r0, #56]                   /* memory */
     ldr r8, [r0, #16]                   /* memory */
-    ldr r9, [r0, #24]                   /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r0, #60]                   /* memory */
     eor.w r1, r1, r2                    /* sbox.duo:57 */
     eor.w r10, r2, r1
-    eor.w r3, r3, r12
-    eor.w r11, r12, r3
+    eor.w r3, r3, r5
+    eor.w r11, r5, r3
     eor.w r4, r10, r4
-    eor.w r5, r5, r2                    /* sbox.duo:58 */
+    eor.w r2, r7, r2                    /* sbox.duo:58 */
     eor.w r6, r11, r6                   /* sbox.duo:57 */
-    eor.w r7, r7, r12                   /* sbox.duo:58 */
-    eor.w r8, r8, r4
-    and.w r2, r8, r10                   /* circuits.duo:8 */
-    eor.w r2, r5, r2
-    and.w r12, r11, r8
-    eor.w r2, r2, r12
-    ldr r12, [r0, #20]                  /* memory sbox.duo:56 */
-    str r3, [sp, #4]                    /* spill circuits.duo:8 */
-    eor.w r12, r12, r6                  /* sbox.duo:58 */
-    and.w r3, r12, r11                  /* circuits.duo:8 */
-    eor.w r3, r2, r3
-    and.w r2, r10, r12
-    eor.w r2, r2, r3
-    eor.w r3, r5, r9                    /* sbox.duo:59 */
-    str r2, [sp, #8]                    /* spill sbox.duo:56 */
-    eor.w r4, r3, r4                    /* sbox.duo:59 */
-    ldr r2, [r0, #28]                   /* memory sbox.duo:56 */
-    str r11, [sp, #12]                  /* spill sbox.duo:59 */
-    eor.w r11, r7, r2
-    eor.w r8, r9, r8
-    eor.w r6, r11, r6
-    str r2, [sp, #16]                   /* spill sbox.duo:56 */
-    eor.w r12, r12, r2                  /* sbox.duo:59 */
-    ldr r2, [r0, #32]                   /* memory sbox.duo:56 */
-    str r7, [sp, #24]                   /* spill circuits.duo:8 */
-    eor.w r2, r2, r8                    /* sbox.duo:60 */
-    eor.w r2, r3, r2
-    str r9, [sp, #20]                   /* spill sbox.duo:56 */
-    and.w r7, r4, r3                    /* circuits.duo:8 */
-    eor.w r7, r5, r7
-    str r5, [sp, #28]                   /* spill */
-    and.w r5, r11, r4
-    eor.w r7, r7, r5
-    and.w r9, r6, r11
-    eor.w r9, r7, r9
-    and.w r7, r3, r6
-    eor.w r7, r9, r7
-    eor.w r5, r1, r3                    /* sbox.duo:61 */
-    str r3, [sp, #32]                   /* spill */
-    str r7, [sp, #36]                   /* spill */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [sp, #4]                    /* spill */
-    ldr r7, [r0, #36]                   /* memory sbox.duo:56 */
-    str r11, [sp, #40]                  /* spill circuits.duo:8 */
-    eor.w r7, r7, r12                   /* sbox.duo:60 */
-    eor.w r7, r11, r7
-    eor.w r11, r9, r11                  /* sbox.duo:61 */
-    str r12, [sp, #44]                  /* spill circuits.duo:8 */
-    and.w r3, r11, r2
-    str r2, [sp, #48]                   /* spill sbox.duo:61 */
-    eor.w r12, r2, r4
-    and.w r2, r2, r5                    /* circuits.duo:8 */
-    eor.w r2, r4, r2
-    eor.w r3, r3, r2
-    and.w r2, r11, r7
-    eor.w r2, r3, r2
-    and.w r3, r5, r7
-    eor.w r3, r2, r3
-    str r5, [sp, #56]                   /* spill sbox.duo:62 */
-    str r7, [sp, #52]                   /* spill */
-    eor.w r5, r5, r12
-    eor.w r7, r6, r7                    /* sbox.duo:61 */
-    str r11, [sp, #60]                  /* spill circuits.duo:8 */
-    eor.w r11, r7, r11                  /* sbox.duo:62 */
-    str r3, [sp, #64]                   /* spill circuits.duo:8 */
-    and.w r3, r1, r12
-    eor.w r3, r5, r3
-    str r10, [sp, #76]                  /* spill sbox.duo:63 */
-    orr.w r2, lr, lr                    /* clear circuits.duo:8 */
-    and.w r2, r7, r1
-    eor.w r2, r3, r2
-    and.w r3, r9, r7
-    eor.w r3, r2, r3
-    and.w r2, r12, r9
-    eor.w r2, r2, r3
-    ldr r3, [r0, #0]                    /* memory sbox.duo:56 */
-    str r4, [sp, #72]                   /* spill sbox.duo:63 */
-    eor.w r5, r5, r3                    /* sbox.duo:62 */
-    ldr r3, [sp, #12]                   /* spill sbox.duo:63 */
-    str r2, [sp, #68]                   /* spill sbox.duo:56 */
-    eor.w r12, r12, r5                  /* sbox.duo:63 */
-    ldr r2, [r0, #4]                    /* memory sbox.duo:56 */
-    str r1, [sp, #84]                   /* spill sbox.duo:64 */
-    eor.w r2, r11, r2                   /* sbox.duo:62 */
-    eor.w r7, r7, r2                    /* sbox.duo:63 */
-    eor.w r10, r10, r12
-    eor.w r4, r4, r10
-    eor.w r3, r3, r7
-    eor.w r0, r6, r3
-    str r3, [sp, #80]                   /* spill sbox.duo:64 */
-    eor.w r3, r1, r8
-    ldr r1, [sp, #44]                   /* spill */
-    str r6, [sp, #92]                   /* spill circuits.duo:8 */
-    str r10, [sp, #88]                  /* spill sbox.duo:64 */
-    and.w r10, r3, r5                   /* circuits.duo:8 */
-    eor.w r10, r6, r10
-    and.w r6, r2, r3
-    eor.w r6, r10, r6
-    eor.w r9, r9, r1                    /* sbox.duo:64 */
-    and.w r10, r9, r2                   /* circuits.duo:8 */
-    eor.w r10, r6, r10
-    and.w r6, r5, r9
-    eor.w r6, r10, r6
-    and.w r10, r12, r8
-    eor.w r10, r4, r10
-    str r11, [sp, #96]                  /* spill */
-    and.w r11, r1, r12
-    eor.w r10, r10, r11
-    ldr r11, [sp, #28]                  /* spill sbox.duo:65 */
-    str r3, [sp, #100]                  /* spill */
-    and.w r1, r7, r1                    /* circuits.duo:8 */
-    eor.w r1, r10, r1
-    and.w r10, r8, r7
-    eor.w r10, r1, r10
-    eor.w r3, r3, r11                   /* sbox.duo:65 */
-    str r7, [sp, #104]                  /* spill */
-    str r9, [sp, #108]                  /* spill circuits.duo:8 */
-    and.w r7, r11, r4
-    eor.w r7, r6, r7
-    str r12, [sp, #112]                 /* spill */
-    and.w r11, r0, r11
-    ldr r12, [sp, #0]                   /* clear sbox.duo:65 */
-    ldr r12, [sp, #24]                  /* spill */
-    str r4, [sp, #116]                  /* spill circuits.duo:8 */
-    eor.w r1, r12, r9                   /* sbox.duo:65 */
-    and.w r9, r12, r4                   /* circuits.duo:8 */
-    eor.w r9, r7, r9
-    and.w r7, r0, r12
-    eor.w r9, r9, r7
-    eor.w r4, r4, r5                    /* sbox.duo:65 */
-    eor.w r11, r9, r11                  /* circuits.duo:8 */
-    and.w r7, r3, r4
-    eor.w r7, r6, r7
-    eor.w r6, r0, r2                    /* sbox.duo:65 */
-    and.w r9, r6, r3                    /* circuits.duo:8 */
-    eor.w r9, r7, r9
-    and.w r7, r1, r6
-    eor.w r7, r9, r7
-    and.w r9, r4, r1
-    eor.w r9, r9, r7
-    ldr r7, [sp, #68]                   /* spill sbox.duo:66 */
-    str r6, [sp, #68]                   /* spill */
-    eor.w r7, r9, r7
-    eor.w r10, r10, r9
-    ldr r6, [sp, #92]                   /* spill */
-    ldr r9, [sp, #96]                   /* spill */
-    str r0, [sp, #120]                  /* spill sbox.duo:67 */
-    eor.w r9, r6, r9                    /* sbox.duo:66 */
-    str r4, [sp, #96]                   /* spill */
-    eor.w r0, r0, r6
-    eor.w r4, r10, r3                   /* sbox.duo:67 */
-    eor.w r10, r10, r11
-    str r3, [sp, #124]                  /* spill */
-    eor.w r3, r1, r0
-    eor.w r0, r0, r6
-    eor.w r4, r4, r5                    /* sbox.duo:68 */
-    eor.w r0, r0, r12                   /* sbox.duo:67 */
-    eor.w r3, r3, r2                    /* sbox.duo:68 */
-    eor.w r12, r12, r9                  /* sbox.duo:69 */
-    eor.w r9, r6, r9                    /* sbox.duo:68 */
-    eor.w r6, r6, r9
-    ldr r9, [sp, #8]                    /* spill sbox.duo:67 */
-    str lr, [sp, #0]                    /* clear */
-    str r1, [sp, #128]                  /* spill */
-    eor.w r10, r10, r9
-    ldr r9, [sp, #64]                   /* spill sbox.duo:68 */
-    ldr r1, [sp, #36]                   /* spill sbox.duo:69 */
-    str r2, [sp, #8]                    /* spill circuits.duo:8 */
-    eor.w r9, r9, r7                    /* sbox.duo:68 */
-    eor.w r9, r9, r11
-    eor.w r1, r1, r7                    /* sbox.duo:69 */
-    and.w r2, r9, r10                   /* circuits.duo:8 */
-    eor.w r2, r2, r3
-    and.w r11, r9, r0
-    eor.w r2, r2, r11
-    ldr r11, [sp, #88]                  /* spill */
-    str r8, [sp, #64]                   /* spill */
-    and.w r8, r6, r0
-    eor.w r2, r2, r8
-    ldr r8, [sp, #20]                   /* spill */
-    str r5, [sp, #36]                   /* spill */
-    and.w r5, r10, r6
-    eor.w r5, r2, r5
-    and.w r2, r11, r8
-    eor.w r2, r4, r2
-    ldr r4, [sp, #80]                   /* spill */
-    ldr r7, [sp, #16]                   /* spill */
-    and.w r11, r7, r11
-    eor.w r11, r2, r11
-    and.w r2, r4, r7
-    eor.w r11, r11, r2
-    and.w r4, r8, r4
-    eor.w r4, r11, r4
-    eor.w r10, r10, r4                  /* sbox.duo:70 */
-    eor.w r1, r1, r8
-    eor.w r0, r3, r0
-    eor.w r2, r10, r5
-    eor.w r12, r12, r7
-    eor.w r7, r0, r3
-    eor.w r8, r1, r9                    /* sbox.duo:71 */
-    and.w r11, r1, r2                   /* circuits.duo:8 */
-    eor.w r11, r5, r11
-    and.w r1, r7, r1
-    eor.w r1, r11, r1
-    and.w r11, r12, r7
-    eor.w r1, r1, r11
-    and.w r2, r2, r12
-    eor.w r2, r1, r2
-    and.w r11, r8, r2
-    eor.w r11, r9, r11
-    eor.w r1, r12, r6                   /* sbox.duo:71 */
-    and.w r12, r2, r1                   /* circuits.duo:8 */
-    eor.w r12, r11, r12
-    and.w r11, r3, r1
-    eor.w r11, r12, r11
-    and.w r12, r8, r3
-    eor.w r12, r11, r12
-    eor.w r5, r5, r8                    /* sbox.duo:72 */
-    eor.w r9, r9, r5
-    eor.w r1, r1, r3
-    eor.w r8, r6, r1
-    and.w r11, r5, r4                   /* circuits.duo:8 */
-    eor.w r11, r10, r11
-    and.w r10, r3, r5
-    eor.w r11, r11, r10
-    eor.w r9, r12, r9                   /* sbox.duo:72 */
-    eor.w r5, r2, r5                    /* sbox.duo:73 */
-    eor.w r2, r6, r8                    /* sbox.duo:72 */
-    and.w r8, r1, r3                    /* circuits.duo:8 */
-    eor.w r8, r11, r8
-    and.w r11, r4, r1
-    eor.w r11, r8, r11
-    eor.w r1, r3, r1                    /* sbox.duo:73 */
-    ldr r8, [sp, #0]                    /* clear circuits.duo:8 */
-    ldr r8, [sp, #20]                   /* spill */
-    str r3, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r3, r5, r8
-    eor.w r3, r6, r3
-    and.w r8, r1, r8
-    eor.w r8, r8, r3
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #16]                  /* spill */
-    and.w r3, r1, r10
-    eor.w r8, r8, r3
-    and.w r10, r5, r10
-    eor.w r10, r8, r10
-    and.w r3, r11, r9
-    eor.w r4, r4, r3
-    and.w r8, r2, r11
-    eor.w r4, r4, r8
-    and.w r2, r0, r2
-    eor.w r4, r4, r2
-    and.w r9, r9, r0
-    eor.w r9, r9, r4
-    ldr r2, [sp, #88]                   /* spill */
-    str r0, [sp, #16]                   /* spill sbox.duo:75 */
-    and.w r3, r5, r2                    /* circuits.duo:8 */
-    eor.w r3, r0, r3
-    and.w r2, r1, r2
-    eor.w r0, r1, r0                    /* sbox.duo:74 */
-    str r10, [sp, #132]                 /* spill circuits.duo:8 */
-    eor.w r4, r12, r5                   /* sbox.duo:75 */
-    eor.w r8, r5, r11                   /* sbox.duo:74 */
-    str r11, [sp, #88]                  /* spill circuits.duo:8 */
-    eor.w r11, r11, r9                  /* sbox.duo:75 */
-    str r6, [sp, #136]                  /* spill circuits.duo:8 */
-    eor.w r6, r6, r1                    /* sbox.duo:75 */
-    ldr r10, [sp, #0]                   /* clear circuits.duo:8 */
-    ldr r10, [sp, #80]                  /* spill */
-    and.w r5, r5, r10
-    eor.w r3, r3, r5
-    and.w r1, r1, r10
-    eor.w r3, r3, r1
-    ldr r1, [sp, #84]                   /* spill */
-    str r11, [sp, #144]                 /* spill */
-    and.w r5, r9, r1
-    eor.w r2, r3, r2
-    str r12, [sp, #140]                 /* spill */
-    str r2, [sp, #84]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r7, r5
-    ldr r3, [sp, #20]                   /* spill */
-    ldr r12, [sp, #4]                   /* spill */
-    str r7, [sp, #148]                  /* spill */
-    and.w r7, r12, r9
-    eor.w r5, r5, r7
-    and.w r11, r3, r12
-    eor.w r5, r5, r11
-    and.w r1, r1, r3
-    eor.w r1, r5, r1
-    ldr r5, [sp, #64]                   /* spill */
-    and.w r7, r4, r5
-    eor.w r2, r2, r7
-    and.w r5, r6, r5
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #44]                  /* spill */
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r11, r4
-    eor.w r2, r2, r7
-    and.w r11, r6, r11
-    eor.w r2, r2, r11
-    ldr r11, [sp, #112]                 /* spill */
-    eor.w r7, r4, r9                    /* sbox.duo:77 */
-    eor.w r5, r2, r5                    /* circuits.duo:8 */
-    str r5, [sp, #64]                   /* spill */
-    and.w r5, r4, r11
-    eor.w r2, r10, r5
-    ldr r5, [sp, #36]                   /* spill sbox.duo:76 */
-    ldr r10, [sp, #104]                 /* spill circuits.duo:8 */
-    and.w r4, r10, r4
-    eor.w r4, r2, r4
-    and.w r2, r6, r10
-    eor.w r2, r4, r2
-    and.w r4, r11, r6
-    eor.w r4, r2, r4
-    eor.w r2, r11, r5                   /* sbox.duo:76 */
-    ldr r11, [sp, #8]                   /* spill */
-    str r4, [sp, #44]                   /* spill */
-    and.w r4, r2, r9                    /* circuits.duo:8 */
-    eor.w r6, r3, r6                    /* sbox.duo:77 */
-    eor.w r10, r10, r11                 /* sbox.duo:76 */
-    eor.w r12, r12, r4                  /* circuits.duo:8 */
-    and.w r2, r3, r2
-    eor.w r12, r12, r2
-    and.w r3, r10, r3
-    eor.w r12, r12, r3
-    and.w r9, r9, r10
-    eor.w r9, r12, r9
-    and.w r2, r5, r7
-    ldr r3, [sp, #92]                   /* spill */
-    ldr r12, [sp, #116]                 /* spill */
-    ldr r10, [sp, #96]                  /* spill */
-    eor.w r3, r3, r2
-    and.w r5, r6, r5
-    eor.w r3, r3, r5
-    and.w r4, r11, r6
-    eor.w r3, r3, r4
-    and.w r11, r7, r11
-    eor.w r11, r3, r11
-    and.w r2, r12, r8
-    eor.w r2, r11, r2
-    and.w r12, r0, r12
-    eor.w r2, r2, r12
-    ldr r3, [sp, #120]                  /* spill */
-    ldr r12, [sp, #68]                  /* spill */
-    and.w r4, r3, r0
-    eor.w r2, r2, r4
-    and.w r3, r8, r3
-    eor.w r4, r7, r8                    /* sbox.duo:78 */
-    eor.w r3, r2, r3                    /* circuits.duo:8 */
-    and.w r2, r4, r10
-    eor.w r11, r11, r2
-    eor.w r5, r6, r0                    /* sbox.duo:78 */
-    and.w r10, r5, r10                  /* circuits.duo:8 */
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r4, r12
-    eor.w r11, r11, r2
-    and.w r12, r5, r12
-    eor.w r11, r11, r12
-    ldr r12, [sp, #100]                 /* spill */
-    and.w r2, r12, r7
-    eor.w r10, r11, r10
-    eor.w r2, r1, r2
-    and.w r12, r6, r12
-    eor.w r2, r2, r12
-    ldr r12, [sp, #28]                  /* spill */
-    ldr r11, [sp, #108]                 /* spill */
-    and.w r6, r11, r6
-    eor.w r2, r2, r6
-    and.w r7, r7, r11
-    eor.w r7, r2, r7
-    and.w r2, r12, r8
-    eor.w r2, r1, r2
-    and.w r12, r0, r12
-    eor.w r2, r2, r12
-    ldr r6, [sp, #24]                   /* spill */
-    ldr r12, [sp, #124]                 /* spill */
-    ldr r11, [sp, #60]                  /* spill */
-    str r9, [sp, #8]                    /* spill */
-    and.w r0, r6, r0
-    eor.w r2, r2, r0
-    and.w r8, r8, r6
+    eor.w r5, r9, r5                    /* sbox.duo:58 */
+    eor.w r7, r8, r4
+    ldr r9, [r0, #20]                   /* memory sbox.duo:56 */
+    str r11, [sp, #8]                   /* spill */
+    and.w r8, r10, r7                   /* circuits.duo:8 */
     eor.w r8, r2, r8
-    and.w r0, r12, r4
-    eor.w r0, r11, r0
-    and.w r2, r5, r12
-    eor.w r0, r0, r2
-    ldr r6, [sp, #128]                  /* spill */
-    ldr r2, [sp, #148]                  /* spill sbox.duo:80 */
-    ldr r9, [sp, #48]                   /* spill circuits.duo:8 */
-    str r10, [sp, #20]                  /* spill */
-    and.w r5, r6, r5
-    eor.w r0, r0, r5
-    and.w r4, r4, r6
-    eor.w r5, r2, r11                   /* sbox.duo:80 */
-    eor.w r4, r0, r4                    /* circuits.duo:8 */
-    eor.w r7, r7, r4                    /* sbox.duo:80 */
-    ldr r10, [sp, #144]                 /* spill circuits.duo:8 */
-    str r7, [sp, #24]                   /* spill */
-    and.w r7, r9, r10
-    eor.w r7, r3, r7
-    and.w r9, r2, r9
-    eor.w r9, r9, r7
-    ldr r0, [sp, #52]                   /* spill */
-    and.w r7, r2, r0
-    eor.w r9, r9, r7
-    and.w r0, r10, r0
-    eor.w r0, r0, r9
-    ldr r7, [sp, #56]                   /* spill */
-    and.w r9, r10, r7
-    eor.w r9, r6, r9
-    and.w r10, r11, r10
-    eor.w r10, r9, r10
-    and.w r9, r2, r11
-    eor.w r9, r10, r9
-    and.w r10, r7, r2
-    eor.w r10, r9, r10
-    eor.w r7, r7, r12                   /* sbox.duo:82 */
-    eor.w r8, r8, r4                    /* sbox.duo:81 */
-    eor.w r8, r8, r10                   /* sbox.duo:82 */
-    eor.w r11, r6, r11
-    eor.w r12, r6, r5
-    ldr r9, [sp, #140]                  /* spill circuits.duo:8 */
-    and.w r4, r7, r9
-    eor.w r4, r10, r4
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #136]                 /* spill */
-    and.w r7, r10, r7
-    eor.w r7, r4, r7
-    and.w r4, r11, r10
-    eor.w r7, r7, r4
-    and.w r11, r9, r11
-    eor.w r11, r11, r7
-    ldr r4, [sp, #76]                   /* spill */
-    and.w r7, r9, r4
-    eor.w r3, r3, r7
-    and.w r4, r10, r4
-    eor.w r4, r3, r4
-    eor.w r7, r10, r6                   /* sbox.duo:84 */
-    ldr r3, [sp, #0]                    /* clear circuits.duo:8 */
-    ldr r3, [sp, #12]                   /* spill */
-    and.w r6, r3, r10
-    eor.w r4, r4, r6
-    ldr r6, [sp, #92]                   /* spill sbox.duo:83 */
-    str r8, [sp, #12]                   /* spill circuits.duo:8 */
-    and.w r9, r9, r3
-    eor.w r9, r4, r9
-    eor.w r8, r8, r9                    /* sbox.duo:83 */
-    eor.w r1, r1, r8
-    eor.w r3, r6, r12
-    eor.w r4, r2, r3
-    ldr r2, [sp, #132]                  /* spill sbox.duo:84 */
-    ldr r9, [sp, #64]                   /* spill */
-    eor.w r11, r2, r11
-    eor.w r1, r1, r2
-    eor.w r1, r1, r9
-    eor.w r10, r10, r4
-    ldr r2, [sp, #24]                   /* spill sbox.duo:85 */
-    ldr r4, [sp, #16]                   /* spill sbox.duo:84 */
-    ldr r9, [sp, #32]                   /* spill circuits.duo:8 */
-    eor.w r2, r2, r1                    /* sbox.duo:85 */
-    eor.w r10, r10, r4                  /* sbox.duo:84 */
-    str r2, [sp, #24]                   /* spill circuits.duo:8 */
-    eor.w r5, r5, r10                   /* sbox.duo:85 */
-    ldr r2, [sp, #88]                   /* spill circuits.duo:8 */
-    str r12, [sp, #28]                  /* spill */
-    and.w r12, r9, r2
-    eor.w r12, r11, r12
-    and.w r9, r4, r9
-    eor.w r9, r12, r9
-    ldr r12, [sp, #40]                  /* spill */
-    str r5, [sp, #32]                   /* spill */
-    and.w r5, r12, r4
-    eor.w r9, r9, r5
-    and.w r12, r2, r12
-    eor.w r12, r9, r12
-    eor.w r1, r1, r11                   /* sbox.duo:85 */
-    and.w r9, r2, r6                    /* circuits.duo:8 */
-    eor.w r10, r7, r10                  /* sbox.duo:85 */
-    ldr r5, [sp, #72]                   /* spill circuits.duo:8 */
-    ldr r11, [sp, #84]                  /* spill sbox.duo:86 */
-    and.w r2, r2, r5                    /* circuits.duo:8 */
-    eor.w r2, r12, r2
-    eor.w r9, r9, r2
-    and.w r2, r6, r4
-    eor.w r9, r9, r2
-    and.w r5, r5, r4
-    eor.w r2, r9, r5
-    ldr r5, [sp, #44]                   /* spill sbox.duo:86 */
-    ldr r9, [sp, #20]                   /* spill sbox.duo:87 */
-    eor.w r11, r11, r5                  /* sbox.duo:86 */
-    eor.w r5, r5, r8
-    ldr r8, [sp, #80]                   /* spill */
-    eor.w r4, r4, r8
-    eor.w r5, r5, r9                    /* sbox.duo:87 */
-    eor.w r8, r8, r3                    /* sbox.duo:86 */
-    eor.w r8, r8, r6                    /* sbox.duo:87 */
-    ldr r3, [sp, #8]                    /* spill */
-    eor.w r11, r11, r3
-    eor.w r9, r9, r3
-    eor.w r9, r9, r12                   /* sbox.duo:88 */
-    eor.w r9, r9, r11
+    and.w r12, r11, r7
+    eor.w r8, r8, r12
+    eor.w r9, r9, r6                    /* sbox.duo:58 */
+    and.w r11, r9, r11                  /* circuits.duo:8 */
+    ldr r12, [r0, #24]                  /* memory sbox.duo:56 */
+    str r12, [sp, #20]                  /* spill */
+    eor.w r8, r11, r8                   /* circuits.duo:8 */
+    str r10, [sp, #12]                  /* spill sbox.duo:59 */
+    and.w r10, r9, r10                  /* circuits.duo:8 */
+    eor.w r10, r10, r8
+    eor.w r8, r2, r12                   /* sbox.duo:59 */
+    eor.w r7, r7, r12
+    ldr r12, [r0, #32]                  /* memory sbox.duo:56 */
+    ldr r11, [r0, #28]                  /* memory */
+    str r10, [sp, #4]                   /* spill sbox.duo:59 */
+    eor.w r4, r8, r4
+    eor.w r10, r5, r11
+    eor.w r6, r10, r6
+    str r11, [sp, #16]                  /* spill sbox.duo:56 */
+    eor.w r12, r12, r7                  /* sbox.duo:60 */
+    eor.w r9, r9, r11                   /* sbox.duo:59 */
+    ldr r11, [r0, #36]                  /* memory sbox.duo:56 */
+    str r5, [sp, #24]                   /* spill circuits.duo:8 */
+    eor.w r5, r11, r9                   /* sbox.duo:60 */
+    and.w r11, r4, r8                   /* circuits.duo:8 */
     eor.w r11, r11, r2
-    eor.w r0, r0, r2                    /* sbox.duo:89 */
-    eor.w r12, r12, r11
-    eor.w r2, r6, r7
-    eor.w r11, r1, r11
-    eor.w r1, r5, r1                    /* sbox.duo:90 */
-    eor.w r3, r1, r0
-    ldr r1, [sp, #0]                    /* clear sbox.duo:87 */
-    ldr r1, [sp, #4]                    /* spill */
-    eor.w r4, r1, r4
+    str r10, [sp, #36]                  /* spill */
+    str r2, [sp, #28]                   /* spill */
+    and.w r2, r4, r10
+    eor.w r2, r11, r2
+    and.w r11, r6, r10
+    eor.w r2, r2, r11
+    eor.w r11, r8, r12                  /* sbox.duo:60 */
+    and.w r12, r6, r8                   /* circuits.duo:8 */
+    eor.w r5, r10, r5                   /* sbox.duo:60 */
+    eor.w r10, r10, r3                  /* sbox.duo:61 */
+    eor.w r12, r2, r12                  /* circuits.duo:8 */
+    eor.w r2, r1, r8                    /* sbox.duo:61 */
+    str r8, [sp, #32]                   /* spill */
+    and.w r8, r11, r2                   /* circuits.duo:8 */
+    eor.w r8, r4, r8
+    str r12, [sp, #40]                  /* spill */
+    and.w r12, r10, r11
+    eor.w r8, r12, r8
+    str r11, [sp, #44]                  /* spill sbox.duo:61 */
+    str r2, [sp, #52]                   /* spill sbox.duo:62 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r5, r10
+    eor.w r8, r8, r12
+    str r5, [sp, #48]                   /* spill sbox.duo:62 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    and.w r12, r2, r5
+    eor.w r12, r8, r12
+    eor.w r11, r11, r4                  /* sbox.duo:61 */
+    eor.w r2, r11, r2                   /* sbox.duo:62 */
+    eor.w r5, r6, r5                    /* sbox.duo:61 */
+    str r10, [sp, #56]                  /* spill circuits.duo:8 */
+    eor.w r10, r5, r10                  /* sbox.duo:62 */
+    str r12, [sp, #60]                  /* spill circuits.duo:8 */
+    and.w r12, r1, r11
+    eor.w r12, r2, r12
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r5, r1
+    eor.w r8, r12, r8
+    and.w r12, r3, r5
+    eor.w r8, r8, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r11, r3
+    eor.w r12, r12, r8
+    ldr r8, [r0, #0]                    /* memory sbox.duo:56 */
+    str r3, [sp, #84]                   /* spill circuits.duo:8 */
+    eor.w r2, r2, r8                    /* sbox.duo:62 */
+    str r12, [sp, #68]                  /* spill sbox.duo:63 */
+    eor.w r8, r11, r2
+    ldr r11, [sp, #8]                   /* spill */
+    ldr r12, [r0, #4]                   /* memory sbox.duo:56 */
+    ldr r0, [sp, #12]                   /* spill */
+    str r4, [sp, #72]                   /* spill sbox.duo:63 */
+    eor.w r12, r10, r12                 /* sbox.duo:62 */
+    eor.w r5, r5, r12                   /* sbox.duo:63 */
+    str r10, [sp, #64]                  /* spill */
+    eor.w r0, r0, r8
+    eor.w r4, r4, r0
+    eor.w r10, r11, r5
+    eor.w r3, r3, r9                    /* sbox.duo:64 */
+    eor.w r11, r6, r10                  /* sbox.duo:63 */
+    str r10, [sp, #76]                  /* spill sbox.duo:64 */
+    eor.w r10, r1, r7
+    str r1, [sp, #80]                   /* spill */
+    and.w r1, r10, r2                   /* circuits.duo:8 */
+    eor.w r1, r6, r1
+    str r0, [sp, #88]                   /* spill */
+    and.w r0, r12, r10
+    eor.w r0, r1, r0
+    and.w r1, r3, r12
+    eor.w r0, r0, r1
+    str r6, [sp, #92]                   /* spill */
+    and.w r6, r2, r3
+    eor.w r1, r0, r6
+    and.w r0, r8, r7
+    eor.w r0, r4, r0
+    and.w r6, r9, r8
+    str r8, [sp, #104]                  /* spill sbox.duo:65 */
+    eor.w r0, r0, r6                    /* circuits.duo:8 */
+    ldr r6, [sp, #28]                   /* spill sbox.duo:65 */
+    str r9, [sp, #112]                  /* spill circuits.duo:8 */
+    and.w r9, r5, r9
+    eor.w r0, r0, r9
+    str r5, [sp, #96]                   /* spill sbox.duo:65 */
+    and.w r5, r7, r5                    /* circuits.duo:8 */
+    eor.w r5, r0, r5
+    eor.w r0, r10, r6                   /* sbox.duo:65 */
+    str r10, [sp, #100]                 /* spill */
+    and.w r8, r6, r4                    /* circuits.duo:8 */
+    eor.w r8, r1, r8
+    and.w r6, r11, r6
+    ldr r9, [sp, #0]                    /* clear sbox.duo:65 */
+    ldr r9, [sp, #24]                   /* spill */
+    str r4, [sp, #116]                  /* spill circuits.duo:8 */
+    eor.w r10, r9, r3                   /* sbox.duo:65 */
+    str r3, [sp, #108]                  /* spill circuits.duo:8 */
+    and.w r3, r9, r4
+    eor.w r3, r8, r3
+    and.w r8, r11, r9
+    eor.w r3, r3, r8
+    eor.w r8, r11, r12                  /* sbox.duo:65 */
+    eor.w r6, r3, r6                    /* circuits.duo:8 */
+    eor.w r3, r4, r2                    /* sbox.duo:65 */
+    and.w r4, r0, r3                    /* circuits.duo:8 */
+    eor.w r1, r1, r4
+    str r3, [sp, #120]                  /* spill sbox.duo:66 */
+    orr.w r4, lr, lr                    /* clear circuits.duo:8 */
+    and.w r4, r8, r0
+    eor.w r1, r1, r4
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r10, r8
+    eor.w r1, r1, r4
+    and.w r3, r3, r10
+    eor.w r3, r3, r1
+    ldr r1, [sp, #68]                   /* spill sbox.duo:66 */
+    str r0, [sp, #124]                  /* spill sbox.duo:67 */
+    eor.w r1, r3, r1                    /* sbox.duo:66 */
+    ldr r4, [sp, #92]                   /* spill */
+    str r8, [sp, #68]                   /* spill */
+    eor.w r3, r5, r3
+    ldr r8, [sp, #64]                   /* spill */
+    str r11, [sp, #64]                  /* spill sbox.duo:67 */
+    eor.w r5, r4, r8                    /* sbox.duo:66 */
+    eor.w r8, r11, r4
+    eor.w r0, r3, r0                    /* sbox.duo:67 */
+    eor.w r3, r6, r3
+    eor.w r11, r8, r10
+    str r10, [sp, #128]                 /* spill */
+    eor.w r8, r8, r4
+    ldr r10, [sp, #4]                   /* spill */
+    str r12, [sp, #4]                   /* spill sbox.duo:68 */
+    eor.w r3, r3, r10                   /* sbox.duo:67 */
+    eor.w r0, r0, r2                    /* sbox.duo:68 */
+    eor.w r8, r8, r9                    /* sbox.duo:67 */
+    eor.w r10, r11, r12                 /* sbox.duo:68 */
+    ldr r11, [sp, #60]                  /* spill */
+    str r7, [sp, #60]                   /* spill circuits.duo:8 */
+    eor.w r7, r1, r11                   /* sbox.duo:68 */
+    eor.w r6, r6, r7
+    ldr r7, [sp, #40]                   /* spill sbox.duo:69 */
+    ldr r11, [sp, #20]                  /* spill circuits.duo:8 */
+    str r2, [sp, #40]                   /* spill */
+    and.w r2, r6, r3
+    eor.w r12, r4, r5                   /* sbox.duo:68 */
+    eor.w r4, r4, r12
+    eor.w r1, r1, r7                    /* sbox.duo:69 */
+    eor.w r2, r10, r2                   /* circuits.duo:8 */
+    and.w r7, r8, r6
+    eor.w r2, r2, r7
+    and.w r12, r4, r8
+    eor.w r2, r2, r12
+    eor.w r5, r9, r5                    /* sbox.duo:69 */
+    and.w r9, r3, r4                    /* circuits.duo:8 */
+    eor.w r7, r2, r9
+    ldr r2, [sp, #88]                   /* spill */
+    ldr r9, [sp, #16]                   /* spill */
+    and.w r12, r2, r11
+    eor.w r0, r0, r12
+    and.w r2, r9, r2
+    eor.w r0, r0, r2
+    eor.w r2, r5, r9                    /* sbox.duo:70 */
+    ldr r5, [sp, #76]                   /* spill circuits.duo:8 */
+    and.w r9, r5, r9
+    eor.w r0, r0, r9
+    and.w r5, r11, r5
+    eor.w r5, r5, r0
+    eor.w r0, r5, r3                    /* sbox.duo:70 */
+    eor.w r9, r0, r7
+    eor.w r3, r10, r8
+    eor.w r8, r3, r10
+    eor.w r1, r1, r11
+    and.w r11, r1, r9                   /* circuits.duo:8 */
+    eor.w r11, r7, r11
+    and.w r12, r8, r1
+    eor.w r11, r11, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r2, r8
+    eor.w r11, r11, r12
+    and.w r9, r9, r2
+    eor.w r2, r4, r2                    /* sbox.duo:71 */
+    eor.w r9, r11, r9                   /* circuits.duo:8 */
+    eor.w r1, r1, r6                    /* sbox.duo:71 */
+    and.w r12, r9, r1                   /* circuits.duo:8 */
+    eor.w r12, r6, r12
+    eor.w r7, r7, r1                    /* sbox.duo:72 */
+    orr.w r11, lr, lr                   /* clear circuits.duo:8 */
+    and.w r11, r2, r9
+    eor.w r11, r12, r11
+    and.w r12, r10, r2
+    eor.w r11, r11, r12
+    and.w r1, r1, r10
+    eor.w r1, r11, r1
+    eor.w r2, r2, r10                   /* sbox.duo:72 */
+    eor.w r6, r6, r7
     eor.w r6, r6, r1
-    eor.w r6, r6, r7                    /* sbox.duo:88 */
-    eor.w r6, r6, r4
-    eor.w r4, r7, r4
-    eor.w r7, r4, r7                    /* sbox.duo:89 */
-    eor.w r4, r10, r4
-    eor.w r10, r10, r8                  /* sbox.duo:90 */
-    eor.w r10, r10, r2
+    eor.w r12, r4, r2
+    eor.w r11, r4, r12
+    eor.w r9, r9, r7                    /* sbox.duo:73 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
+    and.w r12, r7, r5
+    eor.w r0, r0, r12
+    and.w r7, r10, r7
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r2, r10
+    eor.w r0, r0, r7
+    ldr r7, [sp, #20]                   /* spill */
+    str r10, [sp, #20]                  /* spill */
+    eor.w r10, r2, r10                  /* sbox.duo:73 */
+    eor.w r0, r0, r12                   /* circuits.duo:8 */
+    and.w r2, r5, r2
+    eor.w r2, r2, r0
+    and.w r0, r7, r9
+    eor.w r0, r4, r0
+    and.w r7, r10, r7
+    eor.w r0, r0, r7
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #16]                  /* spill */
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r12, r10
+    eor.w r0, r0, r7
+    and.w r12, r9, r12
+    eor.w r7, r0, r12
+    and.w r0, r2, r6
+    eor.w r0, r5, r0
+    and.w r5, r11, r2
+    eor.w r0, r0, r5
+    ldr r5, [sp, #88]                   /* spill */
+    str r7, [sp, #132]                  /* spill */
+    and.w r7, r3, r11
+    eor.w r0, r0, r7
+    and.w r6, r6, r3
+    eor.w r6, r0, r6
+    and.w r7, r5, r9
+    eor.w r7, r3, r7
+    and.w r5, r10, r5
+    ldr r0, [sp, #80]                   /* spill */
+    ldr r11, [sp, #76]                  /* spill */
+    str r3, [sp, #16]                   /* spill sbox.duo:75 */
+    eor.w r3, r10, r3                   /* sbox.duo:74 */
+    and.w r12, r11, r9                  /* circuits.duo:8 */
+    eor.w r7, r12, r7
+    str r4, [sp, #136]                  /* spill */
+    eor.w r4, r4, r10                   /* sbox.duo:75 */
+    and.w r10, r10, r11                 /* circuits.duo:8 */
+    ldr r12, [sp, #84]                  /* spill */
+    str r8, [sp, #148]                  /* spill */
+    eor.w r7, r10, r7
+    eor.w r10, r1, r9                   /* sbox.duo:75 */
+    eor.w r5, r5, r7                    /* circuits.duo:8 */
+    eor.w r9, r2, r9                    /* sbox.duo:74 */
+    eor.w r7, r2, r6                    /* sbox.duo:75 */
+    str r2, [sp, #88]                   /* spill circuits.duo:8 */
+    and.w r2, r6, r0
+    eor.w r2, r8, r2
+    ldr r8, [sp, #20]                   /* spill */
+    str r1, [sp, #140]                  /* spill */
+    and.w r1, r12, r6
+    eor.w r1, r2, r1
+    and.w r2, r8, r12
+    eor.w r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    str r5, [sp, #80]                   /* spill */
+    and.w r0, r0, r8
+    eor.w r0, r1, r0
+    and.w r1, r10, r2
+    eor.w r1, r5, r1
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #112]                  /* spill */
+    str r7, [sp, #144]                  /* spill */
+    and.w r7, r5, r10
+    eor.w r1, r1, r7
+    and.w r5, r4, r5
+    eor.w r1, r1, r5
+    and.w r2, r2, r4
+    eor.w r2, r1, r2
+    orr.w r1, lr, lr                    /* clear */
+    ldr r1, [sp, #96]                   /* spill */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #104]                  /* spill */
+    str r2, [sp, #96]                   /* spill */
+    and.w r2, r10, r5
+    eor.w r2, r11, r2
+    and.w r7, r1, r10
+    eor.w r2, r2, r7
+    and.w r11, r4, r1
+    eor.w r2, r2, r11
+    eor.w r7, r8, r4                    /* sbox.duo:77 */
+    and.w r4, r5, r4                    /* circuits.duo:8 */
+    eor.w r4, r4, r2
+    eor.w r2, r6, r10                   /* sbox.duo:77 */
+    ldr r10, [sp, #40]                  /* spill sbox.duo:76 */
+    str r4, [sp, #60]                   /* spill */
+    eor.w r4, r5, r10
+    and.w r5, r4, r6                    /* circuits.duo:8 */
+    eor.w r5, r12, r5
+    ldr r11, [sp, #92]                  /* spill */
+    ldr r12, [sp, #4]                   /* spill sbox.duo:76 */
+    and.w r4, r8, r4                    /* circuits.duo:8 */
+    eor.w r4, r5, r4
+    eor.w r1, r1, r12                   /* sbox.duo:76 */
+    and.w r5, r1, r8                    /* circuits.duo:8 */
+    eor.w r4, r4, r5
+    ldr r5, [sp, #116]                  /* spill */
+    ldr r8, [sp, #120]                  /* spill */
+    and.w r1, r6, r1
+    eor.w r1, r4, r1
+    and.w r4, r10, r2
+    eor.w r4, r11, r4
+    and.w r6, r7, r10
+    eor.w r4, r4, r6
+    and.w r11, r12, r7
+    eor.w r4, r4, r11
+    and.w r12, r2, r12
+    eor.w r6, r4, r12
+    and.w r4, r5, r9
+    eor.w r4, r6, r4
+    and.w r5, r3, r5
+    eor.w r4, r4, r5
+    ldr r10, [sp, #64]                  /* spill */
+    ldr r5, [sp, #68]                   /* spill */
+    and.w r11, r10, r3
+    eor.w r4, r11, r4
+    and.w r10, r10, r9
+    eor.w r11, r3, r7                   /* sbox.duo:78 */
+    eor.w r10, r4, r10                  /* circuits.duo:8 */
+    eor.w r4, r2, r9                    /* sbox.duo:78 */
+    and.w r12, r4, r8                   /* circuits.duo:8 */
+    eor.w r6, r6, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r5, r4
+    eor.w r6, r6, r12
+    and.w r5, r11, r5
+    eor.w r5, r6, r5
+    and.w r6, r8, r11
+    eor.w r6, r5, r6
+    ldr r5, [sp, #100]                  /* spill */
+    and.w r8, r5, r2
+    eor.w r8, r0, r8
+    and.w r5, r7, r5
+    eor.w r5, r8, r5
+    ldr r8, [sp, #28]                   /* spill */
+    ldr r12, [sp, #108]                 /* spill */
+    and.w r7, r12, r7
+    eor.w r5, r5, r7
+    and.w r2, r2, r12
+    eor.w r2, r5, r2
+    ldr r5, [sp, #24]                   /* spill */
+    ldr r12, [sp, #124]                 /* spill */
+    str r1, [sp, #4]                    /* spill */
+    and.w r1, r8, r9
+    eor.w r1, r0, r1
+    and.w r7, r3, r8
+    eor.w r1, r1, r7
+    and.w r3, r5, r3
+    ldr r7, [sp, #56]                   /* spill */
+    ldr r8, [sp, #128]                  /* spill */
+    str r6, [sp, #20]                   /* spill */
+    eor.w r1, r3, r1
+    and.w r5, r5, r9
+    eor.w r3, r1, r5
+    and.w r1, r12, r4
+    eor.w r1, r7, r1
+    and.w r5, r11, r12
+    eor.w r1, r1, r5
+    ldr r5, [sp, #148]                  /* spill sbox.duo:80 */
+    ldr r6, [sp, #44]                   /* spill circuits.duo:8 */
+    ldr r9, [sp, #144]                  /* spill */
+    and.w r11, r8, r11
+    eor.w r1, r1, r11
+    and.w r4, r4, r8
+    eor.w r4, r1, r4
+    eor.w r1, r2, r4                    /* sbox.duo:80 */
+    and.w r11, r6, r9                   /* circuits.duo:8 */
+    eor.w r2, r5, r7                    /* sbox.duo:80 */
+    eor.w r11, r10, r11                 /* circuits.duo:8 */
+    and.w r6, r5, r6
+    eor.w r6, r11, r6
+    eor.w r3, r3, r4                    /* sbox.duo:81 */
+    ldr r4, [sp, #48]                   /* spill circuits.duo:8 */
+    ldr r11, [sp, #52]                  /* spill */
+    str r1, [sp, #24]                   /* spill */
+    and.w r1, r4, r5
+    eor.w r1, r6, r1
+    and.w r4, r9, r4
+    and.w r6, r9, r11
+    eor.w r6, r8, r6
+    and.w r9, r7, r9
+    eor.w r6, r6, r9
+    eor.w r4, r1, r4
+    and.w r1, r5, r7
+    eor.w r1, r6, r1
+    and.w r6, r11, r5
+    eor.w r6, r6, r1
+    eor.w r7, r8, r7                    /* sbox.duo:82 */
+    eor.w r3, r3, r6
+    eor.w r9, r12, r11
+    ldr r1, [sp, #140]                  /* spill circuits.duo:8 */
+    and.w r11, r9, r1
+    eor.w r6, r11, r6
+    eor.w r11, r8, r2                   /* sbox.duo:82 */
+    ldr r12, [sp, #0]                   /* clear circuits.duo:8 */
+    ldr r12, [sp, #136]                 /* spill */
+    and.w r9, r12, r9
+    eor.w r6, r6, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r12
+    eor.w r6, r6, r9
+    and.w r7, r1, r7
+    eor.w r7, r7, r6
+    ldr r9, [sp, #12]                   /* spill */
+    and.w r6, r1, r9
+    eor.w r6, r10, r6
+    and.w r9, r12, r9
+    eor.w r6, r6, r9
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [sp, #8]                   /* spill */
+    str r3, [sp, #8]                    /* spill */
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r10, r12
+    eor.w r6, r6, r9
+    and.w r1, r1, r10
+    eor.w r1, r6, r1
+    eor.w r1, r3, r1                    /* sbox.duo:83 */
+    eor.w r0, r0, r1
+    ldr r9, [sp, #92]                   /* spill */
+    ldr r6, [sp, #132]                  /* spill sbox.duo:84 */
+    eor.w r3, r9, r11                   /* sbox.duo:83 */
+    eor.w r5, r5, r3
+    eor.w r7, r6, r7                    /* sbox.duo:84 */
+    eor.w r0, r0, r6
+    eor.w r6, r12, r8
+    ldr r8, [sp, #96]                   /* spill */
+    ldr r10, [sp, #24]                  /* spill sbox.duo:85 */
+    eor.w r5, r5, r12                   /* sbox.duo:84 */
+    eor.w r0, r0, r8
+    eor.w r8, r10, r0                   /* sbox.duo:85 */
+    ldr r10, [sp, #16]                  /* spill sbox.duo:84 */
+    ldr r12, [sp, #32]                  /* spill circuits.duo:8 */
+    str r8, [sp, #28]                   /* spill */
+    eor.w r5, r5, r10                   /* sbox.duo:84 */
+    ldr r8, [sp, #88]                   /* spill circuits.duo:8 */
+    str r11, [sp, #24]                  /* spill */
+    eor.w r2, r2, r5                    /* sbox.duo:85 */
+    ldr r11, [sp, #36]                  /* spill circuits.duo:8 */
+    str r2, [sp, #12]                   /* spill */
+    and.w r2, r12, r8
+    eor.w r2, r7, r2
+    and.w r12, r10, r12
+    eor.w r2, r2, r12
+    eor.w r0, r0, r7                    /* sbox.duo:85 */
+    and.w r7, r11, r10                  /* circuits.duo:8 */
+    eor.w r2, r2, r7
+    and.w r11, r8, r11
+    eor.w r7, r11, r2
+    eor.w r2, r6, r5                    /* sbox.duo:85 */
+    ldr r5, [sp, #72]                   /* spill circuits.duo:8 */
+    ldr r12, [sp, #76]                  /* spill sbox.duo:86 */
+    and.w r11, r8, r5                   /* circuits.duo:8 */
+    eor.w r11, r7, r11
+    and.w r8, r9, r8
+    eor.w r8, r11, r8
+    and.w r11, r10, r9
+    eor.w r8, r8, r11
+    and.w r5, r5, r10
+    eor.w r5, r8, r5
+    eor.w r8, r12, r10                  /* sbox.duo:86 */
+    eor.w r3, r12, r3
+    ldr r12, [sp, #80]                  /* spill */
+    ldr r10, [sp, #60]                  /* spill */
+    ldr r11, [sp, #4]                   /* spill sbox.duo:87 */
+    eor.w r3, r3, r9
+    eor.w r12, r12, r10                 /* sbox.duo:86 */
+    eor.w r1, r1, r10
+    ldr r10, [sp, #20]                  /* spill sbox.duo:87 */
+    str r3, [sp, #16]                   /* spill */
+    eor.w r1, r1, r10
+    eor.w r3, r12, r11
+    eor.w r10, r11, r10
+    ldr r12, [sp, #84]                  /* spill */
+    ldr r11, [sp, #16]                  /* spill sbox.duo:90 */
+    eor.w r10, r10, r7                  /* sbox.duo:88 */
+    eor.w r8, r8, r12                   /* sbox.duo:87 */
+    eor.w r12, r9, r12
+    eor.w r12, r12, r6                  /* sbox.duo:88 */
+    eor.w r10, r10, r3
+    eor.w r3, r3, r5
+    eor.w r12, r12, r8
+    eor.w r8, r6, r8
+    eor.w r4, r4, r5                    /* sbox.duo:89 */
+    eor.w r5, r7, r3
+    eor.w r7, r9, r6
+    eor.w r6, r6, r8
+    eor.w r3, r3, r0
+    eor.w r0, r1, r0                    /* sbox.duo:90 */
+    eor.w r8, r2, r8                    /* sbox.duo:89 */
+    eor.w r0, r0, r4                    /* sbox.duo:90 */
+    eor.w r2, r2, r11
+    eor.w r2, r2, r7
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3582,374 +3607,376 @@ duo_inverse_round.19:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #160]                  /* spill fixsliced.duo:102 */
-    ldr r1, [lr, #0]                    /* memory */
-    str r6, [sp, #168]                  /* spill */
-    eor.w r5, r5, r1
-    ldr r1, [lr, #48]                   /* memory */
-    ldr r6, [sp, #12]                   /* spill */
-    str r2, [sp, #180]                  /* spill fixsliced.duo:71 */
-    eor.w r6, r6, r1                    /* fixsliced.duo:102 */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    str r9, [sp, #172]                  /* spill */
-    and.w r2, r6, #0xf0f0f0f
-    eor.w r1, r1, r2, ror #24
-    eor.w r1, r6, r1, ror #20           /* fixsliced.duo:103 */
-    eor.w r2, r5, r1
-    str r6, [sp, #176]                  /* spill fixsliced.duo:71 */
-    movw r6, #:lower16:duo_table.2      /* control */
-    movt r6, #:upper16:duo_table.2      /* control */
-    ldr r9, [sp, #164]                  /* spill */
-    str r0, [sp, #184]                  /* spill */
-    add.w r6, r6, r9, lsl #2            /* control */
-    ldr r0, [r6, #0]                    /* memory */
-    ldr r6, [lr, #56]                   /* memory fixsliced.duo:102 */
-    str r7, [sp, #164]                  /* spill fixsliced.duo:72 */
-    lsl.w r9, r9, #1                    /* control */
-    add.w r9, r9, #8                    /* control */
-    bic.w r7, r2, r0
-    str r5, [sp, #188]                  /* spill */
-    and.w r5, r2, r0
-    eor.w r7, r7, r5, ror #24
-    ror.w r7, r7, r9
-    eor.w r2, r2, r7                    /* fixsliced.duo:88 */
-    eor.w r3, r3, r6                    /* fixsliced.duo:102 */
-    ldr r5, [lr, #40]                   /* memory */
-    eor.w r11, r11, r5
-    and.w r5, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r6, r11, #0xf0f0f0f
-    eor.w r5, r5, r6, ror #24
-    eor.w r5, r11, r5, ror #20          /* fixsliced.duo:103 */
-    eor.w r5, r3, r5
-    bic.w r6, r5, r0                    /* fixsliced.duo:72 */
-    str r11, [sp, #192]                 /* spill */
-    and.w r11, r5, r0
-    eor.w r6, r6, r11, ror #24
-    ror.w r6, r6, r9
-    eor.w r5, r5, r6                    /* fixsliced.duo:84 */
-    eor.w r7, r7, r5                    /* fixsliced.duo:90 */
-    and.w r11, r2, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    str r6, [sp, #196]                  /* spill */
-    and.w r6, r2, #0xf0f0f0f
-    eor.w r11, r11, r6, ror #24
-    eor.w r7, r7, r11, ror #20          /* fixsliced.duo:90 */
-    ldr r6, [sp, #156]                  /* spill */
-    ldr r11, [lr, #4]                   /* memory fixsliced.duo:102 */
-    str r7, [r6, #0]                    /* memory fixsliced.duo:90 */
-    eor.w r2, r2, r5                    /* fixsliced.duo:89 */
-    eor.w r8, r8, r11                   /* fixsliced.duo:102 */
-    ldr r7, [sp, #28]                   /* spill */
-    ldr r11, [lr, #52]                  /* memory */
-    str r5, [sp, #200]                  /* spill fixsliced.duo:72 */
-    eor.w r7, r7, r11                   /* fixsliced.duo:102 */
-    and.w r5, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r7, #0xf0f0f0f
-    eor.w r5, r5, r11, ror #24
-    eor.w r5, r7, r5, ror #20           /* fixsliced.duo:103 */
-    eor.w r11, r8, r5
-    str r7, [sp, #204]                  /* spill fixsliced.duo:72 */
-    bic.w r7, r11, r0
-    str r8, [sp, #208]                  /* spill */
-    and.w r8, r11, r0
-    eor.w r7, r7, r8, ror #24
-    ror.w r7, r7, r9
-    ldr r8, [lr, #60]                   /* memory fixsliced.duo:102 */
-    str r12, [sp, #212]                 /* spill fixsliced.duo:72 */
-    eor.w r11, r11, r7                  /* fixsliced.duo:88 */
-    eor.w r10, r10, r8                  /* fixsliced.duo:102 */
-    ldr r12, [lr, #44]                  /* memory */
-    eor.w r4, r4, r12
-    and.w r12, r4, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r8, r4, #0xf0f0f0f
-    eor.w r12, r12, r8, ror #24
-    eor.w r12, r4, r12, ror #20         /* fixsliced.duo:103 */
-    eor.w r12, r10, r12
-    bic.w r8, r12, r0                   /* fixsliced.duo:72 */
-    str r4, [sp, #216]                  /* spill */
-    and.w r4, r12, r0
-    eor.w r8, r8, r4, ror #24
-    ror.w r8, r8, r9
-    eor.w r12, r12, r8                  /* fixsliced.duo:84 */
-    eor.w r7, r7, r12                   /* fixsliced.duo:90 */
-    and.w r4, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    str r8, [sp, #220]                  /* spill */
-    and.w r8, r11, #0xf0f0f0f
-    eor.w r4, r4, r8, ror #24
-    ldr r8, [lr, #8]                    /* memory fixsliced.duo:102 */
-    str r1, [sp, #224]                  /* spill fixsliced.duo:72 */
-    eor.w r7, r7, r4, ror #20           /* fixsliced.duo:90 */
-    ldr r4, [sp, #24]                   /* spill fixsliced.duo:102 */
-    str r7, [r6, #4]                    /* memory fixsliced.duo:90 */
-    eor.w r11, r11, r12                 /* fixsliced.duo:89 */
-    eor.w r4, r4, r8                    /* fixsliced.duo:102 */
-    and.w r7, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r3, #0xf0f0f0f
-    eor.w r7, r7, r8, ror #24
-    eor.w r3, r3, r7, ror #20           /* fixsliced.duo:103 */
-    eor.w r1, r3, r1                    /* fixsliced.duo:77 */
-    eor.w r1, r4, r1                    /* fixsliced.duo:103 */
-    bic.w r7, r1, r0                    /* fixsliced.duo:72 */
-    and.w r8, r1, r0
-    eor.w r7, r7, r8, ror #24
-    ror.w r7, r7, r9
-    eor.w r1, r1, r7                    /* fixsliced.duo:88 */
-    eor.w r7, r7, r2                    /* fixsliced.duo:90 */
-    and.w r2, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r1, #0xf0f0f0f
-    eor.w r2, r2, r8, ror #24
-    eor.w r7, r7, r2, ror #20           /* fixsliced.duo:90 */
-    ldr r2, [lr, #12]                   /* memory fixsliced.duo:102 */
-    ldr r8, [sp, #32]                   /* spill */
-    str r7, [r6, #8]                    /* memory fixsliced.duo:90 */
-    and.w r7, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    eor.w r8, r8, r2                    /* fixsliced.duo:102 */
-    and.w r2, r10, #0xf0f0f0f           /* fixsliced.duo:72 */
-    eor.w r7, r7, r2, ror #24
-    eor.w r10, r10, r7, ror #20         /* fixsliced.duo:103 */
-    eor.w r2, r10, r5                   /* fixsliced.duo:77 */
-    eor.w r2, r8, r2                    /* fixsliced.duo:103 */
-    bic.w r7, r2, r0                    /* fixsliced.duo:72 */
-    str r5, [sp, #228]                  /* spill */
-    and.w r5, r2, r0
-    eor.w r7, r7, r5, ror #24
-    ror.w r7, r7, r9
-    eor.w r2, r2, r7                    /* fixsliced.duo:88 */
-    eor.w r7, r7, r11                   /* fixsliced.duo:90 */
-    and.w r5, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r2, #0xf0f0f0f
-    eor.w r5, r5, r11, ror #24
-    eor.w r7, r7, r5, ror #20           /* fixsliced.duo:90 */
-    ldr r5, [sp, #188]                  /* spill fixsliced.duo:72 */
-    ldr r11, [lr, #16]                  /* memory fixsliced.duo:102 */
-    str r7, [r6, #12]                   /* memory fixsliced.duo:90 */
-    str r8, [sp, #232]                  /* spill fixsliced.duo:102 */
-    and.w r8, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    ldr r7, [sp, #212]                  /* spill fixsliced.duo:102 */
-    eor.w r7, r7, r11
-    and.w r11, r5, #0xf0f0f0f           /* fixsliced.duo:72 */
-    eor.w r8, r8, r11, ror #24
-    eor.w r5, r5, r8, ror #20           /* fixsliced.duo:103 */
-    eor.w r5, r5, r3                    /* fixsliced.duo:77 */
-    eor.w r5, r7, r5                    /* fixsliced.duo:103 */
-    bic.w r8, r5, r0                    /* fixsliced.duo:72 */
-    and.w r11, r5, r0
-    eor.w r8, r8, r11, ror #24
-    ror.w r8, r8, r9
-    eor.w r5, r5, r8                    /* fixsliced.duo:88 */
-    eor.w r8, r8, r1                    /* fixsliced.duo:90 */
-    and.w r1, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r5, #0xf0f0f0f
-    eor.w r1, r1, r11, ror #24
-    eor.w r8, r8, r1, ror #20           /* fixsliced.duo:90 */
-    ldr r1, [sp, #200]                  /* spill fixsliced.duo:89 */
-    ldr r11, [lr, #20]                  /* memory fixsliced.duo:102 */
-    str r8, [r6, #16]                   /* memory fixsliced.duo:90 */
-    eor.w r5, r5, r1                    /* fixsliced.duo:89 */
-    ldr r8, [sp, #164]                  /* spill fixsliced.duo:102 */
-    str r3, [sp, #164]                  /* spill fixsliced.duo:72 */
-    eor.w r8, r8, r11                   /* fixsliced.duo:102 */
-    ldr r3, [sp, #208]                  /* spill fixsliced.duo:72 */
-    str r7, [sp, #188]                  /* spill */
-    and.w r7, r3, #0xf0f0f0f0
-    and.w r11, r3, #0xf0f0f0f
-    eor.w r7, r7, r11, ror #24
-    eor.w r3, r3, r7, ror #20           /* fixsliced.duo:103 */
-    eor.w r3, r3, r10                   /* fixsliced.duo:77 */
-    eor.w r3, r8, r3                    /* fixsliced.duo:103 */
-    bic.w r7, r3, r0                    /* fixsliced.duo:72 */
-    and.w r11, r3, r0
-    eor.w r7, r7, r11, ror #24
-    ror.w r7, r7, r9
-    eor.w r3, r3, r7                    /* fixsliced.duo:88 */
-    eor.w r7, r7, r2                    /* fixsliced.duo:90 */
-    and.w r2, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r3, #0xf0f0f0f
-    eor.w r2, r2, r11, ror #24
-    eor.w r7, r7, r2, ror #20           /* fixsliced.duo:90 */
-    str r7, [r6, #20]                   /* memory */
-    eor.w r3, r3, r12                   /* fixsliced.duo:89 */
-    ldr r2, [lr, #24]                   /* memory fixsliced.duo:102 */
-    ldr r7, [sp, #184]                  /* spill */
-    eor.w r7, r7, r2
-    and.w r2, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r4, #0xf0f0f0f
-    eor.w r2, r2, r11, ror #24
-    eor.w r4, r4, r2, ror #20           /* fixsliced.duo:103 */
-    ldr r2, [sp, #224]                  /* spill fixsliced.duo:77 */
-    str r7, [sp, #184]                  /* spill fixsliced.duo:72 */
-    eor.w r4, r4, r2                    /* fixsliced.duo:77 */
-    eor.w r7, r7, r4                    /* fixsliced.duo:103 */
-    bic.w r4, r7, r0                    /* fixsliced.duo:72 */
-    and.w r11, r7, r0
-    eor.w r4, r4, r11, ror #24
-    ror.w r4, r4, r9
-    eor.w r7, r7, r4                    /* fixsliced.duo:88 */
-    eor.w r4, r4, r5                    /* fixsliced.duo:90 */
-    and.w r5, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r7, #0xf0f0f0f
-    eor.w r5, r5, r11, ror #24
-    eor.w r4, r4, r5, ror #20           /* fixsliced.duo:90 */
-    str r4, [r6, #24]                   /* memory */
-    eor.w r7, r7, r1                    /* fixsliced.duo:89 */
-    ldr r1, [lr, #28]                   /* memory fixsliced.duo:102 */
-    ldr r4, [sp, #180]                  /* spill */
-    ldr r5, [sp, #232]                  /* spill */
-    eor.w r4, r4, r1
-    and.w r1, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r5, #0xf0f0f0f
-    eor.w r1, r1, r11, ror #24
-    eor.w r5, r5, r1, ror #20           /* fixsliced.duo:103 */
-    ldr r1, [sp, #228]                  /* spill fixsliced.duo:77 */
-    ldr r11, [sp, #188]                 /* spill fixsliced.duo:72 */
-    str r4, [sp, #180]                  /* spill */
-    eor.w r5, r5, r1                    /* fixsliced.duo:77 */
-    eor.w r4, r4, r5                    /* fixsliced.duo:103 */
-    bic.w r1, r4, r0                    /* fixsliced.duo:72 */
-    and.w r5, r4, r0
-    eor.w r1, r1, r5, ror #24
-    ror.w r1, r1, r9
-    eor.w r4, r4, r1                    /* fixsliced.duo:88 */
-    eor.w r1, r1, r3                    /* fixsliced.duo:90 */
-    and.w r3, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r5, r4, #0xf0f0f0f
-    eor.w r3, r3, r5, ror #24
-    eor.w r1, r1, r3, ror #20           /* fixsliced.duo:90 */
-    str r1, [r6, #28]                   /* memory */
-    eor.w r4, r4, r12                   /* fixsliced.duo:89 */
-    and.w r1, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    ldr r3, [lr, #32]                   /* memory fixsliced.duo:102 */
-    str r12, [sp, #208]                 /* spill */
-    ldr r12, [sp, #172]                 /* spill */
-    ldr r5, [lr, #36]                   /* memory */
-    eor.w r12, r12, r3
-    ldr r3, [sp, #168]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r3, r5
-    and.w r5, r11, #0xf0f0f0f           /* fixsliced.duo:72 */
-    eor.w r1, r1, r5, ror #24
-    eor.w r11, r11, r1, ror #20         /* fixsliced.duo:103 */
-    ldr r1, [sp, #164]                  /* spill fixsliced.duo:77 */
-    eor.w r11, r11, r1
-    eor.w r11, r11, r2
-    eor.w r11, r12, r11                 /* fixsliced.duo:103 */
-    bic.w r2, r11, r0                   /* fixsliced.duo:72 */
-    and.w r5, r11, r0
-    eor.w r2, r2, r5, ror #24
-    ror.w r2, r2, r9
-    eor.w r11, r11, r2                  /* fixsliced.duo:88 */
-    eor.w r2, r2, r7                    /* fixsliced.duo:90 */
-    and.w r5, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r7, r11, #0xf0f0f0f
-    eor.w r5, r5, r7, ror #24
-    eor.w r2, r2, r5, ror #20           /* fixsliced.duo:90 */
-    str r2, [r6, #32]                   /* memory */
-    and.w r2, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r5, r8, #0xf0f0f0f
-    eor.w r2, r2, r5, ror #24
-    eor.w r8, r8, r2, ror #20           /* fixsliced.duo:103 */
-    eor.w r8, r8, r10                   /* fixsliced.duo:77 */
-    ldr r2, [sp, #228]                  /* spill */
-    ldr r5, [sp, #184]                  /* spill fixsliced.duo:72 */
-    eor.w r8, r8, r2                    /* fixsliced.duo:77 */
-    eor.w r8, r3, r8                    /* fixsliced.duo:103 */
-    bic.w r2, r8, r0                    /* fixsliced.duo:72 */
-    and.w r7, r8, r0
-    eor.w r2, r2, r7, ror #24
-    ror.w r2, r2, r9
-    eor.w r8, r8, r2                    /* fixsliced.duo:88 */
-    eor.w r2, r2, r4                    /* fixsliced.duo:90 */
-    and.w r4, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r7, r8, #0xf0f0f0f
-    eor.w r4, r4, r7, ror #24
-    eor.w r2, r2, r4, ror #20           /* fixsliced.duo:90 */
-    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r7, r5, #0xf0f0f0f
-    eor.w r4, r4, r7, ror #24
-    eor.w r5, r5, r4, ror #20           /* fixsliced.duo:103 */
-    eor.w r5, r5, r1                    /* fixsliced.duo:77 */
-    ldr r4, [sp, #192]                  /* spill fixsliced.duo:103 */
-    ldr r1, [sp, #180]                  /* spill fixsliced.duo:72 */
-    eor.w r4, r4, r5                    /* fixsliced.duo:103 */
-    bic.w r5, r4, r0                    /* fixsliced.duo:72 */
-    and.w r7, r4, r0
-    eor.w r5, r5, r7, ror #24
-    ror.w r5, r5, r9
-    eor.w r4, r4, r5                    /* fixsliced.duo:88 */
-    eor.w r5, r5, r11                   /* fixsliced.duo:90 */
-    and.w r7, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r11, r4, #0xf0f0f0f
-    eor.w r7, r7, r11, ror #24
-    eor.w r5, r5, r7, ror #20           /* fixsliced.duo:90 */
-    str r5, [r6, #40]                   /* memory */
-    str r2, [r6, #36]                   /* memory */
-    and.w r2, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r5, r1, #0xf0f0f0f
-    eor.w r2, r2, r5, ror #24
-    eor.w r1, r1, r2, ror #20           /* fixsliced.duo:103 */
-    eor.w r1, r1, r10                   /* fixsliced.duo:77 */
-    ldr r2, [sp, #216]                  /* spill fixsliced.duo:103 */
-    ldr r5, [sp, #176]                  /* spill */
-    eor.w r2, r2, r1
-    bic.w r1, r2, r0                    /* fixsliced.duo:72 */
-    and.w r7, r2, r0
-    eor.w r1, r1, r7, ror #24
-    ror.w r1, r1, r9
-    eor.w r2, r2, r1                    /* fixsliced.duo:88 */
-    eor.w r1, r1, r8                    /* fixsliced.duo:90 */
-    and.w r7, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r8, r2, #0xf0f0f0f
-    eor.w r7, r7, r8, ror #24
-    eor.w r1, r1, r7, ror #20           /* fixsliced.duo:90 */
-    str r1, [r6, #44]                   /* memory */
-    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    and.w r7, r12, #0xf0f0f0f
-    eor.w r1, r1, r7, ror #24
-    eor.w r12, r12, r1, ror #20         /* fixsliced.duo:103 */
-    eor.w r5, r5, r12
-    bic.w r1, r5, r0                    /* fixsliced.duo:72 */
-    and.w r12, r5, r0
-    eor.w r1, r1, r12, ror #24
-    ror.w r1, r1, r9
+    ldr r9, [lr, #0]                    /* memory */
+    str r12, [sp, #168]                 /* spill */
+    eor.w r1, r1, r9
+    ldr r9, [lr, #48]                   /* memory */
+    ldr r12, [sp, #8]                   /* spill */
+    str r7, [sp, #180]                  /* spill fixsliced.duo:71 */
+    eor.w r7, r12, r9                   /* fixsliced.duo:102 */
+    and.w r9, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    str r10, [sp, #172]                 /* spill */
+    and.w r10, r7, #0xf0f0f0f
+    eor.w r9, r9, r10, ror #24
+    eor.w r9, r7, r9, ror #20           /* fixsliced.duo:103 */
+    eor.w r10, r1, r9
+    str r7, [sp, #176]                  /* spill fixsliced.duo:71 */
+    movw r7, #:lower16:duo_table.2      /* control */
+    movt r7, #:upper16:duo_table.2      /* control */
+    ldr r12, [sp, #164]                 /* spill */
+    str r4, [sp, #184]                  /* spill */
+    add.w r4, r7, r12, lsl #2           /* control */
+    ldr r7, [r4, #0]                    /* memory */
+    str r6, [sp, #164]                  /* spill fixsliced.duo:72 */
+    lsl.w r6, r12, #1                   /* control */
+    add.w r4, r6, #8                    /* control */
+    bic.w r6, r10, r7
+    and.w r12, r10, r7
+    eor.w r6, r6, r12, ror #24
+    ror.w r6, r6, r4
+    eor.w r10, r10, r6                  /* fixsliced.duo:88 */
+    ldr r12, [lr, #56]                  /* memory fixsliced.duo:102 */
+    eor.w r0, r0, r12
+    ldr r12, [lr, #40]                  /* memory */
+    str r1, [sp, #188]                  /* spill fixsliced.duo:72 */
+    eor.w r1, r3, r12                   /* fixsliced.duo:102 */
+    and.w r3, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r12, r1, #0xf0f0f0f
+    eor.w r3, r3, r12, ror #24
+    eor.w r3, r1, r3, ror #20           /* fixsliced.duo:103 */
+    eor.w r3, r0, r3
+    bic.w r12, r3, r7                   /* fixsliced.duo:72 */
+    str r1, [sp, #192]                  /* spill */
+    and.w r1, r3, r7
+    eor.w r1, r12, r1, ror #24
+    ror.w r1, r1, r4
+    eor.w r3, r3, r1                    /* fixsliced.duo:84 */
+    eor.w r6, r6, r3                    /* fixsliced.duo:90 */
+    and.w r12, r10, #0xf0f0f0f0         /* fixsliced.duo:72 */
+    str r1, [sp, #196]                  /* spill */
+    and.w r1, r10, #0xf0f0f0f
+    eor.w r1, r12, r1, ror #24
+    ldr r12, [sp, #156]                 /* spill fixsliced.duo:90 */
+    str r3, [sp, #200]                  /* spill fixsliced.duo:72 */
+    eor.w r1, r6, r1, ror #20           /* fixsliced.duo:90 */
+    eor.w r3, r10, r3                   /* fixsliced.duo:89 */
+    ldr r6, [lr, #4]                    /* memory fixsliced.duo:102 */
+    ldr r10, [sp, #24]                  /* spill */
+    str r1, [r12, #0]                   /* memory fixsliced.duo:90 */
+    eor.w r1, r11, r6                   /* fixsliced.duo:102 */
+    ldr r6, [lr, #52]                   /* memory */
+    str r5, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eor.w r5, r10, r6                   /* fixsliced.duo:102 */
+    and.w r6, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r10, r5, #0xf0f0f0f
+    eor.w r6, r6, r10, ror #24
+    eor.w r6, r5, r6, ror #20           /* fixsliced.duo:103 */
+    ldr r10, [lr, #60]                  /* memory fixsliced.duo:102 */
+    str r5, [sp, #204]                  /* spill fixsliced.duo:72 */
+    eor.w r5, r1, r6                    /* fixsliced.duo:103 */
+    bic.w r11, r5, r7                   /* fixsliced.duo:72 */
+    eor.w r2, r2, r10                   /* fixsliced.duo:102 */
+    and.w r10, r5, r7                   /* fixsliced.duo:72 */
+    eor.w r10, r11, r10, ror #24
+    ldr r11, [lr, #44]                  /* memory fixsliced.duo:102 */
+    str r1, [sp, #208]                  /* spill fixsliced.duo:72 */
+    ror.w r1, r10, r4
     eor.w r5, r5, r1                    /* fixsliced.duo:88 */
-    ldr r12, [sp, #196]                 /* spill fixsliced.duo:90 */
-    ldr r7, [sp, #204]                  /* spill fixsliced.duo:103 */
-    ldr r8, [sp, #220]                  /* spill fixsliced.duo:90 */
-    eor.w r12, r12, r5
-    eor.w r1, r1, r4
-    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r5, r5, #0xf0f0f0f
-    eor.w r4, r4, r5, ror #24
-    eor.w r1, r1, r4, ror #20           /* fixsliced.duo:90 */
-    str r1, [r6, #48]                   /* memory */
-    and.w r1, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r4, r3, #0xf0f0f0f
-    eor.w r1, r1, r4, ror #24
-    eor.w r3, r3, r1, ror #20           /* fixsliced.duo:103 */
-    eor.w r7, r7, r3
-    bic.w r1, r7, r0                    /* fixsliced.duo:72 */
-    and.w r0, r7, r0
-    eor.w r1, r1, r0, ror #24
-    ror.w r1, r1, r9
-    eor.w r7, r7, r1                    /* fixsliced.duo:88 */
-    eor.w r8, r8, r7                    /* fixsliced.duo:90 */
-    eor.w r1, r1, r2
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    and.w r7, r7, #0xf0f0f0f
-    ldr r2, [sp, #200]                  /* spill */
-    and.w r3, r2, #0xf0f0f0f0
-    eor.w r0, r0, r7, ror #24
-    eor.w r1, r1, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r2, r2, #0xf0f0f0f            /* fixsliced.duo:72 */
-    eor.w r3, r3, r2, ror #24
-    eor.w r12, r12, r3, ror #20         /* fixsliced.duo:90 */
-    str r12, [r6, #56]                  /* memory */
-    str r1, [r6, #52]                   /* memory */
-    ldr r0, [sp, #0]                    /* clear fixsliced.duo:72 */
-    ldr r0, [sp, #208]                  /* spill */
-    and.w r1, r0, #0xf0f0f0f0
+    eor.w r8, r8, r11                   /* fixsliced.duo:102 */
+    and.w r10, r8, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r11, r8, #0xf0f0f0f
+    eor.w r10, r10, r11, ror #24
+    eor.w r10, r8, r10, ror #20         /* fixsliced.duo:103 */
+    eor.w r10, r2, r10
+    bic.w r11, r10, r7                  /* fixsliced.duo:72 */
+    str r8, [sp, #216]                  /* spill */
+    and.w r8, r10, r7
+    eor.w r8, r11, r8, ror #24
+    ror.w r8, r8, r4
+    eor.w r10, r10, r8                  /* fixsliced.duo:84 */
+    eor.w r1, r1, r10                   /* fixsliced.duo:90 */
+    and.w r11, r5, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    str r8, [sp, #220]                  /* spill */
+    and.w r8, r5, #0xf0f0f0f
+    eor.w r8, r11, r8, ror #24
+    eor.w r1, r1, r8, ror #20           /* fixsliced.duo:90 */
+    ldr r8, [lr, #8]                    /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #28]                  /* spill */
+    str r1, [r12, #4]                   /* memory fixsliced.duo:90 */
+    eor.w r1, r5, r10                   /* fixsliced.duo:89 */
+    eor.w r5, r11, r8                   /* fixsliced.duo:102 */
+    and.w r8, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r0, #0xf0f0f0f
+    eor.w r8, r8, r11, ror #24
+    eor.w r0, r0, r8, ror #20           /* fixsliced.duo:103 */
+    eor.w r8, r0, r9                    /* fixsliced.duo:77 */
+    eor.w r8, r5, r8                    /* fixsliced.duo:103 */
+    bic.w r11, r8, r7                   /* fixsliced.duo:72 */
+    str r9, [sp, #224]                  /* spill */
+    and.w r9, r8, r7
+    eor.w r9, r11, r9, ror #24
+    ror.w r9, r9, r4
+    eor.w r8, r8, r9                    /* fixsliced.duo:88 */
+    eor.w r3, r9, r3                    /* fixsliced.duo:90 */
+    and.w r9, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r8, #0xf0f0f0f
+    eor.w r9, r9, r11, ror #24
+    eor.w r3, r3, r9, ror #20           /* fixsliced.duo:90 */
+    ldr r9, [lr, #12]                   /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #12]                  /* spill */
+    str r3, [r12, #8]                   /* memory fixsliced.duo:90 */
+    eor.w r3, r11, r9                   /* fixsliced.duo:102 */
+    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r2, #0xf0f0f0f
+    eor.w r9, r9, r11, ror #24
+    eor.w r2, r2, r9, ror #20           /* fixsliced.duo:103 */
+    eor.w r9, r2, r6                    /* fixsliced.duo:77 */
+    eor.w r9, r3, r9                    /* fixsliced.duo:103 */
+    bic.w r11, r9, r7                   /* fixsliced.duo:72 */
+    str r6, [sp, #228]                  /* spill */
+    and.w r6, r9, r7
+    eor.w r6, r11, r6, ror #24
+    ror.w r6, r6, r4
+    eor.w r9, r9, r6                    /* fixsliced.duo:88 */
+    eor.w r1, r6, r1                    /* fixsliced.duo:90 */
+    and.w r6, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r9, #0xf0f0f0f
+    eor.w r6, r6, r11, ror #24
+    eor.w r1, r1, r6, ror #20           /* fixsliced.duo:90 */
+    ldr r6, [lr, #16]                   /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #212]                 /* spill */
+    str r1, [r12, #12]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r11, r6                   /* fixsliced.duo:102 */
+    ldr r6, [sp, #188]                  /* spill */
+    str r3, [sp, #212]                  /* spill fixsliced.duo:72 */
+    and.w r3, r6, #0xf0f0f0f0
+    and.w r11, r6, #0xf0f0f0f
+    eor.w r3, r3, r11, ror #24
+    eor.w r3, r6, r3, ror #20           /* fixsliced.duo:103 */
+    eor.w r3, r3, r0                    /* fixsliced.duo:77 */
+    eor.w r3, r1, r3                    /* fixsliced.duo:103 */
+    bic.w r6, r3, r7                    /* fixsliced.duo:72 */
+    and.w r11, r3, r7
+    eor.w r6, r6, r11, ror #24
+    ror.w r6, r6, r4
+    eor.w r3, r3, r6                    /* fixsliced.duo:88 */
+    eor.w r6, r6, r8                    /* fixsliced.duo:90 */
+    and.w r8, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r3, #0xf0f0f0f
+    eor.w r8, r8, r11, ror #24
+    eor.w r6, r6, r8, ror #20           /* fixsliced.duo:90 */
+    ldr r8, [lr, #20]                   /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #164]                 /* spill */
+    str r6, [r12, #16]                  /* memory fixsliced.duo:90 */
+    eor.w r6, r11, r8                   /* fixsliced.duo:102 */
+    ldr r8, [sp, #200]                  /* spill fixsliced.duo:89 */
+    ldr r11, [sp, #208]                 /* spill fixsliced.duo:72 */
+    str r0, [sp, #164]                  /* spill */
+    eor.w r0, r3, r8                    /* fixsliced.duo:89 */
+    and.w r3, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    str r1, [sp, #188]                  /* spill */
+    and.w r1, r11, #0xf0f0f0f
+    eor.w r1, r3, r1, ror #24
+    eor.w r1, r11, r1, ror #20          /* fixsliced.duo:103 */
+    eor.w r1, r1, r2                    /* fixsliced.duo:77 */
+    eor.w r1, r6, r1                    /* fixsliced.duo:103 */
+    bic.w r3, r1, r7                    /* fixsliced.duo:72 */
+    and.w r11, r1, r7
+    eor.w r3, r3, r11, ror #24
+    ror.w r3, r3, r4
+    eor.w r1, r1, r3                    /* fixsliced.duo:88 */
+    eor.w r3, r3, r9                    /* fixsliced.duo:90 */
+    and.w r9, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r1, #0xf0f0f0f
+    eor.w r9, r9, r11, ror #24
+    eor.w r3, r3, r9, ror #20           /* fixsliced.duo:90 */
+    eor.w r1, r1, r10                   /* fixsliced.duo:89 */
+    ldr r9, [lr, #24]                   /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #184]                 /* spill */
+    str r3, [r12, #20]                  /* memory fixsliced.duo:90 */
+    eor.w r3, r11, r9                   /* fixsliced.duo:102 */
+    and.w r9, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r5, #0xf0f0f0f
+    eor.w r9, r9, r11, ror #24
+    eor.w r5, r5, r9, ror #20           /* fixsliced.duo:103 */
+    ldr r9, [sp, #224]                  /* spill fixsliced.duo:77 */
+    str r3, [sp, #184]                  /* spill fixsliced.duo:72 */
+    eor.w r5, r5, r9                    /* fixsliced.duo:77 */
+    eor.w r3, r3, r5                    /* fixsliced.duo:103 */
+    bic.w r5, r3, r7                    /* fixsliced.duo:72 */
+    and.w r11, r3, r7
+    eor.w r5, r5, r11, ror #24
+    ror.w r5, r5, r4
+    eor.w r3, r3, r5                    /* fixsliced.duo:88 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:90 */
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r3, #0xf0f0f0f
+    eor.w r5, r5, r11, ror #24
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
+    ldr r5, [lr, #28]                   /* memory fixsliced.duo:102 */
+    str r0, [r12, #24]                  /* memory fixsliced.duo:90 */
+    eor.w r0, r3, r8                    /* fixsliced.duo:89 */
+    ldr r3, [sp, #180]                  /* spill fixsliced.duo:102 */
+    ldr r8, [sp, #212]                  /* spill */
+    eor.w r3, r3, r5
+    and.w r5, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r8, #0xf0f0f0f
+    eor.w r5, r5, r11, ror #24
+    eor.w r5, r8, r5, ror #20           /* fixsliced.duo:103 */
+    ldr r8, [sp, #228]                  /* spill fixsliced.duo:77 */
+    ldr r11, [lr, #32]                  /* memory fixsliced.duo:102 */
+    str r3, [sp, #180]                  /* spill fixsliced.duo:72 */
+    eor.w r5, r5, r8                    /* fixsliced.duo:77 */
+    eor.w r3, r3, r5                    /* fixsliced.duo:103 */
+    bic.w r5, r3, r7                    /* fixsliced.duo:72 */
+    and.w r8, r3, r7
+    eor.w r5, r5, r8, ror #24
+    ror.w r5, r5, r4
+    eor.w r3, r3, r5                    /* fixsliced.duo:88 */
+    eor.w r1, r5, r1                    /* fixsliced.duo:90 */
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r8, r3, #0xf0f0f0f
+    eor.w r5, r5, r8, ror #24
+    eor.w r1, r1, r5, ror #20           /* fixsliced.duo:90 */
+    ldr r5, [sp, #172]                  /* spill fixsliced.duo:102 */
+    ldr r8, [sp, #188]                  /* spill */
+    str r1, [r12, #28]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r3, r10                   /* fixsliced.duo:89 */
+    eor.w r3, r5, r11                   /* fixsliced.duo:102 */
+    ldr r5, [lr, #36]                   /* memory */
+    ldr r11, [sp, #168]                 /* spill */
+    str r10, [sp, #160]                 /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r11, r5
+    and.w r10, r8, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r11, r8, #0xf0f0f0f
+    eor.w r10, r10, r11, ror #24
+    eor.w r8, r8, r10, ror #20          /* fixsliced.duo:103 */
+    ldr r10, [sp, #164]                 /* spill fixsliced.duo:77 */
+    eor.w r8, r8, r10
+    eor.w r8, r8, r9
+    eor.w r8, r3, r8                    /* fixsliced.duo:103 */
+    bic.w r9, r8, r7                    /* fixsliced.duo:72 */
+    and.w r11, r8, r7
+    eor.w r9, r9, r11, ror #24
+    ror.w r9, r9, r4
+    eor.w r8, r8, r9                    /* fixsliced.duo:88 */
+    eor.w r0, r9, r0                    /* fixsliced.duo:90 */
+    and.w r9, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r8, #0xf0f0f0f
+    eor.w r9, r9, r11, ror #24
+    eor.w r0, r0, r9, ror #20           /* fixsliced.duo:90 */
+    and.w r9, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r11, r6, #0xf0f0f0f
+    eor.w r9, r9, r11, ror #24
+    eor.w r6, r6, r9, ror #20           /* fixsliced.duo:103 */
+    ldr r9, [sp, #228]                  /* spill fixsliced.duo:77 */
+    ldr r11, [sp, #184]                 /* spill fixsliced.duo:72 */
+    str r0, [r12, #32]                  /* memory fixsliced.duo:90 */
+    eor.w r0, r6, r2                    /* fixsliced.duo:77 */
+    eor.w r0, r0, r9
+    eor.w r0, r5, r0                    /* fixsliced.duo:103 */
+    bic.w r6, r0, r7                    /* fixsliced.duo:72 */
+    and.w r9, r0, r7
+    eor.w r6, r6, r9, ror #24
+    ror.w r6, r6, r4
+    eor.w r0, r0, r6                    /* fixsliced.duo:88 */
+    eor.w r1, r6, r1                    /* fixsliced.duo:90 */
+    and.w r6, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r0, #0xf0f0f0f
+    eor.w r6, r6, r9, ror #24
+    eor.w r1, r1, r6, ror #20           /* fixsliced.duo:90 */
+    and.w r6, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r9, r11, #0xf0f0f0f
+    eor.w r6, r6, r9, ror #24
+    eor.w r6, r11, r6, ror #20          /* fixsliced.duo:103 */
+    eor.w r6, r6, r10                   /* fixsliced.duo:77 */
+    ldr r9, [sp, #192]                  /* spill fixsliced.duo:103 */
+    ldr r10, [sp, #180]                 /* spill fixsliced.duo:72 */
+    ldr r11, [sp, #216]                 /* spill fixsliced.duo:103 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    str r1, [r12, #36]                  /* memory */
+    eor.w r1, r9, r6                    /* fixsliced.duo:103 */
+    bic.w r6, r1, r7                    /* fixsliced.duo:72 */
+    and.w r9, r1, r7
+    eor.w r6, r6, r9, ror #24
+    ror.w r6, r6, r4
+    eor.w r1, r1, r6                    /* fixsliced.duo:88 */
+    eor.w r6, r6, r8                    /* fixsliced.duo:90 */
+    and.w r8, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r1, #0xf0f0f0f
+    eor.w r8, r8, r9, ror #24
+    eor.w r6, r6, r8, ror #20           /* fixsliced.duo:90 */
+    ldr r8, [sp, #176]                  /* spill fixsliced.duo:103 */
+    str r6, [r12, #40]                  /* memory fixsliced.duo:90 */
+    and.w r6, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r9, r10, #0xf0f0f0f
+    eor.w r6, r6, r9, ror #24
+    eor.w r6, r10, r6, ror #20          /* fixsliced.duo:103 */
+    eor.w r2, r6, r2                    /* fixsliced.duo:77 */
+    eor.w r2, r11, r2                   /* fixsliced.duo:103 */
+    bic.w r6, r2, r7                    /* fixsliced.duo:72 */
+    and.w r9, r2, r7
+    eor.w r6, r6, r9, ror #24
+    ror.w r6, r6, r4
+    eor.w r2, r2, r6                    /* fixsliced.duo:88 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:90 */
+    and.w r6, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r2, #0xf0f0f0f
+    eor.w r6, r6, r9, ror #24
+    eor.w r0, r0, r6, ror #20           /* fixsliced.duo:90 */
+    ldr r6, [sp, #196]                  /* spill */
+    ldr r9, [sp, #204]                  /* spill fixsliced.duo:103 */
+    and.w r10, r3, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r11, r3, #0xf0f0f0f
+    eor.w r10, r10, r11, ror #24
+    eor.w r3, r3, r10, ror #20          /* fixsliced.duo:103 */
+    eor.w r3, r8, r3
+    bic.w r8, r3, r7                    /* fixsliced.duo:72 */
+    and.w r10, r3, r7
+    eor.w r8, r8, r10, ror #24
+    ror.w r8, r8, r4
+    eor.w r3, r3, r8                    /* fixsliced.duo:88 */
+    eor.w r6, r6, r3                    /* fixsliced.duo:90 */
+    eor.w r1, r8, r1
+    and.w r8, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    str r0, [r12, #44]                  /* memory */
+    and.w r0, r3, #0xf0f0f0f            /* fixsliced.duo:72 */
+    eor.w r0, r8, r0, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    ldr r1, [sp, #220]                  /* spill */
+    ldr r3, [sp, #200]                  /* spill fixsliced.duo:72 */
+    str r0, [r12, #48]                  /* memory fixsliced.duo:90 */
+    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r8, r5, #0xf0f0f0f
+    eor.w r0, r0, r8, ror #24
+    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:103 */
+    eor.w r0, r9, r0
+    bic.w r5, r0, r7                    /* fixsliced.duo:72 */
+    and.w r8, r0, r7
+    eor.w r5, r5, r8, ror #24
+    ror.w r5, r5, r4
+    eor.w r0, r0, r5                    /* fixsliced.duo:88 */
+    eor.w r1, r1, r0                    /* fixsliced.duo:90 */
+    eor.w r2, r5, r2
+    and.w r5, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
     and.w r0, r0, #0xf0f0f0f
-    eor.w r1, r1, r0, ror #24
-    eor.w r8, r8, r1, ror #20           /* fixsliced.duo:90 */
-    str r8, [r6, #60]                   /* memory */
+    eor.w r0, r5, r0, ror #24
+    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
+    and.w r2, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r3, r3, #0xf0f0f0f
+    eor.w r2, r2, r3, ror #24
+    eor.w r2, r6, r2, ror #20           /* fixsliced.duo:90 */
+    ldr r5, [sp, #0]                    /* clear fixsliced.duo:72 */
+    ldr r5, [sp, #160]                  /* spill */
+    str r2, [r12, #56]                  /* memory fixsliced.duo:90 */
+    str r0, [r12, #52]                  /* memory */
+    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r2, r5, #0xf0f0f0f
+    eor.w r0, r0, r2, ror #24
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
+    str r0, [r12, #60]                  /* memory */
     ldr lr, [sp, #152]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -3968,268 +3995,267 @@ duo_inverse_round.20:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #160]                  /* spill fixsliced.duo:102 */
-    ldr r1, [lr, #0]                    /* memory */
-    str r6, [sp, #168]                  /* spill */
-    eor.w r5, r5, r1
-    ldr r1, [lr, #48]                   /* memory */
-    ldr r6, [sp, #12]                   /* spill */
-    str r2, [sp, #180]                  /* spill fixsliced.duo:71 */
-    eor.w r6, r6, r1                    /* fixsliced.duo:102 */
-    eor.w r1, r6, r6, ror #16           /* fixsliced.duo:103 */
-    str r6, [sp, #172]                  /* spill */
-    eor.w r2, r5, r1
-    eor.w r5, r5, r5, ror #16
-    str r9, [sp, #176]                  /* spill fixsliced.duo:71 */
-    movw r6, #:lower16:duo_table.2      /* control */
-    ldr r9, [sp, #164]                  /* spill */
-    str r0, [sp, #184]                  /* spill */
-    movt r6, #:upper16:duo_table.2      /* control */
-    add.w r6, r6, r9, lsl #2            /* control */
-    ldr r0, [r6, #0]                    /* memory */
-    ldr r6, [lr, #56]                   /* memory fixsliced.duo:102 */
-    str r7, [sp, #164]                  /* spill fixsliced.duo:72 */
-    lsl.w r9, r9, #1                    /* control */
-    add.w r9, r9, #8                    /* control */
-    bic.w r7, r2, r0
-    eor.w r3, r3, r6                    /* fixsliced.duo:102 */
-    and.w r6, r2, r0                    /* fixsliced.duo:72 */
-    eor.w r7, r7, r6, ror #24
-    ror.w r7, r7, r9
-    eor.w r2, r2, r7                    /* fixsliced.duo:88 */
-    ldr r6, [lr, #40]                   /* memory fixsliced.duo:102 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:72 */
-    str r12, [sp, #188]                 /* spill */
-    eor.w r11, r11, r6                  /* fixsliced.duo:102 */
-    eor.w r12, r11, r11, ror #16        /* fixsliced.duo:103 */
-    eor.w r12, r3, r12
-    eor.w r3, r3, r3, ror #16
-    eor.w r5, r5, r3                    /* fixsliced.duo:77 */
-    bic.w r6, r12, r0                   /* fixsliced.duo:72 */
-    str r11, [sp, #192]                 /* spill */
-    and.w r11, r12, r0
-    eor.w r6, r6, r11, ror #24
-    ror.w r6, r6, r9
-    ldr r11, [sp, #156]                 /* spill fixsliced.duo:90 */
-    str r6, [sp, #196]                  /* spill fixsliced.duo:102 */
-    eor.w r12, r12, r6                  /* fixsliced.duo:84 */
+    ldr r9, [lr, #0]                    /* memory */
+    str r12, [sp, #168]                 /* spill */
+    eor.w r1, r1, r9
+    ldr r9, [lr, #48]                   /* memory */
+    ldr r12, [sp, #8]                   /* spill */
+    str r7, [sp, #180]                  /* spill fixsliced.duo:71 */
+    eor.w r7, r12, r9                   /* fixsliced.duo:102 */
+    eor.w r9, r7, r7, ror #16           /* fixsliced.duo:103 */
+    str r7, [sp, #172]                  /* spill */
+    eor.w r7, r1, r9
+    eor.w r1, r1, r1, ror #16
+    str r10, [sp, #176]                 /* spill fixsliced.duo:71 */
+    movw r12, #:lower16:duo_table.2     /* control */
+    movt r12, #:upper16:duo_table.2     /* control */
+    ldr r10, [sp, #164]                 /* spill */
+    str r4, [sp, #184]                  /* spill */
+    add.w r4, r12, r10, lsl #2          /* control */
+    ldr r12, [r4, #0]                   /* memory */
+    str r6, [sp, #164]                  /* spill fixsliced.duo:72 */
+    lsl.w r6, r10, #1                   /* control */
+    add.w r4, r6, #8                    /* control */
+    bic.w r6, r7, r12
+    and.w r10, r7, r12
+    eor.w r6, r6, r10, ror #24
+    ror.w r6, r6, r4
+    eor.w r7, r7, r6                    /* fixsliced.duo:88 */
+    ldr r10, [lr, #56]                  /* memory fixsliced.duo:102 */
+    eor.w r0, r0, r10
+    ldr r10, [lr, #40]                  /* memory */
+    eor.w r3, r3, r10
+    eor.w r10, r3, r3, ror #16          /* fixsliced.duo:103 */
+    eor.w r10, r0, r10
+    eor.w r0, r0, r0, ror #16
+    eor.w r1, r1, r0                    /* fixsliced.duo:77 */
+    str r3, [sp, #188]                  /* spill fixsliced.duo:72 */
+    bic.w r3, r10, r12
+    str r1, [sp, #192]                  /* spill */
+    and.w r1, r10, r12
+    eor.w r1, r3, r1, ror #24
+    ror.w r1, r1, r4
+    eor.w r3, r10, r1                   /* fixsliced.duo:84 */
+    ldr r10, [sp, #156]                 /* spill fixsliced.duo:90 */
+    str r1, [sp, #196]                  /* spill fixsliced.duo:102 */
+    eor.w r1, r6, r3                    /* fixsliced.duo:90 */
+    eor.w r1, r1, r7, ror #16
     ldr r6, [lr, #4]                    /* memory fixsliced.duo:102 */
-    str r12, [sp, #204]                 /* spill fixsliced.duo:72 */
-    eor.w r7, r7, r12                   /* fixsliced.duo:90 */
-    eor.w r7, r7, r2, ror #16
-    str r7, [r11, #0]                   /* memory */
-    eor.w r2, r2, r12                   /* fixsliced.duo:89 */
-    eor.w r8, r8, r6                    /* fixsliced.duo:102 */
-    ldr r12, [lr, #52]                  /* memory */
-    ldr r6, [sp, #28]                   /* spill */
+    str r1, [r10, #0]                   /* memory fixsliced.duo:90 */
+    eor.w r1, r7, r3                    /* fixsliced.duo:89 */
+    ldr r7, [lr, #52]                   /* memory fixsliced.duo:102 */
+    str r3, [sp, #204]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r11, r6                   /* fixsliced.duo:102 */
+    ldr r6, [sp, #24]                   /* spill */
     str r5, [sp, #208]                  /* spill fixsliced.duo:72 */
-    eor.w r6, r6, r12                   /* fixsliced.duo:102 */
-    eor.w r12, r6, r6, ror #16          /* fixsliced.duo:103 */
-    str r6, [sp, #200]                  /* spill */
-    eor.w r5, r8, r12
-    eor.w r8, r8, r8, ror #16
-    bic.w r6, r5, r0                    /* fixsliced.duo:72 */
-    and.w r7, r5, r0
-    eor.w r6, r6, r7, ror #24
-    ror.w r6, r6, r9
-    eor.w r5, r5, r6                    /* fixsliced.duo:88 */
-    ldr r7, [lr, #60]                   /* memory fixsliced.duo:102 */
-    eor.w r10, r10, r7
-    ldr r7, [lr, #44]                   /* memory */
-    eor.w r4, r4, r7
-    eor.w r7, r4, r4, ror #16           /* fixsliced.duo:103 */
-    eor.w r7, r10, r7
-    eor.w r10, r10, r10, ror #16
-    eor.w r8, r8, r10                   /* fixsliced.duo:77 */
-    str r4, [sp, #212]                  /* spill fixsliced.duo:72 */
-    bic.w r4, r7, r0
-    str r8, [sp, #216]                  /* spill */
-    and.w r8, r7, r0
-    eor.w r4, r4, r8, ror #24
-    ror.w r4, r4, r9
-    eor.w r7, r7, r4                    /* fixsliced.duo:84 */
-    eor.w r6, r6, r7                    /* fixsliced.duo:90 */
-    ldr r8, [lr, #8]                    /* memory fixsliced.duo:102 */
-    str r4, [sp, #220]                  /* spill fixsliced.duo:72 */
-    eor.w r6, r6, r5, ror #16           /* fixsliced.duo:90 */
-    ldr r4, [sp, #24]                   /* spill fixsliced.duo:102 */
-    str r6, [r11, #4]                   /* memory fixsliced.duo:90 */
-    eor.w r5, r5, r7                    /* fixsliced.duo:89 */
-    eor.w r4, r4, r8                    /* fixsliced.duo:102 */
-    eor.w r6, r3, r1                    /* fixsliced.duo:77 */
-    eor.w r6, r4, r6                    /* fixsliced.duo:103 */
-    eor.w r4, r4, r4, ror #16
-    eor.w r4, r4, r1                    /* fixsliced.duo:77 */
-    bic.w r8, r6, r0                    /* fixsliced.duo:72 */
-    str r4, [sp, #224]                  /* spill */
-    and.w r4, r6, r0
-    eor.w r8, r8, r4, ror #24
-    ror.w r8, r8, r9
-    eor.w r6, r6, r8                    /* fixsliced.duo:88 */
-    eor.w r8, r8, r2                    /* fixsliced.duo:90 */
-    eor.w r8, r8, r6, ror #16
-    str r8, [r11, #8]                   /* memory */
-    eor.w r2, r10, r12                  /* fixsliced.duo:77 */
-    ldr r4, [lr, #12]                   /* memory fixsliced.duo:102 */
-    ldr r8, [sp, #32]                   /* spill */
-    eor.w r8, r8, r4
-    eor.w r2, r8, r2                    /* fixsliced.duo:103 */
-    eor.w r8, r8, r8, ror #16
-    eor.w r8, r8, r12                   /* fixsliced.duo:77 */
-    bic.w r4, r2, r0                    /* fixsliced.duo:72 */
-    str r8, [sp, #228]                  /* spill */
-    and.w r8, r2, r0
-    eor.w r4, r4, r8, ror #24
-    ror.w r4, r4, r9
-    eor.w r2, r2, r4                    /* fixsliced.duo:88 */
-    eor.w r4, r4, r5                    /* fixsliced.duo:90 */
-    ldr r5, [lr, #16]                   /* memory fixsliced.duo:102 */
-    ldr r8, [sp, #188]                  /* spill */
-    eor.w r4, r4, r2, ror #16           /* fixsliced.duo:90 */
-    eor.w r8, r8, r5                    /* fixsliced.duo:102 */
-    ldr r5, [sp, #208]                  /* spill */
-    str r4, [r11, #12]                  /* memory fixsliced.duo:90 */
-    eor.w r5, r8, r5                    /* fixsliced.duo:103 */
-    eor.w r8, r8, r8, ror #16
-    eor.w r8, r8, r3                    /* fixsliced.duo:77 */
-    eor.w r8, r8, r1
-    bic.w r1, r5, r0                    /* fixsliced.duo:72 */
-    and.w r4, r5, r0
-    eor.w r1, r1, r4, ror #24
-    ror.w r1, r1, r9
-    eor.w r5, r5, r1                    /* fixsliced.duo:88 */
-    eor.w r1, r1, r6                    /* fixsliced.duo:90 */
-    eor.w r1, r1, r5, ror #16
-    str r1, [r11, #16]                  /* memory */
-    ldr r1, [sp, #204]                  /* spill fixsliced.duo:89 */
-    ldr r4, [lr, #20]                   /* memory fixsliced.duo:102 */
-    ldr r6, [sp, #164]                  /* spill */
-    eor.w r5, r5, r1                    /* fixsliced.duo:89 */
-    eor.w r6, r6, r4                    /* fixsliced.duo:102 */
-    ldr r4, [sp, #216]                  /* spill fixsliced.duo:103 */
-    eor.w r4, r6, r4
-    eor.w r6, r6, r6, ror #16
-    eor.w r6, r6, r10                   /* fixsliced.duo:77 */
-    eor.w r6, r6, r12
-    bic.w r12, r4, r0                   /* fixsliced.duo:72 */
-    str r6, [sp, #164]                  /* spill */
-    and.w r6, r4, r0
-    eor.w r12, r12, r6, ror #24
-    ror.w r12, r12, r9
-    eor.w r4, r4, r12                   /* fixsliced.duo:88 */
-    eor.w r12, r12, r2                  /* fixsliced.duo:90 */
-    eor.w r12, r12, r4, ror #16
-    str r12, [r11, #20]                 /* memory */
-    eor.w r4, r4, r7                    /* fixsliced.duo:89 */
-    ldr r2, [lr, #24]                   /* memory fixsliced.duo:102 */
-    ldr r12, [sp, #184]                 /* spill */
-    ldr r6, [sp, #224]                  /* spill */
-    eor.w r12, r12, r2
-    eor.w r6, r12, r6                   /* fixsliced.duo:103 */
-    eor.w r12, r12, r12, ror #16
-    eor.w r12, r12, r3                  /* fixsliced.duo:77 */
-    ldr r2, [sp, #192]                  /* spill fixsliced.duo:103 */
-    eor.w r2, r2, r12
-    bic.w r3, r6, r0                    /* fixsliced.duo:72 */
-    and.w r12, r6, r0
-    eor.w r3, r3, r12, ror #24
-    ror.w r3, r3, r9
-    eor.w r6, r6, r3                    /* fixsliced.duo:88 */
-    eor.w r3, r3, r5                    /* fixsliced.duo:90 */
-    eor.w r3, r3, r6, ror #16
-    str r3, [r11, #24]                  /* memory */
-    eor.w r6, r6, r1                    /* fixsliced.duo:89 */
-    ldr r1, [lr, #28]                   /* memory fixsliced.duo:102 */
-    ldr r3, [sp, #180]                  /* spill */
-    ldr r12, [sp, #228]                 /* spill */
-    ldr r5, [sp, #212]                  /* spill fixsliced.duo:103 */
-    eor.w r3, r3, r1                    /* fixsliced.duo:102 */
-    eor.w r12, r3, r12                  /* fixsliced.duo:103 */
+    eor.w r5, r6, r7                    /* fixsliced.duo:102 */
+    eor.w r6, r5, r5, ror #16           /* fixsliced.duo:103 */
+    str r5, [sp, #200]                  /* spill */
+    eor.w r5, r3, r6
     eor.w r3, r3, r3, ror #16
-    eor.w r3, r3, r10                   /* fixsliced.duo:77 */
-    eor.w r5, r5, r3                    /* fixsliced.duo:103 */
-    bic.w r1, r12, r0                   /* fixsliced.duo:72 */
-    and.w r3, r12, r0
-    eor.w r1, r1, r3, ror #24
-    ror.w r1, r1, r9
-    eor.w r12, r12, r1                  /* fixsliced.duo:88 */
-    eor.w r1, r1, r4                    /* fixsliced.duo:90 */
-    eor.w r1, r1, r12, ror #16
-    eor.w r12, r12, r7                  /* fixsliced.duo:89 */
-    ldr r3, [lr, #32]                   /* memory fixsliced.duo:102 */
-    ldr r4, [sp, #176]                  /* spill */
-    ldr r10, [lr, #36]                  /* memory */
-    str r7, [sp, #160]                  /* spill fixsliced.duo:72 */
-    eor.w r4, r4, r3                    /* fixsliced.duo:102 */
-    eor.w r8, r4, r8                    /* fixsliced.duo:103 */
-    eor.w r4, r4, r4, ror #16
-    ldr r3, [sp, #172]                  /* spill */
-    ldr r7, [sp, #168]                  /* spill fixsliced.duo:102 */
-    str r1, [r11, #28]                  /* memory fixsliced.duo:90 */
-    eor.w r3, r3, r4                    /* fixsliced.duo:103 */
-    eor.w r7, r7, r10                   /* fixsliced.duo:102 */
-    ldr r1, [sp, #164]                  /* spill fixsliced.duo:103 */
-    ldr r4, [sp, #200]                  /* spill */
-    eor.w r1, r7, r1
+    bic.w r7, r5, r12                   /* fixsliced.duo:72 */
+    and.w r11, r5, r12
+    eor.w r7, r7, r11, ror #24
+    ror.w r7, r7, r4
+    eor.w r5, r5, r7                    /* fixsliced.duo:88 */
+    ldr r11, [lr, #60]                  /* memory fixsliced.duo:102 */
+    eor.w r2, r2, r11
+    ldr r11, [lr, #44]                  /* memory */
+    eor.w r8, r8, r11
+    eor.w r11, r8, r8, ror #16          /* fixsliced.duo:103 */
+    eor.w r11, r2, r11
+    eor.w r2, r2, r2, ror #16
+    eor.w r3, r3, r2                    /* fixsliced.duo:77 */
+    str r8, [sp, #212]                  /* spill fixsliced.duo:72 */
+    bic.w r8, r11, r12
+    str r3, [sp, #216]                  /* spill */
+    and.w r3, r11, r12
+    eor.w r3, r8, r3, ror #24
+    ror.w r3, r3, r4
+    eor.w r8, r11, r3                   /* fixsliced.duo:84 */
+    eor.w r7, r7, r8                    /* fixsliced.duo:90 */
+    ldr r11, [lr, #8]                   /* memory fixsliced.duo:102 */
+    str r3, [sp, #220]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r7, r5, ror #16           /* fixsliced.duo:90 */
+    ldr r7, [sp, #28]                   /* spill fixsliced.duo:102 */
+    str r3, [r10, #4]                   /* memory fixsliced.duo:90 */
+    eor.w r3, r5, r8                    /* fixsliced.duo:89 */
+    eor.w r5, r7, r11                   /* fixsliced.duo:102 */
+    eor.w r7, r0, r9                    /* fixsliced.duo:77 */
+    eor.w r7, r5, r7                    /* fixsliced.duo:103 */
+    eor.w r5, r5, r5, ror #16
+    eor.w r5, r5, r9                    /* fixsliced.duo:77 */
+    bic.w r11, r7, r12                  /* fixsliced.duo:72 */
+    str r5, [sp, #224]                  /* spill */
+    and.w r5, r7, r12
+    eor.w r5, r11, r5, ror #24
+    ror.w r5, r5, r4
+    eor.w r7, r7, r5                    /* fixsliced.duo:88 */
+    eor.w r1, r5, r1                    /* fixsliced.duo:90 */
+    eor.w r1, r1, r7, ror #16
+    ldr r5, [lr, #12]                   /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #12]                  /* spill */
+    str r1, [r10, #8]                   /* memory fixsliced.duo:90 */
+    eor.w r1, r11, r5                   /* fixsliced.duo:102 */
+    eor.w r5, r2, r6                    /* fixsliced.duo:77 */
+    eor.w r5, r1, r5                    /* fixsliced.duo:103 */
+    eor.w r1, r1, r1, ror #16
+    eor.w r1, r1, r6                    /* fixsliced.duo:77 */
+    bic.w r11, r5, r12                  /* fixsliced.duo:72 */
+    str r1, [sp, #228]                  /* spill */
+    and.w r1, r5, r12
+    eor.w r1, r11, r1, ror #24
+    ror.w r1, r1, r4
+    eor.w r5, r5, r1                    /* fixsliced.duo:88 */
+    eor.w r1, r1, r3                    /* fixsliced.duo:90 */
+    ldr r3, [lr, #16]                   /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #208]                 /* spill */
+    eor.w r1, r1, r5, ror #16           /* fixsliced.duo:90 */
+    eor.w r3, r11, r3                   /* fixsliced.duo:102 */
+    ldr r11, [sp, #192]                 /* spill */
+    str r1, [r10, #12]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r3, r11                   /* fixsliced.duo:103 */
+    eor.w r3, r3, r3, ror #16
+    eor.w r3, r3, r0                    /* fixsliced.duo:77 */
+    eor.w r3, r3, r9
+    bic.w r9, r1, r12                   /* fixsliced.duo:72 */
+    and.w r11, r1, r12
+    eor.w r9, r9, r11, ror #24
+    ror.w r9, r9, r4
+    eor.w r1, r1, r9                    /* fixsliced.duo:88 */
+    eor.w r7, r9, r7                    /* fixsliced.duo:90 */
+    ldr r9, [sp, #204]                  /* spill fixsliced.duo:89 */
+    ldr r11, [lr, #20]                  /* memory fixsliced.duo:102 */
+    eor.w r7, r7, r1, ror #16           /* fixsliced.duo:90 */
+    str r7, [r10, #16]                  /* memory */
+    eor.w r1, r1, r9                    /* fixsliced.duo:89 */
+    ldr r7, [sp, #164]                  /* spill fixsliced.duo:102 */
+    eor.w r7, r7, r11
+    ldr r11, [sp, #216]                 /* spill fixsliced.duo:103 */
+    eor.w r11, r7, r11
     eor.w r7, r7, r7, ror #16
-    eor.w r4, r4, r7
-    bic.w r7, r8, r0                    /* fixsliced.duo:72 */
-    and.w r10, r8, r0
-    eor.w r7, r7, r10, ror #24
-    ror.w r7, r7, r9
-    eor.w r8, r8, r7                    /* fixsliced.duo:88 */
-    eor.w r7, r7, r6                    /* fixsliced.duo:90 */
-    eor.w r7, r7, r8, ror #16
-    str r7, [r11, #32]                  /* memory */
-    bic.w r6, r1, r0                    /* fixsliced.duo:72 */
-    and.w r7, r1, r0
-    eor.w r6, r6, r7, ror #24
-    ror.w r6, r6, r9
+    eor.w r7, r7, r2                    /* fixsliced.duo:77 */
+    eor.w r6, r7, r6
+    bic.w r7, r11, r12                  /* fixsliced.duo:72 */
+    str r6, [sp, #164]                  /* spill */
+    and.w r6, r11, r12
+    eor.w r6, r7, r6, ror #24
+    ror.w r6, r6, r4
+    eor.w r7, r11, r6                   /* fixsliced.duo:88 */
+    eor.w r5, r6, r5                    /* fixsliced.duo:90 */
+    ldr r6, [lr, #24]                   /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #184]                 /* spill */
+    eor.w r5, r5, r7, ror #16           /* fixsliced.duo:90 */
+    eor.w r7, r7, r8                    /* fixsliced.duo:89 */
+    eor.w r6, r11, r6                   /* fixsliced.duo:102 */
+    ldr r11, [sp, #224]                 /* spill */
+    str r5, [r10, #20]                  /* memory fixsliced.duo:90 */
+    eor.w r5, r6, r11                   /* fixsliced.duo:103 */
+    eor.w r6, r6, r6, ror #16
+    eor.w r0, r6, r0                    /* fixsliced.duo:77 */
+    ldr r6, [sp, #188]                  /* spill fixsliced.duo:103 */
+    eor.w r0, r6, r0
+    bic.w r6, r5, r12                   /* fixsliced.duo:72 */
+    and.w r11, r5, r12
+    eor.w r6, r6, r11, ror #24
+    ror.w r6, r6, r4
+    eor.w r5, r5, r6                    /* fixsliced.duo:88 */
+    eor.w r1, r6, r1                    /* fixsliced.duo:90 */
+    ldr r6, [lr, #28]                   /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #180]                 /* spill */
+    eor.w r1, r1, r5, ror #16           /* fixsliced.duo:90 */
+    eor.w r5, r5, r9                    /* fixsliced.duo:89 */
+    eor.w r6, r11, r6                   /* fixsliced.duo:102 */
+    ldr r9, [sp, #228]                  /* spill */
+    ldr r11, [sp, #212]                 /* spill fixsliced.duo:103 */
+    str r1, [r10, #24]                  /* memory fixsliced.duo:90 */
+    eor.w r1, r6, r9                    /* fixsliced.duo:103 */
+    eor.w r6, r6, r6, ror #16
+    eor.w r2, r6, r2                    /* fixsliced.duo:77 */
+    eor.w r2, r11, r2                   /* fixsliced.duo:103 */
+    bic.w r6, r1, r12                   /* fixsliced.duo:72 */
+    and.w r9, r1, r12
+    eor.w r6, r6, r9, ror #24
+    ldr r9, [lr, #32]                   /* memory fixsliced.duo:102 */
+    ldr r11, [sp, #176]                 /* spill */
+    str r8, [sp, #160]                  /* spill fixsliced.duo:72 */
+    ror.w r6, r6, r4
     eor.w r1, r1, r6                    /* fixsliced.duo:88 */
-    eor.w r6, r6, r12                   /* fixsliced.duo:90 */
+    eor.w r6, r6, r7                    /* fixsliced.duo:90 */
     eor.w r6, r6, r1, ror #16
-    bic.w r12, r2, r0                   /* fixsliced.duo:72 */
-    and.w r7, r2, r0
-    eor.w r12, r12, r7, ror #24
-    ror.w r12, r12, r9
-    eor.w r2, r2, r12                   /* fixsliced.duo:88 */
-    eor.w r12, r12, r8                  /* fixsliced.duo:90 */
-    eor.w r12, r12, r2, ror #16
-    str r12, [r11, #40]                 /* memory */
-    str r6, [r11, #36]                  /* memory */
-    bic.w r12, r5, r0                   /* fixsliced.duo:72 */
-    and.w r6, r5, r0
-    eor.w r12, r12, r6, ror #24
-    ror.w r12, r12, r9
-    eor.w r5, r5, r12                   /* fixsliced.duo:88 */
-    eor.w r12, r12, r1                  /* fixsliced.duo:90 */
-    eor.w r12, r12, r5, ror #16
-    str r12, [r11, #44]                 /* memory */
-    bic.w r1, r3, r0                    /* fixsliced.duo:72 */
-    and.w r12, r3, r0
-    eor.w r1, r1, r12, ror #24
-    ror.w r1, r1, r9
-    eor.w r3, r3, r1                    /* fixsliced.duo:88 */
-    ldr r12, [sp, #196]                 /* spill fixsliced.duo:90 */
-    ldr r6, [sp, #204]                  /* spill */
+    eor.w r1, r1, r8                    /* fixsliced.duo:89 */
+    ldr r7, [sp, #172]                  /* spill fixsliced.duo:102 */
+    str r6, [r10, #28]                  /* memory fixsliced.duo:90 */
+    eor.w r6, r11, r9                   /* fixsliced.duo:102 */
+    ldr r8, [lr, #36]                   /* memory */
+    ldr r9, [sp, #168]                  /* spill */
+    ldr r11, [sp, #164]                 /* spill fixsliced.duo:103 */
+    eor.w r3, r6, r3
+    eor.w r6, r6, r6, ror #16
+    eor.w r6, r7, r6
+    eor.w r7, r9, r8                    /* fixsliced.duo:102 */
+    eor.w r8, r7, r11                   /* fixsliced.duo:103 */
+    eor.w r7, r7, r7, ror #16
+    ldr r9, [sp, #200]                  /* spill */
+    eor.w r7, r9, r7
+    bic.w r9, r3, r12                   /* fixsliced.duo:72 */
+    and.w r11, r3, r12
+    eor.w r9, r9, r11, ror #24
+    ror.w r9, r9, r4
+    eor.w r3, r3, r9                    /* fixsliced.duo:88 */
+    eor.w r5, r9, r5                    /* fixsliced.duo:90 */
+    eor.w r5, r5, r3, ror #16
+    str r5, [r10, #32]                  /* memory */
+    bic.w r5, r8, r12                   /* fixsliced.duo:72 */
+    and.w r9, r8, r12
+    eor.w r5, r5, r9, ror #24
+    ror.w r5, r5, r4
+    eor.w r8, r8, r5                    /* fixsliced.duo:88 */
+    eor.w r1, r5, r1                    /* fixsliced.duo:90 */
+    eor.w r1, r1, r8, ror #16
+    bic.w r5, r0, r12                   /* fixsliced.duo:72 */
+    and.w r9, r0, r12
+    eor.w r5, r5, r9, ror #24
+    ror.w r5, r5, r4
+    eor.w r0, r0, r5                    /* fixsliced.duo:88 */
+    eor.w r3, r5, r3                    /* fixsliced.duo:90 */
+    eor.w r3, r3, r0, ror #16
+    str r3, [r10, #40]                  /* memory */
+    str r1, [r10, #36]                  /* memory */
+    bic.w r1, r2, r12                   /* fixsliced.duo:72 */
+    and.w r3, r2, r12
+    eor.w r1, r1, r3, ror #24
+    ror.w r1, r1, r4
+    eor.w r2, r2, r1                    /* fixsliced.duo:88 */
+    eor.w r1, r1, r8                    /* fixsliced.duo:90 */
+    eor.w r1, r1, r2, ror #16
+    ldr r3, [sp, #196]                  /* spill */
+    ldr r5, [sp, #204]                  /* spill */
     ldr r8, [sp, #220]                  /* spill */
-    ldr r10, [sp, #160]                 /* spill */
-    eor.w r12, r12, r3
-    eor.w r12, r12, r6, ror #16
-    str r12, [r11, #56]                 /* memory */
-    eor.w r1, r1, r2
-    eor.w r1, r1, r3, ror #16
-    str r1, [r11, #48]                  /* memory */
-    bic.w r1, r4, r0                    /* fixsliced.duo:72 */
-    and.w r0, r4, r0
-    eor.w r1, r1, r0, ror #24
-    ror.w r1, r1, r9
-    eor.w r4, r4, r1                    /* fixsliced.duo:88 */
-    eor.w r8, r8, r4                    /* fixsliced.duo:90 */
-    eor.w r8, r8, r10, ror #16
-    str r8, [r11, #60]                  /* memory */
-    eor.w r1, r1, r5
-    eor.w r1, r1, r4, ror #16
-    str r1, [r11, #52]                  /* memory */
+    ldr r11, [sp, #160]                 /* spill */
+    str r1, [r10, #44]                  /* memory */
+    bic.w r1, r6, r12                   /* fixsliced.duo:72 */
+    and.w r9, r6, r12
+    eor.w r1, r1, r9, ror #24
+    ror.w r1, r1, r4
+    eor.w r6, r6, r1                    /* fixsliced.duo:88 */
+    eor.w r3, r3, r6                    /* fixsliced.duo:90 */
+    eor.w r3, r3, r5, ror #16
+    str r3, [r10, #56]                  /* memory */
+    eor.w r0, r1, r0
+    eor.w r0, r0, r6, ror #16
+    str r0, [r10, #48]                  /* memory */
+    bic.w r0, r7, r12                   /* fixsliced.duo:72 */
+    and.w r1, r7, r12
+    eor.w r0, r0, r1, ror #24
+    ror.w r0, r0, r4
+    eor.w r1, r7, r0                    /* fixsliced.duo:88 */
+    eor.w r3, r1, r8                    /* fixsliced.duo:90 */
+    eor.w r3, r3, r11, ror #16
+    str r3, [r10, #60]                  /* memory */
+    eor.w r0, r0, r2
+    eor.w r0, r0, r1, ror #16
+    str r0, [r10, #52]                  /* memory */
     ldr lr, [sp, #152]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -4247,71 +4273,72 @@ duo_finish.21:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #160]                  /* spill fixsliced.duo:111 */
-    ldr r1, [lr, #0]                    /* memory */
-    eor.w r1, r5, r1
-    ldr r5, [lr, #8]                    /* memory */
-    str r10, [sp, #164]                 /* spill */
-    ldr r10, [lr, #4]                   /* memory */
+    ldr r9, [lr, #0]                    /* memory */
+    eor.w r1, r1, r9
+    ldr r9, [lr, #8]                    /* memory */
+    str r2, [sp, #164]                  /* spill */
+    ldr r2, [lr, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r10
+    eor.w r2, r11, r2
 duo_reveal.8:
-    eor.w r1, r1, r8                    /* boundary.duo:10 */
-    ldr r8, [sp, #24]                   /* spill fixsliced.duo:111 */
-    eor.w r5, r8, r5
-    ldr r8, [lr, #12]                   /* memory */
-    ldr r10, [sp, #32]                  /* spill */
+    eor.w r1, r1, r2                    /* boundary.duo:10 */
+    ldr r2, [sp, #28]                   /* spill fixsliced.duo:111 */
+    eor.w r2, r2, r9
+    ldr r11, [lr, #12]                  /* memory */
+    ldr r9, [sp, #12]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r10, r8
+    eor.w r9, r9, r11
 duo_reveal.9:
-    eor.w r5, r5, r8                    /* boundary.duo:10 */
-    ldr r8, [lr, #16]                   /* memory fixsliced.duo:111 */
-    ldr r10, [lr, #24]                  /* memory */
-    eor.w r8, r12, r8
-    ldr r12, [lr, #20]                  /* memory */
-    eor.w r0, r0, r10
-    eor.w r7, r7, r12
-duo_reveal.10:
-    eor.w r7, r8, r7                    /* boundary.duo:10 */
-    ldr r12, [lr, #28]                  /* memory fixsliced.duo:111 */
-    ldr r10, [lr, #32]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [lr, #40]                   /* memory */
-    eor.w r2, r2, r12
-duo_reveal.11:
-    eor.w r0, r0, r2                    /* boundary.duo:10 */
-    eor.w r2, r9, r10                   /* fixsliced.duo:111 */
-    ldr r9, [lr, #36]                   /* memory */
-    ldr r10, [lr, #44]                  /* memory */
-    ldr r12, [lr, #48]                  /* memory */
-    eor.w r8, r11, r8
+    eor.w r2, r2, r9                    /* boundary.duo:10 */
+    ldr r9, [lr, #16]                   /* memory fixsliced.duo:111 */
+    ldr r11, [lr, #24]                  /* memory */
+    eor.w r5, r5, r9
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [lr, #20]                   /* memory */
     eor.w r6, r6, r9
+duo_reveal.10:
+    eor.w r5, r5, r6                    /* boundary.duo:10 */
+    eor.w r4, r4, r11                   /* fixsliced.duo:111 */
+    ldr r6, [lr, #28]                   /* memory */
+    ldr r9, [lr, #32]                   /* memory */
+    ldr r11, [lr, #40]                  /* memory */
+    eor.w r9, r10, r9
+    eor.w r6, r7, r6
+duo_reveal.11:
+    eor.w r4, r4, r6                    /* boundary.duo:10 */
+    ldr r6, [lr, #36]                   /* memory fixsliced.duo:111 */
+    ldr r7, [lr, #44]                   /* memory */
+    ldr r10, [lr, #48]                  /* memory */
+    eor.w r6, r12, r6
 duo_reveal.12:
-    eor.w r2, r2, r6                    /* boundary.duo:10 */
-    eor.w r4, r4, r10                   /* fixsliced.duo:111 */
+    eor.w r12, r9, r6                   /* boundary.duo:10 */
+    eor.w r3, r3, r11                   /* fixsliced.duo:111 */
+    ldr r6, [sp, #8]                    /* spill */
+    eor.w r6, r6, r10
+    eor.w r7, r8, r7
 duo_reveal.13:
-    eor.w r4, r8, r4                    /* boundary.duo:10 */
-    ldr r6, [sp, #12]                   /* spill fixsliced.duo:111 */
-    eor.w r6, r6, r12
-    ldr r8, [lr, #52]                   /* memory */
-    ldr r9, [sp, #28]                   /* spill */
-    ldr r10, [lr, #56]                  /* memory */
-    ldr r11, [sp, #164]                 /* spill */
-    ldr r12, [lr, #60]                  /* memory */
-    eor.w r3, r3, r10
-    eor.w r8, r9, r8
+    eor.w r3, r3, r7                    /* boundary.duo:10 */
+    ldr r7, [lr, #52]                   /* memory fixsliced.duo:111 */
+    ldr r8, [sp, #24]                   /* spill */
+    ldr r9, [lr, #56]                   /* memory */
+    ldr r10, [sp, #164]                 /* spill */
+    ldr r11, [lr, #60]                  /* memory */
+    eor.w r7, r7, r8
+    eor.w r0, r0, r9
 duo_reveal.14:
-    eor.w r6, r6, r8                    /* boundary.duo:10 */
-    eor.w r8, r11, r12                  /* fixsliced.duo:111 */
+    eor.w r6, r6, r7                    /* boundary.duo:10 */
+    eor.w r7, r10, r11                  /* fixsliced.duo:111 */
 duo_reveal.15:
-    eor.w r3, r3, r8                    /* boundary.duo:10 */
-    mov r12, r2                         /* spill */
-    mov r2, r7                          /* spill */
+    eor.w r0, r0, r7                    /* boundary.duo:10 */
     mov r7, r0                          /* spill */
     mov r0, r1                          /* spill */
-    mov r1, r5                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r5                          /* spill */
     mov r5, r6                          /* spill */
-    mov r6, r3                          /* spill */
-    mov r3, r7                          /* spill */
+    mov r6, r7                          /* spill */
+    mov r7, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    mov r4, r7                          /* spill */
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4332,8 +4359,8 @@ duo_reveal.15:
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 9940 modelled cycles, 360 stack bytes, 5800 code bytes
- * 9080 instructions run: 6122 logic, 1783 spill, 529 memory, 457 clear, 189 control
+ * 9878 modelled cycles, 356 stack bytes, 5926 code bytes
+ * 9146 instructions run: 6122 logic, 1795 spill, 529 memory, 511 clear, 189 control
  */
     .section .text.duo_aes128_decrypt_batch, "ax", %progbits
     .balign 4
@@ -4341,7 +4368,7 @@ duo_reveal.15:
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:29 */
-    sub.w sp, sp, #324                  /* control */
+    sub.w sp, sp, #320                  /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -4351,8 +4378,7 @@ duo_aes128_decrypt_batch:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_aes128_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -4377,17 +4403,17 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w lr, r2, #640                  /* control fixsliced.duo:128 */
-    str r0, [sp, #236]                  /* spill */
-    str r2, [sp, #240]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
     mov r0, r1                          /* spill */
     mov r2, lr                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #260                  /* control */
+    add.w r3, sp, #256                  /* control */
     bl duo_start.17                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #240]                  /* spill */
+    ldr r0, [sp, #236]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes128_decrypt_batch_1:
     mov.w r2, #10                       /* control fixsliced.duo:130 */
@@ -4395,48 +4421,47 @@ duo_aes128_decrypt_batch:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #576                  /* control */
-    str lr, [sp, #244]                  /* spill */
-    str r0, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
-    str r2, [sp, #256]                  /* spill */
+    str lr, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    str r1, [sp, #248]                  /* spill */
+    str r2, [sp, #252]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #256]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
+    ldr lr, [sp, #244]                  /* spill */
     add.w r1, lr, #512                  /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
     ldr lr, [sp, #244]                  /* spill */
+    sub.w r0, lr, #128                  /* control */
+    ldr lr, [sp, #240]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #240]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #236]                  /* spill */
-    add.w r0, sp, #260                  /* control */
-    ldr r1, [sp, #240]                  /* spill */
+    ldr r2, [sp, #232]                  /* spill */
+    add.w r0, sp, #256                  /* control */
+    ldr r1, [sp, #236]                  /* spill */
     bl duo_finish.21                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:29 */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control duo_aes.duo:29 */
     mov.w lr, #5                        /* control */
 .Lduo_aes128_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
@@ -4474,7 +4499,7 @@ duo_aes128_decrypt_batch:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #324                  /* control */
+    add.w sp, sp, #320                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4564,64 +4589,67 @@ duo_start.23:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #32]                   /* spill fixsliced.duo:107 */
-    ldr r5, [lr, #0]                    /* memory */
-    ldr r6, [sp, #4]                    /* spill */
-    eor.w r5, r6, r5
-    ldr r6, [sp, #28]                   /* spill */
-    str r5, [r6, #0]                    /* memory */
-    ldr r5, [lr, #4]                    /* memory */
+    ldr r10, [lr, #0]                   /* memory */
+    str r9, [sp, #36]                   /* spill */
+    ldr r9, [sp, #4]                    /* spill */
+    eor.w r9, r9, r10
+    ldr r10, [sp, #28]                  /* spill */
+    str r9, [r10, #0]                   /* memory */
+    ldr r9, [lr, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r7, r5
-    ldr r7, [lr, #8]                    /* memory */
+    eor.w r7, r7, r9
+    ldr r9, [lr, #8]                    /* memory */
     str lr, [sp, #0]                    /* clear */
-    str r5, [r6, #4]                    /* memory */
-    ldr r5, [sp, #20]                   /* spill */
-    eor.w r5, r5, r7
-    str r5, [r6, #8]                    /* memory */
-    ldr r5, [lr, #12]                   /* memory */
-    ldr r7, [lr, #16]                   /* memory */
-    eor.w r2, r2, r7
-    eor.w r5, r8, r5
-    str r2, [r6, #16]                   /* memory */
-    str r5, [r6, #12]                   /* memory */
-    ldr r2, [lr, #24]                   /* memory */
-    ldr r5, [lr, #20]                   /* memory */
-    ldr r7, [lr, #28]                   /* memory */
-    ldr r8, [lr, #32]                   /* memory */
-    eor.w r5, r5, r12
-    str r5, [r6, #20]                   /* memory */
-    eor.w r2, r3, r2
-    str r2, [r6, #24]                   /* memory */
-    ldr r2, [sp, #24]                   /* spill */
-    eor.w r2, r2, r8
-    eor.w r3, r10, r7
-    str r2, [r6, #32]                   /* memory */
-    str r3, [r6, #28]                   /* memory */
-    ldr r2, [lr, #36]                   /* memory */
+    str r7, [r10, #4]                   /* memory */
+    ldr r7, [sp, #12]                   /* spill */
+    eor.w r7, r7, r9
+    str r7, [r10, #8]                   /* memory */
+    ldr r7, [lr, #12]                   /* memory */
+    ldr r9, [lr, #16]                   /* memory */
+    eor.w r9, r12, r9
+    eor.w r7, r8, r7
+    str r9, [r10, #16]                  /* memory */
+    str r7, [r10, #12]                  /* memory */
+    ldr r7, [lr, #24]                   /* memory */
+    ldr r8, [lr, #20]                   /* memory */
+    ldr r9, [lr, #28]                   /* memory */
+    ldr r12, [lr, #32]                  /* memory */
+    eor.w r8, r11, r8
+    str r8, [r10, #20]                  /* memory */
+    eor.w r3, r3, r7
+    str r3, [r10, #24]                  /* memory */
+    ldr r3, [sp, #24]                   /* spill */
+    eor.w r3, r3, r12
+    eor.w r0, r0, r9
+    str r3, [r10, #32]                  /* memory */
+    str r0, [r10, #28]                  /* memory */
+    ldr r0, [lr, #36]                   /* memory */
     ldr r3, [sp, #16]                   /* spill */
-    ldr r5, [lr, #40]                   /* memory */
-    ldr r7, [lr, #48]                   /* memory */
-    ldr r8, [lr, #44]                   /* memory */
-    ldr r10, [lr, #52]                  /* memory */
-    ldr r12, [lr, #56]                  /* memory */
-    eor.w r2, r2, r3
-    str r2, [r6, #36]                   /* memory */
-    eor.w r2, r4, r5
-    str r2, [r6, #40]                   /* memory */
-    ldr r2, [sp, #12]                   /* spill */
-    eor.w r2, r2, r7
-    eor.w r0, r0, r8
-    str r2, [r6, #48]                   /* memory */
-    str r0, [r6, #44]                   /* memory */
-    eor.w r0, r11, r10
-    str r0, [r6, #52]                   /* memory */
-    eor.w r0, r1, r12
-    str r0, [r6, #56]                   /* memory */
+    ldr r8, [lr, #40]                   /* memory */
+    ldr r9, [lr, #48]                   /* memory */
+    ldr r11, [lr, #44]                  /* memory */
+    ldr r12, [lr, #52]                  /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [lr, #56]                   /* memory */
+    eor.w r0, r3, r0
+    str r0, [r10, #36]                  /* memory */
+    eor.w r0, r4, r8
+    str r0, [r10, #40]                  /* memory */
+    eor.w r0, r5, r9
+    eor.w r2, r2, r11
+    str r0, [r10, #48]                  /* memory */
+    str r2, [r10, #44]                  /* memory */
+    eor.w r1, r1, r12
+    str r1, [r10, #52]                  /* memory */
+    eor.w r0, r6, r7
+    str r0, [r10, #56]                  /* memory */
+    ldr r0, [sp, #0]                    /* clear */
     ldr r0, [lr, #60]                   /* memory */
+    ldr r1, [sp, #36]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r9, r0
+    eor.w r0, r1, r0
     str lr, [sp, #0]                    /* clear */
-    str r0, [r6, #60]                   /* memory */
+    str r0, [r10, #60]                  /* memory */
     ldr lr, [sp, #48]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -4639,92 +4667,96 @@ duo_finish.24:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #160]                  /* spill fixsliced.duo:111 */
-    ldr r1, [lr, #0]                    /* memory */
-    eor.w r1, r5, r1
-    ldr r5, [lr, #8]                    /* memory */
+    ldr r9, [lr, #0]                    /* memory */
+    eor.w r1, r1, r9
+    ldr r9, [lr, #8]                    /* memory */
     str r1, [sp, #164]                  /* spill */
     ldr r1, [lr, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r8, r1
-    ldr r8, [sp, #24]                   /* spill */
-    eor.w r5, r8, r5
-    ldr r8, [lr, #12]                   /* memory */
+    eor.w r1, r11, r1
+    ldr r11, [sp, #28]                  /* spill */
+    eor.w r9, r11, r9
+    ldr r11, [lr, #12]                  /* memory */
     str lr, [sp, #0]                    /* clear */
     str r1, [sp, #168]                  /* spill */
-    ldr r1, [sp, #32]                   /* spill */
+    ldr r1, [sp, #12]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r1, r8
-    ldr r1, [lr, #16]                   /* memory */
-    eor.w r1, r12, r1
-    ldr r12, [lr, #24]                  /* memory */
+    eor.w r1, r1, r11
+    ldr r11, [lr, #16]                  /* memory */
+    eor.w r5, r5, r11
+    ldr r11, [lr, #24]                  /* memory */
     str r1, [sp, #172]                  /* spill */
     ldr r1, [lr, #20]                   /* memory */
+    eor.w r4, r4, r11
+    eor.w r1, r6, r1
+    ldr r6, [lr, #28]                   /* memory */
+    ldr r11, [lr, #32]                  /* memory */
+    eor.w r6, r6, r7
+    eor.w r7, r10, r11
+    ldr r10, [lr, #40]                  /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [lr, #36]                  /* memory */
+    eor.w r11, r12, r11
+    eor.w r3, r3, r10
+    ldr r12, [lr, #44]                  /* memory */
+    ldr r10, [sp, #8]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r8, r12
+    ldr r12, [lr, #48]                  /* memory */
+    eor.w r10, r10, r12
+    ldr r12, [lr, #56]                  /* memory */
+    str r1, [sp, #176]                  /* spill */
+    ldr r1, [lr, #52]                   /* memory */
+    str r3, [sp, #160]                  /* spill */
+    ldr r3, [lr, #60]                   /* memory */
     eor.w r0, r0, r12
-    eor.w r1, r7, r1
-    ldr r7, [lr, #28]                   /* memory */
-    ldr r12, [lr, #32]                  /* memory */
-    eor.w r2, r7, r2
-    eor.w r12, r9, r12
-    ldr r7, [lr, #40]                   /* memory */
-    ldr r9, [lr, #36]                   /* memory */
-    eor.w r7, r11, r7
-    eor.w r6, r6, r9
-    ldr r9, [lr, #44]                   /* memory */
-    ldr r11, [sp, #12]                  /* spill */
-    eor.w r4, r4, r9
-    ldr r9, [lr, #48]                   /* memory */
-    eor.w r9, r11, r9
-    ldr r11, [lr, #56]                  /* memory */
-    str r0, [sp, #176]                  /* spill */
-    ldr r0, [lr, #52]                   /* memory */
-    str r1, [sp, #160]                  /* spill */
-    ldr r1, [lr, #60]                   /* memory */
-    eor.w r3, r3, r11
-    ldr r11, [sp, #28]                  /* spill */
-    eor.w r0, r11, r0
-    eor.w r1, r10, r1
-    str r2, [sp, #4]                    /* spill */
-    str r6, [sp, #8]                    /* spill */
-    str r4, [sp, #12]                   /* spill */
-    str r0, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    ldr r0, [sp, #164]                  /* spill */
-    mov r1, r5                          /* spill */
-    ldr r2, [sp, #172]                  /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r7                          /* spill */
+    ldr r12, [sp, #24]                  /* spill */
+    eor.w r1, r12, r1
+    eor.w r2, r2, r3
+    str r6, [sp, #4]                    /* spill */
+    str r11, [sp, #8]                   /* spill */
+    str r8, [sp, #12]                   /* spill */
+    str r1, [sp, #16]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
+    mov r1, r9                          /* spill */
+    ldr r8, [sp, #172]                  /* spill */
+    mov r2, r5                          /* spill */
+    ldr r9, [sp, #176]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    mov r12, r7                         /* spill */
     ldr r7, [sp, #168]                  /* spill */
-    mov r5, r9                          /* spill */
-    ldr r9, [sp, #160]                  /* spill */
-    mov r6, r3                          /* spill */
-    ldr r3, [sp, #176]                  /* spill */
+    ldr r4, [sp, #160]                  /* spill */
+    mov r5, r10                         /* spill */
+    mov r6, r0                          /* spill */
+    ldr r0, [sp, #164]                  /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #156]                  /* spill */
-    ldr r5, [sp, #4]                    /* spill */
-    str r5, [lr, #0]                    /* memory */
-    str r2, [lr, #8]                    /* memory */
-    ldr r2, [sp, #24]                   /* spill */
-    str r2, [lr, #16]                   /* memory */
-    ldr r2, [sp, #12]                   /* spill */
-    str r2, [lr, #24]                   /* memory */
-    ldr r2, [sp, #20]                   /* spill */
-    str r2, [lr, #32]                   /* memory */
+    ldr r10, [sp, #4]                   /* spill */
+    str r10, [lr, #0]                   /* memory */
+    ldr r10, [sp, #24]                  /* spill */
+    str r10, [lr, #16]                  /* memory */
+    str r8, [lr, #36]                   /* memory */
     str r3, [lr, #40]                   /* memory */
     str r4, [lr, #48]                   /* memory */
-    str r1, [lr, #56]                   /* memory */
+    str r6, [lr, #56]                   /* memory */
+    str r12, [lr, #8]                   /* memory */
+    str r5, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r7, [lr, #4]                    /* memory */
-    str r12, [lr, #12]                  /* memory */
-    ldr r1, [sp, #16]                   /* spill */
-    str r1, [lr, #20]                   /* memory */
-    str r11, [lr, #28]                  /* memory */
-    str r8, [lr, #36]                   /* memory */
-    str r10, [lr, #44]                  /* memory */
-    str r0, [lr, #52]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
+    str r11, [lr, #12]                  /* memory */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #16]                   /* spill */
+    str r3, [lr, #20]                   /* memory */
+    str r1, [lr, #28]                   /* memory */
+    ldr r1, [sp, #12]                   /* spill */
+    str r1, [lr, #32]                   /* memory */
+    str r2, [lr, #52]                   /* memory */
     str r9, [lr, #60]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [lr, #44]                   /* memory */
     ldr lr, [sp, #152]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -4733,8 +4765,8 @@ duo_finish.24:
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 10145 modelled cycles, 360 stack bytes, 6130 code bytes
- * 9255 instructions run: 6218 logic, 1836 spill, 537 memory, 475 clear, 189 control
+ * 10096 modelled cycles, 356 stack bytes, 6334 code bytes
+ * 9328 instructions run: 6218 logic, 1846 spill, 538 clear, 537 memory, 189 control
  */
     .section .text.duo_aes128_decrypt_shares, "ax", %progbits
     .balign 4
@@ -4742,7 +4774,7 @@ duo_finish.24:
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:34 */
-    sub.w sp, sp, #324                  /* control */
+    sub.w sp, sp, #320                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -4753,8 +4785,7 @@ duo_aes128_decrypt_shares:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_aes128_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -4779,15 +4810,15 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r2, r1, #640                  /* control fixsliced.duo:128 */
-    str r0, [sp, #236]                  /* spill */
-    str r1, [sp, #240]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    str r1, [sp, #236]                  /* spill */
     mov r1, r2                          /* spill */
-    add.w r2, sp, #260                  /* control */
+    add.w r2, sp, #256                  /* control */
     bl duo_start.23                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #240]                  /* spill */
+    ldr r0, [sp, #236]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes128_decrypt_shares_1:
     mov.w r2, #10                       /* control fixsliced.duo:130 */
@@ -4795,48 +4826,47 @@ duo_aes128_decrypt_shares:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #576                  /* control */
-    str lr, [sp, #244]                  /* spill */
-    str r0, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
-    str r2, [sp, #256]                  /* spill */
+    str lr, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    str r1, [sp, #248]                  /* spill */
+    str r2, [sp, #252]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #256]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
+    ldr lr, [sp, #244]                  /* spill */
     add.w r1, lr, #512                  /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
     ldr lr, [sp, #244]                  /* spill */
+    sub.w r0, lr, #128                  /* control */
+    ldr lr, [sp, #240]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #240]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #236]                  /* spill */
-    add.w r0, sp, #260                  /* control */
-    ldr r1, [sp, #240]                  /* spill */
+    ldr r2, [sp, #232]                  /* spill */
+    add.w r0, sp, #256                  /* control */
+    ldr r1, [sp, #236]                  /* spill */
     bl duo_finish.24                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:34 */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control duo_aes.duo:34 */
     mov.w lr, #5                        /* control */
 .Lduo_aes128_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -4874,7 +4904,7 @@ duo_aes128_decrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #324                  /* control */
+    add.w sp, sp, #320                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4882,8 +4912,8 @@ duo_aes128_decrypt_shares:
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (bit by bit, exactly)
- * 14300 modelled cycles, 716 stack bytes, 4014 code bytes
- * 12319 instructions run: 5740 logic, 2102 spill, 1672 clear, 1484 memory, 1321 control
+ * 13917 modelled cycles, 724 stack bytes, 4162 code bytes
+ * 12453 instructions run: 5740 logic, 2019 clear, 1889 spill, 1484 memory, 1321 control
  */
     .section .text.duo_aes192_expand, "ax", %progbits
     .balign 4
@@ -4891,7 +4921,7 @@ duo_aes128_decrypt_shares:
     .type duo_aes192_expand, %function
 duo_aes192_expand:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:38 */
-    sub.w sp, sp, #680                  /* control */
+    sub.w sp, sp, #688                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -4912,7 +4942,9 @@ duo_aes192_expand:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    add.w r12, sp, #48                  /* control */
     mov.w lr, #10                       /* control */
 .Lduo_aes192_expand_enter:
     str lr, [r12, #0]                   /* clear */
@@ -4937,95 +4969,97 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #6                        /* control */
-    add.w r3, sp, #248                  /* control */
+    add.w r3, sp, #256                  /* control */
 .Lduo_aes192_expand_1:
-    ldr r12, [sp, #0]                   /* clear schedule.duo:34 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:34 */
+    ldr r12, [sp, #0]                   /* clear */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
-    add.w r12, r1, #8                   /* control */
-    add.w r4, r3, #8                    /* control */
     subs.w lr, lr, #1                   /* control */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r1, #4]                    /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [r1, #4]                    /* memory */
+    add.w r1, r1, #8                    /* control */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r5, [r3, #4]                    /* memory */
-    mov r1, r12                         /* spill */
-    mov r3, r4                          /* spill */
+    str r4, [r3, #4]                    /* memory */
+    add.w r3, r3, #8                    /* control */
     bne.w .Lduo_aes192_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #8                        /* control */
-    add.w r1, sp, #248                  /* control */
+    add.w r1, sp, #256                  /* control */
     movw r3, #:lower16:duo_table.0      /* control */
     movt r3, #:upper16:duo_table.0      /* control */
 .Lduo_aes192_expand_3:
-    ldr r4, [sp, #0]                    /* clear schedule.duo:37 */
+    orr.w r4, lr, lr                    /* clear schedule.duo:37 */
+    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r1, #40]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     ror.w r4, r4, #8
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r1, #44]                   /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r1, #44]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    ror.w r5, r5, #8
-    str r0, [sp, #228]                  /* spill */
-    str r2, [sp, #232]                  /* spill */
-    str lr, [sp, #236]                  /* spill */
-    str r3, [sp, #240]                  /* spill */
-    str r1, [sp, #244]                  /* spill */
-    mov r1, r5                          /* spill */
+    ror.w r12, r12, #8
+    str r0, [sp, #236]                  /* spill */
+    str r2, [sp, #240]                  /* spill */
+    str lr, [sp, #244]                  /* spill */
+    str r3, [sp, #248]                  /* spill */
+    str r1, [sp, #252]                  /* spill */
+    mov r1, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r4                          /* spill */
     bl duo_sub_word.2                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #240]                  /* spill */
-    ldr r0, [lr, #0]                    /* memory */
-    eor.w r0, r0, #0x63636363           /* control */
-    eor.w r0, r5, r0
-    mov.w r1, #6                        /* control */
-    ldr r2, [sp, #244]                  /* spill */
-    mov r3, r2                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #236]                  /* spill */
-    ldr r5, [sp, #228]                  /* spill */
-    ldr r6, [sp, #232]                  /* spill */
+    ldr lr, [sp, #248]                  /* spill */
+    ldr r2, [lr, #0]                    /* memory */
+    eor.w r2, r2, #0x63636363           /* control */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r2
+    mov.w r2, #6                        /* control */
+    ldr r3, [sp, #252]                  /* spill */
+    mov r4, r3                          /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #244]                  /* spill */
+    ldr r6, [sp, #236]                  /* spill */
+    ldr r7, [sp, #240]                  /* spill */
 .Lduo_aes192_expand_4:
-    orr.w r7, lr, lr                    /* clear schedule.duo:25 */
-    ldr r7, [r2, #0]                    /* memory */
+    orr.w r8, lr, lr                    /* clear schedule.duo:25 */
+    ldr r8, [r3, #0]                    /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [r3, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r7
-    str r0, [r2, #48]                   /* memory schedule.duo:26 */
-    add.w r7, r2, #8                    /* control schedule.duo:24 */
-    subs.w r1, r1, #1                   /* control */
-    ldr r9, [sp, #0]                    /* clear schedule.duo:25 */
-    ldr r9, [r2, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r9
+    eor.w r0, r0, r8
+    str r0, [r3, #48]                   /* memory schedule.duo:26 */
+    orr.w lr, lr, lr                    /* clear schedule.duo:25 */
+    eor.w r1, r1, r9
     str lr, [sp, #0]                    /* clear schedule.duo:26 */
-    str r8, [r2, #52]                   /* memory */
-    mov r2, r7                          /* spill */
+    str r1, [r3, #52]                   /* memory */
+    add.w r3, r3, #8                    /* control schedule.duo:24 */
+    subs.w r2, r2, #1                   /* control */
     bne.w .Lduo_aes192_expand_4         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r1, r3, #48                   /* control schedule.duo:35 */
+    add.w r1, r4, #48                   /* control schedule.duo:35 */
     add.w r3, lr, #4                    /* control */
-    subs.w lr, r4, #1                   /* control */
-    mov r0, r5                          /* spill */
-    mov r2, r6                          /* spill */
+    subs.w lr, r5, #1                   /* control */
+    mov r0, r6                          /* spill */
+    mov r2, r7                          /* spill */
     bne.w .Lduo_aes192_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #13                       /* control */
     mov.w r1, #0                        /* control */
-    add.w r3, sp, #248                  /* control */
+    add.w r3, sp, #256                  /* control */
 .Lduo_aes192_expand_5:
-    str lr, [sp, #228]                  /* spill */
-    str r2, [sp, #232]                  /* spill */
-    str r3, [sp, #236]                  /* spill */
-    str r0, [sp, #240]                  /* spill */
-    str r1, [sp, #244]                  /* spill */
+    str lr, [sp, #236]                  /* spill */
+    str r2, [sp, #240]                  /* spill */
+    str r3, [sp, #244]                  /* spill */
+    str r0, [sp, #248]                  /* spill */
+    str r1, [sp, #252]                  /* spill */
     mov r4, r0                          /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
@@ -5033,15 +5067,16 @@ duo_aes192_expand:
     bl duo_store.4                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #244]                  /* spill schedule.duo:41 */
+    ldr r0, [sp, #252]                  /* spill schedule.duo:41 */
     add.w r1, r0, #1                    /* control */
-    ldr r3, [sp, #240]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #248]                  /* spill */
     add.w r0, r3, #64                   /* control */
-    ldr lr, [sp, #236]                  /* spill */
+    ldr lr, [sp, #244]                  /* spill */
     add.w r3, lr, #32                   /* control */
-    ldr r2, [sp, #232]                  /* spill */
+    ldr r2, [sp, #240]                  /* spill */
     add.w r2, r2, #32                   /* control */
-    ldr lr, [sp, #228]                  /* spill */
+    ldr lr, [sp, #236]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_expand_5         /* control */
     nop                                 /* clear */
@@ -5056,7 +5091,9 @@ duo_aes192_expand:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    add.w r12, sp, #40                  /* control */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    add.w r12, sp, #48                  /* control */
     mov.w lr, #10                       /* control */
 .Lduo_aes192_expand_leave:
     str lr, [r12, #0]                   /* clear */
@@ -5094,7 +5131,7 @@ duo_aes192_expand:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #680                  /* control */
+    add.w sp, sp, #688                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5104,84 +5141,84 @@ duo_aes192_expand:
     .balign 4
     .type duo_finish.27, %function
 duo_finish.27:
-    str lr, [sp, #160]                  /* spill */
-    str r2, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    str lr, [sp, #168]                  /* spill */
+    str r2, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #168]                  /* spill fixsliced.duo:111 */
-    ldr r0, [lr, #8]                    /* memory */
-    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #176]                  /* spill fixsliced.duo:111 */
+    ldr r10, [lr, #8]                   /* memory */
     ldr r12, [lr, #0]                   /* memory */
-    eor.w r5, r5, r12
-    ldr r12, [sp, #4]                   /* spill */
-    eor.w r0, r12, r0
+    eor.w r6, r6, r12
+    ldr r12, [sp, #8]                   /* spill */
+    eor.w r10, r12, r10
     ldr r12, [lr, #4]                   /* memory */
     eor.w r8, r8, r12
 duo_reveal.16:
-    eor.w r5, r5, r8                    /* boundary.duo:10 */
+    eor.w r6, r6, r8                    /* boundary.duo:10 */
     ldr r8, [lr, #12]                   /* memory fixsliced.duo:111 */
-    ldr r12, [sp, #16]                  /* spill */
-    eor.w r1, r1, r8
-duo_reveal.17:
-    eor.w r1, r0, r1                    /* boundary.duo:10 */
-    ldr r8, [lr, #16]                   /* memory fixsliced.duo:111 */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [sp, #20]                   /* spill */
+    ldr r12, [sp, #12]                  /* spill */
     eor.w r8, r12, r8
+duo_reveal.17:
+    eor.w r8, r10, r8                   /* boundary.duo:10 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:111 */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #16]                  /* spill */
+    eor.w r10, r10, r12
+    orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #20]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r12
+    eor.w r2, r2, r12
 duo_reveal.18:
-    eor.w r0, r8, r0                    /* boundary.duo:10 */
+    eor.w r2, r10, r2                   /* boundary.duo:10 */
     ldr r12, [lr, #24]                  /* memory fixsliced.duo:111 */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #12]                   /* spill */
-    eor.w r8, r8, r12
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #20]                  /* spill */
+    eor.w r10, r10, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #28]                  /* memory */
-    eor.w r9, r9, r12
+    str r2, [sp, #180]                  /* spill */
+    ldr r2, [sp, #24]                   /* spill */
+    eor.w r2, r2, r12
 duo_reveal.19:
-    eor.w r8, r8, r9                    /* boundary.duo:10 */
-    ldr r9, [lr, #32]                   /* memory fixsliced.duo:111 */
-    ldr r12, [lr, #40]                  /* memory */
-    eor.w r6, r6, r9
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [lr, #36]                   /* memory */
-    eor.w r7, r7, r9
+    eor.w r2, r10, r2                   /* boundary.duo:10 */
+    ldr r12, [lr, #32]                  /* memory fixsliced.duo:111 */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [lr, #40]                  /* memory */
+    eor.w r0, r0, r12
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [lr, #36]                  /* memory */
+    eor.w r11, r11, r12
 duo_reveal.20:
-    eor.w r6, r6, r7                    /* boundary.duo:10 */
-    eor.w r7, r11, r12                  /* fixsliced.duo:111 */
-    ldr r9, [lr, #44]                   /* memory */
-    ldr r11, [lr, #48]                  /* memory */
-    ldr r12, [lr, #56]                  /* memory */
-    eor.w r2, r2, r11
-    eor.w r9, r10, r9
+    eor.w r12, r0, r11                  /* boundary.duo:10 */
+    eor.w r0, r1, r10                   /* fixsliced.duo:111 */
+    ldr r1, [lr, #44]                   /* memory */
+    ldr r10, [lr, #48]                  /* memory */
+    ldr r11, [lr, #56]                  /* memory */
+    eor.w r3, r3, r10
+    eor.w r1, r9, r1
 duo_reveal.21:
-    eor.w r7, r7, r9                    /* boundary.duo:10 */
-    ldr r9, [lr, #52]                   /* memory fixsliced.duo:111 */
-    ldr r10, [sp, #24]                  /* spill */
-    ldr r11, [lr, #60]                  /* memory */
-    eor.w r4, r9, r4
-    eor.w r3, r3, r12
+    eor.w r0, r0, r1                    /* boundary.duo:10 */
+    ldr r1, [lr, #52]                   /* memory fixsliced.duo:111 */
+    ldr r9, [lr, #60]                   /* memory */
+    eor.w r1, r5, r1
+    eor.w r5, r7, r11
 duo_reveal.22:
-    eor.w r2, r2, r4                    /* boundary.duo:10 */
-    eor.w r4, r10, r11                  /* fixsliced.duo:111 */
+    eor.w r1, r3, r1                    /* boundary.duo:10 */
+    eor.w r3, r4, r9                    /* fixsliced.duo:111 */
 duo_reveal.23:
-    eor.w r3, r3, r4                    /* boundary.duo:10 */
-    mov r12, r6                         /* spill */
-    mov r4, r7                          /* spill */
+    eor.w r3, r5, r3                    /* boundary.duo:10 */
+    mov r4, r0                          /* spill */
+    mov r0, r6                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, r8                          /* spill */
     mov r6, r3                          /* spill */
-    mov r3, r8                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r5                          /* spill */
-    mov r5, r2                          /* spill */
-    mov r2, r7                          /* spill */
+    mov r3, r2                          /* spill */
+    ldr r2, [sp, #180]                  /* spill */
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #172]                  /* spill fixsliced.duo:111 */
     str r0, [lr, #0]                    /* memory */
     str r2, [lr, #4]                    /* memory */
     str r7, [lr, #8]                    /* memory */
@@ -5190,7 +5227,7 @@ duo_reveal.23:
     str r3, [lr, #20]                   /* memory */
     str r4, [lr, #24]                   /* memory */
     str r6, [lr, #28]                   /* memory */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5198,8 +5235,8 @@ duo_reveal.23:
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 10384 modelled cycles, 312 stack bytes, 6300 code bytes
- * 9311 instructions run: 6182 logic, 1814 spill, 616 memory, 581 clear, 118 control
+ * 10231 modelled cycles, 316 stack bytes, 6406 code bytes
+ * 9366 instructions run: 6182 logic, 1820 spill, 630 clear, 616 memory, 118 control
  */
     .section .text.duo_aes192_encrypt_batch, "ax", %progbits
     .balign 4
@@ -5207,7 +5244,7 @@ duo_reveal.23:
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:42 */
-    sub.w sp, sp, #276                  /* control */
+    sub.w sp, sp, #280                  /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -5222,7 +5259,8 @@ duo_aes192_encrypt_batch:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes192_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -5246,71 +5284,71 @@ duo_aes192_encrypt_batch:
     bne.w .Lduo_aes192_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #196]                  /* spill */
-    str r2, [sp, #200]                  /* spill */
+    str r0, [sp, #200]                  /* spill */
+    str r2, [sp, #204]                  /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #212                  /* control */
+    add.w r3, sp, #216                  /* control */
     bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #200]                  /* spill */
+    ldr r0, [sp, #204]                  /* spill */
 .Lduo_aes192_encrypt_batch_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    str lr, [sp, #208]                  /* spill */
+    str r0, [sp, #212]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #208]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill */
+    ldr lr, [sp, #204]                  /* spill */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill */
+    ldr lr, [sp, #204]                  /* spill */
     add.w r1, lr, #704                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #768                  /* control */
-    ldr r2, [sp, #196]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    ldr r2, [sp, #200]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_finish.27                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5319,7 +5357,8 @@ duo_aes192_encrypt_batch:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes192_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
@@ -5357,7 +5396,7 @@ duo_aes192_encrypt_batch:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #276                  /* control */
+    add.w sp, sp, #280                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5367,103 +5406,103 @@ duo_aes192_encrypt_batch:
     .balign 4
     .type duo_finish.29, %function
 duo_finish.29:
-    str lr, [sp, #160]                  /* spill */
-    str r2, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    str lr, [sp, #168]                  /* spill */
+    str r2, [sp, #172]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #168]                  /* spill fixsliced.duo:111 */
-    ldr r0, [lr, #8]                    /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #4]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r3, [sp, #172]                  /* spill */
-    ldr r3, [lr, #0]                    /* memory */
-    eor.w r3, r5, r3
-    eor.w r0, r12, r0
-    ldr r5, [lr, #12]                   /* memory */
+    ldr lr, [sp, #176]                  /* spill fixsliced.duo:111 */
+    ldr r10, [lr, #8]                   /* memory */
+    ldr r12, [sp, #8]                   /* spill */
+    str r4, [sp, #180]                  /* spill */
+    ldr r4, [lr, #0]                    /* memory */
+    eor.w r4, r6, r4
+    eor.w r6, r12, r10
+    ldr r12, [lr, #12]                  /* memory */
+    ldr r10, [sp, #12]                  /* spill */
+    str r4, [sp, #184]                  /* spill */
+    ldr r4, [lr, #4]                    /* memory */
+    eor.w r4, r8, r4
+    eor.w r8, r10, r12
+    ldr r10, [lr, #16]                  /* memory */
     ldr r12, [sp, #16]                  /* spill */
-    str r0, [sp, #176]                  /* spill */
-    ldr r0, [lr, #4]                    /* memory */
-    eor.w r0, r8, r0
-    eor.w r8, r1, r5
-    ldr r1, [lr, #16]                   /* memory */
-    ldr r5, [sp, #20]                   /* spill */
-    eor.w r1, r12, r1
+    eor.w r10, r12, r10
     ldr r12, [lr, #20]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r12
+    eor.w r2, r2, r12
     ldr r12, [lr, #24]                  /* memory */
-    str r0, [sp, #180]                  /* spill */
-    ldr r0, [sp, #12]                   /* spill */
-    eor.w r0, r0, r12
+    str r2, [sp, #188]                  /* spill */
+    ldr r2, [sp, #20]                   /* spill */
+    eor.w r2, r2, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #28]                  /* memory */
-    eor.w r9, r9, r12
+    str r2, [sp, #192]                  /* spill */
+    ldr r2, [sp, #24]                   /* spill */
+    eor.w r2, r2, r12
     ldr r12, [lr, #32]                  /* memory */
-    eor.w r12, r6, r12
-    ldr r6, [lr, #40]                   /* memory */
-    str r0, [sp, #184]                  /* spill */
-    ldr r0, [lr, #36]                   /* memory */
-    eor.w r6, r11, r6
-    eor.w r0, r7, r0
-    ldr r7, [lr, #44]                   /* memory */
+    eor.w r12, r0, r12
+    ldr r0, [lr, #40]                   /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r2, [sp, #4]                    /* spill */
+    ldr r2, [lr, #36]                   /* memory */
+    eor.w r0, r1, r0
+    eor.w r1, r11, r2
+    ldr r2, [lr, #44]                   /* memory */
     ldr r11, [lr, #48]                  /* memory */
-    eor.w r7, r10, r7
-    eor.w r2, r2, r11
-    ldr r10, [lr, #56]                  /* memory */
-    ldr r11, [sp, #172]                 /* spill */
-    str r0, [sp, #8]                    /* spill */
-    ldr r0, [lr, #52]                   /* memory */
-    str r1, [sp, #168]                  /* spill */
-    ldr r1, [lr, #60]                   /* memory */
-    eor.w r10, r11, r10
-    eor.w r0, r4, r0
-    ldr r4, [sp, #24]                   /* spill */
-    eor.w r1, r4, r1
-    str r9, [sp, #4]                    /* spill */
-    str r7, [sp, #12]                   /* spill */
-    str r0, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    mov r0, r3                          /* spill */
-    ldr r7, [sp, #180]                  /* spill */
-    ldr r1, [sp, #176]                  /* spill */
-    mov r9, r5                          /* spill */
-    ldr r3, [sp, #184]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r4, r6                          /* spill */
-    mov r5, r2                          /* spill */
-    ldr r2, [sp, #168]                  /* spill */
-    mov r6, r10                         /* spill */
+    eor.w r2, r9, r2
+    eor.w r3, r3, r11
+    ldr r9, [lr, #56]                   /* memory */
+    ldr r11, [sp, #180]                 /* spill */
+    ldr r11, [lr, #52]                  /* memory */
+    str r0, [sp, #176]                  /* spill */
+    ldr r0, [lr, #60]                   /* memory */
+    eor.w r7, r7, r9
+    eor.w r5, r5, r11
+    ldr r9, [sp, #180]                  /* spill */
+    eor.w r0, r0, r9
+    str r1, [sp, #8]                    /* spill */
+    str r2, [sp, #12]                   /* spill */
+    str r5, [sp, #16]                   /* spill */
+    str r0, [sp, #20]                   /* spill */
+    ldr r0, [sp, #184]                  /* spill */
+    mov r1, r6                          /* spill */
+    mov r2, r10                         /* spill */
+    ldr r9, [sp, #188]                  /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    mov r5, r3                          /* spill */
+    ldr r3, [sp, #192]                  /* spill */
+    mov r6, r7                          /* spill */
+    mov r7, r4                          /* spill */
+    ldr r4, [sp, #176]                  /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #164]                  /* spill */
-    ldr r5, [sp, #4]                    /* spill */
-    str r5, [lr, #0]                    /* memory */
-    str r2, [lr, #8]                    /* memory */
-    ldr r2, [sp, #24]                   /* spill */
-    str r2, [lr, #16]                   /* memory */
-    ldr r2, [sp, #12]                   /* spill */
-    str r2, [lr, #24]                   /* memory */
-    ldr r2, [sp, #20]                   /* spill */
-    str r2, [lr, #32]                   /* memory */
+    ldr lr, [sp, #172]                  /* spill */
+    ldr r10, [sp, #4]                   /* spill */
+    str r10, [lr, #0]                   /* memory */
+    ldr r10, [sp, #24]                  /* spill */
+    str r10, [lr, #16]                  /* memory */
+    str r8, [lr, #36]                   /* memory */
     str r3, [lr, #40]                   /* memory */
     str r4, [lr, #48]                   /* memory */
-    str r1, [lr, #56]                   /* memory */
+    str r6, [lr, #56]                   /* memory */
+    str r12, [lr, #8]                   /* memory */
+    str r5, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r7, [lr, #4]                    /* memory */
-    str r12, [lr, #12]                  /* memory */
-    ldr r1, [sp, #16]                   /* spill */
-    str r1, [lr, #20]                   /* memory */
-    str r11, [lr, #28]                  /* memory */
-    str r8, [lr, #36]                   /* memory */
-    str r10, [lr, #44]                  /* memory */
-    str r0, [lr, #52]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
+    str r11, [lr, #12]                  /* memory */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #16]                   /* spill */
+    str r3, [lr, #20]                   /* memory */
+    str r1, [lr, #28]                   /* memory */
+    ldr r1, [sp, #12]                   /* spill */
+    str r1, [lr, #32]                   /* memory */
+    str r2, [lr, #52]                   /* memory */
     str r9, [lr, #60]                   /* memory */
-    ldr lr, [sp, #160]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [lr, #44]                   /* memory */
+    ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5471,8 +5510,8 @@ duo_finish.29:
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 10556 modelled cycles, 312 stack bytes, 6538 code bytes
- * 9464 instructions run: 6262 logic, 1865 spill, 624 memory, 595 clear, 118 control
+ * 10413 modelled cycles, 316 stack bytes, 6706 code bytes
+ * 9524 instructions run: 6262 logic, 1870 spill, 650 clear, 624 memory, 118 control
  */
     .section .text.duo_aes192_encrypt_shares, "ax", %progbits
     .balign 4
@@ -5480,7 +5519,7 @@ duo_finish.29:
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:47 */
-    sub.w sp, sp, #276                  /* control */
+    sub.w sp, sp, #280                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -5496,7 +5535,8 @@ duo_aes192_encrypt_shares:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes192_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -5520,69 +5560,69 @@ duo_aes192_encrypt_shares:
     bne.w .Lduo_aes192_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    add.w r2, sp, #212                  /* control */
+    str r0, [sp, #200]                  /* spill */
+    str r1, [sp, #204]                  /* spill */
+    add.w r2, sp, #216                  /* control */
     bl duo_start.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #200]                  /* spill */
+    ldr r0, [sp, #204]                  /* spill */
 .Lduo_aes192_encrypt_shares_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    str lr, [sp, #208]                  /* spill */
+    str r0, [sp, #212]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #208]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill */
+    ldr lr, [sp, #204]                  /* spill */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill */
+    ldr lr, [sp, #204]                  /* spill */
     add.w r1, lr, #704                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #768                  /* control */
-    ldr r2, [sp, #196]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    ldr r2, [sp, #200]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_finish.29                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5591,7 +5631,8 @@ duo_aes192_encrypt_shares:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes192_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -5629,7 +5670,7 @@ duo_aes192_encrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #276                  /* control */
+    add.w sp, sp, #280                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5637,8 +5678,8 @@ duo_aes192_encrypt_shares:
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 11850 modelled cycles, 360 stack bytes, 5736 code bytes
- * 10832 instructions run: 7334 logic, 2143 spill, 627 memory, 508 clear, 220 control
+ * 11781 modelled cycles, 356 stack bytes, 5860 code bytes
+ * 10910 instructions run: 7334 logic, 2156 spill, 627 memory, 573 clear, 220 control
  */
     .section .text.duo_aes192_decrypt_batch, "ax", %progbits
     .balign 4
@@ -5646,7 +5687,7 @@ duo_aes192_encrypt_shares:
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:51 */
-    sub.w sp, sp, #324                  /* control */
+    sub.w sp, sp, #320                  /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -5656,8 +5697,7 @@ duo_aes192_decrypt_batch:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_aes192_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -5682,17 +5722,17 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w lr, r2, #768                  /* control fixsliced.duo:128 */
-    str r0, [sp, #236]                  /* spill */
-    str r2, [sp, #240]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
     mov r0, r1                          /* spill */
     mov r2, lr                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #260                  /* control */
+    add.w r3, sp, #256                  /* control */
     bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #5                        /* control */
-    ldr r0, [sp, #240]                  /* spill */
+    ldr r0, [sp, #236]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes192_decrypt_batch_1:
     mov.w r2, #12                       /* control fixsliced.duo:130 */
@@ -5700,48 +5740,47 @@ duo_aes192_decrypt_batch:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #704                  /* control */
-    str lr, [sp, #244]                  /* spill */
-    str r0, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
-    str r2, [sp, #256]                  /* spill */
+    str lr, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    str r1, [sp, #248]                  /* spill */
+    str r2, [sp, #252]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #256]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
+    ldr lr, [sp, #244]                  /* spill */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
     ldr lr, [sp, #244]                  /* spill */
+    sub.w r0, lr, #128                  /* control */
+    ldr lr, [sp, #240]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #240]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #236]                  /* spill */
-    add.w r0, sp, #260                  /* control */
-    ldr r1, [sp, #240]                  /* spill */
+    ldr r2, [sp, #232]                  /* spill */
+    add.w r0, sp, #256                  /* control */
+    ldr r1, [sp, #236]                  /* spill */
     bl duo_finish.21                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:51 */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control duo_aes.duo:51 */
     mov.w lr, #5                        /* control */
 .Lduo_aes192_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
@@ -5779,7 +5818,7 @@ duo_aes192_decrypt_batch:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #324                  /* control */
+    add.w sp, sp, #320                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5787,8 +5826,8 @@ duo_aes192_decrypt_batch:
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 12029 modelled cycles, 360 stack bytes, 5974 code bytes
- * 10984 instructions run: 7414 logic, 2191 spill, 635 memory, 524 clear, 220 control
+ * 11969 modelled cycles, 356 stack bytes, 6178 code bytes
+ * 11070 instructions run: 7414 logic, 2203 spill, 635 memory, 598 clear, 220 control
  */
     .section .text.duo_aes192_decrypt_shares, "ax", %progbits
     .balign 4
@@ -5796,7 +5835,7 @@ duo_aes192_decrypt_batch:
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:56 */
-    sub.w sp, sp, #324                  /* control */
+    sub.w sp, sp, #320                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -5807,8 +5846,7 @@ duo_aes192_decrypt_shares:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_aes192_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -5833,15 +5871,15 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r2, r1, #768                  /* control fixsliced.duo:128 */
-    str r0, [sp, #236]                  /* spill */
-    str r1, [sp, #240]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    str r1, [sp, #236]                  /* spill */
     mov r1, r2                          /* spill */
-    add.w r2, sp, #260                  /* control */
+    add.w r2, sp, #256                  /* control */
     bl duo_start.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #5                        /* control */
-    ldr r0, [sp, #240]                  /* spill */
+    ldr r0, [sp, #236]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes192_decrypt_shares_1:
     mov.w r2, #12                       /* control fixsliced.duo:130 */
@@ -5849,48 +5887,47 @@ duo_aes192_decrypt_shares:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #704                  /* control */
-    str lr, [sp, #244]                  /* spill */
-    str r0, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
-    str r2, [sp, #256]                  /* spill */
+    str lr, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    str r1, [sp, #248]                  /* spill */
+    str r2, [sp, #252]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #256]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
+    ldr lr, [sp, #244]                  /* spill */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
     ldr lr, [sp, #244]                  /* spill */
+    sub.w r0, lr, #128                  /* control */
+    ldr lr, [sp, #240]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #240]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #236]                  /* spill */
-    add.w r0, sp, #260                  /* control */
-    ldr r1, [sp, #240]                  /* spill */
+    ldr r2, [sp, #232]                  /* spill */
+    add.w r0, sp, #256                  /* control */
+    ldr r1, [sp, #236]                  /* spill */
     bl duo_finish.24                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:56 */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control duo_aes.duo:56 */
     mov.w lr, #5                        /* control */
 .Lduo_aes192_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -5928,7 +5965,7 @@ duo_aes192_decrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #324                  /* control */
+    add.w sp, sp, #320                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5936,8 +5973,8 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (bit by bit, exactly)
- * 19923 modelled cycles, 796 stack bytes, 4152 code bytes
- * 17261 instructions run: 8642 logic, 3106 spill, 2092 clear, 1879 memory, 1542 control
+ * 19475 modelled cycles, 804 stack bytes, 4192 code bytes
+ * 17525 instructions run: 8642 logic, 2874 spill, 2582 clear, 1879 memory, 1548 control
  */
     .section .text.duo_aes256_expand, "ax", %progbits
     .balign 4
@@ -5945,7 +5982,7 @@ duo_aes192_decrypt_shares:
     .type duo_aes256_expand, %function
 duo_aes256_expand:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:60 */
-    sub.w sp, sp, #760                  /* control */
+    sub.w sp, sp, #768                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -5956,22 +5993,8 @@ duo_aes256_expand:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #11                       /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #12                       /* control */
 .Lduo_aes256_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5995,133 +6018,140 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #8                        /* control */
-    add.w r3, sp, #248                  /* control */
+    add.w r3, sp, #256                  /* control */
 .Lduo_aes256_expand_1:
-    ldr r12, [sp, #0]                   /* clear schedule.duo:34 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:34 */
+    ldr r12, [sp, #0]                   /* clear */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
-    add.w r12, r1, #8                   /* control */
-    add.w r4, r3, #8                    /* control */
     subs.w lr, lr, #1                   /* control */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r1, #4]                    /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [r1, #4]                    /* memory */
+    add.w r1, r1, #8                    /* control */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r5, [r3, #4]                    /* memory */
-    mov r1, r12                         /* spill */
-    mov r3, r4                          /* spill */
+    str r4, [r3, #4]                    /* memory */
+    add.w r3, r3, #8                    /* control */
     bne.w .Lduo_aes256_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #7                        /* control */
-    add.w r1, sp, #248                  /* control */
+    add.w r1, sp, #256                  /* control */
     movw r3, #:lower16:duo_table.0      /* control */
     movt r3, #:upper16:duo_table.0      /* control */
 .Lduo_aes256_expand_4:
-    ldr r4, [sp, #0]                    /* clear schedule.duo:37 */
+    orr.w r4, lr, lr                    /* clear schedule.duo:37 */
+    ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r1, #56]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     ror.w r4, r4, #8
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r1, #60]                   /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r1, #60]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    ror.w r5, r5, #8
-    str r0, [sp, #228]                  /* spill */
-    str r2, [sp, #232]                  /* spill */
-    str lr, [sp, #236]                  /* spill */
-    str r3, [sp, #240]                  /* spill */
-    str r1, [sp, #244]                  /* spill */
-    mov r1, r5                          /* spill */
+    ror.w r12, r12, #8
+    str r0, [sp, #236]                  /* spill */
+    str r2, [sp, #240]                  /* spill */
+    str lr, [sp, #244]                  /* spill */
+    str r3, [sp, #248]                  /* spill */
+    str r1, [sp, #252]                  /* spill */
+    mov r1, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r4                          /* spill */
     bl duo_sub_word.2                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #240]                  /* spill */
-    ldr r0, [lr, #0]                    /* memory */
-    eor.w r0, r0, #0x63636363           /* control */
-    eor.w r0, r5, r0
-    mov.w r1, #4                        /* control */
-    ldr r2, [sp, #244]                  /* spill */
-    mov r3, r2                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #236]                  /* spill */
-    ldr r5, [sp, #228]                  /* spill */
-    ldr r6, [sp, #232]                  /* spill */
+    ldr lr, [sp, #248]                  /* spill */
+    ldr r2, [lr, #0]                    /* memory */
+    eor.w r2, r2, #0x63636363           /* control */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r2
+    mov.w r2, #4                        /* control */
+    ldr r3, [sp, #252]                  /* spill */
+    mov r4, r3                          /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #244]                  /* spill */
+    ldr r6, [sp, #236]                  /* spill */
+    ldr r7, [sp, #240]                  /* spill */
 .Lduo_aes256_expand_5:
-    orr.w r7, lr, lr                    /* clear schedule.duo:25 */
-    ldr r7, [r2, #0]                    /* memory */
+    orr.w r8, lr, lr                    /* clear schedule.duo:25 */
+    ldr r8, [r3, #0]                    /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [r3, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r7
-    str r0, [r2, #64]                   /* memory schedule.duo:26 */
-    add.w r7, r2, #8                    /* control schedule.duo:24 */
-    subs.w r1, r1, #1                   /* control */
-    ldr r9, [sp, #0]                    /* clear schedule.duo:25 */
-    ldr r9, [r2, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r9
+    eor.w r0, r0, r8
+    str r0, [r3, #64]                   /* memory schedule.duo:26 */
+    orr.w lr, lr, lr                    /* clear schedule.duo:25 */
+    eor.w r1, r1, r9
     str lr, [sp, #0]                    /* clear schedule.duo:26 */
-    str r8, [r2, #68]                   /* memory */
-    mov r2, r7                          /* spill */
+    str r1, [r3, #68]                   /* memory */
+    add.w r3, r3, #8                    /* control schedule.duo:24 */
+    subs.w r2, r2, #1                   /* control */
     bne.w .Lduo_aes256_expand_5         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w r0, lr, lr                    /* clear schedule.duo:39 */
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r3, #88]                   /* memory */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r3, #92]                   /* memory */
-    str r5, [sp, #228]                  /* spill */
-    str r6, [sp, #232]                  /* spill */
-    str r4, [sp, #236]                  /* spill */
-    str lr, [sp, #240]                  /* spill */
-    str r3, [sp, #244]                  /* spill */
+    ldr r0, [r4, #88]                   /* memory */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r4, #92]                   /* memory */
+    str r6, [sp, #236]                  /* spill */
+    str r7, [sp, #240]                  /* spill */
+    str r5, [sp, #244]                  /* spill */
+    str lr, [sp, #248]                  /* spill */
+    str r4, [sp, #252]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r2                          /* spill */
     bl duo_sub_word.2                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    eor.w r0, r5, #0x63636363
-    mov.w lr, #4                        /* control */
-    ldr r1, [sp, #244]                  /* spill */
-    mov r2, r1                          /* spill */
-    ldr r3, [sp, #240]                  /* spill */
-    ldr r4, [sp, #236]                  /* spill */
-    ldr r5, [sp, #228]                  /* spill */
-    ldr r6, [sp, #232]                  /* spill */
-.Lduo_aes256_expand_6:
-    orr.w r7, lr, lr                    /* clear schedule.duo:25 */
-    ldr r7, [r1, #32]                   /* memory */
-    eor.w r0, r0, r7
-    str r0, [r1, #96]                   /* memory schedule.duo:26 */
-    add.w r7, r1, #8                    /* control schedule.duo:24 */
-    subs.w lr, lr, #1                   /* control */
-    ldr r9, [sp, #0]                    /* clear schedule.duo:25 */
-    ldr r9, [r1, #36]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r9
+    eor.w r0, r0, #0x63636363
+    mov.w lr, #4                        /* control */
+    ldr r2, [sp, #252]                  /* spill */
+    mov r3, r2                          /* spill */
+    ldr r4, [sp, #248]                  /* spill */
+    ldr r5, [sp, #244]                  /* spill */
+    ldr r6, [sp, #236]                  /* spill */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #240]                  /* spill */
+.Lduo_aes256_expand_6:
+    orr.w r8, lr, lr                    /* clear schedule.duo:25 */
+    ldr r8, [r2, #32]                   /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [r2, #36]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r8
+    str r0, [r2, #96]                   /* memory schedule.duo:26 */
+    orr.w lr, lr, lr                    /* clear schedule.duo:25 */
+    eor.w r1, r1, r9
     str lr, [sp, #0]                    /* clear schedule.duo:26 */
-    str r8, [r1, #100]                  /* memory */
-    mov r1, r7                          /* spill */
+    str r1, [r2, #100]                  /* memory */
+    add.w r2, r2, #8                    /* control schedule.duo:24 */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_expand_6         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r1, r2, #64                   /* control schedule.duo:35 */
-    add.w r3, r3, #4                    /* control */
-    subs.w lr, r4, #1                   /* control */
-    mov r0, r5                          /* spill */
-    mov r2, r6                          /* spill */
+    add.w r1, r3, #64                   /* control schedule.duo:35 */
+    add.w r3, r4, #4                    /* control */
+    subs.w lr, r5, #1                   /* control */
+    mov r0, r6                          /* spill */
+    mov r2, r7                          /* spill */
     bne.w .Lduo_aes256_expand_4         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #15                       /* control */
     mov.w r1, #0                        /* control */
-    add.w r3, sp, #248                  /* control */
+    add.w r3, sp, #256                  /* control */
 .Lduo_aes256_expand_7:
-    str lr, [sp, #228]                  /* spill */
-    str r2, [sp, #232]                  /* spill */
-    str r3, [sp, #236]                  /* spill */
-    str r0, [sp, #240]                  /* spill */
-    str r1, [sp, #244]                  /* spill */
+    str lr, [sp, #236]                  /* spill */
+    str r2, [sp, #240]                  /* spill */
+    str r3, [sp, #244]                  /* spill */
+    str r0, [sp, #248]                  /* spill */
+    str r1, [sp, #252]                  /* spill */
     mov r4, r0                          /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
@@ -6129,35 +6159,22 @@ duo_aes256_expand:
     bl duo_store.4                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #244]                  /* spill schedule.duo:41 */
+    ldr r0, [sp, #252]                  /* spill schedule.duo:41 */
     add.w r1, r0, #1                    /* control */
-    ldr r3, [sp, #240]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #248]                  /* spill */
     add.w r0, r3, #64                   /* control */
-    ldr lr, [sp, #236]                  /* spill */
+    ldr lr, [sp, #244]                  /* spill */
     add.w r3, lr, #32                   /* control */
-    ldr r2, [sp, #232]                  /* spill */
+    ldr r2, [sp, #240]                  /* spill */
     add.w r2, r2, #32                   /* control */
-    ldr lr, [sp, #228]                  /* spill */
+    ldr lr, [sp, #236]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_expand_7         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:60 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #11                       /* control */
+    add.w r12, sp, #0                   /* control duo_aes.duo:60 */
+    mov.w lr, #12                       /* control */
 .Lduo_aes256_expand_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6194,7 +6211,7 @@ duo_aes256_expand:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #760                  /* control */
+    add.w sp, sp, #768                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6202,8 +6219,8 @@ duo_aes256_expand:
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 12037 modelled cycles, 312 stack bytes, 6324 code bytes
- * 10798 instructions run: 7192 logic, 2112 spill, 712 memory, 649 clear, 133 control
+ * 11855 modelled cycles, 316 stack bytes, 6430 code bytes
+ * 10866 instructions run: 7192 logic, 2123 spill, 712 memory, 706 clear, 133 control
  */
     .section .text.duo_aes256_encrypt_batch, "ax", %progbits
     .balign 4
@@ -6211,7 +6228,7 @@ duo_aes256_expand:
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:64 */
-    sub.w sp, sp, #276                  /* control */
+    sub.w sp, sp, #280                  /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -6226,7 +6243,8 @@ duo_aes256_encrypt_batch:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes256_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -6250,59 +6268,59 @@ duo_aes256_encrypt_batch:
     bne.w .Lduo_aes256_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #196]                  /* spill */
-    str r2, [sp, #200]                  /* spill */
+    str r0, [sp, #200]                  /* spill */
+    str r2, [sp, #204]                  /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #212                  /* control */
+    add.w r3, sp, #216                  /* control */
     bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #3                        /* control */
-    ldr r0, [sp, #200]                  /* spill */
+    ldr r0, [sp, #204]                  /* spill */
 .Lduo_aes256_encrypt_batch_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    str lr, [sp, #208]                  /* spill */
+    str r0, [sp, #212]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #208]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #832                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #896                  /* control */
-    ldr r2, [sp, #196]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    ldr r2, [sp, #200]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_finish.12                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6311,7 +6329,8 @@ duo_aes256_encrypt_batch:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes256_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
@@ -6349,7 +6368,7 @@ duo_aes256_encrypt_batch:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #276                  /* control */
+    add.w sp, sp, #280                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6357,8 +6376,8 @@ duo_aes256_encrypt_batch:
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 12238 modelled cycles, 312 stack bytes, 6644 code bytes
- * 10973 instructions run: 7288 logic, 2169 spill, 720 memory, 663 clear, 133 control
+ * 12066 modelled cycles, 316 stack bytes, 6806 code bytes
+ * 11047 instructions run: 7288 logic, 2181 spill, 725 clear, 720 memory, 133 control
  */
     .section .text.duo_aes256_encrypt_shares, "ax", %progbits
     .balign 4
@@ -6366,7 +6385,7 @@ duo_aes256_encrypt_batch:
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:69 */
-    sub.w sp, sp, #276                  /* control */
+    sub.w sp, sp, #280                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -6382,7 +6401,8 @@ duo_aes256_encrypt_shares:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes256_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -6406,57 +6426,57 @@ duo_aes256_encrypt_shares:
     bne.w .Lduo_aes256_encrypt_shares_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r0, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    add.w r2, sp, #212                  /* control */
+    str r0, [sp, #200]                  /* spill */
+    str r1, [sp, #204]                  /* spill */
+    add.w r2, sp, #216                  /* control */
     bl duo_start.14                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #3                        /* control */
-    ldr r0, [sp, #200]                  /* spill */
+    ldr r0, [sp, #204]                  /* spill */
 .Lduo_aes256_encrypt_shares_1:
     add.w r1, r0, #64                   /* control fixsliced.duo:119 */
-    str lr, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    str lr, [sp, #208]                  /* spill */
+    str r0, [sp, #212]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill */
+    ldr lr, [sp, #212]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #208]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #212]                  /* spill fixsliced.duo:118 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #204]                  /* spill */
+    ldr lr, [sp, #208]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:121 */
     add.w r1, lr, #832                  /* control */
-    add.w r0, sp, #212                  /* control */
+    add.w r0, sp, #216                  /* control */
     bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #204]                  /* spill fixsliced.duo:122 */
     add.w r1, lr, #896                  /* control */
-    ldr r2, [sp, #196]                  /* spill */
-    add.w r0, sp, #212                  /* control */
+    ldr r2, [sp, #200]                  /* spill */
+    add.w r0, sp, #216                  /* control */
     bl duo_finish.15                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6465,7 +6485,8 @@ duo_aes256_encrypt_shares:
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
-    add.w r12, sp, #20                  /* control */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_aes256_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -6503,7 +6524,7 @@ duo_aes256_encrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #276                  /* control */
+    add.w sp, sp, #280                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6511,8 +6532,8 @@ duo_aes256_encrypt_shares:
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 13794 modelled cycles, 360 stack bytes, 5800 code bytes
- * 12616 instructions run: 8578 logic, 2503 spill, 725 memory, 559 clear, 251 control
+ * 13710 modelled cycles, 356 stack bytes, 5926 code bytes
+ * 12708 instructions run: 8578 logic, 2519 spill, 725 memory, 635 clear, 251 control
  */
     .section .text.duo_aes256_decrypt_batch, "ax", %progbits
     .balign 4
@@ -6520,7 +6541,7 @@ duo_aes256_encrypt_shares:
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:73 */
-    sub.w sp, sp, #324                  /* control */
+    sub.w sp, sp, #320                  /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -6530,8 +6551,7 @@ duo_aes256_decrypt_batch:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_aes256_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
@@ -6556,17 +6576,17 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w lr, r2, #896                  /* control fixsliced.duo:128 */
-    str r0, [sp, #236]                  /* spill */
-    str r2, [sp, #240]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
     mov r0, r1                          /* spill */
     mov r2, lr                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #260                  /* control */
+    add.w r3, sp, #256                  /* control */
     bl duo_start.17                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #6                        /* control */
-    ldr r0, [sp, #240]                  /* spill */
+    ldr r0, [sp, #236]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes256_decrypt_batch_1:
     mov.w r2, #14                       /* control fixsliced.duo:130 */
@@ -6574,48 +6594,47 @@ duo_aes256_decrypt_batch:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #832                  /* control */
-    str lr, [sp, #244]                  /* spill */
-    str r0, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
-    str r2, [sp, #256]                  /* spill */
+    str lr, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    str r1, [sp, #248]                  /* spill */
+    str r2, [sp, #252]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #256]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
+    ldr lr, [sp, #244]                  /* spill */
     add.w r1, lr, #768                  /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
     ldr lr, [sp, #244]                  /* spill */
+    sub.w r0, lr, #128                  /* control */
+    ldr lr, [sp, #240]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #240]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #236]                  /* spill */
-    add.w r0, sp, #260                  /* control */
-    ldr r1, [sp, #240]                  /* spill */
+    ldr r2, [sp, #232]                  /* spill */
+    add.w r0, sp, #256                  /* control */
+    ldr r1, [sp, #236]                  /* spill */
     bl duo_finish.21                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:73 */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control duo_aes.duo:73 */
     mov.w lr, #5                        /* control */
 .Lduo_aes256_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
@@ -6653,7 +6672,7 @@ duo_aes256_decrypt_batch:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #324                  /* control */
+    add.w sp, sp, #320                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6661,8 +6680,8 @@ duo_aes256_decrypt_batch:
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 13999 modelled cycles, 360 stack bytes, 6130 code bytes
- * 12791 instructions run: 8674 logic, 2556 spill, 733 memory, 577 clear, 251 control
+ * 13928 modelled cycles, 356 stack bytes, 6334 code bytes
+ * 12890 instructions run: 8674 logic, 2570 spill, 733 memory, 662 clear, 251 control
  */
     .section .text.duo_aes256_decrypt_shares, "ax", %progbits
     .balign 4
@@ -6670,7 +6689,7 @@ duo_aes256_decrypt_batch:
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:78 */
-    sub.w sp, sp, #324                  /* control */
+    sub.w sp, sp, #320                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -6681,8 +6700,7 @@ duo_aes256_decrypt_shares:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control */
     mov.w lr, #5                        /* control */
 .Lduo_aes256_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -6707,15 +6725,15 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     add.w r2, r1, #896                  /* control fixsliced.duo:128 */
-    str r0, [sp, #236]                  /* spill */
-    str r1, [sp, #240]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    str r1, [sp, #236]                  /* spill */
     mov r1, r2                          /* spill */
-    add.w r2, sp, #260                  /* control */
+    add.w r2, sp, #256                  /* control */
     bl duo_start.23                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #6                        /* control */
-    ldr r0, [sp, #240]                  /* spill */
+    ldr r0, [sp, #236]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes256_decrypt_shares_1:
     mov.w r2, #14                       /* control fixsliced.duo:130 */
@@ -6723,48 +6741,47 @@ duo_aes256_decrypt_shares:
     add.w r3, r2, #1                    /* control fixsliced.duo:131 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #832                  /* control */
-    str lr, [sp, #244]                  /* spill */
-    str r0, [sp, #248]                  /* spill */
-    str r1, [sp, #252]                  /* spill */
-    str r2, [sp, #256]                  /* spill */
+    str lr, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    str r1, [sp, #248]                  /* spill */
+    str r2, [sp, #252]                  /* spill */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     mov r1, r4                          /* spill */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #256]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #252]                  /* spill fixsliced.duo:132 */
     and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
+    ldr lr, [sp, #244]                  /* spill */
     add.w r1, lr, #768                  /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #252]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #248]                  /* spill fixsliced.duo:129 */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #248]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
     ldr lr, [sp, #244]                  /* spill */
+    sub.w r0, lr, #128                  /* control */
+    ldr lr, [sp, #240]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #240]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #236]                  /* spill fixsliced.duo:134 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
-    add.w r0, sp, #260                  /* control */
+    add.w r0, sp, #256                  /* control */
     bl duo_inverse_round.19             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #236]                  /* spill */
-    add.w r0, sp, #260                  /* control */
-    ldr r1, [sp, #240]                  /* spill */
+    ldr r2, [sp, #232]                  /* spill */
+    add.w r0, sp, #256                  /* control */
+    ldr r1, [sp, #236]                  /* spill */
     bl duo_finish.24                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:78 */
-    add.w r12, sp, #4                   /* control */
+    add.w r12, sp, #0                   /* control duo_aes.duo:78 */
     mov.w lr, #5                        /* control */
 .Lduo_aes256_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -6802,7 +6819,7 @@ duo_aes256_decrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #324                  /* control */
+    add.w sp, sp, #320                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 864 modelled cycles, 40 stack bytes, 324 code bytes
- * 755 instructions run: 440 memory, 176 logic, 81 clear, 47 control, 11 spill
+ * 831 modelled cycles, 40 stack bytes, 310 code bytes
+ * 733 instructions run: 440 memory, 176 logic, 70 clear, 47 control
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
@@ -27,8 +27,8 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 14518 modelled cycles, 636 stack bytes, 3982 code bytes
- * 12581 instructions run: 6232 logic, 2254 spill, 1580 clear, 1362 memory, 1153 control
+ * 14168 modelled cycles, 644 stack bytes, 4130 code bytes
+ * 12737 instructions run: 6232 logic, 2083 spill, 1907 clear, 1362 memory, 1153 control
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES128_EXPAND_RANDOM_WORDS 88
@@ -37,8 +37,8 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 8717 modelled cycles, 312 stack bytes, 6324 code bytes
- * 7810 instructions run: 5156 logic, 1514 spill, 520 memory, 514 clear, 106 control
+ * 8588 modelled cycles, 316 stack bytes, 6430 code bytes
+ * 7860 instructions run: 5156 logic, 1522 spill, 556 clear, 520 memory, 106 control
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -48,8 +48,8 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8918 modelled cycles, 312 stack bytes, 6644 code bytes
- * 7985 instructions run: 5252 logic, 1571 spill, 528 clear, 528 memory, 106 control
+ * 8799 modelled cycles, 316 stack bytes, 6806 code bytes
+ * 8041 instructions run: 5252 logic, 1580 spill, 575 clear, 528 memory, 106 control
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -58,8 +58,8 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 9940 modelled cycles, 360 stack bytes, 5800 code bytes
- * 9080 instructions run: 6122 logic, 1783 spill, 529 memory, 457 clear, 189 control
+ * 9878 modelled cycles, 356 stack bytes, 5926 code bytes
+ * 9146 instructions run: 6122 logic, 1795 spill, 529 memory, 511 clear, 189 control
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -69,8 +69,8 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 10145 modelled cycles, 360 stack bytes, 6130 code bytes
- * 9255 instructions run: 6218 logic, 1836 spill, 537 memory, 475 clear, 189 control
+ * 10096 modelled cycles, 356 stack bytes, 6334 code bytes
+ * 9328 instructions run: 6218 logic, 1846 spill, 538 clear, 537 memory, 189 control
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -79,8 +79,8 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (bit by bit, exactly)
- * 14300 modelled cycles, 716 stack bytes, 4014 code bytes
- * 12319 instructions run: 5740 logic, 2102 spill, 1672 clear, 1484 memory, 1321 control
+ * 13917 modelled cycles, 724 stack bytes, 4162 code bytes
+ * 12453 instructions run: 5740 logic, 2019 clear, 1889 spill, 1484 memory, 1321 control
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES192_EXPAND_RANDOM_WORDS 104
@@ -89,8 +89,8 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 10384 modelled cycles, 312 stack bytes, 6300 code bytes
- * 9311 instructions run: 6182 logic, 1814 spill, 616 memory, 581 clear, 118 control
+ * 10231 modelled cycles, 316 stack bytes, 6406 code bytes
+ * 9366 instructions run: 6182 logic, 1820 spill, 630 clear, 616 memory, 118 control
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -100,8 +100,8 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 10556 modelled cycles, 312 stack bytes, 6538 code bytes
- * 9464 instructions run: 6262 logic, 1865 spill, 624 memory, 595 clear, 118 control
+ * 10413 modelled cycles, 316 stack bytes, 6706 code bytes
+ * 9524 instructions run: 6262 logic, 1870 spill, 650 clear, 624 memory, 118 control
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -110,8 +110,8 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 11850 modelled cycles, 360 stack bytes, 5736 code bytes
- * 10832 instructions run: 7334 logic, 2143 spill, 627 memory, 508 clear, 220 control
+ * 11781 modelled cycles, 356 stack bytes, 5860 code bytes
+ * 10910 instructions run: 7334 logic, 2156 spill, 627 memory, 573 clear, 220 control
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -121,8 +121,8 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 12029 modelled cycles, 360 stack bytes, 5974 code bytes
- * 10984 instructions run: 7414 logic, 2191 spill, 635 memory, 524 clear, 220 control
+ * 11969 modelled cycles, 356 stack bytes, 6178 code bytes
+ * 11070 instructions run: 7414 logic, 2203 spill, 635 memory, 598 clear, 220 control
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -131,8 +131,8 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (bit by bit, exactly)
- * 19923 modelled cycles, 796 stack bytes, 4152 code bytes
- * 17261 instructions run: 8642 logic, 3106 spill, 2092 clear, 1879 memory, 1542 control
+ * 19475 modelled cycles, 804 stack bytes, 4192 code bytes
+ * 17525 instructions run: 8642 logic, 2874 spill, 2582 clear, 1879 memory, 1548 control
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES256_EXPAND_RANDOM_WORDS 120
@@ -141,8 +141,8 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 12037 modelled cycles, 312 stack bytes, 6324 code bytes
- * 10798 instructions run: 7192 logic, 2112 spill, 712 memory, 649 clear, 133 control
+ * 11855 modelled cycles, 316 stack bytes, 6430 code bytes
+ * 10866 instructions run: 7192 logic, 2123 spill, 712 memory, 706 clear, 133 control
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -152,8 +152,8 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 12238 modelled cycles, 312 stack bytes, 6644 code bytes
- * 10973 instructions run: 7288 logic, 2169 spill, 720 memory, 663 clear, 133 control
+ * 12066 modelled cycles, 316 stack bytes, 6806 code bytes
+ * 11047 instructions run: 7288 logic, 2181 spill, 725 clear, 720 memory, 133 control
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -162,8 +162,8 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 13794 modelled cycles, 360 stack bytes, 5800 code bytes
- * 12616 instructions run: 8578 logic, 2503 spill, 725 memory, 559 clear, 251 control
+ * 13710 modelled cycles, 356 stack bytes, 5926 code bytes
+ * 12708 instructions run: 8578 logic, 2519 spill, 725 memory, 635 clear, 251 control
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -173,8 +173,8 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 13999 modelled cycles, 360 stack bytes, 6130 code bytes
- * 12791 instructions run: 8674 logic, 2556 spill, 733 memory, 577 clear, 251 control
+ * 13928 modelled cycles, 356 stack bytes, 6334 code bytes
+ * 12890 instructions run: 8674 logic, 2570 spill, 733 memory, 662 clear, 251 control
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_SHARES_RANDOM_WORDS 0

@@ -11,92 +11,87 @@
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 99 modelled cycles, 24 stack bytes, 238 code bytes
- * 78 instructions run: 40 memory, 20 clear, 16 logic, 2 control
+ * 89 modelled cycles, 16 stack bytes, 220 code bytes
+ * 73 instructions run: 40 memory, 16 logic, 15 clear, 2 control
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
     .balign 4
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
-    push {r0, r4, r5, r6, r7, lr}       /* control duo_chacha20.duo:7 */
+    push {r0, r4, r5, lr}               /* control duo_chacha20.duo:8 */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r2, [sp, #0]                    /* clear stored.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #8]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r6, [r0, #12]                   /* memory */
-    ldr r7, [r0, #16]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #8]                    /* memory */
+    ldr r12, [r1, #4]                   /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    str r2, [r0, #0]                    /* memory stored.duo:18 */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r12, r12, r3
-    str r4, [r0, #8]                    /* memory stored.duo:18 */
-    str r12, [r0, #4]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #12]                   /* memory stored.duo:18 */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r1, #8]                    /* memory */
-    ldr r2, [r0, #20]                   /* memory */
-    ldr r3, [r0, #24]                   /* memory */
-    ldr r5, [r1, #12]                   /* memory */
-    ldr r6, [r0, #28]                   /* memory */
-    eor.w r7, r7, r4                    /* stored.duo:11 */
-    ldr r12, [r0, #32]                  /* memory stored.duo:18 */
-    str r7, [r0, #16]                   /* memory */
+    eor.w r5, r5, r12
+    eor.w r3, r4, r3
+    ldr r4, [r0, #12]                   /* memory stored.duo:18 */
+    str r2, [r0, #0]                    /* memory */
+    eor.w r2, r4, r12                   /* stored.duo:11 */
+    ldr r4, [r0, #16]                   /* memory stored.duo:18 */
+    ldr r12, [r1, #8]                   /* memory */
+    str r2, [r0, #12]                   /* memory */
+    str r3, [r0, #4]                    /* memory */
+    eor.w r2, r4, r12                   /* stored.duo:11 */
+    ldr r3, [r0, #20]                   /* memory stored.duo:18 */
+    ldr r4, [r0, #24]                   /* memory */
+    str r2, [r0, #16]                   /* memory */
+    ldr r2, [r1, #12]                   /* memory */
+    str r5, [r0, #8]                    /* memory */
+    eor.w r4, r4, r2                    /* stored.duo:11 */
+    eor.w r3, r3, r12
+    ldr r5, [r0, #28]                   /* memory stored.duo:18 */
+    str r3, [r0, #20]                   /* memory */
+    eor.w r2, r5, r2                    /* stored.duo:11 */
+    ldr r3, [r0, #32]                   /* memory stored.duo:18 */
+    ldr r5, [r1, #16]                   /* memory */
+    ldr r12, [r0, #36]                  /* memory */
+    str r4, [r0, #24]                   /* memory */
     eor.w r3, r3, r5                    /* stored.duo:11 */
-    eor.w r2, r2, r4
-    str r3, [r0, #24]                   /* memory stored.duo:18 */
-    str r2, [r0, #20]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #28]                   /* memory stored.duo:18 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r1, #16]                   /* memory */
-    ldr r2, [r0, #36]                   /* memory */
-    ldr r4, [r0, #40]                   /* memory */
-    ldr r5, [r1, #20]                   /* memory */
-    ldr r6, [r0, #44]                   /* memory */
-    eor.w r12, r12, r3                  /* stored.duo:11 */
-    ldr r7, [r0, #48]                   /* memory stored.duo:18 */
-    str r12, [r0, #32]                  /* memory */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r2, r2, r3
-    str r4, [r0, #40]                   /* memory stored.duo:18 */
-    str r2, [r0, #36]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #44]                   /* memory stored.duo:18 */
-    ldr r2, [r1, #24]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r12, r5
+    ldr r5, [r0, #40]                   /* memory stored.duo:18 */
+    ldr r12, [r1, #20]                  /* memory */
+    str r3, [r0, #32]                   /* memory */
+    eor.w r3, r5, r12                   /* stored.duo:11 */
+    ldr r5, [r0, #48]                   /* memory stored.duo:18 */
+    str r2, [r0, #28]                   /* memory */
+    str r3, [r0, #40]                   /* memory */
+    str r4, [r0, #36]                   /* memory */
+    ldr r2, [r0, #44]                   /* memory */
     ldr r3, [r0, #52]                   /* memory */
-    ldr r5, [r0, #56]                   /* memory */
-    ldr r6, [r1, #28]                   /* memory */
-    ldr r1, [r0, #60]                   /* memory */
-    eor.w r7, r7, r2                    /* stored.duo:11 */
-    str r7, [r0, #48]                   /* memory stored.duo:18 */
-    eor.w r5, r5, r6                    /* stored.duo:11 */
-    eor.w r3, r3, r2
-    str r5, [r0, #56]                   /* memory stored.duo:18 */
-    str r3, [r0, #52]                   /* memory */
-    eor.w r1, r1, r6                    /* stored.duo:11 */
-    str r1, [r0, #60]                   /* memory stored.duo:18 */
-    str lr, [sp, #0]                    /* clear duo_chacha20.duo:7 */
-    orr.w r1, lr, lr                    /* clear */
+    ldr r4, [r1, #24]                   /* memory */
+    eor.w r5, r5, r4                    /* stored.duo:11 */
+    eor.w r2, r2, r12
+    eor.w r3, r3, r4
+    ldr r4, [r0, #56]                   /* memory stored.duo:18 */
+    ldr r12, [r1, #28]                  /* memory */
+    str r2, [r0, #44]                   /* memory */
+    str r5, [r0, #48]                   /* memory */
+    eor.w r2, r4, r12                   /* stored.duo:11 */
+    ldr r5, [r0, #60]                   /* memory stored.duo:18 */
+    str r2, [r0, #56]                   /* memory */
+    orr.w r2, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r5, r12
+    str r3, [r0, #52]                   /* memory stored.duo:18 */
+    str r2, [r0, #60]                   /* memory */
+    str lr, [sp, #0]                    /* clear duo_chacha20.duo:8 */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, pc}        /* control */
+    pop {r0, r4, r5, pc}                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_remask, . - duo_chacha20_remask
@@ -105,434 +100,316 @@ duo_chacha20_remask:
     .balign 4
     .type duo_transpose.1, %function
 duo_transpose.1:
-    ldr r1, [r0, #8]                    /* memory sliced.duo:11 */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #12]                   /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #4]                   /* memory */
+    ldr r1, [r0, #0]                    /* memory sliced.duo:14 */
+    ldr r2, [r0, #8]                    /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #4]                    /* memory */
     orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #24]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #16]                   /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #28]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r0, #20]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r1, r2, lsr #1
-    and.w r8, r8, #0x55555555
-    eor.w r2, r2, r8, lsl #1
-    eor.w r1, r1, r8
-    eor.w r8, r4, r5, lsr #1
-    eor.w r9, r3, r12, lsr #1
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #28]                   /* memory */
+    eor.w r9, r2, r1, lsr #1
     and.w r9, r9, #0x55555555
-    eor.w r12, r12, r9, lsl #1
-    eor.w r3, r3, r9
-    and.w r8, r8, #0x55555555
-    eor.w r5, r5, r8, lsl #1
-    eor.w r4, r4, r8
-    eor.w r8, r5, r2, lsr #2
-    eor.w r9, r6, r7, lsr #1
+    eor.w r2, r2, r9
+    eor.w r1, r1, r9, lsl #1
+    eor.w r12, r4, r3, lsr #1
+    and.w r12, r12, #0x55555555
+    eor.w r3, r3, r12, lsl #1
+    eor.w r4, r4, r12
+    eor.w r9, r6, r5, lsr #1
     and.w r9, r9, #0x55555555
-    eor.w r7, r7, r9, lsl #1
     eor.w r6, r6, r9
-    and.w r8, r8, #0x33333333
-    eor.w r2, r2, r8, lsl #2
-    str r2, [r0, #0]                    /* memory */
-    eor.w r2, r5, r8
-    str r2, [r0, #16]                   /* memory */
-    eor.w r2, r4, r1, lsr #2
-    eor.w r9, r7, r12, lsr #2
-    and.w r5, r9, #0x33333333
-    eor.w r8, r12, r5, lsl #2
-    str r8, [r0, #4]                    /* memory */
-    eor.w r5, r7, r5
-    str r5, [r0, #20]                   /* memory */
-    and.w r2, r2, #0x33333333
-    eor.w r1, r1, r2, lsl #2
-    str r1, [r0, #8]                    /* memory */
-    eor.w r1, r4, r2
-    str r1, [r0, #24]                   /* memory */
+    eor.w r5, r5, r9, lsl #1
+    eor.w r12, r8, r7, lsr #1
+    and.w r12, r12, #0x55555555
+    eor.w r7, r7, r12, lsl #1
+    eor.w r8, r8, r12
+    eor.w r9, r5, r1, lsr #2
+    and.w r9, r9, #0x33333333
+    eor.w r5, r5, r9
+    eor.w r1, r1, r9, lsl #2
+    eor.w r12, r7, r3, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r3, r3, r12, lsl #2
+    eor.w r7, r7, r12
+    eor.w r9, r6, r2, lsr #2
+    and.w r9, r9, #0x33333333
+    eor.w r6, r6, r9
+    eor.w r2, r2, r9, lsl #2
+    eor.w r12, r8, r4, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r4, r4, r12, lsl #2
+    str r1, [r0, #0]                    /* memory */
+    eor.w r1, r8, r12
+    str r2, [r0, #8]                    /* memory */
+    str r3, [r0, #4]                    /* memory */
+    str r5, [r0, #16]                   /* memory */
+    str r6, [r0, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r6, r3, lsr #2
-    and.w r1, r5, #0x33333333
-    eor.w r2, r3, r1, lsl #2
-    str r2, [r0, #12]                   /* memory */
-    eor.w r1, r6, r1
+    str r4, [r0, #12]                   /* memory */
+    str r7, [r0, #20]                   /* memory */
     str r1, [r0, #28]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.1, . - duo_transpose.1
 
-    .section .text.duo_add.2, "ax", %progbits
+    .section .text.duo_step.2, "ax", %progbits
     .balign 4
-    .type duo_add.2, %function
-duo_add.2:
-    orr.w r2, lr, lr                    /* clear sliced.duo:7 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r1, #0]                    /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #4]                   /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r1, #4]                    /* memory */
+    .type duo_step.2, %function
+duo_step.2:
+    orr.w r4, lr, lr                    /* clear sliced.duo:8 */
+    ldr r4, [r1, #0]                    /* memory */
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #8]                    /* memory */
+    ldr r5, [r0, #0]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #8]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #12]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r1, #12]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r2, r3
-    and.w r10, r2, r3
-    eor.w r5, r5, r6
-    eor.w r11, r12, r4
-    eor.w r7, r7, r8
-    orn r3, r3, r12
-    eor.w r10, r10, r3
-    orr.w lr, lr, lr                    /* clear */
-    and.w r2, r4, r2
-    eor.w r3, r7, r4
-    orn r12, r4, r12
-    eor.w r2, r2, r12
-    str r3, [r0, #12]                   /* memory */
-    eor.w r3, r4, r8
-    eor.w r10, r10, r4
-    eor.w r10, r10, r2
-    eor.w r2, r5, r10
-    eor.w r10, r10, r6
-    and.w r12, r5, r10
-    and.w r4, r9, r5
-    str lr, [sp, #0]                    /* clear */
-    str r2, [sp, #4]                    /* spill */
-    orn r2, r5, r3
-    eor.w r12, r12, r2
-    eor.w r6, r6, r12
-    and.w r10, r10, r7
-    orn r3, r7, r3
-    eor.w r10, r10, r3
-    eor.w r6, r6, r10
-    orn r3, r9, r7
-    eor.w r12, r4, r3
-    ldr r3, [r0, #16]                   /* memory */
-    ldr r4, [r1, #16]                   /* memory */
-    ldr r10, [r0, #20]                  /* memory */
-    eor.w r3, r3, r4
-    ldr r2, [r1, #20]                   /* memory */
-    and.w r5, r5, r11
-    orn r7, r11, r7
-    eor.w r5, r5, r7
-    eor.w r10, r10, r2
-    eor.w r12, r12, r11
-    eor.w r12, r12, r5
-    eor.w r5, r3, r6
-    eor.w r6, r6, r4
-    eor.w r7, r10, r8
-    str r7, [r0, #20]                   /* memory */
-    eor.w r8, r8, r2
-    orn r7, r3, r8
-    str r9, [sp, #12]                   /* spill */
-    str r5, [sp, #8]                    /* spill */
-    and.w r5, r6, r3
-    eor.w r5, r5, r7
-    eor.w r4, r4, r5
-    and.w r6, r6, r10
-    orn r8, r10, r8
-    eor.w r6, r6, r8
-    eor.w r4, r4, r6
-    and.w r6, r12, r3
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r7, [r1, #24]                   /* memory */
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r1, #28]                   /* memory */
-    ldr r1, [r0, #28]                   /* memory */
-    eor.w r5, r5, r7
-    orn r8, r12, r10
-    eor.w r6, r6, r8
-    eor.w r1, r1, r9
-    and.w r3, r3, r11
-    orn r10, r11, r10
-    eor.w r3, r3, r10
-    eor.w r8, r5, r4
-    eor.w r6, r6, r11
-    eor.w r6, r6, r3
-    eor.w r3, r1, r2
-    str r3, [r0, #28]                   /* memory */
-    eor.w r4, r4, r7
-    and.w r10, r5, r4
-    and.w r3, r6, r5
-    eor.w r2, r2, r9
-    str lr, [sp, #0]                    /* clear */
-    str r8, [sp, #16]                   /* spill */
-    orn r8, r5, r2
-    eor.w r10, r10, r8
-    eor.w r7, r7, r10
-    and.w r4, r4, r1
-    orn r2, r1, r2
-    eor.w r4, r4, r2
-    eor.w r7, r7, r4
-    and.w r5, r11, r5
-    and.w r2, r11, r9, lsl #4
-    orn r4, r11, r1
-    eor.w r5, r5, r4
-    and.w r4, r11, r7, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r6, r1
-    eor.w r3, r3, r1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r3, r11
-    eor.w r3, r3, r5
-    and.w r5, r3, r9, lsl #4
+    ldr r6, [r1, #4]                    /* memory */
+    str r3, [sp, #4]                    /* spill */
+    eor.w r3, r4, r5
+    and.w r7, r4, r5
+    orn r5, r5, r6
     eor.w r5, r7, r5
-    and.w r7, r3, r7, lsl #4
-    eor.w r5, r5, r2
-    eor.w r7, r7, r5
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r7, r4
-    and.w r7, r3, r4, lsl #4
-    eor.w r7, r5, r7
-    and.w r4, r11, r4, lsl #4
-    eor.w r4, r7, r4
-    and.w r7, r3, r4, lsl #4
-    eor.w r7, r5, r7
-    and.w r4, r11, r4, lsl #4
-    eor.w r4, r7, r4
-    and.w r7, r3, r4, lsl #4
-    eor.w r7, r5, r7
-    and.w r4, r11, r4, lsl #4
-    eor.w r4, r7, r4
-    and.w r7, r3, r4, lsl #4
-    eor.w r7, r5, r7
-    and.w r4, r11, r4, lsl #4
-    eor.w r4, r7, r4
-    and.w r3, r3, r4, lsl #4
-    eor.w r5, r5, r3
-    and.w r4, r11, r4, lsl #4
+    ldr r8, [r0, #4]                    /* memory */
+    ldr r7, [r0, #8]                    /* memory */
+    ldr r9, [r1, #8]                    /* memory */
+    ldr r10, [r0, #12]                  /* memory */
+    str r2, [sp, #8]                    /* spill */
+    eor.w r9, r9, r7
+    and.w r4, r4, r8
+    orn r2, r8, r6
+    eor.w r2, r4, r2
+    eor.w r4, r8, r10
+    eor.w r5, r5, r8
+    eor.w r2, r5, r2
+    eor.w r5, r7, r2
+    eor.w r6, r8, r6
+    eor.w r2, r9, r2
+    and.w r11, r5, r9
+    orn r12, r9, r4
+    eor.w r11, r11, r12
+    eor.w r7, r7, r11
+    ldr r11, [r1, #12]                  /* memory */
+    ldr r12, [r0, #16]                  /* memory */
+    eor.w r11, r11, r10
+    eor.w r8, r11, r8
+    and.w r5, r5, r11
+    orn r4, r11, r4
     eor.w r4, r5, r4
-    ldr r5, [sp, #12]                   /* spill */
-    ldr r8, [sp, #4]                    /* spill */
-    ldr r10, [sp, #8]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    and.w r1, r5, r4, lsl #4
-    eor.w r7, r5, r4, lsl #4
-    str r7, [r0, #0]                    /* memory */
-    orr.w r3, lr, lr                    /* clear */
-    eor.w r3, r11, r9, lsl #4
-    orn r2, r11, r9, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r5, r5, r9, lsl #4
-    eor.w r1, r1, r5
-    eor.w r8, r8, r1
-    and.w r11, r11, r4, lsl #4
-    eor.w r11, r11, r2
-    eor.w r1, r8, r11
-    and.w r8, r12, r4, lsl #4
-    str r1, [r0, #8]                    /* memory */
-    str r3, [r0, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    orn r12, r12, r9, lsl #4
-    eor.w r8, r8, r12
-    eor.w r10, r10, r8
-    and.w r4, r6, r4, lsl #4
-    eor.w r10, r10, r11
-    orn r6, r6, r9, lsl #4
-    eor.w r4, r4, r6
-    ldr r1, [sp, #16]                   /* spill */
-    str r10, [r0, #16]                  /* memory */
-    eor.w r1, r1, r4
-    eor.w r11, r11, r1
-    str r11, [r0, #24]                  /* memory */
+    eor.w r4, r7, r4
+    and.w r7, r9, r3
+    orn r5, r3, r11
+    eor.w r5, r7, r5
+    ldr r7, [r1, #16]                   /* memory */
+    str r8, [r1, #12]                   /* memory sliced.duo:9 */
+    eor.w r7, r7, r12                   /* sliced.duo:8 */
+    and.w r9, r9, r6
+    orn r11, r6, r11
+    eor.w r9, r9, r11
+    eor.w r11, r4, r12
+    eor.w r5, r5, r6
+    eor.w r5, r5, r9
+    and.w r9, r7, r11
+    str r8, [sp, #12]                   /* spill */
+    eor.w r4, r7, r4
+    ldr r8, [r0, #20]                   /* memory */
+    str r4, [sp, #16]                   /* spill */
+    eor.w r4, r10, r8
+    str r2, [sp, #20]                   /* spill */
+    orn r2, r7, r4
+    eor.w r2, r9, r2
+    eor.w r2, r12, r2
+    ldr r9, [r1, #20]                   /* memory */
+    eor.w r9, r9, r8
+    eor.w r10, r9, r10
+    and.w r11, r11, r9
+    orn r4, r9, r4
+    eor.w r4, r11, r4
+    ldr r11, [r0, #24]                  /* memory */
+    str r10, [sp, #24]                  /* spill */
+    eor.w r2, r2, r4
+    ldr r4, [r1, #24]                   /* memory */
+    ldr r12, [r0, #28]                  /* memory */
+    str r10, [r1, #20]                  /* memory sliced.duo:9 */
+    and.w r10, r7, r5                   /* sliced.duo:8 */
+    orn r0, r5, r9
+    eor.w r0, r10, r0
+    eor.w r4, r4, r11
+    and.w r7, r7, r6
+    orn r9, r6, r9
+    eor.w r7, r7, r9
+    eor.w r9, r2, r11
+    eor.w r0, r0, r6
+    eor.w r0, r0, r7
+    and.w r7, r4, r9
+    eor.w r2, r4, r2
+    eor.w r10, r8, r12
+    str r2, [sp, #28]                   /* spill */
+    orn r2, r4, r10
+    eor.w r2, r7, r2
+    eor.w r2, r11, r2
+    ldr r7, [r1, #28]                   /* memory */
+    eor.w r7, r7, r12
+    eor.w r8, r7, r8
+    str lr, [sp, #0]                    /* clear sliced.duo:9 */
+    str r8, [r1, #28]                   /* memory */
+    and.w r9, r9, r7                    /* sliced.duo:8 */
+    orn r10, r7, r10
+    eor.w r9, r9, r10
+    orn r10, r0, r7
+    and.w r11, r4, r0
+    eor.w r10, r11, r10
+    eor.w r2, r2, r9
+    and.w r4, r4, r6
+    orn r7, r6, r7
+    eor.w r4, r4, r7
+    and.w r7, r6, r12, lsl #4
+    eor.w r9, r10, r6
+    eor.w r4, r9, r4
+    and.w r9, r4, r12, lsl #4
+    eor.w r9, r2, r9
+    and.w r10, r4, r2, lsl #4
+    eor.w r7, r9, r7
+    and.w r2, r6, r2, lsl #4
+    eor.w r10, r7, r10
+    orn r9, r3, r12, lsl #4
+    eor.w r2, r10, r2
+    and.w r10, r4, r2, lsl #4
+    eor.w r10, r7, r10
+    and.w r2, r6, r2, lsl #4
+    eor.w r2, r10, r2
+    and.w r10, r4, r2, lsl #4
+    eor.w r10, r7, r10
+    and.w r2, r6, r2, lsl #4
+    eor.w r2, r10, r2
+    and.w r10, r4, r2, lsl #4
+    eor.w r10, r7, r10
+    and.w r2, r6, r2, lsl #4
+    eor.w r2, r10, r2
+    and.w r10, r4, r2, lsl #4
+    eor.w r10, r7, r10
+    and.w r2, r6, r2, lsl #4
+    eor.w r2, r10, r2
+    and.w r4, r4, r2, lsl #4
+    eor.w r4, r7, r4
+    and.w r2, r6, r2, lsl #4
+    eor.w r2, r4, r2
+    eor.w r4, r3, r2, lsl #4
+    and.w r3, r3, r2, lsl #4
+    eor.w r3, r9, r3
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r10, [sp, #8]                   /* spill sliced.duo:10 */
+    str r4, [r1, #0]                    /* memory sliced.duo:9 */
+    eor.w r3, r3, r7                    /* sliced.duo:8 */
+    and.w r7, r6, r2, lsl #4
+    orr.w r9, lr, lr                    /* clear */
+    orn r9, r6, r12, lsl #4
+    eor.w r7, r7, r9
+    eor.w r3, r3, r7
+    ldr r9, [r10, #0]                   /* memory sliced.duo:10 */
+    str r3, [r1, #8]                    /* memory sliced.duo:9 */
+    eor.w r6, r6, r12, lsl #4           /* sliced.duo:8 */
+    eor.w r4, r9, r4                    /* sliced.duo:10 */
+    and.w r9, r5, r2, lsl #4            /* sliced.duo:8 */
+    ldr r11, [r10, #8]                  /* memory sliced.duo:10 */
+    eor.w r3, r11, r3
+    ldr r11, [sp, #16]                  /* spill sliced.duo:8 */
+    str r6, [r1, #4]                    /* memory sliced.duo:9 */
+    orn r5, r5, r12, lsl #4             /* sliced.duo:8 */
+    eor.w r5, r9, r5
+    eor.w r5, r11, r5
+    orn r11, r0, r12, lsl #4
+    ldr r9, [sp, #28]                   /* spill */
+    ldr r12, [sp, #4]                   /* spill sliced.duo:10 */
+    eor.w r5, r7, r5                    /* sliced.duo:8 */
+    and.w r0, r0, r2, lsl #4
+    eor.w r0, r0, r11
+    ldr r2, [r10, #4]                   /* memory sliced.duo:10 */
+    ldr r11, [sp, #12]                  /* spill */
+    str r5, [r1, #16]                   /* memory sliced.duo:9 */
+    eor.w r0, r0, r9                    /* sliced.duo:8 */
+    eor.w r0, r0, r7
+    ldr r7, [r10, #12]                  /* memory sliced.duo:10 */
+    str r0, [r1, #24]                   /* memory sliced.duo:9 */
+    ror.w r4, r4, r12                   /* sliced.duo:10 */
+    eor.w r2, r6, r2
+    ldr r6, [r10, #16]                  /* memory */
+    ldr r9, [sp, #24]                   /* spill */
+    str r4, [r10, #0]                   /* memory */
+    ror.w r2, r2, r12
+    ror.w r3, r3, r12
+    str r3, [r10, #8]                   /* memory */
+    eor.w r3, r7, r11
+    str r2, [r10, #4]                   /* memory */
+    ror.w r2, r3, r12
+    eor.w r3, r6, r5
+    ror.w r3, r3, r12
+    ldr r4, [r10, #20]                  /* memory */
+    ldr r5, [r10, #24]                  /* memory */
+    str r2, [r10, #12]                  /* memory */
+    str r3, [r10, #16]                  /* memory */
+    eor.w r0, r5, r0
+    eor.w r2, r4, r9
+    ror.w r0, r0, r12
+    str r0, [r10, #24]                  /* memory */
+    ror.w r0, r2, r12
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r10, #28]                  /* memory */
+    str r0, [r10, #20]                  /* memory */
+    eor.w r0, r2, r8
+    ror.w r0, r0, r12
+    str r0, [r10, #28]                  /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_add.2, . - duo_add.2
+    .size duo_step.2, . - duo_step.2
 
     .section .text.duo_mix.3, "ax", %progbits
     .balign 4
     .type duo_mix.3, %function
 duo_mix.3:
-    add.w r1, r0, #32                   /* control sliced.duo:16 */
-    str lr, [sp, #20]                   /* spill */
-    str r0, [sp, #24]                   /* spill */
-    bl duo_add.2                        /* control */
+    add.w r1, r0, #32                   /* control sliced.duo:19 */
+    add.w r2, r0, #96                   /* control */
+    str lr, [sp, #32]                   /* spill */
+    str r0, [sp, #36]                   /* spill */
+    mov.w r3, #16                       /* control */
+    mov r12, r1                         /* spill */
+    mov r1, r0                          /* spill */
+    mov r0, r12                         /* spill */
+    bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #24]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [r0, #96]                   /* memory */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #100]                  /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #4]                    /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #104]                  /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #8]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #108]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #12]                   /* memory */
-    ldr r9, [r0, #112]                  /* memory */
-    ldr r10, [r0, #16]                  /* memory */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [r0, #116]                 /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #20]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r2
-    eor.w r2, r5, r6
-    eor.w r3, r3, r4
-    eor.w r4, r7, r8
-    eor.w r5, r9, r10
-    ldr r6, [r0, #120]                  /* memory */
-    ldr r7, [r0, #24]                   /* memory */
-    ldr r9, [r0, #124]                  /* memory */
-    ldr r10, [r0, #28]                  /* memory */
-    eor.w r6, r6, r7
-    eor.w r7, r11, r12
-    eor.w r8, r9, r10
-    ror.w r1, r1, #16
-    str r1, [r0, #96]                   /* memory */
-    ror.w r1, r2, #16
-    str r1, [r0, #104]                  /* memory */
-    ror.w r1, r5, #16
-    str r1, [r0, #112]                  /* memory */
-    add.w lr, r0, #64                   /* control sliced.duo:17 */
-    add.w r1, r0, #96                   /* control */
-    ror.w r2, r6, #16                   /* sliced.duo:16 */
-    str r2, [r0, #120]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r3, #16
-    str r2, [r0, #100]                  /* memory */
-    ror.w r2, r4, #16
-    str r2, [r0, #108]                  /* memory */
-    ror.w r2, r7, #16
-    str r2, [r0, #116]                  /* memory */
-    ror.w r2, r8, #16
-    str r2, [r0, #124]                  /* memory */
-    mov r0, lr                          /* spill */
-    bl duo_add.2                        /* control */
+    ldr r1, [sp, #36]                   /* spill sliced.duo:20 */
+    add.w lr, r1, #64                   /* control */
+    add.w r0, r1, #96                   /* control */
+    add.w r2, r1, #32                   /* control */
+    mov.w r3, #20                       /* control */
+    mov r1, lr                          /* spill */
+    bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #24]                   /* spill sliced.duo:17 */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [r0, #32]                   /* memory */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [r0, #64]                   /* memory */
-    ldr r3, [r0, #36]                   /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #68]                   /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #40]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #72]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #44]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #76]                   /* memory */
-    ldr r9, [r0, #48]                   /* memory */
-    ldr r10, [r0, #80]                  /* memory */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [r0, #52]                  /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #84]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r2
-    eor.w r2, r5, r6
-    eor.w r3, r3, r4
-    eor.w r4, r7, r8
-    eor.w r5, r9, r10
-    ldr r6, [r0, #56]                   /* memory */
-    ldr r7, [r0, #88]                   /* memory */
-    ldr r9, [r0, #60]                   /* memory */
-    ldr r10, [r0, #92]                  /* memory */
-    eor.w r6, r6, r7
-    eor.w r7, r11, r12
-    eor.w r8, r9, r10
-    ror.w r1, r1, #20
-    str r1, [r0, #32]                   /* memory */
-    ror.w r1, r2, #20
-    str r1, [r0, #40]                   /* memory */
-    ror.w r1, r5, #20
-    str r1, [r0, #48]                   /* memory */
-    add.w r1, r0, #32                   /* control sliced.duo:18 */
-    ror.w r2, r6, #20                   /* sliced.duo:17 */
-    str r2, [r0, #56]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r3, #20
-    str r2, [r0, #36]                   /* memory */
-    ror.w r2, r4, #20
-    str r2, [r0, #44]                   /* memory */
-    ror.w r2, r7, #20
-    str r2, [r0, #52]                   /* memory */
-    ror.w r2, r8, #20
-    str r2, [r0, #60]                   /* memory */
-    bl duo_add.2                        /* control */
+    ldr r1, [sp, #36]                   /* spill sliced.duo:21 */
+    add.w r0, r1, #32                   /* control */
+    add.w r2, r1, #96                   /* control */
+    mov.w r3, #24                       /* control */
+    bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #24]                   /* spill sliced.duo:18 */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [r0, #96]                   /* memory */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #100]                  /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #4]                    /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #104]                  /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #8]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #108]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #12]                   /* memory */
-    ldr r9, [r0, #112]                  /* memory */
-    ldr r10, [r0, #16]                  /* memory */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [r0, #116]                 /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #20]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r2
-    eor.w r2, r5, r6
-    eor.w r3, r3, r4
-    eor.w r4, r7, r8
-    eor.w r5, r9, r10
-    ldr r6, [r0, #120]                  /* memory */
-    ldr r7, [r0, #24]                   /* memory */
-    ldr r9, [r0, #124]                  /* memory */
-    ldr r10, [r0, #28]                  /* memory */
-    eor.w r6, r6, r7
-    eor.w r7, r11, r12
-    eor.w r8, r9, r10
-    ror.w r1, r1, #24
-    str r1, [r0, #96]                   /* memory */
-    ror.w r1, r2, #24
-    str r1, [r0, #104]                  /* memory */
-    ror.w r1, r5, #24
-    str r1, [r0, #112]                  /* memory */
-    add.w lr, r0, #64                   /* control sliced.duo:19 */
-    add.w r1, r0, #96                   /* control */
-    ror.w r2, r6, #24                   /* sliced.duo:18 */
-    str r2, [r0, #120]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r3, #24
-    str r2, [r0, #100]                  /* memory */
-    ror.w r2, r4, #24
-    str r2, [r0, #108]                  /* memory */
-    ror.w r2, r7, #24
-    str r2, [r0, #116]                  /* memory */
-    ror.w r2, r8, #24
-    str r2, [r0, #124]                  /* memory */
-    mov r0, lr                          /* spill */
-    bl duo_add.2                        /* control */
+    ldr r1, [sp, #36]                   /* spill sliced.duo:22 */
+    add.w lr, r1, #64                   /* control */
+    add.w r0, r1, #96                   /* control */
+    add.w r2, r1, #32                   /* control */
+    mov.w r3, #24                       /* control */
+    mov r1, lr                          /* spill */
+    bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #20]                   /* spill */
+    ldr lr, [sp, #32]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -540,16 +417,16 @@ duo_mix.3:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (bit by bit, exactly)
- * 25633 modelled cycles, 336 stack bytes, 3652 code bytes
- * 22908 instructions run: 13752 logic, 4748 memory, 2972 clear, 966 spill, 470 control
+ * 23848 modelled cycles, 348 stack bytes, 3290 code bytes
+ * 22074 instructions run: 14056 logic, 4652 memory, 1502 spill, 1230 clear, 634 control
  */
     .section .text.duo_chacha20_block, "ax", %progbits
     .balign 4
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:12 */
-    sub.w sp, sp, #300                  /* control */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:13 */
+    sub.w sp, sp, #312                  /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -570,7 +447,10 @@ duo_chacha20_block:
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
-    add.w r12, sp, #44                  /* control */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_chacha20_block_enter:
     str lr, [r12, #0]                   /* clear */
@@ -594,539 +474,540 @@ duo_chacha20_block:
     bne.w .Lduo_chacha20_block_enter    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r12, [r3, #0]                   /* memory sliced.duo:34 */
-    str r12, [sp, #48]                  /* memory */
+    ldr r12, [r3, #0]                   /* memory sliced.duo:36 */
+    ldr r4, [r3, #4]                    /* memory */
+    ldr r5, [r3, #8]                    /* memory */
+    ldr r6, [r3, #12]                   /* memory */
+    str r12, [sp, #60]                  /* memory */
     movw lr, #0x7865                    /* control */
     movt lr, #0x6170                    /* control */
     eor.w r12, r12, lr
-    str r12, [sp, #44]                  /* memory */
-    ldr r12, [r3, #4]                   /* memory */
-    str r12, [sp, #56]                  /* memory */
     movw lr, #0x646e                    /* control */
     movt lr, #0x3320                    /* control */
-    eor.w r12, r12, lr
-    str r12, [sp, #52]                  /* memory */
-    ldr r12, [r3, #8]                   /* memory */
-    str r12, [sp, #64]                  /* memory */
+    eor.w r7, r4, lr
     movw lr, #0x2d32                    /* control */
     movt lr, #0x7962                    /* control */
-    eor.w r12, r12, lr
-    str r12, [sp, #60]                  /* memory */
-    ldr r12, [r3, #12]                  /* memory */
-    str r12, [sp, #72]                  /* memory */
+    eor.w r8, r5, lr
     movw lr, #0x6574                    /* control */
     movt lr, #0x6b20                    /* control */
-    eor.w r12, r12, lr
-    str r12, [sp, #68]                  /* memory */
-    ldr r12, [r1, #0]                   /* memory sliced.duo:35 */
-    str r12, [sp, #76]                  /* memory */
-    ldr r12, [r1, #8]                   /* memory */
-    ldr r4, [r1, #4]                    /* memory */
-    str r12, [sp, #84]                  /* memory */
-    ldr r12, [r1, #16]                  /* memory */
-    ldr r5, [r1, #12]                   /* memory */
-    str r12, [sp, #92]                  /* memory */
-    ldr r12, [r1, #24]                  /* memory */
-    str r12, [sp, #100]                 /* memory */
-    ldr r12, [r1, #32]                  /* memory sliced.duo:36 */
+    eor.w r9, r6, lr
+    str r12, [sp, #56]                  /* memory */
+    str r7, [sp, #64]                   /* memory */
+    str r4, [sp, #68]                   /* memory */
+    str r8, [sp, #72]                   /* memory */
+    str r5, [sp, #76]                   /* memory */
+    str r9, [sp, #80]                   /* memory */
+    str r6, [sp, #84]                   /* memory */
+    ldr r4, [r1, #0]                    /* memory sliced.duo:37 */
+    ldr r5, [r1, #8]                    /* memory */
+    ldr r6, [r1, #4]                    /* memory */
+    ldr r7, [r1, #12]                   /* memory */
+    ldr r8, [r1, #16]                   /* memory */
+    ldr r9, [r1, #24]                   /* memory */
+    ldr r12, [r1, #20]                  /* memory */
+    ldr r10, [r1, #28]                  /* memory */
+    str r4, [sp, #88]                   /* memory */
+    str r5, [sp, #96]                   /* memory */
+    str r8, [sp, #104]                  /* memory */
+    str r9, [sp, #112]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r6, [sp, #92]                   /* memory */
+    str r7, [sp, #100]                  /* memory */
     str r12, [sp, #108]                 /* memory */
-    ldr r12, [r1, #40]                  /* memory */
-    ldr r6, [r1, #36]                   /* memory */
-    str r12, [sp, #116]                 /* memory */
-    ldr r12, [r1, #48]                  /* memory */
-    ldr r7, [r1, #44]                   /* memory */
-    str r12, [sp, #124]                 /* memory */
-    orr.w lr, lr, lr                    /* clear sliced.duo:35 */
-    str r4, [sp, #80]                   /* memory */
-    str r5, [sp, #88]                   /* memory */
-    str r6, [sp, #112]                  /* memory sliced.duo:36 */
-    str r7, [sp, #120]                  /* memory */
-    ldr r4, [r1, #20]                   /* memory sliced.duo:35 */
-    str r4, [sp, #96]                   /* memory */
-    ldr r4, [r1, #28]                   /* memory */
-    str r4, [sp, #104]                  /* memory */
-    ldr r4, [r1, #52]                   /* memory sliced.duo:36 */
-    str r4, [sp, #128]                  /* memory */
+    str r10, [sp, #116]                 /* memory */
+    ldr r6, [r1, #32]                   /* memory sliced.duo:38 */
+    ldr r7, [r1, #40]                   /* memory */
+    ldr r10, [r1, #36]                  /* memory */
+    ldr r12, [r1, #44]                  /* memory */
+    ldr r11, [r1, #48]                  /* memory */
+    orr.w r4, lr, lr                    /* clear */
     ldr r4, [r1, #56]                   /* memory */
-    str r4, [sp, #132]                  /* memory */
-    ldr r4, [r2, #0]                    /* memory sliced.duo:37 */
-    ldr r5, [r1, #60]                   /* memory sliced.duo:36 */
-    ldr r1, [r3, #16]                   /* memory sliced.duo:37 */
-    str r1, [sp, #144]                  /* memory */
-    eor.w r1, r4, r1
-    str r5, [sp, #136]                  /* memory sliced.duo:36 */
-    str r1, [sp, #140]                  /* memory sliced.duo:37 */
-    ldr r1, [r2, #4]                    /* memory */
-    ldr r4, [r3, #20]                   /* memory */
-    str r4, [sp, #152]                  /* memory */
-    eor.w r1, r1, r4
-    str r1, [sp, #148]                  /* memory */
-    add.w lr, r3, #32                   /* control */
-    ldr r1, [r2, #8]                    /* memory */
-    ldr r4, [r3, #24]                   /* memory */
-    str r4, [sp, #160]                  /* memory */
-    eor.w r1, r1, r4
-    str r1, [sp, #156]                  /* memory */
-    ldr r1, [r2, #12]                   /* memory */
+    ldr r5, [r1, #52]                   /* memory */
+    ldr r8, [r1, #60]                   /* memory */
+    str r6, [sp, #120]                  /* memory */
+    str r7, [sp, #128]                  /* memory */
+    str r11, [sp, #136]                 /* memory */
+    str r4, [sp, #144]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r10, [sp, #124]                 /* memory */
+    str r12, [sp, #132]                 /* memory */
+    str r5, [sp, #140]                  /* memory */
+    str r8, [sp, #148]                  /* memory */
+    ldr r1, [r2, #0]                    /* memory sliced.duo:39 */
+    ldr r5, [r3, #16]                   /* memory */
+    ldr r8, [r2, #4]                    /* memory */
+    ldr r9, [r3, #20]                   /* memory */
+    ldr r10, [r2, #8]                   /* memory */
+    ldr r12, [r3, #24]                  /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [r2, #12]                   /* memory */
     ldr r2, [r3, #28]                   /* memory */
-    str r2, [sp, #168]                  /* memory */
-    eor.w r1, r1, r2
-    str r1, [sp, #164]                  /* memory */
-    str r0, [sp, #28]                   /* spill */
+    str r5, [sp, #156]                  /* memory */
+    eor.w r1, r1, r5
+    eor.w r5, r8, r9
+    eor.w r6, r10, r12
+    eor.w r4, r4, r2
+    str r1, [sp, #152]                  /* memory */
+    str r5, [sp, #160]                  /* memory */
+    str r9, [sp, #164]                  /* memory */
+    str r6, [sp, #168]                  /* memory */
+    str r12, [sp, #172]                 /* memory */
+    str r4, [sp, #176]                  /* memory */
+    str r2, [sp, #180]                  /* memory */
+    add.w lr, r3, #32                   /* control */
+    str r0, [sp, #40]                   /* spill */
     mov.w r0, #4                        /* control */
-    add.w r1, sp, #44                   /* control */
+    add.w r1, sp, #56                   /* control */
 .Lduo_chacha20_block_1:
-    str r0, [sp, #32]                   /* spill */
-    str lr, [sp, #36]                   /* spill */
-    str r1, [sp, #40]                   /* spill */
+    str r0, [sp, #44]                   /* spill */
+    str lr, [sp, #48]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
     mov r0, r1                          /* spill */
     bl duo_transpose.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #40]                   /* spill sliced.duo:40 */
-    ldr r1, [r0, #0]                    /* memory */
-    ldr lr, [sp, #36]                   /* spill */
-    ldr r2, [lr, #0]                    /* memory */
-    ldr r3, [r0, #4]                    /* memory */
+    ldr lr, [sp, #48]                   /* spill sliced.duo:42 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r1, [sp, #52]                   /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [r1, #0]                    /* memory */
+    ldr r3, [r1, #8]                    /* memory */
     orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #8]                    /* memory */
+    ldr r4, [r1, #4]                    /* memory */
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [lr, #4]                    /* memory */
+    ldr r5, [r1, #12]                   /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #12]                   /* memory */
+    ldr r6, [lr, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #16]                   /* memory */
+    ldr r7, [r1, #16]                   /* memory */
+    orr.w r8, lr, lr                    /* clear */
     ldr r8, [lr, #8]                    /* memory */
-    ldr r9, [r0, #20]                   /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    eor.w r1, r1, r2
-    str r1, [r0, #128]                  /* memory */
-    eor.w r1, r4, r5
-    eor.w r2, r3, r2
-    str r1, [r0, #136]                  /* memory */
-    str r2, [r0, #132]                  /* memory */
-    eor.w r2, r6, r5
-    str r2, [r0, #140]                  /* memory */
-    eor.w r1, r7, r8
-    str r1, [r0, #144]                  /* memory */
-    add.w r1, r0, #32                   /* control sliced.duo:38 */
-    ldr r2, [lr, #12]                   /* memory sliced.duo:40 */
-    ldr r3, [r0, #28]                   /* memory */
-    eor.w r4, r12, r2
-    eor.w r5, r9, r8
-    str r4, [r0, #152]                  /* memory */
-    str r5, [r0, #148]                  /* memory */
-    eor.w r2, r3, r2
-    str r2, [r0, #156]                  /* memory */
-    add.w lr, lr, #16                   /* control sliced.duo:38 */
-    ldr r0, [sp, #32]                   /* spill */
-    subs.w r0, r0, #1                   /* control */
+    ldr r9, [r1, #20]                   /* memory */
+    ldr r10, [r1, #24]                  /* memory */
+    ldr r11, [lr, #12]                  /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [r1, #28]                  /* memory */
+    eor.w r2, r2, r0
+    eor.w r3, r3, r6
+    eor.w r0, r4, r0
+    eor.w r4, r5, r6
+    eor.w r5, r7, r8
+    eor.w r6, r10, r11
+    eor.w r7, r9, r8
+    eor.w r8, r12, r11
+    str r2, [r1, #128]                  /* memory */
+    str r3, [r1, #136]                  /* memory */
+    add.w lr, lr, #16                   /* control sliced.duo:40 */
+    ldr r2, [sp, #44]                   /* spill */
+    subs.w r2, r2, #1                   /* control */
+    str r5, [r1, #144]                  /* memory sliced.duo:42 */
+    str r6, [r1, #152]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [r1, #132]                  /* memory */
+    str r4, [r1, #140]                  /* memory */
+    str r7, [r1, #148]                  /* memory */
+    str r8, [r1, #156]                  /* memory */
+    add.w r1, r1, #32                   /* control sliced.duo:40 */
+    mov r0, r2                          /* spill */
     bne.w .Lduo_chacha20_block_1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #10                       /* control */
 .Lduo_chacha20_block_2:
-    str lr, [sp, #32]                   /* spill */
-    add.w r0, sp, #172                  /* control */
+    str lr, [sp, #44]                   /* spill */
+    add.w r0, sp, #184                  /* control */
     bl duo_mix.3                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #212]                  /* memory sliced.duo:26 */
-    orr.w r1, lr, lr                    /* clear sliced.duo:25 */
-    ldr r1, [sp, #244]                  /* memory */
-    ldr r2, [sp, #216]                  /* memory sliced.duo:26 */
-    ldr r3, [sp, #248]                  /* memory sliced.duo:25 */
-    orr.w r12, lr, lr                   /* clear sliced.duo:26 */
-    ldr r12, [sp, #220]                 /* memory */
-    orr.w r4, lr, lr                    /* clear sliced.duo:25 */
-    ldr r4, [sp, #252]                  /* memory */
-    orr.w r5, lr, lr                    /* clear sliced.duo:26 */
-    ldr r5, [sp, #224]                  /* memory */
-    orr.w r6, lr, lr                    /* clear sliced.duo:25 */
-    ldr r6, [sp, #256]                  /* memory */
-    orr.w r7, lr, lr                    /* clear sliced.duo:26 */
-    ldr r7, [sp, #228]                  /* memory */
-    orr.w r8, lr, lr                    /* clear sliced.duo:25 */
-    ldr r8, [sp, #260]                  /* memory */
-    eor.w r0, r0, r1                    /* sliced.duo:26 */
-    and.w r9, r0, #0x11111111
-    eor.w r0, r0, r9
-    eor.w r0, r0, r9, ror #28
-    ror.w r0, r0, #25
-    eor.w r12, r12, r4
-    eor.w r2, r2, r3
-    and.w r10, r2, #0x11111111
-    eor.w r2, r2, r10
-    eor.w r2, r2, r10, ror #28
-    ror.w r2, r2, #25
-    and.w r9, r12, #0x11111111
-    eor.w r12, r12, r9
-    eor.w r12, r12, r9, ror #28
-    ror.w r12, r12, #25
-    str r12, [sp, #212]                 /* memory */
-    eor.w r7, r7, r8
-    ldr r12, [sp, #232]                 /* memory */
-    ldr r9, [sp, #264]                  /* memory sliced.duo:25 */
-    ldr r10, [sp, #204]                 /* memory sliced.duo:26 */
-    str r2, [sp, #36]                   /* spill */
-    eor.w r5, r5, r6
-    and.w r2, r5, #0x11111111
-    eor.w r5, r5, r2
-    eor.w r5, r5, r2, ror #28
-    ror.w r5, r5, #25
-    and.w r2, r7, #0x11111111
-    eor.w r7, r7, r2
-    eor.w r7, r7, r2, ror #28
-    ror.w r7, r7, #25
-    str r7, [sp, #220]                  /* memory */
-    str r5, [sp, #216]                  /* memory */
-    ldr r2, [sp, #236]                  /* memory sliced.duo:25 */
-    ldr r5, [sp, #208]                  /* memory sliced.duo:26 */
-    ldr r7, [sp, #240]                  /* memory sliced.duo:25 */
-    eor.w r10, r10, r2                  /* sliced.duo:26 */
-    eor.w r12, r12, r9
-    and.w r11, r12, #0x11111111
-    eor.w r12, r12, r11
-    eor.w r12, r12, r11, ror #28
-    ror.w r12, r12, #25
-    str r12, [sp, #224]                 /* memory */
-    and.w r12, r10, #0x11111111
-    eor.w r10, r10, r12
-    eor.w r10, r10, r12, ror #28
-    ror.w r10, r10, #29
-    str r10, [sp, #228]                 /* memory */
-    and.w r12, r2, #0x33333333          /* sliced.duo:27 */
-    eor.w r2, r2, r12
-    eor.w r2, r2, r12, ror #28
-    ror.w r2, r2, #2
-    str r2, [sp, #236]                  /* memory */
-    and.w r2, r1, #0x33333333
-    eor.w r1, r1, r2
-    eor.w r5, r5, r7                    /* sliced.duo:26 */
-    and.w r12, r5, #0x11111111
-    eor.w r5, r5, r12
-    eor.w r5, r5, r12, ror #28
-    ror.w r5, r5, #29
-    str r5, [sp, #232]                  /* memory */
-    and.w r12, r7, #0x33333333          /* sliced.duo:27 */
-    eor.w r7, r7, r12
-    eor.w r7, r7, r12, ror #28
-    ror.w r7, r7, #2
-    str r7, [sp, #240]                  /* memory */
-    eor.w r1, r1, r2, ror #28
+    ldr r0, [sp, #224]                  /* memory sliced.duo:28 */
+    ldr r1, [sp, #232]                  /* memory */
+    ldr r2, [sp, #228]                  /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #236]                  /* memory */
+    ldr r4, [sp, #240]                  /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #216]                  /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #244]                  /* memory */
+    ldr r7, [sp, #220]                  /* memory */
+    and.w r8, r0, #0x11111111
+    eor.w r0, r0, r8
+    eor.w r0, r0, r8, ror #28
+    and.w r8, r1, #0x11111111
+    eor.w r1, r1, r8
+    and.w r9, r2, #0x11111111
+    eor.w r2, r2, r9
+    ror.w r0, r0, #1
+    eor.w r2, r2, r9, ror #28
+    ror.w r2, r2, #1
+    and.w r9, r3, #0x11111111
+    eor.w r3, r3, r9
+    eor.w r3, r3, r9, ror #28
+    ror.w r3, r3, #1
+    and.w r9, r4, #0x11111111
+    eor.w r4, r4, r9
+    eor.w r1, r1, r8, ror #28
+    ror.w r1, r1, #1
+    and.w r8, r6, #0x11111111
+    eor.w r6, r6, r8
+    eor.w r6, r6, r8, ror #28
+    ror.w r6, r6, #1
+    and.w r8, r5, #0x11111111
+    ror.w r10, r8, #4
+    eor.w r5, r5, r8
+    eor.w r4, r4, r9, ror #28
+    ror.w r4, r4, #1
+    and.w r9, r7, #0x11111111
+    ror.w r8, r9, #4
+    eor.w r7, r7, r9
+    ror.w r8, r8, #28
+    eor.w r7, r8, r7, ror #4
+    ror.w r7, r7, #1
+    ldr r8, [sp, #248]                  /* memory sliced.duo:29 */
+    ldr r9, [sp, #256]                  /* memory */
+    str r0, [sp, #216]                  /* memory sliced.duo:28 */
+    str r1, [sp, #224]                  /* memory */
+    str r4, [sp, #232]                  /* memory */
+    and.w r0, r8, #0x33333333           /* sliced.duo:29 */
+    ldr r1, [sp, #252]                  /* memory */
+    ldr r4, [sp, #260]                  /* memory */
+    orr.w lr, lr, lr                    /* clear sliced.duo:28 */
+    str r2, [sp, #220]                  /* memory */
+    eor.w r2, r8, r0                    /* sliced.duo:29 */
+    ror.w r8, r10, #28                  /* sliced.duo:28 */
+    eor.w r5, r8, r5, ror #4
+    ror.w r5, r5, #1
+    str r3, [sp, #228]                  /* memory */
+    str r5, [sp, #240]                  /* memory */
+    and.w r3, r1, #0x33333333           /* sliced.duo:29 */
+    str r6, [sp, #236]                  /* memory sliced.duo:28 */
+    eor.w r1, r1, r3                    /* sliced.duo:29 */
+    str r7, [sp, #244]                  /* memory sliced.duo:28 */
+    eor.w r1, r1, r3, ror #28           /* sliced.duo:29 */
     ror.w r1, r1, #2
-    str r1, [sp, #244]                  /* memory */
-    and.w r1, r4, #0x33333333
-    eor.w r4, r4, r1
-    and.w r12, r3, #0x33333333
-    eor.w r3, r3, r12
-    eor.w r3, r3, r12, ror #28
-    ror.w r3, r3, #2
-    eor.w r4, r4, r1, ror #28
-    ror.w r4, r4, #2
-    str r4, [sp, #252]                  /* memory */
-    str r3, [sp, #248]                  /* memory */
-    and.w r1, r8, #0x33333333
-    eor.w r8, r8, r1
+    and.w r3, r9, #0x33333333
+    eor.w r5, r9, r3
+    eor.w r0, r2, r0, ror #28
+    ror.w r0, r0, #2
+    and.w r2, r4, #0x33333333
+    ldr r6, [sp, #264]                  /* memory */
+    ldr r7, [sp, #272]                  /* memory */
+    ldr r8, [sp, #268]                  /* memory */
+    ldr r10, [sp, #276]                 /* memory */
+    str r0, [sp, #248]                  /* memory */
+    eor.w r0, r4, r2
+    eor.w r0, r0, r2, ror #28
+    ror.w r0, r0, #2
     and.w r2, r6, #0x33333333
-    eor.w r6, r6, r2
-    eor.w r6, r6, r2, ror #28
-    ror.w r6, r6, #2
-    str r6, [sp, #256]                  /* memory */
-    eor.w r8, r8, r1, ror #28
-    ror.w r8, r8, #2
-    str r8, [sp, #260]                  /* memory */
-    ldr r1, [sp, #268]                  /* memory sliced.duo:28 */
-    ldr r2, [sp, #276]                  /* memory */
-    ldr r3, [sp, #272]                  /* memory */
-    ldr r12, [sp, #280]                 /* memory */
-    and.w r4, r1, #0x77777777
-    eor.w r1, r1, r4
-    and.w r5, r9, #0x33333333           /* sliced.duo:27 */
-    eor.w r9, r9, r5
-    eor.w r9, r9, r5, ror #28
-    ror.w r9, r9, #2
-    eor.w r1, r1, r4, ror #28           /* sliced.duo:28 */
-    ror.w r1, r1, #3
-    str r1, [sp, #268]                  /* memory */
-    str r9, [sp, #264]                  /* memory sliced.duo:27 */
-    and.w r1, r2, #0x77777777           /* sliced.duo:28 */
-    eor.w r2, r2, r1
-    and.w r5, r3, #0x77777777
-    eor.w r3, r3, r5
-    eor.w r3, r3, r5, ror #28
-    ror.w r3, r3, #3
-    str r3, [sp, #272]                  /* memory */
-    eor.w r2, r2, r1, ror #28
-    ror.w r2, r2, #3
-    str r2, [sp, #276]                  /* memory */
-    ldr r1, [sp, #284]                  /* memory */
-    ldr r2, [sp, #292]                  /* memory */
-    ldr r3, [sp, #288]                  /* memory */
-    ldr r4, [sp, #296]                  /* memory */
-    and.w r5, r1, #0x77777777
-    eor.w r1, r1, r5
-    and.w r6, r12, #0x77777777
-    eor.w r12, r12, r6
-    eor.w r12, r12, r6, ror #28
-    ror.w r12, r12, #3
-    eor.w r1, r1, r5, ror #28
-    ror.w r1, r1, #3
-    str r1, [sp, #284]                  /* memory */
-    str r12, [sp, #280]                 /* memory */
+    eor.w r4, r6, r2
+    eor.w r3, r5, r3, ror #28
+    ror.w r3, r3, #2
+    and.w r5, r8, #0x33333333
+    eor.w r8, r8, r5
+    eor.w r5, r8, r5, ror #28
+    ror.w r5, r5, #2
+    and.w r6, r7, #0x33333333
+    eor.w r7, r7, r6
+    eor.w r2, r4, r2, ror #28
+    ror.w r2, r2, #2
+    and.w r4, r10, #0x33333333
+    eor.w r8, r10, r4
+    str r3, [sp, #256]                  /* memory */
+    eor.w r3, r8, r4, ror #28
+    ror.w r3, r3, #2
+    str r1, [sp, #252]                  /* memory */
+    str r0, [sp, #260]                  /* memory */
+    str r2, [sp, #264]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r7, r6, ror #28
+    ldr r1, [sp, #280]                  /* memory sliced.duo:30 */
+    ldr r2, [sp, #288]                  /* memory */
+    ldr r6, [sp, #284]                  /* memory */
+    ldr r7, [sp, #292]                  /* memory */
+    ldr r9, [sp, #296]                  /* memory */
+    str r3, [sp, #276]                  /* memory sliced.duo:29 */
+    ror.w r0, r0, #2
+    orr.w lr, lr, lr                    /* clear */
+    str r5, [sp, #268]                  /* memory */
+    and.w r3, r1, #0x77777777           /* sliced.duo:30 */
+    eor.w r1, r1, r3
+    str r0, [sp, #272]                  /* memory sliced.duo:29 */
+    eor.w r0, r1, r3, ror #28           /* sliced.duo:30 */
     and.w r1, r2, #0x77777777
     eor.w r2, r2, r1
-    and.w r12, r3, #0x77777777
-    eor.w r3, r3, r12
-    eor.w r3, r3, r12, ror #28
-    ror.w r3, r3, #3
-    str r3, [sp, #288]                  /* memory */
-    eor.w r2, r2, r1, ror #28
+    and.w r4, r6, #0x77777777
+    eor.w r3, r6, r4
+    ror.w r0, r0, #3
+    eor.w r1, r2, r1, ror #28
+    eor.w r2, r3, r4, ror #28
     ror.w r2, r2, #3
-    str r2, [sp, #292]                  /* memory */
-    str r0, [sp, #204]                  /* memory sliced.duo:26 */
-    orr.w lr, lr, lr                    /* clear sliced.duo:28 */
-    and.w r0, r4, #0x77777777
-    eor.w r4, r4, r0
-    eor.w r4, r4, r0, ror #28
+    and.w r3, r7, #0x77777777
+    eor.w r4, r7, r3
+    eor.w r3, r4, r3, ror #28
+    ror.w r1, r1, #3
+    ldr r5, [sp, #304]                  /* memory */
+    ldr r6, [sp, #300]                  /* memory */
+    ldr r8, [sp, #308]                  /* memory */
+    str r0, [sp, #280]                  /* memory */
+    and.w r0, r9, #0x77777777
+    eor.w r4, r9, r0
+    ror.w r3, r3, #3
+    eor.w r0, r4, r0, ror #28
+    and.w r4, r5, #0x77777777
+    eor.w r5, r5, r4
+    and.w r7, r6, #0x77777777
+    eor.w r6, r6, r7
+    ror.w r0, r0, #3
+    eor.w r4, r5, r4, ror #28
+    eor.w r5, r6, r7, ror #28
+    ror.w r5, r5, #3
+    and.w r6, r8, #0x77777777
+    eor.w r7, r8, r6
     ror.w r4, r4, #3
-    str r4, [sp, #296]                  /* memory */
-    ldr r0, [sp, #36]                   /* spill sliced.duo:26 */
-    str r0, [sp, #208]                  /* memory */
-    add.w r0, sp, #172                  /* control */
+    str r1, [sp, #288]                  /* memory */
+    eor.w r1, r7, r6, ror #28
+    ror.w r1, r1, #3
+    str r2, [sp, #284]                  /* memory */
+    str r3, [sp, #292]                  /* memory */
+    str r0, [sp, #296]                  /* memory */
+    str r4, [sp, #304]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r5, [sp, #300]                  /* memory */
+    str r1, [sp, #308]                  /* memory */
+    add.w r0, sp, #184                  /* control */
     bl duo_mix.3                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #212]                  /* memory */
-    orr.w r1, lr, lr                    /* clear sliced.duo:25 */
-    ldr r1, [sp, #244]                  /* memory */
-    ldr r2, [sp, #216]                  /* memory sliced.duo:26 */
-    ldr r3, [sp, #248]                  /* memory sliced.duo:25 */
-    orr.w r12, lr, lr                   /* clear sliced.duo:26 */
-    ldr r12, [sp, #220]                 /* memory */
-    orr.w r4, lr, lr                    /* clear sliced.duo:25 */
-    ldr r4, [sp, #252]                  /* memory */
-    orr.w r5, lr, lr                    /* clear sliced.duo:26 */
-    ldr r5, [sp, #224]                  /* memory */
-    orr.w r6, lr, lr                    /* clear sliced.duo:25 */
-    ldr r6, [sp, #256]                  /* memory */
-    orr.w r7, lr, lr                    /* clear sliced.duo:26 */
-    ldr r7, [sp, #228]                  /* memory */
-    orr.w r8, lr, lr                    /* clear sliced.duo:25 */
-    ldr r8, [sp, #260]                  /* memory */
-    eor.w r0, r0, r1                    /* sliced.duo:26 */
-    and.w r9, r0, #0x77777777
-    eor.w r0, r0, r9
-    eor.w r0, r0, r9, ror #28
-    ror.w r0, r0, #27
-    eor.w r12, r12, r4
-    eor.w r2, r2, r3
-    and.w r10, r2, #0x77777777
-    eor.w r2, r2, r10
-    eor.w r2, r2, r10, ror #28
-    ror.w r2, r2, #27
-    and.w r9, r12, #0x77777777
-    eor.w r12, r12, r9
-    eor.w r12, r12, r9, ror #28
-    ror.w r12, r12, #27
-    str r12, [sp, #212]                 /* memory */
-    eor.w r7, r7, r8
-    ldr r12, [sp, #232]                 /* memory */
-    ldr r9, [sp, #264]                  /* memory sliced.duo:25 */
-    ldr r10, [sp, #204]                 /* memory sliced.duo:26 */
-    str r2, [sp, #36]                   /* spill */
-    eor.w r5, r5, r6
-    and.w r2, r5, #0x77777777
-    eor.w r5, r5, r2
-    eor.w r5, r5, r2, ror #28
-    ror.w r5, r5, #27
-    and.w r2, r7, #0x77777777
-    eor.w r7, r7, r2
-    eor.w r7, r7, r2, ror #28
-    ror.w r7, r7, #27
-    str r7, [sp, #220]                  /* memory */
-    str r5, [sp, #216]                  /* memory */
-    ldr r2, [sp, #236]                  /* memory sliced.duo:25 */
-    ldr r5, [sp, #208]                  /* memory sliced.duo:26 */
-    ldr r7, [sp, #240]                  /* memory sliced.duo:25 */
-    eor.w r10, r10, r2                  /* sliced.duo:26 */
-    eor.w r12, r12, r9
-    and.w r11, r12, #0x77777777
-    eor.w r12, r12, r11
-    eor.w r12, r12, r11, ror #28
-    ror.w r12, r12, #27
-    str r12, [sp, #224]                 /* memory */
-    and.w r12, r10, #0x77777777
-    eor.w r10, r10, r12
-    eor.w r10, r10, r12, ror #28
-    ror.w r10, r10, #31
-    str r10, [sp, #228]                 /* memory */
-    and.w r12, r2, #0x33333333          /* sliced.duo:27 */
-    eor.w r2, r2, r12
-    eor.w r2, r2, r12, ror #28
-    ror.w r2, r2, #2
-    str r2, [sp, #236]                  /* memory */
-    and.w r2, r1, #0x33333333
-    eor.w r1, r1, r2
-    eor.w r5, r5, r7                    /* sliced.duo:26 */
-    and.w r12, r5, #0x77777777
-    eor.w r5, r5, r12
-    eor.w r5, r5, r12, ror #28
-    ror.w r5, r5, #31
-    str r5, [sp, #232]                  /* memory */
-    and.w r12, r7, #0x33333333          /* sliced.duo:27 */
-    eor.w r7, r7, r12
-    eor.w r7, r7, r12, ror #28
-    ror.w r7, r7, #2
-    str r7, [sp, #240]                  /* memory */
-    eor.w r1, r1, r2, ror #28
+    ldr r0, [sp, #224]                  /* memory sliced.duo:28 */
+    ldr r1, [sp, #232]                  /* memory */
+    ldr r2, [sp, #228]                  /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #236]                  /* memory */
+    ldr r4, [sp, #240]                  /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #216]                  /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #244]                  /* memory */
+    ldr r7, [sp, #220]                  /* memory */
+    and.w r8, r0, #0x77777777
+    eor.w r0, r0, r8
+    eor.w r0, r0, r8, ror #28
+    and.w r8, r1, #0x77777777
+    eor.w r1, r1, r8
+    and.w r9, r2, #0x77777777
+    eor.w r2, r2, r9
+    ror.w r0, r0, #3
+    eor.w r2, r2, r9, ror #28
+    ror.w r2, r2, #3
+    and.w r9, r3, #0x77777777
+    eor.w r3, r3, r9
+    eor.w r3, r3, r9, ror #28
+    ror.w r3, r3, #3
+    and.w r9, r4, #0x77777777
+    eor.w r4, r4, r9
+    eor.w r1, r1, r8, ror #28
+    ror.w r1, r1, #3
+    and.w r8, r6, #0x77777777
+    eor.w r6, r6, r8
+    eor.w r6, r6, r8, ror #28
+    ror.w r6, r6, #3
+    and.w r8, r5, #0x77777777
+    ror.w r10, r8, #4
+    eor.w r5, r5, r8
+    eor.w r4, r4, r9, ror #28
+    ror.w r4, r4, #3
+    and.w r9, r7, #0x77777777
+    ror.w r8, r9, #4
+    eor.w r7, r7, r9
+    ror.w r8, r8, #28
+    eor.w r7, r8, r7, ror #4
+    ror.w r7, r7, #3
+    ldr r8, [sp, #248]                  /* memory sliced.duo:29 */
+    ldr r9, [sp, #256]                  /* memory */
+    str r0, [sp, #216]                  /* memory sliced.duo:28 */
+    str r1, [sp, #224]                  /* memory */
+    str r4, [sp, #232]                  /* memory */
+    and.w r0, r8, #0x33333333           /* sliced.duo:29 */
+    ldr r1, [sp, #252]                  /* memory */
+    ldr r4, [sp, #260]                  /* memory */
+    orr.w lr, lr, lr                    /* clear sliced.duo:28 */
+    str r2, [sp, #220]                  /* memory */
+    eor.w r2, r8, r0                    /* sliced.duo:29 */
+    ror.w r8, r10, #28                  /* sliced.duo:28 */
+    eor.w r5, r8, r5, ror #4
+    ror.w r5, r5, #3
+    str r3, [sp, #228]                  /* memory */
+    str r5, [sp, #240]                  /* memory */
+    and.w r3, r1, #0x33333333           /* sliced.duo:29 */
+    str r6, [sp, #236]                  /* memory sliced.duo:28 */
+    eor.w r1, r1, r3                    /* sliced.duo:29 */
+    str r7, [sp, #244]                  /* memory sliced.duo:28 */
+    eor.w r1, r1, r3, ror #28           /* sliced.duo:29 */
     ror.w r1, r1, #2
-    str r1, [sp, #244]                  /* memory */
-    and.w r1, r4, #0x33333333
-    eor.w r4, r4, r1
-    and.w r12, r3, #0x33333333
-    eor.w r3, r3, r12
-    eor.w r3, r3, r12, ror #28
-    ror.w r3, r3, #2
-    eor.w r4, r4, r1, ror #28
-    ror.w r4, r4, #2
-    str r4, [sp, #252]                  /* memory */
-    str r3, [sp, #248]                  /* memory */
-    and.w r1, r8, #0x33333333
-    eor.w r8, r8, r1
+    and.w r3, r9, #0x33333333
+    eor.w r5, r9, r3
+    eor.w r0, r2, r0, ror #28
+    ror.w r0, r0, #2
+    and.w r2, r4, #0x33333333
+    ldr r6, [sp, #264]                  /* memory */
+    ldr r7, [sp, #272]                  /* memory */
+    ldr r8, [sp, #268]                  /* memory */
+    ldr r10, [sp, #276]                 /* memory */
+    str r0, [sp, #248]                  /* memory */
+    eor.w r0, r4, r2
+    eor.w r0, r0, r2, ror #28
+    ror.w r0, r0, #2
     and.w r2, r6, #0x33333333
-    eor.w r6, r6, r2
-    eor.w r6, r6, r2, ror #28
-    ror.w r6, r6, #2
-    str r6, [sp, #256]                  /* memory */
-    eor.w r8, r8, r1, ror #28
-    ror.w r8, r8, #2
-    str r8, [sp, #260]                  /* memory */
-    ldr r1, [sp, #268]                  /* memory sliced.duo:28 */
-    ldr r2, [sp, #276]                  /* memory */
-    ldr r3, [sp, #272]                  /* memory */
-    ldr r12, [sp, #280]                 /* memory */
-    and.w r4, r1, #0x11111111
-    eor.w r1, r1, r4
-    and.w r5, r9, #0x33333333           /* sliced.duo:27 */
-    eor.w r9, r9, r5
-    eor.w r9, r9, r5, ror #28
-    ror.w r9, r9, #2
-    eor.w r1, r1, r4, ror #28           /* sliced.duo:28 */
-    ror.w r1, r1, #1
-    str r1, [sp, #268]                  /* memory */
-    str r9, [sp, #264]                  /* memory sliced.duo:27 */
-    and.w r1, r2, #0x11111111           /* sliced.duo:28 */
-    eor.w r2, r2, r1
-    and.w r5, r3, #0x11111111
-    eor.w r3, r3, r5
-    eor.w r3, r3, r5, ror #28
-    ror.w r3, r3, #1
-    str r3, [sp, #272]                  /* memory */
-    eor.w r2, r2, r1, ror #28
-    ror.w r2, r2, #1
-    str r2, [sp, #276]                  /* memory */
-    ldr r1, [sp, #284]                  /* memory */
-    ldr r2, [sp, #292]                  /* memory */
-    ldr r3, [sp, #288]                  /* memory */
-    ldr r4, [sp, #296]                  /* memory */
-    and.w r5, r1, #0x11111111
-    eor.w r1, r1, r5
-    and.w r6, r12, #0x11111111
-    eor.w r12, r12, r6
-    eor.w r12, r12, r6, ror #28
-    ror.w r12, r12, #1
-    eor.w r1, r1, r5, ror #28
-    ror.w r1, r1, #1
-    str r1, [sp, #284]                  /* memory */
-    str r12, [sp, #280]                 /* memory */
+    eor.w r4, r6, r2
+    eor.w r3, r5, r3, ror #28
+    ror.w r3, r3, #2
+    and.w r5, r8, #0x33333333
+    eor.w r8, r8, r5
+    eor.w r5, r8, r5, ror #28
+    ror.w r5, r5, #2
+    and.w r6, r7, #0x33333333
+    eor.w r7, r7, r6
+    eor.w r2, r4, r2, ror #28
+    ror.w r2, r2, #2
+    and.w r4, r10, #0x33333333
+    eor.w r8, r10, r4
+    str r3, [sp, #256]                  /* memory */
+    eor.w r3, r8, r4, ror #28
+    ror.w r3, r3, #2
+    str r1, [sp, #252]                  /* memory */
+    str r0, [sp, #260]                  /* memory */
+    str r2, [sp, #264]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r7, r6, ror #28
+    ldr r1, [sp, #280]                  /* memory sliced.duo:30 */
+    ldr r2, [sp, #288]                  /* memory */
+    ldr r6, [sp, #284]                  /* memory */
+    ldr r7, [sp, #292]                  /* memory */
+    ldr r9, [sp, #296]                  /* memory */
+    str r3, [sp, #276]                  /* memory sliced.duo:29 */
+    ror.w r0, r0, #2
+    orr.w lr, lr, lr                    /* clear */
+    str r5, [sp, #268]                  /* memory */
+    and.w r3, r1, #0x11111111           /* sliced.duo:30 */
+    eor.w r1, r1, r3
+    str r0, [sp, #272]                  /* memory sliced.duo:29 */
+    eor.w r0, r1, r3, ror #28           /* sliced.duo:30 */
     and.w r1, r2, #0x11111111
     eor.w r2, r2, r1
-    and.w r12, r3, #0x11111111
-    eor.w r3, r3, r12
-    eor.w r3, r3, r12, ror #28
-    ror.w r3, r3, #1
-    str r3, [sp, #288]                  /* memory */
-    eor.w r2, r2, r1, ror #28
+    and.w r4, r6, #0x11111111
+    eor.w r3, r6, r4
+    ror.w r0, r0, #1
+    eor.w r1, r2, r1, ror #28
+    eor.w r2, r3, r4, ror #28
     ror.w r2, r2, #1
-    ldr lr, [sp, #32]                   /* spill */
-    str r2, [sp, #292]                  /* memory */
-    subs.w lr, lr, #1                   /* control */
-    str r0, [sp, #204]                  /* memory sliced.duo:26 */
-    orr.w lr, lr, lr                    /* clear sliced.duo:28 */
-    and.w r0, r4, #0x11111111
-    eor.w r4, r4, r0
-    eor.w r4, r4, r0, ror #28
+    and.w r3, r7, #0x11111111
+    eor.w r4, r7, r3
+    eor.w r3, r4, r3, ror #28
+    ror.w r1, r1, #1
+    ldr r5, [sp, #304]                  /* memory */
+    ldr r6, [sp, #300]                  /* memory */
+    ldr r8, [sp, #308]                  /* memory */
+    str r0, [sp, #280]                  /* memory */
+    and.w r0, r9, #0x11111111
+    eor.w r4, r9, r0
+    ror.w r3, r3, #1
+    eor.w r0, r4, r0, ror #28
+    and.w r4, r5, #0x11111111
+    eor.w r5, r5, r4
+    and.w r7, r6, #0x11111111
+    eor.w r6, r6, r7
+    ror.w r0, r0, #1
+    eor.w r4, r5, r4, ror #28
+    eor.w r5, r6, r7, ror #28
+    ror.w r5, r5, #1
+    and.w r6, r8, #0x11111111
+    eor.w r7, r8, r6
     ror.w r4, r4, #1
-    str r4, [sp, #296]                  /* memory */
-    ldr r0, [sp, #36]                   /* spill sliced.duo:26 */
-    str r0, [sp, #208]                  /* memory */
+    eor.w r6, r7, r6, ror #28
+    ror.w r6, r6, #1
+    ldr lr, [sp, #44]                   /* spill */
+    str r1, [sp, #288]                  /* memory */
+    str r2, [sp, #284]                  /* memory */
+    str r0, [sp, #296]                  /* memory */
+    str r4, [sp, #304]                  /* memory */
+    subs.w lr, lr, #1                   /* control */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #292]                  /* memory */
+    str r5, [sp, #300]                  /* memory */
+    str r6, [sp, #308]                  /* memory */
     bne.w .Lduo_chacha20_block_2        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #28]                   /* spill */
-    add.w r1, sp, #44                   /* control */
+    orr.w r0, lr, lr                    /* clear */
+    ldr r0, [sp, #40]                   /* spill */
+    add.w r1, sp, #56                   /* control */
 .Lduo_chacha20_block_3:
-    add.w r2, r1, #128                  /* control sliced.duo:47 */
-    str lr, [sp, #28]                   /* spill */
-    str r0, [sp, #32]                   /* spill */
-    str r1, [sp, #36]                   /* spill */
-    mov r0, r2                          /* spill */
-    bl duo_add.2                        /* control */
+    add.w r2, r1, #128                  /* control sliced.duo:49 */
+    str lr, [sp, #40]                   /* spill */
+    str r0, [sp, #44]                   /* spill */
+    str r1, [sp, #48]                   /* spill */
+    mov.w r3, #16                       /* control */
+    mov r0, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r0                          /* spill */
+    bl duo_step.2                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #36]                   /* spill sliced.duo:48 */
-    add.w r0, r1, #128                  /* control */
+    ldr r2, [sp, #48]                   /* spill sliced.duo:50 */
+    add.w r0, r2, #128                  /* control */
     bl duo_transpose.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #36]                   /* spill sliced.duo:49 */
-    ldr r0, [r1, #136]                  /* memory */
-    ldr lr, [sp, #32]                   /* spill */
-    ldr r2, [r1, #128]                  /* memory */
+    orr.w r2, lr, lr                    /* clear sliced.duo:51 */
+    ldr r2, [sp, #48]                   /* spill */
+    ldr r0, [r2, #136]                  /* memory */
+    ldr r1, [r2, #128]                  /* memory */
+    ldr r3, [r2, #140]                  /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [r2, #132]                  /* memory */
+    ldr lr, [sp, #44]                   /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r2, #144]                  /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r2, #152]                  /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r2, #148]                  /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r2, #156]                  /* memory */
     str lr, [lr, #0]                    /* clear */
-    str r2, [lr, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r1, [lr, #0]                    /* memory */
     str lr, [lr, #8]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r0, [lr, #8]                    /* memory */
-    add.w r0, r1, #32                   /* control sliced.duo:46 */
-    ldr r2, [r1, #144]                  /* memory sliced.duo:49 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r1, #132]                  /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r1, #140]                  /* memory */
-    str lr, [lr, #16]                   /* clear */
-    str r2, [lr, #16]                   /* memory */
-    add.w r2, lr, #32                   /* control sliced.duo:46 */
-    orr.w r5, lr, lr                    /* clear sliced.duo:49 */
-    ldr r5, [r1, #152]                  /* memory */
+    add.w r1, r2, #32                   /* control sliced.duo:48 */
+    orr.w r0, lr, lr                    /* clear */
+    ldr r0, [sp, #40]                   /* spill */
+    subs.w r0, r0, #1                   /* control */
+    str lr, [lr, #16]                   /* clear sliced.duo:51 */
+    orr.w lr, lr, lr                    /* clear */
+    str r5, [lr, #16]                   /* memory */
     str lr, [lr, #24]                   /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r5, [lr, #24]                   /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #28]                   /* spill */
-    subs.w r5, r5, #1                   /* control */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #148]                  /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r1, #156]                  /* memory */
+    str r6, [lr, #24]                   /* memory */
     str lr, [lr, #4]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r3, [lr, #4]                    /* memory */
+    str r4, [lr, #4]                    /* memory */
     str lr, [lr, #12]                   /* clear */
-    str r4, [lr, #12]                   /* memory */
+    str r3, [lr, #12]                   /* memory */
     str lr, [lr, #20]                   /* clear */
-    str r6, [lr, #20]                   /* memory */
+    str r7, [lr, #20]                   /* memory */
     str lr, [lr, #28]                   /* clear */
-    str r7, [lr, #28]                   /* memory */
-    mov lr, r5                          /* spill */
-    mov r1, r0                          /* spill */
+    str r8, [lr, #28]                   /* memory */
+    add.w lr, lr, #32                   /* control sliced.duo:48 */
+    mov r2, lr                          /* spill */
+    mov lr, r0                          /* spill */
     mov r0, r2                          /* spill */
     bne.w .Lduo_chacha20_block_3        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_chacha20.duo:12 */
+    str lr, [sp, #0]                    /* clear duo_chacha20.duo:13 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
@@ -1137,7 +1018,10 @@ duo_chacha20_block:
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
-    add.w r12, sp, #44                  /* control */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
     mov.w lr, #4                        /* control */
 .Lduo_chacha20_block_leave:
     str lr, [r12, #0]                   /* clear */
@@ -1175,7 +1059,7 @@ duo_chacha20_block:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #300                  /* control */
+    add.w sp, sp, #312                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1183,15 +1067,15 @@ duo_chacha20_block:
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 235 modelled cycles, 40 stack bytes, 232 code bytes
- * 174 instructions run: 64 memory, 51 clear, 32 logic, 23 control, 4 spill
+ * 222 modelled cycles, 40 stack bytes, 222 code bytes
+ * 165 instructions run: 64 memory, 46 clear, 32 logic, 23 control
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:17 */
+    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:18 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -1203,10 +1087,9 @@ duo_chacha20_xor_block:
     orr.w r12, lr, lr                   /* clear */
     mov.w r3, #4                        /* control */
 .Lduo_chacha20_xor_block_1:
-    ldr r12, [sp, #0]                   /* clear duo_chacha20.duo:21 */
+    ldr r12, [sp, #0]                   /* clear duo_chacha20.duo:22 */
     ldr r12, [r2, #0]                   /* memory */
     ldr r4, [r1, #0]                    /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r2, #8]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
@@ -1226,28 +1109,26 @@ duo_chacha20_xor_block:
 duo_reveal.0:
     eor.w r4, r4, r11
     str r4, [r0, #0]                    /* memory */
-    add.w lr, r2, #32                   /* control duo_chacha20.duo:20 */
-    ldr r4, [r2, #12]                   /* memory duo_chacha20.duo:21 */
+    add.w r1, r1, #16                   /* control duo_chacha20.duo:21 */
+    ldr r4, [r2, #12]                   /* memory duo_chacha20.duo:22 */
     ldr r8, [r2, #20]                   /* memory */
     ldr r10, [r2, #28]                  /* memory */
 duo_reveal.1:
-    eor.w r2, r5, r4
-    str r2, [r0, #4]                    /* memory */
+    eor.w r4, r5, r4
+    str r4, [r0, #4]                    /* memory */
 duo_reveal.2:
-    eor.w r2, r6, r8
-    str r2, [r0, #8]                    /* memory */
+    eor.w r4, r6, r8
+    str r4, [r0, #8]                    /* memory */
 duo_reveal.3:
-    eor.w r2, r7, r10
-    str r2, [r0, #12]                   /* memory */
-    add.w r1, r1, #16                   /* control duo_chacha20.duo:20 */
+    eor.w r4, r7, r10
+    str r4, [r0, #12]                   /* memory */
+    add.w r2, r2, #32                   /* control duo_chacha20.duo:21 */
     add.w r0, r0, #16                   /* control */
     subs.w r3, r3, #1                   /* control */
-    mov r2, lr                          /* spill */
     bne.w .Lduo_chacha20_xor_block_1    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_chacha20.duo:17 */
-    orr.w r2, lr, lr                    /* clear */
+    str lr, [sp, #0]                    /* clear duo_chacha20.duo:18 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -1263,33 +1144,2847 @@ duo_reveal.3:
     nop                                 /* clear */
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
 
+    .section .text.duo_transpose_in_place.6, "ax", %progbits
+    .balign 4
+    .type duo_transpose_in_place.6, %function
+duo_transpose_in_place.6:
+    mov.w r1, #8                        /* control */
+    mov r2, r0                          /* spill */
+.Lduo_transpose_in_place.6_1:
+    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:28 */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #8]                    /* memory */
+    ldr r6, [r0, #12]                   /* memory */
+    eor.w r12, r4, r3, lsr #1           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x55555555
+    eor.w r3, r3, r12, lsl #1           /* <std>/slicing.duo:16 */
+    eor.w r4, r4, r12
+    eor.w r12, r6, r5, lsr #1           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x55555555
+    eor.w r5, r5, r12, lsl #1           /* <std>/slicing.duo:16 */
+    eor.w r6, r6, r12
+    eor.w r12, r5, r3, lsr #2           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x33333333
+    eor.w r3, r3, r12, lsl #2           /* <std>/slicing.duo:16 */
+    eor.w r5, r5, r12
+    eor.w r12, r6, r4, lsr #2           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x33333333
+    eor.w r4, r4, r12, lsl #2           /* <std>/slicing.duo:16 */
+    eor.w r6, r6, r12
+    str r3, [r0, #0]                    /* memory <std>/slicing.duo:44 */
+    str r4, [r0, #4]                    /* memory */
+    str r5, [r0, #8]                    /* memory */
+    str r6, [r0, #12]                   /* memory */
+    add.w r0, r0, #16                   /* control <std>/slicing.duo:43 */
+    subs.w r1, r1, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.6_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w r0, #8                        /* control */
+    mov r1, r2                          /* spill */
+    movw r3, #0xffff                    /* control */
+.Lduo_transpose_in_place.6_2:
+    ldr r4, [r2, #0]                    /* memory <std>/slicing.duo:47 */
+    ldr r5, [r2, #32]                   /* memory */
+    ldr r6, [r2, #64]                   /* memory */
+    ldr r7, [r2, #96]                   /* memory */
+    eor.w r12, r5, r4, lsr #8           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0xff00ff
+    eor.w r4, r4, r12, lsl #8           /* <std>/slicing.duo:16 */
+    eor.w r5, r5, r12
+    eor.w r12, r7, r6, lsr #8           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0xff00ff
+    eor.w r6, r6, r12, lsl #8           /* <std>/slicing.duo:16 */
+    eor.w r7, r7, r12
+    eor.w r12, r6, r4, lsr #16          /* <std>/slicing.duo:15 */
+    and.w r12, r12, r3
+    eor.w r4, r4, r12, lsl #16          /* <std>/slicing.duo:16 */
+    eor.w r6, r6, r12
+    eor.w r12, r7, r5, lsr #16          /* <std>/slicing.duo:15 */
+    and.w r12, r12, r3
+    eor.w r5, r5, r12, lsl #16          /* <std>/slicing.duo:16 */
+    eor.w r7, r7, r12
+    str r4, [r2, #0]                    /* memory <std>/slicing.duo:47 */
+    str r5, [r2, #32]                   /* memory */
+    str r6, [r2, #64]                   /* memory */
+    str r7, [r2, #96]                   /* memory */
+    add.w r2, r2, #4                    /* control <std>/slicing.duo:46 */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.6_2  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w r0, #4                        /* control */
+.Lduo_transpose_in_place.6_3:
+    ldr r2, [r1, #0]                    /* memory <std>/slicing.duo:51 */
+    ldr r3, [r1, #16]                   /* memory */
+    ldr r4, [r1, #4]                    /* memory */
+    ldr r5, [r1, #20]                   /* memory */
+    ldr r6, [r1, #8]                    /* memory */
+    ldr r7, [r1, #24]                   /* memory */
+    eor.w r12, r3, r2, lsr #4           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r2, r2, r12, lsl #4           /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r12
+    str r2, [r1, #0]                    /* memory <std>/slicing.duo:51 */
+    str r3, [r1, #16]                   /* memory */
+    eor.w r2, r5, r4, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r3, r4, r2, lsl #4            /* <std>/slicing.duo:16 */
+    eor.w r2, r5, r2
+    str r3, [r1, #4]                    /* memory <std>/slicing.duo:51 */
+    str r2, [r1, #20]                   /* memory */
+    eor.w r2, r7, r6, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r3, r6, r2, lsl #4            /* <std>/slicing.duo:16 */
+    eor.w r2, r7, r2
+    str r3, [r1, #8]                    /* memory <std>/slicing.duo:51 */
+    str r2, [r1, #24]                   /* memory */
+    subs.w r0, r0, #1                   /* control */
+    ldr r2, [r1, #12]                   /* memory */
+    ldr r3, [r1, #28]                   /* memory */
+    eor.w r4, r3, r2, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r4, r4, #0xf0f0f0f
+    eor.w r2, r2, r4, lsl #4            /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r4
+    str r2, [r1, #12]                   /* memory <std>/slicing.duo:51 */
+    str r3, [r1, #28]                   /* memory */
+    add.w r1, r1, #32                   /* control <std>/slicing.duo:49 */
+    bne.w .Lduo_transpose_in_place.6_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
+
+    .section .text.duo_spread.7, "ax", %progbits
+    .balign 4
+    .type duo_spread.7, %function
+duo_spread.7:
+    ldr r2, [r0, #0]                    /* memory bitsliced.duo:35 */
+    ldr r3, [r0, #4]                    /* memory */
+    ldr r12, [r0, #8]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r0, #20]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #24]                   /* memory */
+    ldr r8, [r0, #28]                   /* memory */
+    eor.w r0, r12, r2, lsr #8
+    and.w r0, r0, #0xff00ff
+    eor.w r2, r2, r0, lsl #8
+    eor.w r0, r12, r0
+    eor.w r12, r4, r3, lsr #8
+    and.w r12, r12, #0xff00ff
+    eor.w r3, r3, r12, lsl #8
+    eor.w r4, r4, r12
+    eor.w r12, r7, r5, lsr #8
+    and.w r12, r12, #0xff00ff
+    eor.w r5, r5, r12, lsl #8
+    eor.w r7, r7, r12
+    eor.w r12, r8, r6, lsr #8
+    and.w r12, r12, #0xff00ff
+    eor.w r6, r6, r12, lsl #8
+    eor.w r8, r8, r12
+    eor.w r12, r5, r2, lsr #16
+    movw r9, #0xffff                    /* control */
+    and.w r12, r12, r9
+    eor.w r2, r2, r12, lsl #16
+    eor.w r5, r5, r12
+    eor.w r12, r6, r3, lsr #16
+    and.w r12, r12, r9
+    eor.w r3, r3, r12, lsl #16
+    eor.w r6, r6, r12
+    eor.w r12, r7, r0, lsr #16
+    and.w r12, r12, r9
+    eor.w r0, r0, r12, lsl #16
+    eor.w r7, r7, r12
+    eor.w r12, r8, r4, lsr #16
+    and.w r9, r12, r9
+    eor.w r4, r4, r9, lsl #16
+    eor.w r8, r8, r9
+    str r2, [sp, #4]                    /* memory */
+    str r3, [sp, #8]                    /* memory */
+    str r0, [sp, #12]                   /* memory */
+    str r4, [sp, #16]                   /* memory */
+    str r5, [sp, #20]                   /* memory */
+    str r6, [sp, #24]                   /* memory */
+    str r7, [sp, #28]                   /* memory */
+    str r8, [sp, #32]                   /* memory */
+    mov.w r0, #4                        /* control */
+    add.w r2, sp, #4                    /* control */
+.Lduo_spread.7_1:
+    ldr r3, [r2, #0]                    /* memory bitsliced.duo:36 */
+    ldr r4, [r2, #4]                    /* memory */
+    and.w r5, r3, #0xf0f0f0f
+    and.w r6, r4, #0xf0f0f0f
+    and.w r3, r3, #0xf0f0f0f0
+    and.w r4, r4, #0xf0f0f0f0
+    eor.w r5, r5, r5, lsl #4
+    eor.w r6, r6, r6, lsl #4
+    and.w r7, r5, #0x33333333
+    and.w r8, r6, #0x33333333
+    and.w r5, r5, #0xcccccccc
+    and.w r6, r6, #0xcccccccc
+    eor.w r7, r7, r7, lsl #2
+    eor.w r8, r8, r8, lsl #2
+    and.w r9, r7, #0x55555555
+    and.w r12, r8, #0x55555555
+    and.w r7, r7, #0xaaaaaaaa
+    and.w r8, r8, #0xaaaaaaaa
+    eor.w r9, r9, r9, lsl #1
+    str r9, [r1, #0]                    /* memory */
+    eor.w r9, r12, r12, lsl #1
+    str r9, [r1, #4]                    /* memory */
+    eor.w r7, r7, r7, lsr #1
+    str r7, [r1, #8]                    /* memory */
+    eor.w r7, r8, r8, lsr #1
+    eor.w r5, r5, r5, lsr #2
+    str r7, [r1, #12]                   /* memory */
+    eor.w r6, r6, r6, lsr #2
+    and.w r7, r5, #0x55555555
+    and.w r8, r6, #0x55555555
+    and.w r5, r5, #0xaaaaaaaa
+    and.w r6, r6, #0xaaaaaaaa
+    eor.w r7, r7, r7, lsl #1
+    str r7, [r1, #16]                   /* memory */
+    eor.w r7, r8, r8, lsl #1
+    str r7, [r1, #20]                   /* memory */
+    eor.w r5, r5, r5, lsr #1
+    str r5, [r1, #24]                   /* memory */
+    eor.w r5, r6, r6, lsr #1
+    str r5, [r1, #28]                   /* memory */
+    eor.w r3, r3, r3, lsr #4
+    eor.w r4, r4, r4, lsr #4
+    and.w r5, r3, #0x33333333
+    and.w r6, r4, #0x33333333
+    and.w r3, r3, #0xcccccccc
+    and.w r4, r4, #0xcccccccc
+    eor.w r5, r5, r5, lsl #2
+    eor.w r6, r6, r6, lsl #2
+    and.w r7, r5, #0x55555555
+    and.w r8, r6, #0x55555555
+    and.w r5, r5, #0xaaaaaaaa
+    and.w r6, r6, #0xaaaaaaaa
+    eor.w r7, r7, r7, lsl #1
+    str r7, [r1, #32]                   /* memory */
+    eor.w r7, r8, r8, lsl #1
+    str r7, [r1, #36]                   /* memory */
+    eor.w r5, r5, r5, lsr #1
+    str r5, [r1, #40]                   /* memory */
+    eor.w r5, r6, r6, lsr #1
+    str r5, [r1, #44]                   /* memory */
+    eor.w r3, r3, r3, lsr #2
+    eor.w r4, r4, r4, lsr #2
+    and.w r5, r3, #0x55555555
+    and.w r6, r4, #0x55555555
+    and.w r3, r3, #0xaaaaaaaa
+    and.w r4, r4, #0xaaaaaaaa
+    eor.w r5, r5, r5, lsl #1
+    str r5, [r1, #48]                   /* memory */
+    eor.w r5, r6, r6, lsl #1
+    str r5, [r1, #52]                   /* memory */
+    eor.w r3, r3, r3, lsr #1
+    str r3, [r1, #56]                   /* memory */
+    eor.w r3, r4, r4, lsr #1
+    str r3, [r1, #60]                   /* memory */
+    add.w r2, r2, #8                    /* control */
+    add.w r1, r1, #64                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_spread.7_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_spread.7, . - duo_spread.7
+
+    .section .text.duo_spread.8, "ax", %progbits
+    .balign 4
+    .type duo_spread.8, %function
+duo_spread.8:
+    ldr r2, [r0, #0]                    /* memory bitsliced.duo:35 */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #8]                    /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #16]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r0, #24]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #20]                   /* memory */
+    ldr r8, [r0, #28]                   /* memory */
+    eor.w r0, r3, r2, lsr #8
+    and.w r0, r0, #0xff00ff
+    eor.w r2, r2, r0, lsl #8
+    eor.w r0, r3, r0
+    eor.w r3, r6, r5, lsr #8
+    eor.w r9, r4, r12, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r12, r12, r9, lsl #8
+    eor.w r4, r4, r9
+    and.w r3, r3, #0xff00ff
+    eor.w r5, r5, r3, lsl #8
+    eor.w r3, r6, r3
+    eor.w r6, r5, r2, lsr #16
+    eor.w r9, r8, r7, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r7, r7, r9, lsl #8
+    eor.w r8, r8, r9
+    movw r9, #0xffff                    /* control */
+    and.w r6, r6, r9
+    eor.w r2, r2, r6, lsl #16
+    eor.w r5, r5, r6
+    eor.w r6, r3, r0, lsr #16
+    eor.w r10, r7, r12, lsr #16
+    and.w r10, r10, r9
+    eor.w r12, r12, r10, lsl #16
+    eor.w r7, r7, r10
+    and.w r6, r6, r9
+    eor.w r0, r0, r6, lsl #16
+    eor.w r3, r3, r6
+    str r2, [sp, #4]                    /* memory */
+    str r0, [sp, #12]                   /* memory */
+    str r5, [sp, #20]                   /* memory */
+    str r3, [sp, #28]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r8, r4, lsr #16
+    and.w r0, r0, r9
+    eor.w r2, r4, r0, lsl #16
+    eor.w r0, r8, r0
+    str r12, [sp, #8]                   /* memory */
+    str r2, [sp, #16]                   /* memory */
+    str r7, [sp, #24]                   /* memory */
+    str r0, [sp, #32]                   /* memory */
+    mov.w r0, #4                        /* control */
+    add.w r2, sp, #4                    /* control */
+.Lduo_spread.8_1:
+    orr.w r3, lr, lr                    /* clear bitsliced.duo:36 */
+    ldr r3, [r2, #0]                    /* memory */
+    and.w r4, r3, #0xf0f0f0f
+    and.w r3, r3, #0xf0f0f0f0
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r4, r4, lsl #4
+    and.w r5, r4, #0x33333333
+    and.w r4, r4, #0xcccccccc
+    eor.w r5, r5, r5, lsl #2
+    and.w r6, r5, #0x55555555
+    and.w r5, r5, #0xaaaaaaaa
+    eor.w r6, r6, r6, lsl #1
+    str r6, [r1, #0]                    /* memory */
+    eor.w r5, r5, r5, lsr #1
+    str r5, [r1, #8]                    /* memory */
+    eor.w r4, r4, r4, lsr #2
+    and.w r5, r4, #0x55555555
+    and.w r4, r4, #0xaaaaaaaa
+    eor.w r5, r5, r5, lsl #1
+    str r5, [r1, #16]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r2, #4]                    /* memory */
+    and.w r7, r5, #0xf0f0f0f
+    and.w r5, r5, #0xf0f0f0f0
+    eor.w r7, r7, r7, lsl #4
+    and.w r8, r7, #0x33333333
+    and.w r6, r7, #0xcccccccc
+    eor.w r7, r8, r8, lsl #2
+    and.w r8, r7, #0x55555555
+    and.w r7, r7, #0xaaaaaaaa
+    eor.w r8, r8, r8, lsl #1
+    str r8, [r1, #4]                    /* memory */
+    eor.w r7, r7, r7, lsr #1
+    str r7, [r1, #12]                   /* memory */
+    eor.w r6, r6, r6, lsr #2
+    and.w r7, r6, #0x55555555
+    and.w r6, r6, #0xaaaaaaaa
+    eor.w r7, r7, r7, lsl #1
+    str r7, [r1, #20]                   /* memory */
+    eor.w r4, r4, r4, lsr #1
+    str r4, [r1, #24]                   /* memory */
+    eor.w r3, r3, r3, lsr #4
+    and.w r4, r3, #0x33333333
+    eor.w r6, r6, r6, lsr #1
+    eor.w r5, r5, r5, lsr #4
+    and.w r7, r5, #0x33333333
+    and.w r5, r5, #0xcccccccc
+    eor.w r7, r7, r7, lsl #2
+    and.w r8, r7, #0x55555555
+    and.w r7, r7, #0xaaaaaaaa
+    eor.w r5, r5, r5, lsr #2
+    eor.w r4, r4, r4, lsl #2
+    and.w r3, r3, #0xcccccccc
+    and.w r9, r4, #0x55555555
+    and.w r4, r4, #0xaaaaaaaa
+    eor.w r9, r9, r9, lsl #1
+    str r9, [r1, #32]                   /* memory */
+    str r6, [r1, #28]                   /* memory */
+    eor.w r4, r4, r4, lsr #1
+    eor.w r6, r8, r8, lsl #1
+    str r6, [r1, #36]                   /* memory */
+    str r4, [r1, #40]                   /* memory */
+    eor.w r3, r3, r3, lsr #2
+    and.w r4, r3, #0x55555555
+    eor.w r6, r7, r7, lsr #1
+    and.w r7, r5, #0x55555555
+    and.w r5, r5, #0xaaaaaaaa
+    eor.w r5, r5, r5, lsr #1
+    eor.w r4, r4, r4, lsl #1
+    and.w r3, r3, #0xaaaaaaaa
+    str r4, [r1, #48]                   /* memory */
+    str r6, [r1, #44]                   /* memory */
+    eor.w r3, r3, r3, lsr #1
+    eor.w r6, r7, r7, lsl #1
+    str r3, [r1, #56]                   /* memory */
+    str r6, [r1, #52]                   /* memory */
+    add.w r2, r2, #8                    /* control */
+    orr.w lr, lr, lr                    /* clear */
+    str r5, [r1, #60]                   /* memory */
+    add.w r1, r1, #64                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_spread.8_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_spread.8, . - duo_spread.8
+
+    .section .text.duo_mask_row.9, "ax", %progbits
+    .balign 4
+    .type duo_mask_row.9, %function
+duo_mask_row.9:
+    orr.w r3, lr, lr                    /* clear bitsliced.duo:44 */
+    ldr r3, [r0, #0]                    /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #8]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #12]                   /* memory */
+    mov.w r0, #8                        /* control */
+.Lduo_mask_row.9_1:
+    orr.w r6, lr, lr                    /* clear bitsliced.duo:45 */
+    ldr r6, [r1, #0]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r1, #4]                    /* memory */
+    str r3, [r2, #4]                    /* memory */
+    eor.w r6, r3, r6
+    ldr r8, [r1, #8]                    /* memory */
+    str r6, [r2, #0]                    /* memory */
+    eor.w r6, r12, r7
+    ldr r7, [r1, #12]                   /* memory */
+    str r6, [r2, #8]                    /* memory */
+    eor.w r6, r4, r8
+    eor.w r7, r5, r7
+    str r12, [r2, #12]                  /* memory */
+    str r6, [r2, #16]                   /* memory */
+    str r4, [r2, #20]                   /* memory */
+    str r7, [r2, #24]                   /* memory */
+    add.w r1, r1, #16                   /* control */
+    str r5, [r2, #28]                   /* memory */
+    add.w r2, r2, #32                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_mask_row.9_1            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_mask_row.9, . - duo_mask_row.9
+
+    .section .text.duo_refresh_row.10, "ax", %progbits
+    .balign 4
+    .type duo_refresh_row.10, %function
+duo_refresh_row.10:
+    mov.w r2, #8                        /* control */
+.Lduo_refresh_row.10_1:
+    orr.w r3, lr, lr                    /* clear bitsliced.duo:40 */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r4, [r1, #0]                    /* memory */
+    ldr r5, [r0, #4]                    /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r0, #8]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r1, #4]                    /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #12]                   /* memory */
+    ldr r9, [r0, #16]                   /* memory */
+    ldr r10, [r1, #8]                   /* memory */
+    ldr r12, [r0, #20]                  /* memory */
+    eor.w r3, r3, r4
+    eor.w r6, r6, r7
+    eor.w r4, r5, r4
+    eor.w r5, r8, r7
+    eor.w r7, r9, r10
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r9, [r1, #12]                   /* memory */
+    str r3, [r0, #0]                    /* memory */
+    eor.w r3, r8, r9
+    eor.w r8, r12, r10
+    ldr r10, [r0, #28]                  /* memory */
+    str r6, [r0, #8]                    /* memory */
+    eor.w r6, r10, r9
+    str r4, [r0, #4]                    /* memory */
+    str r5, [r0, #12]                   /* memory */
+    str r7, [r0, #16]                   /* memory */
+    str r3, [r0, #24]                   /* memory */
+    add.w r1, r1, #16                   /* control */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [r0, #20]                   /* memory */
+    str r6, [r0, #28]                   /* memory */
+    add.w r0, r0, #32                   /* control */
+    subs.w r2, r2, #1                   /* control */
+    bne.w .Lduo_refresh_row.10_1        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_refresh_row.10, . - duo_refresh_row.10
+
+    .section .text.duo_step.11, "ax", %progbits
+    .balign 4
+    .type duo_step.11, %function
+duo_step.11:
+    ldr r4, [r0, #0]                    /* memory bitsliced.duo:16 */
+    ldr r5, [r1, #0]                    /* memory */
+    ldr r6, [r0, #4]                    /* memory */
+    ldr r7, [r1, #260]                  /* memory bitsliced.duo:21 */
+    ldr r8, [r1, #4]                    /* memory bitsliced.duo:16 */
+    str r8, [r2, #4]                    /* memory bitsliced.duo:17 */
+    eor.w r9, r5, r6                    /* bitsliced.duo:16 */
+    orr.w r9, r4, r9
+    and.w r10, r8, r4
+    eor.w r9, r10, r9
+    eor.w r7, r8, r7                    /* bitsliced.duo:21 */
+    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
+    eor.w r12, r4, r6
+    eor.w r5, r6, r8
+    and.w r5, r6, r5
+    and.w r8, r3, #31                   /* control bitsliced.duo:20 */
+    bic.w r4, r4, r6                    /* bitsliced.duo:16 */
+    add.w r6, r2, r8, lsl #3            /* control bitsliced.duo:21 */
+    ldr r8, [r1, #256]                  /* memory */
+    ldr r10, [r1, #8]                   /* memory bitsliced.duo:16 */
+    str r7, [r6, #260]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r7, [r1, #12]                   /* memory */
+    str r7, [r2, #12]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r12, r8                   /* bitsliced.duo:21 */
+    eor.w r9, r5, r9                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r9
+    ldr r9, [r0, #8]                    /* memory */
+    str r12, [r2, #0]                   /* memory bitsliced.duo:17 */
+    eor.w r12, r5, r10                  /* bitsliced.duo:16 */
+    orr.w r12, r12, r9
+    and.w r11, r7, r9
+    eor.w r11, r11, r12
+    ldr r12, [r1, #268]                 /* memory bitsliced.duo:21 */
+    str r8, [r6, #256]                  /* memory */
+    eor.w r8, r7, r12
+    eor.w r9, r9, r10                   /* bitsliced.duo:16 */
+    ldr r12, [r0, #20]                  /* memory */
+    ldr r10, [r1, #264]                 /* memory bitsliced.duo:21 */
+    str r8, [r6, #268]                  /* memory */
+    bic.w r8, r9, r4                    /* bitsliced.duo:16 */
+    eor.w r9, r9, r4
+    eor.w r5, r5, r7
+    and.w r4, r5, r4
+    eor.w r4, r4, r8
+    eor.w r5, r10, r9                   /* bitsliced.duo:21 */
+    ldr r8, [r1, #16]                   /* memory bitsliced.duo:16 */
+    ldr r10, [r0, #16]                  /* memory */
+    str r9, [r2, #8]                    /* memory bitsliced.duo:17 */
+    eor.w r7, r11, r12                  /* bitsliced.duo:16 */
+    ldr r9, [r1, #20]                   /* memory */
+    str r5, [r6, #264]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r10, r8                   /* bitsliced.duo:16 */
+    eor.w r4, r4, r7
+    ldr r7, [r1, #276]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #28]                  /* memory bitsliced.duo:16 */
+    str r9, [r2, #20]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r12                   /* bitsliced.duo:16 */
+    orr.w r8, r10, r8
+    and.w r10, r10, r9
+    eor.w r8, r8, r10
+    eor.w r7, r7, r9                    /* bitsliced.duo:21 */
+    eor.w r9, r9, r12                   /* bitsliced.duo:16 */
+    ldr r12, [r1, #272]                 /* memory bitsliced.duo:21 */
+    str r7, [r6, #276]                  /* memory */
+    eor.w r7, r4, r5                    /* bitsliced.duo:16 */
+    bic.w r5, r5, r4
+    and.w r4, r4, r9
+    ldr r9, [r0, #24]                   /* memory */
+    str r7, [r2, #16]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r12                   /* bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    ldr r5, [r1, #24]                   /* memory */
+    ldr r12, [r1, #284]                 /* memory bitsliced.duo:21 */
+    str r7, [r6, #272]                  /* memory */
+    eor.w r7, r5, r9                    /* bitsliced.duo:16 */
+    eor.w r8, r11, r8
+    eor.w r4, r4, r8
+    ldr r8, [r1, #28]                   /* memory */
+    ldr r10, [r1, #280]                 /* memory bitsliced.duo:21 */
+    str r8, [r2, #28]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r11                   /* bitsliced.duo:16 */
+    orr.w r5, r9, r5
+    and.w r9, r9, r8
+    eor.w r5, r5, r9
+    eor.w r9, r12, r8                   /* bitsliced.duo:21 */
+    eor.w r8, r8, r11                   /* bitsliced.duo:16 */
+    and.w r8, r4, r8
+    ldr r12, [r0, #36]                  /* memory */
+    str r9, [r6, #284]                  /* memory bitsliced.duo:21 */
+    bic.w r9, r7, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r7
+    ldr r7, [r1, #32]                   /* memory */
+    ldr r11, [r0, #32]                  /* memory */
+    str r4, [r2, #24]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r10                   /* bitsliced.duo:21 */
+    eor.w r8, r9, r8                    /* bitsliced.duo:16 */
+    ldr r9, [r1, #36]                   /* memory */
+    ldr r10, [r1, #292]                 /* memory bitsliced.duo:21 */
+    str r4, [r6, #280]                  /* memory */
+    eor.w r4, r9, r10
+    ldr r10, [r0, #44]                  /* memory bitsliced.duo:16 */
+    str r4, [r6, #292]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r11, r7                   /* bitsliced.duo:16 */
+    eor.w r5, r5, r12
+    eor.w r7, r12, r7
+    orr.w r7, r7, r11
+    and.w r11, r11, r9
+    eor.w r7, r7, r11
+    eor.w r5, r5, r8
+    ldr r8, [r1, #288]                  /* memory bitsliced.duo:21 */
+    str r9, [r2, #36]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r12, r9                   /* bitsliced.duo:16 */
+    eor.w r12, r4, r5
+    bic.w r4, r4, r5
+    and.w r5, r5, r9
+    eor.w r4, r4, r5
+    eor.w r5, r12, r8                   /* bitsliced.duo:21 */
+    ldr r8, [r1, #40]                   /* memory bitsliced.duo:16 */
+    ldr r11, [r0, #40]                  /* memory */
+    str r5, [r6, #288]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r10, r7                   /* bitsliced.duo:16 */
+    eor.w r4, r4, r5
+    ldr r5, [r1, #44]                   /* memory */
+    ldr r9, [r1, #300]                  /* memory bitsliced.duo:21 */
+    str r12, [r2, #32]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r8, r11                   /* bitsliced.duo:16 */
+    ldr r12, [r0, #52]                  /* memory */
+    str r5, [r2, #44]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r5                    /* bitsliced.duo:21 */
+    eor.w r8, r8, r10                   /* bitsliced.duo:16 */
+    orr.w r8, r11, r8
+    and.w r11, r11, r5
+    eor.w r8, r8, r11
+    ldr r11, [r1, #296]                 /* memory bitsliced.duo:21 */
+    str r9, [r6, #300]                  /* memory */
+    eor.w r8, r8, r12                   /* bitsliced.duo:16 */
+    eor.w r5, r10, r5
+    eor.w r9, r7, r4
+    bic.w r7, r7, r4
+    and.w r4, r4, r5
+    ldr r5, [r1, #48]                   /* memory */
+    ldr r10, [r0, #48]                  /* memory */
+    str r9, [r2, #40]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r11                   /* bitsliced.duo:21 */
+    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
+    ldr r7, [r1, #52]                   /* memory */
+    ldr r11, [r1, #308]                 /* memory bitsliced.duo:21 */
+    str r9, [r6, #296]                  /* memory */
+    eor.w r9, r10, r5                   /* bitsliced.duo:16 */
+    eor.w r4, r8, r4
+    eor.w r5, r12, r5
+    orr.w r5, r5, r10
+    ldr r8, [r0, #60]                   /* memory */
+    str r7, [r2, #52]                   /* memory bitsliced.duo:17 */
+    and.w r10, r10, r7                  /* bitsliced.duo:16 */
+    eor.w r5, r5, r10
+    eor.w r10, r11, r7                  /* bitsliced.duo:21 */
+    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
+    ldr r12, [r1, #304]                 /* memory bitsliced.duo:21 */
+    ldr r11, [r1, #56]                  /* memory bitsliced.duo:16 */
+    str r10, [r6, #308]                 /* memory bitsliced.duo:21 */
+    and.w r7, r4, r7                    /* bitsliced.duo:16 */
+    bic.w r10, r9, r4
+    eor.w r4, r9, r4
+    ldr r9, [r0, #56]                   /* memory */
+    str r4, [r2, #48]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r12                   /* bitsliced.duo:21 */
+    eor.w r7, r10, r7                   /* bitsliced.duo:16 */
+    ldr r10, [r1, #60]                  /* memory */
+    ldr r12, [r1, #316]                 /* memory bitsliced.duo:21 */
+    str r4, [r6, #304]                  /* memory */
+    eor.w r4, r12, r10
+    ldr r12, [r0, #68]                  /* memory bitsliced.duo:16 */
+    str r4, [r6, #316]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r11, r8                   /* bitsliced.duo:16 */
+    orr.w r4, r9, r4
+    eor.w r5, r5, r8
+    eor.w r11, r9, r11
+    eor.w r5, r5, r7
+    eor.w r7, r5, r11
+    eor.w r8, r10, r8
+    and.w r8, r5, r8
+    bic.w r5, r11, r5
+    ldr r11, [r1, #312]                 /* memory bitsliced.duo:21 */
+    str r7, [r2, #56]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r11                   /* bitsliced.duo:21 */
+    and.w r9, r9, r10                   /* bitsliced.duo:16 */
+    ldr r11, [r0, #64]                  /* memory */
+    str r7, [r6, #312]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
+    ldr r7, [r1, #64]                   /* memory */
+    ldr r9, [r1, #324]                  /* memory bitsliced.duo:21 */
+    str r10, [r2, #60]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r12                   /* bitsliced.duo:16 */
+    eor.w r10, r11, r7
+    eor.w r5, r5, r8
+    eor.w r4, r4, r5
+    ldr r5, [r1, #68]                   /* memory */
+    ldr r8, [r1, #320]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #68]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
+    orr.w r7, r11, r7
+    and.w r11, r11, r5
+    eor.w r7, r7, r11
+    eor.w r9, r9, r5                    /* bitsliced.duo:21 */
+    eor.w r5, r5, r12                   /* bitsliced.duo:16 */
+    ldr r12, [r0, #76]                  /* memory */
+    str r9, [r6, #324]                  /* memory bitsliced.duo:21 */
+    and.w r5, r4, r5                    /* bitsliced.duo:16 */
+    bic.w r9, r10, r4
+    eor.w r4, r10, r4
+    ldr r10, [r1, #72]                  /* memory */
+    str r4, [r2, #64]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r8                    /* bitsliced.duo:21 */
+    eor.w r5, r9, r5                    /* bitsliced.duo:16 */
+    ldr r8, [r0, #72]                   /* memory */
+    ldr r9, [r1, #76]                   /* memory */
+    str r4, [r6, #320]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r10, r8                   /* bitsliced.duo:16 */
+    eor.w r7, r12, r7
+    eor.w r5, r5, r7
+    ldr r7, [r1, #332]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #84]                  /* memory bitsliced.duo:16 */
+    str r9, [r2, #76]                   /* memory bitsliced.duo:17 */
+    eor.w r10, r10, r12                 /* bitsliced.duo:16 */
+    orr.w r10, r8, r10
+    and.w r8, r8, r9
+    eor.w r8, r10, r8
+    eor.w r7, r7, r9                    /* bitsliced.duo:21 */
+    eor.w r9, r9, r12                   /* bitsliced.duo:16 */
+    ldr r12, [r1, #328]                 /* memory bitsliced.duo:21 */
+    str r7, [r6, #332]                  /* memory */
+    eor.w r7, r5, r4                    /* bitsliced.duo:16 */
+    bic.w r4, r4, r5
+    and.w r5, r5, r9
+    ldr r9, [r0, #80]                   /* memory */
+    str r7, [r2, #72]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r12                   /* bitsliced.duo:21 */
+    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
+    ldr r5, [r1, #80]                   /* memory */
+    ldr r12, [r1, #340]                 /* memory bitsliced.duo:21 */
+    str r7, [r6, #328]                  /* memory */
+    eor.w r7, r5, r9                    /* bitsliced.duo:16 */
+    eor.w r8, r11, r8
+    eor.w r4, r4, r8
+    ldr r8, [r1, #84]                   /* memory */
+    ldr r10, [r1, #336]                 /* memory bitsliced.duo:21 */
+    str r8, [r2, #84]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r11                   /* bitsliced.duo:16 */
+    orr.w r5, r9, r5
+    and.w r9, r9, r8
+    eor.w r5, r5, r9
+    eor.w r9, r12, r8                   /* bitsliced.duo:21 */
+    eor.w r8, r8, r11                   /* bitsliced.duo:16 */
+    and.w r8, r4, r8
+    ldr r12, [r0, #92]                  /* memory */
+    str r9, [r6, #340]                  /* memory bitsliced.duo:21 */
+    bic.w r9, r7, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r7
+    ldr r7, [r1, #88]                   /* memory */
+    ldr r11, [r0, #88]                  /* memory */
+    str r4, [r2, #80]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r10                   /* bitsliced.duo:21 */
+    eor.w r8, r9, r8                    /* bitsliced.duo:16 */
+    ldr r9, [r1, #92]                   /* memory */
+    ldr r10, [r1, #348]                 /* memory bitsliced.duo:21 */
+    str r4, [r6, #336]                  /* memory */
+    eor.w r4, r9, r10
+    ldr r10, [r0, #100]                 /* memory bitsliced.duo:16 */
+    str r4, [r6, #348]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r11, r7                   /* bitsliced.duo:16 */
+    eor.w r5, r5, r12
+    eor.w r7, r12, r7
+    orr.w r7, r7, r11
+    and.w r11, r11, r9
+    eor.w r7, r7, r11
+    eor.w r5, r5, r8
+    ldr r8, [r1, #344]                  /* memory bitsliced.duo:21 */
+    str r9, [r2, #92]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r12, r9                   /* bitsliced.duo:16 */
+    eor.w r12, r4, r5
+    bic.w r4, r4, r5
+    and.w r5, r5, r9
+    eor.w r4, r4, r5
+    eor.w r5, r12, r8                   /* bitsliced.duo:21 */
+    ldr r8, [r1, #96]                   /* memory bitsliced.duo:16 */
+    ldr r11, [r0, #96]                  /* memory */
+    str r5, [r6, #344]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r10, r7                   /* bitsliced.duo:16 */
+    eor.w r4, r4, r5
+    ldr r5, [r1, #100]                  /* memory */
+    ldr r9, [r1, #356]                  /* memory bitsliced.duo:21 */
+    str r12, [r2, #88]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r8, r11                   /* bitsliced.duo:16 */
+    ldr r12, [r0, #108]                 /* memory */
+    str r5, [r2, #100]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r5                    /* bitsliced.duo:21 */
+    eor.w r8, r8, r10                   /* bitsliced.duo:16 */
+    orr.w r8, r11, r8
+    and.w r11, r11, r5
+    eor.w r8, r8, r11
+    ldr r11, [r1, #352]                 /* memory bitsliced.duo:21 */
+    str r9, [r6, #356]                  /* memory */
+    eor.w r8, r8, r12                   /* bitsliced.duo:16 */
+    eor.w r5, r10, r5
+    eor.w r9, r7, r4
+    bic.w r7, r7, r4
+    and.w r4, r4, r5
+    ldr r5, [r1, #104]                  /* memory */
+    ldr r10, [r0, #104]                 /* memory */
+    str r9, [r2, #96]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r11                   /* bitsliced.duo:21 */
+    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
+    ldr r7, [r1, #108]                  /* memory */
+    ldr r11, [r1, #364]                 /* memory bitsliced.duo:21 */
+    str r9, [r6, #352]                  /* memory */
+    eor.w r9, r10, r5                   /* bitsliced.duo:16 */
+    eor.w r4, r8, r4
+    eor.w r5, r12, r5
+    orr.w r5, r5, r10
+    ldr r8, [r0, #116]                  /* memory */
+    str r7, [r2, #108]                  /* memory bitsliced.duo:17 */
+    and.w r10, r10, r7                  /* bitsliced.duo:16 */
+    eor.w r5, r5, r10
+    eor.w r10, r11, r7                  /* bitsliced.duo:21 */
+    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
+    ldr r12, [r1, #360]                 /* memory bitsliced.duo:21 */
+    ldr r11, [r1, #112]                 /* memory bitsliced.duo:16 */
+    str r10, [r6, #364]                 /* memory bitsliced.duo:21 */
+    and.w r7, r4, r7                    /* bitsliced.duo:16 */
+    bic.w r10, r9, r4
+    eor.w r4, r9, r4
+    ldr r9, [r0, #112]                  /* memory */
+    str r4, [r2, #104]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r12                   /* bitsliced.duo:21 */
+    eor.w r7, r10, r7                   /* bitsliced.duo:16 */
+    ldr r10, [r1, #116]                 /* memory */
+    ldr r12, [r1, #372]                 /* memory bitsliced.duo:21 */
+    str r4, [r6, #360]                  /* memory */
+    eor.w r4, r12, r10
+    ldr r12, [r0, #124]                 /* memory bitsliced.duo:16 */
+    str r4, [r6, #372]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r11, r8                   /* bitsliced.duo:16 */
+    orr.w r4, r9, r4
+    eor.w r5, r5, r8
+    eor.w r11, r9, r11
+    eor.w r5, r5, r7
+    eor.w r7, r5, r11
+    eor.w r8, r10, r8
+    and.w r8, r5, r8
+    bic.w r5, r11, r5
+    ldr r11, [r1, #368]                 /* memory bitsliced.duo:21 */
+    str r7, [r2, #112]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r11                   /* bitsliced.duo:21 */
+    and.w r9, r9, r10                   /* bitsliced.duo:16 */
+    ldr r11, [r0, #120]                 /* memory */
+    str r7, [r6, #368]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
+    ldr r7, [r1, #120]                  /* memory */
+    ldr r9, [r1, #380]                  /* memory bitsliced.duo:21 */
+    str r10, [r2, #116]                 /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r12                   /* bitsliced.duo:16 */
+    eor.w r10, r11, r7
+    eor.w r5, r5, r8
+    eor.w r4, r4, r5
+    ldr r5, [r1, #124]                  /* memory */
+    ldr r8, [r1, #376]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #124]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
+    orr.w r7, r11, r7
+    and.w r11, r11, r5
+    eor.w r7, r7, r11
+    eor.w r9, r9, r5                    /* bitsliced.duo:21 */
+    eor.w r5, r5, r12                   /* bitsliced.duo:16 */
+    ldr r12, [r0, #132]                 /* memory */
+    str r9, [r6, #380]                  /* memory bitsliced.duo:21 */
+    and.w r5, r4, r5                    /* bitsliced.duo:16 */
+    bic.w r9, r10, r4
+    eor.w r4, r10, r4
+    ldr r10, [r1, #128]                 /* memory */
+    str r4, [r2, #120]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r8                    /* bitsliced.duo:21 */
+    ldr r8, [r0, #128]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #388]                 /* memory bitsliced.duo:21 */
+    str r4, [r6, #376]                  /* memory */
+    eor.w r4, r12, r7                   /* bitsliced.duo:16 */
+    ldr r6, [r1, #132]                  /* memory */
+    ldr r7, [r1, #384]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #132]                  /* memory bitsliced.duo:17 */
+    eor.w r11, r11, r6                  /* bitsliced.duo:21 */
+    eor.w r5, r9, r5                    /* bitsliced.duo:16 */
+    eor.w r9, r8, r10
+    eor.w r4, r4, r5
+    eor.w r5, r12, r10
+    orr.w r5, r5, r8
+    and.w r8, r8, r6
+    eor.w r5, r5, r8
+    add.w r8, r3, #16                   /* control bitsliced.duo:20 */
+    and.w r10, r8, #31                  /* control */
+    add.w r8, r2, r10, lsl #3           /* control bitsliced.duo:21 */
+    eor.w r6, r6, r12                   /* bitsliced.duo:16 */
+    and.w r6, r4, r6
+    ldr r10, [r0, #140]                 /* memory */
+    str r11, [r8, #260]                 /* memory bitsliced.duo:21 */
+    bic.w r11, r9, r4                   /* bitsliced.duo:16 */
+    eor.w r4, r4, r9
+    ldr r9, [r1, #136]                  /* memory */
+    ldr r12, [r0, #136]                 /* memory */
+    str r4, [r2, #128]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r7                    /* bitsliced.duo:21 */
+    eor.w r6, r11, r6                   /* bitsliced.duo:16 */
+    ldr r7, [r1, #140]                  /* memory */
+    ldr r11, [r1, #396]                 /* memory bitsliced.duo:21 */
+    str r4, [r8, #256]                  /* memory */
+    eor.w r4, r7, r11
+    ldr r11, [r0, #148]                 /* memory bitsliced.duo:16 */
+    str r4, [r8, #268]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r12, r9                   /* bitsliced.duo:16 */
+    eor.w r5, r5, r10
+    eor.w r9, r10, r9
+    orr.w r9, r9, r12
+    and.w r12, r12, r7
+    eor.w r9, r9, r12
+    eor.w r5, r5, r6
+    bic.w r6, r4, r5
+    eor.w r4, r4, r5
+    eor.w r10, r10, r7
+    ldr r12, [r1, #392]                 /* memory bitsliced.duo:21 */
+    str r7, [r2, #140]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r4, r12                   /* bitsliced.duo:21 */
+    ldr r12, [r0, #144]                 /* memory bitsliced.duo:16 */
+    str r7, [r8, #264]                  /* memory bitsliced.duo:21 */
+    and.w r5, r10, r5                   /* bitsliced.duo:16 */
+    ldr r7, [r1, #144]                  /* memory */
+    ldr r10, [r1, #404]                 /* memory bitsliced.duo:21 */
+    str r4, [r2, #136]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r12, r7                   /* bitsliced.duo:16 */
+    eor.w r5, r6, r5
+    eor.w r6, r11, r7
+    eor.w r7, r11, r9
+    ldr r9, [r1, #148]                  /* memory */
+    str r9, [r2, #148]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r7                    /* bitsliced.duo:16 */
+    eor.w r7, r11, r9
+    and.w r7, r7, r5
+    eor.w r10, r10, r9                  /* bitsliced.duo:21 */
+    orr.w r6, r6, r12                   /* bitsliced.duo:16 */
+    and.w r9, r12, r9
+    eor.w r6, r6, r9
+    ldr r9, [r1, #400]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r0, #156]                 /* memory bitsliced.duo:16 */
+    str r10, [r8, #276]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r12, r6                   /* bitsliced.duo:16 */
+    bic.w r10, r4, r5
+    eor.w r4, r4, r5
+    ldr r5, [r1, #152]                  /* memory */
+    str r4, [r2, #144]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r9, r4                    /* bitsliced.duo:21 */
+    ldr r9, [r0, #152]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #156]                 /* memory */
+    str r4, [r8, #272]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r9, r5                    /* bitsliced.duo:16 */
+    eor.w r7, r10, r7
+    eor.w r6, r6, r7
+    ldr r7, [r1, #412]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r0, #164]                 /* memory bitsliced.duo:16 */
+    str r11, [r2, #156]                 /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r12                   /* bitsliced.duo:16 */
+    orr.w r5, r9, r5
+    and.w r9, r9, r11
+    eor.w r5, r5, r9
+    eor.w r7, r7, r11                   /* bitsliced.duo:21 */
+    eor.w r11, r11, r12                 /* bitsliced.duo:16 */
+    ldr r12, [r1, #408]                 /* memory bitsliced.duo:21 */
+    str r7, [r8, #284]                  /* memory */
+    eor.w r7, r6, r4                    /* bitsliced.duo:16 */
+    bic.w r4, r4, r6
+    and.w r6, r6, r11
+    ldr r11, [r0, #160]                 /* memory */
+    str r7, [r2, #152]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r12                   /* bitsliced.duo:21 */
+    ldr r9, [r1, #160]                  /* memory bitsliced.duo:16 */
+    ldr r12, [r1, #420]                 /* memory bitsliced.duo:21 */
+    str r7, [r8, #280]                  /* memory */
+    eor.w r7, r11, r9                   /* bitsliced.duo:16 */
+    eor.w r4, r4, r6
+    ldr r6, [r1, #164]                  /* memory */
+    ldr r8, [r1, #416]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #164]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r10                   /* bitsliced.duo:16 */
+    orr.w r9, r11, r9
+    eor.w r5, r5, r10
+    eor.w r4, r5, r4
+    eor.w r5, r10, r6
+    and.w r5, r5, r4
+    eor.w r10, r12, r6                  /* bitsliced.duo:21 */
+    and.w r6, r11, r6                   /* bitsliced.duo:16 */
+    eor.w r6, r9, r6
+    add.w r9, r3, #20                   /* control bitsliced.duo:20 */
+    and.w r11, r9, #31                  /* control */
+    add.w r12, r2, r11, lsl #3          /* control bitsliced.duo:21 */
+    ldr r9, [r0, #172]                  /* memory bitsliced.duo:16 */
+    str r10, [r12, #260]                /* memory bitsliced.duo:21 */
+    bic.w r10, r7, r4                   /* bitsliced.duo:16 */
+    eor.w r4, r7, r4
+    ldr r7, [r1, #168]                  /* memory */
+    ldr r11, [r0, #168]                 /* memory */
+    str r4, [r2, #160]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r8                    /* bitsliced.duo:21 */
+    eor.w r5, r10, r5                   /* bitsliced.duo:16 */
+    ldr r8, [r1, #172]                  /* memory */
+    ldr r10, [r1, #428]                 /* memory bitsliced.duo:21 */
+    str r4, [r12, #256]                 /* memory */
+    eor.w r4, r11, r7                   /* bitsliced.duo:16 */
+    eor.w r6, r6, r9
+    eor.w r7, r9, r7
+    eor.w r5, r6, r5
+    eor.w r6, r9, r8
+    and.w r6, r6, r5
+    eor.w r9, r10, r8                   /* bitsliced.duo:21 */
+    orr.w r7, r7, r11                   /* bitsliced.duo:16 */
+    and.w r10, r11, r8
+    eor.w r7, r7, r10
+    ldr r10, [r0, #180]                 /* memory */
+    ldr r11, [r1, #424]                 /* memory bitsliced.duo:21 */
+    str r8, [r2, #172]                  /* memory bitsliced.duo:17 */
+    str r9, [r12, #268]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r7, r10                   /* bitsliced.duo:16 */
+    eor.w r9, r5, r4
+    bic.w r4, r4, r5
+    ldr r5, [r0, #176]                  /* memory */
+    str r9, [r2, #168]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r11, r9                   /* bitsliced.duo:21 */
+    ldr r9, [r1, #176]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #436]                 /* memory bitsliced.duo:21 */
+    str r8, [r12, #264]                 /* memory */
+    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
+    ldr r6, [r1, #180]                  /* memory */
+    ldr r8, [r1, #432]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #180]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
+    eor.w r7, r5, r9
+    eor.w r11, r6, r11                  /* bitsliced.duo:21 */
+    eor.w r9, r10, r9                   /* bitsliced.duo:16 */
+    orr.w r9, r9, r5
+    and.w r5, r5, r6
+    eor.w r5, r9, r5
+    ldr r9, [r0, #188]                  /* memory */
+    str r11, [r12, #276]                /* memory bitsliced.duo:21 */
+    eor.w r5, r9, r5                    /* bitsliced.duo:16 */
+    eor.w r6, r6, r10
+    and.w r6, r4, r6
+    bic.w r11, r7, r4
+    eor.w r4, r4, r7
+    ldr r7, [r1, #184]                  /* memory */
+    ldr r10, [r0, #184]                 /* memory */
+    str r4, [r2, #176]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r8                    /* bitsliced.duo:21 */
+    eor.w r6, r11, r6                   /* bitsliced.duo:16 */
+    ldr r8, [r1, #188]                  /* memory */
+    ldr r11, [r1, #444]                 /* memory bitsliced.duo:21 */
+    str r4, [r12, #272]                 /* memory */
+    eor.w r4, r10, r7                   /* bitsliced.duo:16 */
+    eor.w r5, r5, r6
+    eor.w r6, r9, r7
+    orr.w r6, r6, r10
+    and.w r10, r10, r8
+    eor.w r6, r6, r10
+    eor.w r7, r11, r8                   /* bitsliced.duo:21 */
+    ldr r11, [r0, #196]                 /* memory bitsliced.duo:16 */
+    ldr r10, [r1, #440]                 /* memory bitsliced.duo:21 */
+    str r8, [r2, #188]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r9, r8                    /* bitsliced.duo:16 */
+    eor.w r9, r4, r5
+    bic.w r4, r4, r5
+    and.w r5, r5, r8
+    ldr r8, [r0, #192]                  /* memory */
+    str r7, [r12, #284]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
+    eor.w r5, r9, r10                   /* bitsliced.duo:21 */
+    ldr r7, [r1, #192]                  /* memory bitsliced.duo:16 */
+    ldr r10, [r1, #452]                 /* memory bitsliced.duo:21 */
+    str r9, [r2, #184]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r7, r8                    /* bitsliced.duo:16 */
+    str r5, [r12, #280]                 /* memory bitsliced.duo:21 */
+    eor.w r5, r11, r6                   /* bitsliced.duo:16 */
+    ldr r6, [r1, #196]                  /* memory */
+    ldr r12, [r1, #448]                 /* memory bitsliced.duo:21 */
+    str r6, [r2, #196]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
+    eor.w r5, r11, r7
+    orr.w r5, r5, r8
+    and.w r8, r8, r6
+    eor.w r5, r5, r8
+    eor.w r7, r10, r6                   /* bitsliced.duo:21 */
+    eor.w r6, r11, r6                   /* bitsliced.duo:16 */
+    and.w r6, r6, r4
+    add.w r8, r3, #24                   /* control bitsliced.duo:20 */
+    and.w r10, r8, #31                  /* control */
+    add.w r11, r2, r10, lsl #3          /* control bitsliced.duo:21 */
+    add.w r3, r3, #25                   /* control bitsliced.duo:20 */
+    and.w r3, r3, #31                   /* control */
+    bic.w r8, r9, r4                    /* bitsliced.duo:16 */
+    eor.w r6, r8, r6
+    add.w r8, r2, r3, lsl #3            /* control bitsliced.duo:21 */
+    ldr r3, [r0, #204]                  /* memory bitsliced.duo:16 */
+    ldr r10, [r1, #200]                 /* memory */
+    str r7, [r11, #260]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    ldr r7, [r0, #200]                  /* memory */
+    ldr r9, [r1, #460]                  /* memory bitsliced.duo:21 */
+    str r4, [r2, #192]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r12                   /* bitsliced.duo:21 */
+    ldr r12, [r1, #204]                 /* memory bitsliced.duo:16 */
+    str r4, [r11, #256]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r3, r5                    /* bitsliced.duo:16 */
+    ldr r5, [r1, #456]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #212]                 /* memory bitsliced.duo:16 */
+    str r12, [r2, #204]                 /* memory bitsliced.duo:17 */
+    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
+    eor.w r6, r7, r10
+    eor.w r9, r12, r9                   /* bitsliced.duo:21 */
+    eor.w r10, r3, r10                  /* bitsliced.duo:16 */
+    orr.w r10, r10, r7
+    and.w r7, r7, r12
+    eor.w r7, r10, r7
+    eor.w r7, r11, r7
+    eor.w r3, r12, r3
+    and.w r3, r4, r3
+    ldr r12, [r1, #208]                 /* memory */
+    str r9, [r8, #260]                  /* memory bitsliced.duo:21 */
+    bic.w r9, r6, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    ldr r6, [r0, #208]                  /* memory */
+    str r4, [r2, #200]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r5                    /* bitsliced.duo:21 */
+    eor.w r3, r9, r3                    /* bitsliced.duo:16 */
+    ldr r5, [r1, #212]                  /* memory */
+    ldr r9, [r1, #468]                  /* memory bitsliced.duo:21 */
+    str r4, [r8, #256]                  /* memory */
+    eor.w r4, r6, r12                   /* bitsliced.duo:16 */
+    eor.w r3, r7, r3
+    eor.w r7, r11, r12
+    orr.w r7, r7, r6
+    and.w r6, r6, r5
+    eor.w r6, r7, r6
+    eor.w r7, r9, r5                    /* bitsliced.duo:21 */
+    eor.w r9, r5, r11                   /* bitsliced.duo:16 */
+    and.w r9, r3, r9
+    ldr r10, [r0, #220]                 /* memory */
+    ldr r11, [r1, #464]                 /* memory bitsliced.duo:21 */
+    str r5, [r2, #212]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r6, r10                   /* bitsliced.duo:16 */
+    ldr r12, [r1, #216]                 /* memory */
+    str r7, [r8, #268]                  /* memory bitsliced.duo:21 */
+    eor.w r7, r3, r4                    /* bitsliced.duo:16 */
+    bic.w r3, r4, r3
+    ldr r4, [r0, #216]                  /* memory */
+    str r7, [r2, #208]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r11, r7                   /* bitsliced.duo:21 */
+    ldr r7, [r1, #220]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #476]                 /* memory bitsliced.duo:21 */
+    str r6, [r8, #264]                  /* memory */
+    eor.w r3, r9, r3                    /* bitsliced.duo:16 */
+    ldr r6, [r0, #228]                  /* memory */
+    ldr r9, [r1, #472]                  /* memory bitsliced.duo:21 */
+    str r7, [r2, #220]                  /* memory bitsliced.duo:17 */
+    eor.w r3, r5, r3                    /* bitsliced.duo:16 */
+    eor.w r5, r4, r12
+    eor.w r11, r7, r11                  /* bitsliced.duo:21 */
+    eor.w r12, r10, r12                 /* bitsliced.duo:16 */
+    orr.w r12, r12, r4
+    and.w r4, r4, r7
+    eor.w r4, r12, r4
+    eor.w r4, r6, r4
+    eor.w r7, r7, r10
+    ldr r10, [r0, #224]                 /* memory */
+    str r11, [r8, #276]                 /* memory bitsliced.duo:21 */
+    and.w r7, r3, r7                    /* bitsliced.duo:16 */
+    bic.w r11, r5, r3
+    eor.w r3, r5, r3
+    ldr r5, [r1, #224]                  /* memory */
+    str r3, [r2, #216]                  /* memory bitsliced.duo:17 */
+    eor.w r3, r3, r9                    /* bitsliced.duo:21 */
+    ldr r9, [r1, #484]                  /* memory */
+    ldr r12, [r1, #228]                 /* memory bitsliced.duo:16 */
+    str r3, [r8, #272]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r10, r5                   /* bitsliced.duo:16 */
+    eor.w r7, r11, r7
+    eor.w r5, r6, r5
+    eor.w r4, r4, r7
+    eor.w r6, r6, r12
+    and.w r6, r6, r4
+    eor.w r7, r9, r12                   /* bitsliced.duo:21 */
+    orr.w r5, r5, r10                   /* bitsliced.duo:16 */
+    and.w r9, r10, r12
+    eor.w r5, r5, r9
+    ldr r9, [r1, #480]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r0, #236]                 /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #232]                 /* memory */
+    str r12, [r2, #228]                 /* memory bitsliced.duo:17 */
+    str r7, [r8, #284]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r5, r10                   /* bitsliced.duo:16 */
+    eor.w r7, r4, r3
+    bic.w r3, r3, r4
+    ldr r4, [r0, #232]                  /* memory */
+    str r7, [r2, #224]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r9                    /* bitsliced.duo:21 */
+    ldr r9, [r1, #236]                  /* memory bitsliced.duo:16 */
+    ldr r12, [r1, #492]                 /* memory bitsliced.duo:21 */
+    str r7, [r8, #280]                  /* memory */
+    eor.w r7, r12, r9
+    ldr r12, [r0, #244]                 /* memory bitsliced.duo:16 */
+    str r9, [r2, #236]                  /* memory bitsliced.duo:17 */
+    eor.w r3, r3, r6                    /* bitsliced.duo:16 */
+    eor.w r6, r4, r11
+    eor.w r3, r5, r3
+    eor.w r5, r10, r11
+    orr.w r5, r5, r4
+    and.w r4, r4, r9
+    eor.w r4, r5, r4
+    ldr r5, [r1, #488]                  /* memory bitsliced.duo:21 */
+    str r7, [r8, #292]                  /* memory */
+    eor.w r4, r4, r12                   /* bitsliced.duo:16 */
+    eor.w r7, r3, r6
+    eor.w r9, r9, r10
+    and.w r9, r3, r9
+    bic.w r3, r6, r3
+    ldr r6, [r0, #240]                  /* memory */
+    str r7, [r2, #232]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r7                    /* bitsliced.duo:21 */
+    ldr r7, [r1, #240]                  /* memory bitsliced.duo:16 */
+    ldr r10, [r0, #252]                 /* memory */
+    str r5, [r8, #288]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r6, r7                    /* bitsliced.duo:16 */
+    eor.w r3, r3, r9
+    eor.w r3, r4, r3
+    ldr r4, [r1, #244]                  /* memory */
+    ldr r9, [r0, #248]                  /* memory */
+    str r4, [r2, #244]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
+    orr.w r7, r6, r7
+    and.w r6, r6, r4
+    eor.w r6, r7, r6
+    ldr r7, [r1, #248]                  /* memory */
+    ldr r11, [r1, #500]                 /* memory bitsliced.duo:21 */
+    ldr r0, [r1, #252]                  /* memory bitsliced.duo:16 */
+    str r0, [r2, #252]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r10                   /* bitsliced.duo:16 */
+    eor.w r10, r12, r4
+    and.w r10, r10, r3
+    eor.w r7, r7, r9
+    eor.w r4, r11, r4                   /* bitsliced.duo:21 */
+    ldr r11, [r1, #504]                 /* memory */
+    ldr r9, [r1, #496]                  /* memory */
+    str r4, [r8, #300]                  /* memory */
+    bic.w r4, r5, r3                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r10
+    eor.w r4, r4, r6
+    eor.w r4, r7, r4
+    ldr r6, [r1, #508]                  /* memory bitsliced.duo:21 */
+    str r4, [r2, #248]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r11, r4                   /* bitsliced.duo:21 */
+    str r4, [r8, #304]                  /* memory */
+    eor.w r3, r5, r3                    /* bitsliced.duo:16 */
+    str r3, [r2, #240]                  /* memory bitsliced.duo:17 */
+    eor.w r0, r6, r0                    /* bitsliced.duo:21 */
+    str r0, [r8, #308]                  /* memory */
+    eor.w r0, r9, r3
+    str r0, [r8, #296]                  /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_step.11, . - duo_step.11
+
+    .section .text.duo_step.12, "ax", %progbits
+    .balign 4
+    .type duo_step.12, %function
+duo_step.12:
+    ldr r4, [r0, #0]                    /* memory bitsliced.duo:16 */
+    ldr r5, [r1, #0]                    /* memory */
+    ldr r6, [r0, #4]                    /* memory */
+    ldr r7, [r1, #4]                    /* memory */
+    ldr r8, [r0, #260]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #4]                    /* memory bitsliced.duo:17 */
+    eor.w r9, r4, r5, ror #8            /* bitsliced.duo:16 */
+    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
+    eor.w r4, r4, r7, ror #8            /* bitsliced.duo:16 */
+    and.w r12, r3, #31                  /* control bitsliced.duo:20 */
+    add.w r12, r2, r12, lsl #3          /* control bitsliced.duo:21 */
+    and.w r10, r6, r5, ror #8           /* bitsliced.duo:16 */
+    orr.w r4, r4, r5, ror #8
+    eor.w r4, r4, r10
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r10, [r0, #268]                 /* memory bitsliced.duo:21 */
+    str r8, [r12, #260]                 /* memory */
+    eor.w r8, r10, r5, ror #8
+    bic.w r10, r9, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r9, r9, r7, ror #8
+    eor.w r6, r6, r7, ror #8
+    and.w r6, r6, r7, ror #8
+    eor.w r6, r6, r10
+    ldr r7, [r0, #256]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r1, #12]                  /* memory bitsliced.duo:16 */
+    str r9, [r2, #0]                    /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r9, ror #8            /* bitsliced.duo:21 */
+    ldr r9, [r0, #8]                    /* memory bitsliced.duo:16 */
+    str r7, [r12, #256]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r10, ror #8           /* bitsliced.duo:16 */
+    eor.w r7, r9, r10, ror #8
+    eor.w r4, r4, r6
+    ldr r6, [r1, #8]                    /* memory */
+    str r5, [r2, #12]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r6, ror #8            /* bitsliced.duo:16 */
+    eor.w r11, r9, r4
+    eor.w r10, r5, r10, ror #8
+    and.w r10, r4, r10
+    bic.w r4, r9, r4
+    ldr r9, [r0, #264]                  /* memory bitsliced.duo:21 */
+    str r8, [r12, #268]                 /* memory */
+    eor.w r9, r9, r11, ror #8
+    ldr r8, [r1, #20]                   /* memory bitsliced.duo:16 */
+    str r11, [r2, #8]                   /* memory bitsliced.duo:17 */
+    orr.w r7, r7, r6, ror #8            /* bitsliced.duo:16 */
+    and.w r5, r5, r6, ror #8
+    eor.w r5, r5, r7
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r7, [r1, #16]                   /* memory */
+    str r9, [r12, #264]                 /* memory bitsliced.duo:21 */
+    eor.w r5, r5, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r9, r6, r8, ror #8
+    eor.w r4, r4, r10
+    eor.w r4, r5, r4
+    ldr r5, [r0, #20]                   /* memory */
+    ldr r10, [r0, #276]                 /* memory bitsliced.duo:21 */
+    str r5, [r2, #20]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r11, r6, r4
+    eor.w r8, r5, r8, ror #8
+    eor.w r10, r10, r5, ror #8          /* bitsliced.duo:21 */
+    orr.w r9, r9, r7, ror #8            /* bitsliced.duo:16 */
+    and.w r5, r5, r7, ror #8
+    eor.w r5, r5, r9
+    ldr r7, [r1, #28]                   /* memory */
+    ldr r9, [r0, #272]                  /* memory bitsliced.duo:21 */
+    str r10, [r12, #276]                /* memory */
+    eor.w r5, r5, r7, ror #8            /* bitsliced.duo:16 */
+    and.w r8, r4, r8
+    bic.w r4, r6, r4
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r10, [r1, #24]                  /* memory */
+    str r11, [r2, #16]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r11, ror #8           /* bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:16 */
+    ldr r8, [r0, #284]                  /* memory bitsliced.duo:21 */
+    str r9, [r12, #272]                 /* memory */
+    eor.w r9, r6, r10, ror #8           /* bitsliced.duo:16 */
+    ldr r11, [r0, #28]                  /* memory */
+    str r11, [r2, #28]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
+    eor.w r5, r6, r7, ror #8
+    eor.w r6, r8, r11, ror #8           /* bitsliced.duo:21 */
+    orr.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
+    and.w r8, r11, r10, ror #8
+    eor.w r5, r8, r5
+    ldr r8, [r0, #280]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r1, #36]                  /* memory bitsliced.duo:16 */
+    str r6, [r12, #284]                 /* memory bitsliced.duo:21 */
+    eor.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
+    eor.w r6, r4, r9
+    eor.w r7, r11, r7, ror #8
+    and.w r7, r4, r7
+    bic.w r4, r9, r4
+    ldr r9, [r0, #32]                   /* memory */
+    str r6, [r2, #24]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
+    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
+    ldr r7, [r1, #32]                   /* memory */
+    ldr r8, [r0, #36]                   /* memory */
+    str r6, [r12, #280]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r9, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    ldr r5, [r0, #292]                  /* memory bitsliced.duo:21 */
+    str r8, [r2, #36]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r10, ror #8           /* bitsliced.duo:16 */
+    eor.w r5, r5, r8, ror #8            /* bitsliced.duo:21 */
+    orr.w r9, r9, r7, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r1, #44]                  /* memory */
+    str r5, [r12, #292]                 /* memory bitsliced.duo:21 */
+    and.w r5, r8, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r5, r5, r9
+    eor.w r5, r5, r11, ror #8
+    eor.w r7, r4, r6
+    eor.w r8, r8, r10, ror #8
+    and.w r8, r4, r8
+    bic.w r4, r6, r4
+    ldr r6, [r0, #288]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r0, #40]                  /* memory bitsliced.duo:16 */
+    str r7, [r2, #32]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r7, ror #8            /* bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:16 */
+    ldr r8, [r1, #40]                   /* memory */
+    str r6, [r12, #288]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #300]                  /* memory bitsliced.duo:21 */
+    ldr r6, [r0, #44]                   /* memory bitsliced.duo:16 */
+    str r6, [r2, #44]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r10, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r9, r7, r4
+    eor.w r10, r10, r11, ror #8
+    eor.w r5, r5, r6, ror #8            /* bitsliced.duo:21 */
+    eor.w r11, r6, r11, ror #8          /* bitsliced.duo:16 */
+    and.w r11, r4, r11
+    bic.w r4, r7, r4
+    ldr r7, [r0, #296]                  /* memory bitsliced.duo:21 */
+    str r5, [r12, #300]                 /* memory */
+    eor.w r7, r7, r9, ror #8
+    orr.w r5, r10, r8, ror #8           /* bitsliced.duo:16 */
+    ldr r10, [r1, #52]                  /* memory */
+    str r9, [r2, #40]                   /* memory bitsliced.duo:17 */
+    and.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r5, r6, r5
+    ldr r6, [r0, #48]                   /* memory */
+    ldr r8, [r1, #48]                   /* memory */
+    str r7, [r12, #296]                 /* memory bitsliced.duo:21 */
+    eor.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
+    ldr r7, [r0, #52]                   /* memory */
+    ldr r9, [r0, #308]                  /* memory bitsliced.duo:21 */
+    str r7, [r2, #52]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:21 */
+    eor.w r4, r4, r11                   /* bitsliced.duo:16 */
+    eor.w r11, r6, r8, ror #8
+    eor.w r4, r5, r4
+    eor.w r5, r6, r10, ror #8
+    str r9, [r12, #308]                 /* memory bitsliced.duo:21 */
+    eor.w r9, r11, r4                   /* bitsliced.duo:16 */
+    eor.w r6, r7, r10, ror #8
+    and.w r6, r4, r6
+    bic.w r4, r11, r4
+    ldr r10, [r1, #60]                  /* memory */
+    ldr r11, [r0, #304]                 /* memory bitsliced.duo:21 */
+    str r9, [r2, #48]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r11, r9, ror #8           /* bitsliced.duo:21 */
+    orr.w r5, r5, r8, ror #8            /* bitsliced.duo:16 */
+    and.w r7, r7, r8, ror #8
+    eor.w r5, r7, r5
+    ldr r8, [r0, #56]                   /* memory */
+    ldr r7, [r1, #56]                   /* memory */
+    ldr r11, [r0, #316]                 /* memory bitsliced.duo:21 */
+    str r9, [r12, #304]                 /* memory */
+    eor.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
+    eor.w r9, r8, r10, ror #8
+    eor.w r4, r4, r6
+    ldr r6, [r0, #60]                   /* memory */
+    str r6, [r2, #60]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r5, r6, r10, ror #8
+    and.w r5, r5, r4
+    eor.w r10, r11, r6, ror #8          /* bitsliced.duo:21 */
+    orr.w r9, r9, r7, ror #8            /* bitsliced.duo:16 */
+    and.w r6, r6, r7, ror #8
+    eor.w r6, r6, r9
+    ldr r7, [r0, #312]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r1, #68]                   /* memory bitsliced.duo:16 */
+    str r10, [r12, #316]                /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
+    eor.w r10, r4, r8
+    bic.w r4, r8, r4
+    ldr r8, [r0, #64]                   /* memory */
+    ldr r11, [r1, #64]                  /* memory */
+    str r10, [r2, #56]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r10, ror #8           /* bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #68]                   /* memory */
+    str r7, [r12, #312]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r8, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r10, [r0, #324]                 /* memory bitsliced.duo:21 */
+    str r5, [r2, #68]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
+    eor.w r6, r8, r9, ror #8
+    eor.w r8, r10, r5, ror #8           /* bitsliced.duo:21 */
+    orr.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    and.w r10, r5, r11, ror #8
+    eor.w r6, r10, r6
+    ldr r10, [r1, #76]                  /* memory */
+    ldr r11, [r0, #320]                 /* memory bitsliced.duo:21 */
+    str r8, [r12, #324]                 /* memory */
+    eor.w r6, r6, r10, ror #8           /* bitsliced.duo:16 */
+    eor.w r8, r4, r7
+    eor.w r5, r5, r9, ror #8
+    and.w r5, r4, r5
+    bic.w r4, r7, r4
+    ldr r7, [r0, #72]                   /* memory */
+    ldr r9, [r1, #72]                   /* memory */
+    str r8, [r2, #64]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r11, r8, ror #8           /* bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #76]                   /* memory */
+    ldr r11, [r0, #332]                 /* memory bitsliced.duo:21 */
+    str r8, [r12, #320]                 /* memory */
+    eor.w r8, r7, r9, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    eor.w r6, r7, r10, ror #8
+    eor.w r7, r11, r5, ror #8           /* bitsliced.duo:21 */
+    orr.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
+    and.w r9, r5, r9, ror #8
+    eor.w r6, r9, r6
+    ldr r11, [r1, #84]                  /* memory */
+    ldr r9, [r0, #328]                  /* memory bitsliced.duo:21 */
+    str r7, [r12, #332]                 /* memory */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    eor.w r7, r4, r8
+    eor.w r10, r5, r10, ror #8
+    and.w r10, r4, r10
+    bic.w r4, r8, r4
+    ldr r8, [r0, #80]                   /* memory */
+    str r7, [r2, #72]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r9, r7, ror #8            /* bitsliced.duo:21 */
+    ldr r9, [r1, #80]                   /* memory bitsliced.duo:16 */
+    str r7, [r12, #328]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
+    eor.w r4, r4, r6
+    ldr r6, [r0, #84]                   /* memory */
+    str r5, [r2, #76]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r8, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r7, [r0, #340]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #84]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    eor.w r8, r8, r11, ror #8           /* bitsliced.duo:16 */
+    eor.w r10, r5, r4
+    eor.w r11, r6, r11, ror #8
+    and.w r11, r4, r11
+    str r7, [r12, #340]                 /* memory bitsliced.duo:21 */
+    bic.w r4, r5, r4                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #88]                   /* memory */
+    ldr r7, [r0, #336]                  /* memory bitsliced.duo:21 */
+    str r10, [r2, #80]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r10, ror #8           /* bitsliced.duo:21 */
+    orr.w r8, r8, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r10, [r1, #92]                  /* memory */
+    str r7, [r12, #336]                 /* memory bitsliced.duo:21 */
+    and.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r7, [r0, #92]                   /* memory */
+    ldr r9, [r1, #88]                   /* memory */
+    str r7, [r2, #92]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r8                    /* bitsliced.duo:16 */
+    eor.w r8, r5, r10, ror #8
+    eor.w r6, r6, r10, ror #8
+    eor.w r10, r7, r10, ror #8
+    eor.w r4, r4, r11
+    orr.w r8, r8, r9, ror #8
+    and.w r11, r7, r9, ror #8
+    eor.w r8, r11, r8
+    eor.w r4, r6, r4
+    eor.w r5, r5, r9, ror #8
+    ldr r6, [r0, #348]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r0, #100]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r0, #344]                 /* memory bitsliced.duo:21 */
+    str r9, [r2, #100]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r7, ror #8            /* bitsliced.duo:21 */
+    and.w r10, r4, r10                  /* bitsliced.duo:16 */
+    ldr r7, [r1, #100]                  /* memory */
+    str r6, [r12, #348]                 /* memory bitsliced.duo:21 */
+    bic.w r6, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    ldr r5, [r0, #96]                   /* memory */
+    str r4, [r2, #88]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r11, r4, ror #8           /* bitsliced.duo:21 */
+    eor.w r6, r10, r6                   /* bitsliced.duo:16 */
+    ldr r10, [r1, #96]                  /* memory */
+    ldr r11, [r0, #356]                 /* memory bitsliced.duo:21 */
+    str r4, [r12, #344]                 /* memory */
+    eor.w r4, r5, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r8, r8, r7, ror #8
+    eor.w r7, r9, r7, ror #8
+    eor.w r6, r8, r6
+    eor.w r5, r5, r10, ror #8
+    eor.w r8, r11, r9, ror #8           /* bitsliced.duo:21 */
+    orr.w r4, r4, r10, ror #8           /* bitsliced.duo:16 */
+    and.w r9, r9, r10, ror #8
+    ldr r11, [r1, #108]                 /* memory */
+    ldr r10, [r0, #352]                 /* memory bitsliced.duo:21 */
+    str r8, [r12, #356]                 /* memory */
+    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r11, ror #8
+    and.w r7, r6, r7
+    bic.w r8, r5, r6
+    eor.w r5, r5, r6
+    ldr r6, [r0, #104]                  /* memory */
+    str r5, [r2, #96]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r10, r5, ror #8           /* bitsliced.duo:21 */
+    eor.w r7, r7, r8                    /* bitsliced.duo:16 */
+    ldr r8, [r1, #104]                  /* memory */
+    ldr r10, [r0, #108]                 /* memory */
+    str r5, [r12, #352]                 /* memory bitsliced.duo:21 */
+    eor.w r5, r6, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r4, r7
+    ldr r7, [r0, #364]                  /* memory bitsliced.duo:21 */
+    str r10, [r2, #108]                 /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    eor.w r7, r7, r10, ror #8           /* bitsliced.duo:21 */
+    orr.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
+    and.w r8, r10, r8, ror #8
+    eor.w r6, r8, r6
+    ldr r8, [r1, #116]                  /* memory */
+    ldr r9, [r0, #360]                  /* memory bitsliced.duo:21 */
+    str r7, [r12, #364]                 /* memory */
+    eor.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r7, r4, r5
+    eor.w r10, r10, r11, ror #8
+    and.w r10, r4, r10
+    bic.w r4, r5, r4
+    eor.w r5, r9, r7, ror #8            /* bitsliced.duo:21 */
+    ldr r9, [r0, #112]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #112]                 /* memory */
+    str r7, [r2, #104]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
+    ldr r7, [r0, #116]                  /* memory */
+    str r5, [r12, #360]                 /* memory bitsliced.duo:21 */
+    eor.w r5, r9, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r10, [r0, #372]                 /* memory bitsliced.duo:21 */
+    str r7, [r2, #116]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
+    eor.w r6, r9, r8, ror #8
+    eor.w r9, r10, r7, ror #8           /* bitsliced.duo:21 */
+    orr.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
+    and.w r10, r7, r11, ror #8
+    eor.w r6, r10, r6
+    ldr r10, [r1, #124]                 /* memory */
+    ldr r11, [r0, #368]                 /* memory bitsliced.duo:21 */
+    str r9, [r12, #372]                 /* memory */
+    eor.w r6, r6, r10, ror #8           /* bitsliced.duo:16 */
+    eor.w r9, r4, r5
+    eor.w r7, r7, r8, ror #8
+    and.w r7, r4, r7
+    bic.w r4, r5, r4
+    ldr r5, [r0, #120]                  /* memory */
+    ldr r8, [r1, #120]                  /* memory */
+    str r9, [r2, #112]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r11, r9, ror #8           /* bitsliced.duo:21 */
+    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
+    ldr r7, [r0, #380]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #124]                 /* memory bitsliced.duo:16 */
+    str r9, [r12, #368]                 /* memory bitsliced.duo:21 */
+    eor.w r9, r5, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    eor.w r5, r5, r10, ror #8
+    eor.w r6, r9, r4
+    eor.w r10, r11, r10, ror #8
+    and.w r10, r4, r10
+    bic.w r4, r9, r4
+    eor.w r7, r7, r11, ror #8           /* bitsliced.duo:21 */
+    orr.w r5, r5, r8, ror #8            /* bitsliced.duo:16 */
+    ldr r9, [r0, #376]                  /* memory bitsliced.duo:21 */
+    str r7, [r12, #380]                 /* memory */
+    and.w r7, r11, r8, ror #8           /* bitsliced.duo:16 */
+    ldr r8, [r1, #132]                  /* memory */
+    str r6, [r2, #120]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r9, r6, ror #8            /* bitsliced.duo:21 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
+    ldr r9, [r0, #128]                  /* memory */
+    ldr r10, [r1, #128]                 /* memory */
+    str r6, [r12, #376]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r9, r10, ror #8           /* bitsliced.duo:16 */
+    ldr r12, [r0, #388]                 /* memory bitsliced.duo:21 */
+    str r11, [r2, #124]                 /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r7                    /* bitsliced.duo:16 */
+    ldr r7, [r0, #132]                  /* memory */
+    ldr r11, [r0, #384]                 /* memory bitsliced.duo:21 */
+    str r7, [r2, #132]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r9, r9, r8, ror #8
+    eor.w r4, r5, r4
+    eor.w r5, r7, r8, ror #8
+    and.w r5, r5, r4
+    eor.w r8, r12, r7, ror #8           /* bitsliced.duo:21 */
+    orr.w r9, r9, r10, ror #8           /* bitsliced.duo:16 */
+    and.w r7, r7, r10, ror #8
+    eor.w r7, r7, r9
+    add.w r9, r3, #16                   /* control bitsliced.duo:20 */
+    and.w r10, r9, #31                  /* control */
+    add.w r12, r2, r10, lsl #3          /* control bitsliced.duo:21 */
+    ldr r9, [r1, #140]                  /* memory bitsliced.duo:16 */
+    str r8, [r12, #260]                 /* memory bitsliced.duo:21 */
+    bic.w r8, r6, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    ldr r6, [r0, #136]                  /* memory */
+    ldr r10, [r1, #136]                 /* memory */
+    str r4, [r2, #128]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r11, r4, ror #8           /* bitsliced.duo:21 */
+    eor.w r5, r5, r8                    /* bitsliced.duo:16 */
+    ldr r8, [r0, #396]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #140]                 /* memory bitsliced.duo:16 */
+    str r4, [r12, #256]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r6, r9, ror #8            /* bitsliced.duo:16 */
+    eor.w r7, r7, r9, ror #8
+    eor.w r9, r11, r9, ror #8
+    eor.w r5, r7, r5
+    eor.w r6, r6, r10, ror #8
+    eor.w r7, r8, r11, ror #8           /* bitsliced.duo:21 */
+    and.w r8, r11, r10, ror #8          /* bitsliced.duo:16 */
+    orr.w r4, r4, r10, ror #8
+    eor.w r4, r4, r8
+    ldr r8, [r0, #392]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r1, #148]                 /* memory bitsliced.duo:16 */
+    str r11, [r2, #140]                 /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r10, ror #8           /* bitsliced.duo:16 */
+    and.w r9, r5, r9
+    ldr r11, [r0, #144]                 /* memory */
+    str r7, [r12, #268]                 /* memory bitsliced.duo:21 */
+    bic.w r7, r6, r5                    /* bitsliced.duo:16 */
+    eor.w r5, r6, r5
+    ldr r6, [r1, #144]                  /* memory */
+    str r5, [r2, #136]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
+    eor.w r7, r9, r7                    /* bitsliced.duo:16 */
+    ldr r8, [r0, #404]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r0, #148]                  /* memory bitsliced.duo:16 */
+    str r5, [r12, #264]                 /* memory bitsliced.duo:21 */
+    eor.w r5, r11, r6, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r4, r7
+    eor.w r7, r11, r10, ror #8
+    eor.w r8, r8, r9, ror #8            /* bitsliced.duo:21 */
+    eor.w r10, r9, r10, ror #8          /* bitsliced.duo:16 */
+    and.w r10, r4, r10
+    ldr r11, [r0, #400]                 /* memory bitsliced.duo:21 */
+    str r8, [r12, #276]                 /* memory */
+    bic.w r8, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    ldr r5, [r1, #156]                  /* memory */
+    str r4, [r2, #144]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r11, r4, ror #8           /* bitsliced.duo:21 */
+    orr.w r7, r7, r6, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r0, #152]                 /* memory */
+    str r4, [r12, #272]                 /* memory bitsliced.duo:21 */
+    and.w r4, r9, r6, ror #8            /* bitsliced.duo:16 */
+    ldr r6, [r1, #152]                  /* memory */
+    str r9, [r2, #148]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r11, r5, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r4, r7
+    orr.w r7, r9, r6, ror #8
+    eor.w r8, r8, r10
+    ldr r9, [r0, #156]                  /* memory */
+    ldr r10, [r0, #412]                 /* memory bitsliced.duo:21 */
+    str r9, [r2, #156]                  /* memory bitsliced.duo:17 */
+    eor.w r10, r10, r9, ror #8          /* bitsliced.duo:21 */
+    eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r4, r8
+    eor.w r8, r11, r6, ror #8
+    ldr r11, [r1, #164]                 /* memory */
+    str r10, [r12, #284]                /* memory bitsliced.duo:21 */
+    bic.w r10, r8, r4                   /* bitsliced.duo:16 */
+    eor.w r8, r8, r4
+    eor.w r5, r9, r5, ror #8
+    and.w r4, r5, r4
+    eor.w r4, r4, r10
+    ldr r10, [r0, #408]                 /* memory bitsliced.duo:21 */
+    str r8, [r2, #152]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r10, r8, ror #8           /* bitsliced.duo:21 */
+    ldr r8, [r0, #160]                  /* memory bitsliced.duo:16 */
+    ldr r10, [r1, #160]                 /* memory */
+    str r5, [r12, #280]                 /* memory bitsliced.duo:21 */
+    and.w r5, r9, r6, ror #8            /* bitsliced.duo:16 */
+    eor.w r5, r5, r7
+    ldr r6, [r0, #164]                  /* memory */
+    ldr r7, [r0, #420]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r1, #172]                 /* memory bitsliced.duo:16 */
+    str r6, [r2, #164]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r8, r11, ror #8           /* bitsliced.duo:16 */
+    eor.w r5, r5, r11, ror #8
+    eor.w r11, r6, r11, ror #8
+    eor.w r4, r5, r4
+    eor.w r5, r8, r10, ror #8
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    orr.w r9, r9, r10, ror #8           /* bitsliced.duo:16 */
+    and.w r6, r6, r10, ror #8
+    eor.w r6, r6, r9
+    add.w r8, r3, #20                   /* control bitsliced.duo:20 */
+    and.w r9, r8, #31                   /* control */
+    add.w r10, r2, r9, lsl #3           /* control bitsliced.duo:21 */
+    and.w r11, r4, r11                  /* bitsliced.duo:16 */
+    ldr r8, [r0, #416]                  /* memory bitsliced.duo:21 */
+    str r7, [r10, #260]                 /* memory */
+    bic.w r7, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    ldr r5, [r0, #168]                  /* memory */
+    ldr r9, [r1, #168]                  /* memory */
+    str r4, [r2, #160]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r8, r4, ror #8            /* bitsliced.duo:21 */
+    eor.w r7, r11, r7                   /* bitsliced.duo:16 */
+    ldr r8, [r0, #428]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #172]                 /* memory bitsliced.duo:16 */
+    str r4, [r10, #256]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r5, r12, ror #8           /* bitsliced.duo:16 */
+    eor.w r6, r6, r12, ror #8
+    eor.w r12, r11, r12, ror #8
+    eor.w r6, r6, r7
+    eor.w r5, r5, r9, ror #8
+    eor.w r7, r8, r11, ror #8           /* bitsliced.duo:21 */
+    and.w r8, r11, r9, ror #8           /* bitsliced.duo:16 */
+    orr.w r4, r4, r9, ror #8
+    eor.w r4, r4, r8
+    ldr r8, [r0, #424]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r1, #180]                  /* memory bitsliced.duo:16 */
+    str r11, [r2, #172]                 /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r9, ror #8            /* bitsliced.duo:16 */
+    and.w r12, r6, r12
+    ldr r11, [r0, #176]                 /* memory */
+    str r7, [r10, #268]                 /* memory bitsliced.duo:21 */
+    bic.w r7, r5, r6                    /* bitsliced.duo:16 */
+    eor.w r5, r5, r6
+    ldr r6, [r1, #176]                  /* memory */
+    str r5, [r2, #168]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
+    eor.w r7, r12, r7                   /* bitsliced.duo:16 */
+    ldr r8, [r0, #180]                  /* memory */
+    ldr r12, [r0, #436]                 /* memory bitsliced.duo:21 */
+    str r5, [r10, #264]                 /* memory */
+    eor.w r5, r11, r6, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r4, r7
+    eor.w r7, r11, r9, ror #8
+    eor.w r11, r12, r8, ror #8          /* bitsliced.duo:21 */
+    orr.w r7, r7, r6, ror #8            /* bitsliced.duo:16 */
+    and.w r6, r8, r6, ror #8
+    eor.w r6, r6, r7
+    ldr r12, [r1, #188]                 /* memory */
+    ldr r7, [r0, #432]                  /* memory bitsliced.duo:21 */
+    str r11, [r10, #276]                /* memory */
+    eor.w r6, r6, r12, ror #8           /* bitsliced.duo:16 */
+    eor.w r11, r4, r5
+    eor.w r9, r8, r9, ror #8
+    and.w r9, r4, r9
+    bic.w r4, r5, r4
+    ldr r5, [r0, #184]                  /* memory */
+    str r11, [r2, #176]                 /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r11, ror #8           /* bitsliced.duo:21 */
+    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    ldr r9, [r1, #184]                  /* memory */
+    str r7, [r10, #272]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
+    str r8, [r2, #180]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r5, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r7, [r0, #188]                  /* memory */
+    ldr r8, [r0, #444]                  /* memory bitsliced.duo:21 */
+    str r7, [r2, #188]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:21 */
+    eor.w r5, r5, r12, ror #8           /* bitsliced.duo:16 */
+    eor.w r11, r6, r4
+    eor.w r12, r7, r12, ror #8
+    and.w r12, r4, r12
+    str r8, [r10, #284]                 /* memory bitsliced.duo:21 */
+    bic.w r4, r6, r4                    /* bitsliced.duo:16 */
+    ldr r6, [r1, #196]                  /* memory */
+    ldr r8, [r0, #440]                  /* memory bitsliced.duo:21 */
+    str r11, [r2, #184]                 /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r11, ror #8           /* bitsliced.duo:21 */
+    orr.w r5, r5, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r11, [r0, #192]                 /* memory */
+    str r8, [r10, #280]                 /* memory bitsliced.duo:21 */
+    and.w r7, r7, r9, ror #8            /* bitsliced.duo:16 */
+    ldr r8, [r1, #192]                  /* memory */
+    ldr r9, [r0, #452]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r0, #196]                 /* memory bitsliced.duo:16 */
+    str r10, [r2, #196]                 /* memory bitsliced.duo:17 */
+    eor.w r5, r7, r5                    /* bitsliced.duo:16 */
+    eor.w r5, r5, r6, ror #8
+    eor.w r7, r11, r6, ror #8
+    eor.w r4, r4, r12
+    eor.w r11, r11, r8, ror #8
+    eor.w r4, r5, r4
+    eor.w r5, r10, r6, ror #8
+    and.w r5, r5, r4
+    eor.w r6, r9, r10, ror #8           /* bitsliced.duo:21 */
+    orr.w r7, r7, r8, ror #8            /* bitsliced.duo:16 */
+    and.w r8, r10, r8, ror #8
+    eor.w r7, r8, r7
+    add.w r8, r3, #24                   /* control bitsliced.duo:20 */
+    and.w r9, r8, #31                   /* control */
+    add.w r10, r2, r9, lsl #3           /* control bitsliced.duo:21 */
+    ldr r8, [r0, #448]                  /* memory */
+    ldr r9, [r1, #204]                  /* memory bitsliced.duo:16 */
+    ldr r12, [r0, #200]                 /* memory */
+    str r6, [r10, #260]                 /* memory bitsliced.duo:21 */
+    add.w r6, r3, #25                   /* control bitsliced.duo:20 */
+    bic.w r3, r11, r4                   /* bitsliced.duo:16 */
+    eor.w r4, r11, r4
+    ldr r11, [r1, #200]                 /* memory */
+    str r4, [r2, #192]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r8, r4, ror #8            /* bitsliced.duo:21 */
+    eor.w r3, r5, r3                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #204]                  /* memory */
+    ldr r8, [r0, #460]                  /* memory bitsliced.duo:21 */
+    str r4, [r10, #256]                 /* memory */
+    and.w r4, r6, #31                   /* control bitsliced.duo:20 */
+    ldr r6, [r1, #212]                  /* memory bitsliced.duo:16 */
+    str r5, [r2, #204]                  /* memory bitsliced.duo:17 */
+    eor.w r10, r12, r11, ror #8         /* bitsliced.duo:16 */
+    add.w r4, r2, r4, lsl #3            /* control bitsliced.duo:21 */
+    eor.w r7, r7, r9, ror #8            /* bitsliced.duo:16 */
+    eor.w r12, r12, r9, ror #8
+    eor.w r3, r7, r3
+    eor.w r7, r5, r9, ror #8
+    and.w r7, r7, r3
+    eor.w r8, r8, r5, ror #8            /* bitsliced.duo:21 */
+    orr.w r9, r12, r11, ror #8          /* bitsliced.duo:16 */
+    and.w r5, r5, r11, ror #8
+    eor.w r5, r5, r9
+    ldr r9, [r0, #456]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #208]                 /* memory bitsliced.duo:16 */
+    str r8, [r4, #260]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r5, r6, ror #8            /* bitsliced.duo:16 */
+    eor.w r8, r3, r10
+    bic.w r3, r10, r3
+    ldr r10, [r1, #208]                 /* memory */
+    str r8, [r2, #200]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r9, r8, ror #8            /* bitsliced.duo:21 */
+    ldr r9, [r0, #212]                  /* memory bitsliced.duo:16 */
+    str r8, [r4, #256]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r7, r3                    /* bitsliced.duo:16 */
+    ldr r7, [r0, #468]                  /* memory bitsliced.duo:21 */
+    ldr r8, [r1, #220]                  /* memory bitsliced.duo:16 */
+    str r9, [r2, #212]                  /* memory bitsliced.duo:17 */
+    eor.w r12, r11, r10, ror #8         /* bitsliced.duo:16 */
+    eor.w r3, r5, r3
+    eor.w r5, r11, r6, ror #8
+    eor.w r7, r7, r9, ror #8            /* bitsliced.duo:21 */
+    eor.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
+    and.w r6, r3, r6
+    ldr r11, [r0, #464]                 /* memory bitsliced.duo:21 */
+    str r7, [r4, #268]                  /* memory */
+    bic.w r7, r12, r3                   /* bitsliced.duo:16 */
+    eor.w r3, r12, r3
+    ldr r12, [r1, #216]                 /* memory */
+    str r3, [r2, #208]                  /* memory bitsliced.duo:17 */
+    eor.w r3, r11, r3, ror #8           /* bitsliced.duo:21 */
+    orr.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
+    and.w r9, r9, r10, ror #8
+    ldr r10, [r0, #216]                 /* memory */
+    ldr r11, [r0, #476]                 /* memory bitsliced.duo:21 */
+    str r3, [r4, #264]                  /* memory */
+    eor.w r3, r9, r5                    /* bitsliced.duo:16 */
+    eor.w r3, r3, r8, ror #8
+    ldr r5, [r0, #220]                  /* memory */
+    ldr r9, [r0, #472]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #220]                  /* memory bitsliced.duo:17 */
+    eor.w r11, r11, r5, ror #8          /* bitsliced.duo:21 */
+    eor.w r6, r7, r6                    /* bitsliced.duo:16 */
+    eor.w r7, r10, r12, ror #8
+    eor.w r3, r3, r6
+    ldr r6, [r1, #228]                  /* memory */
+    str r11, [r4, #276]                 /* memory bitsliced.duo:21 */
+    eor.w r10, r10, r8, ror #8          /* bitsliced.duo:16 */
+    eor.w r11, r7, r3
+    eor.w r8, r5, r8, ror #8
+    and.w r8, r3, r8
+    bic.w r3, r7, r3
+    eor.w r7, r9, r11, ror #8           /* bitsliced.duo:21 */
+    orr.w r9, r10, r12, ror #8          /* bitsliced.duo:16 */
+    ldr r10, [r0, #224]                 /* memory */
+    str r11, [r2, #216]                 /* memory bitsliced.duo:17 */
+    and.w r5, r5, r12, ror #8           /* bitsliced.duo:16 */
+    ldr r11, [r1, #224]                 /* memory */
+    ldr r12, [r0, #484]                 /* memory bitsliced.duo:21 */
+    str r7, [r4, #272]                  /* memory */
+    eor.w r7, r10, r11, ror #8          /* bitsliced.duo:16 */
+    eor.w r5, r5, r9
+    eor.w r5, r5, r6, ror #8
+    ldr r9, [r0, #228]                  /* memory */
+    str r9, [r2, #228]                  /* memory bitsliced.duo:17 */
+    eor.w r10, r10, r6, ror #8          /* bitsliced.duo:16 */
+    eor.w r3, r3, r8
+    eor.w r3, r5, r3
+    eor.w r5, r9, r6, ror #8
+    and.w r5, r5, r3
+    eor.w r6, r12, r9, ror #8           /* bitsliced.duo:21 */
+    orr.w r8, r10, r11, ror #8          /* bitsliced.duo:16 */
+    and.w r9, r9, r11, ror #8
+    eor.w r8, r9, r8
+    ldr r9, [r0, #480]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r1, #236]                 /* memory bitsliced.duo:16 */
+    ldr r12, [r0, #232]                 /* memory */
+    str r6, [r4, #284]                  /* memory bitsliced.duo:21 */
+    eor.w r6, r8, r11, ror #8           /* bitsliced.duo:16 */
+    eor.w r10, r3, r7
+    bic.w r3, r7, r3
+    eor.w r3, r3, r5
+    eor.w r3, r3, r6
+    ldr r6, [r1, #232]                  /* memory */
+    ldr r7, [r0, #236]                  /* memory */
+    str r10, [r2, #224]                 /* memory bitsliced.duo:17 */
+    eor.w r5, r9, r10, ror #8           /* bitsliced.duo:21 */
+    ldr r9, [r0, #492]                  /* memory */
+    ldr r10, [r1, #244]                 /* memory bitsliced.duo:16 */
+    str r5, [r4, #280]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r12, r6, ror #8           /* bitsliced.duo:16 */
+    eor.w r8, r5, r3
+    eor.w r12, r12, r11, ror #8
+    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:21 */
+    orr.w r12, r12, r6, ror #8          /* bitsliced.duo:16 */
+    and.w r6, r7, r6, ror #8
+    eor.w r6, r6, r12
+    ldr r12, [r0, #488]                 /* memory bitsliced.duo:21 */
+    str r9, [r4, #292]                  /* memory */
+    eor.w r6, r6, r10, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r0, #240]                  /* memory */
+    str r8, [r2, #232]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r12, r8, ror #8           /* bitsliced.duo:21 */
+    ldr r12, [r1, #240]                 /* memory bitsliced.duo:16 */
+    str r8, [r4, #288]                  /* memory bitsliced.duo:21 */
+    eor.w r8, r7, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r11, [r1, #252]                 /* memory */
+    str r7, [r2, #236]                  /* memory bitsliced.duo:17 */
+    and.w r8, r3, r8                    /* bitsliced.duo:16 */
+    bic.w r3, r5, r3
+    ldr r5, [r0, #244]                  /* memory */
+    ldr r7, [r1, #248]                  /* memory */
+    str r5, [r2, #244]                  /* memory bitsliced.duo:17 */
+    eor.w r1, r9, r12, ror #8           /* bitsliced.duo:16 */
+    eor.w r3, r3, r8
+    eor.w r8, r9, r10, ror #8
+    eor.w r3, r6, r3
+    ldr r6, [r0, #248]                  /* memory */
+    ldr r9, [r0, #500]                  /* memory bitsliced.duo:21 */
+    eor.w r10, r5, r10, ror #8          /* bitsliced.duo:16 */
+    eor.w r9, r9, r5, ror #8            /* bitsliced.duo:21 */
+    orr.w r8, r8, r12, ror #8           /* bitsliced.duo:16 */
+    and.w r5, r5, r12, ror #8
+    eor.w r5, r5, r8
+    ldr r8, [r0, #504]                  /* memory bitsliced.duo:21 */
+    str r9, [r4, #300]                  /* memory */
+    eor.w r5, r5, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r0, #252]                  /* memory */
+    ldr r11, [r0, #508]                 /* memory bitsliced.duo:21 */
+    ldr r12, [r0, #496]                 /* memory */
+    str r9, [r2, #252]                  /* memory bitsliced.duo:17 */
+    and.w r10, r3, r10                  /* bitsliced.duo:16 */
+    eor.w r6, r6, r7, ror #8
+    bic.w r7, r1, r3
+    eor.w r7, r7, r10
+    eor.w r5, r7, r5
+    eor.w r5, r6, r5
+    eor.w r6, r8, r5, ror #8            /* bitsliced.duo:21 */
+    str r6, [r4, #304]                  /* memory */
+    str r5, [r2, #248]                  /* memory bitsliced.duo:17 */
+    eor.w r1, r1, r3                    /* bitsliced.duo:16 */
+    str r1, [r2, #240]                  /* memory bitsliced.duo:17 */
+    eor.w r3, r11, r9, ror #8           /* bitsliced.duo:21 */
+    str r3, [r4, #308]                  /* memory */
+    eor.w r1, r12, r1, ror #8
+    str r1, [r4, #296]                  /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_step.12, . - duo_step.12
+
+    .section .text.duo_add.13, "ax", %progbits
+    .balign 4
+    .type duo_add.13, %function
+duo_add.13:
+    orr.w r3, lr, lr                    /* clear bitsliced.duo:26 */
+    ldr r3, [r0, #0]                    /* memory */
+    mov.w r0, #8                        /* control */
+    mov r12, r3                         /* spill */
+.Lduo_add.13_1:
+    ldr r4, [r1, #4]                    /* memory bitsliced.duo:28 */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r2, #0]                    /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r1, #0]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r2, #4]                    /* memory */
+    str r7, [r2, #4]                    /* memory */
+    eor.w r8, r3, r4
+    eor.w r9, r6, r5
+    eor.w r8, r12, r8
+    eor.w r12, r7, r4
+    and.w r12, r8, r12
+    bic.w r10, r9, r8
+    eor.w r8, r9, r8
+    eor.w r4, r4, r5
+    ldr r5, [r1, #12]                   /* memory */
+    ldr r9, [r2, #12]                   /* memory */
+    str r9, [r2, #12]                   /* memory */
+    orr.w r4, r4, r6
+    str lr, [r2, #0]                    /* clear */
+    str r8, [r2, #0]                    /* memory */
+    and.w r6, r7, r6
+    eor.w r4, r6, r4
+    eor.w r4, r4, r5
+    ldr r6, [r1, #8]                    /* memory */
+    ldr r7, [r2, #8]                    /* memory */
+    eor.w r8, r6, r7
+    eor.w r10, r10, r12
+    eor.w r4, r10, r4
+    eor.w r10, r9, r5
+    and.w r10, r4, r10
+    bic.w r12, r8, r4
+    eor.w r4, r4, r8
+    ldr r8, [r1, #20]                   /* memory */
+    str lr, [r2, #8]                    /* clear */
+    str r4, [r2, #8]                    /* memory */
+    eor.w r4, r7, r5
+    ldr r5, [r2, #20]                   /* memory */
+    ldr r7, [r1, #16]                   /* memory */
+    str r5, [r2, #20]                   /* memory */
+    orr.w r4, r6, r4
+    and.w r6, r6, r9
+    eor.w r4, r4, r6
+    ldr r6, [r2, #28]                   /* memory */
+    ldr r9, [r2, #16]                   /* memory */
+    str r6, [r2, #28]                   /* memory */
+    eor.w r4, r4, r8
+    eor.w r11, r7, r9
+    eor.w r10, r12, r10
+    eor.w r4, r10, r4
+    eor.w r10, r5, r8
+    and.w r10, r4, r10
+    bic.w r12, r11, r4
+    eor.w r4, r11, r4
+    eor.w r8, r8, r9
+    orr.w r8, r8, r7
+    ldr r11, [r1, #28]                  /* memory */
+    str lr, [r2, #16]                   /* clear */
+    str r4, [r2, #16]                   /* memory */
+    and.w r5, r5, r7
+    ldr r4, [r2, #24]                   /* memory */
+    ldr r7, [r1, #24]                   /* memory */
+    eor.w r9, r7, r4
+    eor.w r10, r12, r10
+    eor.w r12, r11, r6
+    eor.w r5, r8, r5
+    eor.w r5, r11, r5
+    eor.w r5, r10, r5
+    bic.w r8, r9, r5
+    and.w r10, r5, r12
+    eor.w r8, r8, r10
+    eor.w r8, r8, r3
+    eor.w r5, r5, r9
+    str lr, [r2, #24]                   /* clear */
+    str r5, [r2, #24]                   /* memory */
+    eor.w r4, r4, r11
+    orr.w r4, r7, r4
+    and.w r6, r7, r6
+    eor.w r4, r4, r6
+    eor.w r12, r8, r4
+    add.w r2, r2, #32                   /* control bitsliced.duo:27 */
+    add.w r1, r1, #32                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_add.13_1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_add.13, . - duo_add.13
+
+    .section .text.duo_transpose_in_place.14, "ax", %progbits
+    .balign 4
+    .type duo_transpose_in_place.14, %function
+duo_transpose_in_place.14:
+    mov.w r1, #8                        /* control */
+    mov r2, r0                          /* spill */
+.Lduo_transpose_in_place.14_1:
+    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:28 */
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r0, #4]                    /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r0, #12]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #16]                   /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #24]                   /* memory */
+    eor.w r9, r4, r3, lsr #1            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0x55555555
+    eor.w r4, r4, r9                    /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r9, lsl #1
+    eor.w r10, r6, r5, lsr #1           /* <std>/slicing.duo:15 */
+    and.w r10, r10, #0x55555555
+    eor.w r5, r5, r10, lsl #1           /* <std>/slicing.duo:16 */
+    eor.w r6, r6, r10
+    ldr r10, [r0, #20]                  /* memory <std>/slicing.duo:28 */
+    ldr r11, [r0, #28]                  /* memory */
+    eor.w r9, r8, r7, lsr #1            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0x55555555
+    eor.w r8, r8, r9                    /* <std>/slicing.duo:16 */
+    eor.w r7, r7, r9, lsl #1
+    eor.w r12, r11, r10, lsr #1         /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x55555555
+    eor.w r9, r10, r12, lsl #1          /* <std>/slicing.duo:16 */
+    eor.w r10, r11, r12
+    eor.w r11, r7, r3, lsr #2           /* <std>/slicing.duo:15 */
+    and.w r11, r11, #0x33333333
+    eor.w r7, r7, r11                   /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r11, lsl #2
+    eor.w r12, r9, r5, lsr #2           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x33333333
+    eor.w r5, r5, r12, lsl #2           /* <std>/slicing.duo:16 */
+    eor.w r9, r9, r12
+    eor.w r11, r8, r4, lsr #2           /* <std>/slicing.duo:15 */
+    and.w r11, r11, #0x33333333
+    eor.w r8, r8, r11                   /* <std>/slicing.duo:16 */
+    eor.w r4, r4, r11, lsl #2
+    eor.w r12, r10, r6, lsr #2          /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x33333333
+    eor.w r6, r6, r12, lsl #2           /* <std>/slicing.duo:16 */
+    str r3, [r0, #0]                    /* memory <std>/slicing.duo:44 */
+    str r4, [r0, #8]                    /* memory */
+    eor.w r3, r10, r12                  /* <std>/slicing.duo:16 */
+    str r5, [r0, #4]                    /* memory <std>/slicing.duo:44 */
+    str r6, [r0, #12]                   /* memory */
+    str r7, [r0, #16]                   /* memory */
+    str r8, [r0, #24]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r9, [r0, #20]                   /* memory */
+    str r3, [r0, #28]                   /* memory */
+    add.w r0, r0, #32                   /* control <std>/slicing.duo:43 */
+    subs.w r1, r1, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.14_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r2, [sp, #4]                    /* spill */
+    mov.w r0, #8                        /* control */
+    movw r1, #0xffff                    /* control */
+.Lduo_transpose_in_place.14_2:
+    ldr r3, [r2, #0]                    /* memory <std>/slicing.duo:47 */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [r2, #64]                   /* memory */
+    ldr r5, [r2, #4]                    /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r2, #68]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r2, #128]                  /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r2, #192]                  /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r2, #132]                  /* memory */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [r2, #196]                 /* memory */
+    eor.w r11, r4, r3, lsr #8           /* <std>/slicing.duo:15 */
+    and.w r11, r11, #0xff00ff
+    eor.w r4, r4, r11                   /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r11, lsl #8
+    eor.w r12, r6, r5, lsr #8           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0xff00ff
+    eor.w r5, r5, r12, lsl #8           /* <std>/slicing.duo:16 */
+    eor.w r6, r6, r12
+    eor.w r11, r8, r7, lsr #8           /* <std>/slicing.duo:15 */
+    and.w r11, r11, #0xff00ff
+    eor.w r8, r8, r11                   /* <std>/slicing.duo:16 */
+    eor.w r7, r7, r11, lsl #8
+    eor.w r12, r10, r9, lsr #8          /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0xff00ff
+    eor.w r9, r9, r12, lsl #8           /* <std>/slicing.duo:16 */
+    eor.w r10, r10, r12
+    eor.w r11, r7, r3, lsr #16          /* <std>/slicing.duo:15 */
+    and.w r11, r11, r1
+    eor.w r7, r7, r11                   /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r11, lsl #16
+    eor.w r12, r9, r5, lsr #16          /* <std>/slicing.duo:15 */
+    and.w r12, r12, r1
+    eor.w r5, r5, r12, lsl #16          /* <std>/slicing.duo:16 */
+    eor.w r9, r9, r12
+    eor.w r11, r8, r4, lsr #16          /* <std>/slicing.duo:15 */
+    and.w r11, r11, r1
+    eor.w r8, r8, r11                   /* <std>/slicing.duo:16 */
+    eor.w r4, r4, r11, lsl #16
+    eor.w r12, r10, r6, lsr #16         /* <std>/slicing.duo:15 */
+    and.w r12, r12, r1
+    eor.w r6, r6, r12, lsl #16          /* <std>/slicing.duo:16 */
+    str r3, [r2, #0]                    /* memory <std>/slicing.duo:47 */
+    eor.w r3, r10, r12                  /* <std>/slicing.duo:16 */
+    str r4, [r2, #64]                   /* memory <std>/slicing.duo:47 */
+    str r5, [r2, #4]                    /* memory */
+    str r7, [r2, #128]                  /* memory */
+    str r8, [r2, #192]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r6, [r2, #68]                   /* memory */
+    str r9, [r2, #132]                  /* memory */
+    str r3, [r2, #196]                  /* memory */
+    add.w r2, r2, #8                    /* control <std>/slicing.duo:46 */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.14_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w r0, #4                        /* control */
+    ldr r1, [sp, #4]                    /* spill */
+.Lduo_transpose_in_place.14_3:
+    ldr r2, [r1, #0]                    /* memory <std>/slicing.duo:51 */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r1, #32]                   /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [r1, #4]                    /* memory */
+    ldr r5, [r1, #36]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r1, #8]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r1, #40]                   /* memory */
+    eor.w r8, r3, r2, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r8, r8, #0xf0f0f0f
+    eor.w r3, r3, r8                    /* <std>/slicing.duo:16 */
+    eor.w r2, r2, r8, lsl #4
+    eor.w r9, r5, r4, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0xf0f0f0f
+    eor.w r4, r4, r9, lsl #4            /* <std>/slicing.duo:16 */
+    eor.w r5, r5, r9
+    ldr r9, [r1, #12]                   /* memory <std>/slicing.duo:51 */
+    ldr r10, [r1, #44]                  /* memory */
+    str r2, [r1, #0]                    /* memory */
+    str r3, [r1, #32]                   /* memory */
+    eor.w r2, r7, r6, lsr #4            /* <std>/slicing.duo:15 */
+    str r4, [r1, #4]                    /* memory <std>/slicing.duo:51 */
+    and.w r2, r2, #0xf0f0f0f            /* <std>/slicing.duo:15 */
+    eor.w r3, r7, r2                    /* <std>/slicing.duo:16 */
+    str r5, [r1, #36]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r6, r2, lsl #4            /* <std>/slicing.duo:16 */
+    eor.w r4, r10, r9, lsr #4           /* <std>/slicing.duo:15 */
+    and.w r4, r4, #0xf0f0f0f
+    eor.w r5, r9, r4, lsl #4            /* <std>/slicing.duo:16 */
+    eor.w r4, r10, r4
+    ldr r6, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    str r2, [r1, #8]                    /* memory */
+    str r3, [r1, #40]                   /* memory */
+    ldr r3, [r1, #48]                   /* memory */
+    ldr r7, [r1, #20]                   /* memory */
+    ldr r8, [r1, #52]                   /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r1, #24]                   /* memory */
+    str r5, [r1, #12]                   /* memory */
+    eor.w r2, r3, r6, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r2, #0xf0f0f0f
+    ldr r5, [r1, #56]                   /* memory <std>/slicing.duo:51 */
+    ldr r10, [r1, #28]                  /* memory */
+    str r4, [r1, #44]                   /* memory */
+    eor.w r3, r3, r2                    /* <std>/slicing.duo:16 */
+    eor.w r2, r6, r2, lsl #4
+    ldr r4, [r1, #60]                   /* memory <std>/slicing.duo:51 */
+    str r3, [r1, #48]                   /* memory */
+    eor.w r6, r8, r7, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r3, r6, #0xf0f0f0f
+    eor.w r6, r7, r3, lsl #4            /* <std>/slicing.duo:16 */
+    eor.w r3, r8, r3
+    str r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    str r3, [r1, #52]                   /* memory */
+    eor.w r2, r5, r9, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r2, #0xf0f0f0f
+    str r6, [r1, #20]                   /* memory <std>/slicing.duo:51 */
+    eor.w r3, r5, r2                    /* <std>/slicing.duo:16 */
+    eor.w r2, r9, r2, lsl #4
+    eor.w r6, r4, r10, lsr #4           /* <std>/slicing.duo:15 */
+    and.w r5, r6, #0xf0f0f0f
+    eor.w r6, r10, r5, lsl #4           /* <std>/slicing.duo:16 */
+    str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
+    str r3, [r1, #56]                   /* memory */
+    eor.w r2, r4, r5                    /* <std>/slicing.duo:16 */
+    subs.w r0, r0, #1                   /* control */
+    str r6, [r1, #28]                   /* memory <std>/slicing.duo:51 */
+    str r2, [r1, #60]                   /* memory */
+    add.w r1, r1, #64                   /* control <std>/slicing.duo:49 */
+    bne.w .Lduo_transpose_in_place.14_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
+
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
+ * verdict: proved (bit by bit, exactly)
+ * 83884 modelled cycles, 1804 stack bytes, 10010 code bytes
+ * 79443 instructions run: 41636 logic, 30140 memory, 3799 control, 2381 clear, 1487 spill
+ */
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits
+    .balign 4
+    .globl duo_chacha20_xor_batch
+    .type duo_chacha20_xor_batch, %function
+duo_chacha20_xor_batch:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:30 */
+    sub.w sp, sp, #1768                 /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #27                       /* control */
+.Lduo_chacha20_xor_batch_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #8                        /* control */
+    ldr r12, [sp, #1804]                /* control */
+    add.w r4, sp, #72                   /* control */
+.Lduo_chacha20_xor_batch_1:
+    ldr r5, [r3, #0]                    /* memory bitsliced.duo:50 */
+    ldr r6, [r12, #0]                   /* memory */
+    ldr r7, [r12, #4]                   /* memory */
+    ldr r8, [r12, #8]                   /* memory */
+    str r5, [r4, #0]                    /* memory */
+    str r6, [r4, #32]                   /* memory */
+    str r7, [r4, #64]                   /* memory */
+    str r8, [r4, #96]                   /* memory */
+    add.w r3, r3, #4                    /* control */
+    add.w r4, r4, #4                    /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_1    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r1, [sp, #36]                   /* spill */
+    str r0, [sp, #40]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
+    add.w r0, sp, #72                   /* control */
+    bl duo_transpose_in_place.6         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #1808]                 /* control bitsliced.duo:53 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r1, [lr, #4]                    /* memory */
+    ldr r2, [lr, #8]                    /* memory */
+    ldr r3, [lr, #12]                   /* memory */
+    str r0, [sp, #204]                  /* memory */
+    movw lr, #0x7865                    /* control */
+    movt lr, #0x6170                    /* control */
+    eor.w r0, r0, lr
+    movw lr, #0x646e                    /* control */
+    movt lr, #0x3320                    /* control */
+    eor.w r4, r1, lr
+    movw lr, #0x2d32                    /* control */
+    movt lr, #0x7962                    /* control */
+    eor.w r5, r2, lr
+    movw lr, #0x6574                    /* control */
+    movt lr, #0x6b20                    /* control */
+    eor.w r6, r3, lr
+    str r0, [sp, #200]                  /* memory */
+    str r4, [sp, #208]                  /* memory */
+    str r1, [sp, #212]                  /* memory */
+    str r5, [sp, #216]                  /* memory */
+    str r2, [sp, #220]                  /* memory */
+    str r6, [sp, #224]                  /* memory */
+    str r3, [sp, #228]                  /* memory */
+    add.w r1, sp, #232                  /* control */
+    add.w r0, sp, #200                  /* control */
+    bl duo_spread.7                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r1, sp, #1000                 /* control */
+    ldr r0, [sp, #44]                   /* spill */
+    bl duo_spread.8                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #44]                   /* spill bitsliced.duo:59 */
+    add.w lr, r0, #32                   /* control */
+    add.w r1, sp, #744                  /* control */
+    mov r0, lr                          /* spill */
+    bl duo_spread.8                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #1808]                 /* control */
+    add.w r0, lr, #16                   /* control */
+    add.w r2, sp, #488                  /* control */
+    add.w r1, sp, #72                   /* control */
+    bl duo_mask_row.9                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #1808]                 /* control */
+    add.w lr, lr, #32                   /* control */
+    mov.w r0, #4                        /* control */
+    mov.w r1, #0                        /* control */
+.Lduo_chacha20_xor_batch_2:
+    lsr.w r2, r1, #1                    /* control bitsliced.duo:61 */
+    add.w r3, sp, #72                   /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r3, r1, #1                    /* control */
+    add.w r2, r2, r3, lsl #8            /* control */
+    add.w r2, r2, #160                  /* control */
+    str r0, [sp, #48]                   /* spill */
+    str lr, [sp, #52]                   /* spill */
+    str r1, [sp, #56]                   /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, lr                          /* spill */
+    bl duo_refresh_row.10               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #56]                   /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #52]                   /* spill */
+    add.w lr, lr, #128                  /* control */
+    ldr r0, [sp, #48]                   /* spill */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_2    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #2                        /* control */
+    str lr, [sp, #48]                   /* spill */
+    mov.w r0, #0                        /* control */
+    str r0, [sp, #52]                   /* spill */
+    mov.w r1, #1                        /* control */
+    str r1, [sp, #56]                   /* spill */
+    mov.w lr, #10                       /* control */
+.Lduo_chacha20_xor_batch_5:
+    str lr, [sp, #60]                   /* spill */
+    mov.w lr, #4                        /* control */
+    movw r0, #:lower16:duo_table.0      /* control */
+    movt r0, #:upper16:duo_table.0      /* control */
+.Lduo_chacha20_xor_batch_6:
+    add.w r1, sp, #72                   /* control bitsliced.duo:66 */
+    ldr r4, [sp, #48]                   /* spill */
+    ldr r5, [sp, #52]                   /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #56]                   /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #0]                    /* memory */
+    add.w r2, r1, r4, lsl #9            /* control */
+    add.w r7, r1, r5, lsl #9            /* control */
+    add.w r8, r1, r6, lsl #9            /* control */
+    add.w r2, r2, #160                  /* control */
+    add.w r1, r7, #160                  /* control */
+    add.w r7, r8, #416                  /* control */
+    str lr, [sp, #64]                   /* spill */
+    str r0, [sp, #68]                   /* spill */
+    mov r0, r7                          /* spill */
+    bl duo_step.11                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #68]                   /* spill bitsliced.duo:65 */
+    add.w r0, lr, #4                    /* control */
+    ldr lr, [sp, #64]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    ldr r1, [sp, #52]                   /* spill */
+    ldr r2, [sp, #48]                   /* spill */
+    str r2, [sp, #64]                   /* spill */
+    str r1, [sp, #48]                   /* spill */
+    ldr r3, [sp, #56]                   /* spill */
+    str r3, [sp, #68]                   /* spill */
+    str r2, [sp, #56]                   /* spill */
+    str r3, [sp, #52]                   /* spill */
+    bne.w .Lduo_chacha20_xor_batch_6    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    movw r0, #:lower16:duo_table.0      /* control */
+    movt r0, #:upper16:duo_table.0      /* control */
+.Lduo_chacha20_xor_batch_7:
+    add.w r1, sp, #72                   /* control bitsliced.duo:66 */
+    ldr r4, [sp, #48]                   /* spill */
+    ldr r5, [sp, #52]                   /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #56]                   /* spill */
+    ldr r3, [r0, #0]                    /* memory */
+    add.w r2, r1, r4, lsl #9            /* control */
+    add.w r7, r1, r5, lsl #9            /* control */
+    add.w r1, r1, r6, lsl #9            /* control */
+    add.w r2, r2, #160                  /* control */
+    add.w r7, r7, #160                  /* control */
+    add.w r1, r1, #416                  /* control */
+    str lr, [sp, #64]                   /* spill */
+    str r0, [sp, #68]                   /* spill */
+    mov r0, r7                          /* spill */
+    bl duo_step.12                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #68]                   /* spill bitsliced.duo:65 */
+    add.w r0, lr, #4                    /* control */
+    ldr lr, [sp, #64]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    ldr r1, [sp, #52]                   /* spill */
+    ldr r2, [sp, #48]                   /* spill */
+    str r2, [sp, #64]                   /* spill */
+    str r1, [sp, #48]                   /* spill */
+    ldr r3, [sp, #56]                   /* spill */
+    str r3, [sp, #68]                   /* spill */
+    str r2, [sp, #56]                   /* spill */
+    str r3, [sp, #52]                   /* spill */
+    bne.w .Lduo_chacha20_xor_batch_7    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_5    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r1, sp, #744                  /* control */
+    add.w r0, sp, #200                  /* control */
+    bl duo_spread.7                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #1808]                 /* control */
+    add.w r0, lr, #544                  /* control */
+    add.w r2, sp, #1256                 /* control */
+    add.w r1, sp, #744                  /* control */
+    bl duo_add.13                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r1, sp, #1000                 /* control */
+    ldr r0, [sp, #44]                   /* spill */
+    bl duo_spread.8                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #1808]                 /* control */
+    add.w r0, lr, #548                  /* control */
+    add.w r2, sp, #488                  /* control */
+    add.w r1, sp, #1000                 /* control */
+    bl duo_add.13                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #44]                   /* spill bitsliced.duo:75 */
+    add.w r0, r0, #32                   /* control */
+    add.w r1, sp, #744                  /* control */
+    bl duo_spread.8                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #1808]                 /* control */
+    add.w r0, lr, #552                  /* control */
+    add.w r2, sp, #232                  /* control */
+    add.w r1, sp, #744                  /* control */
+    bl duo_add.13                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #1808]                 /* control */
+    add.w r0, lr, #556                  /* control */
+    add.w r2, sp, #1000                 /* control */
+    add.w r1, sp, #72                   /* control */
+    bl duo_mask_row.9                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #1808]                 /* control */
+    add.w r0, lr, #572                  /* control */
+    add.w r2, sp, #1512                 /* control */
+    add.w r1, sp, #1000                 /* control */
+    bl duo_add.13                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #36]                   /* spill */
+    ldr r1, [sp, #40]                   /* spill */
+    movw r2, #:lower16:duo_table.1      /* control */
+    movt r2, #:upper16:duo_table.1      /* control */
+    mov.w r3, #0                        /* control */
+.Lduo_chacha20_xor_batch_9:
+    ldr r4, [r2, #0]                    /* memory bitsliced.duo:78 */
+    and.w r5, r3, #1                    /* control */
+    add.w r6, sp, #72                   /* control bitsliced.duo:79 */
+    add.w r6, r6, r4, lsl #9            /* control */
+    add.w r6, r6, r5, lsl #8            /* control */
+    add.w r6, r6, #160                  /* control */
+    str lr, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
+    str r0, [sp, #44]                   /* spill */
+    str r2, [sp, #48]                   /* spill */
+    str r3, [sp, #52]                   /* spill */
+    str r5, [sp, #56]                   /* spill */
+    str r4, [sp, #60]                   /* spill */
+    mov r0, r6                          /* spill */
+    bl duo_transpose_in_place.14        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #44]                   /* spill */
+    ldr r1, [sp, #40]                   /* spill */
+    mov.w r2, #0                        /* control */
+.Lduo_chacha20_xor_batch_10:
+    add.w r3, sp, #72                   /* control bitsliced.duo:82 */
+    ldr r4, [sp, #60]                   /* spill */
+    ldr r5, [sp, #56]                   /* spill */
+    add.w r3, r3, r4, lsl #9            /* control */
+    add.w r3, r3, r5, lsl #8            /* control */
+    add.w r5, r3, r2, lsl #3            /* control */
+    add.w r6, r2, #8                    /* control */
+    add.w r6, r3, r6, lsl #3            /* control */
+    add.w r7, r2, #16                   /* control */
+    add.w r7, r3, r7, lsl #3            /* control */
+    add.w r8, r2, #24                   /* control */
+    add.w r3, r3, r8, lsl #3            /* control */
+    ldr r8, [r5, #160]                  /* memory */
+    ldr r9, [r0, #0]                    /* memory */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [r6, #160]                 /* memory */
+    ldr r11, [r7, #160]                 /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [r5, #164]                 /* memory */
+    ldr r5, [r6, #164]                  /* memory */
+    ldr r6, [r7, #164]                  /* memory */
+    ldr r7, [r0, #4]                    /* memory */
+    eor.w r8, r8, r9
+duo_reveal.4:
+    eor.w r8, r8, r12
+    ldr r9, [r0, #8]                    /* memory */
+    ldr r12, [r3, #160]                 /* memory */
+    str r8, [r1, #0]                    /* memory */
+    eor.w r7, r10, r7
+duo_reveal.5:
+    eor.w r5, r7, r5
+    ldr r8, [r0, #12]                   /* memory */
+    str r5, [r1, #4]                    /* memory */
+    eor.w r5, r11, r9
+    eor.w r7, r12, r8
+duo_reveal.6:
+    eor.w r5, r5, r6
+    ldr r6, [r3, #164]                  /* memory */
+    str r5, [r1, #8]                    /* memory */
+duo_reveal.7:
+    eor.w r5, r7, r6
+    str r5, [r1, #12]                   /* memory */
+    add.w r2, r2, #1                    /* control bitsliced.duo:80 */
+    add.w r0, r0, #64                   /* control */
+    add.w r1, r1, #64                   /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_10   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #52]                   /* spill bitsliced.duo:77 */
+    add.w r3, lr, #1                    /* control */
+    ldr lr, [sp, #48]                   /* spill */
+    add.w r2, lr, #4                    /* control */
+    ldr lr, [sp, #44]                   /* spill */
+    add.w r0, lr, #16                   /* control */
+    ldr lr, [sp, #40]                   /* spill */
+    add.w r1, lr, #16                   /* control */
+    ldr lr, [sp, #36]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_9    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_chacha20.duo:30 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #27                       /* control */
+.Lduo_chacha20_xor_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #1768                 /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
+
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 29 modelled cycles, 8 stack bytes, 78 code bytes
- * 21 instructions run: 10 clear, 5 logic, 4 memory, 2 control
+ * 28 modelled cycles, 8 stack bytes, 72 code bytes
+ * 20 instructions run: 9 clear, 5 logic, 4 memory, 2 control
  */
     .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    push {r0, lr}                       /* control duo_chacha20.duo:30 */
+    push {r0, lr}                       /* control duo_chacha20.duo:41 */
     orr.w r3, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:27 */
+    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:38 */
     ldr r2, [r1, #0]                    /* memory */
-    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:30 */
-    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:27 */
-    and.w r3, r3, #255                  /* duo_chacha20.duo:30 */
-    and.w r2, r2, #255                  /* duo_chacha20.duo:27 */
-    eor.w r2, r2, r3
+    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:41 */
+    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
+    and.w r3, r3, #255                  /* duo_chacha20.duo:41 */
+    and.w r12, r12, #255                /* duo_chacha20.duo:38 */
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r12, #255
-duo_reveal.4:
-    eor.w r12, r12, r2
-    str r12, [r0, #0]                   /* memory duo_chacha20.duo:30 */
+    and.w r2, r2, #255
+    eor.w r2, r2, r3
+duo_reveal.8:
+    eor.w r2, r2, r12
+    str r2, [r0, #0]                    /* memory duo_chacha20.duo:41 */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
@@ -1301,34 +3996,35 @@ duo_reveal.4:
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 8 stack bytes, 74 code bytes
- * 21 instructions run: 8 clear, 7 logic, 4 memory, 2 control
+ * 30 modelled cycles, 8 stack bytes, 80 code bytes
+ * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
  */
     .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    push {r0, lr}                       /* control duo_chacha20.duo:31 */
+    push {r0, lr}                       /* control duo_chacha20.duo:42 */
     orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:27 */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:38 */
     ldr r2, [r1, #0]                    /* memory */
-    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:31 */
-    and.w r3, r3, #255
-    lsr.w r2, r2, #8                    /* duo_chacha20.duo:27 */
+    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:42 */
+    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
+    and.w r3, r3, #255                  /* duo_chacha20.duo:42 */
+    lsr.w r12, r12, #8                  /* duo_chacha20.duo:38 */
+    and.w r12, r12, #255
+    orr.w lr, lr, lr                    /* clear */
+    lsr.w r2, r2, #8
     and.w r2, r2, #255
     eor.w r2, r2, r3
-    ldr r3, [r1, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    lsr.w r3, r3, #8
-    and.w r3, r3, #255
-duo_reveal.5:
-    eor.w r3, r3, r2
-    str r3, [r0, #0]                    /* memory duo_chacha20.duo:31 */
+duo_reveal.9:
+    eor.w r2, r2, r12
+    str r2, [r0, #0]                    /* memory duo_chacha20.duo:42 */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
     pop {r0, pc}                        /* control */
     nop                                 /* clear */
@@ -1337,34 +4033,35 @@ duo_reveal.5:
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 8 stack bytes, 74 code bytes
- * 21 instructions run: 8 clear, 7 logic, 4 memory, 2 control
+ * 30 modelled cycles, 8 stack bytes, 80 code bytes
+ * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
  */
     .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    push {r0, lr}                       /* control duo_chacha20.duo:32 */
+    push {r0, lr}                       /* control duo_chacha20.duo:43 */
     orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:27 */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:38 */
     ldr r2, [r1, #0]                    /* memory */
-    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:32 */
-    and.w r3, r3, #255
-    lsr.w r2, r2, #16                   /* duo_chacha20.duo:27 */
+    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:43 */
+    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
+    and.w r3, r3, #255                  /* duo_chacha20.duo:43 */
+    lsr.w r12, r12, #16                 /* duo_chacha20.duo:38 */
+    and.w r12, r12, #255
+    orr.w lr, lr, lr                    /* clear */
+    lsr.w r2, r2, #16
     and.w r2, r2, #255
     eor.w r2, r2, r3
-    ldr r3, [r1, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    lsr.w r3, r3, #16
-    and.w r3, r3, #255
-duo_reveal.6:
-    eor.w r3, r3, r2
-    str r3, [r0, #0]                    /* memory duo_chacha20.duo:32 */
+duo_reveal.10:
+    eor.w r2, r2, r12
+    str r2, [r0, #0]                    /* memory duo_chacha20.duo:43 */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
     pop {r0, pc}                        /* control */
     nop                                 /* clear */
@@ -1373,29 +4070,28 @@ duo_reveal.6:
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 68 code bytes
- * 19 instructions run: 10 clear, 4 memory, 3 logic, 2 control
+ * 26 modelled cycles, 8 stack bytes, 64 code bytes
+ * 18 instructions run: 9 clear, 4 memory, 3 logic, 2 control
  */
     .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    push {r0, lr}                       /* control duo_chacha20.duo:33 */
+    push {r0, lr}                       /* control duo_chacha20.duo:44 */
     orr.w r3, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:27 */
+    ldr r2, [sp, #0]                    /* clear duo_chacha20.duo:38 */
     ldr r2, [r1, #0]                    /* memory */
-    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:33 */
-    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:27 */
-    and.w r3, r3, #255                  /* duo_chacha20.duo:33 */
-    eor.w r3, r3, r2, lsr #24           /* duo_chacha20.duo:27 */
+    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:44 */
+    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
+    and.w r3, r3, #255                  /* duo_chacha20.duo:44 */
+    eor.w r2, r3, r2, lsr #24           /* duo_chacha20.duo:38 */
     orr.w lr, lr, lr                    /* clear */
-duo_reveal.7:
-    eor.w r3, r3, r12, lsr #24
-    str r3, [r0, #0]                    /* memory duo_chacha20.duo:33 */
+duo_reveal.11:
+    eor.w r2, r2, r12, lsr #24
+    str r2, [r0, #0]                    /* memory duo_chacha20.duo:44 */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
@@ -1404,3 +4100,17 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
+
+    .section .rodata.duo_table.0, "a", %progbits
+    .balign 4
+    .type duo_table.0, %object
+duo_table.0:
+    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .size duo_table.0, . - duo_table.0
+
+    .section .rodata.duo_table.1, "a", %progbits
+    .balign 4
+    .type duo_table.1, %object
+duo_table.1:
+    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .size duo_table.1, . - duo_table.1

@@ -12,14 +12,16 @@
 
 #include <stdint.h>
 
+#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 4
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 99 modelled cycles, 24 stack bytes, 238 code bytes
- * 78 instructions run: 40 memory, 20 clear, 16 logic, 2 control
+ * 89 modelled cycles, 16 stack bytes, 220 code bytes
+ * 73 instructions run: 40 memory, 16 logic, 15 clear, 2 control
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
@@ -27,8 +29,8 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (bit by bit, exactly)
- * 25633 modelled cycles, 336 stack bytes, 3652 code bytes
- * 22908 instructions run: 13752 logic, 4748 memory, 2972 clear, 966 spill, 470 control
+ * 23848 modelled cycles, 348 stack bytes, 3290 code bytes
+ * 22074 instructions run: 14056 logic, 4652 memory, 1502 spill, 1230 clear, 634 control
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
 #define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
@@ -38,8 +40,8 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 235 modelled cycles, 40 stack bytes, 232 code bytes
- * 174 instructions run: 64 memory, 51 clear, 32 logic, 23 control, 4 spill
+ * 222 modelled cycles, 40 stack bytes, 222 code bytes
+ * 165 instructions run: 64 memory, 46 clear, 32 logic, 23 control
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BLOCK_RANDOM_WORDS 0
@@ -47,10 +49,23 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
+ * verdict: proved (bit by bit, exactly)
+ * 83884 modelled cycles, 1804 stack bytes, 10010 code bytes
+ * 79443 instructions run: 41636 logic, 30140 memory, 3799 control, 2381 clear, 1487 spill
+ */
+void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144
+#define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
+#define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
+#define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16
+#define DUO_CHACHA20_XOR_BATCH_COUNTERS_WORDS 8
+#define DUO_CHACHA20_XOR_BATCH_NONCE_WORDS 3
+
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 29 modelled cycles, 8 stack bytes, 78 code bytes
- * 21 instructions run: 10 clear, 5 logic, 4 memory, 2 control
+ * 28 modelled cycles, 8 stack bytes, 72 code bytes
+ * 20 instructions run: 9 clear, 5 logic, 4 memory, 2 control
  */
 void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_0_RANDOM_WORDS 0
@@ -59,8 +74,8 @@ void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const ui
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 8 stack bytes, 74 code bytes
- * 21 instructions run: 8 clear, 7 logic, 4 memory, 2 control
+ * 30 modelled cycles, 8 stack bytes, 80 code bytes
+ * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
  */
 void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_1_RANDOM_WORDS 0
@@ -69,8 +84,8 @@ void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const ui
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31 modelled cycles, 8 stack bytes, 74 code bytes
- * 21 instructions run: 8 clear, 7 logic, 4 memory, 2 control
+ * 30 modelled cycles, 8 stack bytes, 80 code bytes
+ * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
  */
 void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_2_RANDOM_WORDS 0
@@ -79,8 +94,8 @@ void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const ui
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 27 modelled cycles, 8 stack bytes, 68 code bytes
- * 19 instructions run: 10 clear, 4 memory, 3 logic, 2 control
+ * 26 modelled cycles, 8 stack bytes, 64 code bytes
+ * 18 instructions run: 9 clear, 4 memory, 3 logic, 2 control
  */
 void duo_chacha20_xor_byte_3(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_3_RANDOM_WORDS 0

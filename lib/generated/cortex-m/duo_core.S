@@ -11,8 +11,8 @@
 
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 23 modelled cycles, 8 stack bytes, 54 code bytes
- * 15 instructions run: 8 clear, 4 memory, 2 control, 1 logic
+ * 22 modelled cycles, 8 stack bytes, 52 code bytes
+ * 14 instructions run: 7 clear, 4 memory, 2 control, 1 logic
  */
     .section .text.duo_core_mask_limb, "ax", %progbits
     .balign 4
@@ -23,14 +23,13 @@ duo_core_mask_limb:
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [r2, #0]                   /* memory duo_core.duo:6 */
     ldr r2, [r3, #0]                    /* memory */
-    eor.w r3, r12, r2                   /* stored.duo:6 */
+    eor.w r12, r12, r2                  /* stored.duo:6 */
     str lr, [r0, #0]                    /* clear duo_core.duo:6 */
-    str r3, [r0, #0]                    /* memory */
+    str r12, [r0, #0]                   /* memory */
     str lr, [r1, #0]                    /* clear */
     str r2, [r1, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:5 */
     orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
     pop {r0, pc}                        /* control */
@@ -68,109 +67,92 @@ duo_reveal.0:
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 43 modelled cycles, 16 stack bytes, 106 code bytes
- * 31 instructions run: 18 clear, 7 memory, 4 logic, 2 control
+ * 35 modelled cycles, 8 stack bytes, 94 code bytes
+ * 26 instructions run: 13 clear, 7 memory, 4 logic, 2 control
  */
     .section .text.duo_core_import_whole, "ax", %progbits
     .balign 4
     .globl duo_core_import_whole
     .type duo_core_import_whole, %function
 duo_core_import_whole:
-    push {r0, r4, r5, lr}               /* control duo_core.duo:13 */
+    push {r0, lr}                       /* control duo_core.duo:13 */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r3, [sp, #0]                    /* clear duo_core.duo:14 */
     ldrb r3, [r1, #0]                   /* memory */
     ldr r12, [sp, #0]                   /* clear */
     ldrb r12, [r1, #1]                  /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldrb r4, [r1, #2]                   /* memory */
-    ldr r5, [sp, #0]                    /* clear */
-    ldrb r5, [r1, #3]                   /* memory */
+    eor.w r3, r3, r12, lsl #8
+    ldr r12, [sp, #0]                   /* clear */
+    ldrb r12, [r1, #2]                  /* memory */
+    eor.w r3, r3, r12, lsl #16
+    ldr r12, [sp, #0]                   /* clear */
+    ldrb r12, [r1, #3]                  /* memory */
     ldr r1, [r2, #0]                    /* memory */
     str lr, [r0, #4]                    /* clear */
     str r1, [r0, #4]                    /* memory */
-    eor.w r2, r3, r12, lsl #8
-    eor.w r2, r2, r4, lsl #16
-    eor.w r2, r2, r5, lsl #24
-    eor.w r1, r2, r1                    /* stored.duo:6 */
+    eor.w r3, r3, r12, lsl #24
+    eor.w r1, r3, r1                    /* stored.duo:6 */
     str lr, [r0, #0]                    /* clear duo_core.duo:14 */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:13 */
     orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    pop {r0, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_import_whole, . - duo_core_import_whole
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 65 modelled cycles, 24 stack bytes, 166 code bytes
- * 50 instructions run: 25 clear, 11 memory, 8 logic, 4 control, 2 spill
+ * 52 modelled cycles, 12 stack bytes, 140 code bytes
+ * 38 instructions run: 17 clear, 11 memory, 8 logic, 2 control
  */
     .section .text.duo_core_import_split, "ax", %progbits
     .balign 4
     .globl duo_core_import_split
     .type duo_core_import_split, %function
 duo_core_import_split:
-    push {r4, r5, r6, lr}               /* control duo_core.duo:17 */
-    sub.w sp, sp, #8                    /* control */
+    push {r0, r4, lr}                   /* control duo_core.duo:17 */
     orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    ldr r12, [sp, #0]                   /* clear duo_core.duo:18 */
-    ldrb r12, [r1, #0]                  /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldrb r4, [r1, #1]                   /* memory */
-    ldr r5, [sp, #0]                    /* clear */
-    ldrb r5, [r1, #2]                   /* memory */
-    ldr r6, [sp, #0]                    /* clear */
-    ldrb r6, [r1, #3]                   /* memory */
+    ldr r4, [sp, #0]                    /* clear duo_core.duo:18 */
+    ldrb r4, [r1, #0]                   /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldrb r12, [r1, #1]                  /* memory */
+    eor.w r4, r4, r12, lsl #8
+    ldr r12, [sp, #0]                   /* clear */
+    ldrb r12, [r1, #2]                  /* memory */
+    eor.w r4, r4, r12, lsl #16
+    ldr r12, [sp, #0]                   /* clear */
+    ldrb r12, [r1, #3]                  /* memory */
+    eor.w r4, r4, r12, lsl #24
+    ldr r12, [sp, #0]                   /* clear */
+    ldrb r12, [r2, #0]                  /* memory */
     ldr r1, [r3, #0]                    /* memory */
-    ldrb r3, [r2, #0]                   /* memory */
-    str r0, [sp, #4]                    /* spill */
-    eor.w r12, r12, r4, lsl #8
-    eor.w r12, r12, r5, lsl #16
-    ldr r5, [sp, #0]                    /* clear */
-    ldrb r5, [r2, #1]                   /* memory */
-    ldr r0, [sp, #0]                    /* clear */
-    ldrb r0, [r2, #2]                   /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldrb r4, [r2, #3]                   /* memory */
-    ldr r2, [sp, #4]                    /* spill */
-    eor.w r12, r12, r6, lsl #24
-    eor.w r12, r1, r12                  /* stored.duo:11 */
-    eor.w r3, r3, r5, lsl #8            /* duo_core.duo:18 */
-    eor.w r3, r3, r0, lsl #16
-    eor.w r3, r3, r4, lsl #24
-    str lr, [r2, #0]                    /* clear */
-    str r12, [r2, #0]                   /* memory */
-    eor.w r3, r3, r1                    /* stored.duo:11 */
-    str lr, [r2, #4]                    /* clear duo_core.duo:18 */
-    str r3, [r2, #4]                    /* memory */
+    ldrb r3, [r2, #1]                   /* memory */
+    eor.w r4, r1, r4                    /* stored.duo:11 */
+    eor.w r3, r12, r3, lsl #8           /* duo_core.duo:18 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldrb r12, [r2, #2]                  /* memory */
+    eor.w r3, r3, r12, lsl #16
+    ldr r12, [sp, #0]                   /* clear */
+    ldrb r12, [r2, #3]                  /* memory */
+    str lr, [r0, #0]                    /* clear */
+    str r4, [r0, #0]                    /* memory */
+    eor.w r3, r3, r12, lsl #24
+    eor.w r1, r3, r1                    /* stored.duo:11 */
+    str lr, [r0, #4]                    /* clear duo_core.duo:18 */
+    str r1, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:17 */
-    str lr, [sp, #4]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #8                    /* control */
-    pop {r4, r5, r6, pc}                /* control */
+    pop {r0, r4, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_import_split, . - duo_core_import_split
@@ -210,213 +192,203 @@ duo_core_remask_1:
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 63 modelled cycles, 20 stack bytes, 150 code bytes
- * 47 instructions run: 20 memory, 17 clear, 8 logic, 2 control
+ * 57 modelled cycles, 16 stack bytes, 138 code bytes
+ * 44 instructions run: 20 memory, 14 clear, 8 logic, 2 control
  */
     .section .text.duo_core_remask_4, "ax", %progbits
     .balign 4
     .globl duo_core_remask_4
     .type duo_core_remask_4, %function
 duo_core_remask_4:
-    push {r0, r4, r5, r6, lr}           /* control duo_core.duo:22 */
+    push {r0, r4, r5, lr}               /* control duo_core.duo:22 */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r2, [sp, #0]                    /* clear stored.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #8]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r6, [r0, #12]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #8]                    /* memory */
+    ldr r12, [r1, #4]                   /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    str r2, [r0, #0]                    /* memory stored.duo:18 */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r12, r12, r3
-    str r4, [r0, #8]                    /* memory stored.duo:18 */
-    str r12, [r0, #4]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #12]                   /* memory stored.duo:18 */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #16]                   /* memory */
-    ldr r2, [r1, #8]                    /* memory */
-    ldr r3, [r0, #20]                   /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r6, [r1, #12]                   /* memory */
-    ldr r1, [r0, #28]                   /* memory */
-    eor.w r4, r4, r2                    /* stored.duo:11 */
-    str r4, [r0, #16]                   /* memory stored.duo:18 */
-    eor.w r5, r5, r6                    /* stored.duo:11 */
-    eor.w r3, r3, r2
-    str r5, [r0, #24]                   /* memory stored.duo:18 */
-    str r3, [r0, #20]                   /* memory */
-    eor.w r1, r1, r6                    /* stored.duo:11 */
-    str r1, [r0, #28]                   /* memory stored.duo:18 */
+    eor.w r5, r5, r12
+    eor.w r3, r4, r3
+    ldr r4, [r0, #12]                   /* memory stored.duo:18 */
+    str r2, [r0, #0]                    /* memory */
+    eor.w r2, r4, r12                   /* stored.duo:11 */
+    ldr r4, [r0, #16]                   /* memory stored.duo:18 */
+    ldr r12, [r1, #8]                   /* memory */
+    str r5, [r0, #8]                    /* memory */
+    eor.w r4, r4, r12                   /* stored.duo:11 */
+    ldr r5, [r1, #12]                   /* memory stored.duo:18 */
+    ldr r1, [r0, #24]                   /* memory */
+    str r3, [r0, #4]                    /* memory */
+    eor.w r1, r1, r5                    /* stored.duo:11 */
+    ldr r3, [r0, #20]                   /* memory stored.duo:18 */
+    str r2, [r0, #12]                   /* memory */
+    eor.w r2, r3, r12                   /* stored.duo:11 */
+    ldr r3, [r0, #28]                   /* memory stored.duo:18 */
+    str r4, [r0, #16]                   /* memory */
+    str r1, [r0, #24]                   /* memory */
+    eor.w r3, r3, r5                    /* stored.duo:11 */
+    str r2, [r0, #20]                   /* memory stored.duo:18 */
+    str r3, [r0, #28]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:22 */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, pc}            /* control */
+    pop {r0, r4, r5, pc}                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_4, . - duo_core_remask_4
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (bit by bit, exactly)
- * 163 modelled cycles, 24 stack bytes, 406 code bytes
- * 138 instructions run: 80 memory, 32 logic, 24 clear, 2 control
+ * 147 modelled cycles, 16 stack bytes, 384 code bytes
+ * 131 instructions run: 80 memory, 32 logic, 17 clear, 2 control
  */
     .section .text.duo_core_remask_16, "ax", %progbits
     .balign 4
     .globl duo_core_remask_16
     .type duo_core_remask_16, %function
 duo_core_remask_16:
-    push {r0, r4, r5, r6, r7, lr}       /* control duo_core.duo:23 */
+    push {r0, r4, r5, lr}               /* control duo_core.duo:23 */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r2, [sp, #0]                    /* clear stored.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #8]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r6, [r0, #12]                   /* memory */
-    ldr r7, [r0, #16]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #8]                    /* memory */
+    ldr r12, [r1, #4]                   /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    str r2, [r0, #0]                    /* memory stored.duo:18 */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r12, r12, r3
-    str r4, [r0, #8]                    /* memory stored.duo:18 */
-    str r12, [r0, #4]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #12]                   /* memory stored.duo:18 */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r1, #8]                    /* memory */
-    ldr r2, [r0, #20]                   /* memory */
-    ldr r3, [r0, #24]                   /* memory */
-    ldr r5, [r1, #12]                   /* memory */
-    ldr r6, [r0, #28]                   /* memory */
-    eor.w r7, r7, r4                    /* stored.duo:11 */
-    ldr r12, [r0, #32]                  /* memory stored.duo:18 */
-    str r7, [r0, #16]                   /* memory */
+    eor.w r5, r5, r12
+    eor.w r3, r4, r3
+    ldr r4, [r0, #12]                   /* memory stored.duo:18 */
+    str r2, [r0, #0]                    /* memory */
+    eor.w r2, r4, r12                   /* stored.duo:11 */
+    ldr r4, [r0, #16]                   /* memory stored.duo:18 */
+    ldr r12, [r1, #8]                   /* memory */
+    str r2, [r0, #12]                   /* memory */
+    str r3, [r0, #4]                    /* memory */
+    eor.w r2, r4, r12                   /* stored.duo:11 */
+    ldr r3, [r0, #20]                   /* memory stored.duo:18 */
+    ldr r4, [r0, #24]                   /* memory */
+    str r2, [r0, #16]                   /* memory */
+    ldr r2, [r1, #12]                   /* memory */
+    str r5, [r0, #8]                    /* memory */
+    eor.w r4, r4, r2                    /* stored.duo:11 */
+    eor.w r3, r3, r12
+    ldr r5, [r0, #28]                   /* memory stored.duo:18 */
+    str r3, [r0, #20]                   /* memory */
+    eor.w r2, r5, r2                    /* stored.duo:11 */
+    ldr r3, [r0, #32]                   /* memory stored.duo:18 */
+    ldr r5, [r1, #16]                   /* memory */
+    ldr r12, [r0, #36]                  /* memory */
+    str r4, [r0, #24]                   /* memory */
     eor.w r3, r3, r5                    /* stored.duo:11 */
-    eor.w r2, r2, r4
-    str r3, [r0, #24]                   /* memory stored.duo:18 */
-    str r2, [r0, #20]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #28]                   /* memory stored.duo:18 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r1, #16]                   /* memory */
-    ldr r2, [r0, #36]                   /* memory */
-    ldr r4, [r0, #40]                   /* memory */
-    ldr r5, [r1, #20]                   /* memory */
-    ldr r6, [r0, #44]                   /* memory */
-    eor.w r12, r12, r3                  /* stored.duo:11 */
-    ldr r7, [r0, #48]                   /* memory stored.duo:18 */
-    str r12, [r0, #32]                  /* memory */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r2, r2, r3
-    str r4, [r0, #40]                   /* memory stored.duo:18 */
-    str r2, [r0, #36]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #44]                   /* memory stored.duo:18 */
-    orr.w r4, lr, lr                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r12, r5
+    ldr r5, [r0, #40]                   /* memory stored.duo:18 */
+    ldr r12, [r1, #20]                  /* memory */
+    str r3, [r0, #32]                   /* memory */
+    eor.w r3, r5, r12                   /* stored.duo:11 */
+    ldr r5, [r0, #48]                   /* memory stored.duo:18 */
+    str r2, [r0, #28]                   /* memory */
+    str r3, [r0, #40]                   /* memory */
+    str r4, [r0, #36]                   /* memory */
+    ldr r2, [r0, #44]                   /* memory */
+    ldr r3, [r0, #52]                   /* memory */
     ldr r4, [r1, #24]                   /* memory */
-    ldr r2, [r0, #52]                   /* memory */
-    ldr r3, [r0, #56]                   /* memory */
-    ldr r5, [r1, #28]                   /* memory */
-    ldr r6, [r0, #60]                   /* memory */
-    eor.w r7, r7, r4                    /* stored.duo:11 */
-    ldr r12, [r0, #64]                  /* memory stored.duo:18 */
-    str r7, [r0, #48]                   /* memory */
-    eor.w r3, r3, r5                    /* stored.duo:11 */
-    eor.w r2, r2, r4
-    str r3, [r0, #56]                   /* memory stored.duo:18 */
+    eor.w r5, r5, r4                    /* stored.duo:11 */
+    eor.w r2, r2, r12
+    ldr r12, [r0, #56]                  /* memory stored.duo:18 */
+    str r2, [r0, #44]                   /* memory */
+    eor.w r2, r3, r4                    /* stored.duo:11 */
+    ldr r3, [r1, #28]                   /* memory stored.duo:18 */
+    ldr r4, [r0, #60]                   /* memory */
     str r2, [r0, #52]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #60]                   /* memory stored.duo:18 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r1, #32]                   /* memory */
-    ldr r2, [r0, #68]                   /* memory */
-    ldr r4, [r0, #72]                   /* memory */
+    eor.w r2, r12, r3                   /* stored.duo:11 */
+    ldr r12, [r0, #64]                  /* memory stored.duo:18 */
+    str r2, [r0, #56]                   /* memory */
+    orr.w r2, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r4, r3
+    ldr r3, [r1, #32]                   /* memory stored.duo:18 */
+    ldr r4, [r0, #68]                   /* memory */
+    str r5, [r0, #48]                   /* memory */
+    str r2, [r0, #60]                   /* memory */
+    eor.w r2, r4, r3                    /* stored.duo:11 */
+    ldr r4, [r0, #72]                   /* memory stored.duo:18 */
     ldr r5, [r1, #36]                   /* memory */
-    ldr r6, [r0, #76]                   /* memory */
-    eor.w r12, r12, r3                  /* stored.duo:11 */
-    ldr r7, [r0, #80]                   /* memory stored.duo:18 */
-    str r12, [r0, #64]                  /* memory */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r2, r2, r3
-    str r4, [r0, #72]                   /* memory stored.duo:18 */
     str r2, [r0, #68]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #76]                   /* memory stored.duo:18 */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r1, #40]                   /* memory */
-    ldr r2, [r0, #84]                   /* memory */
-    ldr r3, [r0, #88]                   /* memory */
-    ldr r5, [r1, #44]                   /* memory */
-    ldr r6, [r0, #92]                   /* memory */
-    eor.w r7, r7, r4                    /* stored.duo:11 */
-    ldr r12, [r0, #96]                  /* memory stored.duo:18 */
-    str r7, [r0, #80]                   /* memory */
-    eor.w r3, r3, r5                    /* stored.duo:11 */
-    eor.w r2, r2, r4
-    str r3, [r0, #88]                   /* memory stored.duo:18 */
+    eor.w r2, r4, r5                    /* stored.duo:11 */
+    eor.w r3, r12, r3
+    ldr r12, [r0, #76]                  /* memory stored.duo:18 */
+    str r2, [r0, #72]                   /* memory */
+    eor.w r4, r12, r5                   /* stored.duo:11 */
+    ldr r2, [r0, #84]                   /* memory stored.duo:18 */
+    ldr r5, [r1, #40]                   /* memory */
+    str r3, [r0, #64]                   /* memory */
+    eor.w r2, r2, r5                    /* stored.duo:11 */
+    ldr r3, [r0, #88]                   /* memory stored.duo:18 */
+    ldr r12, [r1, #44]                  /* memory */
+    str r4, [r0, #76]                   /* memory */
+    eor.w r3, r3, r12                   /* stored.duo:11 */
+    ldr r4, [r0, #80]                   /* memory stored.duo:18 */
     str r2, [r0, #84]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #92]                   /* memory stored.duo:18 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r1, #48]                   /* memory */
-    ldr r2, [r0, #100]                  /* memory */
-    ldr r4, [r0, #104]                  /* memory */
-    ldr r5, [r1, #52]                   /* memory */
-    ldr r6, [r0, #108]                  /* memory */
-    eor.w r12, r12, r3                  /* stored.duo:11 */
-    ldr r7, [r0, #112]                  /* memory stored.duo:18 */
-    str r12, [r0, #96]                  /* memory */
     eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r2, r2, r3
-    str r4, [r0, #104]                  /* memory stored.duo:18 */
+    ldr r2, [r0, #92]                   /* memory stored.duo:18 */
+    str r3, [r0, #88]                   /* memory */
+    eor.w r2, r2, r12                   /* stored.duo:11 */
+    ldr r3, [r0, #96]                   /* memory stored.duo:18 */
+    ldr r5, [r1, #48]                   /* memory */
+    ldr r12, [r0, #100]                 /* memory */
+    str r4, [r0, #80]                   /* memory */
+    eor.w r3, r3, r5                    /* stored.duo:11 */
+    ldr r4, [r0, #104]                  /* memory stored.duo:18 */
+    str r3, [r0, #96]                   /* memory */
+    str r2, [r0, #92]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r12, r5
+    ldr r5, [r1, #52]                   /* memory stored.duo:18 */
+    ldr r12, [r0, #108]                 /* memory */
     str r2, [r0, #100]                  /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #108]                  /* memory stored.duo:18 */
-    ldr r2, [r1, #56]                   /* memory */
-    ldr r3, [r0, #116]                  /* memory */
-    ldr r5, [r0, #120]                  /* memory */
-    ldr r6, [r1, #60]                   /* memory */
-    ldr r1, [r0, #124]                  /* memory */
-    eor.w r7, r7, r2                    /* stored.duo:11 */
-    str r7, [r0, #112]                  /* memory stored.duo:18 */
-    eor.w r5, r5, r6                    /* stored.duo:11 */
-    eor.w r3, r3, r2
-    str r5, [r0, #120]                  /* memory stored.duo:18 */
-    str r3, [r0, #116]                  /* memory */
-    eor.w r1, r1, r6                    /* stored.duo:11 */
-    str r1, [r0, #124]                  /* memory stored.duo:18 */
+    eor.w r2, r4, r5                    /* stored.duo:11 */
+    ldr r3, [r0, #112]                  /* memory stored.duo:18 */
+    ldr r4, [r1, #56]                   /* memory */
+    str r2, [r0, #104]                  /* memory */
+    eor.w r2, r3, r4                    /* stored.duo:11 */
+    eor.w r3, r12, r5
+    ldr r5, [r0, #120]                  /* memory stored.duo:18 */
+    ldr r12, [r1, #60]                  /* memory */
+    ldr r1, [r0, #116]                  /* memory */
+    str r2, [r0, #112]                  /* memory */
+    str r3, [r0, #108]                  /* memory */
+    eor.w r2, r5, r12                   /* stored.duo:11 */
+    eor.w r1, r1, r4
+    ldr r3, [r0, #124]                  /* memory stored.duo:18 */
+    str r2, [r0, #120]                  /* memory */
+    eor.w r3, r3, r12                   /* stored.duo:11 */
+    str r1, [r0, #116]                  /* memory stored.duo:18 */
+    str r3, [r0, #124]                  /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:23 */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, pc}        /* control */
+    pop {r0, r4, r5, pc}                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_16, . - duo_core_remask_16

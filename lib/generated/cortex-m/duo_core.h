@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 23 modelled cycles, 8 stack bytes, 54 code bytes
- * 15 instructions run: 8 clear, 4 memory, 2 control, 1 logic
+ * 22 modelled cycles, 8 stack bytes, 52 code bytes
+ * 14 instructions run: 7 clear, 4 memory, 2 control, 1 logic
  */
 void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value, const uint32_t *random);
 #define DUO_CORE_MASK_LIMB_RANDOM_WORDS 1
@@ -38,8 +38,8 @@ void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 43 modelled cycles, 16 stack bytes, 106 code bytes
- * 31 instructions run: 18 clear, 7 memory, 4 logic, 2 control
+ * 35 modelled cycles, 8 stack bytes, 94 code bytes
+ * 26 instructions run: 13 clear, 7 memory, 4 logic, 2 control
  */
 void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *random);
 #define DUO_CORE_IMPORT_WHOLE_RANDOM_WORDS 1
@@ -48,8 +48,8 @@ void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *r
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 65 modelled cycles, 24 stack bytes, 166 code bytes
- * 50 instructions run: 25 clear, 11 memory, 8 logic, 4 control, 2 spill
+ * 52 modelled cycles, 12 stack bytes, 140 code bytes
+ * 38 instructions run: 17 clear, 11 memory, 8 logic, 2 control
  */
 void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *key1, const uint32_t *random);
 #define DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS 1
@@ -67,8 +67,8 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 63 modelled cycles, 20 stack bytes, 150 code bytes
- * 47 instructions run: 20 memory, 17 clear, 8 logic, 2 control
+ * 57 modelled cycles, 16 stack bytes, 138 code bytes
+ * 44 instructions run: 20 memory, 14 clear, 8 logic, 2 control
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_RANDOM_WORDS 4
@@ -76,8 +76,8 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (bit by bit, exactly)
- * 163 modelled cycles, 24 stack bytes, 406 code bytes
- * 138 instructions run: 80 memory, 32 logic, 24 clear, 2 control
+ * 147 modelled cycles, 16 stack bytes, 384 code bytes
+ * 131 instructions run: 80 memory, 32 logic, 17 clear, 2 control
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_16_RANDOM_WORDS 16

@@ -16,544 +16,542 @@ duo_sliced.0:
     orr.w lr, lr, lr                    /* clear sbox.duo:22 */
     eor.w r2, r0, r0, ror #28
     eor.w r3, r0, r2, ror #5
-    eor.w r12, r0, r3, ror #1
-    and.w r4, r12, r2, ror #6           /* circuits.duo:8 */
-    eor.w r5, r1, r1, ror #28           /* sbox.duo:22 */
-    eor.w r6, r1, r5, ror #5
-    eor.w r7, r1, r6, ror #1
-    eor.w r4, r4, r0, ror #3            /* circuits.duo:8 */
-    and.w r8, r12, r5, ror #6
-    eor.w r4, r4, r8
-    and.w r9, r7, r5, ror #6
-    eor.w r4, r4, r9
-    and.w r10, r7, r2, ror #6
-    eor.w r10, r4, r10
-    eor.w r4, r2, r0                    /* sbox.duo:23 */
-    eor.w r8, r2, r3, ror #27
-    eor.w r9, r1, r5
-    eor.w r11, r5, r6, ror #27
-    str r12, [sp, #8]                   /* spill sbox.duo:24 */
-    str r5, [sp, #4]                    /* spill */
-    eor.w r12, r12, r0, ror #5
-    str r7, [sp, #12]                   /* spill */
-    eor.w r5, r4, r0, ror #31
+    eor.w r4, r0, r3, ror #1
+    and.w r5, r4, r2, ror #6            /* circuits.duo:8 */
+    eor.w r6, r1, r1, ror #28           /* sbox.duo:22 */
+    eor.w r7, r1, r6, ror #5
+    eor.w r8, r1, r7, ror #1
+    eor.w r5, r5, r0, ror #3            /* circuits.duo:8 */
+    and.w r9, r4, r6, ror #6
+    eor.w r5, r5, r9
+    and.w r10, r8, r6, ror #6
+    eor.w r5, r5, r10
+    and.w r11, r8, r2, ror #6
+    eor.w r9, r2, r0                    /* sbox.duo:23 */
+    eor.w r10, r5, r11                  /* circuits.duo:8 */
+    eor.w r5, r6, r1                    /* sbox.duo:23 */
+    eor.w r11, r6, r7, ror #27
+    str r6, [sp, #4]                    /* spill sbox.duo:24 */
+    eor.w r6, r4, r0, ror #5
+    eor.w r12, r2, r3, ror #27          /* sbox.duo:23 */
+    str r4, [sp, #8]                    /* spill sbox.duo:24 */
+    eor.w r4, r8, r1, ror #5
     str r2, [sp, #16]                   /* spill */
+    str r8, [sp, #12]                   /* spill */
+    eor.w r2, r5, r1, ror #31
     str r10, [sp, #20]                  /* spill circuits.duo:8 */
-    and.w r2, r0, r3, ror #28
-    eor.w r7, r7, r1, ror #5            /* sbox.duo:24 */
-    eor.w r10, r9, r1, ror #31
-    str r9, [sp, #24]                   /* spill circuits.duo:8 */
-    and.w r9, r0, r6, ror #28
-    eor.w r2, r5, r2, ror #31
-    str r6, [sp, #28]                   /* spill sbox.duo:25 */
-    and.w r6, r1, r6, ror #28           /* circuits.duo:8 */
-    eor.w r9, r2, r9, ror #31
-    and.w r2, r1, r3, ror #28
-    eor.w r9, r9, r6, ror #31
-    eor.w r6, r1, r1, ror #3            /* sbox.duo:25 */
-    eor.w r2, r9, r2, ror #31           /* circuits.duo:8 */
-    eor.w r6, r6, r1, ror #1            /* sbox.duo:25 */
-    str r2, [sp, #36]                   /* spill */
+    and.w r8, r0, r3, ror #28
+    eor.w r10, r9, r0, ror #31          /* sbox.duo:24 */
+    eor.w r8, r10, r8, ror #31          /* circuits.duo:8 */
+    str r5, [sp, #24]                   /* spill */
+    and.w r5, r0, r7, ror #28
+    eor.w r5, r8, r5, ror #31
+    and.w r8, r1, r7, ror #28
+    str r7, [sp, #28]                   /* spill sbox.duo:25 */
+    eor.w r5, r5, r8, ror #31           /* circuits.duo:8 */
+    and.w r7, r1, r3, ror #28
+    eor.w r7, r5, r7, ror #31
+    eor.w r5, r1, r1, ror #3            /* sbox.duo:25 */
+    eor.w r5, r5, r1, ror #1
+    str r7, [sp, #36]                   /* spill */
+    eor.w r7, r4, r1, ror #3
+    eor.w r7, r7, r5, ror #4            /* sbox.duo:26 */
+    eor.w r8, r0, r0, ror #3            /* sbox.duo:25 */
+    eor.w r8, r8, r0, ror #1
     str r3, [sp, #32]                   /* spill */
-    eor.w r2, r7, r1, ror #3
-    eor.w r2, r2, r6, ror #4            /* sbox.duo:26 */
-    eor.w r3, r0, r0, ror #3            /* sbox.duo:25 */
-    eor.w r3, r3, r0, ror #1
-    eor.w r9, r12, r0, ror #3
-    eor.w r9, r9, r3, ror #4            /* sbox.duo:26 */
-    str r2, [sp, #40]                   /* spill */
-    eor.w r2, r8, r0, ror #30
-    str r0, [sp, #44]                   /* spill */
-    str r9, [sp, #52]                   /* spill */
-    eor.w r0, r3, r8, ror #2
-    eor.w r9, r11, r1, ror #30
+    eor.w r3, r6, r0, ror #3
+    str r0, [sp, #44]                   /* spill sbox.duo:26 */
+    eor.w r0, r12, r0, ror #30
+    eor.w r3, r3, r8, ror #4
+    str r7, [sp, #40]                   /* spill */
+    eor.w r7, r11, r1, ror #30
     str r1, [sp, #48]                   /* spill */
-    eor.w r1, r6, r11, ror #2
-    str r1, [sp, #56]                   /* spill sbox.duo:27 */
-    eor.w r1, r2, r5
-    str r9, [sp, #64]                   /* spill circuits.duo:8 */
-    str r5, [sp, #60]                   /* spill sbox.duo:27 */
-    and.w r5, r1, r3, ror #30           /* circuits.duo:8 */
+    eor.w r1, r8, r12, ror #2
+    str r9, [sp, #52]                   /* spill */
+    str r7, [sp, #64]                   /* spill circuits.duo:8 */
+    eor.w r7, r2, r7                    /* sbox.duo:27 */
+    eor.w r9, r5, r11, ror #2           /* sbox.duo:26 */
+    str r9, [sp, #56]                   /* spill sbox.duo:27 */
+    eor.w r9, r10, r0
+    str r10, [sp, #60]                  /* spill */
+    and.w r10, r9, r8, ror #30          /* circuits.duo:8 */
+    eor.w r10, r1, r10, ror #2
+    str r0, [sp, #68]                   /* spill */
+    and.w r0, r9, r5, ror #30
+    eor.w r0, r10, r0, ror #2
+    and.w r10, r7, r5, ror #30
+    str r5, [sp, #72]                   /* spill */
+    eor.w r0, r0, r10, ror #2
+    and.w r5, r7, r8, ror #30
     eor.w r5, r0, r5, ror #2
-    str r2, [sp, #68]                   /* spill */
-    and.w r2, r1, r6, ror #30
-    eor.w r2, r5, r2, ror #2
-    eor.w r9, r10, r9                   /* sbox.duo:27 */
-    and.w r5, r9, r6, ror #30           /* circuits.duo:8 */
-    eor.w r5, r2, r5, ror #2
-    and.w r2, r9, r3, ror #30
-    eor.w r2, r5, r2, ror #2
-    and.w r5, r12, r8, ror #6
-    eor.w r5, r5, r2, ror #4
-    str r6, [sp, #72]                   /* spill */
-    and.w r6, r12, r11, ror #6
-    eor.w r6, r5, r6
-    and.w r5, r7, r11, ror #6
-    eor.w r5, r6, r5
-    and.w r6, r7, r8, ror #6
-    eor.w r6, r6, r5
-    str r12, [sp, #76]                  /* spill sbox.duo:28 */
-    str r11, [sp, #80]                  /* spill circuits.duo:8 */
-    eor.w r5, r7, r9, ror #6            /* sbox.duo:28 */
-    ldr r11, [sp, #52]                  /* spill circuits.duo:8 */
-    str r7, [sp, #84]                   /* spill */
-    and.w r7, r11, r4, ror #6
-    eor.w r12, r12, r1, ror #6          /* sbox.duo:28 */
-    eor.w r7, r7, r2, ror #4            /* circuits.duo:8 */
-    str r8, [sp, #88]                   /* spill */
-    str r9, [sp, #92]                   /* spill */
-    str r3, [sp, #100]                  /* spill */
-    eor.w r2, r12, r4, ror #6           /* sbox.duo:29 */
-    ldr r3, [sp, #24]                   /* spill circuits.duo:8 */
-    ldr r8, [sp, #40]                   /* spill */
-    str r1, [sp, #96]                   /* spill */
-    and.w r1, r8, r4, ror #6
-    eor.w r7, r7, r1
-    ldr r1, [sp, #20]                   /* spill */
-    str r10, [sp, #104]                 /* spill */
-    and.w r9, r8, r3, ror #6
-    eor.w r7, r7, r9
-    and.w r10, r11, r3, ror #6
-    eor.w r10, r7, r10
-    ldr r7, [sp, #56]                   /* spill */
-    str r5, [sp, #108]                  /* spill sbox.duo:29 */
-    eor.w r11, r11, r0, ror #4
-    and.w r9, r12, r0, ror #4           /* circuits.duo:8 */
-    eor.w r9, r1, r9
-    and.w r1, r5, r0, ror #4
-    eor.w r1, r9, r1
-    and.w r9, r5, r7, ror #4
-    eor.w r9, r1, r9
-    and.w r1, r12, r7, ror #4
-    eor.w r1, r9, r1
-    eor.w r5, r5, r3, ror #6            /* sbox.duo:29 */
-    eor.w r8, r8, r7, ror #4
-    eor.w r10, r10, r11                 /* sbox.duo:30 */
-    and.w r9, r11, r2                   /* circuits.duo:8 */
-    eor.w r9, r9, r0, ror #4
-    str r0, [sp, #116]                  /* spill sbox.duo:30 */
-    str r12, [sp, #112]                 /* spill circuits.duo:8 */
-    and.w r0, r11, r5
-    eor.w r9, r9, r0
-    ldr r0, [sp, #16]                   /* spill sbox.duo:30 */
-    str r11, [sp, #120]                 /* spill */
-    and.w r12, r8, r5                   /* circuits.duo:8 */
-    eor.w r12, r9, r12
-    and.w r9, r2, r8
-    eor.w r9, r12, r9
-    eor.w r11, r11, r0, ror #6          /* sbox.duo:30 */
-    eor.w r9, r9, r10
-    eor.w r0, r8, r7, ror #4
-    eor.w r1, r1, r10                   /* sbox.duo:31 */
-    eor.w r12, r0, r7, ror #4           /* sbox.duo:30 */
-    str r5, [sp, #132]                  /* spill sbox.duo:31 */
-    str r8, [sp, #124]                  /* spill sbox.duo:30 */
-    eor.w r5, r12, r5                   /* sbox.duo:31 */
-    eor.w r6, r6, r1
-    eor.w r1, r1, r4, ror #6            /* sbox.duo:32 */
-    str r4, [sp, #136]                  /* spill sbox.duo:31 */
-    eor.w r4, r2, r9
-    ldr r10, [sp, #0]                   /* clear sbox.duo:30 */
-    ldr r10, [sp, #4]                   /* spill */
-    eor.w r8, r8, r10, ror #6
-    ldr r10, [sp, #48]                  /* spill sbox.duo:31 */
-    str r8, [sp, #128]                  /* spill */
-    eor.w r0, r0, r10, ror #3
-    eor.w r7, r0, r7, ror #4
-    eor.w r0, r0, r3, ror #6            /* sbox.duo:32 */
-    ldr r3, [sp, #36]                   /* spill */
-    ldr r8, [sp, #20]                   /* spill sbox.duo:33 */
-    str r2, [sp, #20]                   /* spill circuits.duo:8 */
-    eor.w r9, r9, r3, ror #6            /* sbox.duo:32 */
-    eor.w r3, r9, r1
-    ldr r2, [sp, #104]                  /* spill */
-    ldr r9, [sp, #68]                   /* spill circuits.duo:8 */
-    eor.w r12, r12, r2, ror #6          /* sbox.duo:32 */
-    eor.w r1, r1, r8                    /* sbox.duo:33 */
-    eor.w r12, r12, r0                  /* sbox.duo:32 */
-    eor.w r0, r0, r10, ror #3           /* sbox.duo:33 */
-    and.w r8, r11, r9, ror #6           /* circuits.duo:8 */
-    eor.w r1, r1, r8
-    ldr r10, [sp, #128]                 /* spill */
-    ldr r8, [sp, #64]                   /* spill */
-    str r11, [sp, #36]                  /* spill sbox.duo:33 */
-    and.w r9, r10, r9, ror #6           /* circuits.duo:8 */
-    eor.w r9, r1, r9
-    and.w r1, r10, r8, ror #6
-    eor.w r9, r9, r1
-    and.w r8, r11, r8, ror #6
-    eor.w r8, r8, r9
-    ldr r1, [sp, #100]                  /* spill sbox.duo:33 */
-    ldr r9, [sp, #60]                   /* spill circuits.duo:8 */
-    eor.w r11, r11, r1, ror #4          /* sbox.duo:33 */
-    eor.w r1, r3, r11                   /* sbox.duo:34 */
-    ldr r3, [sp, #72]                   /* spill sbox.duo:33 */
-    eor.w r10, r10, r3, ror #4
-    eor.w r12, r12, r10                 /* sbox.duo:34 */
-    and.w r3, r11, r9, ror #6           /* circuits.duo:8 */
-    eor.w r4, r4, r3
-    and.w r9, r10, r9, ror #6
-    eor.w r9, r4, r9
-    and.w r4, r10, r2, ror #6
-    eor.w r9, r9, r4
-    and.w r2, r11, r2, ror #6
-    eor.w r2, r9, r2
-    and.w r3, r8, r6
-    eor.w r3, r10, r3
-    and.w r4, r7, r8
-    eor.w r3, r3, r4
-    and.w r9, r0, r7
-    eor.w r9, r3, r9
-    and.w r3, r6, r0
-    eor.w r3, r9, r3
-    eor.w r4, r2, r3                    /* sbox.duo:35 */
-    eor.w r8, r8, r2
-    eor.w r9, r5, r10
+    and.w r0, r6, r12, ror #6
+    eor.w r0, r0, r5, ror #4
+    and.w r10, r6, r11, ror #6
+    eor.w r0, r0, r10
+    str r11, [sp, #80]                  /* spill */
+    and.w r11, r4, r11, ror #6
+    eor.w r0, r0, r11
+    ldr r11, [sp, #52]                  /* spill */
+    str r4, [sp, #84]                   /* spill */
+    str r12, [sp, #88]                  /* spill */
+    and.w r12, r4, r12, ror #6
+    eor.w r4, r4, r7, ror #6            /* sbox.duo:28 */
+    ldr r10, [sp, #40]                  /* spill circuits.duo:8 */
+    str r7, [sp, #92]                   /* spill */
+    and.w r7, r3, r11, ror #6
+    eor.w r5, r7, r5, ror #4
+    ldr r7, [sp, #24]                   /* spill */
+    str r6, [sp, #76]                   /* spill sbox.duo:28 */
+    eor.w r6, r6, r9, ror #6
+    eor.w r12, r0, r12                  /* circuits.duo:8 */
+    and.w r0, r10, r11, ror #6
+    eor.w r0, r5, r0
+    and.w r5, r10, r7, ror #6
     eor.w r0, r0, r5
-    str r11, [sp, #140]                 /* spill circuits.duo:8 */
-    and.w r11, r4, r1
-    eor.w r11, r3, r11
-    and.w r4, r12, r4
-    eor.w r4, r11, r4
-    and.w r11, r9, r12
-    eor.w r4, r4, r11
-    and.w r9, r1, r9
-    eor.w r9, r4, r9
-    eor.w r4, r1, r6                    /* sbox.duo:36 */
-    and.w r11, r4, r9                   /* circuits.duo:8 */
-    eor.w r11, r6, r11
-    eor.w r6, r12, r7                   /* sbox.duo:36 */
-    eor.w r1, r3, r1
-    str r5, [sp, #144]                  /* spill circuits.duo:8 */
-    and.w r5, r4, r10
-    eor.w r5, r11, r5
-    and.w r11, r6, r10
-    eor.w r11, r5, r11
-    and.w r5, r9, r6
-    eor.w r5, r11, r5
-    eor.w r12, r10, r12                 /* sbox.duo:36 */
-    eor.w r4, r4, r3                    /* sbox.duo:37 */
-    and.w r3, r8, r4                    /* circuits.duo:8 */
-    eor.w r2, r2, r3
-    eor.w r6, r10, r6                   /* sbox.duo:37 */
-    eor.w r12, r12, r7
-    and.w r11, r8, r6                   /* circuits.duo:8 */
-    eor.w r2, r2, r11
-    eor.w r1, r1, r5                    /* sbox.duo:37 */
-    eor.w r3, r9, r4                    /* sbox.duo:38 */
-    and.w r9, r6, r0                    /* circuits.duo:8 */
-    eor.w r2, r2, r9
-    and.w r4, r4, r0
-    eor.w r4, r2, r4
-    eor.w r6, r6, r10                   /* sbox.duo:38 */
-    ldr r9, [sp, #144]                  /* spill circuits.duo:8 */
-    ldr r2, [sp, #44]                   /* spill */
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r4, r1
-    eor.w r8, r8, r11
-    and.w r1, r9, r1
-    eor.w r1, r8, r1
-    and.w r8, r12, r9
-    eor.w r1, r1, r8
-    and.w r12, r4, r12
-    eor.w r12, r1, r12
-    and.w r1, r4, r2, ror #5
-    eor.w r1, r0, r1
-    and.w r2, r9, r2, ror #5
-    eor.w r1, r2, r1
-    eor.w r2, r12, r4                   /* sbox.duo:39 */
-    ldr r11, [sp, #0]                   /* clear circuits.duo:8 */
-    ldr r11, [sp, #48]                  /* spill */
-    and.w r8, r9, r11, ror #5
-    eor.w r1, r1, r8
-    ldr r8, [sp, #140]                  /* spill */
-    str r2, [sp, #140]                  /* spill */
-    and.w r11, r4, r11, ror #5
-    eor.w r11, r1, r11
-    and.w r1, r8, r3
-    str r11, [sp, #44]                  /* spill sbox.duo:39 */
-    eor.w r11, r0, r9
-    eor.w r1, r11, r1                   /* circuits.duo:8 */
-    and.w r8, r6, r8
-    eor.w r1, r1, r8
-    and.w r2, r10, r6
-    eor.w r1, r1, r2
-    and.w r10, r3, r10
-    eor.w r2, r1, r10
-    ldr r10, [sp, #32]                  /* spill */
-    str r2, [sp, #48]                   /* spill */
-    and.w r1, r4, r10, ror #1
-    eor.w r2, r2, r1
-    and.w r10, r9, r10, ror #1
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #28]                   /* spill */
-    eor.w r8, r3, r4                    /* sbox.duo:40 */
-    and.w r4, r4, r1, ror #1            /* circuits.duo:8 */
-    eor.w r2, r2, r4
-    and.w r1, r9, r1, ror #1
-    eor.w r2, r2, r1
-    eor.w r9, r9, r6                    /* sbox.duo:40 */
-    eor.w r10, r10, r2                  /* circuits.duo:8 */
-    ldr r1, [sp, #8]                    /* spill */
-    and.w r4, r12, r1
-    eor.w r4, r9, r4
-    and.w r1, r0, r1
-    eor.w r1, r1, r4
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #12]                   /* spill */
-    and.w r4, r0, r2
-    eor.w r1, r1, r4
-    and.w r2, r12, r2
-    eor.w r4, r1, r2
-    ldr r2, [sp, #60]                   /* spill */
-    str r4, [sp, #8]                    /* spill */
-    and.w r1, r3, r2, ror #6
-    eor.w r4, r4, r1
-    and.w r2, r6, r2, ror #6
-    eor.w r4, r4, r2
-    str r10, [sp, #12]                  /* spill */
-    eor.w r1, r7, r6                    /* sbox.duo:41 */
-    ldr r2, [sp, #0]                    /* clear circuits.duo:8 */
-    ldr r2, [sp, #104]                  /* spill */
-    and.w r6, r6, r2, ror #6
-    eor.w r4, r4, r6
-    and.w r2, r3, r2, ror #6
-    eor.w r3, r5, r3                    /* sbox.duo:41 */
-    eor.w r2, r4, r2                    /* circuits.duo:8 */
-    ldr r4, [sp, #36]                   /* spill */
-    and.w r6, r4, r3
-    eor.w r6, r10, r6
-    and.w r4, r1, r4
-    eor.w r4, r6, r4
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #128]                  /* spill */
-    and.w r10, r6, r1
-    eor.w r4, r4, r10
-    and.w r6, r3, r6
-    eor.w r6, r4, r6
-    ldr r4, [sp, #16]                   /* spill */
-    str r8, [sp, #16]                   /* spill */
-    and.w r8, r12, r4, ror #6
-    eor.w r8, r6, r8
-    and.w r4, r0, r4, ror #6
-    eor.w r8, r8, r4
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #4]                    /* spill */
-    and.w r10, r0, r4, ror #6
-    eor.w r8, r8, r10
-    and.w r12, r12, r4, ror #6
-    eor.w r12, r8, r12
-    ldr r4, [sp, #68]                   /* spill */
-    ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [sp, #64]                   /* spill */
-    and.w r10, r3, r4, ror #6
-    eor.w r10, r12, r10
-    and.w r3, r3, r8, ror #6
-    eor.w r10, r10, r3
-    and.w r8, r1, r8, ror #6
-    eor.w r10, r10, r8
-    and.w r1, r1, r4, ror #6
-    eor.w r1, r1, r10
-    ldr r3, [sp, #100]                  /* spill */
-    ldr r4, [sp, #56]                   /* spill */
-    ldr r10, [sp, #72]                  /* spill */
-    and.w r8, r5, r3, ror #4
-    eor.w r8, r8, r4, ror #4
-    eor.w r2, r2, r1                    /* sbox.duo:42 */
-    and.w r3, r7, r3, ror #4            /* circuits.duo:8 */
-    eor.w r3, r8, r3
-    and.w r8, r7, r10, ror #4
-    eor.w r3, r3, r8
-    ldr r8, [sp, #44]                   /* spill sbox.duo:43 */
-    str r12, [sp, #28]                  /* spill */
-    and.w r10, r5, r10, ror #4          /* circuits.duo:8 */
-    eor.w r10, r3, r10
-    eor.w r3, r9, r11                   /* sbox.duo:42 */
-    eor.w r3, r3, r0                    /* sbox.duo:43 */
-    str r3, [sp, #4]                    /* spill */
-    eor.w r3, r11, r7
-    eor.w r12, r2, r8
-    ldr r2, [sp, #140]                  /* spill */
-    str r10, [sp, #32]                  /* spill circuits.duo:8 */
-    eor.w r2, r2, r5                    /* sbox.duo:43 */
-    ldr r10, [sp, #116]                 /* spill circuits.duo:8 */
-    str r12, [sp, #36]                  /* spill */
-    and.w r12, r2, r10, ror #4
-    eor.w r12, r6, r12
-    and.w r6, r2, r4, ror #4
-    eor.w r12, r12, r6
-    and.w r4, r3, r4, ror #4
-    eor.w r12, r12, r4
-    and.w r10, r3, r10, ror #4
-    eor.w r10, r10, r12
-    ldr r12, [sp, #96]                  /* spill */
-    ldr r4, [sp, #112]                  /* spill */
-    and.w r6, r5, r12, ror #6
-    eor.w r1, r1, r6
-    ldr r6, [sp, #92]                   /* spill */
-    and.w r5, r5, r6, ror #6
-    eor.w r1, r1, r5
-    and.w r6, r7, r6, ror #6
-    eor.w r1, r1, r6
-    and.w r7, r7, r12, ror #6
-    eor.w r7, r7, r1
-    and.w r5, r2, r4
-    ldr r1, [sp, #24]                   /* spill */
-    ldr r12, [sp, #108]                 /* spill */
-    ldr r6, [sp, #16]                   /* spill sbox.duo:45 */
-    eor.w r5, r5, r1, ror #6            /* circuits.duo:8 */
-    and.w r4, r4, r3
+    str r9, [sp, #96]                   /* spill */
+    and.w r9, r3, r7, ror #6
+    ldr r5, [sp, #20]                   /* spill */
+    str r8, [sp, #100]                  /* spill */
+    and.w r8, r6, r1, ror #4
+    eor.w r5, r5, r8
+    eor.w r9, r0, r9
+    ldr r0, [sp, #56]                   /* spill */
+    str r4, [sp, #108]                  /* spill sbox.duo:29 */
+    eor.w r8, r10, r0, ror #4
+    eor.w r7, r4, r7, ror #6
+    and.w r10, r4, r1, ror #4           /* circuits.duo:8 */
+    eor.w r5, r5, r10
+    and.w r4, r4, r0, ror #4
     eor.w r4, r5, r4
-    and.w r5, r12, r3
-    eor.w r4, r4, r5
-    and.w r12, r2, r12
-    eor.w r3, r9, r3                    /* sbox.duo:45 */
-    eor.w r12, r12, r4                  /* circuits.duo:8 */
-    eor.w r2, r2, r6                    /* sbox.duo:45 */
-    ldr r5, [sp, #20]                   /* spill circuits.duo:8 */
-    str r10, [sp, #44]                  /* spill */
-    and.w r10, r2, r5
-    eor.w r10, r8, r10
-    and.w r5, r3, r5
-    ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [sp, #132]                  /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r8, r2
-    eor.w r10, r10, r4
-    and.w r8, r3, r8
-    eor.w r10, r10, r8
-    ldr r8, [sp, #136]                  /* spill */
-    and.w r4, r6, r8, ror #6
-    eor.w r5, r10, r5
-    eor.w r4, r3, r4
-    and.w r8, r9, r8, ror #6
-    eor.w r4, r4, r8
-    and.w r10, r9, r1, ror #6
-    eor.w r10, r4, r10
-    and.w r4, r6, r1, ror #6
-    eor.w r4, r10, r4
-    eor.w r8, r12, r4                   /* sbox.duo:46 */
-    eor.w r8, r8, r7
-    eor.w r7, r3, r1, ror #6
-    eor.w r7, r7, r11
-    eor.w r1, r0, r1, ror #6            /* sbox.duo:47 */
-    eor.w r1, r1, r9
-    eor.w r12, r12, r5
-    ldr r10, [sp, #8]                   /* spill */
-    str r1, [sp, #8]                    /* spill circuits.duo:8 */
-    eor.w r12, r12, r10                 /* sbox.duo:47 */
-    ldr r10, [sp, #52]                  /* spill circuits.duo:8 */
-    str lr, [sp, #0]                    /* clear */
-    str r12, [sp, #20]                  /* spill */
-    and.w r1, r6, r10
-    eor.w r5, r5, r4                    /* sbox.duo:48 */
-    ldr r12, [sp, #36]                  /* spill circuits.duo:8 */
-    ldr r4, [sp, #40]                   /* spill */
-    eor.w r12, r12, r1
-    and.w r6, r4, r6
-    eor.w r12, r12, r6
-    and.w r4, r9, r4
-    eor.w r12, r12, r4
-    and.w r10, r10, r9
-    eor.w r10, r12, r10
-    eor.w r0, r0, r3                    /* sbox.duo:48 */
-    ldr r12, [sp, #120]                 /* spill circuits.duo:8 */
-    ldr r4, [sp, #48]                   /* spill */
-    ldr r9, [sp, #124]                  /* spill */
-    and.w r1, r2, r12
-    eor.w r4, r4, r1
-    and.w r2, r9, r2
-    eor.w r4, r4, r2
-    and.w r9, r3, r9
-    eor.w r9, r9, r4
-    ldr r1, [sp, #84]                   /* spill sbox.duo:49 */
-    ldr r6, [sp, #140]                  /* spill circuits.duo:8 */
-    ldr r4, [sp, #88]                   /* spill */
-    eor.w r0, r1, r0                    /* sbox.duo:49 */
-    and.w r2, r6, r4, ror #6            /* circuits.duo:8 */
-    and.w r3, r3, r12
-    eor.w r3, r9, r3
-    eor.w r2, r1, r2
-    and.w r4, r11, r4, ror #6
-    eor.w r4, r4, r2
-    ldr r12, [sp, #76]                  /* spill */
-    ldr r9, [sp, #80]                   /* spill */
-    and.w r2, r11, r9, ror #6
-    eor.w r4, r4, r2
-    and.w r9, r6, r9, ror #6
-    eor.w r9, r4, r9
-    eor.w r5, r5, r9                    /* sbox.duo:49 */
-    and.w r4, r12, r6                   /* circuits.duo:8 */
-    eor.w r4, r10, r4
-    and.w r12, r11, r12
+    and.w r5, r6, r0, ror #4
+    eor.w r5, r4, r5
+    eor.w r4, r6, r11, ror #6           /* sbox.duo:29 */
+    ldr r10, [sp, #16]                  /* spill sbox.duo:30 */
+    str r3, [sp, #112]                  /* spill sbox.duo:29 */
+    eor.w r3, r3, r1, ror #4
+    str r6, [sp, #104]                  /* spill */
+    and.w r6, r3, r4                    /* circuits.duo:8 */
+    eor.w r6, r6, r1, ror #4
+    str r1, [sp, #116]                  /* spill */
+    and.w r1, r3, r7
+    eor.w r1, r6, r1
+    and.w r6, r8, r7
+    eor.w r1, r1, r6
+    eor.w r6, r3, r10, ror #6           /* sbox.duo:30 */
+    and.w r10, r4, r8                   /* circuits.duo:8 */
+    eor.w r10, r1, r10
+    str r6, [sp, #120]                  /* spill sbox.duo:30 */
+    eor.w r6, r3, r9
+    str r3, [sp, #124]                  /* spill */
+    eor.w r1, r10, r6
+    eor.w r3, r8, r0, ror #4
+    eor.w r5, r5, r6                    /* sbox.duo:31 */
+    ldr r6, [sp, #48]                   /* spill */
+    ldr r9, [sp, #4]                    /* spill sbox.duo:30 */
+    str r4, [sp, #132]                  /* spill sbox.duo:31 */
+    eor.w r9, r8, r9, ror #6            /* sbox.duo:30 */
+    str r8, [sp, #128]                  /* spill */
+    eor.w r8, r3, r0, ror #4
+    eor.w r4, r1, r4                    /* sbox.duo:31 */
+    eor.w r3, r3, r6, ror #3
+    eor.w r10, r8, r7
+    eor.w r11, r5, r11, ror #6          /* sbox.duo:32 */
+    eor.w r5, r12, r5                   /* sbox.duo:31 */
+    ldr r12, [sp, #24]                  /* spill sbox.duo:32 */
+    str r7, [sp, #136]                  /* spill sbox.duo:31 */
+    eor.w r7, r3, r12, ror #6           /* sbox.duo:32 */
+    eor.w r0, r3, r0, ror #4            /* sbox.duo:31 */
+    ldr r3, [sp, #36]                   /* spill sbox.duo:32 */
+    ldr r12, [sp, #20]                  /* spill sbox.duo:33 */
+    eor.w r1, r1, r3, ror #6            /* sbox.duo:32 */
+    eor.w r1, r1, r11
+    eor.w r3, r8, r2, ror #6
+    eor.w r8, r11, r12                  /* sbox.duo:33 */
+    eor.w r3, r3, r7                    /* sbox.duo:32 */
+    eor.w r6, r7, r6, ror #3            /* sbox.duo:33 */
+    ldr r7, [sp, #68]                   /* spill circuits.duo:8 */
+    ldr r12, [sp, #120]                 /* spill */
+    and.w r11, r12, r7, ror #6
+    eor.w r8, r8, r11
+    and.w r7, r9, r7, ror #6
+    eor.w r7, r7, r8
+    ldr r11, [sp, #64]                  /* spill */
+    and.w r8, r9, r11, ror #6
+    eor.w r7, r7, r8
+    and.w r11, r12, r11, ror #6
+    ldr r8, [sp, #100]                  /* spill sbox.duo:33 */
+    eor.w r8, r12, r8, ror #4
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #72]                  /* spill */
+    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
+    str r9, [sp, #20]                   /* spill */
+    eor.w r1, r1, r8                    /* sbox.duo:34 */
+    eor.w r9, r9, r12, ror #4           /* sbox.duo:33 */
+    eor.w r3, r3, r9                    /* sbox.duo:34 */
+    eor.w r11, r7, r11                  /* circuits.duo:8 */
+    ldr r7, [sp, #60]                   /* spill */
+    str r8, [sp, #36]                   /* spill */
+    and.w r12, r8, r7, ror #6
     eor.w r4, r4, r12
-    and.w r2, r1, r11
-    eor.w r12, r4, r2
-    and.w r6, r6, r1
-    ldr r2, [sp, #32]                   /* spill sbox.duo:50 */
+    and.w r7, r9, r7, ror #6
+    eor.w r4, r4, r7
+    and.w r8, r8, r2, ror #6
+    and.w r7, r11, r5
+    str r2, [sp, #140]                  /* spill sbox.duo:35 */
+    and.w r2, r9, r2, ror #6            /* circuits.duo:8 */
+    eor.w r2, r4, r2
+    eor.w r4, r9, r7
+    eor.w r7, r2, r8
+    and.w r2, r0, r11
+    eor.w r2, r4, r2
+    and.w r4, r6, r0
+    eor.w r2, r2, r4
+    and.w r8, r5, r6
+    eor.w r4, r2, r8
+    eor.w r2, r7, r4                    /* sbox.duo:35 */
+    eor.w r8, r7, r11
+    eor.w r11, r9, r10
+    eor.w r6, r6, r10
+    and.w r12, r2, r1                   /* circuits.duo:8 */
+    eor.w r12, r4, r12
+    and.w r2, r3, r2
+    eor.w r2, r12, r2
+    and.w r12, r11, r3
+    eor.w r2, r12, r2
+    and.w r11, r11, r1
+    eor.w r12, r3, r0                   /* sbox.duo:36 */
+    eor.w r11, r2, r11                  /* circuits.duo:8 */
+    eor.w r2, r1, r5                    /* sbox.duo:36 */
+    str r10, [sp, #144]                 /* spill circuits.duo:8 */
+    and.w r10, r2, r11
+    eor.w r1, r4, r1                    /* sbox.duo:36 */
+    eor.w r4, r4, r2                    /* sbox.duo:37 */
+    eor.w r5, r5, r10                   /* circuits.duo:8 */
+    and.w r2, r9, r2
+    eor.w r2, r5, r2
+    and.w r5, r12, r9
+    eor.w r2, r2, r5
+    eor.w r5, r9, r12                   /* sbox.duo:37 */
+    eor.w r3, r3, r9                    /* sbox.duo:36 */
+    and.w r12, r11, r12                 /* circuits.duo:8 */
+    eor.w r10, r12, r2
+    and.w r2, r8, r4
+    eor.w r2, r7, r2
+    eor.w r3, r3, r0                    /* sbox.duo:37 */
+    and.w r7, r5, r8                    /* circuits.duo:8 */
+    eor.w r2, r2, r7
+    eor.w r1, r1, r10                   /* sbox.duo:37 */
+    eor.w r7, r4, r11                   /* sbox.duo:38 */
+    and.w r11, r6, r5                   /* circuits.duo:8 */
+    eor.w r2, r2, r11
+    and.w r4, r4, r6
+    eor.w r4, r4, r2
+    eor.w r2, r9, r5                    /* sbox.duo:38 */
+    ldr r5, [sp, #44]                   /* spill circuits.duo:8 */
+    ldr r11, [sp, #144]                 /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r1, r4
+    eor.w r8, r8, r12
+    and.w r1, r11, r1
+    eor.w r1, r8, r1
+    and.w r8, r3, r11
+    eor.w r1, r1, r8
+    and.w r3, r4, r3
+    eor.w r3, r1, r3
+    and.w r1, r4, r5, ror #5
+    eor.w r1, r6, r1
+    and.w r5, r11, r5, ror #5
+    eor.w r1, r1, r5
+    ldr r5, [sp, #48]                   /* spill */
+    and.w r8, r11, r5, ror #5
+    eor.w r1, r1, r8
+    and.w r5, r4, r5, ror #5
+    eor.w r8, r4, r3                    /* sbox.duo:39 */
+    ldr r12, [sp, #36]                  /* spill circuits.duo:8 */
+    str r8, [sp, #44]                   /* spill */
+    and.w r8, r12, r7
+    eor.w r5, r1, r5
+    and.w r1, r2, r12
+    eor.w r12, r6, r11                  /* sbox.duo:39 */
+    eor.w r8, r8, r12                   /* circuits.duo:8 */
+    eor.w r1, r8, r1
+    and.w r8, r9, r2
+    eor.w r1, r1, r8
+    and.w r9, r7, r9
+    eor.w r8, r1, r9
+    ldr r1, [sp, #32]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    and.w r5, r4, r1, ror #1
+    eor.w r5, r8, r5
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [sp, #28]                   /* spill */
+    str r8, [sp, #36]                   /* spill */
+    and.w r8, r4, r9, ror #1
+    eor.w r5, r5, r8
+    and.w r9, r11, r9, ror #1
+    eor.w r5, r5, r9
+    and.w r1, r11, r1, ror #1
+    eor.w r4, r7, r4                    /* sbox.duo:40 */
+    eor.w r1, r1, r5                    /* circuits.duo:8 */
+    eor.w r5, r11, r2                   /* sbox.duo:40 */
+    ldr r8, [sp, #8]                    /* spill circuits.duo:8 */
+    and.w r9, r8, r3
+    eor.w r9, r5, r9
+    and.w r8, r6, r8
+    eor.w r8, r9, r8
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [sp, #12]                   /* spill */
+    and.w r11, r9, r6
+    eor.w r8, r8, r11
+    and.w r9, r3, r9
+    eor.w r9, r8, r9
+    ldr r8, [sp, #60]                   /* spill */
+    and.w r11, r7, r8, ror #6
+    eor.w r11, r9, r11
+    and.w r8, r2, r8, ror #6
+    eor.w r8, r11, r8
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #140]                 /* spill */
+    str r9, [sp, #8]                    /* spill */
+    and.w r9, r2, r11, ror #6
+    eor.w r8, r8, r9
+    and.w r11, r7, r11, ror #6
+    eor.w r2, r0, r2                    /* sbox.duo:41 */
+    eor.w r9, r11, r8                   /* circuits.duo:8 */
+    eor.w r7, r10, r7                   /* sbox.duo:41 */
+    ldr r8, [sp, #120]                  /* spill circuits.duo:8 */
+    and.w r11, r8, r7
+    eor.w r11, r1, r11
+    and.w r8, r2, r8
+    eor.w r8, r11, r8
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #20]                  /* spill */
+    str r1, [sp, #12]                   /* spill */
+    and.w r1, r11, r2
+    eor.w r1, r8, r1
+    and.w r8, r7, r11
+    eor.w r8, r1, r8
+    ldr r1, [sp, #16]                   /* spill */
+    and.w r11, r3, r1, ror #6
+    eor.w r11, r8, r11
+    and.w r1, r6, r1, ror #6
+    eor.w r1, r11, r1
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #4]                   /* spill */
+    str r4, [sp, #16]                   /* spill */
+    and.w r4, r6, r11, ror #6
+    eor.w r1, r1, r4
+    and.w r3, r3, r11, ror #6
+    eor.w r3, r1, r3
+    ldr r1, [sp, #68]                   /* spill */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #64]                  /* spill */
+    and.w r4, r7, r1, ror #6
+    eor.w r4, r3, r4
+    and.w r7, r7, r11, ror #6
+    eor.w r4, r4, r7
+    and.w r11, r2, r11, ror #6
+    eor.w r4, r4, r11
+    and.w r1, r2, r1, ror #6
+    eor.w r1, r1, r4
+    ldr r2, [sp, #100]                  /* spill */
     ldr r4, [sp, #56]                   /* spill */
-    eor.w r9, r9, r2
-    eor.w r6, r12, r6                   /* circuits.duo:8 */
-    eor.w r1, r1, r4, ror #4            /* sbox.duo:50 */
-    ldr r12, [sp, #28]                  /* spill */
-    eor.w r2, r2, r12
-    eor.w r2, r2, r10
-    eor.w r4, r11, r4, ror #4
-    ldr r12, [sp, #4]                   /* spill */
-    ldr r10, [sp, #44]                  /* spill sbox.duo:51 */
-    eor.w r4, r12, r4                   /* sbox.duo:50 */
-    eor.w r3, r3, r2                    /* sbox.duo:51 */
-    eor.w r9, r3, r9
-    eor.w r4, r11, r4
+    ldr r11, [sp, #72]                  /* spill */
+    and.w r7, r10, r2, ror #4
+    eor.w r7, r7, r4, ror #4
+    eor.w r9, r9, r1                    /* sbox.duo:42 */
+    and.w r2, r0, r2, ror #4            /* circuits.duo:8 */
+    eor.w r2, r7, r2
+    and.w r7, r0, r11, ror #4
+    eor.w r2, r2, r7
+    and.w r11, r10, r11, ror #4
+    eor.w r7, r2, r11
+    ldr r11, [sp, #48]                  /* spill sbox.duo:43 */
+    str r7, [sp, #28]                   /* spill circuits.duo:8 */
+    eor.w r2, r9, r11                   /* sbox.duo:43 */
+    ldr r7, [sp, #44]                   /* spill */
+    str r2, [sp, #32]                   /* spill circuits.duo:8 */
+    eor.w r2, r7, r10                   /* sbox.duo:43 */
+    ldr r9, [sp, #116]                  /* spill circuits.duo:8 */
+    str r3, [sp, #20]                   /* spill sbox.duo:43 */
+    and.w r3, r2, r9, ror #4            /* circuits.duo:8 */
+    eor.w r3, r8, r3
+    and.w r7, r2, r4, ror #4
+    eor.w r3, r3, r7
+    eor.w r7, r5, r12                   /* sbox.duo:42 */
+    eor.w r8, r12, r0                   /* sbox.duo:43 */
+    eor.w r7, r7, r6
+    and.w r4, r8, r4, ror #4            /* circuits.duo:8 */
+    eor.w r3, r3, r4
+    and.w r9, r8, r9, ror #4
+    eor.w r4, r9, r3
+    ldr r3, [sp, #96]                   /* spill */
+    str r7, [sp, #4]                    /* spill sbox.duo:43 */
+    and.w r7, r10, r3, ror #6           /* circuits.duo:8 */
+    eor.w r1, r1, r7
+    ldr r7, [sp, #104]                  /* spill */
+    ldr r9, [sp, #92]                   /* spill */
+    str r4, [sp, #48]                   /* spill */
+    and.w r4, r10, r9, ror #6
+    eor.w r1, r1, r4
+    and.w r9, r0, r9, ror #6
+    eor.w r1, r1, r9
+    and.w r0, r0, r3, ror #6
+    ldr r3, [sp, #24]                   /* spill */
+    ldr r4, [sp, #108]                  /* spill */
+    ldr r10, [sp, #132]                 /* spill */
+    eor.w r0, r0, r1
+    and.w r9, r2, r7
+    eor.w r1, r9, r3, ror #6
+    and.w r7, r7, r8
+    eor.w r1, r1, r7
+    eor.w r7, r5, r8                    /* sbox.duo:45 */
+    and.w r8, r4, r8                    /* circuits.duo:8 */
+    eor.w r1, r1, r8
+    and.w r4, r2, r4
+    eor.w r4, r4, r1
+    ldr r1, [sp, #16]                   /* spill sbox.duo:45 */
+    ldr r9, [sp, #136]                  /* spill circuits.duo:8 */
+    eor.w r2, r1, r2                    /* sbox.duo:45 */
+    and.w r8, r2, r10                   /* circuits.duo:8 */
+    eor.w r8, r11, r8
+    and.w r11, r9, r2
+    eor.w r8, r8, r11
+    and.w r9, r7, r9
+    eor.w r8, r8, r9
+    and.w r10, r10, r7
+    eor.w r9, r8, r10
+    ldr r8, [sp, #52]                   /* spill */
+    and.w r10, r1, r8, ror #6
+    eor.w r10, r7, r10
+    and.w r8, r5, r8, ror #6
+    eor.w r8, r10, r8
+    and.w r10, r5, r3, ror #6
+    eor.w r8, r8, r10
+    and.w r11, r1, r3, ror #6
+    eor.w r10, r8, r11
+    eor.w r11, r4, r10                  /* sbox.duo:46 */
+    eor.w r0, r11, r0
+    eor.w r4, r4, r9                    /* sbox.duo:47 */
+    eor.w r8, r9, r10                   /* sbox.duo:48 */
+    ldr r9, [sp, #8]                    /* spill sbox.duo:47 */
+    ldr r11, [sp, #112]                 /* spill circuits.duo:8 */
+    eor.w r10, r7, r3, ror #6           /* sbox.duo:46 */
+    eor.w r10, r10, r12
+    eor.w r4, r4, r9                    /* sbox.duo:47 */
+    ldr r9, [sp, #32]                   /* spill circuits.duo:8 */
+    str r4, [sp, #24]                   /* spill */
+    eor.w r3, r6, r3, ror #6            /* sbox.duo:47 */
+    eor.w r3, r3, r5
+    and.w r4, r1, r11                   /* circuits.duo:8 */
+    eor.w r4, r9, r4
+    ldr r9, [sp, #40]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r3, [sp, #8]                    /* spill */
+    and.w r1, r9, r1
     eor.w r1, r4, r1
-    eor.w r2, r10, r2
-    eor.w r10, r10, r6                  /* sbox.duo:52 */
-    eor.w r10, r10, r5
-    eor.w r5, r11, r12
-    eor.w r5, r5, r0
-    ldr r0, [sp, #36]                   /* spill */
-    ldr r6, [sp, #12]                   /* spill sbox.duo:53 */
-    eor.w r0, r0, r10                   /* sbox.duo:52 */
-    eor.w r9, r9, r2                    /* sbox.duo:53 */
-    eor.w r12, r5, r12                  /* sbox.duo:52 */
-    eor.w r1, r1, r4                    /* sbox.duo:53 */
-    eor.w r2, r2, r6
-    and.w r0, r0, #0x1010101            /* circuits.duo:22 */
-    and.w r2, r2, #0x1010101            /* circuits.duo:23 */
-    eor.w r0, r0, r2, lsl #1
-    eor.w r6, r4, r11                   /* sbox.duo:53 */
-    and.w r12, r12, #0x1010101          /* circuits.duo:22 */
-    and.w r6, r6, #0x1010101            /* circuits.duo:23 */
-    eor.w r12, r12, r6, lsl #1
-    and.w r10, r10, #0x1010101
-    and.w r8, r8, #0x1010101
-    and.w r9, r9, #0x1010101
-    and.w r2, r3, #0x1010101
-    ldr r3, [sp, #20]                   /* spill */
-    ldr r6, [sp, #28]                   /* spill */
-    and.w r3, r3, #0x1010101
-    and.w r6, r6, #0x1010101
-    orr.w lr, lr, lr                    /* clear */
-    and.w r5, r5, #0x1010101
-    eor.w r0, r0, r10, lsl #2
-    and.w r1, r1, #0x1010101
-    eor.w r0, r0, r9, lsl #3
-    and.w r4, r4, #0x1010101
-    eor.w r0, r0, r2, lsl #4
-    and.w r7, r7, #0x1010101
-    eor.w r0, r0, r8, lsl #5
-    ldr r2, [sp, #8]                    /* spill */
+    and.w r3, r5, r9
+    ldr r4, [sp, #124]                  /* spill */
+    ldr r9, [sp, #36]                   /* spill */
+    eor.w r1, r1, r3
+    and.w r5, r11, r5
+    eor.w r3, r1, r5
+    eor.w r1, r6, r7                    /* sbox.duo:48 */
+    and.w r5, r2, r4                    /* circuits.duo:8 */
+    eor.w r5, r9, r5
+    ldr r6, [sp, #128]                  /* spill */
+    ldr r11, [sp, #44]                  /* spill */
+    ldr r9, [sp, #84]                   /* spill */
+    and.w r2, r6, r2
+    eor.w r2, r5, r2
+    and.w r5, r7, r6
+    eor.w r2, r2, r5
+    and.w r4, r4, r7
+    eor.w r4, r4, r2
+    ldr r2, [sp, #88]                   /* spill */
+    ldr r5, [sp, #76]                   /* spill */
+    ldr r6, [sp, #80]                   /* spill */
+    eor.w r1, r9, r1                    /* sbox.duo:49 */
+    and.w r7, r11, r2, ror #6           /* circuits.duo:8 */
+    eor.w r7, r9, r7
+    and.w r2, r12, r2, ror #6
+    eor.w r2, r7, r2
+    and.w r7, r12, r6, ror #6
+    eor.w r2, r2, r7
+    and.w r6, r11, r6, ror #6
+    eor.w r6, r6, r2
+    eor.w r2, r6, r8                    /* sbox.duo:49 */
+    and.w r8, r11, r5                   /* circuits.duo:8 */
+    eor.w r7, r3, r8
+    and.w r5, r12, r5
+    eor.w r5, r7, r5
+    and.w r7, r9, r12
+    eor.w r5, r5, r7
+    and.w r11, r11, r9
+    eor.w r7, r5, r11
+    ldr r11, [sp, #28]                  /* spill sbox.duo:50 */
+    ldr r5, [sp, #20]                   /* spill */
+    eor.w r6, r6, r11
+    eor.w r5, r11, r5
+    eor.w r3, r5, r3
+    ldr r5, [sp, #56]                   /* spill */
+    ldr r8, [sp, #4]                    /* spill */
+    ldr r11, [sp, #48]                  /* spill sbox.duo:51 */
+    eor.w r9, r9, r5, ror #4            /* sbox.duo:50 */
+    eor.w r5, r12, r5, ror #4
+    eor.w r5, r5, r8
+    eor.w r4, r4, r3                    /* sbox.duo:51 */
+    eor.w r6, r4, r6
+    eor.w r5, r12, r5
+    eor.w r9, r5, r9
+    eor.w r3, r11, r3
+    eor.w r7, r11, r7                   /* sbox.duo:52 */
+    eor.w r2, r7, r2
+    eor.w r11, r12, r8
+    eor.w r1, r11, r1
+    eor.w r7, r1, r8
+    ldr r11, [sp, #32]                  /* spill */
+    ldr r8, [sp, #12]                   /* spill sbox.duo:53 */
+    eor.w r6, r6, r3
+    eor.w r11, r2, r11                  /* sbox.duo:52 */
+    eor.w r9, r9, r5                    /* sbox.duo:53 */
+    eor.w r3, r3, r8
+    and.w r8, r11, #0x1010101           /* circuits.duo:22 */
+    and.w r3, r3, #0x1010101            /* circuits.duo:23 */
+    eor.w r3, r8, r3, lsl #1
+    eor.w r8, r5, r12                   /* sbox.duo:53 */
+    and.w r7, r7, #0x1010101            /* circuits.duo:22 */
+    and.w r8, r8, #0x1010101            /* circuits.duo:23 */
     and.w r2, r2, #0x1010101
-    eor.w r0, r0, r3, lsl #6
-    and.w r11, r11, #0x1010101
-    eor.w r0, r0, r6, lsl #7
+    eor.w r7, r7, r8, lsl #1
+    and.w r1, r1, #0x1010101
+    and.w r6, r6, #0x1010101
+    eor.w r1, r7, r1, lsl #2
+    and.w r7, r9, #0x1010101
+    eor.w r1, r1, r7, lsl #3
+    and.w r5, r5, #0x1010101
+    eor.w r1, r1, r5, lsl #4
+    ldr r5, [sp, #24]                   /* spill */
+    ldr r7, [sp, #20]                   /* spill */
+    ldr r8, [sp, #8]                    /* spill */
+    and.w r4, r4, #0x1010101
+    and.w r0, r0, #0x1010101
+    and.w r5, r5, #0x1010101
+    and.w r7, r7, #0x1010101
     orr.w lr, lr, lr                    /* clear */
-    eor.w r12, r12, r5, lsl #2
-    eor.w r12, r12, r1, lsl #3
-    eor.w r12, r12, r4, lsl #4
-    eor.w r12, r12, r7, lsl #5
-    eor.w r12, r12, r2, lsl #6
-    eor.w r12, r12, r11, lsl #7
+    eor.w r2, r3, r2, lsl #2
+    eor.w r2, r2, r6, lsl #3
+    eor.w r2, r2, r4, lsl #4
+    and.w r3, r10, #0x1010101
+    eor.w r0, r2, r0, lsl #5
+    and.w r2, r8, #0x1010101
+    eor.w r0, r0, r5, lsl #6
+    eor.w r0, r0, r7, lsl #7
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r3, lsl #5
+    eor.w r1, r1, r2, lsl #6
+    and.w r2, r12, #0x1010101
+    eor.w r1, r1, r2, lsl #7
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -561,8 +559,8 @@ duo_sliced.0:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 22555 modelled cycles, 236 stack bytes, 2872 code bytes
- * 20381 instructions run: 13476 logic, 5094 spill, 1189 clear, 454 control, 168 memory
+ * 21917 modelled cycles, 236 stack bytes, 2860 code bytes
+ * 20125 instructions run: 13476 logic, 4934 spill, 1093 clear, 454 control, 168 memory
  */
     .section .text.duo_sm4_expand, "ax", %progbits
     .balign 4
@@ -673,22 +671,22 @@ duo_sm4_expand:
     movt r4, #:upper16:duo_table.0      /* control */
     mov.w r5, #0                        /* control */
 .Lduo_sm4_expand_1:
-    ldr r12, [sp, #148]                 /* spill schedule.duo:27 */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #152]                  /* spill */
+    orr.w r6, lr, lr                    /* clear schedule.duo:27 */
+    ldr r6, [sp, #148]                  /* spill */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #156]                  /* spill */
+    ldr r7, [sp, #152]                  /* spill */
     orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #160]                  /* spill */
+    ldr r8, [sp, #156]                  /* spill */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #160]                 /* spill */
     ldr lr, [r4, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r12, r6
-    eor.w r10, r10, r1
-    eor.w lr, lr, #0x75757575           /* control */
-    eor.w r10, r10, lr
-    eor.w r11, r7, r8
+    eor.w r11, r8, r10
     eor.w r11, r11, r9
-    orr.w lr, lr, lr                    /* clear */
+    eor.w r12, r6, r7
+    eor.w r12, r12, r1
+    eor.w lr, lr, #0x75757575           /* control */
+    eor.w r12, r12, lr
     str r1, [sp, #172]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
@@ -698,55 +696,54 @@ duo_sm4_expand:
     str r0, [sp, #188]                  /* spill */
     str r4, [sp, #192]                  /* spill */
     str r5, [sp, #196]                  /* spill */
-    mov r0, r10                         /* spill */
+    mov r0, r12                         /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r11                         /* spill */
     bl duo_sliced.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #164]                  /* spill schedule.duo:28 */
-    ldr lr, [sp, #196]                  /* spill schedule.duo:29 */
-    ldr r2, [sp, #168]                  /* spill schedule.duo:28 */
-    orr.w r3, lr, lr                    /* clear schedule.duo:29 */
-    ldr r3, [sp, #184]                  /* spill */
-    ldr r4, [sp, #188]                  /* spill */
-    ldr r5, [r3, #0]                    /* memory */
-    orr.w lr, lr, lr                    /* clear schedule.duo:27 */
+    orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, #0xd3d3d3d3
-    eor.w r1, r1, r0                    /* schedule.duo:28 */
-    eor.w r1, r1, r0, ror #19
-    eor.w r2, r12, r2
-    and.w r6, lr, #7                    /* control schedule.duo:29 */
-    eor.w r2, r2, r12, ror #19          /* schedule.duo:28 */
-    movw r7, #:lower16:duo_table.1      /* control schedule.duo:29 */
-    movt r7, #:upper16:duo_table.1      /* control */
-    add.w r7, r7, r6, lsl #2            /* control */
-    eor.w r1, r1, r0, ror #9            /* schedule.duo:28 */
-    ldr r0, [r7, #0]                    /* memory schedule.duo:29 */
-    ldr r6, [sp, #180]                  /* spill */
-    eor.w r0, r1, r0
-    eor.w r0, r0, r5                    /* stored.duo:11 */
-    eor.w r2, r2, r12, ror #9           /* schedule.duo:28 */
-    str lr, [r4, #0]                    /* clear schedule.duo:29 */
-    str r0, [r4, #0]                    /* memory */
-    eor.w r5, r2, r5                    /* stored.duo:11 */
-    add.w r0, lr, #1                    /* control schedule.duo:26 */
-    ldr lr, [sp, #192]                  /* spill */
-    str lr, [r4, #4]                    /* clear schedule.duo:29 */
-    str r5, [r4, #4]                    /* memory */
-    add.w lr, lr, #4                    /* control schedule.duo:26 */
-    add.w r4, r4, #8                    /* control */
-    add.w r3, r3, #4                    /* control */
-    subs.w r6, r6, #1                   /* control */
-    ldr r5, [sp, #148]                  /* spill */
-    str r5, [sp, #164]                  /* spill */
+    ldr r2, [sp, #164]                  /* spill schedule.duo:28 */
+    ldr lr, [sp, #196]                  /* spill schedule.duo:29 */
+    ldr r3, [sp, #168]                  /* spill schedule.duo:28 */
+    eor.w r2, r2, r0
+    eor.w r2, r2, r0, ror #19
+    eor.w r3, r1, r3
+    eor.w r3, r3, r1, ror #19
+    eor.w r9, r3, r1, ror #9
+    movw r3, #:lower16:duo_table.1      /* control schedule.duo:29 */
+    and.w r4, lr, #7                    /* control */
+    movt r3, #:upper16:duo_table.1      /* control */
+    add.w r3, r3, r4, lsl #2            /* control */
+    eor.w r1, r2, r0, ror #9            /* schedule.duo:28 */
+    ldr r0, [r3, #0]                    /* memory schedule.duo:29 */
+    ldr r2, [sp, #184]                  /* spill */
+    ldr r3, [sp, #188]                  /* spill */
+    ldr r4, [r2, #0]                    /* memory */
+    add.w r5, lr, #1                    /* control schedule.duo:26 */
+    eor.w r6, r4, r9                    /* stored.duo:11 */
+    eor.w r0, r1, r0                    /* schedule.duo:29 */
+    ldr lr, [sp, #192]                  /* spill schedule.duo:26 */
+    str lr, [r3, #4]                    /* clear schedule.duo:29 */
+    str r6, [r3, #4]                    /* memory */
+    eor.w r0, r0, r4                    /* stored.duo:11 */
+    add.w r4, lr, #4                    /* control schedule.duo:26 */
+    ldr r7, [sp, #180]                  /* spill */
+    str lr, [r3, #0]                    /* clear schedule.duo:29 */
+    str r0, [r3, #0]                    /* memory */
+    add.w lr, r3, #8                    /* control schedule.duo:26 */
+    add.w r2, r2, #4                    /* control */
+    subs.w r3, r7, #1                   /* control */
+    ldr r0, [sp, #148]                  /* spill */
+    str r0, [sp, #164]                  /* spill */
     ldr r7, [sp, #152]                  /* spill */
     str r7, [sp, #148]                  /* spill */
     ldr r8, [sp, #156]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r8, [sp, #168]                  /* spill */
-    ldr r9, [sp, #160]                  /* spill */
-    str r9, [sp, #156]                  /* spill */
+    ldr r6, [sp, #160]                  /* spill */
+    str r6, [sp, #156]                  /* spill */
     ldr r10, [sp, #172]                 /* spill */
     str r10, [sp, #152]                 /* spill */
     ldr r11, [sp, #0]                   /* clear */
@@ -754,12 +751,7 @@ duo_sm4_expand:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r11, [sp, #160]                 /* spill */
-    mov r9, r2                          /* spill */
-    mov r2, r3                          /* spill */
-    mov r3, r6                          /* spill */
-    mov r5, r0                          /* spill */
-    mov r0, r4                          /* spill */
-    mov r4, lr                          /* spill */
+    mov r0, lr                          /* spill */
     bne.w .Lduo_sm4_expand_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -835,10 +827,10 @@ duo_rounds.2:
     ldr r7, [r12, #8]                   /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r12, #16]                  /* memory */
+    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r12, #12]                  /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r12, #20]                 /* memory */
-    orr.w r11, lr, lr                   /* clear */
     ldr r11, [r12, #24]                 /* memory */
     eor.w r4, r2, r4                    /* single.duo:21 */
     eor.w r0, r5, r3
@@ -876,18 +868,18 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r1, r0, r0, ror #8
-    eor.w r0, r0, r1, ror #16           /* single.duo:11 */
-    eor.w r0, r1, r0, ror #30
-    eor.w r2, r12, r12, ror #8          /* single.duo:10 */
-    eor.w r1, r12, r2, ror #16          /* single.duo:11 */
-    ldr r3, [sp, #164]                  /* spill single.duo:22 */
-    eor.w r0, r3, r0
-    eor.w r1, r2, r1, ror #30           /* single.duo:11 */
+    eor.w r2, r0, r0, ror #8
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    ldr r4, [sp, #164]                  /* spill single.duo:22 */
+    eor.w r0, r4, r0
+    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
     ldr r2, [sp, #212]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    ldr r4, [sp, #168]                  /* spill single.duo:22 */
-    eor.w r1, r4, r1
+    ldr r3, [sp, #168]                  /* spill single.duo:22 */
+    eor.w r1, r3, r1
     ldr r3, [sp, #208]                  /* spill single.duo:23 */
     eor.w r3, r3, r1
     orr.w lr, lr, lr                    /* clear */
@@ -902,18 +894,18 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r1, r0, r0, ror #8
-    eor.w r0, r0, r1, ror #16           /* single.duo:11 */
-    eor.w r0, r1, r0, ror #30
-    eor.w r2, r12, r12, ror #8          /* single.duo:10 */
-    eor.w r1, r12, r2, ror #16          /* single.duo:11 */
-    ldr r3, [sp, #156]                  /* spill single.duo:23 */
-    eor.w r0, r3, r0
-    eor.w r1, r2, r1, ror #30           /* single.duo:11 */
+    eor.w r2, r0, r0, ror #8
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    ldr r4, [sp, #156]                  /* spill single.duo:23 */
+    eor.w r0, r4, r0
+    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
     ldr r2, [sp, #164]                  /* spill single.duo:21 */
     eor.w r3, r2, r0
-    ldr r4, [sp, #160]                  /* spill single.duo:23 */
-    eor.w r1, r4, r1
+    ldr r5, [sp, #160]                  /* spill single.duo:23 */
+    eor.w r1, r5, r1
     ldr r4, [sp, #204]                  /* spill single.duo:21 */
     eor.w r4, r3, r4
     ldr r5, [sp, #168]                  /* spill */
@@ -943,18 +935,18 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r1, r0, r0, ror #8
-    eor.w r0, r0, r1, ror #16           /* single.duo:11 */
-    eor.w r0, r1, r0, ror #30
-    eor.w r2, r12, r12, ror #8          /* single.duo:10 */
-    eor.w r1, r12, r2, ror #16          /* single.duo:11 */
-    ldr r3, [sp, #148]                  /* spill single.duo:22 */
-    eor.w r0, r3, r0
-    eor.w r1, r2, r1, ror #30           /* single.duo:11 */
+    eor.w r2, r0, r0, ror #8
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    ldr r4, [sp, #148]                  /* spill single.duo:22 */
+    eor.w r0, r4, r0
+    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
     ldr r2, [sp, #196]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    ldr r4, [sp, #152]                  /* spill single.duo:22 */
-    eor.w r1, r4, r1
+    ldr r3, [sp, #152]                  /* spill single.duo:22 */
+    eor.w r1, r3, r1
     ldr r3, [sp, #192]                  /* spill single.duo:23 */
     eor.w r3, r3, r1
     orr.w lr, lr, lr                    /* clear */
@@ -969,14 +961,14 @@ duo_rounds.2:
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r1, r0, r0, ror #8
-    eor.w r0, r0, r1, ror #16           /* single.duo:11 */
-    eor.w r0, r1, r0, ror #30
-    eor.w r2, r12, r12, ror #8          /* single.duo:10 */
-    eor.w r1, r12, r2, ror #16          /* single.duo:11 */
-    ldr r3, [sp, #188]                  /* spill single.duo:23 */
-    eor.w r0, r3, r0
-    eor.w r1, r2, r1, ror #30           /* single.duo:11 */
+    eor.w r2, r0, r0, ror #8
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    ldr r4, [sp, #188]                  /* spill single.duo:23 */
+    eor.w r0, r4, r0
+    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
     ldr r2, [sp, #0]                    /* clear single.duo:23 */
     ldr r2, [sp, #184]                  /* spill */
     eor.w r3, r2, r1
@@ -997,8 +989,8 @@ duo_rounds.2:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20803 modelled cycles, 256 stack bytes, 3198 code bytes
- * 18896 instructions run: 13412 logic, 4320 spill, 971 clear, 117 control, 76 memory
+ * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
+ * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
     .balign 4
@@ -1111,17 +1103,17 @@ duo_reveal.3:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
+    eor.w r1, r5, r1, ror #16
+    ror.w r1, r1, #8
+    eor.w r2, r6, r2, ror #16
+    ror.w r2, r2, #8
+    eor.w r3, r7, r3, ror #16
+    ror.w r3, r3, #8
     ldr lr, [sp, #216]                  /* spill duo_sm4.duo:15 */
     str r0, [lr, #0]                    /* memory */
-    eor.w r0, r5, r1, ror #16           /* words.duo:4 */
-    ror.w r0, r0, #8
-    str r0, [lr, #4]                    /* memory duo_sm4.duo:15 */
-    eor.w r0, r6, r2, ror #16           /* words.duo:4 */
-    ror.w r0, r0, #8
-    str r0, [lr, #8]                    /* memory duo_sm4.duo:15 */
-    eor.w r0, r7, r3, ror #16           /* words.duo:4 */
-    ror.w r0, r0, #8
-    str r0, [lr, #12]                   /* memory duo_sm4.duo:15 */
+    str r1, [lr, #4]                    /* memory */
+    str r2, [lr, #8]                    /* memory */
+    str r3, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_sm4.duo:14 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -1199,10 +1191,10 @@ duo_rounds.4:
     ldr r7, [r12, #240]                 /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r12, #224]                 /* memory */
+    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r12, #244]                 /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r12, #228]                /* memory */
-    orr.w r11, lr, lr                   /* clear */
     ldr r11, [r12, #232]                /* memory */
     eor.w r4, r2, r4                    /* single.duo:21 */
     eor.w r0, r5, r3
@@ -1240,18 +1232,18 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r1, r0, r0, ror #8
-    eor.w r0, r0, r1, ror #16           /* single.duo:11 */
-    eor.w r0, r1, r0, ror #30
-    eor.w r2, r12, r12, ror #8          /* single.duo:10 */
-    eor.w r1, r12, r2, ror #16          /* single.duo:11 */
-    ldr r3, [sp, #164]                  /* spill single.duo:22 */
-    eor.w r0, r3, r0
-    eor.w r1, r2, r1, ror #30           /* single.duo:11 */
+    eor.w r2, r0, r0, ror #8
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    ldr r4, [sp, #164]                  /* spill single.duo:22 */
+    eor.w r0, r4, r0
+    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
     ldr r2, [sp, #212]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    ldr r4, [sp, #168]                  /* spill single.duo:22 */
-    eor.w r1, r4, r1
+    ldr r3, [sp, #168]                  /* spill single.duo:22 */
+    eor.w r1, r3, r1
     ldr r3, [sp, #208]                  /* spill single.duo:23 */
     eor.w r3, r3, r1
     orr.w lr, lr, lr                    /* clear */
@@ -1266,18 +1258,18 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r1, r0, r0, ror #8
-    eor.w r0, r0, r1, ror #16           /* single.duo:11 */
-    eor.w r0, r1, r0, ror #30
-    eor.w r2, r12, r12, ror #8          /* single.duo:10 */
-    eor.w r1, r12, r2, ror #16          /* single.duo:11 */
-    ldr r3, [sp, #156]                  /* spill single.duo:23 */
-    eor.w r0, r3, r0
-    eor.w r1, r2, r1, ror #30           /* single.duo:11 */
+    eor.w r2, r0, r0, ror #8
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    ldr r4, [sp, #156]                  /* spill single.duo:23 */
+    eor.w r0, r4, r0
+    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
     ldr r2, [sp, #164]                  /* spill single.duo:21 */
     eor.w r3, r2, r0
-    ldr r4, [sp, #160]                  /* spill single.duo:23 */
-    eor.w r1, r4, r1
+    ldr r5, [sp, #160]                  /* spill single.duo:23 */
+    eor.w r1, r5, r1
     ldr r4, [sp, #204]                  /* spill single.duo:21 */
     eor.w r4, r3, r4
     ldr r5, [sp, #168]                  /* spill */
@@ -1307,18 +1299,18 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r1, r0, r0, ror #8
-    eor.w r0, r0, r1, ror #16           /* single.duo:11 */
-    eor.w r0, r1, r0, ror #30
-    eor.w r2, r12, r12, ror #8          /* single.duo:10 */
-    eor.w r1, r12, r2, ror #16          /* single.duo:11 */
-    ldr r3, [sp, #148]                  /* spill single.duo:22 */
-    eor.w r0, r3, r0
-    eor.w r1, r2, r1, ror #30           /* single.duo:11 */
+    eor.w r2, r0, r0, ror #8
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    ldr r4, [sp, #148]                  /* spill single.duo:22 */
+    eor.w r0, r4, r0
+    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
     ldr r2, [sp, #196]                  /* spill single.duo:23 */
     eor.w r2, r2, r0
-    ldr r4, [sp, #152]                  /* spill single.duo:22 */
-    eor.w r1, r4, r1
+    ldr r3, [sp, #152]                  /* spill single.duo:22 */
+    eor.w r1, r3, r1
     ldr r3, [sp, #192]                  /* spill single.duo:23 */
     eor.w r3, r3, r1
     orr.w lr, lr, lr                    /* clear */
@@ -1333,14 +1325,14 @@ duo_rounds.4:
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r1, r0, r0, ror #8
-    eor.w r0, r0, r1, ror #16           /* single.duo:11 */
-    eor.w r0, r1, r0, ror #30
-    eor.w r2, r12, r12, ror #8          /* single.duo:10 */
-    eor.w r1, r12, r2, ror #16          /* single.duo:11 */
-    ldr r3, [sp, #188]                  /* spill single.duo:23 */
-    eor.w r0, r3, r0
-    eor.w r1, r2, r1, ror #30           /* single.duo:11 */
+    eor.w r2, r0, r0, ror #8
+    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
+    eor.w r0, r2, r0, ror #30
+    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
+    ldr r4, [sp, #188]                  /* spill single.duo:23 */
+    eor.w r0, r4, r0
+    eor.w r1, r3, r1, ror #30           /* single.duo:11 */
     ldr r2, [sp, #0]                    /* clear single.duo:23 */
     ldr r2, [sp, #184]                  /* spill */
     eor.w r3, r2, r1
@@ -1361,8 +1353,8 @@ duo_rounds.4:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20803 modelled cycles, 256 stack bytes, 3198 code bytes
- * 18896 instructions run: 13412 logic, 4320 spill, 971 clear, 117 control, 76 memory
+ * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
+ * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
     .balign 4
@@ -1475,17 +1467,17 @@ duo_reveal.7:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
+    eor.w r1, r5, r1, ror #16
+    ror.w r1, r1, #8
+    eor.w r2, r6, r2, ror #16
+    ror.w r2, r2, #8
+    eor.w r3, r7, r3, ror #16
+    ror.w r3, r3, #8
     ldr lr, [sp, #216]                  /* spill duo_sm4.duo:19 */
     str r0, [lr, #0]                    /* memory */
-    eor.w r0, r5, r1, ror #16           /* words.duo:4 */
-    ror.w r0, r0, #8
-    str r0, [lr, #4]                    /* memory duo_sm4.duo:19 */
-    eor.w r0, r6, r2, ror #16           /* words.duo:4 */
-    ror.w r0, r0, #8
-    str r0, [lr, #8]                    /* memory duo_sm4.duo:19 */
-    eor.w r0, r7, r3, ror #16           /* words.duo:4 */
-    ror.w r0, r0, #8
-    str r0, [lr, #12]                   /* memory duo_sm4.duo:19 */
+    str r1, [lr, #4]                    /* memory */
+    str r2, [lr, #8]                    /* memory */
+    str r3, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_sm4.duo:18 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -1539,8 +1531,8 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20838 modelled cycles, 256 stack bytes, 3322 code bytes
- * 18925 instructions run: 13440 logic, 4318 spill, 970 clear, 117 control, 80 memory
+ * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
+ * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
  */
     .section .text.duo_sm4_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1742,8 +1734,8 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20838 modelled cycles, 256 stack bytes, 3322 code bytes
- * 18925 instructions run: 13440 logic, 4318 spill, 970 clear, 117 control, 80 memory
+ * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
+ * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
  */
     .section .text.duo_sm4_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2010,804 +2002,789 @@ duo_round.9:
     eor.w r5, r5, r5, lsl #4
     and.w r0, r0, #0xf0f0f0f0           /* sliced.duo:14 */
     eor.w r0, r0, r0, lsr #4            /* sliced.duo:16 */
-    orr.w r6, lr, lr                    /* clear sliced.duo:14 */
-    and.w r6, r5, #0x33333333
-    eor.w r6, r6, r6, lsl #2            /* sliced.duo:15 */
+    orr.w lr, lr, lr                    /* clear sliced.duo:14 */
+    and.w r6, r1, #0xf0f0f0f
+    eor.w r6, r6, r6, lsl #4            /* sliced.duo:15 */
+    and.w r1, r1, #0xf0f0f0f0           /* sliced.duo:14 */
+    and.w r7, r6, #0x33333333
+    eor.w r1, r1, r1, lsr #4            /* sliced.duo:16 */
+    and.w r8, r5, #0x33333333           /* sliced.duo:14 */
+    eor.w r8, r8, r8, lsl #2            /* sliced.duo:15 */
     and.w r5, r5, #0xcccccccc           /* sliced.duo:14 */
     eor.w r5, r5, r5, lsr #2            /* sliced.duo:16 */
-    and.w r7, r6, #0x55555555           /* sliced.duo:14 */
-    eor.w r7, r7, r7, lsl #1            /* sliced.duo:15 */
-    and.w r6, r6, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r6, r6, r6, lsr #1            /* sliced.duo:16 */
-    ldr r8, [r2, #0]                    /* memory sliced.duo:11 */
-    ldr r9, [r3, #0]                    /* memory */
-    str r4, [sp, #4]                    /* spill */
-    eor.w r8, r8, r7
-    and.w r4, r1, #0xf0f0f0f            /* sliced.duo:14 */
-    and.w r1, r1, #0xf0f0f0f0
-    eor.w r1, r1, r1, lsr #4            /* sliced.duo:16 */
-    eor.w r4, r4, r4, lsl #4            /* sliced.duo:15 */
-    and.w r10, r4, #0x33333333          /* sliced.duo:14 */
-    eor.w r10, r10, r10, lsl #2         /* sliced.duo:15 */
-    and.w r4, r4, #0xcccccccc           /* sliced.duo:14 */
-    eor.w r4, r4, r4, lsr #2            /* sliced.duo:16 */
-    and.w r11, r10, #0x55555555         /* sliced.duo:14 */
-    eor.w r11, r11, r11, lsl #1         /* sliced.duo:15 */
-    and.w r10, r10, #0xaaaaaaaa         /* sliced.duo:14 */
-    eor.w r10, r10, r10, lsr #1         /* sliced.duo:16 */
-    ldr r7, [r2, #4]                    /* memory sliced.duo:11 */
-    eor.w r11, r11, r7
-    eor.w r8, r8, r9
-    ldr r7, [r3, #4]                    /* memory */
-    ldr r9, [r12, #0]                   /* memory */
-    eor.w r8, r8, r9
-    eor.w r11, r11, r7
-    ldr r9, [r2, #8]                    /* memory */
-    ldr r7, [r12, #4]                   /* memory */
-    eor.w r11, r7, r11
-    eor.w r6, r6, r9
-    ldr r7, [r2, #12]                   /* memory */
-    ldr r9, [r3, #8]                    /* memory */
-    eor.w r6, r6, r9
-    eor.w r10, r10, r7
-    ldr r9, [r12, #8]                   /* memory */
-    ldr r7, [r3, #12]                   /* memory */
-    str r11, [sp, #8]                   /* spill */
-    eor.w r7, r7, r10
-    eor.w r6, r6, r9
-    ldr r10, [r12, #12]                 /* memory */
-    ldr r9, [r2, #16]                   /* memory */
-    ldr r11, [r3, #16]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r10
-    and.w r10, r5, #0x55555555          /* sliced.duo:14 */
-    eor.w r10, r10, r10, lsl #1         /* sliced.duo:15 */
-    and.w r5, r5, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r5, r5, r5, lsr #1            /* sliced.duo:16 */
-    eor.w r10, r10, r9                  /* sliced.duo:11 */
-    eor.w r10, r10, r11
-    and.w r9, r4, #0x55555555           /* sliced.duo:14 */
-    eor.w r9, r9, r9, lsl #1            /* sliced.duo:15 */
-    and.w r4, r4, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r4, r4, r4, lsr #1            /* sliced.duo:16 */
-    ldr r11, [r2, #20]                  /* memory sliced.duo:11 */
-    str r7, [sp, #12]                   /* spill */
-    eor.w r9, r9, r11
-    ldr r7, [r3, #20]                   /* memory */
-    ldr r11, [r12, #16]                 /* memory */
-    eor.w r9, r9, r7
-    eor.w r10, r10, r11
-    ldr r11, [r2, #24]                  /* memory */
-    ldr r7, [r12, #20]                  /* memory */
-    eor.w r5, r5, r11
-    eor.w r9, r9, r7
-    ldr r7, [r2, #28]                   /* memory */
-    ldr r11, [r3, #24]                  /* memory */
-    eor.w r7, r7, r4
-    eor.w r5, r5, r11
-    ldr r11, [r12, #24]                 /* memory */
-    ldr r4, [r3, #28]                   /* memory */
-    eor.w r5, r5, r11
-    eor.w r7, r7, r4
-    ldr r4, [r12, #28]                  /* memory */
-    str r5, [sp, #20]                   /* spill sliced.duo:14 */
-    and.w r5, r0, #0x33333333
-    eor.w r5, r5, r5, lsl #2            /* sliced.duo:15 */
-    eor.w r7, r7, r4                    /* sliced.duo:11 */
-    and.w r0, r0, #0xcccccccc           /* sliced.duo:14 */
-    eor.w r0, r0, r0, lsr #2            /* sliced.duo:16 */
-    and.w r4, r5, #0x55555555           /* sliced.duo:14 */
-    eor.w r4, r4, r4, lsl #1            /* sliced.duo:15 */
-    and.w r5, r5, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r5, r5, r5, lsr #1            /* sliced.duo:16 */
-    str r9, [sp, #24]                   /* spill sliced.duo:11 */
-    str r7, [sp, #16]                   /* spill sliced.duo:14 */
-    str r8, [sp, #28]                   /* spill sliced.duo:11 */
-    orr.w lr, lr, lr                    /* clear sliced.duo:14 */
-    and.w r7, r1, #0x33333333
     eor.w r7, r7, r7, lsl #2            /* sliced.duo:15 */
-    and.w r1, r1, #0xcccccccc           /* sliced.duo:14 */
-    eor.w r1, r1, r1, lsr #2            /* sliced.duo:16 */
-    and.w r8, r7, #0x55555555           /* sliced.duo:14 */
-    eor.w r8, r8, r8, lsl #1            /* sliced.duo:15 */
+    and.w r6, r6, #0xcccccccc           /* sliced.duo:14 */
+    eor.w r6, r6, r6, lsr #2            /* sliced.duo:16 */
+    and.w r9, r8, #0x55555555           /* sliced.duo:14 */
+    eor.w r9, r9, r9, lsl #1            /* sliced.duo:15 */
+    ldr r10, [r2, #0]                   /* memory sliced.duo:11 */
+    ldr r11, [r3, #0]                   /* memory */
+    eor.w r9, r9, r10
+    eor.w r9, r9, r11
+    ldr r10, [r12, #0]                  /* memory */
+    ldr r11, [r2, #8]                   /* memory */
+    eor.w r9, r9, r10
+    and.w r8, r8, #0xaaaaaaaa           /* sliced.duo:14 */
+    eor.w r8, r8, r8, lsr #1            /* sliced.duo:16 */
+    eor.w r8, r8, r11                   /* sliced.duo:11 */
+    ldr r10, [r3, #8]                   /* memory */
+    ldr r11, [r12, #8]                  /* memory */
+    str r4, [sp, #4]                    /* spill */
+    eor.w r8, r8, r10
+    eor.w r8, r8, r11
+    ldr r10, [r2, #4]                   /* memory */
+    ldr r11, [r3, #4]                   /* memory */
+    and.w r4, r7, #0x55555555           /* sliced.duo:14 */
+    eor.w r4, r4, r4, lsl #1            /* sliced.duo:15 */
+    eor.w r4, r4, r10                   /* sliced.duo:11 */
+    eor.w r4, r4, r11
+    ldr r10, [r12, #4]                  /* memory */
+    ldr r11, [r2, #12]                  /* memory */
+    eor.w r4, r4, r10
     and.w r7, r7, #0xaaaaaaaa           /* sliced.duo:14 */
     eor.w r7, r7, r7, lsr #1            /* sliced.duo:16 */
-    ldr r9, [r2, #32]                   /* memory sliced.duo:11 */
-    ldr r11, [r3, #32]                  /* memory */
-    eor.w r4, r4, r9
+    eor.w r7, r7, r11                   /* sliced.duo:11 */
+    ldr r10, [r3, #12]                  /* memory */
+    ldr r11, [r12, #12]                 /* memory */
+    eor.w r7, r7, r10
+    eor.w r7, r7, r11
+    and.w r10, r5, #0x55555555          /* sliced.duo:14 */
+    eor.w r10, r10, r10, lsl #1         /* sliced.duo:15 */
+    ldr r11, [r2, #16]                  /* memory sliced.duo:11 */
+    eor.w r10, r10, r11
+    ldr r11, [r3, #16]                  /* memory */
+    eor.w r10, r10, r11
+    ldr r11, [r12, #16]                 /* memory */
+    eor.w r10, r10, r11
+    and.w r5, r5, #0xaaaaaaaa           /* sliced.duo:14 */
+    eor.w r5, r5, r5, lsr #1            /* sliced.duo:16 */
+    ldr r11, [r2, #24]                  /* memory sliced.duo:11 */
+    eor.w r5, r5, r11
+    ldr r11, [r3, #24]                  /* memory */
+    eor.w r5, r5, r11
+    ldr r11, [r12, #24]                 /* memory */
+    eor.w r5, r5, r11
+    and.w r11, r6, #0x55555555          /* sliced.duo:14 */
+    str r5, [sp, #8]                    /* spill sliced.duo:11 */
+    eor.w r5, r11, r11, lsl #1          /* sliced.duo:15 */
+    ldr r11, [r2, #20]                  /* memory sliced.duo:11 */
+    str r4, [sp, #16]                   /* spill sliced.duo:14 */
+    eor.w r4, r5, r11                   /* sliced.duo:11 */
+    ldr r5, [r3, #20]                   /* memory */
+    ldr r11, [r12, #20]                 /* memory */
+    str r7, [sp, #20]                   /* spill */
+    eor.w r4, r4, r5
     eor.w r4, r4, r11
-    ldr r11, [r2, #36]                  /* memory */
-    ldr r9, [r3, #36]                   /* memory */
-    eor.w r8, r11, r8
-    eor.w r9, r9, r8
-    ldr r8, [r12, #32]                  /* memory */
-    ldr r11, [r2, #40]                  /* memory */
-    eor.w r4, r4, r8
+    ldr r5, [r2, #28]                   /* memory */
+    ldr r7, [r3, #28]                   /* memory */
+    ldr r11, [r12, #28]                 /* memory */
+    and.w r6, r6, #0xaaaaaaaa           /* sliced.duo:14 */
+    eor.w r6, r6, r6, lsr #1            /* sliced.duo:16 */
+    eor.w r5, r6, r5                    /* sliced.duo:11 */
+    eor.w r5, r5, r7
     eor.w r5, r5, r11
-    ldr r11, [r12, #36]                 /* memory */
-    ldr r8, [r2, #44]                   /* memory */
-    eor.w r9, r11, r9
+    and.w r6, r0, #0x33333333           /* sliced.duo:14 */
+    eor.w r6, r6, r6, lsl #2            /* sliced.duo:15 */
+    and.w r0, r0, #0xcccccccc           /* sliced.duo:14 */
+    eor.w r0, r0, r0, lsr #2            /* sliced.duo:16 */
+    ldr r7, [r2, #32]                   /* memory sliced.duo:11 */
+    str r4, [sp, #24]                   /* spill */
+    and.w r4, r6, #0x55555555           /* sliced.duo:14 */
+    eor.w r4, r4, r4, lsl #1            /* sliced.duo:15 */
+    eor.w r4, r7, r4                    /* sliced.duo:11 */
+    ldr r7, [r3, #32]                   /* memory */
+    ldr r11, [r12, #32]                 /* memory */
+    str r5, [sp, #12]                   /* spill sliced.duo:14 */
+    and.w r5, r1, #0x33333333
+    and.w r1, r1, #0xcccccccc
+    eor.w r1, r1, r1, lsr #2            /* sliced.duo:16 */
+    eor.w r5, r5, r5, lsl #2            /* sliced.duo:15 */
+    eor.w r4, r4, r7                    /* sliced.duo:11 */
+    eor.w r4, r4, r11
+    and.w r6, r6, #0xaaaaaaaa           /* sliced.duo:14 */
+    eor.w r6, r6, r6, lsr #1            /* sliced.duo:16 */
+    ldr r7, [r2, #40]                   /* memory sliced.duo:11 */
     ldr r11, [r3, #40]                  /* memory */
+    eor.w r6, r6, r7
+    eor.w r6, r6, r11
+    ldr r7, [r12, #40]                  /* memory */
+    ldr r11, [r2, #36]                  /* memory */
+    eor.w r6, r6, r7
+    and.w r7, r5, #0x55555555           /* sliced.duo:14 */
+    eor.w r7, r7, r7, lsl #1            /* sliced.duo:15 */
+    eor.w r7, r7, r11                   /* sliced.duo:11 */
+    ldr r11, [r3, #36]                  /* memory */
+    eor.w r7, r7, r11
+    ldr r11, [r12, #36]                 /* memory */
+    eor.w r7, r7, r11
+    and.w r5, r5, #0xaaaaaaaa           /* sliced.duo:14 */
+    eor.w r5, r5, r5, lsr #1            /* sliced.duo:16 */
+    ldr r11, [r2, #44]                  /* memory sliced.duo:11 */
     eor.w r5, r5, r11
-    eor.w r7, r7, r8
-    ldr r11, [r12, #40]                 /* memory */
-    ldr r8, [r3, #44]                   /* memory */
-    eor.w r7, r8, r7
+    ldr r11, [r3, #44]                  /* memory */
     eor.w r5, r5, r11
-    ldr r8, [r12, #44]                  /* memory */
-    ldr r11, [r2, #48]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r8
-    and.w r8, r0, #0x55555555           /* sliced.duo:14 */
-    eor.w r8, r8, r8, lsl #1            /* sliced.duo:15 */
+    ldr r11, [r12, #44]                 /* memory */
+    eor.w r5, r5, r11
+    and.w r11, r0, #0x55555555          /* sliced.duo:14 */
+    str r5, [sp, #28]                   /* spill sliced.duo:11 */
+    eor.w r5, r11, r11, lsl #1          /* sliced.duo:15 */
+    ldr r11, [r2, #48]                  /* memory sliced.duo:11 */
+    eor.w r5, r5, r11
+    ldr r11, [r3, #48]                  /* memory */
+    eor.w r5, r5, r11
+    ldr r11, [r12, #48]                 /* memory */
+    eor.w r5, r5, r11
+    eor.w r10, r5, r10                  /* sbox.duo:22 */
+    eor.w r8, r8, r10
+    eor.w r9, r8, r9
+    eor.w r5, r10, r5                   /* sbox.duo:23 */
     and.w r0, r0, #0xaaaaaaaa           /* sliced.duo:14 */
     eor.w r0, r0, r0, lsr #1            /* sliced.duo:16 */
-    eor.w r8, r8, r11                   /* sliced.duo:11 */
-    ldr r11, [r3, #48]                  /* memory */
-    str r7, [sp, #32]                   /* spill */
-    eor.w r8, r8, r11
-    and.w r7, r1, #0x55555555           /* sliced.duo:14 */
-    eor.w r7, r7, r7, lsl #1            /* sliced.duo:15 */
+    ldr r11, [r2, #56]                  /* memory sliced.duo:11 */
+    str r5, [sp, #32]                   /* spill */
+    eor.w r0, r0, r11
+    ldr r5, [r3, #56]                   /* memory */
+    ldr r11, [r12, #56]                 /* memory */
+    eor.w r0, r0, r5
+    eor.w r0, r0, r11
+    eor.w r0, r4, r0                    /* sbox.duo:25 */
+    eor.w r0, r0, r6
+    ldr r5, [r2, #52]                   /* memory sliced.duo:11 */
+    ldr r11, [r2, #60]                  /* memory */
+    and.w r2, r1, #0x55555555           /* sliced.duo:14 */
+    eor.w r2, r2, r2, lsl #1            /* sliced.duo:15 */
+    eor.w r2, r2, r5                    /* sliced.duo:11 */
     and.w r1, r1, #0xaaaaaaaa           /* sliced.duo:14 */
     eor.w r1, r1, r1, lsr #1            /* sliced.duo:16 */
-    ldr r11, [r2, #52]                  /* memory sliced.duo:11 */
-    eor.w r7, r7, r11
-    ldr r11, [r3, #52]                  /* memory */
-    eor.w r7, r7, r11
-    ldr r11, [r12, #48]                 /* memory */
-    eor.w r8, r8, r11
-    eor.w r10, r8, r10                  /* sbox.duo:22 */
-    eor.w r6, r6, r10
-    eor.w r8, r10, r8                   /* sbox.duo:23 */
-    ldr r11, [sp, #28]                  /* spill sbox.duo:22 */
-    str r8, [sp, #28]                   /* spill sliced.duo:11 */
-    eor.w r11, r6, r11                  /* sbox.duo:22 */
-    ldr r8, [r12, #52]                  /* memory sliced.duo:11 */
-    eor.w r7, r7, r8
-    ldr r8, [sp, #24]                   /* spill sbox.duo:22 */
-    str r6, [sp, #24]                   /* spill */
-    eor.w r8, r7, r8
-    ldr r6, [sp, #12]                   /* spill */
-    str r11, [sp, #12]                  /* spill */
-    eor.w r6, r6, r8
-    eor.w r7, r8, r7                    /* sbox.duo:23 */
-    ldr r11, [sp, #8]                   /* spill sbox.duo:22 */
-    str r7, [sp, #8]                    /* spill sliced.duo:11 */
-    eor.w r11, r6, r11                  /* sbox.duo:22 */
-    ldr r7, [r2, #56]                   /* memory sliced.duo:11 */
-    str r6, [sp, #36]                   /* spill */
-    eor.w r0, r0, r7
-    ldr r7, [r3, #56]                   /* memory */
-    ldr r6, [r2, #60]                   /* memory */
-    ldr r2, [r3, #60]                   /* memory */
-    ldr r3, [r12, #56]                  /* memory */
-    eor.w r0, r0, r7
-    eor.w r1, r1, r6
-    eor.w r1, r1, r2
-    eor.w r0, r0, r3
-    eor.w r0, r4, r0                    /* sbox.duo:25 */
-    ldr r2, [sp, #12]                   /* spill circuits.duo:8 */
-    ldr r6, [r12, #60]                  /* memory sliced.duo:11 */
-    ldr r3, [sp, #32]                   /* spill */
-    ldr r12, [sp, #20]                  /* spill */
-    str r10, [sp, #44]                  /* spill sbox.duo:23 */
-    and.w r7, r2, r10                   /* circuits.duo:8 */
-    eor.w r0, r0, r5                    /* sbox.duo:25 */
-    eor.w r1, r1, r6                    /* sliced.duo:11 */
-    eor.w r1, r9, r1                    /* sbox.duo:25 */
-    eor.w r1, r1, r3
-    eor.w r7, r12, r7                   /* circuits.duo:8 */
-    and.w r6, r8, r2
-    eor.w r6, r7, r6
-    and.w r7, r11, r8
-    eor.w r7, r6, r7
-    and.w r6, r10, r11
-    eor.w r6, r7, r6
-    eor.w r7, r2, r5                    /* sbox.duo:24 */
-    ldr r2, [sp, #24]                   /* spill sbox.duo:23 */
-    str r6, [sp, #40]                   /* spill */
-    eor.w r10, r10, r2
-    eor.w r4, r10, r4                   /* sbox.duo:26 */
-    str r4, [sp, #48]                   /* spill sbox.duo:23 */
-    str r8, [sp, #52]                   /* spill sbox.duo:24 */
-    eor.w r12, r7, r12                  /* sbox.duo:25 */
-    eor.w r12, r12, r0                  /* sbox.duo:26 */
-    str r11, [sp, #20]                  /* spill sbox.duo:24 */
-    eor.w r11, r3, r11
-    ldr r4, [sp, #28]                   /* spill */
-    ldr r6, [sp, #36]                   /* spill sbox.duo:23 */
-    str r12, [sp, #56]                  /* spill sbox.duo:24 */
-    eor.w r8, r8, r6                    /* sbox.duo:23 */
-    eor.w r9, r8, r9                    /* sbox.duo:26 */
-    ldr r12, [sp, #8]                   /* spill sbox.duo:24 */
-    str r7, [sp, #60]                   /* spill */
-    eor.w r12, r12, r3
-    and.w r7, r5, r2                    /* circuits.duo:8 */
-    eor.w r4, r4, r5                    /* sbox.duo:24 */
-    eor.w r7, r4, r7                    /* circuits.duo:8 */
-    str r9, [sp, #64]                   /* spill */
-    and.w r9, r6, r5
-    eor.w r7, r7, r9
-    ldr r9, [sp, #16]                   /* spill sbox.duo:25 */
-    str r5, [sp, #68]                   /* spill sbox.duo:27 */
-    and.w r6, r3, r6                    /* circuits.duo:8 */
-    eor.w r7, r7, r6
-    and.w r2, r2, r3
-    eor.w r2, r7, r2
-    eor.w r9, r11, r9                   /* sbox.duo:25 */
-    eor.w r9, r9, r1                    /* sbox.duo:26 */
-    eor.w r3, r0, r10
-    ldr r5, [sp, #48]                   /* spill sbox.duo:27 */
-    str r4, [sp, #72]                   /* spill */
-    eor.w r4, r4, r5
-    eor.w r5, r8, r1                    /* sbox.duo:26 */
-    and.w r6, r0, r4                    /* circuits.duo:8 */
-    str r1, [sp, #80]                   /* spill */
-    str r12, [sp, #76]                  /* spill */
-    eor.w r6, r6, r3
-    ldr r7, [sp, #0]                    /* clear sbox.duo:27 */
-    ldr r7, [sp, #64]                   /* spill */
-    str r0, [sp, #84]                   /* spill circuits.duo:8 */
-    eor.w r12, r12, r7                  /* sbox.duo:27 */
-    and.w r7, r12, r1                   /* circuits.duo:8 */
-    str r8, [sp, #88]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r1, r1, r4
-    eor.w r6, r6, r1
-    eor.w r6, r7, r6
-    and.w r0, r12, r0
-    eor.w r0, r0, r6
-    ldr r6, [sp, #60]                   /* spill */
-    and.w r1, r10, r6
-    eor.w r1, r0, r1
-    and.w r7, r8, r6
-    eor.w r1, r1, r7
-    and.w r8, r11, r8
-    eor.w r8, r1, r8
-    and.w r1, r10, r11
-    eor.w r1, r1, r8
-    eor.w r6, r4, r6                    /* sbox.duo:28 */
-    ldr r7, [sp, #28]                   /* spill circuits.duo:8 */
-    str r12, [sp, #100]                 /* spill */
-    and.w r8, r9, r7
-    str r11, [sp, #92]                  /* spill */
-    eor.w r12, r12, r11                 /* sbox.duo:28 */
-    ldr r11, [sp, #56]                  /* spill circuits.duo:8 */
-    str r10, [sp, #96]                  /* spill */
-    and.w r10, r7, r11
-    eor.w r0, r0, r10
-    eor.w r8, r8, r0
-    ldr r0, [sp, #8]                    /* spill */
-    str r4, [sp, #104]                  /* spill */
-    and.w r4, r9, r0
-    eor.w r4, r8, r4
-    and.w r8, r11, r0
-    eor.w r8, r4, r8
-    eor.w r4, r7, r6                    /* sbox.duo:29 */
-    str r2, [sp, #108]                  /* spill circuits.duo:8 */
-    and.w r2, r6, r3
-    ldr r10, [sp, #40]                  /* spill */
-    str r12, [sp, #112]                 /* spill sbox.duo:29 */
-    eor.w r2, r2, r10                   /* circuits.duo:8 */
-    and.w r10, r3, r12
-    eor.w r10, r2, r10
-    and.w r2, r5, r12
-    eor.w r2, r10, r2
-    and.w r10, r6, r5
-    eor.w r10, r2, r10
-    eor.w r12, r12, r0                  /* sbox.duo:29 */
-    eor.w r11, r11, r3
-    eor.w r2, r8, r11                   /* sbox.duo:30 */
-    ldr r8, [sp, #40]                   /* spill sbox.duo:33 */
-    str r9, [sp, #40]                   /* spill circuits.duo:8 */
-    eor.w r10, r2, r10                  /* sbox.duo:31 */
-    eor.w r1, r10, r1
-    eor.w r10, r10, r7                  /* sbox.duo:32 */
-    eor.w r9, r9, r5                    /* sbox.duo:29 */
-    eor.w r8, r8, r10                   /* sbox.duo:33 */
-    and.w r7, r11, r4                   /* circuits.duo:8 */
-    eor.w r7, r3, r7
-    str r6, [sp, #116]                  /* spill */
-    and.w r6, r12, r11
-    eor.w r6, r7, r6
-    and.w r7, r9, r12
-    eor.w r7, r6, r7
-    and.w r6, r4, r9
-    str r3, [sp, #128]                  /* spill sbox.duo:31 */
-    eor.w r3, r5, r9                    /* sbox.duo:30 */
-    eor.w r6, r6, r7                    /* circuits.duo:8 */
-    ldr r7, [sp, #44]                   /* spill sbox.duo:30 */
-    str r11, [sp, #120]                 /* spill */
-    eor.w r7, r7, r11
-    eor.w r6, r6, r2
-    ldr r2, [sp, #108]                  /* spill sbox.duo:32 */
-    ldr r11, [sp, #52]                  /* spill sbox.duo:30 */
-    str r4, [sp, #108]                  /* spill */
-    eor.w r2, r6, r2                    /* sbox.duo:32 */
-    eor.w r2, r2, r10
-    eor.w r6, r6, r4                    /* sbox.duo:31 */
-    eor.w r11, r11, r9                  /* sbox.duo:30 */
-    str r9, [sp, #124]                  /* spill */
-    eor.w r4, r5, r3
-    ldr r9, [sp, #16]                   /* spill sbox.duo:31 */
-    str r12, [sp, #132]                 /* spill sbox.duo:32 */
-    eor.w r3, r9, r3                    /* sbox.duo:31 */
-    eor.w r12, r4, r12
-    ldr r10, [sp, #76]                  /* spill sbox.duo:32 */
-    str r12, [sp, #136]                 /* spill sbox.duo:31 */
-    eor.w r4, r4, r10                   /* sbox.duo:32 */
-    eor.w r12, r3, r5                   /* sbox.duo:31 */
-    eor.w r3, r3, r0                    /* sbox.duo:32 */
-    eor.w r4, r4, r3
-    eor.w r9, r9, r3                    /* sbox.duo:33 */
-    ldr r0, [sp, #48]                   /* spill circuits.duo:8 */
-    str r5, [sp, #16]                   /* spill sbox.duo:33 */
-    and.w r3, r0, r7                    /* circuits.duo:8 */
-    eor.w r8, r8, r3
-    and.w r0, r11, r0
-    eor.w r3, r8, r0
-    ldr r0, [sp, #84]                   /* spill sbox.duo:33 */
-    ldr r5, [sp, #64]                   /* spill circuits.duo:8 */
-    str r11, [sp, #140]                 /* spill */
-    and.w r8, r5, r11
-    eor.w r3, r3, r8
-    and.w r5, r7, r5
-    eor.w r5, r3, r5
-    eor.w r0, r0, r7                    /* sbox.duo:33 */
-    eor.w r2, r2, r0                    /* sbox.duo:34 */
-    ldr r3, [sp, #80]                   /* spill sbox.duo:33 */
-    ldr r8, [sp, #72]                   /* spill circuits.duo:8 */
-    eor.w r3, r3, r11                   /* sbox.duo:33 */
-    eor.w r4, r4, r3                    /* sbox.duo:34 */
-    and.w r11, r0, r8                   /* circuits.duo:8 */
-    eor.w r6, r6, r11
-    and.w r8, r3, r8
-    eor.w r8, r6, r8
-    and.w r6, r10, r3
-    eor.w r8, r8, r6
-    and.w r10, r0, r10
-    eor.w r10, r8, r10
-    and.w r6, r5, r1
-    eor.w r6, r3, r6
-    and.w r8, r12, r5
-    eor.w r6, r6, r8
-    eor.w r5, r5, r10                   /* sbox.duo:35 */
-    and.w r11, r12, r9                  /* circuits.duo:8 */
-    eor.w r11, r6, r11
-    and.w r6, r1, r9
-    eor.w r6, r6, r11
-    ldr r8, [sp, #136]                  /* spill sbox.duo:35 */
-    str r12, [sp, #148]                 /* spill circuits.duo:8 */
-    eor.w r9, r9, r8                    /* sbox.duo:35 */
-    eor.w r11, r10, r6
-    str r7, [sp, #144]                  /* spill */
-    and.w r7, r11, r2                   /* circuits.duo:8 */
-    orr.w lr, lr, lr                    /* clear sbox.duo:35 */
-    eor.w r8, r3, r8
-    eor.w r7, r7, r6                    /* circuits.duo:8 */
-    and.w r11, r11, r4
-    eor.w r11, r7, r11
-    and.w r7, r8, r4
-    eor.w r11, r11, r7
-    and.w r8, r2, r8
-    eor.w r8, r11, r8
-    eor.w r7, r2, r1                    /* sbox.duo:36 */
-    eor.w r2, r6, r2
-    eor.w r6, r6, r7                    /* sbox.duo:37 */
-    eor.w r11, r4, r12                  /* sbox.duo:36 */
-    eor.w r4, r3, r4
-    eor.w r4, r4, r12                   /* sbox.duo:37 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
-    and.w r12, r7, r8
-    eor.w r1, r1, r12
-    and.w r7, r3, r7
-    eor.w r7, r1, r7
-    and.w r1, r11, r3
-    eor.w r1, r7, r1
-    and.w r7, r8, r11
-    eor.w r7, r1, r7
-    eor.w r11, r3, r11                  /* sbox.duo:37 */
-    eor.w r8, r6, r8                    /* sbox.duo:38 */
-    and.w r1, r5, r6                    /* circuits.duo:8 */
-    eor.w r12, r10, r1
-    eor.w r2, r2, r7                    /* sbox.duo:37 */
-    eor.w r1, r3, r11                   /* sbox.duo:38 */
-    and.w r10, r5, r11                  /* circuits.duo:8 */
-    eor.w r12, r12, r10
-    and.w r11, r9, r11
-    eor.w r12, r12, r11
-    and.w r6, r6, r9
-    eor.w r6, r6, r12
-    ldr r10, [sp, #136]                 /* spill */
-    ldr r12, [sp, #68]                  /* spill */
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r2, r6
-    eor.w r5, r5, r11
-    and.w r2, r10, r2
-    eor.w r2, r5, r2
-    and.w r5, r4, r10
-    eor.w r2, r2, r5
-    and.w r4, r6, r4
-    eor.w r4, r2, r4
-    and.w r2, r12, r6
-    eor.w r2, r9, r2
-    and.w r12, r10, r12
-    eor.w r2, r12, r2
-    eor.w r12, r4, r6                   /* sbox.duo:39 */
-    ldr r11, [sp, #0]                   /* clear circuits.duo:8 */
-    ldr r11, [sp, #32]                  /* spill */
-    and.w r5, r10, r11
-    eor.w r2, r2, r5
-    and.w r11, r6, r11
-    eor.w r11, r2, r11
-    and.w r2, r0, r8
-    eor.w r5, r9, r10                   /* sbox.duo:39 */
-    eor.w r2, r5, r2                    /* circuits.duo:8 */
-    and.w r0, r1, r0
-    eor.w r0, r2, r0
-    and.w r2, r3, r1
-    eor.w r2, r0, r2
-    and.w r0, r8, r3
-    ldr r3, [sp, #24]                   /* spill */
-    str r12, [sp, #32]                  /* spill */
-    eor.w r0, r2, r0
-    and.w r2, r6, r3
-    eor.w r2, r0, r2
-    and.w r3, r10, r3
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #36]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r11                   /* sliced.duo:11 */
+    ldr r5, [r3, #52]                   /* memory */
+    ldr r11, [sp, #24]                  /* spill sbox.duo:22 */
     str r0, [sp, #24]                   /* spill */
-    and.w r0, r6, r12
-    eor.w r2, r2, r0
-    eor.w r6, r6, r8                    /* sbox.duo:40 */
-    and.w r12, r12, r10                 /* circuits.duo:8 */
-    eor.w r2, r2, r12
-    eor.w r10, r10, r1                  /* sbox.duo:40 */
-    eor.w r3, r3, r2                    /* circuits.duo:8 */
-    ldr r0, [sp, #12]                   /* spill */
-    and.w r12, r4, r0
-    eor.w r12, r10, r12
-    and.w r0, r9, r0
+    eor.w r0, r2, r5                    /* sliced.duo:11 */
+    ldr r2, [r12, #52]                  /* memory */
+    ldr r5, [sp, #20]                   /* spill sbox.duo:22 */
+    str r6, [sp, #20]                   /* spill */
+    eor.w r0, r0, r2                    /* sliced.duo:11 */
+    ldr r2, [sp, #16]                   /* spill sbox.duo:22 */
+    ldr r6, [r12, #60]                  /* memory sliced.duo:11 */
+    ldr r12, [r3, #60]                  /* memory */
+    str r10, [sp, #36]                  /* spill sbox.duo:23 */
+    eor.w r11, r0, r11                  /* sbox.duo:22 */
+    eor.w r5, r5, r11
+    eor.w r2, r5, r2
+    eor.w r0, r11, r0                   /* sbox.duo:23 */
+    eor.w r1, r1, r12                   /* sliced.duo:11 */
+    ldr r12, [sp, #28]                  /* spill sbox.duo:25 */
+    str r0, [sp, #16]                   /* spill sliced.duo:11 */
+    eor.w r0, r1, r6
+    eor.w r0, r7, r0                    /* sbox.duo:25 */
     eor.w r0, r0, r12
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #20]                   /* spill */
-    and.w r12, r9, r2
-    eor.w r0, r0, r12
-    and.w r2, r4, r2
-    eor.w r12, r0, r2
-    ldr r2, [sp, #72]                   /* spill */
-    str r12, [sp, #12]                  /* spill */
-    and.w r0, r2, r8
-    eor.w r12, r12, r0
-    and.w r2, r1, r2
+    ldr r1, [sp, #8]                    /* spill circuits.duo:8 */
+    str r2, [sp, #52]                   /* spill sbox.duo:24 */
+    and.w r6, r9, r10                   /* circuits.duo:8 */
+    eor.w r6, r1, r6
+    and.w r3, r11, r9
+    eor.w r3, r6, r3
+    and.w r6, r2, r11
+    eor.w r3, r3, r6
+    str r11, [sp, #40]                  /* spill sbox.duo:24 */
+    eor.w r6, r11, r5                   /* sbox.duo:23 */
+    eor.w r7, r6, r7                    /* sbox.duo:26 */
+    str r7, [sp, #60]                   /* spill circuits.duo:8 */
+    and.w r7, r10, r2
+    eor.w r7, r3, r7
+    eor.w r3, r10, r8                   /* sbox.duo:23 */
+    ldr r10, [sp, #20]                  /* spill sbox.duo:24 */
+    str r7, [sp, #44]                   /* spill */
+    eor.w r4, r3, r4                    /* sbox.duo:26 */
+    ldr r7, [sp, #32]                   /* spill sbox.duo:24 */
+    str r9, [sp, #8]                    /* spill sbox.duo:26 */
+    eor.w r9, r10, r9                   /* sbox.duo:24 */
+    eor.w r1, r9, r1                    /* sbox.duo:25 */
+    ldr r11, [sp, #24]                  /* spill sbox.duo:26 */
+    str r9, [sp, #56]                   /* spill sbox.duo:24 */
+    eor.w r1, r1, r11                   /* sbox.duo:26 */
+    ldr r9, [sp, #16]                   /* spill sbox.duo:24 */
+    str r1, [sp, #48]                   /* spill */
+    eor.w r1, r7, r10
     eor.w r2, r12, r2
-    str r3, [sp, #20]                   /* spill sbox.duo:41 */
-    str r6, [sp, #36]                   /* spill circuits.duo:8 */
-    eor.w r0, r8, r7                    /* sbox.duo:41 */
-    ldr r12, [sp, #0]                   /* clear circuits.duo:8 */
-    ldr r12, [sp, #76]                  /* spill */
-    and.w r6, r12, r1
-    eor.w r2, r2, r6
-    and.w r8, r8, r12
-    eor.w r8, r2, r8
-    ldr r2, [sp, #144]                  /* spill */
-    ldr r12, [sp, #148]                 /* spill sbox.duo:41 */
-    and.w r6, r2, r0                    /* circuits.duo:8 */
-    eor.w r6, r3, r6
-    eor.w r1, r12, r1                   /* sbox.duo:41 */
-    and.w r2, r2, r1                    /* circuits.duo:8 */
+    eor.w r7, r9, r12
+    and.w r9, r10, r8                   /* circuits.duo:8 */
+    eor.w r9, r1, r9
+    and.w r10, r5, r10
+    ldr r11, [sp, #12]                  /* spill sbox.duo:25 */
+    str r5, [sp, #64]                   /* spill sbox.duo:26 */
+    eor.w r9, r9, r10                   /* circuits.duo:8 */
+    and.w r5, r12, r5
+    eor.w r5, r9, r5
+    and.w r9, r8, r12
+    ldr r12, [sp, #24]                  /* spill sbox.duo:26 */
+    str r1, [sp, #72]                   /* spill sbox.duo:27 */
+    eor.w r9, r5, r9                    /* circuits.duo:8 */
+    eor.w r5, r2, r11                   /* sbox.duo:25 */
+    eor.w r5, r5, r0                    /* sbox.duo:26 */
+    eor.w r1, r1, r4                    /* sbox.duo:27 */
+    eor.w r10, r12, r3                  /* sbox.duo:26 */
+    ldr r11, [sp, #60]                  /* spill sbox.duo:27 */
+    str r8, [sp, #68]                   /* spill sbox.duo:26 */
+    eor.w r8, r7, r11                   /* sbox.duo:27 */
+    eor.w r11, r0, r6                   /* sbox.duo:26 */
+    str r4, [sp, #76]                   /* spill sbox.duo:27 */
+    and.w r4, r1, r12                   /* circuits.duo:8 */
+    eor.w r4, r10, r4
+    str r7, [sp, #80]                   /* spill */
+    and.w r7, r0, r1
+    eor.w r4, r4, r7
+    str r0, [sp, #84]                   /* spill */
+    and.w r0, r8, r0
+    eor.w r0, r4, r0
+    and.w r4, r12, r8
+    eor.w r4, r4, r0
+    ldr r0, [sp, #56]                   /* spill */
+    str r8, [sp, #100]                  /* spill */
+    and.w r7, r3, r0
+    str r6, [sp, #88]                   /* spill */
+    eor.w r7, r7, r4
+    and.w r12, r0, r6
+    eor.w r7, r7, r12
+    and.w r6, r2, r6
+    eor.w r6, r7, r6
+    eor.w r7, r8, r2                    /* sbox.duo:28 */
+    ldr r8, [sp, #32]                   /* spill circuits.duo:8 */
+    str r2, [sp, #92]                   /* spill */
+    and.w r2, r3, r2
     eor.w r2, r6, r2
-    ldr r3, [sp, #140]                  /* spill */
-    and.w r6, r3, r1
-    eor.w r2, r2, r6
-    and.w r3, r0, r3
-    eor.w r3, r2, r3
-    ldr r2, [sp, #44]                   /* spill */
-    and.w r6, r2, r4
-    eor.w r6, r3, r6
-    and.w r2, r9, r2
-    eor.w r2, r6, r2
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #52]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r4, r6, r4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r6, r6, r9
-    eor.w r2, r2, r6
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r2, r4
-    ldr r4, [sp, #48]                   /* spill */
-    str r6, [sp, #44]                   /* spill */
-    and.w r2, r0, r4
-    eor.w r2, r6, r2
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #64]                   /* spill */
-    and.w r0, r6, r0
-    eor.w r2, r2, r0
-    and.w r6, r1, r6
-    eor.w r2, r2, r6
-    and.w r4, r4, r1
-    eor.w r4, r2, r4
-    eor.w r8, r8, r4                    /* sbox.duo:42 */
-    eor.w r8, r8, r11                   /* sbox.duo:43 */
-    ldr r1, [sp, #84]                   /* spill circuits.duo:8 */
-    ldr r2, [sp, #16]                   /* spill */
-    ldr r6, [sp, #80]                   /* spill */
-    str r8, [sp, #64]                   /* spill */
-    and.w r0, r1, r7
-    eor.w r0, r2, r0
-    and.w r1, r12, r1
-    eor.w r0, r0, r1
-    and.w r8, r6, r12
-    eor.w r0, r0, r8
-    and.w r6, r7, r6
-    eor.w r6, r0, r6
-    eor.w r0, r10, r5                   /* sbox.duo:42 */
-    eor.w r0, r0, r9                    /* sbox.duo:43 */
-    ldr r1, [sp, #32]                   /* spill */
-    str r6, [sp, #52]                   /* spill circuits.duo:8 */
-    str r0, [sp, #48]                   /* spill sbox.duo:43 */
-    eor.w r1, r7, r1
-    ldr r0, [sp, #128]                  /* spill circuits.duo:8 */
-    and.w r8, r1, r0
-    eor.w r8, r3, r8
-    and.w r3, r2, r1
-    eor.w r8, r8, r3
-    ldr r3, [sp, #104]                  /* spill */
-    orr.w lr, lr, lr                    /* clear sbox.duo:43 */
-    eor.w r6, r5, r12
-    and.w r2, r6, r2                    /* circuits.duo:8 */
-    eor.w r8, r8, r2
-    and.w r0, r0, r6
-    eor.w r0, r8, r0
-    and.w r2, r3, r7
-    eor.w r2, r4, r2
-    and.w r4, r12, r3
-    ldr r3, [sp, #116]                  /* spill */
-    ldr r8, [sp, #100]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r7, r8, r7
-    eor.w r2, r2, r7
-    and.w r12, r12, r8
-    eor.w r2, r2, r12
-    ldr r12, [sp, #8]                   /* spill */
-    ldr r8, [sp, #112]                  /* spill */
-    eor.w r7, r10, r6                   /* sbox.duo:45 */
-    eor.w r4, r2, r4                    /* circuits.duo:8 */
-    str r0, [sp, #68]                   /* spill */
-    and.w r0, r3, r1
-    eor.w r0, r12, r0
-    and.w r3, r6, r3
-    eor.w r0, r0, r3
-    and.w r6, r8, r6
-    eor.w r0, r0, r6
-    and.w r8, r1, r8
-    eor.w r8, r8, r0
-    ldr r0, [sp, #36]                   /* spill sbox.duo:45 */
-    ldr r2, [sp, #108]                  /* spill circuits.duo:8 */
-    str r9, [sp, #72]                   /* spill */
-    eor.w r1, r1, r0                    /* sbox.duo:45 */
-    and.w r3, r1, r2                    /* circuits.duo:8 */
-    eor.w r11, r11, r3
-    and.w r2, r7, r2
-    and.w r3, r12, r10
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #132]                  /* spill */
-    and.w r9, r1, r6
-    eor.w r11, r11, r9
-    and.w r6, r7, r6
-    eor.w r11, r11, r6
-    ldr r6, [sp, #28]                   /* spill */
-    and.w r9, r6, r0
-    eor.w r2, r11, r2
-    eor.w r9, r7, r9
-    and.w r6, r10, r6
-    eor.w r9, r9, r6
+    ldr r6, [sp, #48]                   /* spill */
+    str r3, [sp, #96]                   /* spill */
+    eor.w r0, r0, r1                    /* sbox.duo:28 */
+    and.w r3, r8, r6                    /* circuits.duo:8 */
+    ldr r12, [sp, #16]                  /* spill */
+    str r9, [sp, #108]                  /* spill */
+    eor.w r3, r4, r3
+    and.w r4, r5, r8
+    eor.w r3, r3, r4
+    and.w r9, r12, r5
     eor.w r3, r3, r9
-    and.w r9, r12, r0
-    eor.w r9, r3, r9
-    eor.w r6, r8, r9                    /* sbox.duo:46 */
-    eor.w r6, r6, r4
-    eor.w r8, r2, r8                    /* sbox.duo:47 */
-    ldr r3, [sp, #12]                   /* spill */
-    ldr r4, [sp, #72]                   /* spill */
-    ldr r11, [sp, #92]                  /* spill sbox.duo:49 */
-    str r6, [sp, #12]                   /* spill circuits.duo:8 */
-    eor.w r8, r8, r3                    /* sbox.duo:47 */
-    eor.w r2, r2, r9                    /* sbox.duo:48 */
-    eor.w r3, r7, r12                   /* sbox.duo:46 */
+    str r1, [sp, #104]                  /* spill */
+    and.w r1, r6, r12
+    eor.w r1, r1, r3
+    ldr r3, [sp, #44]                   /* spill */
+    str r7, [sp, #116]                  /* spill sbox.duo:29 */
+    eor.w r4, r10, r6
+    and.w r6, r10, r0                   /* circuits.duo:8 */
+    eor.w r6, r3, r6
+    and.w r9, r7, r10
+    eor.w r6, r6, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r11, r7
+    eor.w r6, r6, r9
+    eor.w r7, r12, r7                   /* sbox.duo:29 */
+    eor.w r1, r1, r4                    /* sbox.duo:30 */
+    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
+    and.w r9, r0, r11
+    eor.w r9, r6, r9
+    eor.w r6, r8, r0                    /* sbox.duo:29 */
+    eor.w r9, r9, r1                    /* sbox.duo:31 */
+    eor.w r2, r9, r2
+    eor.w r8, r9, r8                    /* sbox.duo:32 */
+    eor.w r9, r5, r11                   /* sbox.duo:29 */
+    eor.w r3, r3, r8                    /* sbox.duo:33 */
+    str r5, [sp, #44]                   /* spill circuits.duo:8 */
+    and.w r5, r4, r6
+    eor.w r5, r10, r5
+    str r10, [sp, #128]                 /* spill sbox.duo:31 */
+    and.w r10, r7, r4                   /* circuits.duo:8 */
+    eor.w r5, r5, r10
+    ldr r10, [sp, #36]                  /* spill sbox.duo:30 */
+    str r0, [sp, #112]                  /* spill sbox.duo:29 */
+    and.w r0, r9, r7                    /* circuits.duo:8 */
+    eor.w r0, r5, r0
+    and.w r5, r6, r9
+    eor.w r5, r5, r0
+    eor.w r0, r10, r4                   /* sbox.duo:30 */
+    eor.w r1, r5, r1
+    ldr r10, [sp, #108]                 /* spill sbox.duo:32 */
+    ldr r5, [sp, #40]                   /* spill sbox.duo:30 */
+    str r4, [sp, #108]                  /* spill */
+    eor.w r4, r1, r10                   /* sbox.duo:32 */
+    eor.w r4, r4, r8
+    eor.w r1, r6, r1                    /* sbox.duo:31 */
+    eor.w r5, r9, r5                    /* sbox.duo:30 */
+    ldr r8, [sp, #12]                   /* spill sbox.duo:31 */
+    str r6, [sp, #124]                  /* spill */
+    eor.w r6, r11, r9                   /* sbox.duo:30 */
+    str r9, [sp, #120]                  /* spill */
+    eor.w r9, r11, r6
+    eor.w r10, r9, r7                   /* sbox.duo:31 */
+    str r7, [sp, #132]                  /* spill sbox.duo:32 */
+    eor.w r6, r8, r6                    /* sbox.duo:31 */
+    ldr r7, [sp, #80]                   /* spill sbox.duo:32 */
+    str r10, [sp, #136]                 /* spill sbox.duo:31 */
+    eor.w r9, r9, r7                    /* sbox.duo:32 */
+    eor.w r10, r6, r11                  /* sbox.duo:31 */
+    eor.w r6, r6, r12                   /* sbox.duo:32 */
+    eor.w r9, r9, r6
+    eor.w r6, r8, r6                    /* sbox.duo:33 */
+    ldr r8, [sp, #76]                   /* spill circuits.duo:8 */
+    str r11, [sp, #12]                  /* spill sbox.duo:33 */
+    and.w r11, r8, r0                   /* circuits.duo:8 */
+    eor.w r3, r3, r11
+    and.w r8, r5, r8
+    eor.w r3, r3, r8
+    ldr r8, [sp, #84]                   /* spill sbox.duo:33 */
+    ldr r12, [sp, #60]                  /* spill circuits.duo:8 */
+    str r5, [sp, #140]                  /* spill */
+    eor.w r8, r8, r5                    /* sbox.duo:33 */
+    and.w r5, r12, r5                   /* circuits.duo:8 */
     eor.w r3, r3, r5
-    eor.w r12, r12, r4                  /* sbox.duo:47 */
-    eor.w r12, r12, r10
-    eor.w r4, r4, r7                    /* sbox.duo:48 */
-    eor.w r6, r11, r4                   /* sbox.duo:49 */
-    ldr r4, [sp, #56]                   /* spill circuits.duo:8 */
-    ldr r9, [sp, #64]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r3, [sp, #8]                    /* spill */
-    and.w r3, r0, r4
-    eor.w r3, r9, r3
-    ldr r9, [sp, #40]                   /* spill */
-    and.w r0, r9, r0
-    eor.w r3, r3, r0
-    and.w r9, r10, r9
-    eor.w r3, r3, r9
-    and.w r4, r4, r10
-    eor.w r4, r4, r3
-    ldr r3, [sp, #120]                  /* spill */
-    ldr r9, [sp, #24]                   /* spill */
-    ldr r10, [sp, #124]                 /* spill */
-    and.w r0, r1, r3
-    eor.w r9, r9, r0
-    and.w r1, r10, r1
-    eor.w r9, r9, r1
-    and.w r10, r7, r10
-    eor.w r9, r9, r10
-    and.w r3, r3, r7
-    ldr r7, [sp, #96]                   /* spill */
-    ldr r10, [sp, #32]                  /* spill */
-    and.w r0, r7, r10
-    eor.w r0, r11, r0
-    and.w r7, r5, r7
-    eor.w r7, r0, r7
-    ldr r0, [sp, #88]                   /* spill */
-    and.w r1, r0, r5
-    eor.w r7, r7, r1
-    and.w r0, r10, r0
-    eor.w r0, r7, r0
-    eor.w r3, r9, r3
-    eor.w r2, r0, r2                    /* sbox.duo:49 */
-    ldr r1, [sp, #52]                   /* spill sbox.duo:50 */
-    ldr r7, [sp, #44]                   /* spill */
+    and.w r12, r0, r12
+    eor.w r5, r3, r12
+    ldr r3, [sp, #72]                   /* spill */
+    ldr r12, [sp, #24]                  /* spill sbox.duo:33 */
+    eor.w r11, r12, r0
+    eor.w r4, r4, r11                   /* sbox.duo:34 */
+    and.w r12, r11, r3                  /* circuits.duo:8 */
+    eor.w r1, r1, r12
+    and.w r3, r8, r3
+    eor.w r1, r1, r3
+    eor.w r3, r9, r8                    /* sbox.duo:34 */
+    and.w r9, r7, r8                    /* circuits.duo:8 */
+    eor.w r1, r1, r9
+    and.w r7, r11, r7
+    eor.w r7, r1, r7
+    and.w r1, r5, r2
+    eor.w r1, r8, r1
+    and.w r9, r10, r5
+    eor.w r1, r1, r9
+    eor.w r5, r5, r7                    /* sbox.duo:35 */
+    and.w r12, r10, r6                  /* circuits.duo:8 */
+    eor.w r1, r1, r12
+    ldr r12, [sp, #136]                 /* spill sbox.duo:35 */
+    str r10, [sp, #148]                 /* spill circuits.duo:8 */
+    str r0, [sp, #144]                  /* spill sbox.duo:35 */
+    and.w r0, r2, r6                    /* circuits.duo:8 */
     eor.w r0, r0, r1
-    eor.w r1, r1, r7
-    eor.w r1, r1, r4
-    eor.w r3, r3, r1                    /* sbox.duo:51 */
-    eor.w r7, r3, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #68]                   /* spill */
-    eor.w r1, r0, r1
-    eor.w r9, r7, r1                    /* sbox.duo:53 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #20]                   /* spill */
-    eor.w r1, r1, r7
-    ldr r7, [sp, #60]                   /* spill circuits.duo:8 */
-    str r9, [sp, #20]                   /* spill */
-    and.w r9, r10, r7
-    eor.w r4, r4, r9
-    and.w r7, r5, r7
-    eor.w r7, r4, r7
-    and.w r4, r11, r5
-    eor.w r7, r7, r4
-    and.w r10, r10, r11
-    eor.w r10, r7, r10
-    eor.w r0, r0, r10                   /* sbox.duo:52 */
-    eor.w r0, r0, r2
-    ldr r2, [sp, #64]                   /* spill */
-    ldr r7, [sp, #16]                   /* spill sbox.duo:50 */
-    ldr r4, [sp, #48]                   /* spill */
-    eor.w r2, r2, r0                    /* sbox.duo:52 */
-    eor.w r11, r11, r7                  /* sbox.duo:50 */
-    eor.w r7, r7, r5
-    eor.w r7, r7, r4
-    eor.w r7, r5, r7                    /* sbox.duo:51 */
-    eor.w r11, r7, r11
-    eor.w r11, r11, r7                  /* sbox.duo:53 */
-    eor.w r9, r5, r4                    /* sbox.duo:52 */
-    eor.w r9, r9, r6
-    eor.w r4, r9, r4
-    eor.w r6, r7, r5                    /* sbox.duo:53 */
-    eor.w r10, r8, r8, ror #8           /* sliced.duo:21 */
-    eor.w r8, r8, r10, ror #16          /* sliced.duo:22 */
-    str r6, [sp, #24]                   /* spill sliced.duo:21 */
-    str r11, [sp, #16]                  /* spill */
-    eor.w r6, r2, r2, ror #8
-    eor.w r11, r12, r12, ror #8
-    eor.w r12, r12, r11, ror #16        /* sliced.duo:22 */
-    eor.w r2, r2, r6, ror #16
-    eor.w r6, r6, r8, ror #24           /* sliced.duo:33 */
-    eor.w r8, r4, r4, ror #8            /* sliced.duo:21 */
-    eor.w r4, r4, r8, ror #16           /* sliced.duo:22 */
-    str r1, [sp, #28]                   /* spill sliced.duo:33 */
-    eor.w r8, r8, r12, ror #24
-    ldr r1, [sp, #4]                    /* spill */
-    ldr r12, [r1, #0]                   /* memory */
-    eor.w r12, r12, r6
-    ldr r6, [r1, #16]                   /* memory */
-    str r12, [r1, #0]                   /* memory */
+    eor.w r1, r8, r12                   /* sbox.duo:35 */
+    eor.w r6, r6, r12
+    eor.w r9, r7, r0
+    and.w r12, r9, r4                   /* circuits.duo:8 */
+    eor.w r12, r0, r12
+    and.w r9, r3, r9
+    eor.w r9, r12, r9
+    and.w r12, r1, r3
+    eor.w r9, r9, r12
+    and.w r1, r4, r1
+    eor.w r1, r9, r1
+    eor.w r9, r3, r10                   /* sbox.duo:36 */
+    eor.w r3, r8, r3
+    eor.w r3, r10, r3                   /* sbox.duo:37 */
+    eor.w r10, r4, r2                   /* sbox.duo:36 */
+    eor.w r12, r0, r10                  /* sbox.duo:37 */
+    eor.w r0, r0, r4                    /* sbox.duo:36 */
+    and.w r4, r10, r1                   /* circuits.duo:8 */
+    eor.w r2, r2, r4
+    and.w r10, r8, r10
+    eor.w r2, r2, r10
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r9, r8
+    eor.w r2, r2, r4
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r1, r9
+    eor.w r4, r4, r2
+    and.w r2, r5, r12
+    eor.w r1, r12, r1                   /* sbox.duo:38 */
+    eor.w r0, r0, r4                    /* sbox.duo:37 */
+    eor.w r2, r7, r2                    /* circuits.duo:8 */
+    eor.w r7, r8, r9                    /* sbox.duo:37 */
+    and.w r9, r5, r7                    /* circuits.duo:8 */
+    eor.w r2, r2, r9
+    eor.w r9, r7, r8                    /* sbox.duo:38 */
+    and.w r7, r6, r7                    /* circuits.duo:8 */
+    eor.w r2, r7, r2
+    and.w r12, r6, r12
+    eor.w r7, r2, r12
+    ldr r2, [sp, #20]                   /* spill */
+    ldr r12, [sp, #136]                 /* spill */
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r7, r0
+    eor.w r5, r5, r10
+    and.w r0, r12, r0
+    eor.w r0, r5, r0
+    and.w r5, r3, r12
+    eor.w r0, r0, r5
+    and.w r3, r7, r3
+    eor.w r3, r0, r3
+    and.w r0, r2, r7
+    eor.w r0, r6, r0
+    and.w r2, r12, r2
+    eor.w r0, r2, r0
+    ldr r10, [sp, #28]                  /* spill */
+    and.w r5, r12, r10
+    eor.w r0, r0, r5
+    and.w r10, r7, r10
+    eor.w r2, r6, r12                   /* sbox.duo:39 */
+    and.w r5, r11, r1                   /* circuits.duo:8 */
+    eor.w r5, r2, r5
+    and.w r11, r9, r11
+    eor.w r5, r5, r11
+    eor.w r10, r10, r0
+    eor.w r11, r3, r7                   /* sbox.duo:39 */
+    and.w r0, r8, r9                    /* circuits.duo:8 */
+    eor.w r0, r5, r0
+    and.w r5, r1, r8
+    eor.w r5, r0, r5
+    ldr r8, [sp, #68]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
+    and.w r0, r7, r8
+    eor.w r0, r5, r0
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #64]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r11, [sp, #28]                  /* spill */
+    and.w r11, r5, r7
+    eor.w r0, r0, r11
+    eor.w r7, r7, r1                    /* sbox.duo:40 */
+    and.w r5, r5, r12                   /* circuits.duo:8 */
+    eor.w r0, r5, r0
+    and.w r8, r12, r8
+    eor.w r5, r0, r8
+    eor.w r0, r12, r9                   /* sbox.duo:40 */
+    ldr r8, [sp, #8]                    /* spill circuits.duo:8 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #52]                  /* spill */
+    str r7, [sp, #52]                   /* spill */
+    and.w r7, r8, r3
+    eor.w r7, r0, r7
+    and.w r8, r6, r8
+    eor.w r7, r7, r8
+    and.w r11, r12, r6
+    eor.w r7, r7, r11
+    and.w r12, r3, r12
+    eor.w r8, r7, r12
+    ldr r7, [sp, #72]                   /* spill */
+    str r5, [sp, #64]                   /* spill */
+    and.w r11, r7, r1
+    eor.w r11, r8, r11
+    and.w r7, r9, r7
+    eor.w r7, r11, r7
+    ldr r11, [sp, #144]                 /* spill */
+    ldr r12, [sp, #80]                  /* spill */
+    str r8, [sp, #8]                    /* spill */
+    and.w r8, r12, r9
+    eor.w r7, r7, r8
+    and.w r12, r1, r12
+    eor.w r8, r7, r12
+    eor.w r1, r4, r1                    /* sbox.duo:41 */
+    and.w r7, r11, r1                   /* circuits.duo:8 */
+    eor.w r5, r5, r7
+    ldr r7, [sp, #148]                  /* spill sbox.duo:41 */
+    ldr r12, [sp, #140]                 /* spill circuits.duo:8 */
+    eor.w r9, r9, r7                    /* sbox.duo:41 */
+    and.w r11, r9, r11                  /* circuits.duo:8 */
+    eor.w r5, r5, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r9
+    eor.w r5, r5, r11
+    and.w r12, r1, r12
+    eor.w r11, r5, r12
+    ldr r5, [sp, #36]                   /* spill */
+    and.w r12, r5, r3
+    eor.w r12, r11, r12
+    and.w r5, r6, r5
+    eor.w r5, r12, r5
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #40]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r3, r12, r3
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r12, r6
+    eor.w r5, r5, r12
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r5, r3
+    ldr r5, [sp, #76]                   /* spill */
+    and.w r12, r1, r5
+    eor.w r12, r3, r12
+    str r3, [sp, #36]                   /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #60]                   /* spill */
+    and.w r1, r3, r1
+    eor.w r1, r12, r1
+    and.w r3, r9, r3
+    eor.w r1, r1, r3
+    and.w r5, r5, r9
+    eor.w r3, r1, r5
+    eor.w r1, r8, r3                    /* sbox.duo:42 */
+    eor.w r1, r1, r10                   /* sbox.duo:43 */
+    ldr r5, [sp, #24]                   /* spill circuits.duo:8 */
+    ldr r8, [sp, #12]                   /* spill */
+    ldr r9, [sp, #84]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    and.w r1, r5, r4
+    eor.w r1, r8, r1
+    and.w r5, r7, r5
+    eor.w r1, r1, r5
+    and.w r12, r9, r7
+    eor.w r1, r1, r12
+    and.w r9, r4, r9
+    eor.w r5, r1, r9
+    eor.w r1, r0, r2                    /* sbox.duo:42 */
+    eor.w r9, r2, r7                    /* sbox.duo:43 */
+    str r5, [sp, #40]                   /* spill circuits.duo:8 */
+    eor.w r1, r1, r6                    /* sbox.duo:43 */
+    ldr r5, [sp, #28]                   /* spill */
+    ldr r12, [sp, #128]                 /* spill circuits.duo:8 */
+    str r1, [sp, #24]                   /* spill sbox.duo:43 */
+    eor.w r1, r4, r5
+    and.w r5, r1, r12                   /* circuits.duo:8 */
+    eor.w r5, r5, r11
+    and.w r11, r1, r8
+    eor.w r5, r5, r11
+    and.w r8, r9, r8
+    eor.w r5, r5, r8
+    and.w r12, r12, r9
+    ldr r8, [sp, #104]                  /* spill */
+    and.w r11, r8, r4
+    eor.w r3, r3, r11
+    and.w r8, r7, r8
+    eor.w r11, r12, r5
+    ldr r5, [sp, #112]                  /* spill */
+    ldr r12, [sp, #100]                 /* spill */
+    and.w r4, r4, r12
+    eor.w r3, r3, r4
+    and.w r7, r7, r12
+    eor.w r3, r3, r7
+    ldr r7, [sp, #16]                   /* spill */
+    ldr r12, [sp, #116]                 /* spill */
+    str r11, [sp, #68]                  /* spill */
+    eor.w r4, r0, r9                    /* sbox.duo:45 */
+    eor.w r8, r3, r8                    /* circuits.duo:8 */
+    and.w r11, r5, r1
+    eor.w r3, r7, r11
+    and.w r5, r9, r5
+    eor.w r3, r3, r5
+    and.w r9, r12, r9
+    eor.w r3, r3, r9
+    and.w r12, r1, r12
+    eor.w r5, r3, r12
+    ldr r12, [sp, #124]                 /* spill */
+    ldr r3, [sp, #52]                   /* spill sbox.duo:45 */
+    eor.w r1, r3, r1
+    and.w r9, r1, r12                   /* circuits.duo:8 */
+    eor.w r9, r9, r10
+    ldr r10, [sp, #132]                 /* spill */
+    and.w r11, r1, r10
+    eor.w r9, r9, r11
+    and.w r10, r4, r10
+    eor.w r9, r10, r9
+    and.w r12, r4, r12
+    eor.w r10, r9, r12
+    ldr r9, [sp, #32]                   /* spill */
+    and.w r11, r9, r3
+    eor.w r11, r4, r11
+    and.w r9, r0, r9
+    eor.w r9, r11, r9
+    and.w r11, r7, r0
+    eor.w r9, r9, r11
+    and.w r12, r3, r7
+    eor.w r11, r9, r12
+    eor.w r12, r5, r11                  /* sbox.duo:46 */
+    eor.w r8, r12, r8
+    eor.w r5, r5, r10                   /* sbox.duo:47 */
+    eor.w r9, r10, r11                  /* sbox.duo:48 */
+    ldr r10, [sp, #8]                   /* spill sbox.duo:47 */
+    ldr r11, [sp, #92]                  /* spill sbox.duo:49 */
+    ldr r12, [sp, #48]                  /* spill circuits.duo:8 */
+    str r8, [sp, #16]                   /* spill */
+    eor.w r5, r5, r10                   /* sbox.duo:47 */
+    eor.w r8, r4, r7                    /* sbox.duo:46 */
+    eor.w r8, r8, r2
+    eor.w r7, r7, r6                    /* sbox.duo:47 */
+    eor.w r7, r7, r0
+    eor.w r6, r6, r4                    /* sbox.duo:48 */
+    eor.w r6, r11, r6                   /* sbox.duo:49 */
+    ldr r10, [sp, #60]                  /* spill circuits.duo:8 */
+    str lr, [sp, #0]                    /* clear */
+    str r8, [sp, #8]                    /* spill */
+    and.w r8, r3, r12
+    eor.w r8, r10, r8
+    ldr r10, [sp, #44]                  /* spill */
+    and.w r3, r10, r3
+    eor.w r3, r8, r3
+    and.w r8, r0, r10
+    eor.w r3, r3, r8
+    and.w r0, r12, r0
+    eor.w r0, r0, r3
+    ldr r3, [sp, #108]                  /* spill */
+    ldr r8, [sp, #20]                   /* spill */
+    ldr r10, [sp, #120]                 /* spill */
+    and.w r12, r1, r3
+    eor.w r8, r8, r12
+    and.w r1, r10, r1
+    eor.w r1, r8, r1
+    and.w r8, r4, r10
+    eor.w r1, r1, r8
+    and.w r3, r3, r4
+    ldr r4, [sp, #96]                   /* spill */
+    ldr r8, [sp, #28]                   /* spill */
+    ldr r10, [sp, #88]                  /* spill */
+    and.w r12, r4, r8
+    eor.w r12, r11, r12
+    and.w r4, r2, r4
+    eor.w r4, r12, r4
+    and.w r12, r10, r2
+    eor.w r4, r4, r12
+    and.w r10, r8, r10
+    eor.w r10, r4, r10
+    eor.w r3, r1, r3
+    eor.w r1, r9, r10                   /* sbox.duo:49 */
+    ldr r9, [sp, #36]                   /* spill sbox.duo:50 */
+    ldr r12, [sp, #40]                  /* spill */
+    eor.w r4, r10, r12
+    eor.w r9, r12, r9
+    eor.w r9, r9, r0
+    eor.w r3, r3, r9                    /* sbox.duo:51 */
+    eor.w r4, r3, r4
+    ldr r10, [sp, #68]                  /* spill */
+    ldr r12, [sp, #0]                   /* clear sbox.duo:53 */
+    ldr r12, [sp, #64]                  /* spill */
+    eor.w r9, r10, r9                   /* sbox.duo:51 */
+    eor.w r4, r4, r9                    /* sbox.duo:53 */
+    eor.w r9, r9, r12
+    ldr r12, [sp, #56]                  /* spill circuits.duo:8 */
+    str r4, [sp, #20]                   /* spill */
+    and.w r4, r8, r12
+    eor.w r0, r0, r4
+    and.w r12, r2, r12
+    eor.w r0, r0, r12
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r11, r2
+    eor.w r0, r4, r0
+    and.w r8, r11, r8
+    eor.w r4, r0, r8
+    eor.w r4, r10, r4                   /* sbox.duo:52 */
+    eor.w r0, r4, r1
+    ldr r1, [sp, #60]                   /* spill */
+    ldr r4, [sp, #12]                   /* spill sbox.duo:50 */
+    ldr r8, [sp, #24]                   /* spill */
+    str r9, [sp, #28]                   /* spill sliced.duo:33 */
+    eor.w r1, r0, r1                    /* sbox.duo:52 */
+    eor.w r9, r11, r4                   /* sbox.duo:50 */
+    eor.w r4, r4, r2
+    eor.w r4, r4, r8
+    eor.w r4, r2, r4                    /* sbox.duo:51 */
+    eor.w r9, r4, r9
+    eor.w r9, r9, r4                    /* sbox.duo:53 */
+    eor.w r10, r2, r8                   /* sbox.duo:52 */
+    eor.w r6, r10, r6
+    eor.w r8, r6, r8
+    eor.w r10, r5, r5, ror #8           /* sliced.duo:21 */
+    eor.w r5, r5, r10, ror #16          /* sliced.duo:22 */
+    eor.w r11, r4, r2                   /* sbox.duo:53 */
+    str r9, [sp, #12]                   /* spill sliced.duo:21 */
+    eor.w r9, r7, r7, ror #8
+    eor.w r7, r7, r9, ror #16           /* sliced.duo:22 */
+    str r11, [sp, #24]                  /* spill sliced.duo:21 */
+    eor.w r11, r1, r1, ror #8
+    eor.w r1, r1, r11, ror #16          /* sliced.duo:22 */
+    eor.w r5, r11, r5, ror #24          /* sliced.duo:33 */
+    ldr r11, [sp, #4]                   /* spill */
+    ldr r12, [r11, #0]                  /* memory */
+    eor.w r5, r12, r5
+    eor.w r12, r8, r8, ror #8           /* sliced.duo:21 */
+    eor.w r8, r8, r12, ror #16          /* sliced.duo:22 */
+    eor.w r7, r12, r7, ror #24          /* sliced.duo:33 */
     eor.w r12, r0, r0, ror #8           /* sliced.duo:21 */
     eor.w r0, r0, r12, ror #16          /* sliced.duo:22 */
-    eor.w r12, r12, r2                  /* sliced.duo:33 */
-    eor.w r2, r9, r9, ror #8            /* sliced.duo:21 */
-    eor.w r9, r9, r2, ror #16           /* sliced.duo:22 */
-    eor.w r2, r2, r4                    /* sliced.duo:33 */
-    eor.w r6, r6, r12
-    ldr r12, [r1, #4]                   /* memory */
-    ldr r4, [r1, #20]                   /* memory */
-    str r6, [r1, #16]                   /* memory */
-    eor.w r12, r12, r8
-    str r12, [r1, #4]                   /* memory */
-    eor.w r12, r3, r3, ror #8           /* sliced.duo:21 */
-    ldr r6, [r1, #32]                   /* memory sliced.duo:33 */
-    ldr r8, [sp, #44]                   /* spill sliced.duo:21 */
-    eor.w r4, r4, r2                    /* sliced.duo:33 */
-    str r4, [r1, #20]                   /* memory */
-    eor.w r3, r3, r12, ror #16          /* sliced.duo:22 */
-    eor.w r10, r10, r3                  /* sliced.duo:36 */
-    eor.w r12, r12, r0                  /* sliced.duo:33 */
-    eor.w r0, r7, r7, ror #8            /* sliced.duo:21 */
-    eor.w r7, r7, r0, ror #16           /* sliced.duo:22 */
-    eor.w r11, r11, r7                  /* sliced.duo:36 */
-    eor.w r0, r0, r9                    /* sliced.duo:33 */
-    eor.w r6, r6, r12
-    str r6, [r1, #32]                   /* memory */
-    eor.w r2, r8, r8, ror #8            /* sliced.duo:21 */
-    ldr r3, [r1, #36]                   /* memory sliced.duo:33 */
-    ldr r12, [r1, #48]                  /* memory sliced.duo:36 */
-    ldr r4, [sp, #28]                   /* spill sliced.duo:21 */
-    ldr r6, [r1, #52]                   /* memory sliced.duo:36 */
-    ldr r9, [r1, #8]                    /* memory sliced.duo:33 */
-    eor.w r3, r0, r3
-    eor.w r12, r12, r10                 /* sliced.duo:36 */
-    str r12, [r1, #48]                  /* memory */
-    str r3, [r1, #36]                   /* memory sliced.duo:33 */
+    eor.w r1, r12, r1                   /* sliced.duo:33 */
+    ldr r12, [r11, #16]                 /* memory */
+    str r5, [r11, #0]                   /* memory */
+    eor.w r1, r12, r1
+    ldr r5, [r11, #4]                   /* memory */
+    str r1, [r11, #16]                  /* memory */
+    eor.w r1, r5, r7
+    ldr r5, [r11, #20]                  /* memory */
+    ldr r7, [r11, #48]                  /* memory sliced.duo:36 */
+    ldr r12, [r11, #32]                 /* memory sliced.duo:33 */
+    str r1, [r11, #4]                   /* memory */
+    eor.w r1, r6, r6, ror #8            /* sliced.duo:21 */
+    eor.w r6, r6, r1, ror #16           /* sliced.duo:22 */
+    eor.w r1, r1, r8                    /* sliced.duo:33 */
+    eor.w r1, r5, r1
+    ldr r5, [r11, #52]                  /* memory sliced.duo:36 */
+    ldr r8, [r11, #36]                  /* memory sliced.duo:33 */
+    str r1, [r11, #20]                  /* memory */
+    eor.w r1, r3, r3, ror #8            /* sliced.duo:21 */
+    eor.w r3, r3, r1, ror #16           /* sliced.duo:22 */
+    eor.w r3, r10, r3                   /* sliced.duo:36 */
+    eor.w r3, r7, r3
+    ldr r7, [sp, #36]                   /* spill sliced.duo:33 */
+    str r3, [r11, #48]                  /* memory sliced.duo:36 */
+    eor.w r0, r1, r0                    /* sliced.duo:33 */
+    ldr r1, [sp, #28]                   /* spill sliced.duo:21 */
+    ldr r3, [r11, #8]                   /* memory sliced.duo:33 */
+    ldr r10, [sp, #24]                  /* spill */
+    eor.w r0, r12, r0
+    str r0, [r11, #32]                  /* memory */
     eor.w r0, r4, r4, ror #8            /* sliced.duo:21 */
-    eor.w r6, r6, r11                   /* sliced.duo:36 */
-    str r6, [r1, #52]                   /* memory */
-    eor.w r8, r8, r2, ror #16           /* sliced.duo:22 */
-    eor.w r4, r4, r0, ror #16
-    eor.w r3, r5, r5, ror #8            /* sliced.duo:21 */
-    eor.w r5, r5, r3, ror #16           /* sliced.duo:22 */
-    eor.w r0, r0, r8, ror #24           /* sliced.duo:33 */
-    ldr r12, [sp, #24]                  /* spill sliced.duo:21 */
-    ldr r7, [sp, #20]                   /* spill */
-    ldr r8, [r1, #12]                   /* memory sliced.duo:33 */
-    ldr r10, [sp, #16]                  /* spill */
-    eor.w r6, r12, r12, ror #8          /* sliced.duo:21 */
-    eor.w r12, r12, r6, ror #16         /* sliced.duo:22 */
-    eor.w r6, r6, r5, ror #24           /* sliced.duo:33 */
-    eor.w r9, r9, r0
-    str r9, [r1, #8]                    /* memory */
+    eor.w r4, r4, r0, ror #16           /* sliced.duo:22 */
+    eor.w r4, r9, r4                    /* sliced.duo:36 */
+    eor.w r4, r5, r4
+    str r4, [r11, #52]                  /* memory */
+    eor.w r0, r0, r6                    /* sliced.duo:33 */
+    eor.w r0, r8, r0
+    str r0, [r11, #36]                  /* memory */
     eor.w r0, r7, r7, ror #8            /* sliced.duo:21 */
-    ldr r5, [r1, #24]                   /* memory sliced.duo:33 */
-    ldr r9, [sp, #12]                   /* spill sliced.duo:21 */
-    ldr r11, [r1, #28]                  /* memory sliced.duo:33 */
-    eor.w r8, r8, r6
-    eor.w r7, r7, r0, ror #16           /* sliced.duo:22 */
+    eor.w r4, r7, r0, ror #16           /* sliced.duo:22 */
+    eor.w r5, r1, r1, ror #8            /* sliced.duo:21 */
+    eor.w r6, r2, r2, ror #8
+    eor.w r2, r2, r6, ror #16           /* sliced.duo:22 */
+    eor.w r4, r5, r4, ror #24           /* sliced.duo:33 */
+    ldr r7, [r11, #12]                  /* memory */
+    ldr r8, [sp, #20]                   /* spill */
+    ldr r9, [r11, #24]                  /* memory */
+    eor.w r3, r3, r4
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r12, [r11, #28]                 /* memory */
+    str r3, [r11, #8]                   /* memory */
+    eor.w r3, r10, r10, ror #8          /* sliced.duo:21 */
+    eor.w r10, r10, r3, ror #16         /* sliced.duo:22 */
+    eor.w r2, r3, r2, ror #24           /* sliced.duo:33 */
+    eor.w r1, r1, r5, ror #16           /* sliced.duo:22 */
+    eor.w r2, r7, r2                    /* sliced.duo:33 */
+    eor.w r3, r8, r8, ror #8            /* sliced.duo:21 */
+    eor.w r5, r8, r3, ror #16           /* sliced.duo:22 */
+    eor.w r1, r3, r1                    /* sliced.duo:33 */
+    eor.w r1, r9, r1
+    ldr r3, [sp, #16]                   /* spill */
+    ldr r7, [r11, #56]                  /* memory sliced.duo:36 */
+    ldr r9, [r11, #40]                  /* memory sliced.duo:33 */
+    str r1, [r11, #24]                  /* memory */
+    eor.w r1, r4, r4, ror #8            /* sliced.duo:21 */
+    eor.w r4, r4, r1, ror #16           /* sliced.duo:22 */
+    ldr r8, [sp, #8]                    /* spill sliced.duo:33 */
+    str r2, [r11, #12]                  /* memory */
+    eor.w r1, r1, r10
+    eor.w r1, r12, r1
+    ldr r2, [r11, #60]                  /* memory sliced.duo:36 */
+    ldr r10, [r11, #44]                 /* memory sliced.duo:33 */
+    str r1, [r11, #28]                  /* memory */
+    eor.w r1, r3, r3, ror #8            /* sliced.duo:21 */
+    eor.w r3, r3, r1, ror #16           /* sliced.duo:22 */
+    eor.w r0, r0, r3                    /* sliced.duo:36 */
+    eor.w r0, r7, r0
+    str r0, [r11, #56]                  /* memory */
+    eor.w r0, r1, r5                    /* sliced.duo:33 */
+    eor.w r0, r9, r0
+    str r0, [r11, #40]                  /* memory */
+    eor.w r0, r8, r8, ror #8            /* sliced.duo:21 */
+    eor.w r1, r8, r0, ror #16           /* sliced.duo:22 */
+    eor.w r1, r6, r1                    /* sliced.duo:36 */
+    eor.w r1, r2, r1
+    str r1, [r11, #60]                  /* memory */
     eor.w r0, r0, r4                    /* sliced.duo:33 */
-    eor.w r4, r10, r10, ror #8          /* sliced.duo:21 */
-    eor.w r10, r10, r4, ror #16         /* sliced.duo:22 */
-    eor.w r4, r4, r12                   /* sliced.duo:33 */
-    eor.w r5, r5, r0
-    str r5, [r1, #24]                   /* memory */
-    str r8, [r1, #12]                   /* memory */
-    eor.w r0, r9, r9, ror #8            /* sliced.duo:21 */
-    ldr r12, [r1, #40]                  /* memory sliced.duo:33 */
-    ldr r5, [sp, #8]                    /* spill sliced.duo:21 */
-    ldr r6, [r1, #44]                   /* memory sliced.duo:33 */
-    ldr r8, [r1, #56]                   /* memory sliced.duo:36 */
-    eor.w r11, r11, r4                  /* sliced.duo:33 */
-    str r11, [r1, #28]                  /* memory */
-    eor.w r9, r9, r0, ror #16           /* sliced.duo:22 */
-    eor.w r2, r2, r9                    /* sliced.duo:36 */
-    eor.w r0, r0, r7                    /* sliced.duo:33 */
-    eor.w r4, r5, r5, ror #8            /* sliced.duo:21 */
-    eor.w r5, r5, r4, ror #16           /* sliced.duo:22 */
-    eor.w r3, r3, r5                    /* sliced.duo:36 */
-    eor.w r4, r4, r10                   /* sliced.duo:33 */
-    eor.w r12, r12, r0
-    str r12, [r1, #40]                  /* memory */
-    eor.w r8, r8, r2                    /* sliced.duo:36 */
-    eor.w r6, r6, r4                    /* sliced.duo:33 */
-    str r8, [r1, #56]                   /* memory sliced.duo:36 */
-    str r6, [r1, #44]                   /* memory sliced.duo:33 */
-    orr.w r0, lr, lr                    /* clear sliced.duo:36 */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #60]                   /* memory */
-    eor.w r0, r0, r3
-    str r0, [r1, #60]                   /* memory */
+    eor.w r0, r10, r0
+    str r0, [r11, #44]                  /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2815,8 +2792,8 @@ duo_round.9:
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 31323 modelled cycles, 468 stack bytes, 4394 code bytes
- * 28223 instructions run: 18080 logic, 5236 spill, 2848 memory, 1381 clear, 678 control
+ * 30441 modelled cycles, 468 stack bytes, 4404 code bytes
+ * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
     .balign 4
@@ -2957,18 +2934,18 @@ duo_sm4_encrypt_batch:
     str r0, [r9, #44]                   /* memory sliced.duo:47 */
     eor.w r0, r4, r0                    /* boundary.duo:5 */
     str r0, [r9, #40]                   /* memory sliced.duo:47 */
+    ldr r0, [sp, #160]                  /* spill */
+    subs.w r0, r0, #1                   /* control */
+    ldr r2, [lr, #24]                   /* memory boundary.duo:5 */
+    str r2, [r9, #52]                   /* memory sliced.duo:47 */
+    eor.w r2, r5, r2                    /* boundary.duo:5 */
+    str r2, [r9, #48]                   /* memory sliced.duo:47 */
+    ldr r2, [lr, #28]                   /* memory boundary.duo:5 */
+    str r2, [r9, #60]                   /* memory sliced.duo:47 */
+    eor.w r2, r6, r2                    /* boundary.duo:5 */
+    str r2, [r9, #56]                   /* memory sliced.duo:47 */
     add.w r2, r9, #64                   /* control sliced.duo:46 */
-    ldr r0, [lr, #24]                   /* memory boundary.duo:5 */
-    str r0, [r9, #52]                   /* memory sliced.duo:47 */
-    eor.w r0, r5, r0                    /* boundary.duo:5 */
-    str r0, [r9, #48]                   /* memory sliced.duo:47 */
-    add.w r3, lr, #32                   /* control sliced.duo:46 */
-    ldr r0, [lr, #28]                   /* memory boundary.duo:5 */
-    ldr lr, [sp, #160]                  /* spill */
-    str r0, [r9, #60]                   /* memory sliced.duo:47 */
-    eor.w r0, r6, r0                    /* boundary.duo:5 */
-    str r0, [r9, #56]                   /* memory sliced.duo:47 */
-    subs.w r0, lr, #1                   /* control */
+    add.w r3, lr, #32                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2977,25 +2954,24 @@ duo_sm4_encrypt_batch:
     mov.w r1, #0                        /* control */
 .Lduo_sm4_encrypt_batch_2:
     and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r3, sp, #176                  /* control */
-    add.w r4, r3, r2, lsl #6            /* control */
+    add.w r5, sp, #176                  /* control */
+    add.w r4, r5, r2, lsl #6            /* control */
     add.w r2, r1, #1                    /* control */
     and.w r2, r2, #3                    /* control */
-    add.w r2, r3, r2, lsl #6            /* control */
-    add.w r5, r1, #2                    /* control */
-    and.w r5, r5, #3                    /* control */
-    add.w r5, r3, r5, lsl #6            /* control */
+    add.w r2, r5, r2, lsl #6            /* control */
+    add.w r3, r1, #2                    /* control */
+    and.w r3, r3, #3                    /* control */
+    add.w r3, r5, r3, lsl #6            /* control */
     add.w r6, r1, #3                    /* control */
     and.w r6, r6, #3                    /* control */
-    add.w r12, r3, r6, lsl #6           /* control */
-    ldr r3, [r0, #0]                    /* memory */
+    add.w r12, r5, r6, lsl #6           /* control */
+    ldr r5, [r0, #0]                    /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #4]                    /* memory */
     str lr, [sp, #152]                  /* spill */
     str r0, [sp, #160]                  /* spill */
     str r1, [sp, #164]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r5                          /* spill */
+    mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
     bl duo_round.9                      /* control */
@@ -3014,22 +2990,19 @@ duo_sm4_encrypt_batch:
     ldr r0, [sp, #156]                  /* spill */
     add.w r1, sp, #176                  /* control */
 .Lduo_sm4_encrypt_batch_3:
-    orr.w r2, lr, lr                    /* clear boundary.duo:10 */
-    ldr r2, [r1, #192]                  /* memory */
-    orr.w r3, lr, lr                    /* clear */
+    ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
     ldr r3, [r1, #200]                  /* memory */
     ldr r4, [r1, #196]                  /* memory */
+    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #204]                  /* memory */
     ldr r6, [r1, #208]                  /* memory */
+    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #216]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
     ldr r8, [r1, #212]                  /* memory */
-    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r1, #220]                  /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r1, #224]                 /* memory */
     ldr r11, [r1, #232]                 /* memory */
-    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #228]                 /* memory */
 duo_reveal.8:
     eor.w r2, r2, r4
@@ -3173,8 +3146,8 @@ duo_reveal.15:
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 31323 modelled cycles, 468 stack bytes, 4398 code bytes
- * 28223 instructions run: 18080 logic, 5236 spill, 2848 memory, 1381 clear, 678 control
+ * 30441 modelled cycles, 468 stack bytes, 4408 code bytes
+ * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
  */
     .section .text.duo_sm4_decrypt_batch, "ax", %progbits
     .balign 4
@@ -3315,18 +3288,18 @@ duo_sm4_decrypt_batch:
     str r0, [r9, #44]                   /* memory sliced.duo:47 */
     eor.w r0, r4, r0                    /* boundary.duo:5 */
     str r0, [r9, #40]                   /* memory sliced.duo:47 */
+    ldr r0, [sp, #160]                  /* spill */
+    subs.w r0, r0, #1                   /* control */
+    ldr r2, [lr, #24]                   /* memory boundary.duo:5 */
+    str r2, [r9, #52]                   /* memory sliced.duo:47 */
+    eor.w r2, r5, r2                    /* boundary.duo:5 */
+    str r2, [r9, #48]                   /* memory sliced.duo:47 */
+    ldr r2, [lr, #28]                   /* memory boundary.duo:5 */
+    str r2, [r9, #60]                   /* memory sliced.duo:47 */
+    eor.w r2, r6, r2                    /* boundary.duo:5 */
+    str r2, [r9, #56]                   /* memory sliced.duo:47 */
     add.w r2, r9, #64                   /* control sliced.duo:46 */
-    ldr r0, [lr, #24]                   /* memory boundary.duo:5 */
-    str r0, [r9, #52]                   /* memory sliced.duo:47 */
-    eor.w r0, r5, r0                    /* boundary.duo:5 */
-    str r0, [r9, #48]                   /* memory sliced.duo:47 */
-    add.w r3, lr, #32                   /* control sliced.duo:46 */
-    ldr r0, [lr, #28]                   /* memory boundary.duo:5 */
-    ldr lr, [sp, #160]                  /* spill */
-    str r0, [r9, #60]                   /* memory sliced.duo:47 */
-    eor.w r0, r6, r0                    /* boundary.duo:5 */
-    str r0, [r9, #56]                   /* memory sliced.duo:47 */
-    subs.w r0, lr, #1                   /* control */
+    add.w r3, lr, #32                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3335,25 +3308,24 @@ duo_sm4_decrypt_batch:
     mov.w r1, #0                        /* control */
 .Lduo_sm4_decrypt_batch_2:
     and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r3, sp, #176                  /* control */
-    add.w r4, r3, r2, lsl #6            /* control */
+    add.w r5, sp, #176                  /* control */
+    add.w r4, r5, r2, lsl #6            /* control */
     add.w r2, r1, #1                    /* control */
     and.w r2, r2, #3                    /* control */
-    add.w r2, r3, r2, lsl #6            /* control */
-    add.w r5, r1, #2                    /* control */
-    and.w r5, r5, #3                    /* control */
-    add.w r5, r3, r5, lsl #6            /* control */
+    add.w r2, r5, r2, lsl #6            /* control */
+    add.w r3, r1, #2                    /* control */
+    and.w r3, r3, #3                    /* control */
+    add.w r3, r5, r3, lsl #6            /* control */
     add.w r6, r1, #3                    /* control */
     and.w r6, r6, #3                    /* control */
-    add.w r12, r3, r6, lsl #6           /* control */
-    ldr r3, [r0, #248]                  /* memory */
+    add.w r12, r5, r6, lsl #6           /* control */
+    ldr r5, [r0, #248]                  /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #252]                  /* memory */
     str lr, [sp, #152]                  /* spill */
     str r0, [sp, #160]                  /* spill */
     str r1, [sp, #164]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r5                          /* spill */
+    mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
     bl duo_round.9                      /* control */
@@ -3372,22 +3344,19 @@ duo_sm4_decrypt_batch:
     ldr r0, [sp, #156]                  /* spill */
     add.w r1, sp, #176                  /* control */
 .Lduo_sm4_decrypt_batch_3:
-    orr.w r2, lr, lr                    /* clear boundary.duo:10 */
-    ldr r2, [r1, #192]                  /* memory */
-    orr.w r3, lr, lr                    /* clear */
+    ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
     ldr r3, [r1, #200]                  /* memory */
     ldr r4, [r1, #196]                  /* memory */
+    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #204]                  /* memory */
     ldr r6, [r1, #208]                  /* memory */
+    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #216]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
     ldr r8, [r1, #212]                  /* memory */
-    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r1, #220]                  /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r1, #224]                 /* memory */
     ldr r11, [r1, #232]                 /* memory */
-    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #228]                 /* memory */
 duo_reveal.16:
     eor.w r2, r2, r4
@@ -3533,8 +3502,7 @@ duo_reveal.23:
     .balign 4
     .type duo_transpose.12, %function
 duo_transpose.12:
-    orr.w lr, lr, lr                    /* clear sliced.duo:41 */
-    eor.w r10, r1, r0, lsr #1
+    eor.w r10, r1, r0, lsr #1           /* sliced.duo:41 */
     and.w r10, r10, #0x55555555
     eor.w r0, r0, r10, lsl #1
     eor.w r1, r1, r10
@@ -3557,96 +3525,97 @@ duo_transpose.12:
     eor.w r10, r5, r12, lsr #2
     and.w r10, r10, #0x33333333
     eor.w r12, r12, r10, lsl #2
+    orr.w r11, lr, lr                   /* clear */
+    eor.w r11, r12, r0, lsr #4
+    and.w r11, r11, #0xf0f0f0f
+    eor.w r0, r0, r11, lsl #4
     eor.w r5, r5, r10
-    eor.w r10, r12, r0, lsr #4
-    and.w r10, r10, #0xf0f0f0f
-    eor.w r0, r0, r10, lsl #4
-    eor.w r12, r12, r10
     ldr r10, [sp, #0]                   /* clear */
     ldr r10, [sp, #4]                   /* spill */
-    str r12, [sp, #24]                  /* spill */
-    eor.w r12, r8, r7, lsr #1
-    and.w r12, r12, #0x55555555
-    eor.w r7, r7, r12, lsl #1
-    eor.w r8, r8, r12
-    ldr r12, [sp, #12]                  /* spill */
     str r0, [sp, #4]                    /* spill */
-    eor.w r0, r10, r9, lsr #1
-    and.w r0, r0, #0x55555555
-    eor.w r9, r9, r0, lsl #1
-    eor.w r10, r10, r0
-    ldr r0, [sp, #8]                    /* spill */
+    eor.w r0, r12, r11
+    eor.w r11, r8, r7, lsr #1
+    and.w r11, r11, #0x55555555
+    ldr r12, [sp, #12]                  /* spill */
     str r2, [sp, #12]                   /* spill */
-    eor.w r11, r9, r7, lsr #2
-    and.w r11, r11, #0x33333333
-    eor.w r7, r7, r11, lsl #2
-    eor.w r9, r9, r11
-    eor.w r2, r12, r0, lsr #1
-    and.w r2, r2, #0x55555555
-    eor.w r0, r0, r2, lsl #1
-    eor.w r12, r12, r2
-    ldr r2, [sp, #20]                   /* spill */
-    ldr r11, [sp, #16]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
+    eor.w r2, r7, r11, lsl #1
+    eor.w r7, r8, r11
+    eor.w r8, r10, r9, lsr #1
+    and.w r8, r8, #0x55555555
+    eor.w r9, r9, r8, lsl #1
+    eor.w r8, r10, r8
+    eor.w r10, r9, r2, lsr #2
+    and.w r10, r10, #0x33333333
+    eor.w r2, r2, r10, lsl #2
+    eor.w r9, r9, r10
+    ldr r10, [sp, #8]                   /* spill */
+    ldr r11, [sp, #20]                  /* spill */
+    str r0, [sp, #24]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r12, r10, lsr #1
+    and.w r0, r0, #0x55555555
+    eor.w r10, r10, r0, lsl #1
+    eor.w r0, r12, r0
+    ldr r12, [sp, #16]                  /* spill */
     str r9, [sp, #8]                    /* spill */
-    eor.w r9, r2, r11, lsr #1
+    eor.w r9, r11, r12, lsr #1
     and.w r9, r9, #0x55555555
-    eor.w r11, r11, r9, lsl #1
-    eor.w r2, r2, r9
-    eor.w r9, r11, r0, lsr #2
-    and.w r9, r9, #0x33333333
-    eor.w r0, r0, r9, lsl #2
-    eor.w r11, r11, r9
-    eor.w r9, r0, r7, lsr #4
-    and.w r9, r9, #0xf0f0f0f
-    eor.w r7, r7, r9, lsl #4
-    eor.w r0, r0, r9
-    eor.w r9, r3, r1, lsr #2
-    and.w r9, r9, #0x33333333
-    eor.w r1, r1, r9, lsl #2
-    eor.w r3, r3, r9
-    eor.w r9, r6, r4, lsr #2
-    and.w r9, r9, #0x33333333
-    eor.w r4, r4, r9, lsl #2
-    eor.w r6, r6, r9
-    eor.w r9, r4, r1, lsr #4
-    and.w r9, r9, #0xf0f0f0f
-    eor.w r1, r1, r9, lsl #4
-    eor.w r4, r4, r9
-    eor.w r9, r10, r8, lsr #2
-    and.w r9, r9, #0x33333333
-    eor.w r8, r8, r9, lsl #2
-    str r0, [sp, #16]                   /* spill */
-    eor.w r10, r10, r9
-    ldr r0, [sp, #12]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    eor.w r1, r2, r12, lsr #2
-    and.w r1, r1, #0x33333333
-    eor.w r12, r12, r1, lsl #2
-    eor.w r2, r2, r1
-    eor.w r1, r12, r8, lsr #4
+    eor.w r12, r12, r9, lsl #1
+    eor.w r9, r11, r9
+    eor.w r11, r12, r10, lsr #2
+    and.w r11, r11, #0x33333333
+    eor.w r10, r10, r11, lsl #2
+    eor.w r11, r12, r11
+    eor.w r12, r10, r2, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r2, r2, r12, lsl #4
+    eor.w r10, r10, r12
+    eor.w r12, r3, r1, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r1, r1, r12, lsl #2
+    eor.w r3, r3, r12
+    eor.w r12, r6, r4, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r4, r4, r12, lsl #2
+    eor.w r6, r6, r12
+    eor.w r12, r4, r1, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r1, r1, r12, lsl #4
+    eor.w r4, r4, r12
+    eor.w r12, r8, r7, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r7, r7, r12, lsl #2
+    eor.w r8, r8, r12
+    eor.w r12, r9, r0, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r0, r0, r12, lsl #2
+    eor.w r9, r9, r12
+    eor.w r12, r0, r7, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r7, r7, r12, lsl #4
+    str r10, [sp, #16]                  /* spill */
+    eor.w r0, r0, r12
+    ldr r10, [sp, #12]                  /* spill */
+    eor.w r12, r5, r10, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r5, r5, r12
+    eor.w r10, r10, r12, lsl #4
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #8]                   /* spill */
+    str r1, [sp, #12]                   /* spill */
+    eor.w r1, r11, r12, lsr #4
     and.w r1, r1, #0xf0f0f0f
-    eor.w r8, r8, r1, lsl #4
-    eor.w r12, r12, r1
-    eor.w r1, r5, r0, lsr #4
-    and.w r1, r1, #0xf0f0f0f
-    eor.w r0, r0, r1, lsl #4
-    eor.w r5, r5, r1
-    eor.w r1, r6, r3, lsr #4
-    str r5, [sp, #12]                   /* spill */
-    and.w r1, r1, #0xf0f0f0f
-    eor.w r3, r3, r1, lsl #4
-    eor.w r1, r1, r6
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #8]                    /* spill */
-    eor.w r6, r11, r5, lsr #4
-    and.w r6, r6, #0xf0f0f0f
-    eor.w r5, r5, r6, lsl #4
-    eor.w r11, r11, r6
-    eor.w r6, r2, r10, lsr #4
-    and.w r6, r6, #0xf0f0f0f
-    eor.w r2, r2, r6
-    eor.w r10, r10, r6, lsl #4
+    eor.w r12, r12, r1, lsl #4
+    eor.w r1, r11, r1
+    eor.w r11, r6, r3, lsr #4
+    and.w r11, r11, #0xf0f0f0f
+    eor.w r3, r3, r11, lsl #4
+    eor.w r6, r6, r11
+    orr.w r11, lr, lr                   /* clear */
+    eor.w r11, r9, r8, lsr #4
+    and.w r11, r11, #0xf0f0f0f
+    eor.w r8, r8, r11, lsl #4
+    eor.w r9, r9, r11
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3654,8 +3623,8 @@ duo_transpose.12:
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 32338 modelled cycles, 472 stack bytes, 5000 code bytes
- * 29170 instructions run: 18656 logic, 5472 spill, 2880 memory, 1488 clear, 674 control
+ * 31366 modelled cycles, 468 stack bytes, 5012 code bytes
+ * 28620 instructions run: 18656 logic, 5204 spill, 2880 memory, 1206 clear, 674 control
  */
     .section .text.duo_sm4_encrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -3663,7 +3632,7 @@ duo_transpose.12:
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:49 */
-    sub.w sp, sp, #436                  /* control */
+    sub.w sp, sp, #432                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -3686,8 +3655,7 @@ duo_sm4_encrypt_batch_shares:
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    add.w r12, sp, #52                  /* control */
+    add.w r12, sp, #48                  /* control */
     mov.w lr, #6                        /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -3714,151 +3682,144 @@ duo_sm4_encrypt_batch_shares:
     str r1, [sp, #152]                  /* spill */
     str r0, [sp, #156]                  /* spill */
     mov.w r1, #4                        /* control */
-    add.w r2, sp, #180                  /* control */
+    add.w r2, sp, #176                  /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
-    ldr r3, [sp, #0]                    /* clear sliced.duo:47 */
+    orr.w r3, lr, lr                    /* clear sliced.duo:47 */
+    ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r0, #0]                    /* memory */
-    ldr r12, [r0, #32]                  /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #36]                   /* memory */
-    ldr r6, [r0, #64]                   /* memory */
-    ldr r7, [r0, #96]                   /* memory */
-    ldr r8, [r0, #68]                   /* memory */
-    ldr r9, [r0, #100]                  /* memory */
-    and.w r10, r3, #0xff00ff            /* words.duo:4 */
+    ldr r4, [r0, #32]                   /* memory */
+    ldr r5, [r0, #4]                    /* memory */
+    and.w r6, r3, #0xff00ff             /* words.duo:4 */
     and.w r3, r3, #0xff00ff00
-    eor.w r10, r10, r3, ror #16
-    ror.w r10, r10, #8
-    and.w r3, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r3, r3, r12, ror #16
-    and.w r12, r4, #0xff00ff
+    eor.w r3, r6, r3, ror #16
+    and.w r6, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    eor.w r12, r12, r4, ror #16
-    ror.w r12, r12, #8
-    ror.w r3, r3, #8
-    and.w r4, r5, #0xff00ff
+    eor.w r4, r6, r4, ror #16
+    and.w r6, r5, #0xff00ff
     and.w r5, r5, #0xff00ff00
-    eor.w r4, r4, r5, ror #16
-    ror.w r4, r4, #8
-    and.w r5, r6, #0xff00ff
+    eor.w r5, r6, r5, ror #16
+    ror.w r7, r5, #8
+    ldr r5, [r0, #64]                   /* memory sliced.duo:47 */
+    ldr r6, [r0, #36]                   /* memory */
+    ldr r9, [r0, #68]                   /* memory */
+    and.w r8, r6, #0xff00ff             /* words.duo:4 */
     and.w r6, r6, #0xff00ff00
-    eor.w r5, r5, r6, ror #16
-    ror.w r5, r5, #8
-    and.w r6, r7, #0xff00ff
-    ldr r11, [r0, #128]                 /* memory sliced.duo:47 */
+    eor.w r6, r8, r6, ror #16
+    ror.w r8, r6, #8
+    ror.w r3, r3, #8
+    and.w r6, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r6, r5, ror #16
+    ldr r6, [r0, #96]                   /* memory sliced.duo:47 */
     str r1, [sp, #160]                  /* spill words.duo:4 */
-    and.w r7, r7, #0xff00ff00
-    ldr r1, [r0, #160]                  /* memory sliced.duo:47 */
+    and.w r10, r6, #0xff00ff
+    ror.w r1, r4, #8
+    and.w r4, r6, #0xff00ff00
+    ldr r6, [r0, #128]                  /* memory sliced.duo:47 */
     str r2, [sp, #164]                  /* spill words.duo:4 */
-    eor.w r6, r6, r7, ror #16
-    and.w r2, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    eor.w r2, r2, r8, ror #16
-    ror.w r2, r2, #8
-    ror.w r6, r6, #8
-    and.w r7, r9, #0xff00ff
+    ror.w r2, r5, #8
+    eor.w r4, r10, r4, ror #16
+    ldr r5, [r0, #100]                  /* memory sliced.duo:47 */
+    ldr r10, [r0, #132]                 /* memory */
+    and.w r11, r9, #0xff00ff            /* words.duo:4 */
     and.w r9, r9, #0xff00ff00
-    eor.w r7, r7, r9, ror #16
-    ror.w r7, r7, #8
-    and.w r8, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r8, r8, r11, ror #16
-    ror.w r8, r8, #8
-    ldr r9, [r0, #132]                  /* memory sliced.duo:47 */
-    orr.w lr, lr, lr                    /* clear words.duo:4 */
-    and.w r11, r9, #0xff00ff
-    and.w r9, r9, #0xff00ff00
-    eor.w r11, r11, r9, ror #16
-    ror.w r11, r11, #8
-    and.w r9, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r9, r9, r1, ror #16
-    orr.w r1, lr, lr                    /* clear sliced.duo:47 */
-    ldr r1, [r0, #164]                  /* memory */
-    str r11, [sp, #8]                   /* spill words.duo:4 */
-    and.w r11, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r11, r11, r1, ror #16
-    ror.w r11, r11, #8
-    ldr r1, [r0, #192]                  /* memory sliced.duo:47 */
-    str r11, [sp, #12]                  /* spill words.duo:4 */
-    and.w r11, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r11, r11, r1, ror #16
-    ror.w r11, r11, #8
-    ldr r1, [r0, #224]                  /* memory sliced.duo:47 */
-    str r11, [sp, #168]                 /* spill */
-    ror.w r9, r9, #8                    /* words.duo:4 */
-    ldr r11, [r0, #196]                 /* memory sliced.duo:47 */
-    str r9, [sp, #172]                  /* spill words.duo:4 */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r9, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r9, r9, r11, ror #16
+    eor.w r9, r11, r9, ror #16
     ror.w r9, r9, #8
-    and.w r11, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r11, r11, r1, ror #16
+    and.w r11, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    and.w r12, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r12, r6, ror #16
+    eor.w r5, r11, r5, ror #16
+    ror.w r5, r5, #8
+    ror.w r12, r6, #8
+    and.w r11, r10, #0xff00ff
+    and.w r6, r10, #0xff00ff00
+    eor.w r6, r11, r6, ror #16
+    ror.w r4, r4, #8
+    ror.w r6, r6, #8
+    ldr r10, [r0, #160]                 /* memory sliced.duo:47 */
+    and.w r11, r10, #0xff00ff           /* words.duo:4 */
+    and.w r10, r10, #0xff00ff00
+    eor.w r10, r11, r10, ror #16
+    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [r0, #164]                 /* memory */
+    str r6, [sp, #8]                    /* spill words.duo:4 */
+    and.w r6, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r6, r6, r11, ror #16
+    ror.w r6, r6, #8
+    ldr r11, [r0, #192]                 /* memory sliced.duo:47 */
+    str r6, [sp, #12]                   /* spill words.duo:4 */
+    and.w r6, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r6, r6, r11, ror #16
+    ror.w r6, r6, #8
+    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [r0, #196]                 /* memory */
+    str r6, [sp, #168]                  /* spill words.duo:4 */
+    ror.w r6, r10, #8
+    and.w r10, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r10, r10, r11, ror #16
+    ror.w r10, r10, #8
+    ldr r11, [r0, #224]                 /* memory sliced.duo:47 */
+    str lr, [sp, #0]                    /* clear words.duo:4 */
+    str r10, [sp, #16]                  /* spill */
+    and.w r10, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r10, r10, r11, ror #16
+    ror.w r10, r10, #8
+    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [r0, #228]                 /* memory */
+    str r0, [sp, #172]                  /* spill words.duo:4 */
+    and.w r0, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r11, r0, r11, ror #16
     ror.w r11, r11, #8
-    orr.w r1, lr, lr                    /* clear sliced.duo:47 */
-    ldr r1, [r0, #228]                  /* memory */
-    str r0, [sp, #176]                  /* spill words.duo:4 */
-    and.w r0, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r0, r0, r1, ror #16
-    ror.w r0, r0, #8
-    str r7, [sp, #4]                    /* spill */
-    str r9, [sp, #16]                   /* spill */
-    str r0, [sp, #20]                   /* spill */
-    mov r0, r10                         /* spill */
-    mov r1, r3                          /* spill */
-    mov r9, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r12                         /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    mov r2, r5                          /* spill */
-    mov r3, r6                          /* spill */
-    mov r12, r8                         /* spill */
-    mov r8, r4                          /* spill */
-    ldr r4, [sp, #172]                  /* spill */
+    str r5, [sp, #4]                    /* spill */
+    str r11, [sp, #20]                  /* spill */
+    mov r0, r3                          /* spill */
     ldr r5, [sp, #168]                  /* spill */
-    mov r6, r11                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r6, r10                         /* spill */
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #164]                  /* spill sliced.duo:47 */
-    ldr r6, [sp, #4]                    /* spill */
-    str r6, [lr, #0]                    /* memory */
-    str r8, [lr, #12]                   /* memory */
-    ldr r6, [sp, #24]                   /* spill */
-    str r6, [lr, #32]                   /* memory */
+    ldr r11, [sp, #4]                   /* spill */
+    str r11, [lr, #0]                   /* memory */
+    str r7, [lr, #12]                   /* memory */
     str r4, [lr, #40]                   /* memory */
-    ldr r4, [sp, #12]                   /* spill */
-    str r4, [lr, #48]                   /* memory */
-    str r1, [lr, #56]                   /* memory */
-    ldr r1, [sp, #176]                  /* spill sliced.duo:46 */
-    add.w r1, r1, #8                    /* control */
-    add.w r4, lr, #64                   /* control */
-    ldr r6, [sp, #160]                  /* spill */
-    subs.w r6, r6, #1                   /* control */
-    str r0, [lr, #16]                   /* memory sliced.duo:47 */
+    ldr r4, [sp, #24]                   /* spill */
+    str r4, [lr, #32]                   /* memory */
+    str r5, [lr, #48]                   /* memory */
+    str r6, [lr, #56]                   /* memory */
+    ldr r4, [sp, #172]                  /* spill sliced.duo:46 */
+    add.w r4, r4, #8                    /* control */
+    ldr r5, [sp, #160]                  /* spill */
+    subs.w r5, r5, #1                   /* control */
+    str r10, [lr, #16]                  /* memory sliced.duo:47 */
     str r3, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r7, [lr, #4]                    /* memory */
-    ldr r0, [sp, #20]                   /* spill */
-    str r0, [lr, #8]                    /* memory */
-    str r10, [lr, #28]                  /* memory */
-    ldr r0, [sp, #16]                   /* spill */
-    str r0, [lr, #36]                   /* memory */
-    str r12, [lr, #44]                  /* memory */
-    str r11, [lr, #52]                  /* memory */
-    str r2, [lr, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [lr, #20]                   /* memory */
-    mov r0, r1                          /* spill */
-    mov r1, r6                          /* spill */
-    mov r2, r4                          /* spill */
+    str r2, [lr, #4]                    /* memory */
+    ldr r2, [sp, #12]                   /* spill */
+    str r2, [lr, #8]                    /* memory */
+    str r12, [lr, #20]                  /* memory */
+    str r8, [lr, #28]                   /* memory */
+    ldr r2, [sp, #16]                   /* spill */
+    str r2, [lr, #36]                   /* memory */
+    str r0, [lr, #44]                   /* memory */
+    str r1, [lr, #52]                   /* memory */
+    str r9, [lr, #60]                   /* memory */
+    add.w r2, lr, #64                   /* control sliced.duo:46 */
+    mov r1, r5                          /* spill */
+    mov r0, r4                          /* spill */
     bne.w .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3867,25 +3828,24 @@ duo_sm4_encrypt_batch_shares:
     mov.w r1, #0                        /* control */
 .Lduo_sm4_encrypt_batch_shares_2:
     and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r3, sp, #180                  /* control */
-    add.w r4, r3, r2, lsl #6            /* control */
+    add.w r5, sp, #176                  /* control */
+    add.w r4, r5, r2, lsl #6            /* control */
     add.w r2, r1, #1                    /* control */
     and.w r2, r2, #3                    /* control */
-    add.w r2, r3, r2, lsl #6            /* control */
-    add.w r5, r1, #2                    /* control */
-    and.w r5, r5, #3                    /* control */
-    add.w r5, r3, r5, lsl #6            /* control */
+    add.w r2, r5, r2, lsl #6            /* control */
+    add.w r3, r1, #2                    /* control */
+    and.w r3, r3, #3                    /* control */
+    add.w r3, r5, r3, lsl #6            /* control */
     add.w r6, r1, #3                    /* control */
     and.w r6, r6, #3                    /* control */
-    add.w r12, r3, r6, lsl #6           /* control */
-    ldr r3, [r0, #0]                    /* memory */
+    add.w r12, r5, r6, lsl #6           /* control */
+    ldr r5, [r0, #0]                    /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #4]                    /* memory */
     str lr, [sp, #152]                  /* spill */
     str r0, [sp, #160]                  /* spill */
     str r1, [sp, #164]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r5                          /* spill */
+    mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
     bl duo_round.9                      /* control */
@@ -3902,35 +3862,32 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
     ldr r0, [sp, #156]                  /* spill */
-    add.w r1, sp, #180                  /* control */
+    add.w r1, sp, #176                  /* control */
 .Lduo_sm4_encrypt_batch_shares_3:
     orr.w r2, lr, lr                    /* clear boundary.duo:10 */
     ldr r2, [r1, #192]                  /* memory */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r1, #200]                  /* memory */
+    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #196]                  /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r1, #204]                  /* memory */
     ldr r4, [r1, #208]                  /* memory */
+    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #216]                  /* memory */
     orr.w r9, lr, lr                    /* clear */
     ldr r9, [r1, #212]                  /* memory */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [r1, #220]                  /* memory */
-    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #224]                 /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r1, #232]                 /* memory */
     ldr r11, [r1, #228]                 /* memory */
     str r0, [sp, #152]                  /* spill */
     ldr r0, [r1, #236]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
     str r5, [sp, #156]                  /* spill */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #240]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #12]                   /* spill */
-    orr.w r0, lr, lr                    /* clear */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [r1, #244]                  /* memory */
     str r0, [sp, #16]                   /* spill */
@@ -3941,7 +3898,6 @@ duo_sm4_encrypt_batch_shares:
     str lr, [sp, #164]                  /* spill */
     str r1, [sp, #168]                  /* spill */
     str r11, [sp, #8]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r6, [sp, #4]                    /* spill */
@@ -3954,101 +3910,103 @@ duo_sm4_encrypt_batch_shares:
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r6, r7, #0xff00ff             /* words.duo:4 */
+    ldr r11, [sp, #4]                   /* spill words.duo:4 */
     ldr lr, [sp, #152]                  /* spill sliced.duo:52 */
-    str r2, [sp, #156]                  /* spill words.duo:4 */
-    and.w r7, r7, #0xff00ff00
-    and.w r2, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    eor.w r8, r2, r8, ror #16
-    eor.w r6, r6, r7, ror #16
-    ldr r2, [sp, #4]                    /* spill */
-    ldr r7, [sp, #20]                   /* spill */
-    ror.w r6, r6, #8
-    str r6, [lr, #4]                    /* memory sliced.duo:52 */
-    and.w r6, r7, #0xff00ff             /* words.duo:4 */
-    and.w r7, r7, #0xff00ff00
-    eor.w r6, r6, r7, ror #16
-    and.w r7, r2, #0xff00ff
+    str r9, [sp, #156]                  /* spill words.duo:4 */
+    and.w r9, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r9, r9, r11, ror #16
+    ror.w r9, r9, #8
+    ldr r11, [sp, #12]                  /* spill */
+    str r9, [lr, #0]                    /* memory sliced.duo:52 */
+    str r6, [sp, #160]                  /* spill words.duo:4 */
+    and.w r6, r11, #0xff00ff
+    and.w r9, r11, #0xff00ff00
+    eor.w r6, r6, r9, ror #16
+    and.w r9, r2, #0xff00ff
     and.w r2, r2, #0xff00ff00
-    eor.w r7, r7, r2, ror #16
-    ror.w r7, r7, #8
-    ror.w r6, r6, #8
-    str r6, [lr, #32]                   /* memory sliced.duo:52 */
-    str r7, [lr, #0]                    /* memory */
-    and.w r2, r0, #0xff00ff             /* words.duo:4 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r2, r2, r0, ror #16
-    ror.w r8, r8, #8
-    str r8, [lr, #36]                   /* memory sliced.duo:52 */
-    ror.w r2, r2, #8                    /* words.duo:4 */
-    str r2, [lr, #64]                   /* memory sliced.duo:52 */
-    and.w r0, r3, #0xff00ff             /* words.duo:4 */
-    and.w r3, r3, #0xff00ff00
-    eor.w r0, r0, r3, ror #16
-    and.w r2, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    eor.w r2, r2, r5, ror #16
+    eor.w r2, r9, r2, ror #16
     ror.w r2, r2, #8
-    and.w r3, r10, #0xff00ff
+    str r2, [lr, #4]                    /* memory sliced.duo:52 */
+    and.w r2, r7, #0xff00ff             /* words.duo:4 */
+    and.w r7, r7, #0xff00ff00
+    ror.w r6, r6, #8
+    and.w r9, r12, #0xff00ff
+    eor.w r2, r2, r7, ror #16
+    ror.w r2, r2, #8
+    and.w r7, r10, #0xff00ff
     and.w r10, r10, #0xff00ff00
-    ror.w r0, r0, #8
-    str r0, [lr, #96]                   /* memory sliced.duo:52 */
-    str r2, [lr, #68]                   /* memory */
-    eor.w r3, r3, r10, ror #16          /* words.duo:4 */
-    ror.w r3, r3, #8
-    str r3, [lr, #100]                  /* memory sliced.duo:52 */
-    and.w r0, r4, #0xff00ff             /* words.duo:4 */
-    ldr r2, [sp, #24]                   /* spill */
-    and.w r3, r2, #0xff00ff00
-    and.w r2, r2, #0xff00ff
+    str r6, [lr, #32]                   /* memory sliced.duo:52 */
+    eor.w r6, r7, r10, ror #16          /* words.duo:4 */
+    ror.w r6, r6, #8
+    str r6, [lr, #64]                   /* memory sliced.duo:52 */
+    str r2, [lr, #36]                   /* memory */
+    and.w r2, r3, #0xff00ff             /* words.duo:4 */
+    and.w r3, r3, #0xff00ff00
     eor.w r2, r2, r3, ror #16
+    and.w r3, r12, #0xff00ff00
+    eor.w r3, r9, r3, ror #16
+    ror.w r3, r3, #8
+    and.w r6, r8, #0xff00ff
+    and.w r7, r8, #0xff00ff00
+    ror.w r2, r2, #8
+    eor.w r6, r6, r7, ror #16
+    ldr r7, [sp, #24]                   /* spill */
+    str r3, [lr, #68]                   /* memory sliced.duo:52 */
+    ror.w r3, r6, #8                    /* words.duo:4 */
+    str r2, [lr, #96]                   /* memory sliced.duo:52 */
+    and.w r2, r7, #0xff00ff             /* words.duo:4 */
+    and.w r6, r7, #0xff00ff00
+    eor.w r2, r2, r6, ror #16
     ror.w r2, r2, #8
     str r2, [lr, #128]                  /* memory sliced.duo:52 */
-    and.w r4, r4, #0xff00ff00           /* words.duo:4 */
-    eor.w r0, r0, r4, ror #16
-    ror.w r0, r0, #8
-    str r0, [lr, #160]                  /* memory sliced.duo:52 */
-    and.w r0, r11, #0xff00ff            /* words.duo:4 */
-    and.w r11, r11, #0xff00ff00
-    eor.w r0, r0, r11, ror #16
-    and.w r2, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r2, r2, r12, ror #16
+    str r3, [lr, #100]                  /* memory */
+    and.w r2, r4, #0xff00ff             /* words.duo:4 */
+    and.w r3, r4, #0xff00ff00
+    eor.w r2, r2, r3, ror #16
     ror.w r2, r2, #8
+    and.w r3, r5, #0xff00ff
+    and.w r4, r5, #0xff00ff00
+    eor.w r3, r3, r4, ror #16
+    and.w r4, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #196]                  /* memory sliced.duo:52 */
-    str r2, [lr, #164]                  /* memory */
-    and.w r0, r1, #0xff00ff             /* words.duo:4 */
-    and.w r1, r1, #0xff00ff00
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #16]                   /* spill */
-    and.w r3, r2, #0xff00ff
-    and.w r2, r2, #0xff00ff00
-    eor.w r3, r3, r2, ror #16
+    and.w r4, r1, #0xff00ff
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [sp, #16]                   /* spill */
+    and.w r5, r9, #0xff00ff
+    and.w r8, r9, #0xff00ff00
+    eor.w r5, r5, r8, ror #16
+    ror.w r5, r5, #8
+    str r5, [lr, #132]                  /* memory sliced.duo:52 */
+    and.w r1, r1, #0xff00ff00           /* words.duo:4 */
     ror.w r3, r3, #8
-    str r3, [lr, #132]                  /* memory sliced.duo:52 */
-    eor.w r0, r0, r1, ror #16           /* words.duo:4 */
-    ldr r1, [sp, #12]                   /* spill */
-    ldr r2, [sp, #156]                  /* spill */
-    ldr r3, [sp, #168]                  /* spill sliced.duo:50 */
-    and.w r12, r1, #0xff00ff            /* words.duo:4 */
-    and.w r1, r1, #0xff00ff00
-    eor.w r12, r12, r1, ror #16
-    ror.w r12, r12, #8
-    and.w r1, r2, #0xff00ff
-    and.w r2, r2, #0xff00ff00
-    ror.w r0, r0, #8
-    str r0, [lr, #224]                  /* memory sliced.duo:52 */
-    str r12, [lr, #192]                 /* memory */
-    eor.w r1, r1, r2, ror #16           /* words.duo:4 */
+    eor.w r1, r4, r1, ror #16
     ror.w r1, r1, #8
-    str r1, [lr, #228]                  /* memory sliced.duo:52 */
-    sub.w r3, r3, #64                   /* control sliced.duo:50 */
+    ldr r4, [sp, #160]                  /* spill */
+    str r2, [lr, #160]                  /* memory sliced.duo:52 */
+    and.w r2, r4, #0xff00ff             /* words.duo:4 */
+    str r3, [lr, #192]                  /* memory sliced.duo:52 */
+    and.w r3, r4, #0xff00ff00           /* words.duo:4 */
+    ldr r4, [sp, #168]                  /* spill sliced.duo:50 */
+    ldr r5, [sp, #156]                  /* spill words.duo:4 */
+    eor.w r2, r2, r3, ror #16
+    str r0, [lr, #164]                  /* memory sliced.duo:52 */
+    str r1, [lr, #196]                  /* memory */
+    orr.w lr, lr, lr                    /* clear words.duo:4 */
+    and.w r0, r5, #0xff00ff
+    and.w r1, r5, #0xff00ff00
+    ror.w r2, r2, #8
+    str r2, [lr, #224]                  /* memory sliced.duo:52 */
+    eor.w r0, r0, r1, ror #16           /* words.duo:4 */
+    ror.w r0, r0, #8
+    str lr, [sp, #0]                    /* clear sliced.duo:52 */
+    str r0, [lr, #228]                  /* memory */
+    sub.w r1, r4, #64                   /* control sliced.duo:50 */
     add.w r0, lr, #8                    /* control */
     ldr lr, [sp, #164]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    mov r1, r3                          /* spill */
     bne.w .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4064,8 +4022,7 @@ duo_sm4_encrypt_batch_shares:
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    add.w r12, sp, #52                  /* control */
+    add.w r12, sp, #48                  /* control */
     mov.w lr, #6                        /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -4103,7 +4060,7 @@ duo_sm4_encrypt_batch_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #436                  /* control */
+    add.w sp, sp, #432                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4111,8 +4068,8 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 32338 modelled cycles, 472 stack bytes, 5004 code bytes
- * 29170 instructions run: 18656 logic, 5472 spill, 2880 memory, 1488 clear, 674 control
+ * 31366 modelled cycles, 468 stack bytes, 5016 code bytes
+ * 28620 instructions run: 18656 logic, 5204 spill, 2880 memory, 1206 clear, 674 control
  */
     .section .text.duo_sm4_decrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -4120,7 +4077,7 @@ duo_sm4_encrypt_batch_shares:
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:53 */
-    sub.w sp, sp, #436                  /* control */
+    sub.w sp, sp, #432                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -4143,8 +4100,7 @@ duo_sm4_decrypt_batch_shares:
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    add.w r12, sp, #52                  /* control */
+    add.w r12, sp, #48                  /* control */
     mov.w lr, #6                        /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
@@ -4171,151 +4127,144 @@ duo_sm4_decrypt_batch_shares:
     str r1, [sp, #152]                  /* spill */
     str r0, [sp, #156]                  /* spill */
     mov.w r1, #4                        /* control */
-    add.w r2, sp, #180                  /* control */
+    add.w r2, sp, #176                  /* control */
 .Lduo_sm4_decrypt_batch_shares_1:
-    ldr r3, [sp, #0]                    /* clear sliced.duo:47 */
+    orr.w r3, lr, lr                    /* clear sliced.duo:47 */
+    ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r0, #0]                    /* memory */
-    ldr r12, [r0, #32]                  /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #36]                   /* memory */
-    ldr r6, [r0, #64]                   /* memory */
-    ldr r7, [r0, #96]                   /* memory */
-    ldr r8, [r0, #68]                   /* memory */
-    ldr r9, [r0, #100]                  /* memory */
-    and.w r10, r3, #0xff00ff            /* words.duo:4 */
+    ldr r4, [r0, #32]                   /* memory */
+    ldr r5, [r0, #4]                    /* memory */
+    and.w r6, r3, #0xff00ff             /* words.duo:4 */
     and.w r3, r3, #0xff00ff00
-    eor.w r10, r10, r3, ror #16
-    ror.w r10, r10, #8
-    and.w r3, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r3, r3, r12, ror #16
-    and.w r12, r4, #0xff00ff
+    eor.w r3, r6, r3, ror #16
+    and.w r6, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    eor.w r12, r12, r4, ror #16
-    ror.w r12, r12, #8
-    ror.w r3, r3, #8
-    and.w r4, r5, #0xff00ff
+    eor.w r4, r6, r4, ror #16
+    and.w r6, r5, #0xff00ff
     and.w r5, r5, #0xff00ff00
-    eor.w r4, r4, r5, ror #16
-    ror.w r4, r4, #8
-    and.w r5, r6, #0xff00ff
+    eor.w r5, r6, r5, ror #16
+    ror.w r7, r5, #8
+    ldr r5, [r0, #64]                   /* memory sliced.duo:47 */
+    ldr r6, [r0, #36]                   /* memory */
+    ldr r9, [r0, #68]                   /* memory */
+    and.w r8, r6, #0xff00ff             /* words.duo:4 */
     and.w r6, r6, #0xff00ff00
-    eor.w r5, r5, r6, ror #16
-    ror.w r5, r5, #8
-    and.w r6, r7, #0xff00ff
-    ldr r11, [r0, #128]                 /* memory sliced.duo:47 */
+    eor.w r6, r8, r6, ror #16
+    ror.w r8, r6, #8
+    ror.w r3, r3, #8
+    and.w r6, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r6, r5, ror #16
+    ldr r6, [r0, #96]                   /* memory sliced.duo:47 */
     str r1, [sp, #160]                  /* spill words.duo:4 */
-    and.w r7, r7, #0xff00ff00
-    ldr r1, [r0, #160]                  /* memory sliced.duo:47 */
+    and.w r10, r6, #0xff00ff
+    ror.w r1, r4, #8
+    and.w r4, r6, #0xff00ff00
+    ldr r6, [r0, #128]                  /* memory sliced.duo:47 */
     str r2, [sp, #164]                  /* spill words.duo:4 */
-    eor.w r6, r6, r7, ror #16
-    and.w r2, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    eor.w r2, r2, r8, ror #16
-    ror.w r2, r2, #8
-    ror.w r6, r6, #8
-    and.w r7, r9, #0xff00ff
+    ror.w r2, r5, #8
+    eor.w r4, r10, r4, ror #16
+    ldr r5, [r0, #100]                  /* memory sliced.duo:47 */
+    ldr r10, [r0, #132]                 /* memory */
+    and.w r11, r9, #0xff00ff            /* words.duo:4 */
     and.w r9, r9, #0xff00ff00
-    eor.w r7, r7, r9, ror #16
-    ror.w r7, r7, #8
-    and.w r8, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r8, r8, r11, ror #16
-    ror.w r8, r8, #8
-    ldr r9, [r0, #132]                  /* memory sliced.duo:47 */
-    orr.w lr, lr, lr                    /* clear words.duo:4 */
-    and.w r11, r9, #0xff00ff
-    and.w r9, r9, #0xff00ff00
-    eor.w r11, r11, r9, ror #16
-    ror.w r11, r11, #8
-    and.w r9, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r9, r9, r1, ror #16
-    orr.w r1, lr, lr                    /* clear sliced.duo:47 */
-    ldr r1, [r0, #164]                  /* memory */
-    str r11, [sp, #8]                   /* spill words.duo:4 */
-    and.w r11, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r11, r11, r1, ror #16
-    ror.w r11, r11, #8
-    ldr r1, [r0, #192]                  /* memory sliced.duo:47 */
-    str r11, [sp, #12]                  /* spill words.duo:4 */
-    and.w r11, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r11, r11, r1, ror #16
-    ror.w r11, r11, #8
-    ldr r1, [r0, #224]                  /* memory sliced.duo:47 */
-    str r11, [sp, #168]                 /* spill */
-    ror.w r9, r9, #8                    /* words.duo:4 */
-    ldr r11, [r0, #196]                 /* memory sliced.duo:47 */
-    str r9, [sp, #172]                  /* spill words.duo:4 */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r9, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r9, r9, r11, ror #16
+    eor.w r9, r11, r9, ror #16
     ror.w r9, r9, #8
-    and.w r11, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r11, r11, r1, ror #16
+    and.w r11, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    and.w r12, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r12, r6, ror #16
+    eor.w r5, r11, r5, ror #16
+    ror.w r5, r5, #8
+    ror.w r12, r6, #8
+    and.w r11, r10, #0xff00ff
+    and.w r6, r10, #0xff00ff00
+    eor.w r6, r11, r6, ror #16
+    ror.w r4, r4, #8
+    ror.w r6, r6, #8
+    ldr r10, [r0, #160]                 /* memory sliced.duo:47 */
+    and.w r11, r10, #0xff00ff           /* words.duo:4 */
+    and.w r10, r10, #0xff00ff00
+    eor.w r10, r11, r10, ror #16
+    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [r0, #164]                 /* memory */
+    str r6, [sp, #8]                    /* spill words.duo:4 */
+    and.w r6, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r6, r6, r11, ror #16
+    ror.w r6, r6, #8
+    ldr r11, [r0, #192]                 /* memory sliced.duo:47 */
+    str r6, [sp, #12]                   /* spill words.duo:4 */
+    and.w r6, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r6, r6, r11, ror #16
+    ror.w r6, r6, #8
+    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [r0, #196]                 /* memory */
+    str r6, [sp, #168]                  /* spill words.duo:4 */
+    ror.w r6, r10, #8
+    and.w r10, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r10, r10, r11, ror #16
+    ror.w r10, r10, #8
+    ldr r11, [r0, #224]                 /* memory sliced.duo:47 */
+    str lr, [sp, #0]                    /* clear words.duo:4 */
+    str r10, [sp, #16]                  /* spill */
+    and.w r10, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r10, r10, r11, ror #16
+    ror.w r10, r10, #8
+    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [r0, #228]                 /* memory */
+    str r0, [sp, #172]                  /* spill words.duo:4 */
+    and.w r0, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r11, r0, r11, ror #16
     ror.w r11, r11, #8
-    orr.w r1, lr, lr                    /* clear sliced.duo:47 */
-    ldr r1, [r0, #228]                  /* memory */
-    str r0, [sp, #176]                  /* spill words.duo:4 */
-    and.w r0, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
-    eor.w r0, r0, r1, ror #16
-    ror.w r0, r0, #8
-    str r7, [sp, #4]                    /* spill */
-    str r9, [sp, #16]                   /* spill */
-    str r0, [sp, #20]                   /* spill */
-    mov r0, r10                         /* spill */
-    mov r1, r3                          /* spill */
-    mov r9, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r12                         /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    mov r2, r5                          /* spill */
-    mov r3, r6                          /* spill */
-    mov r12, r8                         /* spill */
-    mov r8, r4                          /* spill */
-    ldr r4, [sp, #172]                  /* spill */
+    str r5, [sp, #4]                    /* spill */
+    str r11, [sp, #20]                  /* spill */
+    mov r0, r3                          /* spill */
     ldr r5, [sp, #168]                  /* spill */
-    mov r6, r11                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r6, r10                         /* spill */
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #164]                  /* spill sliced.duo:47 */
-    ldr r6, [sp, #4]                    /* spill */
-    str r6, [lr, #0]                    /* memory */
-    str r8, [lr, #12]                   /* memory */
-    ldr r6, [sp, #24]                   /* spill */
-    str r6, [lr, #32]                   /* memory */
+    ldr r11, [sp, #4]                   /* spill */
+    str r11, [lr, #0]                   /* memory */
+    str r7, [lr, #12]                   /* memory */
     str r4, [lr, #40]                   /* memory */
-    ldr r4, [sp, #12]                   /* spill */
-    str r4, [lr, #48]                   /* memory */
-    str r1, [lr, #56]                   /* memory */
-    ldr r1, [sp, #176]                  /* spill sliced.duo:46 */
-    add.w r1, r1, #8                    /* control */
-    add.w r4, lr, #64                   /* control */
-    ldr r6, [sp, #160]                  /* spill */
-    subs.w r6, r6, #1                   /* control */
-    str r0, [lr, #16]                   /* memory sliced.duo:47 */
+    ldr r4, [sp, #24]                   /* spill */
+    str r4, [lr, #32]                   /* memory */
+    str r5, [lr, #48]                   /* memory */
+    str r6, [lr, #56]                   /* memory */
+    ldr r4, [sp, #172]                  /* spill sliced.duo:46 */
+    add.w r4, r4, #8                    /* control */
+    ldr r5, [sp, #160]                  /* spill */
+    subs.w r5, r5, #1                   /* control */
+    str r10, [lr, #16]                  /* memory sliced.duo:47 */
     str r3, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r7, [lr, #4]                    /* memory */
-    ldr r0, [sp, #20]                   /* spill */
-    str r0, [lr, #8]                    /* memory */
-    str r10, [lr, #28]                  /* memory */
-    ldr r0, [sp, #16]                   /* spill */
-    str r0, [lr, #36]                   /* memory */
-    str r12, [lr, #44]                  /* memory */
-    str r11, [lr, #52]                  /* memory */
-    str r2, [lr, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [lr, #20]                   /* memory */
-    mov r0, r1                          /* spill */
-    mov r1, r6                          /* spill */
-    mov r2, r4                          /* spill */
+    str r2, [lr, #4]                    /* memory */
+    ldr r2, [sp, #12]                   /* spill */
+    str r2, [lr, #8]                    /* memory */
+    str r12, [lr, #20]                  /* memory */
+    str r8, [lr, #28]                   /* memory */
+    ldr r2, [sp, #16]                   /* spill */
+    str r2, [lr, #36]                   /* memory */
+    str r0, [lr, #44]                   /* memory */
+    str r1, [lr, #52]                   /* memory */
+    str r9, [lr, #60]                   /* memory */
+    add.w r2, lr, #64                   /* control sliced.duo:46 */
+    mov r1, r5                          /* spill */
+    mov r0, r4                          /* spill */
     bne.w .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4324,25 +4273,24 @@ duo_sm4_decrypt_batch_shares:
     mov.w r1, #0                        /* control */
 .Lduo_sm4_decrypt_batch_shares_2:
     and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r3, sp, #180                  /* control */
-    add.w r4, r3, r2, lsl #6            /* control */
+    add.w r5, sp, #176                  /* control */
+    add.w r4, r5, r2, lsl #6            /* control */
     add.w r2, r1, #1                    /* control */
     and.w r2, r2, #3                    /* control */
-    add.w r2, r3, r2, lsl #6            /* control */
-    add.w r5, r1, #2                    /* control */
-    and.w r5, r5, #3                    /* control */
-    add.w r5, r3, r5, lsl #6            /* control */
+    add.w r2, r5, r2, lsl #6            /* control */
+    add.w r3, r1, #2                    /* control */
+    and.w r3, r3, #3                    /* control */
+    add.w r3, r5, r3, lsl #6            /* control */
     add.w r6, r1, #3                    /* control */
     and.w r6, r6, #3                    /* control */
-    add.w r12, r3, r6, lsl #6           /* control */
-    ldr r3, [r0, #248]                  /* memory */
+    add.w r12, r5, r6, lsl #6           /* control */
+    ldr r5, [r0, #248]                  /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #252]                  /* memory */
     str lr, [sp, #152]                  /* spill */
     str r0, [sp, #160]                  /* spill */
     str r1, [sp, #164]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r5                          /* spill */
+    mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
     bl duo_round.9                      /* control */
@@ -4359,35 +4307,32 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
     ldr r0, [sp, #156]                  /* spill */
-    add.w r1, sp, #180                  /* control */
+    add.w r1, sp, #176                  /* control */
 .Lduo_sm4_decrypt_batch_shares_3:
     orr.w r2, lr, lr                    /* clear boundary.duo:10 */
     ldr r2, [r1, #192]                  /* memory */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r1, #200]                  /* memory */
+    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #196]                  /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r1, #204]                  /* memory */
     ldr r4, [r1, #208]                  /* memory */
+    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #216]                  /* memory */
     orr.w r9, lr, lr                    /* clear */
     ldr r9, [r1, #212]                  /* memory */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [r1, #220]                  /* memory */
-    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r1, #224]                 /* memory */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r1, #232]                 /* memory */
     ldr r11, [r1, #228]                 /* memory */
     str r0, [sp, #152]                  /* spill */
     ldr r0, [r1, #236]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
     str r5, [sp, #156]                  /* spill */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #240]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
     str r0, [sp, #12]                   /* spill */
-    orr.w r0, lr, lr                    /* clear */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [r1, #244]                  /* memory */
     str r0, [sp, #16]                   /* spill */
@@ -4398,7 +4343,6 @@ duo_sm4_decrypt_batch_shares:
     str lr, [sp, #164]                  /* spill */
     str r1, [sp, #168]                  /* spill */
     str r11, [sp, #8]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r6, [sp, #4]                    /* spill */
@@ -4411,101 +4355,103 @@ duo_sm4_decrypt_batch_shares:
     bl duo_transpose.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r6, r7, #0xff00ff             /* words.duo:4 */
+    ldr r11, [sp, #4]                   /* spill words.duo:4 */
     ldr lr, [sp, #152]                  /* spill sliced.duo:52 */
-    str r2, [sp, #156]                  /* spill words.duo:4 */
-    and.w r7, r7, #0xff00ff00
-    and.w r2, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    eor.w r8, r2, r8, ror #16
-    eor.w r6, r6, r7, ror #16
-    ldr r2, [sp, #4]                    /* spill */
-    ldr r7, [sp, #20]                   /* spill */
-    ror.w r6, r6, #8
-    str r6, [lr, #4]                    /* memory sliced.duo:52 */
-    and.w r6, r7, #0xff00ff             /* words.duo:4 */
-    and.w r7, r7, #0xff00ff00
-    eor.w r6, r6, r7, ror #16
-    and.w r7, r2, #0xff00ff
+    str r9, [sp, #156]                  /* spill words.duo:4 */
+    and.w r9, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r9, r9, r11, ror #16
+    ror.w r9, r9, #8
+    ldr r11, [sp, #12]                  /* spill */
+    str r9, [lr, #0]                    /* memory sliced.duo:52 */
+    str r6, [sp, #160]                  /* spill words.duo:4 */
+    and.w r6, r11, #0xff00ff
+    and.w r9, r11, #0xff00ff00
+    eor.w r6, r6, r9, ror #16
+    and.w r9, r2, #0xff00ff
     and.w r2, r2, #0xff00ff00
-    eor.w r7, r7, r2, ror #16
-    ror.w r7, r7, #8
-    ror.w r6, r6, #8
-    str r6, [lr, #32]                   /* memory sliced.duo:52 */
-    str r7, [lr, #0]                    /* memory */
-    and.w r2, r0, #0xff00ff             /* words.duo:4 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r2, r2, r0, ror #16
-    ror.w r8, r8, #8
-    str r8, [lr, #36]                   /* memory sliced.duo:52 */
-    ror.w r2, r2, #8                    /* words.duo:4 */
-    str r2, [lr, #64]                   /* memory sliced.duo:52 */
-    and.w r0, r3, #0xff00ff             /* words.duo:4 */
-    and.w r3, r3, #0xff00ff00
-    eor.w r0, r0, r3, ror #16
-    and.w r2, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    eor.w r2, r2, r5, ror #16
+    eor.w r2, r9, r2, ror #16
     ror.w r2, r2, #8
-    and.w r3, r10, #0xff00ff
+    str r2, [lr, #4]                    /* memory sliced.duo:52 */
+    and.w r2, r7, #0xff00ff             /* words.duo:4 */
+    and.w r7, r7, #0xff00ff00
+    ror.w r6, r6, #8
+    and.w r9, r12, #0xff00ff
+    eor.w r2, r2, r7, ror #16
+    ror.w r2, r2, #8
+    and.w r7, r10, #0xff00ff
     and.w r10, r10, #0xff00ff00
-    ror.w r0, r0, #8
-    str r0, [lr, #96]                   /* memory sliced.duo:52 */
-    str r2, [lr, #68]                   /* memory */
-    eor.w r3, r3, r10, ror #16          /* words.duo:4 */
-    ror.w r3, r3, #8
-    str r3, [lr, #100]                  /* memory sliced.duo:52 */
-    and.w r0, r4, #0xff00ff             /* words.duo:4 */
-    ldr r2, [sp, #24]                   /* spill */
-    and.w r3, r2, #0xff00ff00
-    and.w r2, r2, #0xff00ff
+    str r6, [lr, #32]                   /* memory sliced.duo:52 */
+    eor.w r6, r7, r10, ror #16          /* words.duo:4 */
+    ror.w r6, r6, #8
+    str r6, [lr, #64]                   /* memory sliced.duo:52 */
+    str r2, [lr, #36]                   /* memory */
+    and.w r2, r3, #0xff00ff             /* words.duo:4 */
+    and.w r3, r3, #0xff00ff00
     eor.w r2, r2, r3, ror #16
+    and.w r3, r12, #0xff00ff00
+    eor.w r3, r9, r3, ror #16
+    ror.w r3, r3, #8
+    and.w r6, r8, #0xff00ff
+    and.w r7, r8, #0xff00ff00
+    ror.w r2, r2, #8
+    eor.w r6, r6, r7, ror #16
+    ldr r7, [sp, #24]                   /* spill */
+    str r3, [lr, #68]                   /* memory sliced.duo:52 */
+    ror.w r3, r6, #8                    /* words.duo:4 */
+    str r2, [lr, #96]                   /* memory sliced.duo:52 */
+    and.w r2, r7, #0xff00ff             /* words.duo:4 */
+    and.w r6, r7, #0xff00ff00
+    eor.w r2, r2, r6, ror #16
     ror.w r2, r2, #8
     str r2, [lr, #128]                  /* memory sliced.duo:52 */
-    and.w r4, r4, #0xff00ff00           /* words.duo:4 */
-    eor.w r0, r0, r4, ror #16
-    ror.w r0, r0, #8
-    str r0, [lr, #160]                  /* memory sliced.duo:52 */
-    and.w r0, r11, #0xff00ff            /* words.duo:4 */
-    and.w r11, r11, #0xff00ff00
-    eor.w r0, r0, r11, ror #16
-    and.w r2, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r2, r2, r12, ror #16
+    str r3, [lr, #100]                  /* memory */
+    and.w r2, r4, #0xff00ff             /* words.duo:4 */
+    and.w r3, r4, #0xff00ff00
+    eor.w r2, r2, r3, ror #16
     ror.w r2, r2, #8
+    and.w r3, r5, #0xff00ff
+    and.w r4, r5, #0xff00ff00
+    eor.w r3, r3, r4, ror #16
+    and.w r4, r0, #0xff00ff
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #196]                  /* memory sliced.duo:52 */
-    str r2, [lr, #164]                  /* memory */
-    and.w r0, r1, #0xff00ff             /* words.duo:4 */
-    and.w r1, r1, #0xff00ff00
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #16]                   /* spill */
-    and.w r3, r2, #0xff00ff
-    and.w r2, r2, #0xff00ff00
-    eor.w r3, r3, r2, ror #16
+    and.w r4, r1, #0xff00ff
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [sp, #16]                   /* spill */
+    and.w r5, r9, #0xff00ff
+    and.w r8, r9, #0xff00ff00
+    eor.w r5, r5, r8, ror #16
+    ror.w r5, r5, #8
+    str r5, [lr, #132]                  /* memory sliced.duo:52 */
+    and.w r1, r1, #0xff00ff00           /* words.duo:4 */
     ror.w r3, r3, #8
-    str r3, [lr, #132]                  /* memory sliced.duo:52 */
-    eor.w r0, r0, r1, ror #16           /* words.duo:4 */
-    ldr r1, [sp, #12]                   /* spill */
-    ldr r2, [sp, #156]                  /* spill */
-    ldr r3, [sp, #168]                  /* spill sliced.duo:50 */
-    and.w r12, r1, #0xff00ff            /* words.duo:4 */
-    and.w r1, r1, #0xff00ff00
-    eor.w r12, r12, r1, ror #16
-    ror.w r12, r12, #8
-    and.w r1, r2, #0xff00ff
-    and.w r2, r2, #0xff00ff00
-    ror.w r0, r0, #8
-    str r0, [lr, #224]                  /* memory sliced.duo:52 */
-    str r12, [lr, #192]                 /* memory */
-    eor.w r1, r1, r2, ror #16           /* words.duo:4 */
+    eor.w r1, r4, r1, ror #16
     ror.w r1, r1, #8
-    str r1, [lr, #228]                  /* memory sliced.duo:52 */
-    sub.w r3, r3, #64                   /* control sliced.duo:50 */
+    ldr r4, [sp, #160]                  /* spill */
+    str r2, [lr, #160]                  /* memory sliced.duo:52 */
+    and.w r2, r4, #0xff00ff             /* words.duo:4 */
+    str r3, [lr, #192]                  /* memory sliced.duo:52 */
+    and.w r3, r4, #0xff00ff00           /* words.duo:4 */
+    ldr r4, [sp, #168]                  /* spill sliced.duo:50 */
+    ldr r5, [sp, #156]                  /* spill words.duo:4 */
+    eor.w r2, r2, r3, ror #16
+    str r0, [lr, #164]                  /* memory sliced.duo:52 */
+    str r1, [lr, #196]                  /* memory */
+    orr.w lr, lr, lr                    /* clear words.duo:4 */
+    and.w r0, r5, #0xff00ff
+    and.w r1, r5, #0xff00ff00
+    ror.w r2, r2, #8
+    str r2, [lr, #224]                  /* memory sliced.duo:52 */
+    eor.w r0, r0, r1, ror #16           /* words.duo:4 */
+    ror.w r0, r0, #8
+    str lr, [sp, #0]                    /* clear sliced.duo:52 */
+    str r0, [lr, #228]                  /* memory */
+    sub.w r1, r4, #64                   /* control sliced.duo:50 */
     add.w r0, lr, #8                    /* control */
     ldr lr, [sp, #164]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    mov r1, r3                          /* spill */
     bne.w .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4521,8 +4467,7 @@ duo_sm4_decrypt_batch_shares:
     str lr, [sp, #36]                   /* clear */
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    add.w r12, sp, #52                  /* control */
+    add.w r12, sp, #48                  /* control */
     mov.w lr, #6                        /* control */
 .Lduo_sm4_decrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
@@ -4560,7 +4505,7 @@ duo_sm4_decrypt_batch_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #436                  /* control */
+    add.w sp, sp, #432                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

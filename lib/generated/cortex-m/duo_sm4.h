@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 22555 modelled cycles, 236 stack bytes, 2872 code bytes
- * 20381 instructions run: 13476 logic, 5094 spill, 1189 clear, 454 control, 168 memory
+ * 21917 modelled cycles, 236 stack bytes, 2860 code bytes
+ * 20125 instructions run: 13476 logic, 4934 spill, 1093 clear, 454 control, 168 memory
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SM4_EXPAND_RANDOM_WORDS 32
@@ -28,8 +28,8 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20803 modelled cycles, 256 stack bytes, 3198 code bytes
- * 18896 instructions run: 13412 logic, 4320 spill, 971 clear, 117 control, 76 memory
+ * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
+ * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
@@ -39,8 +39,8 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20803 modelled cycles, 256 stack bytes, 3198 code bytes
- * 18896 instructions run: 13412 logic, 4320 spill, 971 clear, 117 control, 76 memory
+ * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
+ * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
@@ -50,8 +50,8 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20838 modelled cycles, 256 stack bytes, 3322 code bytes
- * 18925 instructions run: 13440 logic, 4318 spill, 970 clear, 117 control, 80 memory
+ * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
+ * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,8 +60,8 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20838 modelled cycles, 256 stack bytes, 3322 code bytes
- * 18925 instructions run: 13440 logic, 4318 spill, 970 clear, 117 control, 80 memory
+ * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
+ * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -70,8 +70,8 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 31323 modelled cycles, 468 stack bytes, 4394 code bytes
- * 28223 instructions run: 18080 logic, 5236 spill, 2848 memory, 1381 clear, 678 control
+ * 30441 modelled cycles, 468 stack bytes, 4404 code bytes
+ * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
@@ -81,8 +81,8 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 31323 modelled cycles, 468 stack bytes, 4398 code bytes
- * 28223 instructions run: 18080 logic, 5236 spill, 2848 memory, 1381 clear, 678 control
+ * 30441 modelled cycles, 468 stack bytes, 4408 code bytes
+ * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
@@ -92,8 +92,8 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 32338 modelled cycles, 472 stack bytes, 5000 code bytes
- * 29170 instructions run: 18656 logic, 5472 spill, 2880 memory, 1488 clear, 674 control
+ * 31366 modelled cycles, 468 stack bytes, 5012 code bytes
+ * 28620 instructions run: 18656 logic, 5204 spill, 2880 memory, 1206 clear, 674 control
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -102,8 +102,8 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 32338 modelled cycles, 472 stack bytes, 5004 code bytes
- * 29170 instructions run: 18656 logic, 5472 spill, 2880 memory, 1488 clear, 674 control
+ * 31366 modelled cycles, 468 stack bytes, 5016 code bytes
+ * 28620 instructions run: 18656 logic, 5204 spill, 2880 memory, 1206 clear, 674 control
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

@@ -11,8 +11,8 @@
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 7871 modelled cycles, 64 stack bytes, 1180 code bytes
- * 7510 instructions run: 5429 logic, 1006 clear, 713 spill, 200 memory, 162 control
+ * 7373 modelled cycles, 60 stack bytes, 1146 code bytes
+ * 7136 instructions run: 5429 logic, 1004 clear, 341 spill, 200 memory, 162 control
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
     .balign 4
@@ -20,7 +20,7 @@
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:7 */
-    sub.w sp, sp, #28                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -37,29 +37,28 @@ duo_speck128_128_expand:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     ldr r3, [sp, #0]                    /* clear speck.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r12, [r2, #0]                   /* memory speck.duo:34 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r2, #4]                    /* memory speck.duo:34 */
+    ldr r6, [r2, #4]                    /* memory speck.duo:25 */
     ldr r7, [r1, #12]                   /* memory speck.duo:18 */
     ldr r8, [r1, #16]                   /* memory */
     ldr r9, [r1, #24]                   /* memory */
     ldr r10, [r1, #20]                  /* memory */
     ldr r11, [r1, #28]                  /* memory */
     eor.w r1, r3, r12                   /* stored.duo:11 */
-    str lr, [r0, #0]                    /* clear speck.duo:34 */
+    str lr, [r0, #0]                    /* clear speck.duo:25 */
     str r1, [r0, #0]                    /* memory */
     eor.w r1, r5, r6                    /* stored.duo:11 */
     eor.w r12, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:34 */
+    str lr, [r0, #4]                    /* clear speck.duo:25 */
     str r12, [r0, #4]                   /* memory */
     str lr, [r0, #8]                    /* clear */
     str r1, [r0, #8]                    /* memory */
     eor.w r6, r7, r6                    /* stored.duo:11 */
-    str lr, [r0, #12]                   /* clear speck.duo:34 */
+    str lr, [r0, #12]                   /* clear speck.duo:25 */
     str r6, [r0, #12]                   /* memory */
     add.w r1, r2, #8                    /* control */
     mov.w r2, #31                       /* control */
@@ -68,242 +67,230 @@ duo_speck128_128_expand:
     lsr.w r12, r8, #8                   /* speck.duo:7 */
     eor.w r12, r12, r9, lsl #24
     lsr.w r9, r9, #8
-    eor.w r9, r9, r8, lsl #24
-    eor.w r8, r3, r12
+    eor.w r8, r9, r8, lsl #24
     str r2, [sp, #4]                    /* spill */
+    eor.w r9, r3, r12
     lsr.w r2, r10, #8
     eor.w r2, r2, r11, lsl #24
     lsr.w r11, r11, #8
-    eor.w r11, r11, r10, lsl #24
     str r0, [sp, #8]                    /* spill */
-    and.w r0, r12, r3
     str r1, [sp, #12]                   /* spill */
-    orn r1, r3, r2
-    eor.w r0, r0, r1
-    orr.w r1, lr, lr                    /* clear */
-    eor.w r1, r2, r4
+    orn r0, r3, r2
+    and.w r1, r12, r3
+    eor.w r0, r1, r0
+    eor.w r1, r11, r10, lsl #24
+    eor.w r10, r2, r4
     orn r2, r4, r2
-    and.w r12, r12, r4
-    eor.w r12, r12, r2
+    and.w r11, r12, r4
+    eor.w r2, r11, r2
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r4
-    eor.w r0, r0, r12
+    eor.w r0, r0, r2
     str r3, [sp, #16]                   /* spill */
     orr.w r2, lr, lr                    /* clear */
-    and.w r2, r8, r4, lsl #1
+    and.w r2, r9, r4, lsl #1
     eor.w r2, r0, r2
-    and.w r3, r1, r4, lsl #1
-    eor.w r2, r2, r3
-    and.w r10, r8, r0, lsl #1
-    eor.w r2, r2, r10
-    and.w r0, r1, r0, lsl #1
-    and.w r3, r1, r8, lsl #1
-    eor.w r0, r0, r2
-    orn r2, r1, r1, lsl #1
-    eor.w r3, r3, r2
-    and.w r2, r3, r4, lsl #2
-    str r6, [sp, #20]                   /* spill */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r8, r8, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r8, r1, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r12, r12, r6
-    and.w r6, r12, r4, lsl #2
-    eor.w r6, r0, r6
-    eor.w r2, r2, r6
-    and.w r6, r3, r12, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r10, r12, r0, lsl #2
-    eor.w r10, r2, r10
-    and.w r0, r3, r0, lsl #2
-    orn r2, r3, r3, lsl #2
-    eor.w r0, r10, r0
-    eor.w r6, r6, r2
-    and.w r10, r6, r4, lsl #4
-    orr.w r2, lr, lr                    /* clear */
-    orn r2, r12, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r12, r12, lsl #2
-    eor.w r12, r12, r2
-    and.w r3, r12, r4, lsl #4
-    eor.w r3, r0, r3
-    eor.w r10, r10, r3
-    and.w r3, r6, r12, lsl #4
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r12, r0, lsl #4
-    eor.w r10, r10, r2
-    and.w r0, r6, r0, lsl #4
-    eor.w r0, r10, r0
-    orn r10, r6, r6, lsl #4
-    eor.w r10, r10, r3
-    and.w r2, r10, r4, lsl #8
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r12, r12, r6, lsl #4
-    eor.w r1, r1, r4, lsl #1
-    eor.w r12, r12, r3
-    and.w r6, r12, r4, lsl #8
-    eor.w r6, r0, r6
-    eor.w r2, r2, r6
-    eor.w r3, r9, r5
-    and.w r6, r12, r0, lsl #8
-    eor.w r6, r2, r6
-    and.w r0, r10, r0, lsl #8
-    eor.w r0, r6, r0
-    and.w r6, r12, r0, lsl #8
-    eor.w r6, r2, r6
-    and.w r0, r10, r0, lsl #8
-    eor.w r0, r6, r0
-    and.w r12, r12, r0, lsl #8
-    eor.w r2, r2, r12
-    and.w r10, r10, r0, lsl #8
-    eor.w r10, r2, r10
-    eor.w r8, r8, r10, lsl #1
-    eor.w r0, r11, r7
-    orn r2, r7, r11
-    and.w r12, r9, r7
-    eor.w r12, r12, r2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r9, r9, r5
-    orn r11, r5, r11
-    eor.w r9, r9, r11
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r7
-    eor.w r9, r9, r12
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r3, r10, lsr #31
-    eor.w r9, r9, r2
-    and.w r6, r0, r10, lsr #31
-    eor.w r6, r9, r6
-    and.w r9, r3, r4, lsr #31
-    eor.w r9, r6, r9
-    and.w r6, r0, r4, lsr #31
-    eor.w r6, r9, r6
-    and.w r2, r3, r7, lsl #1
-    eor.w r2, r6, r2
-    and.w r9, r0, r7, lsl #1
-    eor.w r9, r2, r9
-    and.w r2, r3, r6, lsl #1
-    eor.w r2, r9, r2
-    and.w r6, r0, r6, lsl #1
-    and.w r9, r0, r3, lsl #1
-    eor.w r6, r6, r2
-    orn r2, r0, r0, lsl #1
-    eor.w r9, r9, r2
-    and.w r2, r9, r7, lsl #2
-    str r1, [sp, #24]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r1, r3, r3, lsl #1
-    orr.w r12, lr, lr                   /* clear */
-    orn r12, r3, r0, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r12
-    and.w r12, r1, r7, lsl #2
-    eor.w r12, r6, r12
-    eor.w r2, r2, r12
-    and.w r12, r9, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r1, r6, lsl #2
-    eor.w r11, r2, r11
-    and.w r6, r9, r6, lsl #2
-    orn r2, r9, r9, lsl #2
-    eor.w r6, r11, r6
-    eor.w r12, r12, r2
-    and.w r11, r12, r7, lsl #4
-    orr.w r2, lr, lr                    /* clear */
-    orn r2, r1, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r1, r1, r1, lsl #2
-    eor.w r1, r1, r2
-    and.w r9, r1, r7, lsl #4
-    eor.w r9, r6, r9
-    eor.w r0, r0, r7, lsl #1
-    eor.w r11, r9, r11
-    and.w r9, r1, r6, lsl #4
-    eor.w r9, r11, r9
-    and.w r11, r12, r1, lsl #4
-    and.w r6, r12, r6, lsl #4
-    eor.w r6, r9, r6
-    orn r9, r12, r12, lsl #4
-    eor.w r9, r9, r11
-    and.w r2, r9, r7, lsl #8
+    and.w r3, r9, r0, lsl #1
+    orn r12, r9, r10, lsl #1
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r1, r1, lsl #4
+    and.w r11, r10, r4, lsl #1
+    eor.w r2, r2, r11
+    and.w r0, r10, r0, lsl #1
+    and.w r11, r10, r9, lsl #1
+    eor.w r2, r2, r3
+    and.w r3, r9, r9, lsl #1
+    eor.w r3, r3, r12
+    and.w r12, r3, r4, lsl #2
+    eor.w r0, r2, r0
+    eor.w r12, r12, r0
+    orn r2, r10, r10, lsl #1
+    eor.w r2, r11, r2
+    and.w r11, r2, r4, lsl #2
+    eor.w r11, r12, r11
+    and.w r12, r3, r0, lsl #2
+    eor.w r11, r11, r12
+    and.w r0, r2, r0, lsl #2
+    eor.w r0, r11, r0
+    orn r11, r3, r2, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    orn r1, r1, r12, lsl #4
-    ldr lr, [sp, #20]                   /* spill */
-    eor.w r8, r8, lr
+    and.w r12, r3, r3, lsl #2
+    eor.w r12, r12, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r3, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r2, r2, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r11, r2
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r12, r4, lsl #4
+    eor.w r2, r0, r2
+    and.w r11, r3, r4, lsl #4
+    eor.w r2, r2, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r0, lsl #4
+    eor.w r2, r2, r11
+    and.w r0, r3, r0, lsl #4
+    eor.w r0, r2, r0
+    orn r2, r12, r3, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r12, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r11, r2
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r12, lsl #4
+    eor.w r10, r10, r4, lsl #1
+    and.w r12, r2, r4, lsl #8
+    eor.w r12, r0, r12
+    orn r3, r3, r3, lsl #4
+    eor.w r3, r3, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r4, lsl #8
+    eor.w r11, r12, r11
+    and.w r12, r2, r0, lsl #8
+    eor.w r12, r11, r12
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r12, r0
+    and.w r12, r2, r0, lsl #8
+    eor.w r12, r11, r12
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r12, r0
+    and.w r2, r2, r0, lsl #8
+    eor.w r2, r11, r2
+    and.w r0, r3, r0, lsl #8
+    eor.w r3, r8, r5
+    and.w r11, r8, r5
+    orn r12, r5, r1
+    eor.w r11, r11, r12
+    eor.w r0, r2, r0
+    eor.w r2, r1, r7
+    orn r1, r7, r1
+    and.w r8, r8, r7
+    eor.w r1, r8, r1
+    eor.w r8, r9, r0, lsl #1
+    eor.w r9, r11, r7
+    eor.w r1, r9, r1
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r0, lsr #31
+    eor.w r1, r1, r9
+    and.w r9, r2, r7, lsl #1
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r0, lsr #31
     eor.w r1, r1, r11
-    and.w r12, r1, r7, lsl #8
-    eor.w r12, r6, r12
+    str r10, [sp, #20]                  /* spill */
+    and.w r10, r3, r4, lsr #31
+    eor.w r1, r1, r10
+    and.w r10, r3, r7, lsl #1
+    orn r11, r3, r2, lsl #1
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r2, r4, lsr #31
+    eor.w r12, r1, r12
+    and.w r1, r3, r12, lsl #1
+    eor.w r10, r10, r12
+    eor.w r9, r10, r9
+    and.w r10, r2, r12, lsl #1
+    and.w r12, r2, r3, lsl #1
+    eor.w r1, r9, r1
+    and.w r9, r3, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r11, r9, r7, lsl #2
+    eor.w r10, r1, r10
+    orn r1, r2, r2, lsl #1
+    eor.w r1, r12, r1
+    and.w r12, r1, r7, lsl #2
+    eor.w r11, r10, r11
+    eor.w r11, r12, r11
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r9, r10, lsl #2
+    eor.w r11, r11, r12
+    and.w r10, r1, r10, lsl #2
+    eor.w r10, r11, r10
+    orn r11, r9, r1, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r9, r9, lsl #2
+    eor.w r12, r12, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r1, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r1, r1, r1, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r11, r1
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r12, r7, lsl #4
+    eor.w r1, r10, r1
+    and.w r11, r9, r7, lsl #4
+    eor.w r1, r1, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r10, lsl #4
+    eor.w r1, r1, r11
+    and.w r10, r9, r10, lsl #4
+    eor.w r10, r1, r10
+    orn r1, r12, r9, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r12, r12, lsl #4
+    eor.w r2, r2, r7, lsl #1
+    eor.w r1, r11, r1
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r12, lsl #4
+    eor.w r8, r8, r6
+    orn r9, r9, r9, lsl #4
+    eor.w r9, r9, r11
+    and.w r12, r9, r7, lsl #8
+    eor.w r11, r2, r4, lsr #31
+    and.w r2, r1, r7, lsl #8
+    eor.w r2, r10, r2
+    eor.w r2, r12, r2
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r1, r10, lsl #8
     eor.w r12, r2, r12
-    eor.w r2, r0, r4, lsr #31
-    and.w r0, r1, r6, lsl #8
-    eor.w r0, r12, r0
-    and.w r6, r9, r6, lsl #8
-    eor.w r6, r0, r6
-    and.w r0, r1, r6, lsl #8
-    eor.w r0, r12, r0
-    and.w r6, r9, r6, lsl #8
-    eor.w r6, r0, r6
-    and.w r1, r1, r6, lsl #8
-    eor.w r12, r12, r1
-    and.w r9, r9, r6, lsl #8
-    eor.w r9, r12, r9
-    eor.w r3, r3, r9, lsl #1
-    lsr.w r0, r4, #29                   /* speck.duo:8 */
-    ldr r1, [sp, #12]                   /* spill speck.duo:38 */
-    ldr r9, [r1, #0]                    /* memory */
+    and.w r10, r9, r10, lsl #8
+    eor.w r10, r12, r10
+    and.w r12, r1, r10, lsl #8
+    eor.w r12, r2, r12
+    and.w r10, r9, r10, lsl #8
+    eor.w r10, r12, r10
+    and.w r1, r1, r10, lsl #8
+    eor.w r1, r2, r1
+    and.w r2, r9, r10, lsl #8
+    eor.w r2, r1, r2
+    eor.w r1, r3, r2, lsl #1
+    eor.w r9, r1, r0, lsr #31
+    ldr r3, [sp, #16]                   /* spill speck.duo:8 */
+    ldr r10, [sp, #20]                  /* spill */
+    ldr lr, [sp, #12]                   /* spill speck.duo:29 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r1, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear speck.duo:8 */
+    lsr.w r2, r5, #29
+    lsr.w r12, r3, #29
+    eor.w r5, r12, r5, lsl #3
+    eor.w r2, r2, r3, lsl #3
+    eor.w r3, r8, r2
     lsr.w r12, r7, #29
-    eor.w r0, r0, r7, lsl #3
-    eor.w r3, r3, r10, lsr #31          /* speck.duo:7 */
-    lsr.w r6, r5, #29                   /* speck.duo:8 */
-    ldr r11, [sp, #16]                  /* spill speck.duo:38 */
-    ldr r10, [sp, #24]                  /* spill speck.duo:8 */
-    eor.w r0, r0, r2
-    lsr.w r7, r11, #29
-    eor.w r6, r6, r11, lsl #3
-    eor.w r7, r7, r5, lsl #3
-    eor.w r6, r6, r8
-    eor.w r7, r7, r3
-    eor.w r12, r12, r4, lsl #3
-    eor.w r12, r12, r10
-    eor.w r4, r6, r9                    /* stored.duo:11 */
-    ldr r5, [sp, #8]                    /* spill speck.duo:38 */
-    str lr, [r5, #16]                   /* clear */
-    str r4, [r5, #16]                   /* memory */
-    add.w r4, lr, #1                    /* control speck.duo:35 */
-    ldr r11, [r1, #4]                   /* memory speck.duo:38 */
-    add.w lr, r1, #8                    /* control speck.duo:35 */
-    eor.w r1, r7, r11                   /* stored.duo:11 */
-    eor.w r9, r12, r9
-    str lr, [r5, #24]                   /* clear speck.duo:38 */
-    str r1, [r5, #24]                   /* memory */
-    str lr, [r5, #20]                   /* clear */
-    str r9, [r5, #20]                   /* memory */
-    eor.w r11, r0, r11                  /* stored.duo:11 */
-    str lr, [r5, #28]                   /* clear speck.duo:38 */
-    str r11, [r5, #28]                  /* memory */
-    add.w r5, r5, #16                   /* control speck.duo:35 */
-    ldr r9, [sp, #4]                    /* spill */
-    subs.w r9, r9, #1                   /* control */
-    mov r11, r2                         /* spill */
-    mov r2, r9                          /* spill */
+    lsr.w r2, r4, #29
+    eor.w r2, r2, r7, lsl #3
+    eor.w r4, r12, r4, lsl #3
+    eor.w r4, r4, r10
+    eor.w r5, r5, r9
+    eor.w r12, r3, r0                   /* stored.duo:11 */
+    eor.w r7, r2, r11                   /* speck.duo:8 */
+    ldr r2, [lr, #4]                    /* memory speck.duo:29 */
+    str lr, [r1, #16]                   /* clear */
+    str r12, [r1, #16]                  /* memory */
+    eor.w r12, r5, r2                   /* stored.duo:11 */
+    eor.w r0, r4, r0
+    add.w r6, r6, #1                    /* control speck.duo:26 */
+    str lr, [r1, #24]                   /* clear speck.duo:29 */
+    str r12, [r1, #24]                  /* memory */
+    eor.w r2, r7, r2                    /* stored.duo:11 */
+    str lr, [r1, #28]                   /* clear speck.duo:29 */
+    str r2, [r1, #28]                   /* memory */
+    add.w lr, lr, #8                    /* control speck.duo:26 */
+    ldr r2, [sp, #4]                    /* spill */
+    str lr, [r1, #20]                   /* clear speck.duo:29 */
+    str r0, [r1, #20]                   /* memory */
+    add.w r0, r1, #16                   /* control speck.duo:26 */
+    subs.w r2, r2, #1                   /* control */
     mov r1, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, r3                          /* spill */
-    mov r3, r6                          /* spill */
-    mov r6, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r4, r12                         /* spill */
-    mov lr, r5                          /* spill */
-    mov r5, r7                          /* spill */
-    orr.w r7, lr, lr                    /* clear */
-    mov r7, r0                          /* spill */
-    mov r0, lr                          /* spill */
     bne.w .Lduo_speck128_128_expand_1   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -313,7 +300,6 @@ duo_speck128_128_expand:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -328,7 +314,7 @@ duo_speck128_128_expand:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #28                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -341,211 +327,212 @@ duo_called.1:
     lsr.w r8, r0, #8                    /* speck.duo:7 */
     eor.w r8, r8, r1, lsl #24
     lsr.w r1, r1, #8
-    eor.w r1, r1, r0, lsl #24
-    eor.w r0, r8, r12
+    eor.w r0, r1, r0, lsl #24
+    eor.w r1, r12, r8
     lsr.w r9, r2, #8
-    lsr.w r10, r3, #8
-    eor.w r10, r10, r2, lsl #24
     eor.w r9, r9, r3, lsl #24
-    eor.w r2, r9, r4
-    orn r3, r4, r9
-    and.w r11, r8, r4
-    eor.w r11, r11, r3
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r0, r0, lsl #1
-    and.w r8, r8, r12
-    orn r9, r12, r9
+    lsr.w r3, r3, #8
+    orn r10, r12, r9
+    and.w r11, r8, r12
+    eor.w r10, r11, r10
+    eor.w r2, r3, r2, lsl #24
+    eor.w r3, r9, r4
+    orn r9, r4, r9
+    and.w r8, r8, r4
     eor.w r8, r8, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r4
-    eor.w r8, r8, r11
-    str r12, [sp, #4]                   /* spill */
-    str r7, [sp, #8]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r0, r4, lsl #1
-    eor.w r12, r8, r12
-    and.w r7, r2, r4, lsl #1
-    eor.w r7, r12, r7
-    and.w r12, r0, r8, lsl #1
-    eor.w r12, r7, r12
-    and.w r8, r2, r8, lsl #1
-    and.w r7, r2, r0, lsl #1
-    eor.w r8, r8, r12
-    orn r12, r2, r2, lsl #1
-    eor.w r7, r7, r12
-    and.w r12, r7, r4, lsl #2
     orr.w r9, lr, lr                    /* clear */
-    orn r9, r0, r2, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r3, r9
-    and.w r9, r3, r4, lsl #2
-    eor.w r9, r8, r9
-    eor.w r12, r12, r9
-    and.w r9, r7, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r3, r8, lsl #2
-    eor.w r11, r12, r11
-    and.w r8, r7, r8, lsl #2
-    orn r12, r7, r7, lsl #2
-    eor.w r8, r11, r8
-    eor.w r9, r9, r12
-    and.w r11, r9, r4, lsl #4
-    orr.w r12, lr, lr                   /* clear */
-    orn r12, r3, r7, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r3, r3, r3, lsl #2
-    eor.w r3, r3, r12
-    and.w r7, r3, r4, lsl #4
-    eor.w r7, r8, r7
-    eor.w r11, r11, r7
-    and.w r7, r9, r3, lsl #4
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r3, r8, lsl #4
-    eor.w r11, r11, r12
-    and.w r8, r9, r8, lsl #4
-    eor.w r8, r11, r8
-    orn r11, r9, r9, lsl #4
-    eor.w r11, r11, r7
-    and.w r12, r11, r4, lsl #8
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r3, r3, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r3, r3, r9, lsl #4
-    eor.w r2, r2, r4, lsl #1
-    eor.w r3, r3, r7
-    and.w r9, r3, r4, lsl #8
-    eor.w r9, r8, r9
-    eor.w r12, r12, r9
-    eor.w r7, r1, r5
-    and.w r9, r3, r8, lsl #8
-    eor.w r9, r12, r9
-    and.w r8, r11, r8, lsl #8
+    eor.w r9, r10, r4
     eor.w r8, r9, r8
-    and.w r9, r3, r8, lsl #8
-    eor.w r9, r12, r9
-    and.w r8, r11, r8, lsl #8
-    eor.w r8, r9, r8
-    and.w r3, r3, r8, lsl #8
-    eor.w r12, r12, r3
-    and.w r11, r11, r8, lsl #8
-    eor.w r11, r12, r11
-    eor.w r0, r0, r11, lsl #1
-    eor.w r3, r10, r6
-    orn r12, r6, r10
-    and.w r8, r1, r6
-    eor.w r8, r8, r12
-    orr.w lr, lr, lr                    /* clear */
-    and.w r1, r1, r5
-    orn r10, r5, r10
-    eor.w r1, r1, r10
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r6
-    eor.w r1, r1, r8
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, r11, lsr #31
-    eor.w r1, r1, r12
-    and.w r9, r3, r11, lsr #31
-    eor.w r9, r1, r9
-    and.w r1, r7, r4, lsr #31
-    eor.w r1, r9, r1
-    and.w r9, r3, r4, lsr #31
-    eor.w r9, r1, r9
-    and.w r1, r7, r6, lsl #1
-    eor.w r1, r9, r1
-    and.w r12, r3, r6, lsl #1
-    eor.w r12, r1, r12
-    and.w r1, r7, r9, lsl #1
-    eor.w r1, r12, r1
-    and.w r9, r3, r9, lsl #1
-    and.w r12, r3, r7, lsl #1
-    eor.w r9, r9, r1
-    orn r1, r3, r3, lsl #1
-    eor.w r12, r12, r1
-    and.w r1, r12, r6, lsl #2
-    orr.w r8, lr, lr                    /* clear */
-    orn r8, r7, r3, lsl #1
-    str r5, [sp, #12]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r5, r7, r7, lsl #1
-    eor.w r5, r5, r8
-    and.w r8, r5, r6, lsl #2
-    eor.w r8, r9, r8
-    eor.w r1, r1, r8
-    and.w r8, r12, r5, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r10, r5, r9, lsl #2
-    eor.w r10, r1, r10
-    and.w r9, r12, r9, lsl #2
-    orn r1, r12, r12, lsl #2
-    eor.w r9, r10, r9
-    eor.w r8, r8, r1
-    and.w r10, r8, r6, lsl #4
-    orr.w r1, lr, lr                    /* clear */
-    orn r1, r5, r12, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r5, r5, r5, lsl #2
-    eor.w r5, r5, r1
-    and.w r12, r5, r6, lsl #4
-    eor.w r12, r9, r12
-    eor.w r3, r3, r6, lsl #1
+    str r12, [sp, #4]                   /* spill */
+    orr.w r9, lr, lr                    /* clear */
+    orn r9, r1, r3, lsl #1
+    and.w r11, r1, r4, lsl #1
+    eor.w r11, r8, r11
+    and.w r12, r3, r4, lsl #1
+    eor.w r10, r11, r12
+    and.w r11, r1, r8, lsl #1
+    eor.w r10, r10, r11
+    and.w r8, r3, r8, lsl #1
+    and.w r12, r3, r1, lsl #1
+    eor.w r8, r8, r10
+    orn r10, r3, r3, lsl #1
     eor.w r10, r12, r10
-    and.w r12, r5, r9, lsl #4
-    eor.w r12, r10, r12
-    and.w r10, r8, r5, lsl #4
-    and.w r9, r8, r9, lsl #4
-    eor.w r9, r12, r9
-    orn r12, r8, r8, lsl #4
-    eor.w r12, r12, r10
-    and.w r1, r12, r6, lsl #8
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r5, r5, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    orn r5, r5, r8, lsl #4
+    and.w r11, r1, r1, lsl #1
+    eor.w r9, r11, r9
+    and.w r11, r9, r4, lsl #2
+    eor.w r11, r8, r11
+    and.w r12, r10, r4, lsl #2
+    eor.w r11, r11, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r9, r8, lsl #2
+    eor.w r11, r11, r12
+    and.w r8, r10, r8, lsl #2
+    eor.w r8, r11, r8
+    orn r11, r9, r10, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r10
-    and.w r8, r5, r6, lsl #8
-    eor.w r8, r9, r8
-    eor.w r1, r1, r8
-    and.w r8, r12, r9, lsl #8
-    eor.w r3, r3, r4, lsr #31
-    and.w r9, r5, r9, lsl #8
-    eor.w r9, r1, r9
+    and.w r12, r9, r9, lsl #2
+    eor.w r12, r12, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r9, lsl #2
+    orr.w r9, lr, lr                    /* clear */
+    orn r9, r10, r10, lsl #2
     orr.w lr, lr, lr                    /* clear */
+    eor.w r10, r11, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r12, r4, lsl #4
+    eor.w r9, r8, r9
+    and.w r11, r10, r4, lsl #4
+    eor.w r9, r9, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r8, lsl #4
+    eor.w r9, r9, r11
+    and.w r8, r10, r8, lsl #4
     eor.w r8, r9, r8
-    and.w r9, r5, r8, lsl #8
-    eor.w r9, r1, r9
-    and.w r8, r12, r8, lsl #8
+    orn r9, r12, r10, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r12, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r11, r9
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r12, lsl #4
+    eor.w r3, r3, r4, lsl #1
+    and.w r12, r9, r4, lsl #8
+    eor.w r12, r8, r12
+    orn r10, r10, r10, lsl #4
+    eor.w r10, r10, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r4, lsl #8
+    eor.w r11, r12, r11
+    and.w r12, r9, r8, lsl #8
+    eor.w r12, r11, r12
+    and.w r8, r10, r8, lsl #8
+    eor.w r8, r12, r8
+    and.w r12, r9, r8, lsl #8
+    eor.w r12, r11, r12
+    and.w r8, r10, r8, lsl #8
+    eor.w r8, r12, r8
+    and.w r9, r9, r8, lsl #8
+    eor.w r9, r11, r9
+    and.w r8, r10, r8, lsl #8
+    eor.w r10, r0, r5
+    and.w r11, r0, r5
+    orn r12, r5, r2
+    eor.w r11, r11, r12
     eor.w r8, r9, r8
-    and.w r5, r5, r8, lsl #8
-    eor.w r1, r1, r5
-    and.w r12, r12, r8, lsl #8
-    eor.w r5, r1, r12
-    ldr r1, [sp, #8]                    /* spill speck.duo:23 */
-    ldr r12, [r1, #0]                   /* memory */
-    eor.w r0, r0, r12                   /* speck.duo:7 */
-    ldr r12, [r1, #8]                   /* memory speck.duo:23 */
-    ldr r8, [r1, #4]                    /* memory */
-    ldr r10, [r1, #12]                  /* memory */
-    ldr r1, [sp, #12]                   /* spill speck.duo:8 */
-    lsr.w r9, r4, #29
-    eor.w r3, r3, r10                   /* speck.duo:7 */
-    eor.w r7, r7, r5, lsl #1
-    eor.w r7, r7, r11, lsr #31
-    eor.w r2, r2, r8
-    eor.w r7, r7, r12
-    lsr.w r12, r6, #29                  /* speck.duo:8 */
-    eor.w r9, r9, r6, lsl #3
-    ldr r6, [sp, #4]                    /* spill */
-    eor.w r12, r12, r4, lsl #3
-    eor.w r12, r12, r2
-    lsr.w r4, r1, #29
-    lsr.w r5, r6, #29
-    eor.w r5, r5, r1, lsl #3
-    eor.w r4, r4, r6, lsl #3
+    eor.w r9, r2, r6
+    orn r2, r6, r2
+    and.w r0, r0, r6
+    eor.w r0, r0, r2
+    eor.w r1, r1, r8, lsl #1
+    eor.w r11, r11, r6
+    eor.w r0, r11, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r10, r8, lsr #31
+    eor.w r0, r0, r2
+    and.w r2, r9, r6, lsl #1
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r8, lsr #31
+    eor.w r0, r0, r11
+    str r5, [sp, #8]                    /* spill */
+    and.w r5, r10, r4, lsr #31
+    eor.w r0, r0, r5
+    and.w r5, r10, r6, lsl #1
+    orn r11, r10, r9, lsl #1
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r9, r4, lsr #31
+    eor.w r12, r0, r12
+    and.w r0, r10, r12, lsl #1
+    eor.w r5, r5, r12
+    eor.w r2, r5, r2
+    and.w r5, r9, r12, lsl #1
+    and.w r12, r9, r10, lsl #1
+    eor.w r0, r2, r0
+    and.w r2, r10, r10, lsl #1
+    eor.w r2, r2, r11
+    and.w r11, r2, r6, lsl #2
+    eor.w r5, r0, r5
+    orn r0, r9, r9, lsl #1
+    eor.w r0, r12, r0
+    and.w r12, r0, r6, lsl #2
+    eor.w r11, r5, r11
+    eor.w r11, r12, r11
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r2, r5, lsl #2
+    eor.w r11, r11, r12
+    and.w r5, r0, r5, lsl #2
+    eor.w r5, r11, r5
+    orn r11, r2, r0, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r2, r2, lsl #2
+    eor.w r12, r12, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r0, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r0, r0, r0, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r11, r0
+    orr.w r0, lr, lr                    /* clear */
+    and.w r0, r12, r6, lsl #4
+    eor.w r0, r5, r0
+    and.w r11, r2, r6, lsl #4
+    eor.w r0, r0, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r5, lsl #4
+    eor.w r0, r0, r11
+    and.w r5, r2, r5, lsl #4
+    eor.w r5, r0, r5
+    orn r0, r12, r2, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r12, r12, lsl #4
+    eor.w r9, r9, r6, lsl #1
+    eor.w r0, r11, r0
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r12, lsl #4
+    eor.w r9, r9, r4, lsr #31
+    and.w r12, r0, r6, lsl #8
+    eor.w r12, r5, r12
+    orn r2, r2, r2, lsl #4
+    eor.w r2, r2, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r6, lsl #8
+    eor.w r11, r12, r11
+    and.w r12, r0, r5, lsl #8
+    eor.w r12, r11, r12
+    and.w r5, r2, r5, lsl #8
+    eor.w r5, r12, r5
+    and.w r12, r0, r5, lsl #8
+    eor.w r12, r11, r12
+    and.w r5, r2, r5, lsl #8
+    eor.w r5, r12, r5
+    and.w r0, r0, r5, lsl #8
+    eor.w r0, r11, r0
+    ldr r11, [r7, #0]                   /* memory speck.duo:36 */
+    ldr r12, [r7, #8]                   /* memory */
+    eor.w r1, r1, r11                   /* speck.duo:7 */
+    and.w r2, r2, r5, lsl #8
+    eor.w r2, r0, r2
+    ldr r0, [r7, #4]                    /* memory speck.duo:36 */
+    ldr r11, [sp, #8]                   /* spill */
+    eor.w r0, r0, r3                    /* speck.duo:7 */
+    eor.w r2, r10, r2, lsl #1
+    eor.w r2, r2, r8, lsr #31
+    ldr r3, [sp, #4]                    /* spill speck.duo:36 */
+    ldr r5, [r7, #12]                   /* memory */
+    eor.w r2, r2, r12                   /* speck.duo:7 */
+    lsr.w r8, r11, #29                  /* speck.duo:8 */
+    lsr.w r10, r3, #29
+    eor.w r10, r10, r11, lsl #3
+    eor.w r3, r8, r3, lsl #3
+    eor.w r5, r9, r5                    /* speck.duo:7 */
+    lsr.w r9, r6, #29                   /* speck.duo:8 */
+    lsr.w r8, r4, #29
+    eor.w r6, r8, r6, lsl #3
+    eor.w r4, r9, r4, lsl #3
+    eor.w r3, r1, r3
+    eor.w r8, r10, r2
     eor.w r4, r4, r0
-    eor.w r5, r5, r7
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r3
+    eor.w r6, r6, r5
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -553,8 +540,8 @@ duo_called.1:
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8185 modelled cycles, 64 stack bytes, 1164 code bytes
- * 7746 instructions run: 5576 logic, 1063 clear, 802 spill, 165 control, 140 memory
+ * 8151 modelled cycles, 60 stack bytes, 1158 code bytes
+ * 7744 instructions run: 5576 logic, 1157 clear, 706 spill, 165 control, 140 memory
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
     .balign 4
@@ -562,7 +549,7 @@ duo_called.1:
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:11 */
-    sub.w sp, sp, #28                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -578,7 +565,6 @@ duo_speck128_128_encrypt:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:12 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -591,13 +577,13 @@ duo_speck128_128_encrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r0, [sp, #16]                   /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov.w r0, #32                       /* control */
 .Lduo_speck128_128_encrypt_1:
-    str r0, [sp, #20]                   /* spill */
-    str r2, [sp, #24]                   /* spill */
+    str r0, [sp, #16]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
-    orr.w r12, lr, lr                   /* clear */
     mov r12, r3                         /* spill */
     mov r3, r1                          /* spill */
     mov r7, r2                          /* spill */
@@ -608,45 +594,43 @@ duo_speck128_128_encrypt:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #24]                   /* spill speck.duo:45 */
-    add.w lr, lr, #16                   /* control */
-    ldr r1, [sp, #20]                   /* spill */
-    subs.w r1, r1, #1                   /* control */
-    mov r8, r2                          /* spill */
-    mov r6, r9                          /* spill */
+    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    add.w lr, r7, #16                   /* control */
+    ldr r7, [sp, #16]                   /* spill */
+    subs.w r7, r7, #1                   /* control */
     orr.w lr, lr, lr                    /* clear */
-    mov r9, r7                          /* spill */
+    mov r9, r2                          /* spill */
     mov r2, lr                          /* spill */
+    mov r10, r0                         /* spill */
+    mov r0, r7                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r7, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r12                         /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r5, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, r10                         /* spill */
     bne.w .Lduo_speck128_128_encrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.0:
     eor.w r0, r3, r4                    /* duo_speck128.duo:12 */
-    ldr lr, [sp, #16]                   /* spill */
-    str r0, [lr, #0]                    /* memory */
 duo_reveal.1:
-    eor.w r0, r5, r6
-    str r0, [lr, #4]                    /* memory */
+    eor.w r2, r5, r6
 duo_reveal.2:
-    eor.w r0, r7, r8
-    str r0, [lr, #8]                    /* memory */
+    eor.w r3, r7, r8
 duo_reveal.3:
-    eor.w r0, r9, r1
-    str r0, [lr, #12]                   /* memory */
+    eor.w r1, r9, r1
+    ldr lr, [sp, #12]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #4]                    /* memory */
+    str r3, [lr, #8]                    /* memory */
+    str r1, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:11 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -661,7 +645,7 @@ duo_reveal.3:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #28                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -671,222 +655,219 @@ duo_reveal.3:
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
-    orr.w lr, lr, lr                    /* clear speck.duo:12 */
-    eor.w r1, r1, r0
+    eor.w r1, r1, r0                    /* speck.duo:12 */
     eor.w r4, r4, r12
     eor.w r3, r3, r2
     eor.w r6, r6, r5
     lsr.w r8, r1, #3
-    eor.w r8, r8, r4, lsl #29
-    lsr.w r4, r4, #3
-    eor.w r4, r4, r1, lsl #29
-    ldr r1, [r7, #0]                    /* memory speck.duo:23 */
+    lsr.w r9, r4, #3
+    eor.w r1, r9, r1, lsl #29
+    eor.w r4, r8, r4, lsl #29
+    ldr r8, [r7, #0]                    /* memory speck.duo:36 */
     ldr r9, [r7, #8]                    /* memory */
     ldr r10, [r7, #4]                   /* memory */
-    orr.w r11, lr, lr                   /* clear */
     ldr r11, [r7, #12]                  /* memory */
-    eor.w r0, r0, r1                    /* speck.duo:13 */
-    lsr.w r1, r3, #3                    /* speck.duo:12 */
-    eor.w r1, r1, r6, lsl #29
+    eor.w r0, r0, r8                    /* speck.duo:13 */
+    lsr.w r8, r3, #3                    /* speck.duo:12 */
+    eor.w r8, r8, r6, lsl #29
     lsr.w r6, r6, #3
-    eor.w r6, r6, r3, lsl #29
+    eor.w r3, r6, r3, lsl #29
     eor.w r2, r2, r10                   /* speck.duo:13 */
-    eor.w r12, r12, r9
+    eor.w r6, r2, r8
+    eor.w r9, r12, r9
     mvn.w r0, r0
-    eor.w r3, r0, r8
+    eor.w r10, r0, r4
+    and.w r12, r0, r4
+    orn r7, r4, r2
+    eor.w r7, r12, r7
     eor.w r5, r5, r11
-    eor.w r7, r2, r1
-    orn r9, r1, r2
-    and.w r10, r0, r1
-    eor.w r10, r10, r9
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r8, r0
-    and.w r0, r3, r3, lsl #1
-    and.w r11, r3, r1, lsl #1
-    orr.w lr, lr, lr                    /* clear */
+    and.w r0, r0, r8
     orn r2, r8, r2
-    eor.w r9, r9, r2
-    str r8, [sp, #4]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r1
-    eor.w r9, r9, r10
-    str r6, [sp, #8]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r9, r11
-    and.w r6, r7, r1, lsl #1
-    eor.w r11, r11, r6
-    and.w r8, r3, r9, lsl #1
-    eor.w r11, r11, r8
-    and.w r9, r7, r9, lsl #1
-    and.w r6, r7, r3, lsl #1
-    eor.w r9, r9, r11
-    orn r11, r7, r7, lsl #1
-    eor.w r6, r6, r11
-    and.w r2, r6, r1, lsl #2
-    orn r8, r6, r6, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r3, r7, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r10
-    and.w r10, r0, r1, lsl #2
-    eor.w r10, r9, r10
-    eor.w r2, r2, r10
-    and.w r10, r6, r0, lsl #2
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r0, r9, lsl #2
-    eor.w r2, r2, r11
-    and.w r9, r6, r9, lsl #2
-    eor.w r9, r2, r9
-    eor.w r10, r10, r8
-    and.w r2, r10, r1, lsl #4
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r0, r0, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r0, r0, r6, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r8
-    and.w r6, r0, r1, lsl #4
-    eor.w r6, r9, r6
-    eor.w r2, r2, r6
-    and.w r6, r10, r0, lsl #4
-    eor.w r8, r7, r1, lsl #1
-    and.w r7, r0, r0, lsl #4
-    and.w r11, r0, r9, lsl #4
-    eor.w r11, r2, r11
-    and.w r9, r10, r9, lsl #4
-    eor.w r9, r11, r9
-    orn r0, r0, r10, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r10, r10, r10, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r7
-    and.w r2, r0, r1, lsl #8
-    eor.w r2, r9, r2
-    mvn.w r12, r12
-    eor.w r7, r12, r4
-    eor.w r6, r6, r10
-    and.w r11, r6, r1, lsl #8
-    eor.w r11, r2, r11
-    and.w r2, r0, r9, lsl #8
-    eor.w r2, r11, r2
-    and.w r9, r6, r9, lsl #8
-    eor.w r9, r2, r9
-    and.w r2, r0, r9, lsl #8
-    eor.w r2, r11, r2
-    and.w r9, r6, r9, lsl #8
-    eor.w r9, r2, r9
-    and.w r0, r0, r9, lsl #8
-    eor.w r11, r11, r0
-    and.w r6, r6, r9, lsl #8
-    eor.w r6, r11, r6
-    eor.w r3, r3, r6, lsl #1
-    mvn.w r3, r3
-    and.w r0, r12, r4
-    orn r2, r4, r5
-    eor.w r0, r0, r2
-    ldr r9, [sp, #8]                    /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    orn r2, r9, r5
-    eor.w r5, r5, r9
-    and.w r10, r5, r6, lsr #31
-    and.w r11, r5, r9, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r9, r12
-    eor.w r2, r2, r12
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r9
     eor.w r0, r0, r2
     orr.w r2, lr, lr                    /* clear */
-    and.w r2, r7, r6, lsr #31
+    eor.w r2, r7, r8
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r10, r8, lsl #1
     eor.w r2, r0, r2
-    and.w r0, r7, r1, lsr #31
-    eor.w r2, r2, r10
-    eor.w r0, r0, r2
-    and.w r2, r7, r7, lsl #1
-    and.w r10, r7, r9, lsl #1
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r5, r1, lsr #31
-    eor.w r12, r0, r12
-    eor.w r10, r10, r12
-    eor.w r10, r10, r11
-    and.w r0, r7, r12, lsl #1
-    eor.w r10, r10, r0
-    and.w r12, r5, r12, lsl #1
-    and.w r11, r5, r7, lsl #1
-    eor.w r12, r12, r10
-    orn r10, r5, r5, lsl #1
-    eor.w r11, r11, r10
-    and.w r0, r11, r9, lsl #2
-    orn r10, r11, r11, lsl #2
-    str r8, [sp, #16]                   /* spill */
-    str r4, [sp, #12]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    orn r4, r7, r5, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r4
-    and.w r4, r2, r9, lsl #2
-    eor.w r4, r12, r4
-    eor.w r0, r0, r4
-    and.w r4, r11, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r8, r2, r12, lsl #2
-    eor.w r0, r0, r8
-    and.w r12, r11, r12, lsl #2
-    eor.w r12, r0, r12
-    eor.w r4, r4, r10
-    and.w r0, r4, r9, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r8, r2, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r2, r2, r11, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r8
-    and.w r11, r2, r9, lsl #4
+    and.w r11, r6, r8, lsl #1
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r10, r0, lsl #1
+    orn r12, r10, r6, lsl #1
+    eor.w r2, r2, r11
+    and.w r0, r6, r0, lsl #1
+    and.w r11, r6, r10, lsl #1
+    eor.w r2, r2, r7
+    and.w r7, r10, r10, lsl #1
+    eor.w r7, r7, r12
+    and.w r12, r7, r8, lsl #2
+    eor.w r0, r2, r0
+    eor.w r12, r12, r0
+    orn r2, r6, r6, lsl #1
+    eor.w r2, r11, r2
+    and.w r11, r2, r8, lsl #2
     eor.w r11, r12, r11
-    eor.w r8, r0, r11
-    and.w r0, r4, r2, lsl #4
-    eor.w r10, r5, r9, lsl #1
-    and.w r5, r2, r2, lsl #4
-    and.w r11, r2, r12, lsl #4
-    eor.w r11, r8, r11
-    and.w r12, r4, r12, lsl #4
-    eor.w r12, r11, r12
-    orn r2, r2, r4, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r4, r4, r4, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r5
-    and.w r8, r2, r9, lsl #8
-    eor.w r8, r12, r8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r4
-    and.w r11, r0, r9, lsl #8
-    eor.w r11, r8, r11
-    and.w r8, r2, r12, lsl #8
-    eor.w r8, r11, r8
-    and.w r12, r0, r12, lsl #8
-    eor.w r12, r8, r12
-    and.w r8, r2, r12, lsl #8
-    eor.w r8, r11, r8
-    and.w r12, r0, r12, lsl #8
-    eor.w r12, r8, r12
-    and.w r2, r2, r12, lsl #8
-    eor.w r11, r11, r2
-    and.w r0, r0, r12, lsl #8
+    and.w r12, r7, r0, lsl #2
+    eor.w r11, r11, r12
+    and.w r0, r2, r0, lsl #2
     eor.w r0, r11, r0
-    eor.w r7, r7, r0, lsl #1
-    eor.w r7, r7, r6, lsr #31
+    orn r11, r7, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r7, r7, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r11, r12, r11
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r2, r7, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r2, r2, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r12, r2
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r11, r8, lsl #4
+    eor.w r2, r0, r2
+    and.w r12, r7, r8, lsl #4
+    eor.w r2, r2, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r11, r0, lsl #4
+    eor.w r2, r2, r12
+    and.w r0, r7, r0, lsl #4
+    eor.w r0, r2, r0
+    orn r2, r11, r7, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r11, r11, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r12, r2
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r7, r11, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r2, r8, lsl #8
+    eor.w r11, r0, r11
+    orn r7, r7, r7, lsl #4
+    eor.w r6, r6, r8, lsl #1
+    eor.w r12, r12, r7
+    mvn.w r7, r9
+    and.w r9, r12, r8, lsl #8
+    eor.w r9, r11, r9
+    and.w r11, r2, r0, lsl #8
+    eor.w r11, r9, r11
+    and.w r0, r12, r0, lsl #8
+    eor.w r0, r11, r0
+    and.w r11, r2, r0, lsl #8
+    eor.w r11, r9, r11
+    and.w r0, r12, r0, lsl #8
+    eor.w r0, r11, r0
+    and.w r2, r2, r0, lsl #8
+    eor.w r2, r9, r2
+    and.w r0, r12, r0, lsl #8
+    eor.w r9, r7, r1
+    and.w r11, r7, r1
+    orn r12, r1, r5
+    eor.w r11, r11, r12
+    eor.w r0, r2, r0
+    eor.w r2, r5, r3
+    orn r5, r3, r5
+    and.w r7, r7, r3
+    eor.w r5, r7, r5
+    eor.w r7, r10, r0, lsl #1
     mvn.w r7, r7
-    lsr.w r0, r7, #24
-    lsr.w r2, r3, #24
-    eor.w r2, r2, r7, lsl #8
-    eor.w r0, r0, r3, lsl #8
-    eor.w r10, r10, r1, lsr #31
-    lsr.w r3, r10, #24
-    ldr r12, [sp, #16]                  /* spill */
-    lsr.w r4, r12, #24
-    eor.w r4, r4, r10, lsl #8
-    eor.w r3, r3, r12, lsl #8
+    eor.w r10, r11, r3
+    eor.w r5, r10, r5
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r9, r0, lsr #31
+    eor.w r5, r5, r10
+    str r1, [sp, #4]                    /* spill */
+    and.w r1, r2, r0, lsr #31
+    eor.w r1, r5, r1
+    and.w r5, r9, r8, lsr #31
+    and.w r10, r9, r3, lsl #1
+    eor.w r1, r1, r5
+    and.w r5, r2, r3, lsl #1
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r8, lsr #31
+    eor.w r11, r1, r11
+    and.w r1, r9, r11, lsl #1
+    eor.w r10, r11, r10
+    and.w r11, r2, r11, lsl #1
+    eor.w r5, r10, r5
+    orn r10, r9, r2, lsl #1
+    eor.w r1, r1, r5
+    and.w r5, r9, r9, lsl #1
+    eor.w r5, r5, r10
+    and.w r10, r5, r3, lsl #2
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r2, r9, lsl #1
+    eor.w r11, r11, r1
+    orn r1, r2, r2, lsl #1
+    eor.w r1, r12, r1
+    and.w r12, r1, r3, lsl #2
+    eor.w r10, r11, r10
+    eor.w r10, r12, r10
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r5, r11, lsl #2
+    eor.w r10, r10, r12
+    and.w r11, r1, r11, lsl #2
+    eor.w r11, r10, r11
+    orn r10, r5, r1, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r5, r5, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r10, r12, r10
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r1, r5, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r1, r1, r1, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r12, r1
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r10, r3, lsl #4
+    eor.w r1, r11, r1
+    and.w r12, r5, r3, lsl #4
+    eor.w r1, r1, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r10, r11, lsl #4
+    eor.w r1, r1, r12
+    and.w r11, r5, r11, lsl #4
+    eor.w r11, r1, r11
+    orn r1, r10, r5, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r10, r10, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r12, r1
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r5, r10, lsl #4
+    eor.w r2, r2, r3, lsl #1
+    orn r5, r5, r5, lsl #4
+    eor.w r2, r2, r8, lsr #31
+    eor.w r10, r12, r5
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r1, r3, lsl #8
+    eor.w r5, r11, r5
+    and.w r12, r10, r3, lsl #8
+    eor.w r5, r5, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r1, r11, lsl #8
+    eor.w r12, r5, r12
+    and.w r11, r10, r11, lsl #8
+    eor.w r11, r12, r11
+    and.w r12, r1, r11, lsl #8
+    eor.w r12, r5, r12
+    and.w r11, r10, r11, lsl #8
+    eor.w r11, r12, r11
+    and.w r1, r1, r11, lsl #8
+    eor.w r1, r5, r1
+    and.w r5, r10, r11, lsl #8
+    eor.w r5, r1, r5
+    eor.w r1, r9, r5, lsl #1
+    lsr.w r5, r6, #24
+    eor.w r0, r1, r0, lsr #31
+    mvn.w r0, r0
+    lsr.w r1, r0, #24
+    lsr.w r9, r7, #24
+    eor.w r0, r9, r0, lsl #8
+    eor.w r1, r1, r7, lsl #8
+    eor.w r5, r5, r2, lsl #8
+    lsr.w r2, r2, #24
+    eor.w r2, r2, r6, lsl #8
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -894,8 +875,8 @@ duo_called.3:
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8870 modelled cycles, 76 stack bytes, 1252 code bytes
- * 8268 instructions run: 5704 logic, 1229 clear, 998 spill, 197 control, 140 memory
+ * 8473 modelled cycles, 60 stack bytes, 1204 code bytes
+ * 8098 instructions run: 5704 logic, 1285 clear, 772 spill, 197 control, 140 memory
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
     .balign 4
@@ -903,7 +884,7 @@ duo_called.3:
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:15 */
-    sub.w sp, sp, #40                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -919,10 +900,6 @@ duo_speck128_128_decrypt:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:16 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -935,77 +912,69 @@ duo_speck128_128_decrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r3, [sp, #20]                   /* spill */
-    str r5, [sp, #24]                   /* spill */
-    str r0, [sp, #28]                   /* spill */
+    str r5, [sp, #8]                    /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov.w r0, #32                       /* control */
 .Lduo_speck128_128_decrypt_1:
-    add.w lr, r2, #496                  /* control speck.duo:27 */
-    str r0, [sp, #32]                   /* spill */
-    str r2, [sp, #36]                   /* spill */
-    mov r0, r7                          /* spill */
+    add.w lr, r2, #496                  /* control speck.duo:47 */
+    str r0, [sp, #16]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
+    mov r0, r7                          /* spill */
     mov r12, r9                         /* spill */
-    mov r3, r4                          /* spill */
-    ldr r4, [sp, #24]                   /* spill */
     mov r7, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r2, r8                          /* spill */
     mov r5, r1                          /* spill */
-    ldr r1, [sp, #20]                   /* spill */
+    mov r1, r3                          /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    ldr r4, [sp, #8]                    /* spill */
     bl duo_called.3                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill speck.duo:55 */
+    ldr lr, [sp, #20]                   /* spill */
     sub.w lr, lr, #16                   /* control */
-    ldr r5, [sp, #32]                   /* spill */
-    subs.w r5, r5, #1                   /* control */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    subs.w r6, r6, #1                   /* control */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* spill */
+    str r7, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #20]                   /* spill */
-    ldr r7, [sp, #12]                   /* spill */
-    str r7, [sp, #24]                   /* spill */
+    mov r7, r1                          /* spill */
+    mov r9, r0                          /* spill */
+    mov r0, r6                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r7, r0                          /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r3                          /* spill */
-    mov r6, r9                          /* spill */
-    mov r9, r2                          /* spill */
-    mov r2, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
+    mov r1, r5                          /* spill */
+    mov r6, r3                          /* spill */
     mov r3, r4                          /* spill */
-    mov r4, r1                          /* spill */
-    mov r1, r3                          /* spill */
+    orr.w r4, lr, lr                    /* clear */
+    mov r4, r8                          /* spill */
+    mov r8, r2                          /* spill */
+    mov r2, lr                          /* spill */
     bne.w .Lduo_speck128_128_decrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #20]                   /* spill duo_speck128.duo:16 */
 duo_reveal.4:
-    eor.w r0, r0, r4
-    ldr lr, [sp, #28]                   /* spill */
-    str r0, [lr, #0]                    /* memory */
-    ldr r0, [sp, #24]                   /* spill */
+    eor.w r0, r3, r4                    /* duo_speck128.duo:16 */
+    ldr r2, [sp, #8]                    /* spill */
 duo_reveal.5:
-    eor.w r0, r0, r6
-    str r0, [lr, #4]                    /* memory */
+    eor.w r2, r2, r6
 duo_reveal.6:
-    eor.w r0, r7, r8
-    str r0, [lr, #8]                    /* memory */
+    eor.w r3, r7, r8
 duo_reveal.7:
-    eor.w r0, r9, r1
-    str r0, [lr, #12]                   /* memory */
+    eor.w r1, r9, r1
+    ldr lr, [sp, #12]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #4]                    /* memory */
+    str r3, [lr, #8]                    /* memory */
+    str r1, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:15 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -1020,7 +989,7 @@ duo_reveal.7:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #40                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1028,8 +997,8 @@ duo_reveal.7:
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8217 modelled cycles, 64 stack bytes, 1160 code bytes
- * 7778 instructions run: 5568 logic, 1003 clear, 898 spill, 165 control, 144 memory
+ * 8376 modelled cycles, 60 stack bytes, 1168 code bytes
+ * 7968 instructions run: 5568 logic, 1161 clear, 930 spill, 165 control, 144 memory
  */
     .section .text.duo_speck128_128_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1037,7 +1006,7 @@ duo_reveal.7:
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:19 */
-    sub.w sp, sp, #28                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1054,7 +1023,6 @@ duo_speck128_128_encrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     ldr r2, [sp, #0]                    /* clear speck.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r0, #8]                    /* memory */
@@ -1064,11 +1032,12 @@ duo_speck128_128_encrypt_shares:
     ldr r6, [r0, #24]                   /* memory */
     ldr r7, [r0, #20]                   /* memory */
     ldr r8, [r0, #28]                   /* memory */
-    str r0, [sp, #16]                   /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov.w r0, #32                       /* control */
 .Lduo_speck128_128_encrypt_shares_1:
-    str r0, [sp, #20]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
+    str r0, [sp, #16]                   /* spill */
+    str r1, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r0, r5                          /* spill */
     mov r5, r3                          /* spill */
     mov r3, r8                          /* spill */
@@ -1084,28 +1053,32 @@ duo_speck128_128_encrypt_shares:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #24]                   /* spill speck.duo:45 */
-    add.w r1, lr, #16                   /* control */
-    ldr lr, [sp, #20]                   /* spill */
-    subs.w lr, lr, #1                   /* control */
+    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    add.w lr, r7, #16                   /* control */
+    ldr r7, [sp, #16]                   /* spill */
+    subs.w r7, r7, #1                   /* control */
+    mov r12, r4                         /* spill */
+    mov r4, r6                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r6, r7                          /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    mov r4, r9                          /* spill */
+    mov r6, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r8, r3                          /* spill */
-    mov r3, r5                          /* spill */
-    mov r5, r0                          /* spill */
-    mov r0, lr                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r8                          /* spill */
+    mov r8, r5                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r0                          /* spill */
+    mov r0, r7                          /* spill */
+    mov r7, r9                          /* spill */
     bne.w .Lduo_speck128_128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #16]                   /* spill duo_speck128.duo:20 */
+    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:20 */
     str r3, [lr, #8]                    /* memory */
     str r2, [lr, #0]                    /* memory */
-    str r5, [lr, #16]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
+    str r5, [lr, #16]                   /* memory */
     str r6, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r12, [lr, #4]                   /* memory */
@@ -1118,7 +1091,6 @@ duo_speck128_128_encrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -1133,7 +1105,7 @@ duo_speck128_128_encrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #28                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1141,8 +1113,8 @@ duo_speck128_128_encrypt_shares:
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8906 modelled cycles, 76 stack bytes, 1262 code bytes
- * 8303 instructions run: 5696 logic, 1236 clear, 1030 spill, 197 control, 144 memory
+ * 8501 modelled cycles, 60 stack bytes, 1196 code bytes
+ * 8129 instructions run: 5696 logic, 1256 clear, 836 spill, 197 control, 144 memory
  */
     .section .text.duo_speck128_128_decrypt_shares, "ax", %progbits
     .balign 4
@@ -1150,6 +1122,124 @@ duo_speck128_128_encrypt_shares:
     .type duo_speck128_128_decrypt_shares, %function
 duo_speck128_128_decrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:23 */
+    sub.w sp, sp, #24                   /* control */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r7, [r0, #20]                   /* memory */
+    ldr r8, [r0, #28]                   /* memory */
+    str r3, [sp, #8]                    /* spill */
+    str r0, [sp, #12]                   /* spill */
+    mov.w r0, #32                       /* control */
+.Lduo_speck128_128_decrypt_shares_1:
+    add.w lr, r1, #496                  /* control speck.duo:47 */
+    str r0, [sp, #16]                   /* spill */
+    str r1, [sp, #20]                   /* spill */
+    mov r0, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, r8                          /* spill */
+    mov r1, r2                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r2, r7                          /* spill */
+    mov r3, r12                         /* spill */
+    mov r12, r6                         /* spill */
+    mov r6, r4                          /* spill */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [sp, #8]                    /* spill */
+    mov r7, lr                          /* spill */
+    bl duo_called.3                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #20]                   /* spill */
+    sub.w lr, lr, #16                   /* control */
+    ldr r6, [sp, #16]                   /* spill */
+    subs.w r6, r6, #1                   /* control */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* spill */
+    str r7, [sp, #8]                    /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, r8                         /* spill */
+    mov r8, r5                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, lr                          /* spill */
+    mov r4, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r0                          /* spill */
+    mov r0, r6                          /* spill */
+    mov r6, r3                          /* spill */
+    bne.w .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:24 */
+    ldr r0, [sp, #8]                    /* spill */
+    str r0, [lr, #8]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
+    str r5, [lr, #16]                   /* memory */
+    str r6, [lr, #24]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r12, [lr, #4]                   /* memory */
+    str r4, [lr, #12]                   /* memory */
+    str r7, [lr, #20]                   /* memory */
+    str r8, [lr, #28]                   /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck128.duo:23 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #24                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
+
+/* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
+ * verdict: proved (bit by bit, exactly)
+ * 8144 modelled cycles, 76 stack bytes, 1306 code bytes
+ * 7961 instructions run: 5604 logic, 1238 clear, 742 spill, 210 memory, 167 control
+ */
+    .section .text.duo_speck128_192_expand, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_192_expand
+    .type duo_speck128_192_expand, %function
+duo_speck128_192_expand:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:29 */
     sub.w sp, sp, #40                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -1171,147 +1261,12 @@ duo_speck128_128_decrypt_shares:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    ldr r5, [r0, #16]                   /* memory */
-    ldr r6, [r0, #24]                   /* memory */
-    ldr r7, [r0, #20]                   /* memory */
-    ldr r8, [r0, #28]                   /* memory */
-    str r2, [sp, #20]                   /* spill */
-    str r3, [sp, #24]                   /* spill */
-    str r0, [sp, #28]                   /* spill */
-    mov.w r0, #32                       /* control */
-.Lduo_speck128_128_decrypt_shares_1:
-    add.w lr, r1, #496                  /* control speck.duo:27 */
-    str r0, [sp, #32]                   /* spill */
-    str r1, [sp, #36]                   /* spill */
-    mov r0, r5                          /* spill */
-    mov r5, r8                          /* spill */
-    ldr r1, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r12                         /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    mov r2, r7                          /* spill */
-    mov r12, r6                         /* spill */
-    mov r6, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #24]                   /* spill */
-    mov r7, lr                          /* spill */
-    bl duo_called.3                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill speck.duo:55 */
-    sub.w lr, lr, #16                   /* control */
-    ldr r5, [sp, #32]                   /* spill */
-    subs.w r5, r5, #1                   /* control */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #20]                   /* spill */
-    ldr r7, [sp, #12]                   /* spill */
-    str r7, [sp, #24]                   /* spill */
-    mov r7, r3                          /* spill */
-    mov r6, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r4                          /* spill */
-    mov r12, r1                         /* spill */
-    mov r1, lr                          /* spill */
-    mov r4, r9                          /* spill */
-    mov r2, r0                          /* spill */
-    mov r0, r5                          /* spill */
-    mov r5, r2                          /* spill */
-    bne.w .Lduo_speck128_128_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #28]                   /* spill duo_speck128.duo:24 */
-    ldr r0, [sp, #24]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [lr, #8]                    /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [lr, #0]                    /* memory */
-    str r5, [lr, #16]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r6, [lr, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r12, [lr, #4]                   /* memory */
-    str r4, [lr, #12]                   /* memory */
-    str r7, [lr, #20]                   /* memory */
-    str r8, [lr, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:23 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #40                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
-
-/* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
- * verdict: proved (bit by bit, exactly)
- * 8754 modelled cycles, 80 stack bytes, 1320 code bytes
- * 8347 instructions run: 5604 logic, 1208 clear, 1158 spill, 210 memory, 167 control
- */
-    .section .text.duo_speck128_192_expand, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_192_expand
-    .type duo_speck128_192_expand, %function
-duo_speck128_192_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:29 */
-    sub.w sp, sp, #44                   /* control */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
     ldr r3, [sp, #0]                    /* clear speck.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r12, [r2, #0]                   /* memory speck.duo:34 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r2, #4]                    /* memory speck.duo:34 */
+    ldr r6, [r2, #4]                    /* memory speck.duo:25 */
     ldr r7, [r1, #12]                   /* memory speck.duo:18 */
     ldr r8, [r1, #16]                   /* memory */
     ldr r9, [r1, #24]                   /* memory */
@@ -1319,16 +1274,16 @@ duo_speck128_192_expand:
     ldr r11, [r1, #28]                  /* memory */
     str r11, [sp, #4]                   /* spill stored.duo:11 */
     eor.w r11, r3, r12
-    str lr, [r0, #0]                    /* clear speck.duo:34 */
+    str lr, [r0, #0]                    /* clear speck.duo:25 */
     str r11, [r0, #0]                   /* memory */
     eor.w r11, r5, r6                   /* stored.duo:11 */
     eor.w r12, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:34 */
+    str lr, [r0, #4]                    /* clear speck.duo:25 */
     str r12, [r0, #4]                   /* memory */
     str lr, [r0, #8]                    /* clear */
     str r11, [r0, #8]                   /* memory */
     eor.w r6, r7, r6                    /* stored.duo:11 */
-    str lr, [r0, #12]                   /* clear speck.duo:34 */
+    str lr, [r0, #12]                   /* clear speck.duo:25 */
     str r6, [r0, #12]                   /* memory */
     add.w r2, r2, #8                    /* control */
     ldr r6, [r1, #32]                   /* memory speck.duo:18 */
@@ -1348,516 +1303,253 @@ duo_speck128_192_expand:
 .Lduo_speck128_192_expand_1:
     orr.w r10, lr, lr                   /* clear speck.duo:7 */
     ldr r10, [sp, #12]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
     str r11, [sp, #8]                   /* spill */
     str r8, [sp, #24]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     lsr.w r8, r10, #8
-    orr.w r11, lr, lr                   /* clear */
     ldr r11, [sp, #16]                  /* spill */
-    str r1, [sp, #28]                   /* spill */
+    str r2, [sp, #28]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    lsr.w r2, r11, #8
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r2, r10, lsl #24
     eor.w r8, r8, r11, lsl #24
-    ldr r1, [sp, #20]                   /* spill */
+    ldr r11, [sp, #20]                  /* spill */
+    ldr r10, [sp, #4]                   /* spill */
     str r12, [sp, #16]                  /* spill */
-    lsr.w r11, r11, #8
-    eor.w r11, r11, r10, lsl #24
-    eor.w r12, r3, r8
     str r6, [sp, #12]                   /* spill */
-    lsr.w r10, r1, #8
-    ldr r6, [sp, #4]                    /* spill */
-    str r0, [sp, #4]                    /* spill */
-    eor.w r10, r10, r6, lsl #24
-    lsr.w r6, r6, #8
-    eor.w r6, r6, r1, lsl #24
-    and.w r0, r8, r3
-    str r2, [sp, #20]                   /* spill */
-    orn r1, r3, r10
-    eor.w r0, r0, r1
-    orr.w r1, lr, lr                    /* clear */
-    eor.w r1, r10, r4
-    orn r10, r4, r10
+    eor.w r6, r3, r8
+    lsr.w r12, r11, #8
+    eor.w r12, r12, r10, lsl #24
+    lsr.w r10, r10, #8
+    str r1, [sp, #4]                    /* spill */
+    str r0, [sp, #20]                   /* spill */
+    orn r0, r3, r12
+    and.w r1, r8, r3
+    eor.w r0, r1, r0
+    eor.w r1, r10, r11, lsl #24
+    eor.w r10, r12, r4
+    orn r11, r4, r12
     and.w r8, r8, r4
-    eor.w r8, r8, r10
+    eor.w r8, r8, r11
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r4
     eor.w r0, r0, r8
-    str r3, [sp, #32]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r2, r12, r4, lsl #1
-    eor.w r2, r0, r2
-    and.w r3, r1, r4, lsl #1
-    eor.w r3, r2, r3
-    and.w r2, r12, r0, lsl #1
-    eor.w r3, r3, r2
-    and.w r0, r1, r0, lsl #1
-    and.w r10, r1, r12, lsl #1
-    eor.w r0, r0, r3
-    orn r3, r1, r1, lsl #1
-    eor.w r10, r10, r3
-    and.w r2, r10, r4, lsl #2
-    str r9, [sp, #36]                   /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r12, r12, lsl #1
     orr.w r8, lr, lr                    /* clear */
-    orn r8, r12, r1, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r3, r8
-    and.w r8, r3, r4, lsl #2
+    and.w r8, r6, r4, lsl #1
     eor.w r8, r0, r8
-    eor.w r2, r2, r8
-    and.w r8, r10, r3, lsl #2
+    and.w r11, r10, r4, lsl #1
+    eor.w r8, r8, r11
+    str r3, [sp, #32]                   /* spill */
+    orn r3, r6, r10, lsl #1
+    and.w r12, r6, r0, lsl #1
+    eor.w r8, r8, r12
+    and.w r0, r10, r0, lsl #1
+    and.w r11, r10, r6, lsl #1
+    eor.w r0, r0, r8
+    orn r8, r10, r10, lsl #1
+    eor.w r8, r11, r8
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r6, r6, lsl #1
+    eor.w r3, r11, r3
+    and.w r11, r3, r4, lsl #2
+    eor.w r11, r0, r11
+    and.w r12, r8, r4, lsl #2
+    eor.w r11, r11, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r3, r0, lsl #2
+    eor.w r11, r11, r12
+    and.w r0, r8, r0, lsl #2
+    eor.w r0, r11, r0
+    orn r11, r3, r8, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    and.w r9, r3, r0, lsl #2
-    eor.w r9, r2, r9
-    and.w r0, r10, r0, lsl #2
-    orn r2, r10, r10, lsl #2
-    eor.w r0, r9, r0
-    eor.w r8, r8, r2
-    and.w r9, r8, r4, lsl #4
-    orr.w r2, lr, lr                    /* clear */
-    orn r2, r3, r10, lsl #2
+    and.w r12, r3, r3, lsl #2
+    eor.w r12, r12, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r8, r3, lsl #2
+    orr.w r3, lr, lr                    /* clear */
+    orn r3, r8, r8, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    and.w r3, r3, r3, lsl #2
-    eor.w r3, r3, r2
-    and.w r10, r3, r4, lsl #4
-    eor.w r10, r0, r10
-    eor.w r9, r9, r10
-    and.w r10, r8, r3, lsl #4
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r3, r0, lsl #4
-    eor.w r9, r9, r2
+    eor.w r8, r11, r3
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r12, r4, lsl #4
+    eor.w r3, r0, r3
+    and.w r11, r8, r4, lsl #4
+    eor.w r3, r3, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r0, lsl #4
+    eor.w r3, r3, r11
     and.w r0, r8, r0, lsl #4
-    eor.w r0, r9, r0
-    orn r9, r8, r8, lsl #4
-    eor.w r9, r9, r10
-    and.w r2, r9, r4, lsl #8
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r3, r3, lsl #4
+    eor.w r0, r3, r0
+    orn r3, r12, r8, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    orn r3, r3, r8, lsl #4
-    eor.w r1, r1, r4, lsl #1
-    eor.w r3, r3, r10
-    and.w r8, r3, r4, lsl #8
-    eor.w r8, r0, r8
-    eor.w r2, r2, r8
-    eor.w r10, r11, r5
-    and.w r8, r3, r0, lsl #8
-    eor.w r8, r2, r8
-    and.w r0, r9, r0, lsl #8
-    eor.w r0, r8, r0
-    and.w r8, r3, r0, lsl #8
-    eor.w r8, r2, r8
-    and.w r0, r9, r0, lsl #8
-    eor.w r0, r8, r0
+    and.w r11, r12, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r11, r3
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r8, r12, lsl #4
+    eor.w r10, r10, r4, lsl #1
+    and.w r12, r3, r4, lsl #8
+    eor.w r12, r0, r12
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r8, r4, lsl #8
+    eor.w r11, r12, r11
+    and.w r12, r3, r0, lsl #8
+    eor.w r12, r11, r12
+    and.w r0, r8, r0, lsl #8
+    eor.w r0, r12, r0
+    and.w r12, r3, r0, lsl #8
+    eor.w r12, r11, r12
+    and.w r0, r8, r0, lsl #8
+    eor.w r0, r12, r0
     and.w r3, r3, r0, lsl #8
-    eor.w r2, r2, r3
-    and.w r9, r9, r0, lsl #8
-    eor.w r9, r2, r9
-    eor.w r12, r12, r9, lsl #1
-    eor.w r0, r6, r7
-    orn r2, r7, r6
-    and.w r3, r11, r7
-    eor.w r3, r3, r2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r11, r5
-    orn r6, r5, r6
-    eor.w r11, r11, r6
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r11, r7
-    eor.w r11, r11, r3
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r10, r9, lsr #31
-    eor.w r11, r11, r2
-    and.w r8, r0, r9, lsr #31
-    eor.w r8, r11, r8
-    and.w r11, r10, r4, lsr #31
-    eor.w r11, r8, r11
-    and.w r8, r0, r4, lsr #31
-    eor.w r8, r11, r8
-    and.w r2, r10, r7, lsl #1
-    eor.w r2, r8, r2
-    and.w r11, r0, r7, lsl #1
-    eor.w r11, r2, r11
-    and.w r2, r10, r8, lsl #1
-    eor.w r2, r11, r2
-    and.w r8, r0, r8, lsl #1
-    and.w r11, r0, r10, lsl #1
-    eor.w r8, r8, r2
-    orn r2, r0, r0, lsl #1
-    eor.w r11, r11, r2
-    and.w r2, r11, r7, lsl #2
-    str r1, [sp, #40]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r1, r10, r10, lsl #1
-    orr.w r3, lr, lr                    /* clear */
-    orn r3, r10, r0, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r3
-    and.w r3, r1, r7, lsl #2
-    eor.w r3, r8, r3
-    eor.w r2, r2, r3
-    and.w r3, r11, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r6, r1, r8, lsl #2
-    eor.w r6, r2, r6
-    and.w r8, r11, r8, lsl #2
-    orn r2, r11, r11, lsl #2
-    eor.w r8, r6, r8
-    eor.w r3, r3, r2
-    and.w r6, r3, r7, lsl #4
-    orr.w r2, lr, lr                    /* clear */
-    orn r2, r1, r11, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r1, r1, r1, lsl #2
-    eor.w r1, r1, r2
-    and.w r11, r1, r7, lsl #4
-    eor.w r11, r8, r11
-    eor.w r0, r0, r7, lsl #1
-    eor.w r6, r11, r6
-    and.w r11, r1, r8, lsl #4
-    eor.w r11, r6, r11
-    and.w r6, r3, r1, lsl #4
-    and.w r8, r3, r8, lsl #4
-    eor.w r8, r11, r8
-    orn r11, r3, r3, lsl #4
-    eor.w r11, r11, r6
-    and.w r2, r11, r7, lsl #8
+    eor.w r3, r11, r3
+    and.w r0, r8, r0, lsl #8
+    eor.w r8, r2, r5
+    and.w r11, r2, r5
+    orn r12, r5, r1
+    eor.w r11, r11, r12
+    eor.w r0, r3, r0
+    eor.w r3, r1, r7
+    orn r1, r7, r1
+    and.w r2, r2, r7
+    eor.w r1, r2, r1
+    eor.w r2, r6, r0, lsl #1
+    eor.w r6, r11, r7
+    eor.w r1, r6, r1
     orr.w r6, lr, lr                    /* clear */
-    and.w r6, r1, r1, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r1, r3, lsl #4
-    ldr lr, [sp, #36]                   /* spill */
-    eor.w r12, r12, lr
+    and.w r6, r8, r0, lsr #31
     eor.w r1, r1, r6
+    and.w r6, r3, r7, lsl #1
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r0, lsr #31
+    eor.w r1, r1, r11
+    str r10, [sp, #36]                  /* spill */
+    and.w r10, r8, r4, lsr #31
+    eor.w r1, r1, r10
+    and.w r10, r8, r7, lsl #1
+    orn r11, r8, r3, lsl #1
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r3, r4, lsr #31
+    eor.w r12, r1, r12
+    and.w r1, r8, r12, lsl #1
+    eor.w r10, r10, r12
+    eor.w r6, r10, r6
+    and.w r10, r3, r12, lsl #1
+    and.w r12, r3, r8, lsl #1
+    eor.w r1, r6, r1
+    and.w r6, r8, r8, lsl #1
+    eor.w r6, r6, r11
+    and.w r11, r6, r7, lsl #2
+    eor.w r10, r1, r10
+    orn r1, r3, r3, lsl #1
+    eor.w r1, r12, r1
+    and.w r12, r1, r7, lsl #2
+    eor.w r11, r10, r11
+    eor.w r11, r12, r11
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r6, r10, lsl #2
+    eor.w r11, r11, r12
+    and.w r10, r1, r10, lsl #2
+    eor.w r10, r11, r10
+    orn r11, r6, r1, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r6, r6, lsl #2
+    eor.w r12, r12, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r1, r6, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r1, r1, r1, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r11, r1
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r12, r7, lsl #4
+    eor.w r1, r10, r1
+    and.w r11, r6, r7, lsl #4
+    eor.w r1, r1, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r10, lsl #4
+    eor.w r1, r1, r11
+    and.w r10, r6, r10, lsl #4
+    eor.w r10, r1, r10
+    orn r1, r12, r6, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r12, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r11, r1
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r6, r12, lsl #4
+    eor.w r3, r3, r7, lsl #1
+    orn r6, r6, r6, lsl #4
+    eor.w r6, r11, r6
+    eor.w r11, r3, r4, lsr #31
     and.w r3, r1, r7, lsl #8
-    eor.w r3, r8, r3
-    eor.w r3, r2, r3
-    eor.w r2, r0, r4, lsr #31
-    and.w r0, r1, r8, lsl #8
-    eor.w r0, r3, r0
-    and.w r8, r11, r8, lsl #8
-    eor.w r8, r0, r8
-    and.w r0, r1, r8, lsl #8
-    eor.w r0, r3, r0
-    and.w r8, r11, r8, lsl #8
-    eor.w r8, r0, r8
-    and.w r1, r1, r8, lsl #8
-    eor.w r3, r3, r1
-    and.w r11, r11, r8, lsl #8
-    eor.w r11, r3, r11
-    eor.w r10, r10, r11, lsl #1
-    lsr.w r0, r4, #29                   /* speck.duo:8 */
-    ldr r1, [sp, #20]                   /* spill speck.duo:38 */
-    ldr r11, [r1, #0]                   /* memory */
-    orr.w lr, lr, lr                    /* clear speck.duo:8 */
-    lsr.w r3, r7, #29
-    eor.w r0, r0, r7, lsl #3
-    eor.w r10, r10, r9, lsr #31         /* speck.duo:7 */
-    lsr.w r7, r5, #29                   /* speck.duo:8 */
-    ldr r6, [sp, #32]                   /* spill speck.duo:38 */
-    ldr r9, [sp, #40]                   /* spill speck.duo:8 */
-    eor.w r0, r0, r2
-    lsr.w r8, r6, #29
-    eor.w r7, r7, r6, lsl #3
-    eor.w r8, r8, r5, lsl #3
-    eor.w r7, r7, r12
-    eor.w r8, r8, r10
-    eor.w r3, r3, r4, lsl #3
-    eor.w r3, r3, r9
-    eor.w r4, r7, r11                   /* stored.duo:11 */
-    ldr r5, [sp, #4]                    /* spill speck.duo:38 */
-    str lr, [r5, #16]                   /* clear */
-    str r4, [r5, #16]                   /* memory */
-    add.w lr, lr, #1                    /* control speck.duo:35 */
-    ldr r4, [r1, #4]                    /* memory speck.duo:38 */
-    eor.w r6, r8, r4                    /* stored.duo:11 */
-    eor.w r11, r3, r11
-    str lr, [r5, #24]                   /* clear speck.duo:38 */
-    str r6, [r5, #24]                   /* memory */
-    str lr, [r5, #20]                   /* clear */
-    str r11, [r5, #20]                  /* memory */
-    eor.w r4, r0, r4                    /* stored.duo:11 */
-    str lr, [r5, #28]                   /* clear speck.duo:38 */
-    str r4, [r5, #28]                   /* memory */
-    add.w r5, r5, #16                   /* control speck.duo:35 */
-    add.w r1, r1, #8                    /* control */
-    ldr r4, [sp, #28]                   /* spill */
-    subs.w r4, r4, #1                   /* control */
-    ldr r11, [sp, #24]                  /* spill */
-    str r11, [sp, #20]                  /* spill */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #8]                    /* spill */
-    str r6, [sp, #4]                    /* spill */
-    mov r6, r12                         /* spill */
-    mov r12, r10                        /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r11, r2                         /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r4                          /* spill */
-    mov r4, r3                          /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r5, r8                          /* spill */
-    mov r8, r9                          /* spill */
-    mov r9, lr                          /* spill */
+    eor.w r3, r10, r3
+    and.w r12, r6, r7, lsl #8
+    eor.w r3, r3, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r1, r10, lsl #8
+    eor.w r12, r3, r12
+    and.w r10, r6, r10, lsl #8
+    eor.w r10, r12, r10
+    and.w r12, r1, r10, lsl #8
+    eor.w r12, r3, r12
+    and.w r10, r6, r10, lsl #8
+    eor.w r10, r12, r10
+    and.w r1, r1, r10, lsl #8
+    eor.w r1, r3, r1
+    and.w r3, r6, r10, lsl #8
+    eor.w r3, r1, r3
+    eor.w r1, r8, r3, lsl #1
+    ldr r3, [sp, #32]                   /* spill speck.duo:8 */
+    ldr r8, [sp, #36]                   /* spill */
+    ldr lr, [sp, #28]                   /* spill speck.duo:29 */
+    eor.w r12, r1, r0, lsr #31          /* speck.duo:7 */
+    eor.w r6, r2, r9
+    lsr.w r0, r5, #29                   /* speck.duo:8 */
+    lsr.w r1, r3, #29
+    eor.w r1, r1, r5, lsl #3
+    eor.w r0, r0, r3, lsl #3
+    eor.w r3, r6, r0
+    ldr r0, [lr, #0]                    /* memory speck.duo:29 */
+    ldr r2, [lr, #4]                    /* memory */
+    lsr.w r5, r7, #29                   /* speck.duo:8 */
+    lsr.w r10, r4, #29
+    eor.w r7, r10, r7, lsl #3
+    eor.w r4, r5, r4, lsl #3
+    eor.w r5, r1, r12
+    eor.w r4, r4, r8
+    eor.w r7, r7, r11
+    eor.w r1, r3, r0                    /* stored.duo:11 */
+    ldr r10, [sp, #20]                  /* spill speck.duo:29 */
+    str lr, [r10, #16]                  /* clear */
+    str r1, [r10, #16]                  /* memory */
+    eor.w r1, r5, r2                    /* stored.duo:11 */
+    eor.w r0, r4, r0
+    add.w r9, r9, #1                    /* control speck.duo:26 */
+    str lr, [r10, #24]                  /* clear speck.duo:29 */
+    str r1, [r10, #24]                  /* memory */
+    eor.w r2, r7, r2                    /* stored.duo:11 */
+    str lr, [r10, #28]                  /* clear speck.duo:29 */
+    str r2, [r10, #28]                  /* memory */
+    add.w r2, lr, #8                    /* control speck.duo:26 */
+    ldr lr, [sp, #4]                    /* spill */
+    str lr, [r10, #20]                  /* clear speck.duo:29 */
+    str r0, [r10, #20]                  /* memory */
+    add.w r0, r10, #16                  /* control speck.duo:26 */
+    subs.w lr, lr, #1                   /* control */
+    ldr r10, [sp, #24]                  /* spill */
+    str r10, [sp, #20]                  /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    str r1, [sp, #4]                    /* spill */
+    mov r1, lr                          /* spill */
     bne.w .Lduo_speck128_192_expand_1   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:29 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #44                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_192_expand, . - duo_speck128_192_expand
-
-/* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 8438 modelled cycles, 64 stack bytes, 1164 code bytes
- * 7986 instructions run: 5750 logic, 1095 clear, 827 spill, 170 control, 144 memory
- */
-    .section .text.duo_speck128_192_encrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_192_encrypt
-    .type duo_speck128_192_encrypt, %function
-duo_speck128_192_encrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:33 */
-    sub.w sp, sp, #28                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    ldr r12, [r1, #0]                   /* memory duo_speck128.duo:34 */
-    ldr r4, [r3, #0]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r6, [r3, #4]                    /* memory */
-    ldr r7, [r1, #8]                    /* memory */
-    ldr r8, [r3, #8]                    /* memory */
-    ldr r9, [r1, #12]                   /* memory */
-    ldr r1, [r3, #12]                   /* memory */
-    eor.w r3, r12, r4
-    eor.w r5, r5, r6
-    eor.w r7, r7, r8
-    eor.w r9, r9, r1
-    str r0, [sp, #16]                   /* spill */
-    mov.w r0, #33                       /* control */
-.Lduo_speck128_192_encrypt_1:
-    str r0, [sp, #20]                   /* spill */
-    str r2, [sp, #24]                   /* spill */
-    mov r0, r7                          /* spill */
-    orr.w r12, lr, lr                   /* clear */
-    mov r12, r3                         /* spill */
-    mov r3, r1                          /* spill */
-    mov r7, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    mov r1, r9                          /* spill */
-    bl duo_called.1                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #24]                   /* spill speck.duo:45 */
-    add.w lr, lr, #16                   /* control */
-    ldr r1, [sp, #20]                   /* spill */
-    subs.w r1, r1, #1                   /* control */
-    mov r8, r2                          /* spill */
-    mov r6, r9                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, r7                          /* spill */
-    mov r2, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r12                         /* spill */
-    bne.w .Lduo_speck128_192_encrypt_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-duo_reveal.8:
-    eor.w r0, r3, r4                    /* duo_speck128.duo:34 */
-    ldr lr, [sp, #16]                   /* spill */
-    str r0, [lr, #0]                    /* memory */
-duo_reveal.9:
-    eor.w r0, r5, r6
-    str r0, [lr, #4]                    /* memory */
-duo_reveal.10:
-    eor.w r0, r7, r8
-    str r0, [lr, #8]                    /* memory */
-duo_reveal.11:
-    eor.w r0, r9, r1
-    str r0, [lr, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:33 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #28                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
-
-/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9144 modelled cycles, 76 stack bytes, 1252 code bytes
- * 8524 instructions run: 5882 logic, 1266 clear, 1029 spill, 203 control, 144 memory
- */
-    .section .text.duo_speck128_192_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_192_decrypt
-    .type duo_speck128_192_decrypt, %function
-duo_speck128_192_decrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:37 */
-    sub.w sp, sp, #40                   /* control */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    ldr r12, [r1, #0]                   /* memory duo_speck128.duo:38 */
-    ldr r4, [r3, #0]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r6, [r3, #4]                    /* memory */
-    ldr r7, [r1, #8]                    /* memory */
-    ldr r8, [r3, #8]                    /* memory */
-    ldr r9, [r1, #12]                   /* memory */
-    ldr r1, [r3, #12]                   /* memory */
-    eor.w r3, r12, r4
-    eor.w r5, r5, r6
-    eor.w r7, r7, r8
-    eor.w r9, r9, r1
-    str r3, [sp, #20]                   /* spill */
-    str r5, [sp, #24]                   /* spill */
-    str r0, [sp, #28]                   /* spill */
-    mov.w r0, #33                       /* control */
-.Lduo_speck128_192_decrypt_1:
-    add.w lr, r2, #512                  /* control speck.duo:27 */
-    str r0, [sp, #32]                   /* spill */
-    str r2, [sp, #36]                   /* spill */
-    mov r0, r7                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, r9                         /* spill */
-    mov r3, r4                          /* spill */
-    ldr r4, [sp, #24]                   /* spill */
-    mov r7, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
-    mov r5, r1                          /* spill */
-    ldr r1, [sp, #20]                   /* spill */
-    bl duo_called.3                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill speck.duo:55 */
-    sub.w lr, lr, #16                   /* control */
-    ldr r5, [sp, #32]                   /* spill */
-    subs.w r5, r5, #1                   /* control */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #20]                   /* spill */
-    ldr r7, [sp, #12]                   /* spill */
-    str r7, [sp, #24]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, r0                          /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r3                          /* spill */
-    mov r6, r9                          /* spill */
-    mov r9, r2                          /* spill */
-    mov r2, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    mov r4, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bne.w .Lduo_speck128_192_decrypt_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #20]                   /* spill duo_speck128.duo:38 */
-duo_reveal.12:
-    eor.w r0, r0, r4
-    ldr lr, [sp, #28]                   /* spill */
-    str r0, [lr, #0]                    /* memory */
-    ldr r0, [sp, #24]                   /* spill */
-duo_reveal.13:
-    eor.w r0, r0, r6
-    str r0, [lr, #4]                    /* memory */
-duo_reveal.14:
-    eor.w r0, r7, r8
-    str r0, [lr, #8]                    /* memory */
-duo_reveal.15:
-    eor.w r0, r9, r1
-    str r0, [lr, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck128.duo:37 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
@@ -1885,12 +1577,247 @@ duo_reveal.15:
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    .size duo_speck128_192_expand, . - duo_speck128_192_expand
+
+/* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
+ * verdict: proved (bit by bit, exactly)
+ * 8403 modelled cycles, 60 stack bytes, 1158 code bytes
+ * 7984 instructions run: 5750 logic, 1192 clear, 728 spill, 170 control, 144 memory
+ */
+    .section .text.duo_speck128_192_encrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_192_encrypt
+    .type duo_speck128_192_encrypt, %function
+duo_speck128_192_encrypt:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:33 */
+    sub.w sp, sp, #24                   /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    ldr r12, [r1, #0]                   /* memory duo_speck128.duo:34 */
+    ldr r4, [r3, #0]                    /* memory */
+    ldr r5, [r1, #4]                    /* memory */
+    ldr r6, [r3, #4]                    /* memory */
+    ldr r7, [r1, #8]                    /* memory */
+    ldr r8, [r3, #8]                    /* memory */
+    ldr r9, [r1, #12]                   /* memory */
+    ldr r1, [r3, #12]                   /* memory */
+    eor.w r3, r12, r4
+    eor.w r5, r5, r6
+    eor.w r7, r7, r8
+    eor.w r9, r9, r1
+    str r0, [sp, #12]                   /* spill */
+    mov.w r0, #33                       /* control */
+.Lduo_speck128_192_encrypt_1:
+    str r0, [sp, #16]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r0, r7                          /* spill */
+    mov r12, r3                         /* spill */
+    mov r3, r1                          /* spill */
+    mov r7, r2                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r2, r8                          /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    mov r1, r9                          /* spill */
+    bl duo_called.1                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    add.w lr, r7, #16                   /* control */
+    ldr r7, [sp, #16]                   /* spill */
+    subs.w r7, r7, #1                   /* control */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r2                          /* spill */
+    mov r2, lr                          /* spill */
+    mov r10, r0                         /* spill */
+    mov r0, r7                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r7, r1                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r5, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, r10                         /* spill */
+    bne.w .Lduo_speck128_192_encrypt_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.8:
+    eor.w r0, r3, r4                    /* duo_speck128.duo:34 */
+duo_reveal.9:
+    eor.w r2, r5, r6
+duo_reveal.10:
+    eor.w r3, r7, r8
+duo_reveal.11:
+    eor.w r1, r9, r1
+    ldr lr, [sp, #12]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #4]                    /* memory */
+    str r3, [lr, #8]                    /* memory */
+    str r1, [lr, #12]                   /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck128.duo:33 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #24                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
+
+/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
+ * verdict: proved (bit by bit, exactly)
+ * 8735 modelled cycles, 60 stack bytes, 1204 code bytes
+ * 8349 instructions run: 5882 logic, 1324 clear, 796 spill, 203 control, 144 memory
+ */
+    .section .text.duo_speck128_192_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_192_decrypt
+    .type duo_speck128_192_decrypt, %function
+duo_speck128_192_decrypt:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:37 */
+    sub.w sp, sp, #24                   /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    ldr r12, [r1, #0]                   /* memory duo_speck128.duo:38 */
+    ldr r4, [r3, #0]                    /* memory */
+    ldr r5, [r1, #4]                    /* memory */
+    ldr r6, [r3, #4]                    /* memory */
+    ldr r7, [r1, #8]                    /* memory */
+    ldr r8, [r3, #8]                    /* memory */
+    ldr r9, [r1, #12]                   /* memory */
+    ldr r1, [r3, #12]                   /* memory */
+    eor.w r3, r12, r4
+    eor.w r5, r5, r6
+    eor.w r7, r7, r8
+    eor.w r9, r9, r1
+    str r5, [sp, #8]                    /* spill */
+    str r0, [sp, #12]                   /* spill */
+    mov.w r0, #33                       /* control */
+.Lduo_speck128_192_decrypt_1:
+    add.w lr, r2, #512                  /* control speck.duo:47 */
+    str r0, [sp, #16]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r0, r7                          /* spill */
+    mov r12, r9                         /* spill */
+    mov r7, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r2, r8                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    ldr r4, [sp, #8]                    /* spill */
+    bl duo_called.3                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #20]                   /* spill */
+    sub.w lr, lr, #16                   /* control */
+    ldr r6, [sp, #16]                   /* spill */
+    subs.w r6, r6, #1                   /* control */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* spill */
+    str r7, [sp, #8]                    /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r7, r1                          /* spill */
+    mov r9, r0                          /* spill */
+    mov r0, r6                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r1, r5                          /* spill */
+    mov r6, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    orr.w r4, lr, lr                    /* clear */
+    mov r4, r8                          /* spill */
+    mov r8, r2                          /* spill */
+    mov r2, lr                          /* spill */
+    bne.w .Lduo_speck128_192_decrypt_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.12:
+    eor.w r0, r3, r4                    /* duo_speck128.duo:38 */
+    ldr r2, [sp, #8]                    /* spill */
+duo_reveal.13:
+    eor.w r2, r2, r6
+duo_reveal.14:
+    eor.w r3, r7, r8
+duo_reveal.15:
+    eor.w r1, r9, r1
+    ldr lr, [sp, #12]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #4]                    /* memory */
+    str r3, [lr, #8]                    /* memory */
+    str r1, [lr, #12]                   /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck128.duo:37 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #24                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8471 modelled cycles, 64 stack bytes, 1160 code bytes
- * 8019 instructions run: 5742 logic, 1033 clear, 926 spill, 170 control, 148 memory
+ * 8635 modelled cycles, 60 stack bytes, 1168 code bytes
+ * 8215 instructions run: 5742 logic, 1196 clear, 959 spill, 170 control, 148 memory
  */
     .section .text.duo_speck128_192_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1898,7 +1825,7 @@ duo_reveal.15:
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:41 */
-    sub.w sp, sp, #28                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1915,7 +1842,6 @@ duo_speck128_192_encrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     ldr r2, [sp, #0]                    /* clear speck.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r0, #8]                    /* memory */
@@ -1925,11 +1851,12 @@ duo_speck128_192_encrypt_shares:
     ldr r6, [r0, #24]                   /* memory */
     ldr r7, [r0, #20]                   /* memory */
     ldr r8, [r0, #28]                   /* memory */
-    str r0, [sp, #16]                   /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov.w r0, #33                       /* control */
 .Lduo_speck128_192_encrypt_shares_1:
-    str r0, [sp, #20]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
+    str r0, [sp, #16]                   /* spill */
+    str r1, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r0, r5                          /* spill */
     mov r5, r3                          /* spill */
     mov r3, r8                          /* spill */
@@ -1945,28 +1872,32 @@ duo_speck128_192_encrypt_shares:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #24]                   /* spill speck.duo:45 */
-    add.w r1, lr, #16                   /* control */
-    ldr lr, [sp, #20]                   /* spill */
-    subs.w lr, lr, #1                   /* control */
+    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    add.w lr, r7, #16                   /* control */
+    ldr r7, [sp, #16]                   /* spill */
+    subs.w r7, r7, #1                   /* control */
+    mov r12, r4                         /* spill */
+    mov r4, r6                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r6, r7                          /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    mov r4, r9                          /* spill */
+    mov r6, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r8, r3                          /* spill */
-    mov r3, r5                          /* spill */
-    mov r5, r0                          /* spill */
-    mov r0, lr                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r8                          /* spill */
+    mov r8, r5                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r0                          /* spill */
+    mov r0, r7                          /* spill */
+    mov r7, r9                          /* spill */
     bne.w .Lduo_speck128_192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #16]                   /* spill duo_speck128.duo:42 */
+    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:42 */
     str r3, [lr, #8]                    /* memory */
     str r2, [lr, #0]                    /* memory */
-    str r5, [lr, #16]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
+    str r5, [lr, #16]                   /* memory */
     str r6, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r12, [lr, #4]                   /* memory */
@@ -1979,7 +1910,6 @@ duo_speck128_192_encrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -1994,7 +1924,7 @@ duo_speck128_192_encrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #28                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2002,8 +1932,8 @@ duo_speck128_192_encrypt_shares:
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9181 modelled cycles, 76 stack bytes, 1262 code bytes
- * 8560 instructions run: 5874 logic, 1273 clear, 1062 spill, 203 control, 148 memory
+ * 8764 modelled cycles, 60 stack bytes, 1196 code bytes
+ * 8381 instructions run: 5874 logic, 1294 clear, 862 spill, 203 control, 148 memory
  */
     .section .text.duo_speck128_192_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2011,7 +1941,7 @@ duo_speck128_192_encrypt_shares:
     .type duo_speck128_192_decrypt_shares, %function
 duo_speck128_192_decrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:45 */
-    sub.w sp, sp, #40                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -2028,10 +1958,6 @@ duo_speck128_192_decrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
     ldr r2, [sp, #0]                    /* clear speck.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r0, #8]                    /* memory */
@@ -2041,63 +1967,55 @@ duo_speck128_192_decrypt_shares:
     ldr r6, [r0, #24]                   /* memory */
     ldr r7, [r0, #20]                   /* memory */
     ldr r8, [r0, #28]                   /* memory */
-    str r2, [sp, #20]                   /* spill */
-    str r3, [sp, #24]                   /* spill */
-    str r0, [sp, #28]                   /* spill */
+    str r3, [sp, #8]                    /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov.w r0, #33                       /* control */
 .Lduo_speck128_192_decrypt_shares_1:
-    add.w lr, r1, #512                  /* control speck.duo:27 */
-    str r0, [sp, #32]                   /* spill */
-    str r1, [sp, #36]                   /* spill */
+    add.w lr, r1, #512                  /* control speck.duo:47 */
+    str r0, [sp, #16]                   /* spill */
+    str r1, [sp, #20]                   /* spill */
     mov r0, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r5, r8                          /* spill */
-    ldr r1, [sp, #20]                   /* spill */
+    mov r1, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r12                         /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
     mov r2, r7                          /* spill */
+    mov r3, r12                         /* spill */
     mov r12, r6                         /* spill */
     mov r6, r4                          /* spill */
     orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #24]                   /* spill */
+    ldr r4, [sp, #8]                    /* spill */
     mov r7, lr                          /* spill */
     bl duo_called.3                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill speck.duo:55 */
+    ldr lr, [sp, #20]                   /* spill */
     sub.w lr, lr, #16                   /* control */
-    ldr r5, [sp, #32]                   /* spill */
-    subs.w r5, r5, #1                   /* control */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    subs.w r6, r6, #1                   /* control */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* spill */
+    str r7, [sp, #8]                    /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, r4                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #20]                   /* spill */
-    ldr r7, [sp, #12]                   /* spill */
-    str r7, [sp, #24]                   /* spill */
-    mov r7, r3                          /* spill */
-    mov r6, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r4                          /* spill */
-    mov r12, r1                         /* spill */
+    mov r12, r8                         /* spill */
+    mov r8, r5                          /* spill */
+    mov r5, r1                          /* spill */
     mov r1, lr                          /* spill */
-    mov r4, r9                          /* spill */
-    mov r2, r0                          /* spill */
-    mov r0, r5                          /* spill */
-    mov r5, r2                          /* spill */
+    mov r4, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r0                          /* spill */
+    mov r0, r6                          /* spill */
+    mov r6, r3                          /* spill */
     bne.w .Lduo_speck128_192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #28]                   /* spill duo_speck128.duo:46 */
-    ldr r0, [sp, #24]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
+    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:46 */
+    ldr r0, [sp, #8]                    /* spill */
     str r0, [lr, #8]                    /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
     str r5, [lr, #16]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
     str r6, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r12, [lr, #4]                   /* memory */
@@ -2110,10 +2028,6 @@ duo_speck128_192_decrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -2128,7 +2042,7 @@ duo_speck128_192_decrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #40                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2136,8 +2050,8 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9747 modelled cycles, 100 stack bytes, 1474 code bytes
- * 9061 instructions run: 5779 logic, 1730 spill, 1160 clear, 220 memory, 172 control
+ * 9252 modelled cycles, 100 stack bytes, 1456 code bytes
+ * 8764 instructions run: 5779 logic, 1367 spill, 1226 clear, 220 memory, 172 control
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
     .balign 4
@@ -2174,10 +2088,10 @@ duo_speck128_256_expand:
     str lr, [sp, #60]                   /* clear */
     ldr r3, [sp, #0]                    /* clear speck.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r12, [r2, #0]                   /* memory speck.duo:34 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r2, #4]                    /* memory speck.duo:34 */
+    ldr r6, [r2, #4]                    /* memory speck.duo:25 */
     ldr r7, [r1, #12]                   /* memory speck.duo:18 */
     ldr r8, [r1, #16]                   /* memory */
     ldr r9, [r1, #24]                   /* memory */
@@ -2185,16 +2099,16 @@ duo_speck128_256_expand:
     ldr r11, [r1, #28]                  /* memory */
     str r11, [sp, #4]                   /* spill stored.duo:11 */
     eor.w r11, r3, r12
-    str lr, [r0, #0]                    /* clear speck.duo:34 */
+    str lr, [r0, #0]                    /* clear speck.duo:25 */
     str r11, [r0, #0]                   /* memory */
     eor.w r11, r5, r6                   /* stored.duo:11 */
     eor.w r12, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:34 */
+    str lr, [r0, #4]                    /* clear speck.duo:25 */
     str r12, [r0, #4]                   /* memory */
     str lr, [r0, #8]                    /* clear */
     str r11, [r0, #8]                   /* memory */
     eor.w r6, r7, r6                    /* stored.duo:11 */
-    str lr, [r0, #12]                   /* clear speck.duo:34 */
+    str lr, [r0, #12]                   /* clear speck.duo:25 */
     str r6, [r0, #12]                   /* memory */
     add.w r2, r2, #8                    /* control */
     ldr r6, [r1, #32]                   /* memory speck.duo:18 */
@@ -2229,276 +2143,267 @@ duo_speck128_256_expand:
     ldr r8, [sp, #20]                   /* spill */
     mov.w r10, #0                       /* control */
 .Lduo_speck128_256_expand_1:
-    ldr r12, [sp, #28]                  /* spill speck.duo:7 */
+    orr.w r12, lr, lr                   /* clear speck.duo:7 */
+    ldr r12, [sp, #28]                  /* spill */
     str r6, [sp, #16]                   /* spill */
     str r9, [sp, #20]                   /* spill */
     lsr.w r6, r12, #8
     ldr r9, [sp, #32]                   /* spill */
-    str r1, [sp, #32]                   /* spill */
+    str r0, [sp, #32]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     eor.w r6, r6, r9, lsl #24
-    ldr r1, [sp, #36]                   /* spill */
-    str r8, [sp, #24]                   /* spill */
     lsr.w r9, r9, #8
-    eor.w r9, r9, r12, lsl #24
-    eor.w r12, r3, r6
+    str r8, [sp, #24]                   /* spill */
+    eor.w r8, r9, r12, lsl #24
+    ldr r9, [sp, #36]                   /* spill */
+    ldr r12, [sp, #4]                   /* spill */
     str r11, [sp, #28]                  /* spill */
-    lsr.w r8, r1, #8
-    ldr r11, [sp, #4]                   /* spill */
-    str r0, [sp, #4]                    /* spill */
-    eor.w r8, r8, r11, lsl #24
-    lsr.w r11, r11, #8
-    eor.w r11, r11, r1, lsl #24
-    and.w r0, r6, r3
+    eor.w r11, r3, r6
+    lsr.w r0, r9, #8
+    eor.w r0, r0, r12, lsl #24
+    lsr.w r12, r12, #8
+    str r1, [sp, #4]                    /* spill */
     str r2, [sp, #36]                   /* spill */
-    orn r1, r3, r8
-    eor.w r0, r0, r1
-    orr.w r1, lr, lr                    /* clear */
-    eor.w r1, r8, r4
-    orn r8, r4, r8
+    orn r1, r3, r0
+    and.w r2, r6, r3
+    eor.w r1, r2, r1
+    eor.w r2, r12, r9, lsl #24
+    eor.w r9, r0, r4
+    orn r0, r4, r0
     and.w r6, r6, r4
-    eor.w r6, r6, r8
+    eor.w r0, r6, r0
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r4
-    eor.w r0, r0, r6
+    eor.w r1, r1, r4
+    eor.w r0, r1, r0
     str r3, [sp, #48]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r2, r12, r4, lsl #1
-    eor.w r2, r0, r2
-    and.w r3, r1, r4, lsl #1
-    eor.w r3, r2, r3
-    and.w r2, r12, r0, lsl #1
-    eor.w r3, r3, r2
-    and.w r0, r1, r0, lsl #1
-    and.w r8, r1, r12, lsl #1
-    eor.w r0, r0, r3
-    orn r3, r1, r1, lsl #1
-    eor.w r8, r8, r3
-    and.w r2, r8, r4, lsl #2
-    str r10, [sp, #52]                  /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    and.w r3, r12, r12, lsl #1
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r11, r4, lsl #1
+    eor.w r1, r0, r1
+    and.w r3, r11, r0, lsl #1
+    orn r12, r11, r9, lsl #1
     orr.w r6, lr, lr                    /* clear */
-    orn r6, r12, r1, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r3, r6
-    and.w r6, r3, r4, lsl #2
-    eor.w r6, r0, r6
-    eor.w r2, r2, r6
-    and.w r6, r8, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r10, r3, r0, lsl #2
-    eor.w r10, r2, r10
-    and.w r0, r8, r0, lsl #2
-    orn r2, r8, r8, lsl #2
-    eor.w r0, r10, r0
-    eor.w r6, r6, r2
-    and.w r10, r6, r4, lsl #4
-    orr.w r2, lr, lr                    /* clear */
-    orn r2, r3, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r3, r3, r3, lsl #2
-    eor.w r3, r3, r2
-    and.w r8, r3, r4, lsl #4
-    eor.w r8, r0, r8
-    eor.w r10, r10, r8
-    and.w r8, r6, r3, lsl #4
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r3, r0, lsl #4
-    eor.w r10, r10, r2
-    and.w r0, r6, r0, lsl #4
-    eor.w r0, r10, r0
-    orn r10, r6, r6, lsl #4
-    eor.w r10, r10, r8
-    and.w r2, r10, r4, lsl #8
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r3, r3, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r3, r3, r6, lsl #4
-    eor.w r1, r1, r4, lsl #1
-    eor.w r3, r3, r8
-    and.w r6, r3, r4, lsl #8
-    eor.w r6, r0, r6
-    eor.w r2, r2, r6
-    eor.w r8, r9, r5
-    and.w r6, r3, r0, lsl #8
-    eor.w r6, r2, r6
-    and.w r0, r10, r0, lsl #8
-    eor.w r0, r6, r0
-    and.w r6, r3, r0, lsl #8
-    eor.w r6, r2, r6
-    and.w r0, r10, r0, lsl #8
-    eor.w r0, r6, r0
-    and.w r3, r3, r0, lsl #8
-    eor.w r2, r2, r3
-    and.w r10, r10, r0, lsl #8
-    eor.w r10, r2, r10
-    eor.w r12, r12, r10, lsl #1
-    eor.w r0, r11, r7
-    orn r2, r7, r11
-    and.w r3, r9, r7
-    eor.w r3, r3, r2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r9, r9, r5
-    orn r11, r5, r11
-    eor.w r9, r9, r11
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r7
-    eor.w r9, r9, r3
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r8, r10, lsr #31
-    eor.w r9, r9, r2
-    and.w r6, r0, r10, lsr #31
-    eor.w r6, r9, r6
-    and.w r9, r8, r4, lsr #31
-    eor.w r9, r6, r9
-    and.w r6, r0, r4, lsr #31
-    eor.w r6, r9, r6
-    and.w r2, r8, r7, lsl #1
-    eor.w r2, r6, r2
-    and.w r9, r0, r7, lsl #1
-    eor.w r9, r2, r9
-    and.w r2, r8, r6, lsl #1
-    eor.w r2, r9, r2
-    and.w r6, r0, r6, lsl #1
-    and.w r9, r0, r8, lsl #1
-    eor.w r6, r6, r2
-    orn r2, r0, r0, lsl #1
-    eor.w r9, r9, r2
-    and.w r2, r9, r7, lsl #2
-    str r1, [sp, #56]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r1, r8, r8, lsl #1
-    orr.w r3, lr, lr                    /* clear */
-    orn r3, r8, r0, lsl #1
-    orr.w lr, lr, lr                    /* clear */
+    and.w r6, r9, r4, lsl #1
+    eor.w r1, r1, r6
+    and.w r0, r9, r0, lsl #1
+    and.w r6, r9, r11, lsl #1
     eor.w r1, r1, r3
-    and.w r3, r1, r7, lsl #2
-    eor.w r3, r6, r3
-    eor.w r2, r2, r3
-    and.w r3, r9, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r1, r6, lsl #2
-    eor.w r11, r2, r11
-    and.w r6, r9, r6, lsl #2
-    orn r2, r9, r9, lsl #2
-    eor.w r6, r11, r6
-    eor.w r3, r3, r2
-    and.w r11, r3, r7, lsl #4
-    orr.w r2, lr, lr                    /* clear */
-    orn r2, r1, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r1, r1, r1, lsl #2
-    eor.w r1, r1, r2
-    and.w r9, r1, r7, lsl #4
-    eor.w r9, r6, r9
-    eor.w r0, r0, r7, lsl #1
-    eor.w r11, r9, r11
-    and.w r9, r1, r6, lsl #4
-    eor.w r9, r11, r9
-    and.w r11, r3, r1, lsl #4
-    and.w r6, r3, r6, lsl #4
-    eor.w r6, r9, r6
-    orn r9, r3, r3, lsl #4
-    eor.w r9, r9, r11
-    and.w r2, r9, r7, lsl #8
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r1, r1, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r1, r3, lsl #4
-    ldr lr, [sp, #52]                   /* spill */
-    eor.w r12, r12, lr
-    eor.w r1, r1, r11
-    and.w r3, r1, r7, lsl #8
-    eor.w r3, r6, r3
-    eor.w r3, r2, r3
-    eor.w r2, r0, r4, lsr #31
-    and.w r0, r1, r6, lsl #8
-    eor.w r0, r3, r0
-    and.w r6, r9, r6, lsl #8
-    eor.w r6, r0, r6
-    and.w r0, r1, r6, lsl #8
-    eor.w r0, r3, r0
-    and.w r6, r9, r6, lsl #8
-    eor.w r6, r0, r6
-    and.w r1, r1, r6, lsl #8
-    eor.w r3, r3, r1
-    and.w r9, r9, r6, lsl #8
-    eor.w r9, r3, r9
-    eor.w r8, r8, r9, lsl #1
-    lsr.w r0, r4, #29                   /* speck.duo:8 */
-    ldr r1, [sp, #36]                   /* spill speck.duo:38 */
-    ldr r9, [r1, #0]                    /* memory */
-    orr.w lr, lr, lr                    /* clear speck.duo:8 */
-    lsr.w r3, r7, #29
-    eor.w r0, r0, r7, lsl #3
-    eor.w r8, r8, r10, lsr #31          /* speck.duo:7 */
-    lsr.w r6, r5, #29                   /* speck.duo:8 */
-    ldr r11, [sp, #48]                  /* spill speck.duo:38 */
-    ldr r10, [sp, #56]                  /* spill speck.duo:8 */
-    eor.w r0, r0, r2
-    lsr.w r7, r11, #29
-    eor.w r6, r6, r11, lsl #3
-    eor.w r7, r7, r5, lsl #3
+    and.w r3, r11, r11, lsl #1
+    eor.w r3, r3, r12
+    and.w r12, r3, r4, lsl #2
+    eor.w r0, r1, r0
+    eor.w r12, r12, r0
+    orn r1, r9, r9, lsl #1
+    eor.w r1, r6, r1
+    and.w r6, r1, r4, lsl #2
+    eor.w r6, r12, r6
+    and.w r12, r3, r0, lsl #2
     eor.w r6, r6, r12
-    eor.w r7, r7, r8
-    eor.w r3, r3, r4, lsl #3
-    eor.w r3, r3, r10
-    eor.w r4, r6, r9                    /* stored.duo:11 */
-    ldr r5, [sp, #4]                    /* spill speck.duo:38 */
-    str lr, [r5, #16]                   /* clear */
-    str r4, [r5, #16]                   /* memory */
-    add.w r4, lr, #1                    /* control speck.duo:35 */
-    ldr r11, [r1, #4]                   /* memory speck.duo:38 */
-    add.w lr, r1, #8                    /* control speck.duo:35 */
-    eor.w r1, r7, r11                   /* stored.duo:11 */
-    eor.w r9, r3, r9
-    str lr, [r5, #24]                   /* clear speck.duo:38 */
-    str r1, [r5, #24]                   /* memory */
-    str lr, [r5, #20]                   /* clear */
-    str r9, [r5, #20]                   /* memory */
-    eor.w r11, r0, r11                  /* stored.duo:11 */
-    str lr, [r5, #28]                   /* clear speck.duo:38 */
-    str r11, [r5, #28]                  /* memory */
-    add.w r5, r5, #16                   /* control speck.duo:35 */
-    ldr r9, [sp, #32]                   /* spill */
-    subs.w r9, r9, #1                   /* control */
-    ldr r11, [sp, #44]                  /* spill */
-    str r11, [sp, #32]                  /* spill */
+    and.w r0, r1, r0, lsl #2
+    eor.w r0, r6, r0
+    orn r6, r3, r1, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r3, r3, lsl #2
+    eor.w r12, r12, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r1, r3, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r1, r1, r1, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r6, r1
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r12, r4, lsl #4
+    eor.w r1, r0, r1
+    and.w r6, r3, r4, lsl #4
+    eor.w r1, r1, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r12, r0, lsl #4
+    eor.w r1, r1, r6
+    and.w r0, r3, r0, lsl #4
+    eor.w r0, r1, r0
+    orn r1, r12, r3, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r6, r12, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r6, r1
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r3, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    orn r3, r3, r3, lsl #4
+    eor.w r3, r6, r3
+    eor.w r6, r9, r4, lsl #1
+    and.w r9, r1, r4, lsl #8
+    eor.w r9, r0, r9
+    and.w r12, r3, r4, lsl #8
+    eor.w r9, r9, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r1, r0, lsl #8
+    eor.w r12, r9, r12
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r12, r0
+    and.w r12, r1, r0, lsl #8
+    eor.w r12, r9, r12
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r12, r0
+    and.w r1, r1, r0, lsl #8
+    eor.w r1, r9, r1
+    and.w r0, r3, r0, lsl #8
+    eor.w r3, r8, r5
+    and.w r9, r8, r5
+    orn r12, r5, r2
+    eor.w r9, r9, r12
+    eor.w r0, r1, r0
+    eor.w r1, r2, r7
+    orn r2, r7, r2
+    and.w r8, r8, r7
+    eor.w r2, r8, r2
+    eor.w r8, r11, r0, lsl #1
+    eor.w r9, r9, r7
+    eor.w r2, r9, r2
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r0, lsr #31
+    eor.w r2, r2, r9
+    and.w r11, r1, r0, lsr #31
+    eor.w r2, r2, r11
+    and.w r9, r3, r7, lsl #1
+    orn r11, r3, r1, lsl #1
+    str r6, [sp, #52]                   /* spill */
+    and.w r6, r3, r4, lsr #31
+    eor.w r2, r2, r6
+    and.w r6, r1, r7, lsl #1
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r1, r4, lsr #31
+    eor.w r12, r2, r12
+    and.w r2, r3, r12, lsl #1
+    eor.w r9, r9, r12
+    eor.w r6, r9, r6
+    and.w r9, r1, r12, lsl #1
+    and.w r12, r1, r3, lsl #1
+    eor.w r2, r6, r2
+    and.w r6, r3, r3, lsl #1
+    eor.w r6, r6, r11
+    and.w r11, r6, r7, lsl #2
+    eor.w r9, r2, r9
+    orn r2, r1, r1, lsl #1
+    eor.w r2, r12, r2
+    and.w r12, r2, r7, lsl #2
+    eor.w r11, r9, r11
+    eor.w r11, r12, r11
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r6, r9, lsl #2
+    eor.w r11, r11, r12
+    and.w r9, r2, r9, lsl #2
+    eor.w r9, r11, r9
+    orn r11, r6, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r6, r6, lsl #2
+    eor.w r12, r12, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r6, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r2, r2, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r11, r2
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r12, r7, lsl #4
+    eor.w r2, r9, r2
+    and.w r11, r6, r7, lsl #4
+    eor.w r2, r2, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r9, lsl #4
+    eor.w r2, r2, r11
+    and.w r9, r6, r9, lsl #4
+    eor.w r9, r2, r9
+    orn r2, r12, r6, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r12, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r11, r2
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r6, r12, lsl #4
+    eor.w r1, r1, r7, lsl #1
+    and.w r12, r2, r7, lsl #8
+    eor.w r12, r9, r12
+    orn r6, r6, r6, lsl #4
+    eor.w r6, r6, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r6, r7, lsl #8
+    eor.w r11, r12, r11
+    and.w r12, r2, r9, lsl #8
+    eor.w r12, r11, r12
+    and.w r9, r6, r9, lsl #8
+    eor.w r9, r12, r9
+    and.w r12, r2, r9, lsl #8
+    eor.w r12, r11, r12
+    and.w r9, r6, r9, lsl #8
+    eor.w r9, r12, r9
+    and.w r2, r2, r9, lsl #8
+    eor.w r2, r11, r2
+    and.w r6, r6, r9, lsl #8
+    eor.w r6, r2, r6
+    eor.w r2, r3, r6, lsl #1
+    eor.w r9, r2, r0, lsr #31
+    ldr r3, [sp, #48]                   /* spill speck.duo:8 */
+    ldr lr, [sp, #36]                   /* spill speck.duo:29 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r2, [sp, #32]                   /* spill */
+    ldr r12, [lr, #4]                   /* memory */
+    eor.w r6, r8, r10                   /* speck.duo:7 */
+    lsr.w r8, r5, #29                   /* speck.duo:8 */
+    eor.w r8, r8, r3, lsl #3
+    lsr.w r3, r3, #29
+    eor.w r5, r3, r5, lsl #3
+    eor.w r11, r1, r4, lsr #31          /* speck.duo:7 */
+    lsr.w r1, r4, #29                   /* speck.duo:8 */
+    lsr.w r3, r7, #29
+    eor.w r1, r1, r7, lsl #3
+    eor.w r4, r3, r4, lsl #3
+    eor.w r3, r6, r8
+    ldr r8, [sp, #52]                   /* spill */
+    eor.w r5, r5, r9
+    eor.w r4, r4, r8
+    eor.w r7, r1, r11
+    eor.w r1, r3, r0                    /* stored.duo:11 */
+    str lr, [r2, #16]                   /* clear speck.duo:29 */
+    str r1, [r2, #16]                   /* memory */
+    eor.w r1, r5, r12                   /* stored.duo:11 */
+    eor.w r0, r4, r0
+    str lr, [r2, #20]                   /* clear speck.duo:29 */
+    str r0, [r2, #20]                   /* memory */
+    str lr, [r2, #24]                   /* clear */
+    str r1, [r2, #24]                   /* memory */
+    eor.w r0, r7, r12                   /* stored.duo:11 */
+    str lr, [r2, #28]                   /* clear speck.duo:29 */
+    str r0, [r2, #28]                   /* memory */
+    add.w r10, r10, #1                  /* control speck.duo:26 */
+    add.w r0, r2, #16                   /* control */
+    add.w r2, lr, #8                    /* control */
+    ldr lr, [sp, #4]                    /* spill */
+    subs.w lr, lr, #1                   /* control */
+    ldr r12, [sp, #44]                  /* spill */
+    str r12, [sp, #32]                  /* spill */
     orr.w r1, lr, lr                    /* clear */
     ldr r1, [sp, #8]                    /* spill */
     str r1, [sp, #36]                   /* spill */
-    ldr r10, [sp, #12]                  /* spill */
-    str r10, [sp, #4]                   /* spill */
-    str r2, [sp, #48]                   /* spill */
-    ldr r2, [sp, #24]                   /* spill */
-    str r2, [sp, #8]                    /* spill */
-    ldr r2, [sp, #20]                   /* spill */
-    str r2, [sp, #44]                   /* spill */
-    ldr r2, [sp, #40]                   /* spill */
-    str r9, [sp, #52]                   /* spill */
-    ldr r9, [sp, #28]                   /* spill */
+    ldr r8, [sp, #12]                   /* spill */
+    str r8, [sp, #4]                    /* spill */
+    str r9, [sp, #48]                   /* spill */
+    ldr r9, [sp, #24]                   /* spill */
+    str r9, [sp, #8]                    /* spill */
+    ldr r9, [sp, #20]                   /* spill */
+    str r9, [sp, #44]                   /* spill */
+    ldr r9, [sp, #40]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
+    ldr r0, [sp, #28]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r9, [sp, #60]                   /* spill */
-    str r2, [sp, #28]                   /* spill */
-    str r9, [sp, #12]                   /* spill */
-    ldr r9, [sp, #16]                   /* spill */
-    str r9, [sp, #40]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    ldr r1, [sp, #52]                   /* spill */
-    mov r2, lr                          /* spill */
-    mov r9, r8                          /* spill */
-    ldr r8, [sp, #56]                   /* spill */
-    ldr r11, [sp, #48]                  /* spill */
-    mov r10, r4                         /* spill */
-    mov r4, r3                          /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    mov r3, r6                          /* spill */
-    mov r6, r12                         /* spill */
-    mov lr, r5                          /* spill */
-    mov r5, r7                          /* spill */
-    orr.w r7, lr, lr                    /* clear */
-    mov r7, r0                          /* spill */
-    mov r0, lr                          /* spill */
+    str r0, [sp, #60]                   /* spill */
+    str r9, [sp, #28]                   /* spill */
+    str r0, [sp, #12]                   /* spill */
+    ldr r0, [sp, #16]                   /* spill */
+    str r0, [sp, #40]                   /* spill */
+    mov r1, lr                          /* spill */
+    ldr r0, [sp, #56]                   /* spill */
+    ldr r8, [sp, #52]                   /* spill */
+    ldr r9, [sp, #48]                   /* spill */
     bne.w .Lduo_speck128_256_expand_1   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2540,8 +2445,8 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8691 modelled cycles, 64 stack bytes, 1164 code bytes
- * 8226 instructions run: 5924 logic, 1127 clear, 852 spill, 175 control, 148 memory
+ * 8655 modelled cycles, 60 stack bytes, 1158 code bytes
+ * 8224 instructions run: 5924 logic, 1227 clear, 750 spill, 175 control, 148 memory
  */
     .section .text.duo_speck128_256_encrypt, "ax", %progbits
     .balign 4
@@ -2549,7 +2454,7 @@ duo_speck128_256_expand:
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:55 */
-    sub.w sp, sp, #28                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -2565,7 +2470,6 @@ duo_speck128_256_encrypt:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:56 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -2578,13 +2482,13 @@ duo_speck128_256_encrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r0, [sp, #16]                   /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov.w r0, #34                       /* control */
 .Lduo_speck128_256_encrypt_1:
-    str r0, [sp, #20]                   /* spill */
-    str r2, [sp, #24]                   /* spill */
+    str r0, [sp, #16]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
-    orr.w r12, lr, lr                   /* clear */
     mov r12, r3                         /* spill */
     mov r3, r1                          /* spill */
     mov r7, r2                          /* spill */
@@ -2595,45 +2499,43 @@ duo_speck128_256_encrypt:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #24]                   /* spill speck.duo:45 */
-    add.w lr, lr, #16                   /* control */
-    ldr r1, [sp, #20]                   /* spill */
-    subs.w r1, r1, #1                   /* control */
-    mov r8, r2                          /* spill */
-    mov r6, r9                          /* spill */
+    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    add.w lr, r7, #16                   /* control */
+    ldr r7, [sp, #16]                   /* spill */
+    subs.w r7, r7, #1                   /* control */
     orr.w lr, lr, lr                    /* clear */
-    mov r9, r7                          /* spill */
+    mov r9, r2                          /* spill */
     mov r2, lr                          /* spill */
+    mov r10, r0                         /* spill */
+    mov r0, r7                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r7, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    mov r4, r12                         /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r5, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, r10                         /* spill */
     bne.w .Lduo_speck128_256_encrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.16:
     eor.w r0, r3, r4                    /* duo_speck128.duo:56 */
-    ldr lr, [sp, #16]                   /* spill */
-    str r0, [lr, #0]                    /* memory */
 duo_reveal.17:
-    eor.w r0, r5, r6
-    str r0, [lr, #4]                    /* memory */
+    eor.w r2, r5, r6
 duo_reveal.18:
-    eor.w r0, r7, r8
-    str r0, [lr, #8]                    /* memory */
+    eor.w r3, r7, r8
 duo_reveal.19:
-    eor.w r0, r9, r1
-    str r0, [lr, #12]                   /* memory */
+    eor.w r1, r9, r1
+    ldr lr, [sp, #12]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #4]                    /* memory */
+    str r3, [lr, #8]                    /* memory */
+    str r1, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:55 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -2648,7 +2550,7 @@ duo_reveal.19:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #28                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2656,8 +2558,8 @@ duo_reveal.19:
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9418 modelled cycles, 76 stack bytes, 1252 code bytes
- * 8780 instructions run: 6060 logic, 1303 clear, 1060 spill, 209 control, 148 memory
+ * 8997 modelled cycles, 60 stack bytes, 1204 code bytes
+ * 8600 instructions run: 6060 logic, 1363 clear, 820 spill, 209 control, 148 memory
  */
     .section .text.duo_speck128_256_decrypt, "ax", %progbits
     .balign 4
@@ -2665,7 +2567,7 @@ duo_reveal.19:
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:59 */
-    sub.w sp, sp, #40                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -2681,10 +2583,6 @@ duo_speck128_256_decrypt:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
     ldr r12, [r1, #0]                   /* memory duo_speck128.duo:60 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
@@ -2697,77 +2595,69 @@ duo_speck128_256_decrypt:
     eor.w r5, r5, r6
     eor.w r7, r7, r8
     eor.w r9, r9, r1
-    str r3, [sp, #20]                   /* spill */
-    str r5, [sp, #24]                   /* spill */
-    str r0, [sp, #28]                   /* spill */
+    str r5, [sp, #8]                    /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov.w r0, #34                       /* control */
 .Lduo_speck128_256_decrypt_1:
-    add.w lr, r2, #528                  /* control speck.duo:27 */
-    str r0, [sp, #32]                   /* spill */
-    str r2, [sp, #36]                   /* spill */
-    mov r0, r7                          /* spill */
+    add.w lr, r2, #528                  /* control speck.duo:47 */
+    str r0, [sp, #16]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
+    mov r0, r7                          /* spill */
     mov r12, r9                         /* spill */
-    mov r3, r4                          /* spill */
-    ldr r4, [sp, #24]                   /* spill */
     mov r7, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r2, r8                          /* spill */
     mov r5, r1                          /* spill */
-    ldr r1, [sp, #20]                   /* spill */
+    mov r1, r3                          /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    ldr r4, [sp, #8]                    /* spill */
     bl duo_called.3                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill speck.duo:55 */
+    ldr lr, [sp, #20]                   /* spill */
     sub.w lr, lr, #16                   /* control */
-    ldr r5, [sp, #32]                   /* spill */
-    subs.w r5, r5, #1                   /* control */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    subs.w r6, r6, #1                   /* control */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* spill */
+    str r7, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #20]                   /* spill */
-    ldr r7, [sp, #12]                   /* spill */
-    str r7, [sp, #24]                   /* spill */
+    mov r7, r1                          /* spill */
+    mov r9, r0                          /* spill */
+    mov r0, r6                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r7, r0                          /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r3                          /* spill */
-    mov r6, r9                          /* spill */
-    mov r9, r2                          /* spill */
-    mov r2, lr                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
+    mov r1, r5                          /* spill */
+    mov r6, r3                          /* spill */
     mov r3, r4                          /* spill */
-    mov r4, r1                          /* spill */
-    mov r1, r3                          /* spill */
+    orr.w r4, lr, lr                    /* clear */
+    mov r4, r8                          /* spill */
+    mov r8, r2                          /* spill */
+    mov r2, lr                          /* spill */
     bne.w .Lduo_speck128_256_decrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #20]                   /* spill duo_speck128.duo:60 */
 duo_reveal.20:
-    eor.w r0, r0, r4
-    ldr lr, [sp, #28]                   /* spill */
-    str r0, [lr, #0]                    /* memory */
-    ldr r0, [sp, #24]                   /* spill */
+    eor.w r0, r3, r4                    /* duo_speck128.duo:60 */
+    ldr r2, [sp, #8]                    /* spill */
 duo_reveal.21:
-    eor.w r0, r0, r6
-    str r0, [lr, #4]                    /* memory */
+    eor.w r2, r2, r6
 duo_reveal.22:
-    eor.w r0, r7, r8
-    str r0, [lr, #8]                    /* memory */
+    eor.w r3, r7, r8
 duo_reveal.23:
-    eor.w r0, r9, r1
-    str r0, [lr, #12]                   /* memory */
+    eor.w r1, r9, r1
+    ldr lr, [sp, #12]                   /* spill */
+    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #4]                    /* memory */
+    str r3, [lr, #8]                    /* memory */
+    str r1, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:59 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -2782,7 +2672,7 @@ duo_reveal.23:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #40                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2790,8 +2680,8 @@ duo_reveal.23:
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8725 modelled cycles, 64 stack bytes, 1160 code bytes
- * 8260 instructions run: 5916 logic, 1063 clear, 954 spill, 175 control, 152 memory
+ * 8894 modelled cycles, 60 stack bytes, 1168 code bytes
+ * 8462 instructions run: 5916 logic, 1231 clear, 988 spill, 175 control, 152 memory
  */
     .section .text.duo_speck128_256_encrypt_shares, "ax", %progbits
     .balign 4
@@ -2799,7 +2689,7 @@ duo_reveal.23:
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:63 */
-    sub.w sp, sp, #28                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -2816,7 +2706,6 @@ duo_speck128_256_encrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     ldr r2, [sp, #0]                    /* clear speck.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r0, #8]                    /* memory */
@@ -2826,11 +2715,12 @@ duo_speck128_256_encrypt_shares:
     ldr r6, [r0, #24]                   /* memory */
     ldr r7, [r0, #20]                   /* memory */
     ldr r8, [r0, #28]                   /* memory */
-    str r0, [sp, #16]                   /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov.w r0, #34                       /* control */
 .Lduo_speck128_256_encrypt_shares_1:
-    str r0, [sp, #20]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
+    str r0, [sp, #16]                   /* spill */
+    str r1, [sp, #20]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r0, r5                          /* spill */
     mov r5, r3                          /* spill */
     mov r3, r8                          /* spill */
@@ -2846,28 +2736,32 @@ duo_speck128_256_encrypt_shares:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #24]                   /* spill speck.duo:45 */
-    add.w r1, lr, #16                   /* control */
-    ldr lr, [sp, #20]                   /* spill */
-    subs.w lr, lr, #1                   /* control */
+    ldr r7, [sp, #20]                   /* spill speck.duo:41 */
+    add.w lr, r7, #16                   /* control */
+    ldr r7, [sp, #16]                   /* spill */
+    subs.w r7, r7, #1                   /* control */
+    mov r12, r4                         /* spill */
+    mov r4, r6                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r6, r7                          /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    mov r4, r9                          /* spill */
+    mov r6, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r8, r3                          /* spill */
-    mov r3, r5                          /* spill */
-    mov r5, r0                          /* spill */
-    mov r0, lr                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r8                          /* spill */
+    mov r8, r5                          /* spill */
+    mov r5, r1                          /* spill */
+    mov r1, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r0                          /* spill */
+    mov r0, r7                          /* spill */
+    mov r7, r9                          /* spill */
     bne.w .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #16]                   /* spill duo_speck128.duo:64 */
+    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:64 */
     str r3, [lr, #8]                    /* memory */
     str r2, [lr, #0]                    /* memory */
-    str r5, [lr, #16]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
+    str r5, [lr, #16]                   /* memory */
     str r6, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r12, [lr, #4]                   /* memory */
@@ -2880,7 +2774,6 @@ duo_speck128_256_encrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -2895,7 +2788,7 @@ duo_speck128_256_encrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #28                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2903,8 +2796,8 @@ duo_speck128_256_encrypt_shares:
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9456 modelled cycles, 76 stack bytes, 1262 code bytes
- * 8817 instructions run: 6052 logic, 1310 clear, 1094 spill, 209 control, 152 memory
+ * 9027 modelled cycles, 60 stack bytes, 1196 code bytes
+ * 8633 instructions run: 6052 logic, 1332 clear, 888 spill, 209 control, 152 memory
  */
     .section .text.duo_speck128_256_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2912,7 +2805,7 @@ duo_speck128_256_encrypt_shares:
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:67 */
-    sub.w sp, sp, #40                   /* control */
+    sub.w sp, sp, #24                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -2929,10 +2822,6 @@ duo_speck128_256_decrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
     ldr r2, [sp, #0]                    /* clear speck.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r0, #8]                    /* memory */
@@ -2942,63 +2831,55 @@ duo_speck128_256_decrypt_shares:
     ldr r6, [r0, #24]                   /* memory */
     ldr r7, [r0, #20]                   /* memory */
     ldr r8, [r0, #28]                   /* memory */
-    str r2, [sp, #20]                   /* spill */
-    str r3, [sp, #24]                   /* spill */
-    str r0, [sp, #28]                   /* spill */
+    str r3, [sp, #8]                    /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov.w r0, #34                       /* control */
 .Lduo_speck128_256_decrypt_shares_1:
-    add.w lr, r1, #528                  /* control speck.duo:27 */
-    str r0, [sp, #32]                   /* spill */
-    str r1, [sp, #36]                   /* spill */
+    add.w lr, r1, #528                  /* control speck.duo:47 */
+    str r0, [sp, #16]                   /* spill */
+    str r1, [sp, #20]                   /* spill */
     mov r0, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r5, r8                          /* spill */
-    ldr r1, [sp, #20]                   /* spill */
+    mov r1, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r12                         /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
     mov r2, r7                          /* spill */
+    mov r3, r12                         /* spill */
     mov r12, r6                         /* spill */
     mov r6, r4                          /* spill */
     orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #24]                   /* spill */
+    ldr r4, [sp, #8]                    /* spill */
     mov r7, lr                          /* spill */
     bl duo_called.3                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill speck.duo:55 */
+    ldr lr, [sp, #20]                   /* spill */
     sub.w lr, lr, #16                   /* control */
-    ldr r5, [sp, #32]                   /* spill */
-    subs.w r5, r5, #1                   /* control */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* spill */
+    ldr r6, [sp, #16]                   /* spill */
+    subs.w r6, r6, #1                   /* control */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* spill */
+    str r7, [sp, #8]                    /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, r4                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #20]                   /* spill */
-    ldr r7, [sp, #12]                   /* spill */
-    str r7, [sp, #24]                   /* spill */
-    mov r7, r3                          /* spill */
-    mov r6, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r4                          /* spill */
-    mov r12, r1                         /* spill */
+    mov r12, r8                         /* spill */
+    mov r8, r5                          /* spill */
+    mov r5, r1                          /* spill */
     mov r1, lr                          /* spill */
-    mov r4, r9                          /* spill */
-    mov r2, r0                          /* spill */
-    mov r0, r5                          /* spill */
-    mov r5, r2                          /* spill */
+    mov r4, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r0                          /* spill */
+    mov r0, r6                          /* spill */
+    mov r6, r3                          /* spill */
     bne.w .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #28]                   /* spill duo_speck128.duo:68 */
-    ldr r0, [sp, #24]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
+    ldr lr, [sp, #12]                   /* spill duo_speck128.duo:68 */
+    ldr r0, [sp, #8]                    /* spill */
     str r0, [lr, #8]                    /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
     str r5, [lr, #16]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
     str r6, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r12, [lr, #4]                   /* memory */
@@ -3011,10 +2892,6 @@ duo_speck128_256_decrypt_shares:
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -3029,7 +2906,7 @@ duo_speck128_256_decrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #40                   /* control */
+    add.w sp, sp, #24                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -9,26 +9,10 @@
     .syntax unified
     .thumb
 
-/* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 256 modelled cycles, 32 stack bytes, 728 code bytes
- * 215 instructions run: 135 memory, 54 logic, 24 clear, 2 control
- */
-    .section .text.duo_speck64_remask, "ax", %progbits
+    .section .text.duo_remask.0, "ax", %progbits
     .balign 4
-    .globl duo_speck64_remask
-    .type duo_speck64_remask, %function
-duo_speck64_remask:
-    push {r0, r4, r5, r6, r7, r8, r9, lr} /* control duo_speck64.duo:7 */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
+    .type duo_remask.0, %function
+duo_remask.0:
     ldr r2, [sp, #0]                    /* clear stored.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r1, #0]                    /* memory */
@@ -41,187 +25,224 @@ duo_speck64_remask:
     ldr r9, [r0, #20]                   /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #0]                    /* memory stored.duo:18 */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    eor.w r12, r12, r3
-    str r4, [r0, #8]                    /* memory stored.duo:18 */
-    str r12, [r0, #4]                   /* memory */
-    eor.w r6, r6, r5                    /* stored.duo:11 */
-    str r6, [r0, #12]                   /* memory stored.duo:18 */
-    eor.w r7, r7, r8                    /* stored.duo:11 */
-    str r7, [r0, #16]                   /* memory stored.duo:18 */
+    eor.w r2, r4, r5                    /* stored.duo:11 */
+    eor.w r3, r12, r3
+    str r2, [r0, #8]                    /* memory stored.duo:18 */
+    str r3, [r0, #4]                    /* memory */
+    eor.w r3, r6, r5                    /* stored.duo:11 */
+    str r3, [r0, #12]                   /* memory stored.duo:18 */
+    eor.w r2, r7, r8                    /* stored.duo:11 */
+    str r2, [r0, #16]                   /* memory stored.duo:18 */
     ldr r2, [r0, #24]                   /* memory */
     ldr r3, [r1, #12]                   /* memory */
     ldr r4, [r0, #28]                   /* memory */
     ldr r5, [r0, #32]                   /* memory */
     ldr r7, [r1, #16]                   /* memory */
+    ldr r12, [r0, #36]                  /* memory */
+    ldr r10, [r0, #40]                  /* memory */
+    ldr r11, [r1, #20]                  /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r0, #44]                   /* memory */
+    eor.w r8, r9, r8                    /* stored.duo:11 */
+    eor.w r2, r2, r3
+    str r2, [r0, #24]                   /* memory stored.duo:18 */
+    str r8, [r0, #20]                   /* memory */
+    eor.w r2, r5, r7                    /* stored.duo:11 */
+    eor.w r3, r4, r3
+    str r3, [r0, #28]                   /* memory stored.duo:18 */
+    str r2, [r0, #32]                   /* memory */
+    eor.w r3, r12, r7                   /* stored.duo:11 */
+    eor.w r2, r10, r11
+    str r2, [r0, #40]                   /* memory stored.duo:18 */
+    str r3, [r0, #36]                   /* memory */
+    ldr r2, [r0, #48]                   /* memory */
+    ldr r3, [r1, #24]                   /* memory */
+    ldr r4, [r0, #52]                   /* memory */
+    ldr r5, [r0, #56]                   /* memory */
+    ldr r7, [r1, #28]                   /* memory */
+    ldr r8, [r0, #60]                   /* memory */
+    ldr r9, [r0, #64]                   /* memory */
+    ldr r10, [r1, #32]                  /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [r0, #68]                  /* memory */
+    eor.w r6, r6, r11                   /* stored.duo:11 */
+    str r6, [r0, #44]                   /* memory stored.duo:18 */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    ldr r12, [r0, #36]                  /* memory stored.duo:18 */
-    ldr r6, [r0, #40]                   /* memory */
-    str r2, [r0, #24]                   /* memory */
-    eor.w r9, r9, r8                    /* stored.duo:11 */
-    str r9, [r0, #20]                   /* memory stored.duo:18 */
-    eor.w r5, r5, r7                    /* stored.duo:11 */
-    eor.w r4, r4, r3
-    str r4, [r0, #28]                   /* memory stored.duo:18 */
-    str r5, [r0, #32]                   /* memory */
-    eor.w r12, r12, r7                  /* stored.duo:11 */
-    ldr r2, [r1, #20]                   /* memory stored.duo:18 */
-    ldr r3, [r0, #44]                   /* memory */
-    ldr r5, [r0, #48]                   /* memory */
-    ldr r7, [r1, #24]                   /* memory */
-    ldr r8, [r0, #52]                   /* memory */
-    ldr r9, [r0, #56]                   /* memory */
-    eor.w r6, r6, r2                    /* stored.duo:11 */
-    ldr r4, [r1, #28]                   /* memory stored.duo:18 */
-    str r6, [r0, #40]                   /* memory */
-    str r12, [r0, #36]                  /* memory */
-    eor.w r5, r5, r7                    /* stored.duo:11 */
-    eor.w r3, r3, r2
-    str r3, [r0, #44]                   /* memory stored.duo:18 */
-    str r5, [r0, #48]                   /* memory */
-    eor.w r8, r8, r7                    /* stored.duo:11 */
-    eor.w r9, r9, r4
-    str r9, [r0, #56]                   /* memory stored.duo:18 */
-    str r8, [r0, #52]                   /* memory */
-    ldr r2, [r0, #60]                   /* memory */
-    ldr r3, [r0, #64]                   /* memory */
-    ldr r12, [r1, #32]                  /* memory */
-    ldr r7, [r0, #68]                   /* memory */
-    ldr r8, [r0, #72]                   /* memory */
-    ldr r9, [r1, #36]                   /* memory */
-    eor.w r3, r3, r12                   /* stored.duo:11 */
-    ldr r5, [r0, #76]                   /* memory stored.duo:18 */
-    ldr r6, [r0, #80]                   /* memory */
-    str r3, [r0, #64]                   /* memory */
-    eor.w r2, r2, r4                    /* stored.duo:11 */
-    str r2, [r0, #60]                   /* memory stored.duo:18 */
-    eor.w r8, r8, r9                    /* stored.duo:11 */
-    eor.w r7, r7, r12
-    str r8, [r0, #72]                   /* memory stored.duo:18 */
-    str r7, [r0, #68]                   /* memory */
-    eor.w r5, r5, r9                    /* stored.duo:11 */
-    str r5, [r0, #76]                   /* memory stored.duo:18 */
-    ldr r2, [r1, #40]                   /* memory */
-    ldr r3, [r0, #84]                   /* memory */
-    ldr r12, [r0, #88]                  /* memory */
-    ldr r4, [r1, #44]                   /* memory */
-    ldr r5, [r0, #92]                   /* memory */
-    ldr r9, [r0, #96]                   /* memory */
-    eor.w r6, r6, r2                    /* stored.duo:11 */
-    ldr r7, [r1, #48]                   /* memory stored.duo:18 */
-    ldr r8, [r0, #100]                  /* memory */
-    str r6, [r0, #80]                   /* memory */
-    eor.w r12, r12, r4                  /* stored.duo:11 */
-    eor.w r3, r3, r2
-    str r12, [r0, #88]                  /* memory stored.duo:18 */
+    str r2, [r0, #48]                   /* memory stored.duo:18 */
+    eor.w r2, r5, r7                    /* stored.duo:11 */
+    eor.w r3, r4, r3
+    str r2, [r0, #56]                   /* memory stored.duo:18 */
+    str r3, [r0, #52]                   /* memory */
+    eor.w r3, r8, r7                    /* stored.duo:11 */
+    str r3, [r0, #60]                   /* memory stored.duo:18 */
+    eor.w r2, r9, r10                   /* stored.duo:11 */
+    str r2, [r0, #64]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #72]                   /* memory */
+    ldr r3, [r1, #36]                   /* memory */
+    ldr r4, [r0, #76]                   /* memory */
+    ldr r5, [r0, #80]                   /* memory */
+    ldr r6, [r1, #40]                   /* memory */
+    ldr r7, [r0, #84]                   /* memory */
+    ldr r9, [r0, #88]                   /* memory */
+    ldr r11, [r1, #44]                  /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #92]                   /* memory */
+    eor.w r10, r12, r10                 /* stored.duo:11 */
+    eor.w r2, r2, r3
+    str r2, [r0, #72]                   /* memory stored.duo:18 */
+    str r10, [r0, #68]                  /* memory */
+    eor.w r2, r5, r6                    /* stored.duo:11 */
+    eor.w r3, r4, r3
+    str r3, [r0, #76]                   /* memory stored.duo:18 */
+    str r2, [r0, #80]                   /* memory */
+    eor.w r3, r7, r6                    /* stored.duo:11 */
+    eor.w r2, r9, r11
+    str r2, [r0, #88]                   /* memory stored.duo:18 */
     str r3, [r0, #84]                   /* memory */
-    eor.w r5, r5, r4                    /* stored.duo:11 */
-    str r5, [r0, #92]                   /* memory stored.duo:18 */
-    eor.w r9, r9, r7                    /* stored.duo:11 */
-    str r9, [r0, #96]                   /* memory stored.duo:18 */
-    ldr r2, [r0, #104]                  /* memory */
-    ldr r3, [r1, #52]                   /* memory */
-    ldr r12, [r0, #108]                 /* memory */
-    ldr r4, [r0, #112]                  /* memory */
-    ldr r9, [r1, #56]                   /* memory */
+    ldr r2, [r0, #96]                   /* memory */
+    ldr r3, [r1, #48]                   /* memory */
+    ldr r4, [r0, #100]                  /* memory */
+    ldr r5, [r0, #104]                  /* memory */
+    ldr r6, [r1, #52]                   /* memory */
+    ldr r9, [r0, #108]                  /* memory */
+    ldr r10, [r0, #112]                 /* memory */
+    ldr r12, [r1, #56]                  /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #116]                  /* memory */
+    eor.w r8, r8, r11                   /* stored.duo:11 */
+    str r8, [r0, #92]                   /* memory stored.duo:18 */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    ldr r5, [r0, #116]                  /* memory stored.duo:18 */
-    ldr r6, [r0, #120]                  /* memory */
-    str r2, [r0, #104]                  /* memory */
-    eor.w r8, r8, r7                    /* stored.duo:11 */
-    str r8, [r0, #100]                  /* memory stored.duo:18 */
-    eor.w r12, r12, r3                  /* stored.duo:11 */
-    str r12, [r0, #108]                 /* memory stored.duo:18 */
-    eor.w r4, r4, r9                    /* stored.duo:11 */
-    str r4, [r0, #112]                  /* memory stored.duo:18 */
-    ldr r2, [r1, #60]                   /* memory */
-    ldr r3, [r0, #124]                  /* memory */
-    ldr r4, [r0, #128]                  /* memory */
-    ldr r7, [r1, #64]                   /* memory */
+    str r2, [r0, #96]                   /* memory stored.duo:18 */
+    eor.w r2, r5, r6                    /* stored.duo:11 */
+    eor.w r3, r4, r3
+    str r2, [r0, #104]                  /* memory stored.duo:18 */
+    str r3, [r0, #100]                  /* memory */
+    eor.w r3, r9, r6                    /* stored.duo:11 */
+    str r3, [r0, #108]                  /* memory stored.duo:18 */
+    eor.w r2, r10, r12                  /* stored.duo:11 */
+    str r2, [r0, #112]                  /* memory stored.duo:18 */
+    ldr r2, [r0, #120]                  /* memory */
+    ldr r3, [r1, #60]                   /* memory */
+    ldr r4, [r0, #124]                  /* memory */
+    ldr r5, [r0, #128]                  /* memory */
+    ldr r6, [r1, #64]                   /* memory */
     ldr r8, [r0, #132]                  /* memory */
-    eor.w r6, r6, r2                    /* stored.duo:11 */
-    ldr r12, [r0, #136]                 /* memory stored.duo:18 */
-    str r6, [r0, #120]                  /* memory */
-    eor.w r5, r5, r9                    /* stored.duo:11 */
-    str r5, [r0, #116]                  /* memory stored.duo:18 */
-    eor.w r3, r3, r2                    /* stored.duo:11 */
+    ldr r10, [r0, #136]                 /* memory */
+    ldr r11, [r1, #68]                  /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r0, #140]                  /* memory */
+    eor.w r7, r7, r12                   /* stored.duo:11 */
+    eor.w r2, r2, r3
+    str r2, [r0, #120]                  /* memory stored.duo:18 */
+    str r7, [r0, #116]                  /* memory */
+    eor.w r2, r5, r6                    /* stored.duo:11 */
+    eor.w r3, r4, r3
     str r3, [r0, #124]                  /* memory stored.duo:18 */
-    eor.w r4, r4, r7                    /* stored.duo:11 */
-    str r4, [r0, #128]                  /* memory stored.duo:18 */
-    ldr r2, [r1, #68]                   /* memory */
-    ldr r3, [r0, #140]                  /* memory */
-    ldr r4, [r0, #144]                  /* memory */
-    ldr r5, [r1, #72]                   /* memory */
-    ldr r9, [r0, #148]                  /* memory */
-    eor.w r12, r12, r2                  /* stored.duo:11 */
-    ldr r6, [r0, #152]                  /* memory stored.duo:18 */
-    str r12, [r0, #136]                 /* memory */
-    eor.w r8, r8, r7                    /* stored.duo:11 */
-    str r8, [r0, #132]                  /* memory stored.duo:18 */
-    eor.w r3, r3, r2                    /* stored.duo:11 */
-    str r3, [r0, #140]                  /* memory stored.duo:18 */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    str r4, [r0, #144]                  /* memory stored.duo:18 */
-    ldr r2, [r1, #76]                   /* memory */
-    ldr r3, [r0, #156]                  /* memory */
-    ldr r4, [r0, #160]                  /* memory */
-    ldr r7, [r1, #80]                   /* memory */
+    str r2, [r0, #128]                  /* memory */
+    eor.w r3, r8, r6                    /* stored.duo:11 */
+    eor.w r2, r10, r11
+    str r2, [r0, #136]                  /* memory stored.duo:18 */
+    str r3, [r0, #132]                  /* memory */
+    ldr r2, [r0, #144]                  /* memory */
+    ldr r3, [r1, #72]                   /* memory */
+    ldr r4, [r0, #148]                  /* memory */
+    ldr r5, [r0, #152]                  /* memory */
+    ldr r6, [r1, #76]                   /* memory */
+    ldr r7, [r0, #156]                  /* memory */
+    ldr r10, [r0, #160]                 /* memory */
+    ldr r12, [r1, #80]                  /* memory */
+    orr.w r8, lr, lr                    /* clear */
     ldr r8, [r0, #164]                  /* memory */
-    eor.w r6, r6, r2                    /* stored.duo:11 */
-    ldr r12, [r0, #168]                 /* memory stored.duo:18 */
-    str r6, [r0, #152]                  /* memory */
-    eor.w r9, r9, r5                    /* stored.duo:11 */
-    str r9, [r0, #148]                  /* memory stored.duo:18 */
-    eor.w r3, r3, r2                    /* stored.duo:11 */
+    eor.w r9, r9, r11                   /* stored.duo:11 */
+    str r9, [r0, #140]                  /* memory stored.duo:18 */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #144]                  /* memory stored.duo:18 */
+    eor.w r2, r5, r6                    /* stored.duo:11 */
+    eor.w r3, r4, r3
+    str r2, [r0, #152]                  /* memory stored.duo:18 */
+    str r3, [r0, #148]                  /* memory */
+    eor.w r3, r7, r6                    /* stored.duo:11 */
     str r3, [r0, #156]                  /* memory stored.duo:18 */
-    eor.w r4, r4, r7                    /* stored.duo:11 */
-    str r4, [r0, #160]                  /* memory stored.duo:18 */
-    ldr r2, [r1, #84]                   /* memory */
-    ldr r3, [r0, #172]                  /* memory */
-    ldr r4, [r0, #176]                  /* memory */
-    ldr r5, [r1, #88]                   /* memory */
+    eor.w r2, r10, r12                  /* stored.duo:11 */
+    str r2, [r0, #160]                  /* memory stored.duo:18 */
+    ldr r2, [r0, #168]                  /* memory */
+    ldr r3, [r1, #84]                   /* memory */
+    ldr r4, [r0, #172]                  /* memory */
+    ldr r5, [r0, #176]                  /* memory */
+    ldr r6, [r1, #88]                   /* memory */
     ldr r9, [r0, #180]                  /* memory */
-    eor.w r12, r12, r2                  /* stored.duo:11 */
-    ldr r6, [r0, #184]                  /* memory stored.duo:18 */
-    str r12, [r0, #168]                 /* memory */
-    eor.w r8, r8, r7                    /* stored.duo:11 */
-    str r8, [r0, #164]                  /* memory stored.duo:18 */
-    eor.w r3, r3, r2                    /* stored.duo:11 */
+    ldr r10, [r0, #184]                 /* memory */
+    ldr r11, [r1, #92]                  /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #188]                  /* memory */
+    eor.w r8, r8, r12                   /* stored.duo:11 */
+    eor.w r2, r2, r3
+    str r2, [r0, #168]                  /* memory stored.duo:18 */
+    str r8, [r0, #164]                  /* memory */
+    eor.w r2, r5, r6                    /* stored.duo:11 */
+    eor.w r3, r4, r3
     str r3, [r0, #172]                  /* memory stored.duo:18 */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    str r4, [r0, #176]                  /* memory stored.duo:18 */
-    ldr r2, [r1, #92]                   /* memory */
-    ldr r3, [r0, #188]                  /* memory */
-    ldr r4, [r0, #192]                  /* memory */
-    ldr r7, [r1, #96]                   /* memory */
-    ldr r8, [r0, #196]                  /* memory */
-    eor.w r6, r6, r2                    /* stored.duo:11 */
-    ldr r12, [r0, #200]                 /* memory stored.duo:18 */
-    str r6, [r0, #184]                  /* memory */
-    eor.w r9, r9, r5                    /* stored.duo:11 */
-    str r9, [r0, #180]                  /* memory stored.duo:18 */
-    eor.w r3, r3, r2                    /* stored.duo:11 */
-    str r3, [r0, #188]                  /* memory stored.duo:18 */
-    eor.w r4, r4, r7                    /* stored.duo:11 */
-    str r4, [r0, #192]                  /* memory stored.duo:18 */
-    ldr r2, [r1, #100]                  /* memory */
-    ldr r3, [r0, #204]                  /* memory */
-    ldr r4, [r0, #208]                  /* memory */
-    ldr r5, [r1, #104]                  /* memory */
+    str r2, [r0, #176]                  /* memory */
+    eor.w r3, r9, r6                    /* stored.duo:11 */
+    eor.w r2, r10, r11
+    str r2, [r0, #184]                  /* memory stored.duo:18 */
+    str r3, [r0, #180]                  /* memory */
+    ldr r2, [r0, #192]                  /* memory */
+    ldr r3, [r1, #96]                   /* memory */
+    ldr r4, [r0, #196]                  /* memory */
+    ldr r5, [r0, #200]                  /* memory */
+    ldr r6, [r1, #100]                  /* memory */
+    ldr r8, [r0, #204]                  /* memory */
+    ldr r10, [r0, #208]                 /* memory */
+    ldr r12, [r1, #104]                 /* memory */
     ldr r1, [r0, #212]                  /* memory */
-    eor.w r12, r12, r2                  /* stored.duo:11 */
-    eor.w r8, r8, r7
-    str r12, [r0, #200]                 /* memory stored.duo:18 */
-    str r8, [r0, #196]                  /* memory */
-    eor.w r3, r3, r2                    /* stored.duo:11 */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    eor.w r7, r7, r11
+    str r7, [r0, #188]                  /* memory stored.duo:18 */
+    str r2, [r0, #192]                  /* memory */
+    eor.w r3, r4, r3                    /* stored.duo:11 */
+    eor.w r2, r5, r6
+    str r2, [r0, #200]                  /* memory stored.duo:18 */
+    str r3, [r0, #196]                  /* memory */
+    eor.w r2, r10, r12                  /* stored.duo:11 */
+    eor.w r3, r8, r6
     str r3, [r0, #204]                  /* memory stored.duo:18 */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    str r4, [r0, #208]                  /* memory stored.duo:18 */
-    orr.w lr, lr, lr                    /* clear stored.duo:11 */
-    eor.w r1, r1, r5
+    str r2, [r0, #208]                  /* memory */
+    eor.w r1, r1, r12                   /* stored.duo:11 */
     str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r1, [r0, #212]                  /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:7 */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_remask.0, . - duo_remask.0
+
+/* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 285 modelled cycles, 40 stack bytes, 784 code bytes
+ * 230 instructions run: 135 memory, 54 logic, 37 clear, 4 control
+ */
+    .section .text.duo_speck64_remask, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_remask
+    .type duo_speck64_remask, %function
+duo_speck64_remask:
+    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:17 */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    bl duo_remask.0                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
@@ -231,25 +252,27 @@ duo_speck64_remask:
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, pc} /* control */
+    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_remask, . - duo_speck64_remask
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 3258 modelled cycles, 56 stack bytes, 684 code bytes
- * 3087 instructions run: 1877 logic, 617 clear, 377 spill, 132 control, 84 memory
+ * 3080 modelled cycles, 52 stack bytes, 670 code bytes
+ * 2959 instructions run: 1877 logic, 689 clear, 177 spill, 132 control, 84 memory
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:13 */
-    sub.w sp, sp, #20                   /* control */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:23 */
+    sub.w sp, sp, #16                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -264,22 +287,21 @@ duo_speck64_96_expand:
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
     ldr r3, [sp, #0]                    /* clear speck.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r12, [r2, #0]                   /* memory speck.duo:34 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #16]                   /* memory */
     ldr r7, [r1, #12]                   /* memory */
     ldr r8, [r1, #20]                   /* memory */
     eor.w r1, r3, r12                   /* stored.duo:11 */
-    str lr, [r0, #0]                    /* clear speck.duo:34 */
+    str lr, [r0, #0]                    /* clear speck.duo:25 */
     str r1, [r0, #0]                    /* memory */
     add.w r1, r2, #4                    /* control */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:34 */
+    str lr, [r0, #4]                    /* clear speck.duo:25 */
     str r2, [r0, #4]                    /* memory */
     str r5, [sp, #4]                    /* spill */
     str lr, [sp, #0]                    /* clear */
@@ -288,130 +310,383 @@ duo_speck64_96_expand:
     mov.w r2, #25                       /* control */
     mov.w r5, #0                        /* control */
 .Lduo_speck64_96_expand_1:
-    ldr r12, [sp, #0]                   /* clear speck.duo:7 */
-    ldr r12, [sp, #4]                   /* spill */
+    orr.w r7, lr, lr                    /* clear speck.duo:7 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #4]                    /* spill */
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [sp, #8]                    /* spill */
     str r8, [sp, #12]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    and.w r7, r3, r12, ror #8
-    eor.w r8, r3, r12, ror #8
-    and.w r9, r8, r4, lsl #1
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #8]                   /* spill */
+    eor.w r8, r3, r7, ror #8
+    and.w r10, r3, r7, ror #8
+    orr.w lr, lr, lr                    /* clear */
+    orn r11, r3, r9, ror #8
+    eor.w r10, r10, r11
+    orr.w lr, lr, lr                    /* clear */
+    and.w r7, r4, r7, ror #8
+    orr.w r11, lr, lr                   /* clear */
+    orn r11, r4, r9, ror #8
+    eor.w r7, r7, r11
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r10, r10, r4
+    eor.w r7, r10, r7
+    eor.w r9, r4, r9, ror #8
+    and.w r11, r9, r4, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r8, r4, lsl #1
+    eor.w r10, r7, r10
     str lr, [sp, #0]                    /* clear */
-    str r6, [sp, #16]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    orn r6, r3, r10, ror #8
-    eor.w r7, r7, r6
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r4, r10, ror #8
-    orn r10, r4, r10, ror #8
-    and.w r11, r6, r4, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r4, r12, ror #8
-    eor.w r12, r12, r10
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r4
-    eor.w r7, r7, r12
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r7, r9
-    eor.w r12, r11, r9
-    and.w r9, r6, r8, lsl #1
-    and.w r10, r6, r7, lsl #1
-    orn r11, r6, r6, lsl #1
-    eor.w r9, r9, r11
-    str r2, [sp, #4]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
+    str r6, [sp, #4]                    /* spill */
+    and.w r6, r9, r7, lsl #1
+    eor.w r10, r10, r11
     and.w r7, r8, r7, lsl #1
-    eor.w r12, r12, r7
-    and.w r2, r9, r4, lsl #2
-    eor.w r10, r12, r10
-    orn r12, r8, r6, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    and.w r7, r8, r8, lsl #1
-    eor.w r7, r7, r12
+    orn r12, r8, r9, lsl #1
+    eor.w r7, r7, r10
+    and.w r10, r8, r8, lsl #1
+    eor.w r10, r10, r12
+    and.w r11, r10, r4, lsl #2
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r9, r8, lsl #1
+    eor.w r6, r6, r7
+    orn r7, r9, r9, lsl #1
+    eor.w r7, r12, r7
     and.w r12, r7, r4, lsl #2
-    eor.w r12, r10, r12
-    eor.w r2, r2, r12
-    and.w r12, r9, r7, lsl #2
+    eor.w r11, r6, r11
+    eor.w r11, r12, r11
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r10, r6, lsl #2
+    eor.w r11, r11, r12
+    and.w r6, r7, r6, lsl #2
+    eor.w r6, r11, r6
+    orn r11, r10, r7, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r10, r10, lsl #2
+    eor.w r12, r12, r11
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r7, r10, lsl #2
-    eor.w r11, r2, r11
-    and.w r10, r9, r10, lsl #2
-    orn r2, r9, r9, lsl #2
-    eor.w r10, r11, r10
-    eor.w r12, r12, r2
-    orr.w r2, lr, lr                    /* clear */
-    orn r2, r7, r9, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    and.w r7, r7, r7, lsl #2
-    eor.w r7, r7, r2
-    and.w r9, r7, r4, lsl #4
-    eor.w r9, r10, r9
-    and.w r11, r12, r4, lsl #4
-    eor.w r11, r9, r11
-    and.w r9, r7, r10, lsl #4
-    eor.w r9, r11, r9
-    and.w r11, r12, r7, lsl #4
-    and.w r10, r12, r10, lsl #4
-    eor.w r10, r9, r10
-    orn r9, r12, r12, lsl #4
-    eor.w r9, r9, r11
-    eor.w r2, r6, r4, lsl #1
-    and.w r6, r7, r7, lsl #4
+    orn r7, r7, r7, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r12, lsl #4
+    eor.w r10, r11, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r12, r4, lsl #4
+    eor.w r7, r6, r7
+    and.w r11, r10, r4, lsl #4
+    eor.w r7, r7, r11
     orr.w r11, lr, lr                   /* clear */
-    eor.w r11, r7, r6
-    and.w r7, r11, r4, lsl #8
-    eor.w r7, r10, r7
-    and.w r12, r9, r4, lsl #8
-    eor.w r12, r7, r12
-    and.w r7, r11, r10, lsl #8
-    eor.w r7, r12, r7
-    and.w r10, r9, r10, lsl #8
-    eor.w r10, r7, r10
-    and.w r7, r11, r10, lsl #8
-    eor.w r6, r12, r7
-    ldr r7, [r1, #0]                    /* memory speck.duo:38 */
-    ldr lr, [sp, #4]                    /* spill */
-    and.w r10, r9, r10, lsl #8          /* speck.duo:7 */
-    eor.w r10, r6, r10
-    and.w r11, r11, r10, lsl #8
-    eor.w r12, r12, r11
-    and.w r9, r9, r10, lsl #8
-    eor.w r9, r12, r9
-    eor.w r8, r8, r9, lsl #1
-    eor.w r8, r8, r5
-    eor.w r3, r8, r3, ror #29           /* speck.duo:8 */
-    eor.w r12, r3, r7                   /* stored.duo:11 */
-    eor.w r4, r2, r4, ror #29           /* speck.duo:8 */
-    str lr, [r0, #8]                    /* clear speck.duo:38 */
-    str r12, [r0, #8]                   /* memory */
-    eor.w r7, r4, r7                    /* stored.duo:11 */
-    add.w r5, r5, #1                    /* control speck.duo:38 */
-    add.w r12, r0, #8                   /* control speck.duo:35 */
+    and.w r11, r12, r6, lsl #4
+    eor.w r7, r7, r11
+    and.w r6, r10, r6, lsl #4
+    eor.w r6, r7, r6
+    orn r7, r12, r10, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r12, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r11, r7
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r12, lsl #4
+    eor.w r9, r9, r4, lsl #1
+    orn r10, r10, r10, lsl #4
+    eor.w r10, r10, r11
+    and.w r12, r10, r4, lsl #8
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r7, r4, lsl #8
+    eor.w r11, r6, r11
+    eor.w r11, r12, r11
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r7, r6, lsl #8
+    eor.w r12, r11, r12
+    and.w r6, r10, r6, lsl #8
+    eor.w r6, r12, r6
+    and.w r12, r7, r6, lsl #8
+    eor.w r12, r11, r12
+    and.w r6, r10, r6, lsl #8
+    eor.w r6, r12, r6
+    and.w r7, r7, r6, lsl #8
+    eor.w r7, r11, r7
+    and.w r6, r10, r6, lsl #8
+    eor.w r6, r7, r6
+    eor.w r6, r8, r6, lsl #1
+    eor.w r6, r6, r5
+    eor.w r3, r6, r3, ror #29           /* speck.duo:8 */
+    ldr r10, [r1, #0]                   /* memory speck.duo:29 */
+    eor.w r7, r3, r10                   /* stored.duo:11 */
+    eor.w r4, r9, r4, ror #29           /* speck.duo:8 */
+    str lr, [r0, #8]                    /* clear speck.duo:29 */
+    str r7, [r0, #8]                    /* memory */
+    eor.w r10, r4, r10                  /* stored.duo:11 */
+    str lr, [r0, #12]                   /* clear speck.duo:29 */
+    str r10, [r0, #12]                  /* memory */
+    add.w r5, r5, #1                    /* control */
+    add.w r0, r0, #8                    /* control speck.duo:26 */
     add.w r1, r1, #4                    /* control */
-    subs.w r6, lr, #1                   /* control */
-    str lr, [r0, #12]                   /* clear speck.duo:38 */
-    str r7, [r0, #12]                   /* memory */
-    ldr r0, [sp, #16]                   /* spill */
-    str r0, [sp, #4]                    /* spill */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #12]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
+    subs.w r2, r2, #1                   /* control */
+    ldr r8, [sp, #12]                   /* spill */
+    str r8, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r7, [sp, #8]                    /* spill */
-    mov r0, r12                         /* spill */
-    mov r9, r2                          /* spill */
-    mov r2, r6                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r6, r8                          /* spill */
-    orr.w r8, lr, lr                    /* clear */
     mov r8, r9                          /* spill */
     bne.w .Lduo_speck64_96_expand_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:13 */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:23 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #16                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_expand, . - duo_speck64_96_expand
+
+    .section .text.duo_rounds.3, "ax", %progbits
+    .balign 4
+    .type duo_rounds.3, %function
+duo_rounds.3:
+    mov.w r4, #13                       /* control */
+.Lduo_rounds.3_1:
+    eor.w r5, r3, r2, ror #8            /* speck.duo:7 */
+    orn r6, r3, r2, ror #8
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r1, r0, ror #8
+    orn r8, r7, r5, lsl #1
+    and.w r9, r1, r0, ror #8
+    and.w r10, r7, r7, lsl #1
+    eor.w r8, r10, r8
+    orn r2, r1, r2, ror #8
+    eor.w r2, r9, r2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r6
+    and.w r6, r8, r3, lsl #2
+    eor.w r2, r2, r3
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r7, r3, lsl #1
+    eor.w r2, r0, r2
+    and.w r11, r5, r3, lsl #1
+    eor.w r2, r2, r11
+    and.w r9, r7, r0, lsl #1
+    eor.w r2, r2, r9
+    and.w r0, r5, r0, lsl #1
+    and.w r11, r5, r7, lsl #1
+    eor.w r0, r0, r2
+    orn r2, r5, r5, lsl #1
+    eor.w r2, r11, r2
+    and.w r9, r2, r3, lsl #2
+    eor.w r6, r0, r6
+    and.w r11, r2, r0, lsl #2
+    eor.w r6, r6, r9
+    and.w r0, r8, r0, lsl #2
+    orn r10, r8, r2, lsl #2
+    eor.w r0, r0, r6
+    and.w r6, r8, r8, lsl #2
+    eor.w r6, r6, r10
+    and.w r9, r6, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r2, r2, lsl #2
+    eor.w r9, r10, r9
+    and.w r2, r2, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r2, r0
+    and.w r8, r2, r3, lsl #4
+    eor.w r0, r9, r8
+    and.w r9, r6, r10, lsl #4
+    and.w r11, r6, r6, lsl #4
+    eor.w r0, r0, r9
+    and.w r8, r2, r6, lsl #4
+    and.w r10, r2, r10, lsl #4
+    eor.w r9, r0, r10
+    orn r0, r6, r2, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r6, r0, r3, lsl #8
+    eor.w r6, r9, r6
+    orn r2, r2, r2, lsl #4
+    eor.w r2, r2, r8
+    and.w r10, r2, r3, lsl #8
+    eor.w r6, r6, r10
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r9, lsl #8
+    eor.w r8, r6, r8
+    and.w r9, r2, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r8, r0, r9, lsl #8
+    eor.w r8, r6, r8
+    and.w r9, r2, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r0, r9, lsl #8
+    eor.w r0, r6, r0
+    and.w r2, r2, r9, lsl #8
+    eor.w r2, r0, r2
+    eor.w r0, r7, r2, lsl #1
+    ldr r2, [r12, #0]                   /* memory narrow.duo:11 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #4]                   /* memory */
+    eor.w r0, r2, r0                    /* speck.duo:7 */
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    and.w r2, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r5, r5, r7
+    orn r6, r1, r5, ror #8
+    eor.w r2, r2, r6
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r7, r3, r5, ror #8            /* speck.duo:7 */
+    orn r5, r3, r5, ror #8
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r1, r0, ror #8
+    orn r8, r6, r7, lsl #1
+    and.w r9, r6, r3, lsl #1
+    and.w r10, r6, r6, lsl #1
+    eor.w r8, r10, r8
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r5
+    and.w r5, r8, r3, lsl #2
+    eor.w r2, r2, r3
+    eor.w r0, r2, r0
+    and.w r2, r8, r8, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r7, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r6, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r7, r0, lsl #1
+    and.w r11, r7, r6, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r5, r0, r5
+    and.w r11, r9, r0, lsl #2
+    eor.w r5, r5, r10
+    and.w r0, r8, r0, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r8, r9, lsl #2
+    eor.w r0, r0, r5
+    eor.w r2, r2, r10
+    and.w r5, r2, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r5, r10, r5
+    and.w r9, r9, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r9, r0
+    and.w r9, r8, r3, lsl #4
+    eor.w r0, r5, r9
+    and.w r5, r2, r10, lsl #4
+    and.w r11, r2, r2, lsl #4
+    eor.w r0, r0, r5
+    and.w r9, r8, r2, lsl #4
+    and.w r10, r8, r10, lsl #4
+    eor.w r5, r0, r10
+    orn r0, r2, r8, lsl #4
+    eor.w r2, r7, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r7, r0, r3, lsl #8
+    eor.w r7, r5, r7
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r9
+    and.w r10, r8, r3, lsl #8
+    eor.w r7, r7, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r0, r0, r5, lsl #8
+    eor.w r0, r7, r0
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r0, r5
+    eor.w r0, r6, r5, lsl #1
+    ldr r5, [r12, #8]                   /* memory narrow.duo:11 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r12, #12]                  /* memory */
+    eor.w r0, r5, r0                    /* speck.duo:7 */
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r2, r2, r6                    /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    add.w r12, r12, #16                 /* control narrow.duo:8 */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.3_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.3, . - duo_rounds.3
+
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2552 modelled cycles, 56 stack bytes, 1570 code bytes
+ * 2426 instructions run: 1982 logic, 193 memory, 192 clear, 48 control, 11 spill
+ */
+    .section .text.duo_speck64_96_encrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_alone
+    .type duo_speck64_96_encrypt_alone, %function
+duo_speck64_96_encrypt_alone:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:27 */
+    sub.w sp, sp, #20                   /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str r0, [sp, #4]                    /* spill */
+    str r2, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r1, [sp, #16]                   /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    bl duo_remask.0                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #16]                   /* spill duo_speck64.duo:30 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r3, [r1, #108]                  /* memory */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [lr, #4]                    /* memory */
+    ldr r4, [r1, #112]                  /* memory */
+    eor.w r1, r0, r3
+    eor.w r0, r2, r4
+    mov r2, r4                          /* spill */
+    ldr r12, [sp, #8]                   /* spill */
+    bl duo_rounds.3                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.0:
+    eor.w r1, r1, r3
+    ldr lr, [sp, #4]                    /* spill */
+    str r1, [lr, #0]                    /* memory */
+duo_reveal.1:
+    eor.w r0, r0, r2
+    str r0, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:27 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
@@ -434,19 +709,199 @@ duo_speck64_96_expand:
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck64_96_expand, . - duo_speck64_96_expand
+    .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
+
+    .section .text.duo_rounds.5, "ax", %progbits
+    .balign 4
+    .type duo_rounds.5, %function
+duo_rounds.5:
+    mov.w r4, #13                       /* control */
+.Lduo_rounds.5_1:
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    eor.w r5, r3, r2, ror #8
+    orn r6, r3, r2, ror #8
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r1, r0, ror #8
+    orn r8, r7, r5, lsl #1
+    and.w r9, r1, r0, ror #8
+    and.w r10, r7, r7, lsl #1
+    eor.w r8, r10, r8
+    orn r2, r1, r2, ror #8
+    eor.w r2, r9, r2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r6
+    and.w r6, r8, r3, lsl #2
+    eor.w r2, r2, r3
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r7, r3, lsl #1
+    eor.w r2, r0, r2
+    and.w r11, r5, r3, lsl #1
+    eor.w r2, r2, r11
+    and.w r9, r7, r0, lsl #1
+    eor.w r2, r2, r9
+    and.w r0, r5, r0, lsl #1
+    and.w r11, r5, r7, lsl #1
+    eor.w r0, r0, r2
+    orn r2, r5, r5, lsl #1
+    eor.w r2, r11, r2
+    and.w r9, r2, r3, lsl #2
+    eor.w r6, r0, r6
+    and.w r11, r2, r0, lsl #2
+    eor.w r6, r6, r9
+    and.w r0, r8, r0, lsl #2
+    orn r10, r8, r2, lsl #2
+    eor.w r0, r0, r6
+    and.w r6, r8, r8, lsl #2
+    eor.w r6, r6, r10
+    and.w r9, r6, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r2, r2, lsl #2
+    eor.w r9, r10, r9
+    and.w r2, r2, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r2, r0
+    and.w r8, r2, r3, lsl #4
+    eor.w r0, r9, r8
+    and.w r9, r6, r10, lsl #4
+    and.w r11, r6, r6, lsl #4
+    eor.w r0, r0, r9
+    and.w r8, r2, r6, lsl #4
+    and.w r10, r2, r10, lsl #4
+    eor.w r9, r0, r10
+    orn r0, r6, r2, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r6, r0, r3, lsl #8
+    eor.w r6, r9, r6
+    orn r2, r2, r2, lsl #4
+    eor.w r2, r2, r8
+    and.w r10, r2, r3, lsl #8
+    eor.w r6, r6, r10
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r9, lsl #8
+    eor.w r8, r6, r8
+    and.w r9, r2, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r8, r0, r9, lsl #8
+    eor.w r8, r6, r8
+    and.w r9, r2, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r0, r9, lsl #8
+    eor.w r0, r6, r0
+    and.w r2, r2, r9, lsl #8
+    eor.w r2, r0, r2
+    eor.w r0, r7, r2, lsl #1
+    ldr r2, [r12, #0]                   /* memory */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #4]                   /* memory */
+    eor.w r0, r2, r0
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    and.w r2, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r5, r5, r7
+    orn r6, r1, r5, ror #8
+    eor.w r2, r2, r6
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r7, r3, r5, ror #8            /* speck.duo:7 */
+    orn r5, r3, r5, ror #8
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r1, r0, ror #8
+    orn r8, r6, r7, lsl #1
+    and.w r9, r6, r3, lsl #1
+    and.w r10, r6, r6, lsl #1
+    eor.w r8, r10, r8
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r5
+    and.w r5, r8, r3, lsl #2
+    eor.w r2, r2, r3
+    eor.w r0, r2, r0
+    and.w r2, r8, r8, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r7, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r6, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r7, r0, lsl #1
+    and.w r11, r7, r6, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r5, r0, r5
+    and.w r11, r9, r0, lsl #2
+    eor.w r5, r5, r10
+    and.w r0, r8, r0, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r8, r9, lsl #2
+    eor.w r0, r0, r5
+    eor.w r2, r2, r10
+    and.w r5, r2, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r5, r10, r5
+    and.w r9, r9, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r9, r0
+    and.w r9, r8, r3, lsl #4
+    eor.w r0, r5, r9
+    and.w r5, r2, r10, lsl #4
+    and.w r11, r2, r2, lsl #4
+    eor.w r0, r0, r5
+    and.w r9, r8, r2, lsl #4
+    and.w r10, r8, r10, lsl #4
+    eor.w r5, r0, r10
+    orn r0, r2, r8, lsl #4
+    eor.w r2, r7, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r7, r0, r3, lsl #8
+    eor.w r7, r5, r7
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r9
+    and.w r10, r8, r3, lsl #8
+    eor.w r7, r7, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r0, r0, r5, lsl #8
+    eor.w r0, r7, r0
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r0, r5
+    eor.w r0, r6, r5, lsl #1
+    ldr r5, [r12, #8]                   /* memory */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r12, #12]                  /* memory */
+    eor.w r0, r5, r0
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r2, r2, r6                    /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    add.w r12, r12, #16                 /* control narrow.duo:8 */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.5_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.5, . - duo_rounds.5
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2642 modelled cycles, 44 stack bytes, 542 code bytes
- * 2515 instructions run: 1928 logic, 366 clear, 83 control, 80 spill, 58 memory
+ * 2318 modelled cycles, 44 stack bytes, 864 code bytes
+ * 2226 instructions run: 1928 logic, 187 clear, 58 memory, 46 control, 7 spill
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:17 */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:33 */
     sub.w sp, sp, #8                    /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -459,123 +914,33 @@ duo_speck64_96_encrypt:
     orr.w r12, lr, lr                   /* clear */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #4]                    /* clear */
-    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:18 */
+    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:34 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
     eor.w r3, r12, r4
     eor.w r5, r5, r1
     str r0, [sp, #4]                    /* spill */
-    mov.w r0, #26                       /* control */
-.Lduo_speck64_96_encrypt_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r12, r3, r5, ror #8
-    and.w r6, r3, r5, ror #8
-    and.w r7, r12, r12, lsl #1
-    and.w r8, r12, r4, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r4, r1, ror #8
-    orn r10, r4, r1, ror #8
-    and.w r11, r9, r4, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r3, r1, ror #8
-    eor.w r6, r6, r1
-    orr.w r1, lr, lr                    /* clear */
-    orn r1, r12, r9, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r1
-    and.w r5, r4, r5, ror #8
-    eor.w r5, r5, r10
-    and.w r1, r7, r4, lsl #2
-    eor.w r6, r6, r4
-    eor.w r6, r6, r5
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r6, r8
-    eor.w r5, r11, r8
-    and.w r8, r9, r12, lsl #1
-    and.w r10, r9, r6, lsl #1
-    orn r11, r9, r9, lsl #1
-    eor.w r8, r8, r11
-    and.w r11, r8, r4, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r6, r12, r6, lsl #1
-    eor.w r5, r5, r6
-    and.w r6, r7, r7, lsl #2
-    eor.w r10, r5, r10
-    eor.w r1, r1, r10
-    eor.w r1, r1, r11
-    and.w r5, r7, r10, lsl #2
-    eor.w r1, r1, r5
-    and.w r10, r8, r10, lsl #2
-    and.w r11, r8, r7, lsl #2
-    eor.w r10, r10, r1
-    orn r1, r8, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r11, r1
-    and.w r5, r11, r4, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r8, lsl #2
-    orr.w r1, lr, lr                    /* clear */
-    eor.w r1, r6, r7
-    and.w r6, r1, r4, lsl #4
-    eor.w r6, r10, r6
-    eor.w r7, r5, r6
-    and.w r5, r11, r1, lsl #4
-    and.w r6, r11, r10, lsl #4
-    orn r8, r11, r11, lsl #4
-    eor.w r8, r8, r5
-    eor.w r5, r9, r4, lsl #1
-    orn r9, r1, r11, lsl #4
-    and.w r10, r1, r10, lsl #4
-    and.w r1, r1, r1, lsl #4
-    eor.w r7, r7, r10
-    eor.w r9, r9, r1
-    and.w r10, r9, r4, lsl #8
-    eor.w r6, r7, r6
-    and.w r7, r8, r4, lsl #8
-    eor.w r10, r6, r10
-    and.w r11, r9, r6, lsl #8
-    eor.w r10, r10, r7
-    and.w r6, r8, r6, lsl #8
-    eor.w r1, r10, r11
-    ldr r11, [r2, #0]                   /* memory */
-    add.w lr, r2, #8                    /* control speck.duo:45 */
-    subs.w r0, r0, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r6, r1, r6
-    and.w r1, r9, r6, lsl #8
-    eor.w r1, r10, r1
-    and.w r6, r8, r6, lsl #8
-    eor.w r6, r1, r6
-    and.w r9, r9, r6, lsl #8
-    eor.w r10, r10, r9
-    and.w r8, r8, r6, lsl #8
-    eor.w r8, r10, r8
-    eor.w r12, r12, r8, lsl #1
-    eor.w r12, r12, r11
-    eor.w r3, r12, r3, ror #29          /* speck.duo:8 */
-    ldr r7, [sp, #0]                    /* clear speck.duo:7 */
-    ldr r7, [r2, #4]                    /* memory */
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4, ror #29           /* speck.duo:8 */
-    mov r1, r5                          /* spill */
-    mov r2, lr                          /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    mov r5, r12                         /* spill */
-    bne.w .Lduo_speck64_96_encrypt_1    /* control */
+    mov r0, r5                          /* spill */
+    mov r12, r2                         /* spill */
+    mov r2, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    bl duo_rounds.5                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.0:
-    eor.w r0, r3, r4                    /* duo_speck64.duo:18 */
+duo_reveal.2:
+    eor.w r1, r1, r3
     ldr lr, [sp, #4]                    /* spill */
-    str r0, [lr, #0]                    /* memory */
-duo_reveal.1:
-    eor.w r0, r5, r1
+    str r1, [lr, #0]                    /* memory */
+duo_reveal.3:
+    eor.w r0, r0, r2
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:17 */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:33 */
     str lr, [sp, #4]                    /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -593,172 +958,18 @@ duo_reveal.1:
     nop                                 /* clear */
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
 
-/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2842 modelled cycles, 40 stack bytes, 538 code bytes
- * 2638 instructions run: 2084 logic, 363 clear, 81 control, 58 memory, 52 spill
- */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_96_decrypt
-    .type duo_speck64_96_decrypt, %function
-duo_speck64_96_decrypt:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:21 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:22 */
-    ldr r4, [r3, #0]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r1, [r3, #4]                    /* memory */
-    eor.w r3, r12, r4
-    eor.w r5, r5, r1
-    mov.w r12, #26                      /* control */
-.Lduo_speck64_96_decrypt_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:12 */
-    eor.w r3, r3, r5
-    ror.w r3, r3, #3
-    ldr r6, [r2, #200]                  /* memory speck.duo:13 */
-    eor.w r5, r5, r6
-    eor.w r4, r4, r1                    /* speck.duo:12 */
-    ror.w r4, r4, #3
-    mvn.w r5, r5                        /* speck.duo:13 */
-    eor.w r6, r5, r3
-    and.w r7, r3, r5
-    ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [r2, #204]                  /* memory */
-    and.w r9, r6, r4, lsl #1
-    eor.w r1, r1, r8
-    eor.w r8, r1, r4
-    orn r10, r4, r1
-    and.w r5, r5, r4
-    eor.w r5, r5, r10
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r3, r1
-    eor.w r7, r7, r1
-    orr.w r1, lr, lr                    /* clear */
-    and.w r1, r8, r6, lsl #1
-    and.w r10, r8, r4, lsl #1
-    orn r11, r8, r8, lsl #1
-    eor.w r1, r1, r11
-    and.w r11, r1, r4, lsl #2
-    eor.w r7, r7, r4
-    eor.w r7, r7, r5
-    orr.w r5, lr, lr                    /* clear */
-    and.w r5, r6, r7, lsl #1
-    eor.w r9, r7, r9
-    and.w r7, r8, r7, lsl #1
-    eor.w r9, r9, r10
-    eor.w r9, r5, r9
-    orn r5, r6, r8, lsl #1
-    eor.w r7, r9, r7
-    orr.w lr, lr, lr                    /* clear */
-    and.w r9, r6, r6, lsl #1
-    eor.w r9, r9, r5
-    and.w r5, r9, r4, lsl #2
-    eor.w r5, r7, r5
-    and.w r10, r1, r7, lsl #2
-    eor.w r11, r5, r11
-    and.w r7, r9, r7, lsl #2
-    and.w r5, r9, r9, lsl #2
-    eor.w r7, r7, r11
-    orn r11, r9, r1, lsl #2
-    eor.w r10, r7, r10
-    orn r7, r1, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r11, r5
-    orr.w r5, lr, lr                    /* clear */
-    and.w r5, r11, r4, lsl #4
-    eor.w r5, r10, r5
-    and.w r1, r1, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r7
-    and.w r9, r1, r4, lsl #4
-    eor.w r7, r5, r9
-    and.w r5, r11, r10, lsl #4
-    eor.w r5, r7, r5
-    and.w r7, r1, r11, lsl #4
-    and.w r10, r1, r10, lsl #4
-    orn r9, r1, r1, lsl #4
-    eor.w r10, r10, r5
-    eor.w r7, r7, r9
-    eor.w r8, r8, r4, lsl #1
-    and.w r5, r11, r11, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r11, r11, r1, lsl #4
-    orr.w r9, lr, lr                    /* clear */
-    eor.w r9, r11, r5
-    and.w r11, r9, r4, lsl #8
-    eor.w r11, r10, r11
-    and.w r1, r7, r4, lsl #8
-    eor.w r1, r11, r1
-    and.w r11, r9, r10, lsl #8
-    eor.w r11, r1, r11
-    and.w r10, r7, r10, lsl #8
-    eor.w r10, r11, r10
-    and.w r11, r9, r10, lsl #8
-    eor.w r11, r1, r11
-    and.w r10, r7, r10, lsl #8
-    eor.w r10, r11, r10
-    and.w r9, r9, r10, lsl #8
-    eor.w r1, r1, r9
-    and.w r7, r7, r10, lsl #8
-    eor.w r7, r1, r7
-    eor.w r6, r6, r7, lsl #1
-    mvn.w r6, r6
-    ror.w r6, r6, #24
-    sub.w r2, r2, #8                    /* control speck.duo:55 */
-    subs.w r12, r12, #1                 /* control */
-    orr.w lr, lr, lr                    /* clear speck.duo:13 */
-    ror.w r8, r8, #24
-    mov r1, r8                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r5, r6                          /* spill */
-    bne.w .Lduo_speck64_96_decrypt_1    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-duo_reveal.2:
-    eor.w r2, r3, r4                    /* duo_speck64.duo:22 */
-    str r2, [r0, #0]                    /* memory */
-duo_reveal.3:
-    eor.w r1, r5, r1
-    str r1, [r0, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:21 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2609 modelled cycles, 40 stack bytes, 512 code bytes
- * 2483 instructions run: 1924 logic, 340 clear, 81 control, 78 spill, 60 memory
+ * 2320 modelled cycles, 44 stack bytes, 874 code bytes
+ * 2229 instructions run: 1924 logic, 192 clear, 60 memory, 46 control, 7 spill
  */
     .section .text.duo_speck64_96_encrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:25 */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:37 */
+    sub.w sp, sp, #8                    /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -769,115 +980,33 @@ duo_speck64_96_encrypt_shares:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    mov.w lr, #26                       /* control */
-.Lduo_speck64_96_encrypt_shares_1:
-    eor.w r5, r2, r3, ror #8            /* speck.duo:7 */
-    and.w r6, r2, r3, ror #8
-    and.w r7, r5, r5, lsl #1
-    and.w r8, r5, r12, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r12, r4, ror #8
-    orn r10, r12, r4, ror #8
-    and.w r11, r9, r12, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    orn r4, r2, r4, ror #8
-    eor.w r6, r6, r4
-    orr.w r4, lr, lr                    /* clear */
-    orn r4, r5, r9, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r4
-    and.w r3, r12, r3, ror #8
-    eor.w r3, r3, r10
-    and.w r4, r7, r12, lsl #2
-    eor.w r6, r6, r12
-    eor.w r6, r6, r3
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r6, r8
-    eor.w r3, r11, r8
-    and.w r8, r9, r5, lsl #1
-    and.w r10, r9, r6, lsl #1
-    orn r11, r9, r9, lsl #1
-    eor.w r8, r8, r11
-    and.w r11, r8, r12, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r6, r5, r6, lsl #1
-    eor.w r3, r3, r6
-    and.w r6, r7, r7, lsl #2
-    eor.w r10, r3, r10
-    eor.w r4, r4, r10
-    eor.w r4, r4, r11
-    and.w r3, r7, r10, lsl #2
-    eor.w r4, r4, r3
-    and.w r10, r8, r10, lsl #2
-    and.w r11, r8, r7, lsl #2
-    eor.w r10, r10, r4
-    orn r4, r8, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r11, r4
-    and.w r3, r11, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r8, lsl #2
-    orr.w r4, lr, lr                    /* clear */
-    eor.w r4, r6, r7
-    and.w r6, r4, r12, lsl #4
-    eor.w r6, r10, r6
-    eor.w r7, r3, r6
-    and.w r3, r11, r4, lsl #4
-    and.w r6, r11, r10, lsl #4
-    orn r8, r11, r11, lsl #4
-    eor.w r8, r8, r3
-    eor.w r3, r9, r12, lsl #1
-    orn r9, r4, r11, lsl #4
-    and.w r10, r4, r10, lsl #4
-    and.w r4, r4, r4, lsl #4
-    eor.w r7, r7, r10
-    eor.w r9, r9, r4
-    and.w r10, r9, r12, lsl #8
-    eor.w r6, r7, r6
-    and.w r7, r8, r12, lsl #8
-    eor.w r10, r6, r10
-    and.w r11, r9, r6, lsl #8
-    eor.w r10, r10, r7
-    and.w r6, r8, r6, lsl #8
-    eor.w r4, r10, r11
-    ldr r11, [r1, #0]                   /* memory */
-    add.w r7, r1, #8                    /* control speck.duo:45 */
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r6, r4, r6
-    and.w r4, r9, r6, lsl #8
-    eor.w r4, r10, r4
-    and.w r6, r8, r6, lsl #8
-    eor.w r6, r4, r6
-    and.w r9, r9, r6, lsl #8
-    eor.w r10, r10, r9
-    and.w r8, r8, r6, lsl #8
-    eor.w r8, r10, r8
-    eor.w r5, r5, r8, lsl #1
-    eor.w r5, r5, r11
-    eor.w r2, r5, r2, ror #29           /* speck.duo:8 */
-    subs.w lr, lr, #1                   /* control */
-    ldr r9, [sp, #0]                    /* clear speck.duo:7 */
-    ldr r9, [r1, #4]                    /* memory */
-    eor.w r3, r3, r9
-    eor.w r12, r3, r12, ror #29         /* speck.duo:8 */
-    mov r4, r3                          /* spill */
-    mov r1, r7                          /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r0, #12]                  /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    str r0, [sp, #4]                    /* spill */
+    mov r0, r2                          /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r12                         /* spill */
+    mov r12, r1                         /* spill */
+    mov r1, r3                          /* spill */
     orr.w r3, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bne.w .Lduo_speck64_96_encrypt_shares_1 /* control */
+    mov r3, r4                          /* spill */
+    bl duo_rounds.5                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r2, [r0, #0]                    /* memory duo_speck64.duo:26 */
-    str r3, [r0, #8]                    /* memory */
+    ldr lr, [sp, #4]                    /* spill duo_speck64.duo:38 */
+    str r0, [lr, #8]                    /* memory */
+    str r1, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r12, [r0, #4]                   /* memory */
-    str r4, [r0, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:25 */
+    str r2, [lr, #12]                   /* memory */
+    str r3, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:37 */
+    str lr, [sp, #4]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
@@ -891,23 +1020,2007 @@ duo_speck64_96_encrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
 
-/* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2686 modelled cycles, 40 stack bytes, 516 code bytes
- * 2534 instructions run: 2080 logic, 261 clear, 81 control, 60 memory, 52 spill
- */
-    .section .text.duo_speck64_96_decrypt_shares, "ax", %progbits
+    .section .text.duo_transpose_in_place.8, "ax", %progbits
     .balign 4
-    .globl duo_speck64_96_decrypt_shares
-    .type duo_speck64_96_decrypt_shares, %function
-duo_speck64_96_decrypt_shares:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:29 */
+    .type duo_transpose_in_place.8, %function
+duo_transpose_in_place.8:
+    mov.w r1, #8                        /* control */
+    mov r2, r0                          /* spill */
+.Lduo_transpose_in_place.8_1:
+    ldr r3, [r0, #4]                    /* memory <std>/slicing.duo:28 */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    eor.w r12, r3, r4, lsr #1           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x55555555
+    eor.w r4, r4, r12, lsl #1           /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r12
+    eor.w r12, r5, r6, lsr #1           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x55555555
+    eor.w r6, r6, r12, lsl #1           /* <std>/slicing.duo:16 */
+    eor.w r5, r5, r12
+    eor.w r12, r6, r4, lsr #2           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0x33333333
+    eor.w r4, r4, r12, lsl #2           /* <std>/slicing.duo:16 */
+    str r4, [r0, #0]                    /* memory <std>/slicing.duo:44 */
+    eor.w r4, r6, r12                   /* <std>/slicing.duo:16 */
+    str r4, [r0, #8]                    /* memory <std>/slicing.duo:44 */
+    eor.w r4, r5, r3, lsr #2            /* <std>/slicing.duo:15 */
+    and.w r4, r4, #0x33333333
+    eor.w r3, r3, r4, lsl #2            /* <std>/slicing.duo:16 */
+    str r3, [r0, #4]                    /* memory <std>/slicing.duo:44 */
+    eor.w r3, r5, r4                    /* <std>/slicing.duo:16 */
+    str r3, [r0, #12]                   /* memory <std>/slicing.duo:44 */
+    add.w r0, r0, #16                   /* control <std>/slicing.duo:43 */
+    subs.w r1, r1, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.8_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w r0, #8                        /* control */
+    mov r1, r2                          /* spill */
+    movw r3, #0xffff                    /* control */
+.Lduo_transpose_in_place.8_2:
+    ldr r4, [r2, #32]                   /* memory <std>/slicing.duo:47 */
+    ldr r5, [r2, #0]                    /* memory */
+    ldr r6, [r2, #96]                   /* memory */
+    ldr r7, [r2, #64]                   /* memory */
+    eor.w r12, r4, r5, lsr #8           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0xff00ff
+    eor.w r5, r5, r12, lsl #8           /* <std>/slicing.duo:16 */
+    eor.w r4, r4, r12
+    eor.w r12, r6, r7, lsr #8           /* <std>/slicing.duo:15 */
+    and.w r12, r12, #0xff00ff
+    eor.w r7, r7, r12, lsl #8           /* <std>/slicing.duo:16 */
+    eor.w r6, r6, r12
+    eor.w r12, r7, r5, lsr #16          /* <std>/slicing.duo:15 */
+    and.w r12, r12, r3
+    eor.w r5, r5, r12, lsl #16          /* <std>/slicing.duo:16 */
+    str r5, [r2, #0]                    /* memory <std>/slicing.duo:47 */
+    eor.w r5, r7, r12                   /* <std>/slicing.duo:16 */
+    str r5, [r2, #64]                   /* memory <std>/slicing.duo:47 */
+    eor.w r5, r6, r4, lsr #16           /* <std>/slicing.duo:15 */
+    and.w r5, r5, r3
+    eor.w r4, r4, r5, lsl #16           /* <std>/slicing.duo:16 */
+    str r4, [r2, #32]                   /* memory <std>/slicing.duo:47 */
+    eor.w r4, r6, r5                    /* <std>/slicing.duo:16 */
+    str r4, [r2, #96]                   /* memory <std>/slicing.duo:47 */
+    add.w r2, r2, #4                    /* control <std>/slicing.duo:46 */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.8_2  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w r0, #4                        /* control */
+.Lduo_transpose_in_place.8_3:
+    ldr r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    ldr r3, [r1, #0]                    /* memory */
+    ldr r4, [r1, #20]                   /* memory */
+    ldr r5, [r1, #4]                    /* memory */
+    eor.w r6, r2, r3, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r6, r6, #0xf0f0f0f
+    eor.w r3, r3, r6, lsl #4            /* <std>/slicing.duo:16 */
+    str r3, [r1, #0]                    /* memory <std>/slicing.duo:51 */
+    eor.w r2, r2, r6                    /* <std>/slicing.duo:16 */
+    eor.w r3, r4, r5, lsr #4            /* <std>/slicing.duo:15 */
+    str r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    and.w r2, r3, #0xf0f0f0f            /* <std>/slicing.duo:15 */
+    eor.w r3, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
+    eor.w r2, r4, r2
+    ldr r4, [r1, #24]                   /* memory <std>/slicing.duo:51 */
+    ldr r5, [r1, #8]                    /* memory */
+    ldr r6, [r1, #28]                   /* memory */
+    ldr r7, [r1, #12]                   /* memory */
+    str r3, [r1, #4]                    /* memory */
+    str r2, [r1, #20]                   /* memory */
+    eor.w r2, r4, r5, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r3, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
+    str r3, [r1, #8]                    /* memory <std>/slicing.duo:51 */
+    eor.w r2, r4, r2                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r6, r7, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r3, r7, r2, lsl #4            /* <std>/slicing.duo:16 */
+    str r3, [r1, #12]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r6, r2                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #28]                   /* memory <std>/slicing.duo:51 */
+    add.w r1, r1, #32                   /* control <std>/slicing.duo:49 */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.8_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
+
+    .section .text.duo_enter.9, "ax", %progbits
+    .balign 4
+    .type duo_enter.9, %function
+duo_enter.9:
+    mov.w r3, #2                        /* control */
+.Lduo_enter.9_3:
+    mov.w r12, #8                       /* control */
+    mov r4, r0                          /* spill */
+    add.w r5, sp, #24                   /* control */
+.Lduo_enter.9_4:
+    ldr r6, [r0, #0]                    /* memory batch.duo:33 */
+    str r6, [r5, #0]                    /* memory */
+    subs.w r12, r12, #1                 /* control */
+    ldr r6, [r0, #8]                    /* memory */
+    str r6, [r5, #4]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    str r6, [r5, #8]                    /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    str r6, [r5, #12]                   /* memory */
+    add.w r0, r0, #32                   /* control */
+    add.w r5, r5, #16                   /* control */
+    bne.w .Lduo_enter.9_4               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #4]                    /* spill */
+    str r3, [sp, #8]                    /* spill */
+    str r1, [sp, #12]                   /* spill */
+    str r2, [sp, #16]                   /* spill */
+    str r4, [sp, #20]                   /* spill */
+    add.w r0, sp, #24                   /* control */
+    bl duo_transpose_in_place.8         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #12]                   /* spill */
+    ldr r1, [sp, #16]                   /* spill */
+    ldr r2, [sp, #20]                   /* spill */
+    mov r3, r1                          /* spill */
+    mov r4, r0                          /* spill */
+    ldr r5, [sp, #8]                    /* spill */
+    ldr r6, [sp, #4]                    /* spill */
+    add.w r7, sp, #24                   /* control */
+.Lduo_enter.9_5:
+    ldr r8, [r7, #0]                    /* memory batch.duo:35 */
+    ldr r12, [r0, #0]                   /* memory */
+    str r12, [r1, #4]                   /* memory */
+    eor.w r8, r8, r12
+    ldr r12, [r7, #4]                   /* memory */
+    ldr r9, [r0, #4]                    /* memory */
+    str r8, [r1, #0]                    /* memory */
+    eor.w r8, r12, r9
+    ldr r12, [r7, #8]                   /* memory */
+    str r9, [r1, #12]                   /* memory */
+    str r8, [r1, #8]                    /* memory */
+    subs.w lr, lr, #1                   /* control */
+    ldr r8, [r0, #8]                    /* memory */
+    ldr r9, [r7, #12]                   /* memory */
+    str r8, [r1, #20]                   /* memory */
+    eor.w r8, r12, r8
+    ldr r12, [r0, #12]                  /* memory */
+    str r8, [r1, #16]                   /* memory */
+    str r12, [r1, #28]                  /* memory */
+    eor.w r8, r9, r12
+    add.w r7, r7, #16                   /* control */
+    str r8, [r1, #24]                   /* memory */
+    add.w r1, r1, #32                   /* control */
+    add.w r0, r0, #16                   /* control */
+    bne.w .Lduo_enter.9_5               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, r2, #4                    /* control batch.duo:27 */
+    add.w r2, r3, #256                  /* control */
+    add.w r1, r4, #128                  /* control */
+    subs.w r3, r5, #1                   /* control */
+    mov lr, r6                          /* spill */
+    bne.w .Lduo_enter.9_3               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx r6                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.9, . - duo_enter.9
+
+    .section .text.duo_round.10, "ax", %progbits
+    .balign 4
+    .type duo_round.10, %function
+duo_round.10:
+    orr.w r4, lr, lr                    /* clear batch.duo:15 */
+    ldr r4, [r0, #0]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #320]                  /* memory */
+    ldr r6, [r0, #4]                    /* memory */
+    eor.w r7, r5, r4
+    eor.w r8, r6, r7
+    eor.w r5, r5, r6
+    orr.w r5, r4, r5
+    bic.w r7, r7, r6
+    lsl.w r9, r1, #31
+    eor.w r8, r8, r9, asr #31
+    lsl.w r10, r3, #31
+    ldr r9, [r0, #324]                  /* memory */
+    ldr r12, [r0, #232]                 /* memory batch.duo:16 */
+    str r8, [r2, #256]                  /* memory batch.duo:17 */
+    eor.w r8, r12, r8                   /* batch.duo:16 */
+    ldr r12, [r0, #8]                   /* memory batch.duo:15 */
+    str r8, [r2, #0]                    /* memory batch.duo:17 */
+    and.w r4, r4, r9                    /* batch.duo:15 */
+    eor.w r8, r9, r10, asr #31
+    ldr r10, [r0, #236]                 /* memory batch.duo:16 */
+    str r8, [r2, #260]                  /* memory batch.duo:17 */
+    eor.w r4, r4, r5                    /* batch.duo:15 */
+    eor.w r5, r10, r8                   /* batch.duo:16 */
+    ldr r8, [r0, #328]                  /* memory batch.duo:15 */
+    ldr r10, [r0, #12]                  /* memory */
+    str r5, [r2, #4]                    /* memory batch.duo:17 */
+    eor.w r5, r6, r9                    /* batch.duo:15 */
+    and.w r5, r5, r6
+    eor.w r5, r5, r7
+    eor.w r6, r12, r8
+    eor.w r4, r4, r10
+    eor.w r4, r4, r5
+    eor.w r5, r10, r8
+    eor.w r7, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r8, r1, #30
+    eor.w r7, r7, r8, asr #31
+    orr.w r5, r5, r12
+    ldr r8, [r0, #332]                  /* memory */
+    ldr r9, [r0, #240]                  /* memory batch.duo:16 */
+    str r7, [r2, #264]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r9                    /* batch.duo:16 */
+    ldr r9, [r0, #16]                   /* memory batch.duo:15 */
+    str r7, [r2, #8]                    /* memory batch.duo:17 */
+    lsl.w r7, r3, #30                   /* batch.duo:15 */
+    eor.w r10, r10, r8
+    and.w r4, r10, r4
+    eor.w r7, r8, r7, asr #31
+    and.w r8, r12, r8
+    ldr r10, [r0, #244]                 /* memory batch.duo:16 */
+    ldr r12, [r0, #336]                 /* memory batch.duo:15 */
+    str r7, [r2, #268]                  /* memory batch.duo:17 */
+    eor.w r7, r10, r7                   /* batch.duo:16 */
+    eor.w r4, r4, r6                    /* batch.duo:15 */
+    ldr r6, [r0, #20]                   /* memory */
+    ldr r10, [r0, #340]                 /* memory */
+    str r7, [r2, #12]                   /* memory batch.duo:17 */
+    eor.w r7, r9, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r8
+    eor.w r5, r5, r6
+    eor.w r4, r5, r4
+    eor.w r5, r7, r4
+    eor.w r8, r6, r12
+    orr.w r8, r8, r9
+    lsl.w r12, r1, #29
+    eor.w r5, r5, r12, asr #31
+    ldr r12, [r0, #248]                 /* memory batch.duo:16 */
+    str r5, [r2, #272]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #24]                  /* memory batch.duo:15 */
+    str r5, [r2, #16]                   /* memory batch.duo:17 */
+    lsl.w r5, r3, #29                   /* batch.duo:15 */
+    eor.w r6, r10, r6
+    and.w r6, r4, r6
+    bic.w r4, r7, r4
+    eor.w r5, r10, r5, asr #31
+    and.w r9, r9, r10
+    ldr r7, [r0, #252]                  /* memory batch.duo:16 */
+    ldr r10, [r0, #344]                 /* memory batch.duo:15 */
+    str r5, [r2, #276]                  /* memory batch.duo:17 */
+    eor.w r5, r7, r5                    /* batch.duo:16 */
+    eor.w r4, r6, r4                    /* batch.duo:15 */
+    ldr r6, [r0, #28]                   /* memory */
+    ldr r7, [r0, #0]                    /* memory batch.duo:16 */
+    str r5, [r2, #20]                   /* memory batch.duo:17 */
+    eor.w r5, r12, r10                  /* batch.duo:15 */
+    eor.w r8, r8, r9
+    eor.w r8, r8, r6
+    eor.w r4, r8, r4
+    eor.w r8, r5, r4
+    eor.w r9, r6, r10
+    orr.w r9, r9, r12
+    lsl.w r10, r1, #28
+    eor.w r8, r8, r10, asr #31
+    ldr r10, [r0, #348]                 /* memory */
+    str r8, [r2, #280]                  /* memory batch.duo:17 */
+    eor.w r7, r8, r7                    /* batch.duo:16 */
+    ldr r8, [r0, #4]                    /* memory */
+    str r7, [r2, #24]                   /* memory batch.duo:17 */
+    lsl.w r7, r3, #28                   /* batch.duo:15 */
+    eor.w r6, r10, r6
+    and.w r6, r4, r6
+    bic.w r4, r5, r4
+    eor.w r5, r10, r7, asr #31
+    and.w r7, r12, r10
+    ldr r10, [r0, #32]                  /* memory */
+    ldr r12, [r0, #352]                 /* memory */
+    str r5, [r2, #284]                  /* memory batch.duo:17 */
+    eor.w r7, r9, r7                    /* batch.duo:15 */
+    eor.w r5, r8, r5                    /* batch.duo:16 */
+    eor.w r4, r6, r4                    /* batch.duo:15 */
+    ldr r6, [r0, #36]                   /* memory */
+    ldr r8, [r0, #8]                    /* memory batch.duo:16 */
+    str r5, [r2, #28]                   /* memory batch.duo:17 */
+    eor.w r5, r10, r12                  /* batch.duo:15 */
+    eor.w r7, r7, r6
+    eor.w r4, r7, r4
+    eor.w r7, r6, r12
+    eor.w r9, r5, r4
+    bic.w r5, r5, r4
+    lsl.w r12, r1, #27
+    eor.w r9, r9, r12, asr #31
+    ldr r12, [r0, #356]                 /* memory */
+    str r9, [r2, #288]                  /* memory batch.duo:17 */
+    eor.w r8, r9, r8                    /* batch.duo:16 */
+    ldr r9, [r0, #12]                   /* memory */
+    str r8, [r2, #32]                   /* memory batch.duo:17 */
+    orr.w r7, r7, r10                   /* batch.duo:15 */
+    lsl.w r8, r3, #27
+    and.w r10, r10, r12
+    eor.w r8, r12, r8, asr #31
+    eor.w r6, r6, r12
+    and.w r4, r6, r4
+    ldr r6, [r0, #40]                   /* memory */
+    ldr r12, [r0, #360]                 /* memory */
+    str r8, [r2, #292]                  /* memory batch.duo:17 */
+    eor.w r8, r9, r8                    /* batch.duo:16 */
+    eor.w r4, r4, r5                    /* batch.duo:15 */
+    ldr r5, [r0, #44]                   /* memory */
+    ldr r9, [r0, #16]                   /* memory batch.duo:16 */
+    str r8, [r2, #36]                   /* memory batch.duo:17 */
+    eor.w r8, r6, r12                   /* batch.duo:15 */
+    eor.w r7, r7, r10
+    eor.w r7, r7, r5
+    eor.w r4, r7, r4
+    eor.w r7, r5, r12
+    eor.w r10, r8, r4
+    bic.w r8, r8, r4
+    lsl.w r12, r1, #26
+    eor.w r10, r10, r12, asr #31
+    ldr r12, [r0, #364]                 /* memory */
+    str r10, [r2, #296]                 /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    ldr r10, [r0, #20]                  /* memory */
+    str r9, [r2, #40]                   /* memory batch.duo:17 */
+    orr.w r7, r7, r6                    /* batch.duo:15 */
+    lsl.w r9, r3, #26
+    and.w r6, r6, r12
+    eor.w r9, r12, r9, asr #31
+    eor.w r5, r5, r12
+    and.w r4, r5, r4
+    ldr r5, [r0, #48]                   /* memory */
+    ldr r12, [r0, #368]                 /* memory */
+    str r9, [r2, #300]                  /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    eor.w r4, r4, r8                    /* batch.duo:15 */
+    ldr r8, [r0, #52]                   /* memory */
+    ldr r10, [r0, #372]                 /* memory */
+    str r9, [r2, #44]                   /* memory batch.duo:17 */
+    eor.w r9, r5, r12                   /* batch.duo:15 */
+    eor.w r6, r7, r6
+    eor.w r6, r6, r8
+    eor.w r4, r6, r4
+    eor.w r6, r8, r12
+    eor.w r7, r9, r4
+    bic.w r9, r9, r4
+    lsl.w r12, r1, #25
+    eor.w r7, r7, r12, asr #31
+    ldr r12, [r0, #24]                  /* memory batch.duo:16 */
+    str r7, [r2, #304]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #56]                  /* memory batch.duo:15 */
+    str r7, [r2, #48]                   /* memory batch.duo:17 */
+    orr.w r6, r6, r5                    /* batch.duo:15 */
+    lsl.w r7, r3, #25
+    and.w r5, r10, r5
+    eor.w r5, r5, r6
+    eor.w r6, r10, r7, asr #31
+    eor.w r7, r10, r8
+    ldr r8, [r0, #28]                   /* memory batch.duo:16 */
+    ldr r10, [r0, #376]                 /* memory batch.duo:15 */
+    str r6, [r2, #308]                  /* memory batch.duo:17 */
+    and.w r4, r4, r7                    /* batch.duo:15 */
+    eor.w r4, r9, r4
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r7, [r0, #60]                   /* memory batch.duo:15 */
+    ldr r8, [r0, #380]                  /* memory */
+    str r6, [r2, #52]                   /* memory batch.duo:17 */
+    eor.w r6, r12, r10                  /* batch.duo:15 */
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r10
+    eor.w r9, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r10, r1, #24
+    eor.w r9, r9, r10, asr #31
+    orr.w r5, r5, r12
+    ldr r10, [r0, #32]                  /* memory batch.duo:16 */
+    str r9, [r2, #312]                  /* memory batch.duo:17 */
+    eor.w r9, r9, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #64]                  /* memory batch.duo:15 */
+    str r9, [r2, #56]                   /* memory batch.duo:17 */
+    lsl.w r9, r3, #24                   /* batch.duo:15 */
+    eor.w r7, r7, r8
+    eor.w r9, r8, r9, asr #31
+    and.w r4, r4, r7
+    ldr r7, [r0, #36]                   /* memory batch.duo:16 */
+    str r9, [r2, #316]                  /* memory batch.duo:17 */
+    eor.w r4, r6, r4                    /* batch.duo:15 */
+    eor.w r6, r7, r9                    /* batch.duo:16 */
+    ldr r7, [r0, #384]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #68]                   /* memory */
+    str r6, [r2, #60]                   /* memory batch.duo:17 */
+    and.w r6, r12, r8                   /* batch.duo:15 */
+    eor.w r5, r5, r6
+    eor.w r6, r10, r7
+    eor.w r5, r5, r9
+    eor.w r4, r5, r4
+    eor.w r5, r9, r7
+    eor.w r8, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r7, r1, #23
+    eor.w r7, r8, r7, asr #31
+    orr.w r5, r5, r10
+    ldr r12, [r0, #388]                 /* memory */
+    ldr r8, [r0, #40]                   /* memory batch.duo:16 */
+    str r7, [r2, #320]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #72]                   /* memory batch.duo:15 */
+    str r7, [r2, #64]                   /* memory batch.duo:17 */
+    lsl.w r7, r3, #23                   /* batch.duo:15 */
+    eor.w r9, r9, r12
+    and.w r4, r9, r4
+    eor.w r7, r12, r7, asr #31
+    and.w r10, r10, r12
+    ldr r9, [r0, #44]                   /* memory batch.duo:16 */
+    ldr r12, [r0, #392]                 /* memory batch.duo:15 */
+    str r7, [r2, #324]                  /* memory batch.duo:17 */
+    eor.w r7, r9, r7                    /* batch.duo:16 */
+    eor.w r4, r4, r6                    /* batch.duo:15 */
+    ldr r6, [r0, #76]                   /* memory */
+    ldr r9, [r0, #48]                   /* memory batch.duo:16 */
+    str r7, [r2, #68]                   /* memory batch.duo:17 */
+    eor.w r7, r8, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r10
+    eor.w r5, r5, r6
+    eor.w r4, r5, r4
+    eor.w r5, r6, r12
+    eor.w r10, r7, r4
+    bic.w r7, r7, r4
+    lsl.w r12, r1, #22
+    eor.w r10, r10, r12, asr #31
+    ldr r12, [r0, #396]                 /* memory */
+    str r10, [r2, #328]                 /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    ldr r10, [r0, #52]                  /* memory */
+    str r9, [r2, #72]                   /* memory batch.duo:17 */
+    orr.w r5, r5, r8                    /* batch.duo:15 */
+    lsl.w r9, r3, #22
+    and.w r8, r8, r12
+    eor.w r9, r12, r9, asr #31
+    eor.w r6, r6, r12
+    and.w r4, r6, r4
+    ldr r6, [r0, #80]                   /* memory */
+    ldr r12, [r0, #400]                 /* memory */
+    str r9, [r2, #332]                  /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    eor.w r4, r4, r7                    /* batch.duo:15 */
+    ldr r7, [r0, #84]                   /* memory */
+    ldr r10, [r0, #404]                 /* memory */
+    str r9, [r2, #76]                   /* memory batch.duo:17 */
+    eor.w r9, r6, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r8
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r12
+    eor.w r8, r9, r4
+    bic.w r9, r9, r4
+    lsl.w r12, r1, #21
+    eor.w r8, r8, r12, asr #31
+    ldr r12, [r0, #56]                  /* memory batch.duo:16 */
+    str r8, [r2, #336]                  /* memory batch.duo:17 */
+    eor.w r8, r8, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #88]                  /* memory batch.duo:15 */
+    str r8, [r2, #80]                   /* memory batch.duo:17 */
+    orr.w r5, r5, r6                    /* batch.duo:15 */
+    lsl.w r8, r3, #21
+    and.w r6, r10, r6
+    eor.w r5, r6, r5
+    eor.w r6, r10, r8, asr #31
+    eor.w r7, r7, r10
+    ldr r8, [r0, #60]                   /* memory batch.duo:16 */
+    ldr r10, [r0, #408]                 /* memory batch.duo:15 */
+    str r6, [r2, #340]                  /* memory batch.duo:17 */
+    and.w r4, r7, r4                    /* batch.duo:15 */
+    eor.w r4, r4, r9
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r7, [r0, #92]                   /* memory batch.duo:15 */
+    ldr r8, [r0, #412]                  /* memory */
+    str r6, [r2, #84]                   /* memory batch.duo:17 */
+    eor.w r6, r12, r10                  /* batch.duo:15 */
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r10
+    eor.w r9, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r10, r1, #20
+    eor.w r9, r9, r10, asr #31
+    orr.w r5, r5, r12
+    ldr r10, [r0, #64]                  /* memory batch.duo:16 */
+    str r9, [r2, #344]                  /* memory batch.duo:17 */
+    eor.w r9, r9, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #96]                  /* memory batch.duo:15 */
+    str r9, [r2, #88]                   /* memory batch.duo:17 */
+    lsl.w r9, r3, #20                   /* batch.duo:15 */
+    eor.w r7, r7, r8
+    eor.w r9, r8, r9, asr #31
+    and.w r4, r4, r7
+    ldr r7, [r0, #68]                   /* memory batch.duo:16 */
+    str r9, [r2, #348]                  /* memory batch.duo:17 */
+    eor.w r4, r6, r4                    /* batch.duo:15 */
+    eor.w r6, r7, r9                    /* batch.duo:16 */
+    ldr r7, [r0, #416]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #100]                  /* memory */
+    str r6, [r2, #92]                   /* memory batch.duo:17 */
+    and.w r6, r12, r8                   /* batch.duo:15 */
+    eor.w r5, r5, r6
+    eor.w r6, r10, r7
+    eor.w r5, r5, r9
+    eor.w r4, r5, r4
+    eor.w r5, r9, r7
+    eor.w r8, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r7, r1, #19
+    eor.w r7, r8, r7, asr #31
+    orr.w r5, r5, r10
+    ldr r12, [r0, #420]                 /* memory */
+    ldr r8, [r0, #72]                   /* memory batch.duo:16 */
+    str r7, [r2, #352]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #104]                  /* memory batch.duo:15 */
+    str r7, [r2, #96]                   /* memory batch.duo:17 */
+    lsl.w r7, r3, #19                   /* batch.duo:15 */
+    eor.w r9, r9, r12
+    and.w r4, r9, r4
+    eor.w r7, r12, r7, asr #31
+    and.w r10, r10, r12
+    ldr r9, [r0, #76]                   /* memory batch.duo:16 */
+    ldr r12, [r0, #424]                 /* memory batch.duo:15 */
+    str r7, [r2, #356]                  /* memory batch.duo:17 */
+    eor.w r7, r9, r7                    /* batch.duo:16 */
+    eor.w r4, r4, r6                    /* batch.duo:15 */
+    ldr r6, [r0, #108]                  /* memory */
+    ldr r9, [r0, #80]                   /* memory batch.duo:16 */
+    str r7, [r2, #100]                  /* memory batch.duo:17 */
+    eor.w r7, r8, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r10
+    eor.w r5, r5, r6
+    eor.w r4, r5, r4
+    eor.w r5, r6, r12
+    eor.w r10, r7, r4
+    bic.w r7, r7, r4
+    lsl.w r12, r1, #18
+    eor.w r10, r10, r12, asr #31
+    ldr r12, [r0, #428]                 /* memory */
+    str r10, [r2, #360]                 /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    ldr r10, [r0, #84]                  /* memory */
+    str r9, [r2, #104]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r8                    /* batch.duo:15 */
+    lsl.w r9, r3, #18
+    and.w r8, r8, r12
+    eor.w r9, r12, r9, asr #31
+    eor.w r6, r6, r12
+    and.w r4, r6, r4
+    ldr r6, [r0, #112]                  /* memory */
+    ldr r12, [r0, #432]                 /* memory */
+    str r9, [r2, #364]                  /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    eor.w r4, r4, r7                    /* batch.duo:15 */
+    ldr r7, [r0, #116]                  /* memory */
+    ldr r10, [r0, #436]                 /* memory */
+    str r9, [r2, #108]                  /* memory batch.duo:17 */
+    eor.w r9, r6, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r8
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r12
+    eor.w r8, r9, r4
+    bic.w r9, r9, r4
+    lsl.w r12, r1, #17
+    eor.w r8, r8, r12, asr #31
+    ldr r12, [r0, #88]                  /* memory batch.duo:16 */
+    str r8, [r2, #368]                  /* memory batch.duo:17 */
+    eor.w r8, r8, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #120]                 /* memory batch.duo:15 */
+    str r8, [r2, #112]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r6                    /* batch.duo:15 */
+    lsl.w r8, r3, #17
+    and.w r6, r10, r6
+    eor.w r5, r6, r5
+    eor.w r6, r10, r8, asr #31
+    eor.w r7, r7, r10
+    ldr r8, [r0, #92]                   /* memory batch.duo:16 */
+    ldr r10, [r0, #440]                 /* memory batch.duo:15 */
+    str r6, [r2, #372]                  /* memory batch.duo:17 */
+    and.w r4, r7, r4                    /* batch.duo:15 */
+    eor.w r4, r4, r9
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r7, [r0, #124]                  /* memory batch.duo:15 */
+    ldr r8, [r0, #444]                  /* memory */
+    str r6, [r2, #116]                  /* memory batch.duo:17 */
+    eor.w r6, r12, r10                  /* batch.duo:15 */
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r10
+    eor.w r9, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r10, r1, #16
+    eor.w r9, r9, r10, asr #31
+    orr.w r5, r5, r12
+    ldr r10, [r0, #96]                  /* memory batch.duo:16 */
+    str r9, [r2, #376]                  /* memory batch.duo:17 */
+    eor.w r9, r9, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #128]                 /* memory batch.duo:15 */
+    str r9, [r2, #120]                  /* memory batch.duo:17 */
+    lsl.w r9, r3, #16                   /* batch.duo:15 */
+    eor.w r7, r7, r8
+    eor.w r9, r8, r9, asr #31
+    and.w r4, r4, r7
+    ldr r7, [r0, #100]                  /* memory batch.duo:16 */
+    str r9, [r2, #380]                  /* memory batch.duo:17 */
+    eor.w r4, r6, r4                    /* batch.duo:15 */
+    eor.w r6, r7, r9                    /* batch.duo:16 */
+    ldr r7, [r0, #448]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #132]                  /* memory */
+    str r6, [r2, #124]                  /* memory batch.duo:17 */
+    and.w r6, r12, r8                   /* batch.duo:15 */
+    eor.w r5, r5, r6
+    eor.w r6, r10, r7
+    eor.w r5, r5, r9
+    eor.w r4, r5, r4
+    eor.w r5, r9, r7
+    eor.w r8, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r7, r1, #15
+    eor.w r7, r8, r7, asr #31
+    orr.w r5, r5, r10
+    ldr r12, [r0, #452]                 /* memory */
+    ldr r8, [r0, #104]                  /* memory batch.duo:16 */
+    str r7, [r2, #384]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #136]                  /* memory batch.duo:15 */
+    str r7, [r2, #128]                  /* memory batch.duo:17 */
+    lsl.w r7, r3, #15                   /* batch.duo:15 */
+    eor.w r9, r9, r12
+    and.w r4, r9, r4
+    eor.w r7, r12, r7, asr #31
+    and.w r10, r10, r12
+    ldr r9, [r0, #108]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #456]                 /* memory batch.duo:15 */
+    str r7, [r2, #388]                  /* memory batch.duo:17 */
+    eor.w r7, r9, r7                    /* batch.duo:16 */
+    eor.w r4, r4, r6                    /* batch.duo:15 */
+    ldr r6, [r0, #140]                  /* memory */
+    ldr r9, [r0, #112]                  /* memory batch.duo:16 */
+    str r7, [r2, #132]                  /* memory batch.duo:17 */
+    eor.w r7, r8, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r10
+    eor.w r5, r5, r6
+    eor.w r4, r5, r4
+    eor.w r5, r6, r12
+    eor.w r10, r7, r4
+    bic.w r7, r7, r4
+    lsl.w r12, r1, #14
+    eor.w r10, r10, r12, asr #31
+    ldr r12, [r0, #460]                 /* memory */
+    str r10, [r2, #392]                 /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    ldr r10, [r0, #116]                 /* memory */
+    str r9, [r2, #136]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r8                    /* batch.duo:15 */
+    lsl.w r9, r3, #14
+    and.w r8, r8, r12
+    eor.w r9, r12, r9, asr #31
+    eor.w r6, r6, r12
+    and.w r4, r6, r4
+    ldr r6, [r0, #144]                  /* memory */
+    ldr r12, [r0, #464]                 /* memory */
+    str r9, [r2, #396]                  /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    eor.w r4, r4, r7                    /* batch.duo:15 */
+    ldr r7, [r0, #148]                  /* memory */
+    ldr r10, [r0, #468]                 /* memory */
+    str r9, [r2, #140]                  /* memory batch.duo:17 */
+    eor.w r9, r6, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r8
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r12
+    eor.w r8, r9, r4
+    bic.w r9, r9, r4
+    lsl.w r12, r1, #13
+    eor.w r8, r8, r12, asr #31
+    ldr r12, [r0, #120]                 /* memory batch.duo:16 */
+    str r8, [r2, #400]                  /* memory batch.duo:17 */
+    eor.w r8, r8, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #152]                 /* memory batch.duo:15 */
+    str r8, [r2, #144]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r6                    /* batch.duo:15 */
+    lsl.w r8, r3, #13
+    and.w r6, r10, r6
+    eor.w r5, r6, r5
+    eor.w r6, r10, r8, asr #31
+    eor.w r7, r7, r10
+    ldr r8, [r0, #124]                  /* memory batch.duo:16 */
+    ldr r10, [r0, #472]                 /* memory batch.duo:15 */
+    str r6, [r2, #404]                  /* memory batch.duo:17 */
+    and.w r4, r7, r4                    /* batch.duo:15 */
+    eor.w r4, r4, r9
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r7, [r0, #156]                  /* memory batch.duo:15 */
+    ldr r8, [r0, #476]                  /* memory */
+    str r6, [r2, #148]                  /* memory batch.duo:17 */
+    eor.w r6, r12, r10                  /* batch.duo:15 */
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r10
+    eor.w r9, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r10, r1, #12
+    eor.w r9, r9, r10, asr #31
+    orr.w r5, r5, r12
+    ldr r10, [r0, #128]                 /* memory batch.duo:16 */
+    str r9, [r2, #408]                  /* memory batch.duo:17 */
+    eor.w r9, r9, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #160]                 /* memory batch.duo:15 */
+    str r9, [r2, #152]                  /* memory batch.duo:17 */
+    lsl.w r9, r3, #12                   /* batch.duo:15 */
+    eor.w r7, r7, r8
+    eor.w r9, r8, r9, asr #31
+    and.w r4, r4, r7
+    ldr r7, [r0, #132]                  /* memory batch.duo:16 */
+    str r9, [r2, #412]                  /* memory batch.duo:17 */
+    eor.w r4, r6, r4                    /* batch.duo:15 */
+    eor.w r6, r7, r9                    /* batch.duo:16 */
+    ldr r7, [r0, #480]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #164]                  /* memory */
+    str r6, [r2, #156]                  /* memory batch.duo:17 */
+    and.w r6, r12, r8                   /* batch.duo:15 */
+    eor.w r5, r5, r6
+    eor.w r6, r10, r7
+    eor.w r5, r5, r9
+    eor.w r4, r5, r4
+    eor.w r5, r9, r7
+    eor.w r8, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r7, r1, #11
+    eor.w r7, r8, r7, asr #31
+    orr.w r5, r5, r10
+    ldr r12, [r0, #484]                 /* memory */
+    ldr r8, [r0, #136]                  /* memory batch.duo:16 */
+    str r7, [r2, #416]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #168]                  /* memory batch.duo:15 */
+    str r7, [r2, #160]                  /* memory batch.duo:17 */
+    lsl.w r7, r3, #11                   /* batch.duo:15 */
+    eor.w r9, r9, r12
+    and.w r4, r9, r4
+    eor.w r7, r12, r7, asr #31
+    and.w r10, r10, r12
+    ldr r9, [r0, #140]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #488]                 /* memory batch.duo:15 */
+    str r7, [r2, #420]                  /* memory batch.duo:17 */
+    eor.w r7, r9, r7                    /* batch.duo:16 */
+    eor.w r4, r4, r6                    /* batch.duo:15 */
+    ldr r6, [r0, #172]                  /* memory */
+    ldr r9, [r0, #144]                  /* memory batch.duo:16 */
+    str r7, [r2, #164]                  /* memory batch.duo:17 */
+    eor.w r7, r8, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r10
+    eor.w r5, r5, r6
+    eor.w r4, r5, r4
+    eor.w r5, r6, r12
+    eor.w r10, r7, r4
+    bic.w r7, r7, r4
+    lsl.w r12, r1, #10
+    eor.w r10, r10, r12, asr #31
+    ldr r12, [r0, #492]                 /* memory */
+    str r10, [r2, #424]                 /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    ldr r10, [r0, #148]                 /* memory */
+    str r9, [r2, #168]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r8                    /* batch.duo:15 */
+    lsl.w r9, r3, #10
+    and.w r8, r8, r12
+    eor.w r9, r12, r9, asr #31
+    eor.w r6, r6, r12
+    and.w r4, r6, r4
+    ldr r6, [r0, #176]                  /* memory */
+    ldr r12, [r0, #496]                 /* memory */
+    str r9, [r2, #428]                  /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    eor.w r4, r4, r7                    /* batch.duo:15 */
+    ldr r7, [r0, #180]                  /* memory */
+    ldr r10, [r0, #500]                 /* memory */
+    str r9, [r2, #172]                  /* memory batch.duo:17 */
+    eor.w r9, r6, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r8
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r12
+    eor.w r8, r9, r4
+    bic.w r9, r9, r4
+    lsl.w r12, r1, #9
+    eor.w r8, r8, r12, asr #31
+    ldr r12, [r0, #152]                 /* memory batch.duo:16 */
+    str r8, [r2, #432]                  /* memory batch.duo:17 */
+    eor.w r8, r8, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #184]                 /* memory batch.duo:15 */
+    str r8, [r2, #176]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r6                    /* batch.duo:15 */
+    lsl.w r8, r3, #9
+    and.w r6, r10, r6
+    eor.w r5, r6, r5
+    eor.w r6, r10, r8, asr #31
+    eor.w r7, r7, r10
+    ldr r8, [r0, #156]                  /* memory batch.duo:16 */
+    ldr r10, [r0, #504]                 /* memory batch.duo:15 */
+    str r6, [r2, #436]                  /* memory batch.duo:17 */
+    and.w r4, r7, r4                    /* batch.duo:15 */
+    eor.w r4, r4, r9
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r7, [r0, #188]                  /* memory batch.duo:15 */
+    ldr r8, [r0, #508]                  /* memory */
+    str r6, [r2, #180]                  /* memory batch.duo:17 */
+    eor.w r6, r12, r10                  /* batch.duo:15 */
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r10
+    eor.w r9, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r10, r1, #8
+    eor.w r9, r9, r10, asr #31
+    orr.w r5, r5, r12
+    ldr r10, [r0, #160]                 /* memory batch.duo:16 */
+    str r9, [r2, #440]                  /* memory batch.duo:17 */
+    eor.w r9, r9, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #192]                 /* memory batch.duo:15 */
+    str r9, [r2, #184]                  /* memory batch.duo:17 */
+    lsl.w r9, r3, #8                    /* batch.duo:15 */
+    eor.w r7, r7, r8
+    eor.w r9, r8, r9, asr #31
+    and.w r4, r4, r7
+    ldr r7, [r0, #164]                  /* memory batch.duo:16 */
+    str r9, [r2, #444]                  /* memory batch.duo:17 */
+    eor.w r4, r6, r4                    /* batch.duo:15 */
+    eor.w r6, r7, r9                    /* batch.duo:16 */
+    ldr r7, [r0, #256]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #196]                  /* memory */
+    str r6, [r2, #188]                  /* memory batch.duo:17 */
+    and.w r6, r12, r8                   /* batch.duo:15 */
+    eor.w r5, r5, r6
+    eor.w r6, r10, r7
+    eor.w r5, r5, r9
+    eor.w r4, r5, r4
+    eor.w r5, r9, r7
+    eor.w r8, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r7, r1, #7
+    eor.w r7, r8, r7, asr #31
+    orr.w r5, r5, r10
+    ldr r12, [r0, #260]                 /* memory */
+    ldr r8, [r0, #168]                  /* memory batch.duo:16 */
+    str r7, [r2, #448]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #200]                  /* memory batch.duo:15 */
+    str r7, [r2, #192]                  /* memory batch.duo:17 */
+    lsl.w r7, r3, #7                    /* batch.duo:15 */
+    eor.w r9, r9, r12
+    and.w r4, r9, r4
+    eor.w r7, r12, r7, asr #31
+    and.w r10, r10, r12
+    ldr r9, [r0, #172]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #264]                 /* memory batch.duo:15 */
+    str r7, [r2, #452]                  /* memory batch.duo:17 */
+    eor.w r7, r9, r7                    /* batch.duo:16 */
+    eor.w r4, r4, r6                    /* batch.duo:15 */
+    ldr r6, [r0, #204]                  /* memory */
+    ldr r9, [r0, #176]                  /* memory batch.duo:16 */
+    str r7, [r2, #196]                  /* memory batch.duo:17 */
+    eor.w r7, r8, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r10
+    eor.w r5, r5, r6
+    eor.w r4, r5, r4
+    eor.w r5, r6, r12
+    eor.w r10, r7, r4
+    bic.w r7, r7, r4
+    lsl.w r12, r1, #6
+    eor.w r10, r10, r12, asr #31
+    ldr r12, [r0, #268]                 /* memory */
+    str r10, [r2, #456]                 /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    ldr r10, [r0, #180]                 /* memory */
+    str r9, [r2, #200]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r8                    /* batch.duo:15 */
+    lsl.w r9, r3, #6
+    and.w r8, r8, r12
+    eor.w r9, r12, r9, asr #31
+    eor.w r6, r6, r12
+    and.w r4, r6, r4
+    ldr r6, [r0, #208]                  /* memory */
+    ldr r12, [r0, #272]                 /* memory */
+    str r9, [r2, #460]                  /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    eor.w r4, r4, r7                    /* batch.duo:15 */
+    ldr r7, [r0, #212]                  /* memory */
+    ldr r10, [r0, #276]                 /* memory */
+    str r9, [r2, #204]                  /* memory batch.duo:17 */
+    eor.w r9, r6, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r8
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r12
+    eor.w r8, r9, r4
+    bic.w r9, r9, r4
+    lsl.w r12, r1, #5
+    eor.w r8, r8, r12, asr #31
+    ldr r12, [r0, #184]                 /* memory batch.duo:16 */
+    str r8, [r2, #464]                  /* memory batch.duo:17 */
+    eor.w r8, r8, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #216]                 /* memory batch.duo:15 */
+    str r8, [r2, #208]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r6                    /* batch.duo:15 */
+    lsl.w r8, r3, #5
+    and.w r6, r10, r6
+    eor.w r5, r6, r5
+    eor.w r6, r10, r8, asr #31
+    eor.w r7, r7, r10
+    ldr r8, [r0, #188]                  /* memory batch.duo:16 */
+    ldr r10, [r0, #280]                 /* memory batch.duo:15 */
+    str r6, [r2, #468]                  /* memory batch.duo:17 */
+    and.w r4, r7, r4                    /* batch.duo:15 */
+    eor.w r4, r4, r9
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r7, [r0, #220]                  /* memory batch.duo:15 */
+    ldr r8, [r0, #284]                  /* memory */
+    str r6, [r2, #212]                  /* memory batch.duo:17 */
+    eor.w r6, r12, r10                  /* batch.duo:15 */
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r10
+    eor.w r9, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r10, r1, #4
+    eor.w r9, r9, r10, asr #31
+    orr.w r5, r5, r12
+    ldr r10, [r0, #192]                 /* memory batch.duo:16 */
+    str r9, [r2, #472]                  /* memory batch.duo:17 */
+    eor.w r9, r9, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #224]                 /* memory batch.duo:15 */
+    str r9, [r2, #216]                  /* memory batch.duo:17 */
+    lsl.w r9, r3, #4                    /* batch.duo:15 */
+    eor.w r7, r7, r8
+    eor.w r9, r8, r9, asr #31
+    and.w r4, r4, r7
+    ldr r7, [r0, #196]                  /* memory batch.duo:16 */
+    str r9, [r2, #476]                  /* memory batch.duo:17 */
+    eor.w r4, r6, r4                    /* batch.duo:15 */
+    eor.w r6, r7, r9                    /* batch.duo:16 */
+    ldr r7, [r0, #288]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #228]                  /* memory */
+    str r6, [r2, #220]                  /* memory batch.duo:17 */
+    and.w r6, r12, r8                   /* batch.duo:15 */
+    eor.w r5, r5, r6
+    eor.w r6, r10, r7
+    eor.w r5, r5, r9
+    eor.w r4, r5, r4
+    eor.w r5, r9, r7
+    eor.w r8, r6, r4
+    bic.w r6, r6, r4
+    lsl.w r7, r1, #3
+    eor.w r7, r8, r7, asr #31
+    orr.w r5, r5, r10
+    ldr r12, [r0, #292]                 /* memory */
+    ldr r8, [r0, #200]                  /* memory batch.duo:16 */
+    str r7, [r2, #480]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #232]                  /* memory batch.duo:15 */
+    str r7, [r2, #224]                  /* memory batch.duo:17 */
+    lsl.w r7, r3, #3                    /* batch.duo:15 */
+    eor.w r9, r9, r12
+    and.w r4, r9, r4
+    eor.w r7, r12, r7, asr #31
+    and.w r10, r10, r12
+    ldr r9, [r0, #204]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #296]                 /* memory batch.duo:15 */
+    str r7, [r2, #484]                  /* memory batch.duo:17 */
+    eor.w r7, r9, r7                    /* batch.duo:16 */
+    eor.w r4, r4, r6                    /* batch.duo:15 */
+    ldr r6, [r0, #236]                  /* memory */
+    ldr r9, [r0, #208]                  /* memory batch.duo:16 */
+    str r7, [r2, #228]                  /* memory batch.duo:17 */
+    eor.w r7, r8, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r10
+    eor.w r5, r5, r6
+    eor.w r4, r5, r4
+    eor.w r5, r6, r12
+    eor.w r10, r7, r4
+    bic.w r7, r7, r4
+    lsl.w r12, r1, #2
+    eor.w r10, r10, r12, asr #31
+    ldr r12, [r0, #300]                 /* memory */
+    str r10, [r2, #488]                 /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    ldr r10, [r0, #212]                 /* memory */
+    str r9, [r2, #232]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r8                    /* batch.duo:15 */
+    lsl.w r9, r3, #2
+    and.w r8, r8, r12
+    eor.w r9, r12, r9, asr #31
+    eor.w r6, r6, r12
+    and.w r4, r6, r4
+    ldr r6, [r0, #240]                  /* memory */
+    ldr r12, [r0, #304]                 /* memory */
+    str r9, [r2, #492]                  /* memory batch.duo:17 */
+    eor.w r9, r10, r9                   /* batch.duo:16 */
+    eor.w r4, r4, r7                    /* batch.duo:15 */
+    ldr r7, [r0, #244]                  /* memory */
+    ldr r10, [r0, #308]                 /* memory */
+    str r9, [r2, #236]                  /* memory batch.duo:17 */
+    eor.w r9, r6, r12                   /* batch.duo:15 */
+    eor.w r5, r5, r8
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r5, r7, r12
+    eor.w r8, r9, r4
+    bic.w r9, r9, r4
+    lsl.w r12, r1, #1
+    eor.w r8, r8, r12, asr #31
+    ldr r12, [r0, #216]                 /* memory batch.duo:16 */
+    str r8, [r2, #496]                  /* memory batch.duo:17 */
+    eor.w r8, r8, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #248]                 /* memory batch.duo:15 */
+    str r8, [r2, #240]                  /* memory batch.duo:17 */
+    orr.w r5, r5, r6                    /* batch.duo:15 */
+    lsl.w r8, r3, #1
+    and.w r6, r10, r6
+    eor.w r5, r6, r5
+    eor.w r6, r10, r8, asr #31
+    eor.w r7, r7, r10
+    ldr r8, [r0, #220]                  /* memory batch.duo:16 */
+    ldr r10, [r0, #312]                 /* memory batch.duo:15 */
+    str r6, [r2, #500]                  /* memory batch.duo:17 */
+    and.w r4, r7, r4                    /* batch.duo:15 */
+    eor.w r4, r4, r9
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r7, [r0, #252]                  /* memory batch.duo:15 */
+    ldr r8, [r0, #224]                  /* memory batch.duo:16 */
+    str r6, [r2, #244]                  /* memory batch.duo:17 */
+    eor.w r6, r12, r10                  /* batch.duo:15 */
+    eor.w r5, r5, r7
+    eor.w r4, r5, r4
+    eor.w r4, r6, r4
+    eor.w r1, r4, r1, asr #31
+    ldr r5, [r0, #316]                  /* memory */
+    str r1, [r2, #504]                  /* memory batch.duo:17 */
+    eor.w r1, r1, r8                    /* batch.duo:16 */
+    eor.w r3, r5, r3, asr #31           /* batch.duo:15 */
+    ldr r4, [r0, #228]                  /* memory batch.duo:16 */
+    str r1, [r2, #248]                  /* memory batch.duo:17 */
+    str r3, [r2, #508]                  /* memory */
+    eor.w r3, r4, r3                    /* batch.duo:16 */
+    str r3, [r2, #252]                  /* memory batch.duo:17 */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_round.10, . - duo_round.10
+
+    .section .text.duo_leave.11, "ax", %progbits
+    .balign 4
+    .type duo_leave.11, %function
+duo_leave.11:
+    mov.w r2, #2                        /* control */
+.Lduo_leave.11_3:
+    mov.w r3, #8                        /* control */
+    mov r12, r0                         /* spill */
+    add.w r4, sp, #20                   /* control */
+.Lduo_leave.11_4:
+    ldr r5, [r0, #0]                    /* memory batch.duo:47 */
+    ldr r6, [r0, #8]                    /* memory */
+    ldr r7, [r0, #4]                    /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #12]                   /* memory */
+duo_reveal.4:
+    eor.w r5, r5, r7
+duo_reveal.5:
+    eor.w r6, r6, r8
+    ldr r7, [r0, #16]                   /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    str r5, [r4, #0]                    /* memory */
+    subs.w r3, r3, #1                   /* control */
+    ldr r5, [r0, #20]                   /* memory */
+    str r6, [r4, #4]                    /* memory */
+duo_reveal.6:
+    eor.w r5, r7, r5
+    ldr r6, [r0, #28]                   /* memory */
+    str r5, [r4, #8]                    /* memory */
+duo_reveal.7:
+    eor.w r5, r8, r6
+    str r5, [r4, #12]                   /* memory */
+    add.w r0, r0, #32                   /* control */
+    add.w r4, r4, #16                   /* control */
+    bne.w .Lduo_leave.11_4              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #4]                    /* spill */
+    str r2, [sp, #8]                    /* spill */
+    str r1, [sp, #12]                   /* spill */
+    str r12, [sp, #16]                  /* spill */
+    add.w r0, sp, #20                   /* control */
+    bl duo_transpose_in_place.8         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #12]                   /* spill */
+    ldr r1, [sp, #16]                   /* spill */
+    mov r2, r0                          /* spill */
+    ldr r3, [sp, #8]                    /* spill */
+    ldr r4, [sp, #4]                    /* spill */
+    add.w r5, sp, #20                   /* control */
+.Lduo_leave.11_5:
+    ldr r6, [r5, #0]                    /* memory batch.duo:50 */
+    str r6, [r0, #0]                    /* memory */
+    subs.w lr, lr, #1                   /* control */
+    ldr r6, [r5, #4]                    /* memory */
+    str r6, [r0, #8]                    /* memory */
+    ldr r6, [r5, #8]                    /* memory */
+    str r6, [r0, #16]                   /* memory */
+    ldr r6, [r5, #12]                   /* memory */
+    str r6, [r0, #24]                   /* memory */
+    add.w r5, r5, #16                   /* control batch.duo:49 */
+    add.w r0, r0, #32                   /* control */
+    bne.w .Lduo_leave.11_5              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, r1, #256                  /* control batch.duo:41 */
+    add.w r1, r2, #4                    /* control */
+    subs.w r2, r3, #1                   /* control */
+    mov lr, r4                          /* spill */
+    bne.w .Lduo_leave.11_3              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx r4                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.11, . - duo_leave.11
+
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 30609 modelled cycles, 1224 stack bytes, 4714 code bytes
+ * 28077 instructions run: 16072 logic, 9844 memory, 1012 control, 851 clear, 298 spill
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_batch
+    .type duo_speck64_96_encrypt_batch, %function
+duo_speck64_96_encrypt_batch:
+    push {r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_speck64.duo:41 */
+    sub.w sp, sp, #1192                 /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #18                       /* control */
+.Lduo_speck64_96_encrypt_batch_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_encrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r0, [sp, #152]                  /* spill */
+    str r2, [sp, #156]                  /* spill */
+    add.w r2, sp, #168                  /* control */
+    mov r0, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    bl duo_enter.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #26                       /* control */
+    ldr r0, [sp, #156]                  /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_96_encrypt_batch_1:
+    add.w r2, r1, #1                    /* control batch.duo:60 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #168                  /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    str lr, [sp, #156]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
+    str r1, [sp, #164]                  /* spill */
+    mov r1, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_round.10                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #164]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #160]                  /* spill */
+    add.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #156]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #152]                  /* spill */
+    add.w r0, sp, #168                  /* control */
+    bl duo_leave.11                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:41 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #18                       /* control */
+.Lduo_speck64_96_encrypt_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #1192                 /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
+
+    .section .text.duo_transpose_in_place.13, "ax", %progbits
+    .balign 4
+    .type duo_transpose_in_place.13, %function
+duo_transpose_in_place.13:
+    mov.w r1, #8                        /* control */
+    mov r2, r0                          /* spill */
+.Lduo_transpose_in_place.13_1:
+    ldr r3, [r0, #8]                    /* memory <std>/slicing.duo:28 */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r0, #4]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #24]                   /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #16]                   /* memory */
+    eor.w r9, r3, r4, lsr #1            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0x55555555
+    eor.w r3, r3, r9                    /* <std>/slicing.duo:16 */
+    eor.w r4, r4, r9, lsl #1
+    eor.w r10, r5, r6, lsr #1           /* <std>/slicing.duo:15 */
+    and.w r10, r10, #0x55555555
+    eor.w r6, r6, r10, lsl #1           /* <std>/slicing.duo:16 */
+    eor.w r5, r5, r10
+    eor.w r9, r7, r8, lsr #1            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0x55555555
+    eor.w r8, r8, r9, lsl #1            /* <std>/slicing.duo:16 */
+    eor.w r7, r7, r9
+    eor.w r9, r8, r4, lsr #2            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0x33333333
+    eor.w r4, r4, r9, lsl #2            /* <std>/slicing.duo:16 */
+    eor.w r8, r8, r9
+    ldr r9, [r0, #28]                   /* memory <std>/slicing.duo:28 */
+    ldr r10, [r0, #20]                  /* memory */
+    str r4, [r0, #0]                    /* memory <std>/slicing.duo:44 */
+    eor.w r4, r9, r10, lsr #1           /* <std>/slicing.duo:15 */
+    and.w r4, r4, #0x55555555
+    eor.w r10, r10, r4, lsl #1          /* <std>/slicing.duo:16 */
+    eor.w r4, r9, r4
+    str r8, [r0, #16]                   /* memory <std>/slicing.duo:44 */
+    eor.w r9, r10, r6, lsr #2           /* <std>/slicing.duo:15 */
+    and.w r8, r9, #0x33333333
+    eor.w r6, r6, r8, lsl #2            /* <std>/slicing.duo:16 */
+    str r6, [r0, #4]                    /* memory <std>/slicing.duo:44 */
+    eor.w r6, r10, r8                   /* <std>/slicing.duo:16 */
+    str r6, [r0, #20]                   /* memory <std>/slicing.duo:44 */
+    eor.w r6, r7, r3, lsr #2            /* <std>/slicing.duo:15 */
+    and.w r6, r6, #0x33333333
+    eor.w r7, r7, r6                    /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r6, lsl #2
+    str r7, [r0, #24]                   /* memory <std>/slicing.duo:44 */
+    eor.w r8, r4, r5, lsr #2            /* <std>/slicing.duo:15 */
+    and.w r7, r8, #0x33333333
+    eor.w r5, r5, r7, lsl #2            /* <std>/slicing.duo:16 */
+    str r3, [r0, #8]                    /* memory <std>/slicing.duo:44 */
+    eor.w r3, r4, r7                    /* <std>/slicing.duo:16 */
+    str r3, [r0, #28]                   /* memory <std>/slicing.duo:44 */
+    str r5, [r0, #12]                   /* memory */
+    add.w r0, r0, #32                   /* control <std>/slicing.duo:43 */
+    subs.w r1, r1, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.13_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r2, [sp, #4]                    /* spill */
+    mov.w r0, #8                        /* control */
+    movw r1, #0xffff                    /* control */
+.Lduo_transpose_in_place.13_2:
+    ldr r3, [r2, #64]                   /* memory <std>/slicing.duo:47 */
+    ldr r4, [r2, #0]                    /* memory */
+    ldr r5, [r2, #68]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r2, #4]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r2, #128]                  /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r2, #192]                  /* memory */
+    eor.w r9, r3, r4, lsr #8            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0xff00ff
+    eor.w r3, r3, r9                    /* <std>/slicing.duo:16 */
+    eor.w r4, r4, r9, lsl #8
+    eor.w r10, r5, r6, lsr #8           /* <std>/slicing.duo:15 */
+    and.w r10, r10, #0xff00ff
+    eor.w r6, r6, r10, lsl #8           /* <std>/slicing.duo:16 */
+    eor.w r5, r5, r10
+    eor.w r9, r8, r7, lsr #8            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0xff00ff
+    eor.w r7, r7, r9, lsl #8            /* <std>/slicing.duo:16 */
+    eor.w r8, r8, r9
+    eor.w r9, r7, r4, lsr #16           /* <std>/slicing.duo:15 */
+    and.w r9, r9, r1
+    eor.w r4, r4, r9, lsl #16           /* <std>/slicing.duo:16 */
+    ldr r10, [r2, #132]                 /* memory <std>/slicing.duo:47 */
+    str r4, [r2, #0]                    /* memory */
+    eor.w r4, r7, r9                    /* <std>/slicing.duo:16 */
+    ldr r7, [r2, #196]                  /* memory <std>/slicing.duo:47 */
+    str r4, [r2, #128]                  /* memory */
+    eor.w r4, r8, r3, lsr #16           /* <std>/slicing.duo:15 */
+    and.w r4, r1, r4
+    eor.w r9, r7, r10, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r10, r10, r9, lsl #8          /* <std>/slicing.duo:16 */
+    eor.w r7, r7, r9
+    eor.w r9, r10, r6, lsr #16          /* <std>/slicing.duo:15 */
+    and.w r9, r9, r1
+    eor.w r6, r6, r9, lsl #16           /* <std>/slicing.duo:16 */
+    str r6, [r2, #4]                    /* memory <std>/slicing.duo:47 */
+    eor.w r6, r10, r9                   /* <std>/slicing.duo:16 */
+    str r6, [r2, #132]                  /* memory <std>/slicing.duo:47 */
+    eor.w r6, r8, r4                    /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r4, lsl #16
+    eor.w r9, r7, r5, lsr #16           /* <std>/slicing.duo:15 */
+    and.w r8, r9, r1
+    str r3, [r2, #64]                   /* memory <std>/slicing.duo:47 */
+    str r6, [r2, #192]                  /* memory */
+    eor.w r4, r5, r8, lsl #16           /* <std>/slicing.duo:16 */
+    str r4, [r2, #68]                   /* memory <std>/slicing.duo:47 */
+    eor.w r3, r7, r8                    /* <std>/slicing.duo:16 */
+    str r3, [r2, #196]                  /* memory <std>/slicing.duo:47 */
+    add.w r2, r2, #8                    /* control <std>/slicing.duo:46 */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.13_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w r0, #4                        /* control */
+    ldr r1, [sp, #4]                    /* spill */
+.Lduo_transpose_in_place.13_3:
+    ldr r2, [r1, #32]                   /* memory <std>/slicing.duo:51 */
+    ldr r3, [r1, #0]                    /* memory */
+    ldr r4, [r1, #36]                   /* memory */
+    ldr r5, [r1, #4]                    /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r1, #40]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r1, #8]                    /* memory */
+    eor.w r8, r2, r3, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r8, r8, #0xf0f0f0f
+    eor.w r2, r2, r8                    /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r8, lsl #4
+    str r2, [r1, #32]                   /* memory <std>/slicing.duo:51 */
+    eor.w r9, r4, r5, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r9, #0xf0f0f0f
+    eor.w r5, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
+    str r3, [r1, #0]                    /* memory <std>/slicing.duo:51 */
+    eor.w r2, r4, r2                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #36]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r6, r7, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r3, r6, r2                    /* <std>/slicing.duo:16 */
+    eor.w r2, r7, r2, lsl #4
+    ldr r4, [r1, #44]                   /* memory <std>/slicing.duo:51 */
+    ldr r6, [r1, #12]                   /* memory */
+    str r3, [r1, #40]                   /* memory */
+    eor.w r7, r4, r6, lsr #4            /* <std>/slicing.duo:15 */
+    ldr r8, [r1, #48]                   /* memory <std>/slicing.duo:51 */
+    str r5, [r1, #4]                    /* memory */
+    and.w r3, r7, #0xf0f0f0f            /* <std>/slicing.duo:15 */
+    ldr r5, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    ldr r7, [r1, #52]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [r1, #8]                    /* memory */
+    eor.w r2, r4, r3                    /* <std>/slicing.duo:16 */
+    ldr r4, [r1, #20]                   /* memory <std>/slicing.duo:51 */
+    str r2, [r1, #44]                   /* memory */
+    eor.w r2, r6, r3, lsl #4            /* <std>/slicing.duo:16 */
+    ldr r3, [r1, #56]                   /* memory <std>/slicing.duo:51 */
+    ldr r6, [r1, #24]                   /* memory */
+    ldr r9, [r1, #60]                   /* memory */
+    str r2, [r1, #12]                   /* memory */
+    eor.w r2, r8, r5, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r5, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
+    str r5, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r8, r2                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #48]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r3, r6, lsr #4            /* <std>/slicing.duo:15 */
+    eor.w r5, r7, r4, lsr #4
+    and.w r5, r5, #0xf0f0f0f
+    eor.w r4, r4, r5, lsl #4            /* <std>/slicing.duo:16 */
+    str r4, [r1, #20]                   /* memory <std>/slicing.duo:51 */
+    eor.w r4, r7, r5                    /* <std>/slicing.duo:16 */
+    and.w r2, r2, #0xf0f0f0f            /* <std>/slicing.duo:15 */
+    eor.w r3, r3, r2                    /* <std>/slicing.duo:16 */
+    eor.w r2, r6, r2, lsl #4
+    ldr r5, [r1, #28]                   /* memory <std>/slicing.duo:51 */
+    str r4, [r1, #52]                   /* memory */
+    str r3, [r1, #56]                   /* memory */
+    eor.w r4, r9, r5, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r3, r4, #0xf0f0f0f
+    eor.w r4, r5, r3, lsl #4            /* <std>/slicing.duo:16 */
+    str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r9, r3                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #60]                   /* memory <std>/slicing.duo:51 */
+    str r4, [r1, #28]                   /* memory */
+    add.w r1, r1, #64                   /* control <std>/slicing.duo:49 */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_transpose_in_place.13_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
+
+    .section .text.duo_enter.14, "ax", %progbits
+    .balign 4
+    .type duo_enter.14, %function
+duo_enter.14:
+    str lr, [sp, #8]                    /* spill */
+    mov.w lr, #2                        /* control */
+.Lduo_enter.14_2:
+    mov.w r2, #16                       /* control */
+    mov r3, r1                          /* spill */
+    mov r12, r0                         /* spill */
+    ldr r4, [sp, #8]                    /* spill */
+.Lduo_enter.14_3:
+    ldr r5, [r0, #0]                    /* memory batch.duo:29 */
+    str r5, [r1, #0]                    /* memory */
+    subs.w r2, r2, #1                   /* control */
+    ldr r5, [r0, #16]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r0, #4]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #20]                   /* memory */
+    str r7, [r1, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r6, [r1, #4]                    /* memory */
+    str r5, [r1, #8]                    /* memory */
+    add.w r0, r0, #32                   /* control */
+    add.w r1, r1, #16                   /* control */
+    bne.w .Lduo_enter.14_3              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r4, [sp, #8]                    /* spill */
+    str lr, [sp, #12]                   /* spill */
+    str r3, [sp, #16]                   /* spill */
+    mov r0, r3                          /* spill */
+    bl duo_transpose_in_place.13        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, r12, #8                   /* control batch.duo:27 */
+    ldr lr, [sp, #16]                   /* spill */
+    add.w r1, lr, #256                  /* control */
+    ldr lr, [sp, #12]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_enter.14_2              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r4, [sp, #8]                    /* spill */
+    bx r4                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.14, . - duo_enter.14
+
+    .section .text.duo_leave.15, "ax", %progbits
+    .balign 4
+    .type duo_leave.15, %function
+duo_leave.15:
+    mov.w r2, #2                        /* control */
+    mov r3, r0                          /* spill */
+    mov.w r12, #0                       /* control */
+.Lduo_leave.15_2:
+    str lr, [sp, #8]                    /* spill */
+    str r1, [sp, #12]                   /* spill */
+    str r3, [sp, #16]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
+    str r0, [sp, #24]                   /* spill */
+    bl duo_transpose_in_place.13        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #16                       /* control */
+    ldr r0, [sp, #16]                   /* spill */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r3, [sp, #20]                   /* spill */
+    ldr r4, [sp, #8]                    /* spill */
+    mov.w r5, #0                        /* control */
+.Lduo_leave.15_3:
+    add.w r6, r0, r12, lsl #8           /* control batch.duo:44 */
+    lsl.w r7, r5, #1                    /* control */
+    add.w r6, r6, r7, lsl #3            /* control */
+    lsl.w r7, r5, #2                    /* control */
+    add.w r8, r7, r12                   /* control */
+    add.w r8, r1, r8, lsl #3            /* control */
+    ldr r9, [r6, #0]                    /* memory */
+    str r9, [r8, #0]                    /* memory */
+    add.w r9, r7, #2                    /* control */
+    add.w r7, r9, r12                   /* control */
+    add.w r7, r1, r7, lsl #3            /* control */
+    ldr r9, [r6, #8]                    /* memory */
+    ldr r10, [r6, #4]                   /* memory */
+    str r9, [r7, #0]                    /* memory */
+    str r10, [r8, #4]                   /* memory */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r6, #12]                   /* memory */
+    str r9, [r7, #4]                    /* memory */
+    add.w r5, r5, #1                    /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_leave.15_3              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r12, r12, #1                  /* control batch.duo:41 */
+    add.w lr, r2, #256                  /* control */
+    subs.w r2, r3, #1                   /* control */
+    mov r3, r0                          /* spill */
+    mov r0, lr                          /* spill */
+    mov lr, r4                          /* spill */
+    bne.w .Lduo_leave.15_2              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx r4                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.15, . - duo_leave.15
+
+/* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33056 modelled cycles, 1100 stack bytes, 4912 code bytes
+ * 30300 instructions run: 17224 logic, 10420 memory, 1225 control, 1134 clear, 297 spill
+ */
+    .section .text.duo_speck64_96_encrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_batch_shares
+    .type duo_speck64_96_encrypt_batch_shares, %function
+duo_speck64_96_encrypt_batch_shares:
+    push {r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_speck64.duo:46 */
+    subw sp, sp, #1068                  /* control */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    add.w r12, sp, #44                  /* control */
+    mov.w lr, #16                       /* control */
+.Lduo_speck64_96_encrypt_batch_shares_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r0, [sp, #28]                   /* spill */
+    str r1, [sp, #32]                   /* spill */
+    add.w r1, sp, #44                   /* control */
+    bl duo_enter.14                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #26                       /* control */
+    ldr r0, [sp, #32]                   /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_96_encrypt_batch_shares_1:
+    add.w r2, r1, #1                    /* control batch.duo:60 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #44                   /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    str lr, [sp, #32]                   /* spill */
+    str r0, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
+    mov r1, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_round.10                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #40]                   /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #36]                   /* spill */
+    add.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #32]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #28]                   /* spill */
+    add.w r0, sp, #44                   /* control */
+    bl duo_leave.15                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:46 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    add.w r12, sp, #44                  /* control */
+    mov.w lr, #16                       /* control */
+.Lduo_speck64_96_encrypt_batch_shares_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    addw sp, sp, #1068                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
+
+    .section .text.duo_rounds.17, "ax", %progbits
+    .balign 4
+    .type duo_rounds.17, %function
+duo_rounds.17:
+    mov.w r4, #13                       /* control */
+.Lduo_rounds.17_1:
+    orr.w lr, lr, lr                    /* clear speck.duo:12 */
+    eor.w r1, r1, r0
+    ror.w r5, r1, #3
+    ldr r6, [r12, #204]                 /* memory narrow.duo:11 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #200]                 /* memory */
+    eor.w r0, r0, r7                    /* speck.duo:13 */
+    eor.w r3, r3, r2                    /* speck.duo:12 */
+    ror.w r7, r3, #3
+    mvn.w r0, r0                        /* speck.duo:13 */
+    eor.w r8, r0, r5
+    eor.w r2, r2, r6
+    orn r6, r5, r2
+    and.w r5, r0, r5
+    eor.w r5, r5, r6
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r2, r7
+    and.w r9, r6, r7, lsl #1
+    orn r2, r7, r2
+    and.w r0, r0, r7
+    eor.w r0, r0, r2
+    orr.w r2, lr, lr                    /* clear */
+    eor.w r2, r5, r7
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r8, r7, lsl #1
+    eor.w r2, r0, r2
+    and.w r10, r8, r0, lsl #1
+    orn r11, r8, r6, lsl #1
+    eor.w r2, r2, r9
+    and.w r0, r6, r0, lsl #1
+    and.w r9, r6, r8, lsl #1
+    eor.w r2, r2, r10
+    and.w r10, r8, r8, lsl #1
+    eor.w r5, r10, r11
+    and.w r10, r5, r7, lsl #2
+    eor.w r0, r2, r0
+    eor.w r10, r10, r0
+    orn r2, r6, r6, lsl #1
+    eor.w r2, r9, r2
+    and.w r9, r2, r7, lsl #2
+    eor.w r9, r10, r9
+    and.w r10, r5, r0, lsl #2
+    and.w r11, r5, r5, lsl #2
+    eor.w r9, r9, r10
+    and.w r0, r2, r0, lsl #2
+    eor.w r0, r9, r0
+    orn r9, r5, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r9, r11
+    and.w r10, r9, r7, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r5, lsl #2
+    eor.w r5, r0, r10
+    orn r2, r2, r2, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r11, r2
+    and.w r11, r10, r7, lsl #4
+    eor.w r2, r5, r11
+    and.w r5, r9, r0, lsl #4
+    eor.w r2, r2, r5
+    and.w r11, r10, r9, lsl #4
+    and.w r0, r10, r0, lsl #4
+    eor.w r0, r2, r0
+    orn r2, r9, r10, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r5, r9, r9, lsl #4
+    eor.w r6, r6, r7, lsl #1
+    eor.w r2, r2, r5
+    and.w r9, r2, r7, lsl #8
+    eor.w r5, r0, r9
+    orn r10, r10, r10, lsl #4
+    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
+    eor.w r11, r11, r10                 /* speck.duo:13 */
+    and.w r7, r11, r7, lsl #8
+    eor.w r5, r5, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r2, r0, lsl #8
+    eor.w r7, r5, r7
+    and.w r0, r11, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r2, r0, lsl #8
+    eor.w r7, r5, r7
+    and.w r0, r11, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r2, r2, r0, lsl #8
+    eor.w r2, r5, r2
+    and.w r0, r11, r0, lsl #8
+    eor.w r0, r2, r0
+    eor.w r0, r8, r0, lsl #1
+    mvn.w r0, r0
+    ror.w r2, r0, #24
+    ror.w r3, r3, #6                    /* speck.duo:12 */
+    eor.w r0, r1, r0, ror #21
+    ror.w r1, r0, #6
+    ldr r0, [r12, #192]                 /* memory narrow.duo:11 */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r12, #196]                 /* memory */
+    eor.w r0, r2, r0                    /* speck.duo:13 */
+    mvn.w r0, r0
+    eor.w r2, r1, r0
+    and.w r7, r2, r3, lsl #1
+    eor.w r5, r5, r6, ror #24
+    orn r6, r1, r5
+    and.w r8, r0, r1
+    eor.w r6, r8, r6
+    orr.w r8, lr, lr                    /* clear */
+    eor.w r8, r5, r3
+    orn r5, r3, r5
+    and.w r9, r8, r2, lsl #1
+    and.w r10, r8, r3, lsl #1
+    orn r11, r8, r8, lsl #1
+    eor.w r9, r9, r11
+    and.w r0, r0, r3
+    eor.w r0, r0, r5
+    orr.w r5, lr, lr                    /* clear */
+    eor.w r5, r6, r3
+    eor.w r0, r5, r0
+    and.w r5, r9, r3, lsl #2
+    eor.w r7, r0, r7
+    and.w r11, r8, r0, lsl #1
+    eor.w r6, r7, r10
+    and.w r0, r2, r0, lsl #1
+    orn r7, r2, r8, lsl #1
+    eor.w r0, r0, r6
+    and.w r6, r2, r2, lsl #1
+    eor.w r6, r6, r7
+    and.w r7, r6, r3, lsl #2
+    eor.w r10, r0, r11
+    and.w r0, r6, r6, lsl #2
+    eor.w r7, r7, r10
+    eor.w r5, r7, r5
+    orn r7, r6, r9, lsl #2
+    and.w r11, r6, r10, lsl #2
+    eor.w r7, r0, r7
+    eor.w r0, r5, r11
+    and.w r5, r9, r6, lsl #2
+    and.w r10, r9, r10, lsl #2
+    orn r9, r9, r9, lsl #2
+    eor.w r6, r0, r10
+    eor.w r0, r5, r9
+    and.w r5, r0, r3, lsl #4
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r3, lsl #4
+    eor.w r9, r6, r9
+    and.w r10, r0, r6, lsl #4
+    eor.w r5, r9, r5
+    orn r9, r7, r0, lsl #4
+    and.w r6, r7, r6, lsl #4
+    and.w r11, r7, r7, lsl #4
+    eor.w r5, r5, r6
+    eor.w r6, r9, r11
+    and.w r9, r6, r3, lsl #8
+    eor.w r10, r5, r10
+    orn r5, r0, r0, lsl #4
+    eor.w r9, r10, r9
+    and.w r0, r0, r7, lsl #4
+    eor.w r7, r8, r3, lsl #1
+    eor.w r0, r0, r5
+    and.w r8, r0, r3, lsl #8
+    eor.w r5, r9, r8
+    and.w r9, r6, r10, lsl #8
+    eor.w r8, r5, r9
+    and.w r10, r0, r10, lsl #8
+    eor.w r9, r8, r10
+    and.w r8, r6, r9, lsl #8
+    eor.w r8, r5, r8
+    and.w r9, r0, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r6, r6, r9, lsl #8
+    eor.w r5, r5, r6
+    and.w r0, r0, r9, lsl #8
+    eor.w r0, r5, r0
+    eor.w r0, r2, r0, lsl #1
+    mvn.w r0, r0
+    ror.w r0, r0, #24
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r7, #24
+    sub.w r12, r12, #16                 /* control narrow.duo:8 */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.17_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.17, . - duo_rounds.17
+
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2747 modelled cycles, 56 stack bytes, 1630 code bytes
+ * 2621 instructions run: 2125 logic, 244 clear, 193 memory, 48 control, 11 spill
+ */
+    .section .text.duo_speck64_96_decrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_alone
+    .type duo_speck64_96_decrypt_alone, %function
+duo_speck64_96_decrypt_alone:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:50 */
+    sub.w sp, sp, #20                   /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -917,117 +3030,48 @@ duo_speck64_96_decrypt_shares:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    mov.w lr, #26                       /* control */
-.Lduo_speck64_96_decrypt_shares_1:
-    eor.w r2, r2, r3                    /* speck.duo:12 */
-    ror.w r2, r2, #3
-    ldr r5, [r1, #200]                  /* memory speck.duo:13 */
-    eor.w r3, r3, r5
-    eor.w r12, r12, r4                  /* speck.duo:12 */
-    ror.w r12, r12, #3
-    mvn.w r3, r3                        /* speck.duo:13 */
-    eor.w r5, r3, r2
-    and.w r6, r2, r3
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r1, #204]                  /* memory */
-    and.w r8, r5, r12, lsl #1
-    eor.w r4, r4, r7
-    eor.w r7, r4, r12
-    orn r9, r12, r4
-    and.w r3, r3, r12
-    eor.w r3, r3, r9
-    orr.w lr, lr, lr                    /* clear */
-    orn r4, r2, r4
-    eor.w r6, r6, r4
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r7, r5, lsl #1
-    and.w r9, r7, r12, lsl #1
-    orn r10, r7, r7, lsl #1
-    eor.w r4, r4, r10
-    and.w r10, r4, r12, lsl #2
-    eor.w r6, r6, r12
-    eor.w r6, r6, r3
-    orn r3, r4, r4, lsl #2
-    eor.w r8, r8, r6
-    eor.w r8, r8, r9
-    and.w r11, r5, r6, lsl #1
-    eor.w r8, r8, r11
-    and.w r6, r7, r6, lsl #1
-    eor.w r6, r8, r6
-    orn r8, r5, r7, lsl #1
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r5, r5, lsl #1
-    eor.w r9, r9, r8
-    and.w r8, r9, r12, lsl #2
-    eor.w r8, r6, r8
-    and.w r11, r4, r6, lsl #2
-    eor.w r10, r8, r10
-    orn r8, r9, r4, lsl #2
-    and.w r6, r9, r6, lsl #2
-    eor.w r6, r10, r6
-    and.w r4, r4, r9, lsl #2
-    eor.w r11, r11, r6
-    eor.w r4, r4, r3
-    and.w r6, r4, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r9, r9, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r9
-    and.w r10, r8, r12, lsl #4
-    eor.w r10, r11, r10
-    eor.w r3, r6, r10
-    and.w r10, r4, r11, lsl #4
-    and.w r6, r4, r8, lsl #4
-    eor.w r9, r7, r12, lsl #1
-    and.w r7, r8, r8, lsl #4
-    and.w r11, r8, r11, lsl #4
-    orn r8, r8, r4, lsl #4
-    eor.w r3, r11, r3
-    eor.w r8, r8, r7
-    and.w r11, r8, r12, lsl #8
-    eor.w r10, r3, r10
-    orn r4, r4, r4, lsl #4
-    eor.w r11, r10, r11
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r6, r4
-    and.w r3, r6, r12, lsl #8
-    eor.w r3, r11, r3
-    and.w r11, r8, r10, lsl #8
-    eor.w r11, r3, r11
-    and.w r10, r6, r10, lsl #8
-    eor.w r10, r11, r10
-    and.w r11, r8, r10, lsl #8
-    eor.w r11, r3, r11
-    and.w r10, r6, r10, lsl #8
-    eor.w r10, r11, r10
-    and.w r8, r8, r10, lsl #8
-    eor.w r3, r3, r8
-    and.w r6, r6, r10, lsl #8
-    eor.w r6, r3, r6
-    eor.w r5, r5, r6, lsl #1
-    mvn.w r5, r5
-    ror.w r5, r5, #24
-    sub.w r1, r1, #8                    /* control speck.duo:55 */
-    subs.w lr, lr, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear speck.duo:13 */
-    ror.w r9, r9, #24
-    mov r4, r9                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bne.w .Lduo_speck64_96_decrypt_shares_1 /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str r0, [sp, #4]                    /* spill */
+    str r2, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r1, [sp, #16]                   /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r2, [r0, #0]                    /* memory duo_speck64.duo:30 */
-    str r3, [r0, #8]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r12, [r0, #4]                   /* memory */
-    str r4, [r0, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:29 */
+    ldr lr, [sp, #16]                   /* spill duo_speck64.duo:53 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r3, [r1, #108]                  /* memory */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [lr, #4]                    /* memory */
+    ldr r4, [r1, #112]                  /* memory */
+    eor.w r1, r0, r3
+    eor.w r0, r2, r4
+    mov r2, r4                          /* spill */
+    ldr r12, [sp, #8]                   /* spill */
+    bl duo_rounds.17                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.8:
+    eor.w r1, r1, r3
+    ldr lr, [sp, #4]                    /* spill */
+    str r1, [lr, #0]                    /* memory */
+duo_reveal.9:
+    eor.w r0, r0, r2
+    str r0, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:50 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -1040,23 +3084,1438 @@ duo_speck64_96_decrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    add.w sp, sp, #20                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
+
+    .section .text.duo_rounds.19, "ax", %progbits
+    .balign 4
+    .type duo_rounds.19, %function
+duo_rounds.19:
+    mov.w r4, #13                       /* control */
+.Lduo_rounds.19_1:
+    orr.w lr, lr, lr                    /* clear speck.duo:12 */
+    eor.w r1, r1, r0
+    ror.w r5, r1, #3
+    ldr r6, [r12, #204]                 /* memory speck.duo:13 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #200]                 /* memory */
+    eor.w r0, r0, r7
+    eor.w r3, r3, r2                    /* speck.duo:12 */
+    ror.w r7, r3, #3
+    mvn.w r0, r0                        /* speck.duo:13 */
+    eor.w r8, r0, r5
+    eor.w r2, r2, r6
+    orn r6, r5, r2
+    and.w r5, r0, r5
+    eor.w r5, r5, r6
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r2, r7
+    and.w r9, r6, r7, lsl #1
+    orn r2, r7, r2
+    and.w r0, r0, r7
+    eor.w r0, r0, r2
+    orr.w r2, lr, lr                    /* clear */
+    eor.w r2, r5, r7
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r8, r7, lsl #1
+    eor.w r2, r0, r2
+    and.w r10, r8, r0, lsl #1
+    orn r11, r8, r6, lsl #1
+    eor.w r2, r2, r9
+    and.w r0, r6, r0, lsl #1
+    and.w r9, r6, r8, lsl #1
+    eor.w r2, r2, r10
+    and.w r10, r8, r8, lsl #1
+    eor.w r5, r10, r11
+    and.w r10, r5, r7, lsl #2
+    eor.w r0, r2, r0
+    eor.w r10, r10, r0
+    orn r2, r6, r6, lsl #1
+    eor.w r2, r9, r2
+    and.w r9, r2, r7, lsl #2
+    eor.w r9, r10, r9
+    and.w r10, r5, r0, lsl #2
+    and.w r11, r5, r5, lsl #2
+    eor.w r9, r9, r10
+    and.w r0, r2, r0, lsl #2
+    eor.w r0, r9, r0
+    orn r9, r5, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r9, r11
+    and.w r10, r9, r7, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r5, lsl #2
+    eor.w r5, r0, r10
+    orn r2, r2, r2, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r11, r2
+    and.w r11, r10, r7, lsl #4
+    eor.w r2, r5, r11
+    and.w r5, r9, r0, lsl #4
+    eor.w r2, r2, r5
+    and.w r11, r10, r9, lsl #4
+    and.w r0, r10, r0, lsl #4
+    eor.w r0, r2, r0
+    orn r2, r9, r10, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r5, r9, r9, lsl #4
+    eor.w r6, r6, r7, lsl #1
+    eor.w r2, r2, r5
+    and.w r9, r2, r7, lsl #8
+    eor.w r5, r0, r9
+    orn r10, r10, r10, lsl #4
+    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
+    eor.w r11, r11, r10                 /* speck.duo:13 */
+    and.w r7, r11, r7, lsl #8
+    eor.w r5, r5, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r2, r0, lsl #8
+    eor.w r7, r5, r7
+    and.w r0, r11, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r2, r0, lsl #8
+    eor.w r7, r5, r7
+    and.w r0, r11, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r2, r2, r0, lsl #8
+    eor.w r2, r5, r2
+    and.w r0, r11, r0, lsl #8
+    eor.w r0, r2, r0
+    eor.w r0, r8, r0, lsl #1
+    mvn.w r0, r0
+    ror.w r2, r0, #24
+    ror.w r3, r3, #6                    /* speck.duo:12 */
+    eor.w r0, r1, r0, ror #21
+    ror.w r1, r0, #6
+    ldr r0, [r12, #192]                 /* memory speck.duo:13 */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r12, #196]                 /* memory */
+    eor.w r0, r2, r0
+    mvn.w r0, r0
+    eor.w r2, r1, r0
+    and.w r7, r2, r3, lsl #1
+    eor.w r5, r5, r6, ror #24
+    orn r6, r1, r5
+    and.w r8, r0, r1
+    eor.w r6, r8, r6
+    orr.w r8, lr, lr                    /* clear */
+    eor.w r8, r5, r3
+    orn r5, r3, r5
+    and.w r9, r8, r2, lsl #1
+    and.w r10, r8, r3, lsl #1
+    orn r11, r8, r8, lsl #1
+    eor.w r9, r9, r11
+    and.w r0, r0, r3
+    eor.w r0, r0, r5
+    orr.w r5, lr, lr                    /* clear */
+    eor.w r5, r6, r3
+    eor.w r0, r5, r0
+    and.w r5, r9, r3, lsl #2
+    eor.w r7, r0, r7
+    and.w r11, r8, r0, lsl #1
+    eor.w r6, r7, r10
+    and.w r0, r2, r0, lsl #1
+    orn r7, r2, r8, lsl #1
+    eor.w r0, r0, r6
+    and.w r6, r2, r2, lsl #1
+    eor.w r6, r6, r7
+    and.w r7, r6, r3, lsl #2
+    eor.w r10, r0, r11
+    and.w r0, r6, r6, lsl #2
+    eor.w r7, r7, r10
+    eor.w r5, r7, r5
+    orn r7, r6, r9, lsl #2
+    and.w r11, r6, r10, lsl #2
+    eor.w r7, r0, r7
+    eor.w r0, r5, r11
+    and.w r5, r9, r6, lsl #2
+    and.w r10, r9, r10, lsl #2
+    orn r9, r9, r9, lsl #2
+    eor.w r6, r0, r10
+    eor.w r0, r5, r9
+    and.w r5, r0, r3, lsl #4
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r3, lsl #4
+    eor.w r9, r6, r9
+    and.w r10, r0, r6, lsl #4
+    eor.w r5, r9, r5
+    orn r9, r7, r0, lsl #4
+    and.w r6, r7, r6, lsl #4
+    and.w r11, r7, r7, lsl #4
+    eor.w r5, r5, r6
+    eor.w r6, r9, r11
+    and.w r9, r6, r3, lsl #8
+    eor.w r10, r5, r10
+    orn r5, r0, r0, lsl #4
+    eor.w r9, r10, r9
+    and.w r0, r0, r7, lsl #4
+    eor.w r7, r8, r3, lsl #1
+    eor.w r0, r0, r5
+    and.w r8, r0, r3, lsl #8
+    eor.w r5, r9, r8
+    and.w r9, r6, r10, lsl #8
+    eor.w r8, r5, r9
+    and.w r10, r0, r10, lsl #8
+    eor.w r9, r8, r10
+    and.w r8, r6, r9, lsl #8
+    eor.w r8, r5, r8
+    and.w r9, r0, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r6, r6, r9, lsl #8
+    eor.w r5, r5, r6
+    and.w r0, r0, r9, lsl #8
+    eor.w r0, r5, r0
+    eor.w r0, r2, r0, lsl #1
+    mvn.w r0, r0
+    ror.w r0, r0, #24
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r7, #24
+    sub.w r12, r12, #16                 /* control narrow.duo:8 */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.19_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.19, . - duo_rounds.19
+
+/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2500 modelled cycles, 44 stack bytes, 920 code bytes
+ * 2408 instructions run: 2071 logic, 226 clear, 58 memory, 46 control, 7 spill
+ */
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt
+    .type duo_speck64_96_decrypt, %function
+duo_speck64_96_decrypt:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:56 */
+    sub.w sp, sp, #8                    /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:57 */
+    ldr r4, [r3, #0]                    /* memory */
+    ldr r5, [r1, #4]                    /* memory */
+    ldr r1, [r3, #4]                    /* memory */
+    eor.w r3, r12, r4
+    eor.w r5, r5, r1
+    str r0, [sp, #4]                    /* spill */
+    mov r0, r5                          /* spill */
+    mov r12, r2                         /* spill */
+    mov r2, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    bl duo_rounds.19                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.10:
+    eor.w r1, r1, r3
+    ldr lr, [sp, #4]                    /* spill */
+    str r1, [lr, #0]                    /* memory */
+duo_reveal.11:
+    eor.w r0, r0, r2
+    str r0, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:56 */
+    str lr, [sp, #4]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
+
+/* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2502 modelled cycles, 44 stack bytes, 930 code bytes
+ * 2411 instructions run: 2067 logic, 231 clear, 60 memory, 46 control, 7 spill
+ */
+    .section .text.duo_speck64_96_decrypt_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_shares
+    .type duo_speck64_96_decrypt_shares, %function
+duo_speck64_96_decrypt_shares:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:60 */
+    sub.w sp, sp, #8                    /* control */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r0, #12]                  /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    str r0, [sp, #4]                    /* spill */
+    mov r0, r2                          /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r12                         /* spill */
+    mov r12, r1                         /* spill */
+    mov r1, r3                          /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    bl duo_rounds.19                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #4]                    /* spill duo_speck64.duo:61 */
+    str r0, [lr, #8]                    /* memory */
+    str r1, [lr, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [lr, #12]                   /* memory */
+    str r3, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:60 */
+    str lr, [sp, #4]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
 
-/* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 3626 modelled cycles, 64 stack bytes, 740 code bytes
- * 3371 instructions run: 1952 logic, 721 clear, 472 spill, 137 control, 89 memory
- */
-    .section .text.duo_speck64_128_expand, "ax", %progbits
+    .section .text.duo_inverse_round.22, "ax", %progbits
     .balign 4
-    .globl duo_speck64_128_expand
-    .type duo_speck64_128_expand, %function
-duo_speck64_128_expand:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:35 */
-    sub.w sp, sp, #28                   /* control */
+    .type duo_inverse_round.22, %function
+duo_inverse_round.22:
+    orr.w r4, lr, lr                    /* clear batch.duo:21 */
+    ldr r4, [r0, #24]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #280]                  /* memory */
+    ldr r6, [r0, #256]                  /* memory batch.duo:22 */
+    eor.w r4, r4, r5                    /* batch.duo:21 */
+    ldr r5, [r0, #28]                   /* memory */
+    ldr r7, [r0, #284]                  /* memory */
+    str r4, [r1, #0]                    /* memory batch.duo:23 */
+    mvn.w r2, r2                        /* batch.duo:22 */
+    lsl.w r8, r2, #31
+    eor.w r6, r6, r8, asr #31
+    eor.w r5, r5, r7                    /* batch.duo:21 */
+    ldr r7, [r0, #260]                  /* memory batch.duo:22 */
+    ldr r8, [r0, #32]                   /* memory batch.duo:21 */
+    str lr, [sp, #0]                    /* clear batch.duo:23 */
+    str r5, [r1, #4]                    /* memory */
+    eor.w r9, r4, r6                    /* batch.duo:22 */
+    bic.w r10, r9, r5
+    eor.w r9, r9, r5
+    mvn.w r9, r9
+    eor.w r6, r6, r5
+    lsl.w r11, r3, #31
+    eor.w r7, r7, r11, asr #31
+    and.w r11, r4, r7
+    orr.w r4, r6, r4
+    eor.w r4, r4, r11
+    ldr r11, [r0, #288]                 /* memory batch.duo:21 */
+    str r7, [r1, #324]                  /* memory batch.duo:23 */
+    eor.w r6, r8, r11                   /* batch.duo:21 */
+    eor.w r7, r5, r7                    /* batch.duo:22 */
+    and.w r5, r7, r5
+    ldr r11, [r0, #264]                 /* memory */
+    ldr r7, [r0, #36]                   /* memory batch.duo:21 */
+    ldr r8, [r0, #292]                  /* memory */
+    str r6, [r1, #8]                    /* memory batch.duo:23 */
+    str r9, [r1, #320]                  /* memory */
+    orr.w lr, lr, lr                    /* clear batch.duo:21 */
+    eor.w r7, r7, r8
+    ldr r8, [r0, #268]                  /* memory batch.duo:22 */
+    ldr r9, [r0, #40]                   /* memory batch.duo:21 */
+    str r7, [r1, #12]                   /* memory batch.duo:23 */
+    eor.w r5, r5, r10                   /* batch.duo:22 */
+    lsl.w r10, r2, #30
+    eor.w r10, r11, r10, asr #31
+    eor.w r11, r10, r6
+    eor.w r4, r7, r4
+    eor.w r4, r5, r4
+    bic.w r5, r11, r4
+    eor.w r11, r4, r11
+    mvn.w r11, r11
+    eor.w r10, r10, r7
+    lsl.w r12, r3, #30
+    eor.w r8, r8, r12, asr #31
+    eor.w r7, r7, r8
+    and.w r4, r7, r4
+    ldr r7, [r0, #296]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #272]                 /* memory batch.duo:22 */
+    str r11, [r1, #328]                 /* memory batch.duo:23 */
+    eor.w r7, r9, r7                    /* batch.duo:21 */
+    orr.w r9, r10, r6                   /* batch.duo:22 */
+    ldr r10, [r0, #44]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #300]                 /* memory */
+    str r7, [r1, #16]                   /* memory batch.duo:23 */
+    and.w r6, r8, r6                    /* batch.duo:22 */
+    eor.w r6, r6, r9
+    eor.w r9, r10, r11                  /* batch.duo:21 */
+    ldr r10, [r0, #276]                 /* memory batch.duo:22 */
+    ldr r11, [r0, #48]                  /* memory batch.duo:21 */
+    str r8, [r1, #332]                  /* memory batch.duo:23 */
+    lsl.w r8, r2, #29                   /* batch.duo:22 */
+    eor.w r8, r12, r8, asr #31
+    eor.w r12, r7, r8
+    eor.w r4, r4, r5
+    ldr r5, [r0, #304]                  /* memory batch.duo:21 */
+    str r9, [r1, #20]                   /* memory batch.duo:23 */
+    eor.w r8, r9, r8                    /* batch.duo:22 */
+    orr.w r8, r8, r7
+    eor.w r6, r9, r6
+    eor.w r4, r4, r6
+    bic.w r6, r12, r4
+    eor.w r12, r12, r4
+    mvn.w r12, r12
+    str r12, [r1, #336]                 /* memory batch.duo:23 */
+    lsl.w r12, r3, #29                  /* batch.duo:22 */
+    eor.w r5, r11, r5                   /* batch.duo:21 */
+    eor.w r10, r10, r12, asr #31        /* batch.duo:22 */
+    eor.w r9, r10, r9
+    and.w r4, r4, r9
+    ldr r9, [r0, #280]                  /* memory */
+    ldr r12, [r0, #52]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #308]                 /* memory */
+    str r5, [r1, #24]                   /* memory batch.duo:23 */
+    eor.w r4, r6, r4                    /* batch.duo:22 */
+    eor.w r6, r12, r11                  /* batch.duo:21 */
+    and.w r7, r7, r10                   /* batch.duo:22 */
+    ldr r11, [r0, #284]                 /* memory */
+    ldr r12, [r0, #56]                  /* memory batch.duo:21 */
+    str r10, [r1, #340]                 /* memory batch.duo:23 */
+    eor.w r7, r8, r7                    /* batch.duo:22 */
+    lsl.w r8, r2, #28
+    eor.w r8, r9, r8, asr #31
+    ldr r9, [r0, #312]                  /* memory batch.duo:21 */
+    str r6, [r1, #28]                   /* memory batch.duo:23 */
+    eor.w r10, r5, r8                   /* batch.duo:22 */
+    eor.w r7, r7, r6
+    eor.w r8, r6, r8
+    eor.w r4, r4, r7
+    bic.w r7, r10, r4
+    eor.w r10, r10, r4
+    mvn.w r10, r10
+    str r10, [r1, #344]                 /* memory batch.duo:23 */
+    lsl.w r10, r3, #28                  /* batch.duo:22 */
+    eor.w r9, r12, r9                   /* batch.duo:21 */
+    eor.w r10, r11, r10, asr #31        /* batch.duo:22 */
+    eor.w r6, r6, r10
+    ldr r11, [r0, #60]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #316]                 /* memory */
+    str r9, [r1, #32]                   /* memory batch.duo:23 */
+    eor.w r11, r11, r12                 /* batch.duo:21 */
+    orr.w r8, r8, r5                    /* batch.duo:22 */
+    and.w r5, r5, r10
+    eor.w r5, r8, r5
+    ldr r12, [r0, #288]                 /* memory */
+    str r10, [r1, #348]                 /* memory batch.duo:23 */
+    lsl.w r8, r2, #27                   /* batch.duo:22 */
+    ldr r10, [r0, #64]                  /* memory batch.duo:21 */
+    str r11, [r1, #36]                  /* memory batch.duo:23 */
+    eor.w r8, r12, r8, asr #31          /* batch.duo:22 */
+    and.w r4, r6, r4
+    eor.w r4, r4, r7
+    eor.w r6, r8, r9
+    eor.w r5, r11, r5
+    eor.w r4, r4, r5
+    bic.w r5, r6, r4
+    eor.w r6, r4, r6
+    mvn.w r6, r6
+    eor.w r7, r8, r11
+    orr.w r7, r9, r7
+    ldr r8, [r0, #292]                  /* memory */
+    ldr r12, [r0, #320]                 /* memory batch.duo:21 */
+    eor.w r10, r10, r12
+    lsl.w r12, r3, #27                  /* batch.duo:22 */
+    eor.w r8, r8, r12, asr #31
+    eor.w r11, r8, r11
+    ldr r12, [r0, #296]                 /* memory */
+    str r6, [r1, #352]                  /* memory batch.duo:23 */
+    and.w r4, r4, r11                   /* batch.duo:22 */
+    ldr r6, [r0, #68]                   /* memory batch.duo:21 */
+    ldr r11, [r0, #324]                 /* memory */
+    str r10, [r1, #40]                  /* memory batch.duo:23 */
+    eor.w r6, r6, r11                   /* batch.duo:21 */
+    ldr r11, [r0, #300]                 /* memory batch.duo:22 */
+    str r8, [r1, #356]                  /* memory batch.duo:23 */
+    and.w r8, r9, r8                    /* batch.duo:22 */
+    eor.w r7, r7, r8
+    lsl.w r8, r2, #26
+    eor.w r8, r12, r8, asr #31
+    eor.w r4, r4, r5
+    eor.w r5, r10, r8
+    ldr r9, [r0, #72]                   /* memory batch.duo:21 */
+    ldr r12, [r0, #328]                 /* memory */
+    str r6, [r1, #44]                   /* memory batch.duo:23 */
+    eor.w r7, r7, r6                    /* batch.duo:22 */
+    eor.w r8, r6, r8
+    eor.w r4, r4, r7
+    bic.w r7, r5, r4
+    eor.w r5, r5, r4
+    mvn.w r5, r5
+    eor.w r9, r9, r12                   /* batch.duo:21 */
+    lsl.w r12, r3, #26                  /* batch.duo:22 */
+    eor.w r11, r11, r12, asr #31
+    eor.w r6, r6, r11
+    and.w r4, r6, r4
+    ldr r6, [r0, #76]                   /* memory batch.duo:21 */
+    ldr r12, [r0, #332]                 /* memory */
+    str r5, [r1, #360]                  /* memory batch.duo:23 */
+    eor.w r5, r6, r12                   /* batch.duo:21 */
+    orr.w r6, r8, r10                   /* batch.duo:22 */
+    and.w r10, r10, r11
+    eor.w r6, r6, r10
+    ldr r10, [r0, #304]                 /* memory */
+    str r9, [r1, #48]                   /* memory batch.duo:23 */
+    str r11, [r1, #364]                 /* memory */
+    lsl.w r8, r2, #25                   /* batch.duo:22 */
+    eor.w r8, r10, r8, asr #31
+    eor.w r10, r9, r8
+    eor.w r4, r4, r7
+    eor.w r7, r5, r8
+    orr.w r7, r7, r9
+    eor.w r6, r5, r6
+    eor.w r4, r4, r6
+    bic.w r6, r10, r4
+    eor.w r10, r10, r4
+    mvn.w r10, r10
+    lsl.w r8, r3, #25
+    ldr r11, [r0, #80]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #336]                 /* memory */
+    str r10, [r1, #368]                 /* memory batch.duo:23 */
+    eor.w r10, r11, r12                 /* batch.duo:21 */
+    ldr r11, [r0, #308]                 /* memory batch.duo:22 */
+    ldr r12, [r0, #312]                 /* memory */
+    str r5, [r1, #52]                   /* memory batch.duo:23 */
+    eor.w r8, r11, r8, asr #31          /* batch.duo:22 */
+    eor.w r5, r5, r8
+    and.w r4, r5, r4
+    ldr r5, [r0, #84]                   /* memory batch.duo:21 */
+    ldr r11, [r0, #340]                 /* memory */
+    str r10, [r1, #56]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r11                   /* batch.duo:21 */
+    ldr r11, [r0, #316]                 /* memory batch.duo:22 */
+    str r8, [r1, #372]                  /* memory batch.duo:23 */
+    and.w r8, r9, r8                    /* batch.duo:22 */
+    ldr r9, [r0, #88]                   /* memory batch.duo:21 */
+    str r5, [r1, #60]                   /* memory batch.duo:23 */
+    eor.w r7, r7, r8                    /* batch.duo:22 */
+    lsl.w r8, r2, #24
+    eor.w r8, r12, r8, asr #31
+    eor.w r4, r4, r6
+    eor.w r6, r8, r10
+    eor.w r7, r5, r7
+    eor.w r4, r4, r7
+    bic.w r7, r6, r4
+    eor.w r6, r4, r6
+    mvn.w r6, r6
+    eor.w r8, r8, r5
+    orr.w r8, r10, r8
+    ldr r12, [r0, #344]                 /* memory batch.duo:21 */
+    str r6, [r1, #376]                  /* memory batch.duo:23 */
+    lsl.w r6, r3, #24                   /* batch.duo:22 */
+    eor.w r9, r9, r12                   /* batch.duo:21 */
+    eor.w r6, r11, r6, asr #31          /* batch.duo:22 */
+    eor.w r5, r5, r6
+    ldr r11, [r0, #320]                 /* memory */
+    str r9, [r1, #64]                   /* memory batch.duo:23 */
+    and.w r4, r5, r4                    /* batch.duo:22 */
+    ldr r12, [r0, #92]                  /* memory batch.duo:21 */
+    ldr r5, [r0, #348]                  /* memory */
+    str r6, [r1, #380]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r12                   /* batch.duo:21 */
+    and.w r6, r10, r6                   /* batch.duo:22 */
+    ldr r10, [r0, #324]                 /* memory */
+    ldr r12, [r0, #96]                  /* memory batch.duo:21 */
+    str r5, [r1, #68]                   /* memory batch.duo:23 */
+    eor.w r6, r8, r6                    /* batch.duo:22 */
+    lsl.w r8, r2, #23
+    eor.w r8, r11, r8, asr #31
+    eor.w r4, r4, r7
+    eor.w r7, r8, r9
+    eor.w r6, r5, r6
+    eor.w r4, r4, r6
+    bic.w r6, r7, r4
+    eor.w r7, r4, r7
+    mvn.w r7, r7
+    eor.w r8, r8, r5
+    lsl.w r11, r3, #23
+    eor.w r10, r10, r11, asr #31
+    eor.w r5, r5, r10
+    and.w r4, r5, r4
+    eor.w r4, r4, r6
+    ldr r6, [r0, #352]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #328]                 /* memory batch.duo:22 */
+    str r7, [r1, #384]                  /* memory batch.duo:23 */
+    eor.w r5, r12, r6                   /* batch.duo:21 */
+    orr.w r6, r8, r9                    /* batch.duo:22 */
+    ldr r7, [r0, #100]                  /* memory batch.duo:21 */
+    ldr r8, [r0, #356]                  /* memory */
+    ldr r12, [r0, #332]                 /* memory batch.duo:22 */
+    str r5, [r1, #72]                   /* memory batch.duo:23 */
+    and.w r9, r10, r9                   /* batch.duo:22 */
+    eor.w r7, r7, r8                    /* batch.duo:21 */
+    ldr r8, [r0, #104]                  /* memory */
+    str r10, [r1, #388]                 /* memory batch.duo:23 */
+    eor.w r6, r6, r9                    /* batch.duo:22 */
+    lsl.w r9, r2, #22
+    eor.w r9, r11, r9, asr #31
+    ldr r10, [r0, #360]                 /* memory batch.duo:21 */
+    str r7, [r1, #76]                   /* memory batch.duo:23 */
+    eor.w r11, r5, r9                   /* batch.duo:22 */
+    eor.w r6, r6, r7
+    eor.w r9, r7, r9
+    eor.w r4, r4, r6
+    bic.w r6, r11, r4
+    eor.w r11, r11, r4
+    mvn.w r11, r11
+    eor.w r8, r8, r10                   /* batch.duo:21 */
+    lsl.w r10, r3, #22                  /* batch.duo:22 */
+    eor.w r10, r12, r10, asr #31
+    eor.w r7, r7, r10
+    and.w r4, r7, r4
+    ldr r7, [r0, #108]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #364]                 /* memory */
+    str r11, [r1, #392]                 /* memory batch.duo:23 */
+    eor.w r7, r7, r12                   /* batch.duo:21 */
+    orr.w r9, r9, r5                    /* batch.duo:22 */
+    and.w r5, r5, r10
+    eor.w r5, r9, r5
+    ldr r12, [r0, #336]                 /* memory */
+    str r8, [r1, #80]                   /* memory batch.duo:23 */
+    str r10, [r1, #396]                 /* memory */
+    lsl.w r9, r2, #21                   /* batch.duo:22 */
+    eor.w r9, r12, r9, asr #31
+    eor.w r10, r8, r9
+    eor.w r4, r4, r6
+    eor.w r6, r7, r9
+    orr.w r6, r6, r8
+    eor.w r5, r7, r5
+    eor.w r4, r4, r5
+    bic.w r5, r10, r4
+    eor.w r10, r10, r4
+    mvn.w r10, r10
+    lsl.w r9, r3, #21
+    ldr r11, [r0, #112]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #368]                 /* memory */
+    str r10, [r1, #400]                 /* memory batch.duo:23 */
+    eor.w r10, r11, r12                 /* batch.duo:21 */
+    ldr r11, [r0, #340]                 /* memory batch.duo:22 */
+    ldr r12, [r0, #344]                 /* memory */
+    str r7, [r1, #84]                   /* memory batch.duo:23 */
+    eor.w r9, r11, r9, asr #31          /* batch.duo:22 */
+    eor.w r7, r7, r9
+    and.w r4, r7, r4
+    ldr r7, [r0, #116]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #372]                 /* memory */
+    str r10, [r1, #88]                  /* memory batch.duo:23 */
+    eor.w r7, r7, r11                   /* batch.duo:21 */
+    ldr r11, [r0, #348]                 /* memory batch.duo:22 */
+    str r9, [r1, #404]                  /* memory batch.duo:23 */
+    and.w r8, r8, r9                    /* batch.duo:22 */
+    ldr r9, [r0, #120]                  /* memory batch.duo:21 */
+    str r7, [r1, #92]                   /* memory batch.duo:23 */
+    eor.w r6, r6, r8                    /* batch.duo:22 */
+    lsl.w r8, r2, #20
+    eor.w r8, r12, r8, asr #31
+    eor.w r4, r4, r5
+    eor.w r5, r8, r10
+    eor.w r6, r7, r6
+    eor.w r4, r4, r6
+    bic.w r6, r5, r4
+    eor.w r5, r4, r5
+    mvn.w r5, r5
+    eor.w r8, r8, r7
+    orr.w r8, r10, r8
+    ldr r12, [r0, #376]                 /* memory batch.duo:21 */
+    str r5, [r1, #408]                  /* memory batch.duo:23 */
+    lsl.w r5, r3, #20                   /* batch.duo:22 */
+    eor.w r9, r9, r12                   /* batch.duo:21 */
+    eor.w r5, r11, r5, asr #31          /* batch.duo:22 */
+    eor.w r7, r7, r5
+    ldr r11, [r0, #352]                 /* memory */
+    ldr r12, [r0, #124]                 /* memory batch.duo:21 */
+    str r9, [r1, #96]                   /* memory batch.duo:23 */
+    and.w r4, r7, r4                    /* batch.duo:22 */
+    eor.w r4, r4, r6
+    lsl.w r6, r2, #19
+    eor.w r6, r11, r6, asr #31
+    ldr r11, [r0, #380]                 /* memory batch.duo:21 */
+    ldr r7, [r0, #356]                  /* memory batch.duo:22 */
+    str r5, [r1, #412]                  /* memory batch.duo:23 */
+    and.w r5, r10, r5                   /* batch.duo:22 */
+    eor.w r10, r12, r11                 /* batch.duo:21 */
+    ldr r11, [r0, #128]                 /* memory */
+    ldr r12, [r0, #384]                 /* memory */
+    str r10, [r1, #100]                 /* memory batch.duo:23 */
+    eor.w r5, r8, r5                    /* batch.duo:22 */
+    eor.w r8, r6, r9
+    eor.w r5, r10, r5
+    eor.w r6, r10, r6
+    eor.w r4, r4, r5
+    bic.w r5, r8, r4
+    eor.w r8, r8, r4
+    mvn.w r8, r8
+    eor.w r11, r11, r12                 /* batch.duo:21 */
+    lsl.w r12, r3, #19                  /* batch.duo:22 */
+    eor.w r7, r7, r12, asr #31
+    eor.w r10, r10, r7
+    and.w r4, r10, r4
+    ldr r10, [r0, #132]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #388]                 /* memory */
+    str r8, [r1, #416]                  /* memory batch.duo:23 */
+    eor.w r8, r10, r12                  /* batch.duo:21 */
+    orr.w r6, r6, r9                    /* batch.duo:22 */
+    and.w r9, r9, r7
+    eor.w r6, r6, r9
+    ldr r9, [r0, #360]                  /* memory */
+    str r11, [r1, #104]                 /* memory batch.duo:23 */
+    str r7, [r1, #420]                  /* memory */
+    lsl.w r7, r2, #18                   /* batch.duo:22 */
+    eor.w r7, r9, r7, asr #31
+    eor.w r9, r11, r7
+    eor.w r4, r4, r5
+    eor.w r5, r8, r7
+    orr.w r5, r5, r11
+    eor.w r6, r8, r6
+    eor.w r4, r4, r6
+    bic.w r6, r9, r4
+    eor.w r9, r9, r4
+    mvn.w r9, r9
+    lsl.w r7, r3, #18
+    ldr r10, [r0, #136]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #392]                 /* memory */
+    str r9, [r1, #424]                  /* memory batch.duo:23 */
+    eor.w r9, r10, r12                  /* batch.duo:21 */
+    ldr r10, [r0, #364]                 /* memory batch.duo:22 */
+    ldr r12, [r0, #368]                 /* memory */
+    str r8, [r1, #108]                  /* memory batch.duo:23 */
+    eor.w r7, r10, r7, asr #31          /* batch.duo:22 */
+    eor.w r8, r8, r7
+    and.w r4, r8, r4
+    ldr r8, [r0, #140]                  /* memory batch.duo:21 */
+    ldr r10, [r0, #396]                 /* memory */
+    str r9, [r1, #112]                  /* memory batch.duo:23 */
+    eor.w r8, r8, r10                   /* batch.duo:21 */
+    ldr r10, [r0, #372]                 /* memory batch.duo:22 */
+    str r7, [r1, #428]                  /* memory batch.duo:23 */
+    and.w r7, r11, r7                   /* batch.duo:22 */
+    ldr r11, [r0, #144]                 /* memory batch.duo:21 */
+    str r8, [r1, #116]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r7                    /* batch.duo:22 */
+    lsl.w r7, r2, #17
+    eor.w r7, r12, r7, asr #31
+    eor.w r4, r4, r6
+    eor.w r6, r7, r9
+    eor.w r5, r8, r5
+    eor.w r4, r4, r5
+    bic.w r5, r6, r4
+    eor.w r6, r4, r6
+    mvn.w r6, r6
+    eor.w r7, r7, r8
+    orr.w r7, r9, r7
+    ldr r12, [r0, #400]                 /* memory batch.duo:21 */
+    str r6, [r1, #432]                  /* memory batch.duo:23 */
+    lsl.w r6, r3, #17                   /* batch.duo:22 */
+    eor.w r11, r11, r12                 /* batch.duo:21 */
+    eor.w r6, r10, r6, asr #31          /* batch.duo:22 */
+    eor.w r8, r8, r6
+    ldr r10, [r0, #376]                 /* memory */
+    ldr r12, [r0, #148]                 /* memory batch.duo:21 */
+    str r11, [r1, #120]                 /* memory batch.duo:23 */
+    and.w r4, r8, r4                    /* batch.duo:22 */
+    eor.w r4, r4, r5
+    lsl.w r5, r2, #16
+    eor.w r5, r10, r5, asr #31
+    ldr r10, [r0, #404]                 /* memory batch.duo:21 */
+    ldr r8, [r0, #380]                  /* memory batch.duo:22 */
+    str r6, [r1, #436]                  /* memory batch.duo:23 */
+    and.w r6, r9, r6                    /* batch.duo:22 */
+    eor.w r9, r12, r10                  /* batch.duo:21 */
+    ldr r10, [r0, #152]                 /* memory */
+    ldr r12, [r0, #408]                 /* memory */
+    str r9, [r1, #124]                  /* memory batch.duo:23 */
+    eor.w r6, r7, r6                    /* batch.duo:22 */
+    eor.w r7, r5, r11
+    eor.w r6, r9, r6
+    eor.w r5, r9, r5
+    eor.w r4, r4, r6
+    bic.w r6, r7, r4
+    eor.w r7, r7, r4
+    mvn.w r7, r7
+    str r7, [r1, #440]                  /* memory batch.duo:23 */
+    lsl.w r7, r3, #16                   /* batch.duo:22 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    eor.w r7, r8, r7, asr #31           /* batch.duo:22 */
+    eor.w r8, r9, r7
+    ldr r12, [r0, #156]                 /* memory batch.duo:21 */
+    ldr r9, [r0, #412]                  /* memory */
+    str r10, [r1, #128]                 /* memory batch.duo:23 */
+    eor.w r9, r9, r12                   /* batch.duo:21 */
+    orr.w r5, r5, r11                   /* batch.duo:22 */
+    and.w r11, r11, r7
+    ldr r12, [r0, #384]                 /* memory */
+    str r7, [r1, #444]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r11                   /* batch.duo:22 */
+    ldr r7, [r0, #160]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #388]                 /* memory batch.duo:22 */
+    str r9, [r1, #132]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r9                    /* batch.duo:22 */
+    and.w r4, r4, r8
+    eor.w r4, r6, r4
+    lsl.w r6, r2, #15
+    eor.w r6, r12, r6, asr #31
+    eor.w r8, r10, r6
+    eor.w r4, r4, r5
+    bic.w r5, r8, r4
+    eor.w r8, r4, r8
+    mvn.w r8, r8
+    eor.w r6, r6, r9
+    lsl.w r12, r3, #15
+    eor.w r11, r11, r12, asr #31
+    eor.w r9, r9, r11
+    and.w r4, r9, r4
+    ldr r9, [r0, #416]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #392]                 /* memory batch.duo:22 */
+    str r8, [r1, #448]                  /* memory batch.duo:23 */
+    eor.w r7, r7, r9                    /* batch.duo:21 */
+    orr.w r6, r6, r10                   /* batch.duo:22 */
+    and.w r9, r11, r10
+    ldr r8, [r0, #164]                  /* memory batch.duo:21 */
+    ldr r10, [r0, #420]                 /* memory */
+    str r7, [r1, #136]                  /* memory batch.duo:23 */
+    eor.w r8, r8, r10                   /* batch.duo:21 */
+    ldr r10, [r0, #396]                 /* memory batch.duo:22 */
+    str r11, [r1, #452]                 /* memory batch.duo:23 */
+    lsl.w r11, r2, #14                  /* batch.duo:22 */
+    eor.w r11, r12, r11, asr #31
+    eor.w r4, r4, r5
+    ldr r5, [r0, #168]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #424]                 /* memory */
+    str r8, [r1, #140]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r12                   /* batch.duo:21 */
+    eor.w r6, r6, r9                    /* batch.duo:22 */
+    eor.w r9, r11, r7
+    eor.w r6, r8, r6
+    eor.w r4, r4, r6
+    bic.w r6, r9, r4
+    eor.w r9, r4, r9
+    mvn.w r9, r9
+    eor.w r11, r11, r8
+    lsl.w r12, r3, #14
+    eor.w r10, r10, r12, asr #31
+    eor.w r8, r8, r10
+    and.w r4, r8, r4
+    ldr r8, [r0, #172]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #428]                 /* memory */
+    str r9, [r1, #456]                  /* memory batch.duo:23 */
+    eor.w r8, r8, r12                   /* batch.duo:21 */
+    orr.w r11, r11, r7                  /* batch.duo:22 */
+    and.w r7, r7, r10
+    eor.w r7, r11, r7
+    ldr r12, [r0, #400]                 /* memory */
+    str r5, [r1, #144]                  /* memory batch.duo:23 */
+    str r10, [r1, #460]                 /* memory */
+    lsl.w r9, r2, #13                   /* batch.duo:22 */
+    eor.w r9, r12, r9, asr #31
+    eor.w r10, r5, r9
+    eor.w r4, r4, r6
+    eor.w r6, r8, r9
+    orr.w r6, r6, r5
+    eor.w r7, r8, r7
+    eor.w r4, r4, r7
+    bic.w r7, r10, r4
+    eor.w r10, r10, r4
+    mvn.w r10, r10
+    lsl.w r9, r3, #13
+    ldr r11, [r0, #176]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #432]                 /* memory */
+    str r10, [r1, #464]                 /* memory batch.duo:23 */
+    eor.w r10, r11, r12                 /* batch.duo:21 */
+    ldr r11, [r0, #404]                 /* memory batch.duo:22 */
+    ldr r12, [r0, #408]                 /* memory */
+    str r8, [r1, #148]                  /* memory batch.duo:23 */
+    eor.w r9, r11, r9, asr #31          /* batch.duo:22 */
+    eor.w r8, r8, r9
+    and.w r4, r8, r4
+    ldr r8, [r0, #180]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #436]                 /* memory */
+    str r10, [r1, #152]                 /* memory batch.duo:23 */
+    eor.w r8, r8, r11                   /* batch.duo:21 */
+    ldr r11, [r0, #412]                 /* memory batch.duo:22 */
+    str r9, [r1, #468]                  /* memory batch.duo:23 */
+    and.w r5, r5, r9                    /* batch.duo:22 */
+    ldr r9, [r0, #184]                  /* memory batch.duo:21 */
+    str r8, [r1, #156]                  /* memory batch.duo:23 */
+    eor.w r5, r6, r5                    /* batch.duo:22 */
+    lsl.w r6, r2, #12
+    eor.w r6, r12, r6, asr #31
+    eor.w r4, r4, r7
+    eor.w r7, r6, r10
+    eor.w r5, r8, r5
+    eor.w r4, r4, r5
+    bic.w r5, r7, r4
+    eor.w r7, r4, r7
+    mvn.w r7, r7
+    eor.w r6, r6, r8
+    orr.w r6, r10, r6
+    ldr r12, [r0, #440]                 /* memory batch.duo:21 */
+    str r7, [r1, #472]                  /* memory batch.duo:23 */
+    lsl.w r7, r3, #12                   /* batch.duo:22 */
+    eor.w r9, r9, r12                   /* batch.duo:21 */
+    eor.w r7, r11, r7, asr #31          /* batch.duo:22 */
+    eor.w r8, r8, r7
+    ldr r11, [r0, #416]                 /* memory */
+    ldr r12, [r0, #188]                 /* memory batch.duo:21 */
+    str r9, [r1, #160]                  /* memory batch.duo:23 */
+    and.w r4, r8, r4                    /* batch.duo:22 */
+    eor.w r4, r4, r5
+    lsl.w r5, r2, #11
+    eor.w r5, r11, r5, asr #31
+    ldr r11, [r0, #444]                 /* memory batch.duo:21 */
+    ldr r8, [r0, #420]                  /* memory batch.duo:22 */
+    str r7, [r1, #476]                  /* memory batch.duo:23 */
+    and.w r7, r10, r7                   /* batch.duo:22 */
+    eor.w r10, r12, r11                 /* batch.duo:21 */
+    ldr r11, [r0, #192]                 /* memory */
+    ldr r12, [r0, #448]                 /* memory */
+    str r10, [r1, #164]                 /* memory batch.duo:23 */
+    eor.w r6, r6, r7                    /* batch.duo:22 */
+    eor.w r7, r5, r9
+    eor.w r6, r10, r6
+    eor.w r5, r10, r5
+    eor.w r4, r4, r6
+    bic.w r6, r7, r4
+    eor.w r7, r7, r4
+    mvn.w r7, r7
+    eor.w r11, r11, r12                 /* batch.duo:21 */
+    lsl.w r12, r3, #11                  /* batch.duo:22 */
+    eor.w r8, r8, r12, asr #31
+    eor.w r10, r10, r8
+    and.w r4, r10, r4
+    ldr r10, [r0, #196]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #452]                 /* memory */
+    str r7, [r1, #480]                  /* memory batch.duo:23 */
+    eor.w r7, r10, r12                  /* batch.duo:21 */
+    orr.w r5, r5, r9                    /* batch.duo:22 */
+    and.w r9, r9, r8
+    eor.w r5, r5, r9
+    ldr r9, [r0, #424]                  /* memory */
+    str r11, [r1, #168]                 /* memory batch.duo:23 */
+    str r8, [r1, #484]                  /* memory */
+    lsl.w r8, r2, #10                   /* batch.duo:22 */
+    eor.w r8, r9, r8, asr #31
+    eor.w r9, r11, r8
+    eor.w r4, r4, r6
+    eor.w r6, r7, r8
+    orr.w r6, r6, r11
+    eor.w r5, r7, r5
+    eor.w r4, r4, r5
+    bic.w r5, r9, r4
+    eor.w r9, r9, r4
+    mvn.w r9, r9
+    lsl.w r8, r3, #10
+    ldr r10, [r0, #200]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #456]                 /* memory */
+    str r9, [r1, #488]                  /* memory batch.duo:23 */
+    eor.w r9, r10, r12                  /* batch.duo:21 */
+    ldr r10, [r0, #428]                 /* memory batch.duo:22 */
+    ldr r12, [r0, #432]                 /* memory */
+    str r7, [r1, #172]                  /* memory batch.duo:23 */
+    eor.w r8, r10, r8, asr #31          /* batch.duo:22 */
+    eor.w r7, r7, r8
+    and.w r4, r7, r4
+    ldr r7, [r0, #204]                  /* memory batch.duo:21 */
+    ldr r10, [r0, #460]                 /* memory */
+    str r9, [r1, #176]                  /* memory batch.duo:23 */
+    eor.w r7, r7, r10                   /* batch.duo:21 */
+    ldr r10, [r0, #436]                 /* memory batch.duo:22 */
+    str r8, [r1, #492]                  /* memory batch.duo:23 */
+    and.w r8, r11, r8                   /* batch.duo:22 */
+    ldr r11, [r0, #208]                 /* memory batch.duo:21 */
+    str r7, [r1, #180]                  /* memory batch.duo:23 */
+    eor.w r6, r6, r8                    /* batch.duo:22 */
+    lsl.w r8, r2, #9
+    eor.w r8, r12, r8, asr #31
+    eor.w r4, r4, r5
+    eor.w r5, r8, r9
+    eor.w r6, r7, r6
+    eor.w r4, r4, r6
+    bic.w r6, r5, r4
+    eor.w r5, r4, r5
+    mvn.w r5, r5
+    eor.w r8, r8, r7
+    orr.w r8, r9, r8
+    ldr r12, [r0, #464]                 /* memory batch.duo:21 */
+    str r5, [r1, #496]                  /* memory batch.duo:23 */
+    lsl.w r5, r3, #9                    /* batch.duo:22 */
+    eor.w r11, r11, r12                 /* batch.duo:21 */
+    eor.w r5, r10, r5, asr #31          /* batch.duo:22 */
+    eor.w r7, r7, r5
+    ldr r10, [r0, #440]                 /* memory */
+    ldr r12, [r0, #212]                 /* memory batch.duo:21 */
+    str r11, [r1, #184]                 /* memory batch.duo:23 */
+    and.w r4, r7, r4                    /* batch.duo:22 */
+    eor.w r4, r4, r6
+    lsl.w r6, r2, #8
+    eor.w r6, r10, r6, asr #31
+    ldr r10, [r0, #468]                 /* memory batch.duo:21 */
+    ldr r7, [r0, #444]                  /* memory batch.duo:22 */
+    str r5, [r1, #500]                  /* memory batch.duo:23 */
+    and.w r5, r9, r5                    /* batch.duo:22 */
+    eor.w r9, r12, r10                  /* batch.duo:21 */
+    ldr r10, [r0, #216]                 /* memory */
+    ldr r12, [r0, #472]                 /* memory */
+    str r9, [r1, #188]                  /* memory batch.duo:23 */
+    eor.w r5, r8, r5                    /* batch.duo:22 */
+    eor.w r8, r6, r11
+    eor.w r5, r9, r5
+    eor.w r6, r9, r6
+    eor.w r4, r4, r5
+    bic.w r5, r8, r4
+    eor.w r8, r8, r4
+    mvn.w r8, r8
+    str r8, [r1, #504]                  /* memory batch.duo:23 */
+    lsl.w r8, r3, #8                    /* batch.duo:22 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:22 */
+    eor.w r8, r9, r7
+    ldr r12, [r0, #220]                 /* memory batch.duo:21 */
+    ldr r9, [r0, #476]                  /* memory */
+    str r10, [r1, #192]                 /* memory batch.duo:23 */
+    eor.w r9, r9, r12                   /* batch.duo:21 */
+    orr.w r6, r6, r11                   /* batch.duo:22 */
+    and.w r11, r11, r7
+    ldr r12, [r0, #448]                 /* memory */
+    str r7, [r1, #508]                  /* memory batch.duo:23 */
+    eor.w r6, r6, r11                   /* batch.duo:22 */
+    ldr r7, [r0, #224]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #452]                 /* memory batch.duo:22 */
+    str r9, [r1, #196]                  /* memory batch.duo:23 */
+    eor.w r6, r6, r9                    /* batch.duo:22 */
+    and.w r4, r4, r8
+    eor.w r4, r5, r4
+    lsl.w r5, r2, #7
+    eor.w r5, r12, r5, asr #31
+    eor.w r8, r10, r5
+    eor.w r4, r4, r6
+    bic.w r6, r8, r4
+    eor.w r8, r4, r8
+    mvn.w r8, r8
+    eor.w r5, r5, r9
+    orr.w r5, r10, r5
+    ldr r12, [r0, #480]                 /* memory batch.duo:21 */
+    str r8, [r1, #256]                  /* memory batch.duo:23 */
+    lsl.w r8, r3, #7                    /* batch.duo:22 */
+    eor.w r7, r7, r12                   /* batch.duo:21 */
+    eor.w r8, r11, r8, asr #31          /* batch.duo:22 */
+    eor.w r9, r9, r8
+    ldr r11, [r0, #456]                 /* memory */
+    ldr r12, [r0, #228]                 /* memory batch.duo:21 */
+    str r7, [r1, #200]                  /* memory batch.duo:23 */
+    and.w r4, r9, r4                    /* batch.duo:22 */
+    eor.w r4, r4, r6
+    lsl.w r6, r2, #6
+    eor.w r6, r11, r6, asr #31
+    ldr r11, [r0, #484]                 /* memory batch.duo:21 */
+    ldr r9, [r0, #460]                  /* memory batch.duo:22 */
+    str r8, [r1, #260]                  /* memory batch.duo:23 */
+    and.w r8, r10, r8                   /* batch.duo:22 */
+    eor.w r10, r12, r11                 /* batch.duo:21 */
+    ldr r11, [r0, #232]                 /* memory */
+    ldr r12, [r0, #488]                 /* memory */
+    str r10, [r1, #204]                 /* memory batch.duo:23 */
+    eor.w r5, r5, r8                    /* batch.duo:22 */
+    eor.w r8, r6, r7
+    eor.w r5, r10, r5
+    eor.w r6, r10, r6
+    eor.w r4, r4, r5
+    bic.w r5, r8, r4
+    eor.w r8, r8, r4
+    mvn.w r8, r8
+    str r8, [r1, #264]                  /* memory batch.duo:23 */
+    lsl.w r8, r3, #6                    /* batch.duo:22 */
+    eor.w r11, r11, r12                 /* batch.duo:21 */
+    eor.w r8, r9, r8, asr #31           /* batch.duo:22 */
+    eor.w r9, r10, r8
+    ldr r12, [r0, #236]                 /* memory batch.duo:21 */
+    ldr r10, [r0, #492]                 /* memory */
+    str r11, [r1, #208]                 /* memory batch.duo:23 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    orr.w r6, r6, r7                    /* batch.duo:22 */
+    and.w r7, r7, r8
+    eor.w r6, r6, r7
+    ldr r7, [r0, #464]                  /* memory */
+    str r8, [r1, #268]                  /* memory batch.duo:23 */
+    eor.w r6, r6, r10                   /* batch.duo:22 */
+    ldr r8, [r0, #240]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #468]                 /* memory batch.duo:22 */
+    str r10, [r1, #212]                 /* memory batch.duo:23 */
+    and.w r4, r4, r9                    /* batch.duo:22 */
+    eor.w r4, r5, r4
+    lsl.w r5, r2, #5
+    eor.w r5, r7, r5, asr #31
+    eor.w r7, r11, r5
+    eor.w r4, r4, r6
+    bic.w r6, r7, r4
+    eor.w r7, r4, r7
+    mvn.w r7, r7
+    eor.w r5, r5, r10
+    orr.w r5, r11, r5
+    ldr r9, [r0, #496]                  /* memory batch.duo:21 */
+    str r7, [r1, #272]                  /* memory batch.duo:23 */
+    lsl.w r7, r3, #5                    /* batch.duo:22 */
+    eor.w r8, r8, r9                    /* batch.duo:21 */
+    eor.w r7, r12, r7, asr #31          /* batch.duo:22 */
+    eor.w r9, r7, r10
+    ldr r10, [r0, #472]                 /* memory */
+    ldr r12, [r0, #244]                 /* memory batch.duo:21 */
+    str r8, [r1, #216]                  /* memory batch.duo:23 */
+    and.w r4, r4, r9                    /* batch.duo:22 */
+    eor.w r4, r6, r4
+    lsl.w r6, r2, #4
+    eor.w r6, r10, r6, asr #31
+    and.w r10, r11, r7
+    ldr r9, [r0, #500]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #476]                 /* memory batch.duo:22 */
+    str r7, [r1, #276]                  /* memory batch.duo:23 */
+    eor.w r7, r12, r9                   /* batch.duo:21 */
+    ldr r9, [r0, #248]                  /* memory */
+    ldr r12, [r0, #504]                 /* memory */
+    str r7, [r1, #220]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r10                   /* batch.duo:22 */
+    eor.w r10, r6, r8
+    eor.w r5, r7, r5
+    eor.w r6, r7, r6
+    eor.w r4, r4, r5
+    bic.w r5, r10, r4
+    eor.w r10, r10, r4
+    mvn.w r10, r10
+    str r10, [r1, #280]                 /* memory batch.duo:23 */
+    lsl.w r10, r3, #4                   /* batch.duo:22 */
+    eor.w r9, r9, r12                   /* batch.duo:21 */
+    eor.w r10, r11, r10, asr #31        /* batch.duo:22 */
+    eor.w r7, r7, r10
+    ldr r12, [r0, #252]                 /* memory batch.duo:21 */
+    ldr r11, [r0, #508]                 /* memory */
+    str r9, [r1, #224]                  /* memory batch.duo:23 */
+    eor.w r11, r11, r12                 /* batch.duo:21 */
+    orr.w r6, r6, r8                    /* batch.duo:22 */
+    and.w r8, r8, r10
+    eor.w r6, r6, r8
+    ldr r8, [r0, #480]                  /* memory */
+    str r10, [r1, #284]                 /* memory batch.duo:23 */
+    eor.w r6, r6, r11                   /* batch.duo:22 */
+    ldr r10, [r0, #0]                   /* memory batch.duo:21 */
+    ldr r12, [r0, #484]                 /* memory batch.duo:22 */
+    str r11, [r1, #228]                 /* memory batch.duo:23 */
+    and.w r4, r4, r7                    /* batch.duo:22 */
+    eor.w r4, r5, r4
+    lsl.w r5, r2, #3
+    eor.w r5, r8, r5, asr #31
+    eor.w r7, r9, r5
+    eor.w r4, r4, r6
+    bic.w r6, r7, r4
+    eor.w r7, r4, r7
+    mvn.w r7, r7
+    eor.w r5, r5, r11
+    orr.w r5, r9, r5
+    ldr r8, [r0, #256]                  /* memory batch.duo:21 */
+    str r7, [r1, #288]                  /* memory batch.duo:23 */
+    lsl.w r7, r3, #3                    /* batch.duo:22 */
+    eor.w r8, r10, r8                   /* batch.duo:21 */
+    eor.w r7, r12, r7, asr #31          /* batch.duo:22 */
+    eor.w r10, r7, r11
+    ldr r11, [r0, #488]                 /* memory */
+    ldr r12, [r0, #4]                   /* memory batch.duo:21 */
+    str r8, [r1, #232]                  /* memory batch.duo:23 */
+    and.w r4, r4, r10                   /* batch.duo:22 */
+    eor.w r4, r6, r4
+    lsl.w r6, r2, #2
+    eor.w r6, r11, r6, asr #31
+    ldr r11, [r0, #260]                 /* memory batch.duo:21 */
+    ldr r10, [r0, #492]                 /* memory batch.duo:22 */
+    str r7, [r1, #292]                  /* memory batch.duo:23 */
+    and.w r7, r9, r7                    /* batch.duo:22 */
+    eor.w r9, r12, r11                  /* batch.duo:21 */
+    ldr r11, [r0, #8]                   /* memory */
+    ldr r12, [r0, #264]                 /* memory */
+    str r9, [r1, #236]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r7                    /* batch.duo:22 */
+    eor.w r7, r6, r8
+    eor.w r5, r9, r5
+    eor.w r6, r9, r6
+    eor.w r4, r4, r5
+    bic.w r5, r7, r4
+    eor.w r7, r7, r4
+    mvn.w r7, r7
+    str r7, [r1, #296]                  /* memory batch.duo:23 */
+    lsl.w r7, r3, #2                    /* batch.duo:22 */
+    eor.w r11, r11, r12                 /* batch.duo:21 */
+    eor.w r7, r10, r7, asr #31          /* batch.duo:22 */
+    eor.w r9, r9, r7
+    ldr r12, [r0, #12]                  /* memory batch.duo:21 */
+    ldr r10, [r0, #268]                 /* memory */
+    str r11, [r1, #240]                 /* memory batch.duo:23 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    orr.w r6, r6, r8                    /* batch.duo:22 */
+    and.w r8, r8, r7
+    eor.w r6, r6, r8
+    ldr r8, [r0, #496]                  /* memory */
+    str r7, [r1, #300]                  /* memory batch.duo:23 */
+    eor.w r6, r6, r10                   /* batch.duo:22 */
+    ldr r7, [r0, #16]                   /* memory batch.duo:21 */
+    ldr r12, [r0, #500]                 /* memory batch.duo:22 */
+    str r10, [r1, #244]                 /* memory batch.duo:23 */
+    and.w r4, r4, r9                    /* batch.duo:22 */
+    eor.w r4, r5, r4
+    lsl.w r5, r2, #1
+    eor.w r5, r8, r5, asr #31
+    eor.w r8, r11, r5
+    eor.w r4, r4, r6
+    bic.w r6, r8, r4
+    eor.w r8, r4, r8
+    mvn.w r8, r8
+    eor.w r5, r5, r10
+    orr.w r5, r11, r5
+    ldr r9, [r0, #272]                  /* memory batch.duo:21 */
+    str r8, [r1, #304]                  /* memory batch.duo:23 */
+    lsl.w r8, r3, #1                    /* batch.duo:22 */
+    eor.w r7, r7, r9                    /* batch.duo:21 */
+    eor.w r8, r12, r8, asr #31          /* batch.duo:22 */
+    eor.w r9, r8, r10
+    ldr r10, [r0, #20]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #504]                 /* memory batch.duo:22 */
+    str r7, [r1, #248]                  /* memory batch.duo:23 */
+    and.w r4, r4, r9                    /* batch.duo:22 */
+    eor.w r2, r12, r2, asr #31
+    ldr r12, [r0, #276]                 /* memory batch.duo:21 */
+    ldr r9, [r0, #508]                  /* memory batch.duo:22 */
+    str r8, [r1, #308]                  /* memory batch.duo:23 */
+    and.w r8, r11, r8                   /* batch.duo:22 */
+    eor.w r5, r5, r8
+    eor.w r8, r10, r12                  /* batch.duo:21 */
+    eor.w r4, r4, r6                    /* batch.duo:22 */
+    eor.w r2, r2, r7
+    eor.w r5, r8, r5
+    eor.w r3, r9, r3, asr #31
+    eor.w r4, r4, r5
+    str r3, [r1, #316]                  /* memory batch.duo:23 */
+    str r8, [r1, #252]                  /* memory */
+    eor.w r2, r4, r2                    /* batch.duo:22 */
+    mvn.w r2, r2
+    str r2, [r1, #312]                  /* memory batch.duo:23 */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_round.22, . - duo_inverse_round.22
+
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 30293 modelled cycles, 1228 stack bytes, 4896 code bytes
+ * 29015 instructions run: 16930 logic, 9844 memory, 1012 control, 905 clear, 324 spill
+ */
+    .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch
+    .type duo_speck64_96_decrypt_batch, %function
+duo_speck64_96_decrypt_batch:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:64 */
+    sub.w sp, sp, #1192                 /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #18                       /* control */
+.Lduo_speck64_96_decrypt_batch_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r0, [sp, #152]                  /* spill */
+    str r2, [sp, #156]                  /* spill */
+    add.w r2, sp, #168                  /* control */
+    mov r0, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    bl duo_enter.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #26                       /* control */
+    ldr r0, [sp, #156]                  /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_96_decrypt_batch_1:
+    add.w r2, r1, #1                    /* control batch.duo:60 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #168                  /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    ldr r4, [r0, #200]                  /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #204]                  /* memory */
+    str lr, [sp, #156]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
+    str r1, [sp, #164]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_inverse_round.22             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #164]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #160]                  /* spill */
+    sub.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #156]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #152]                  /* spill */
+    add.w r0, sp, #168                  /* control */
+    bl duo_leave.11                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:64 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #18                       /* control */
+.Lduo_speck64_96_decrypt_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #1192                 /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 32738 modelled cycles, 1104 stack bytes, 5094 code bytes
+ * 31238 instructions run: 18082 logic, 10420 memory, 1225 control, 1188 clear, 323 spill
+ */
+    .section .text.duo_speck64_96_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch_shares
+    .type duo_speck64_96_decrypt_batch_shares, %function
+duo_speck64_96_decrypt_batch_shares:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:69 */
+    subw sp, sp, #1068                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1074,9 +4533,166 @@ duo_speck64_128_expand:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    add.w r12, sp, #44                  /* control */
+    mov.w lr, #16                       /* control */
+.Lduo_speck64_96_decrypt_batch_shares_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r0, [sp, #28]                   /* spill */
+    str r1, [sp, #32]                   /* spill */
+    add.w r1, sp, #44                   /* control */
+    bl duo_enter.14                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #26                       /* control */
+    ldr r0, [sp, #32]                   /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_96_decrypt_batch_shares_1:
+    add.w r2, r1, #1                    /* control batch.duo:60 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #44                   /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    ldr r4, [r0, #200]                  /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #204]                  /* memory */
+    str lr, [sp, #32]                   /* spill */
+    str r0, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_inverse_round.22             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #40]                   /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #36]                   /* spill */
+    sub.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #32]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #28]                   /* spill */
+    add.w r0, sp, #44                   /* control */
+    bl duo_leave.15                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:69 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    add.w r12, sp, #44                  /* control */
+    mov.w lr, #16                       /* control */
+.Lduo_speck64_96_decrypt_batch_shares_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    addw sp, sp, #1068                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
+
+/* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3522 modelled cycles, 68 stack bytes, 730 code bytes
+ * 3293 instructions run: 1952 logic, 747 clear, 368 spill, 137 control, 89 memory
+ */
+    .section .text.duo_speck64_128_expand, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_expand
+    .type duo_speck64_128_expand, %function
+duo_speck64_128_expand:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:75 */
+    sub.w sp, sp, #32                   /* control */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
     ldr r3, [sp, #0]                    /* clear speck.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r12, [r2, #0]                   /* memory speck.duo:34 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
     ldr r4, [r1, #4]                    /* memory speck.duo:18 */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #16]                   /* memory */
@@ -1084,12 +4700,12 @@ duo_speck64_128_expand:
     ldr r8, [r1, #20]                   /* memory */
     ldr r9, [r1, #24]                   /* memory */
     eor.w r10, r3, r12                  /* stored.duo:11 */
-    str lr, [r0, #0]                    /* clear speck.duo:34 */
+    str lr, [r0, #0]                    /* clear speck.duo:25 */
     str r10, [r0, #0]                   /* memory */
     add.w r2, r2, #4                    /* control */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r12, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:34 */
+    str lr, [r0, #4]                    /* clear speck.duo:25 */
     str r12, [r0, #4]                   /* memory */
     ldr r12, [sp, #0]                   /* clear speck.duo:18 */
     ldr r12, [r1, #28]                  /* memory */
@@ -1103,142 +4719,138 @@ duo_speck64_128_expand:
 .Lduo_speck64_128_expand_1:
     orr.w r6, lr, lr                    /* clear speck.duo:7 */
     ldr r6, [sp, #4]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #8]                    /* spill */
     str r9, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    and.w r7, r3, r6, ror #8
-    eor.w r8, r3, r6, ror #8
-    and.w r9, r8, r4, lsl #1
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #8]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r12, [sp, #24]                  /* spill */
+    eor.w r9, r3, r6, ror #8
+    and.w r8, r3, r6, ror #8
     orr.w lr, lr, lr                    /* clear */
-    orn r12, r3, r10, ror #8
-    eor.w r7, r7, r12
-    orr.w r12, lr, lr                   /* clear */
-    eor.w r12, r4, r10, ror #8
-    orn r10, r4, r10, ror #8
-    and.w r11, r12, r4, lsl #1
+    orn r10, r3, r7, ror #8
+    eor.w r8, r8, r10
     orr.w lr, lr, lr                    /* clear */
     and.w r6, r4, r6, ror #8
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r4, r7, ror #8
     eor.w r6, r6, r10
     orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r4
-    eor.w r7, r7, r6
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r7, r9
-    eor.w r6, r11, r9
-    and.w r9, r12, r8, lsl #1
-    and.w r10, r12, r7, lsl #1
-    orn r11, r12, r12, lsl #1
-    eor.w r9, r9, r11
-    str r1, [sp, #4]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r7, r8, r7, lsl #1
-    eor.w r6, r6, r7
-    and.w r1, r9, r4, lsl #2
-    eor.w r10, r6, r10
-    orn r6, r8, r12, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    and.w r7, r8, r8, lsl #1
-    eor.w r7, r7, r6
-    and.w r6, r7, r4, lsl #2
-    eor.w r6, r10, r6
-    eor.w r1, r1, r6
-    and.w r6, r9, r7, lsl #2
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r7, r10, lsl #2
-    eor.w r11, r1, r11
-    and.w r10, r9, r10, lsl #2
-    orn r1, r9, r9, lsl #2
-    eor.w r10, r11, r10
-    eor.w r6, r6, r1
-    orr.w r1, lr, lr                    /* clear */
-    orn r1, r7, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r7, r7, r7, lsl #2
-    eor.w r7, r7, r1
-    and.w r9, r7, r4, lsl #4
-    eor.w r9, r10, r9
-    and.w r11, r6, r4, lsl #4
-    eor.w r11, r9, r11
-    and.w r9, r7, r10, lsl #4
-    eor.w r9, r11, r9
-    and.w r11, r6, r7, lsl #4
-    and.w r10, r6, r10, lsl #4
-    eor.w r10, r9, r10
-    orn r9, r6, r6, lsl #4
-    eor.w r9, r9, r11
-    eor.w r1, r12, r4, lsl #1
-    and.w r12, r7, r7, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r6, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    eor.w r11, r7, r12
-    and.w r7, r11, r4, lsl #8
-    eor.w r7, r10, r7
-    and.w r6, r9, r4, lsl #8
-    eor.w r6, r7, r6
-    and.w r7, r11, r10, lsl #8
-    eor.w r7, r6, r7
-    and.w r10, r9, r10, lsl #8
-    eor.w r10, r7, r10
-    and.w r7, r11, r10, lsl #8
-    eor.w r12, r6, r7
-    ldr r7, [r2, #0]                    /* memory speck.duo:38 */
-    ldr lr, [sp, #4]                    /* spill */
-    and.w r10, r9, r10, lsl #8          /* speck.duo:7 */
+    eor.w r8, r8, r4
+    eor.w r6, r8, r6
+    eor.w r7, r4, r7, ror #8
+    and.w r10, r7, r4, lsl #1
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r9, r4, lsl #1
+    eor.w r8, r6, r8
+    and.w r11, r9, r6, lsl #1
+    str lr, [sp, #0]                    /* clear */
+    str r12, [sp, #4]                   /* spill */
+    orn r12, r9, r7, lsl #1
+    eor.w r8, r8, r10
+    and.w r6, r7, r6, lsl #1
+    and.w r10, r7, r9, lsl #1
+    eor.w r8, r8, r11
+    and.w r11, r9, r9, lsl #1
+    eor.w r11, r11, r12
+    and.w r12, r11, r4, lsl #2
+    eor.w r6, r8, r6
+    eor.w r12, r12, r6
+    orn r8, r7, r7, lsl #1
+    eor.w r8, r10, r8
+    and.w r10, r8, r4, lsl #2
     eor.w r10, r12, r10
-    and.w r11, r11, r10, lsl #8
-    eor.w r6, r6, r11
-    and.w r9, r9, r10, lsl #8
-    eor.w r9, r6, r9
-    eor.w r8, r8, r9, lsl #1
-    eor.w r8, r8, r5
-    eor.w r3, r8, r3, ror #29           /* speck.duo:8 */
-    eor.w r12, r3, r7                   /* stored.duo:11 */
-    eor.w r4, r1, r4, ror #29           /* speck.duo:8 */
-    str lr, [r0, #8]                    /* clear speck.duo:38 */
-    str r12, [r0, #8]                   /* memory */
-    eor.w r7, r4, r7                    /* stored.duo:11 */
-    add.w r5, r5, #1                    /* control speck.duo:38 */
-    add.w r12, r0, #8                   /* control speck.duo:35 */
+    and.w r12, r11, r6, lsl #2
+    eor.w r10, r10, r12
+    and.w r6, r8, r6, lsl #2
+    eor.w r6, r10, r6
+    orn r10, r11, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r11, r11, lsl #2
+    eor.w r12, r12, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r8, r11, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r8, r8, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r10, r10, r8
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r12, r4, lsl #4
+    eor.w r8, r6, r8
+    and.w r11, r10, r4, lsl #4
+    eor.w r8, r8, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r6, lsl #4
+    eor.w r8, r8, r11
+    and.w r6, r10, r6, lsl #4
+    eor.w r6, r8, r6
+    orn r8, r12, r10, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r12, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r11, r8
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r12, lsl #4
+    eor.w r12, r7, r4, lsl #1
+    and.w r7, r8, r4, lsl #8
+    eor.w r7, r6, r7
+    orn r10, r10, r10, lsl #4
+    eor.w r10, r10, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r4, lsl #8
+    eor.w r7, r7, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r8, r6, lsl #8
+    eor.w r11, r7, r11
+    and.w r6, r10, r6, lsl #8
+    eor.w r6, r11, r6
+    and.w r11, r8, r6, lsl #8
+    eor.w r11, r7, r11
+    and.w r6, r10, r6, lsl #8
+    eor.w r6, r11, r6
+    and.w r8, r8, r6, lsl #8
+    eor.w r7, r7, r8
+    and.w r6, r10, r6, lsl #8
+    eor.w r6, r7, r6
+    eor.w r6, r9, r6, lsl #1
+    eor.w r9, r6, r5
+    eor.w r3, r9, r3, ror #29           /* speck.duo:8 */
+    ldr r6, [r2, #0]                    /* memory speck.duo:29 */
+    eor.w r7, r3, r6                    /* stored.duo:11 */
+    eor.w r4, r12, r4, ror #29          /* speck.duo:8 */
+    str lr, [r0, #8]                    /* clear speck.duo:29 */
+    str r7, [r0, #8]                    /* memory */
+    eor.w r6, r4, r6                    /* stored.duo:11 */
+    str lr, [r0, #12]                   /* clear speck.duo:29 */
+    str r6, [r0, #12]                   /* memory */
+    add.w r5, r5, #1                    /* control */
+    add.w r0, r0, #8                    /* control speck.duo:26 */
     add.w r2, r2, #4                    /* control */
-    subs.w r6, lr, #1                   /* control */
-    str lr, [r0, #12]                   /* clear speck.duo:38 */
-    str r7, [r0, #12]                   /* memory */
-    ldr r0, [sp, #12]                   /* spill */
-    str r0, [sp, #4]                    /* spill */
+    subs.w r1, r1, #1                   /* control */
+    ldr r6, [sp, #16]                   /* spill */
+    str r6, [sp, #8]                    /* spill */
+    ldr r8, [sp, #20]                   /* spill */
+    ldr r11, [sp, #12]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r11, [sp, #24]                  /* spill */
+    str r8, [sp, #12]                   /* spill */
     ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #16]                   /* spill */
+    ldr r7, [sp, #4]                    /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r7, [sp, #8]                    /* spill */
-    ldr r9, [sp, #20]                   /* spill */
-    str r9, [sp, #12]                   /* spill */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #24]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #16]                  /* spill */
-    mov r0, r12                         /* spill */
-    mov r9, r8                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, r1                         /* spill */
-    mov r1, r6                          /* spill */
+    str r7, [sp, #28]                   /* spill */
+    str r11, [sp, #4]                   /* spill */
+    str r7, [sp, #16]                   /* spill */
     bne.w .Lduo_speck64_128_expand_1    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:35 */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:75 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    orr.w r0, lr, lr                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
+    str lr, [sp, #28]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1250,23 +4862,625 @@ duo_speck64_128_expand:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #28                   /* control */
+    add.w sp, sp, #32                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
 
+    .section .text.duo_rounds.26, "ax", %progbits
+    .balign 4
+    .type duo_rounds.26, %function
+duo_rounds.26:
+    mov.w r4, #9                        /* control */
+.Lduo_rounds.26_1:
+    eor.w r5, r3, r2, ror #8            /* speck.duo:7 */
+    orn r6, r3, r2, ror #8
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r1, r0, ror #8
+    orn r8, r7, r5, lsl #1
+    and.w r9, r1, r0, ror #8
+    and.w r10, r7, r7, lsl #1
+    eor.w r8, r10, r8
+    orn r2, r1, r2, ror #8
+    eor.w r2, r9, r2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r6
+    and.w r6, r8, r3, lsl #2
+    eor.w r2, r2, r3
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r7, r3, lsl #1
+    eor.w r2, r0, r2
+    and.w r11, r5, r3, lsl #1
+    eor.w r2, r2, r11
+    and.w r9, r7, r0, lsl #1
+    eor.w r2, r2, r9
+    and.w r0, r5, r0, lsl #1
+    and.w r11, r5, r7, lsl #1
+    eor.w r0, r0, r2
+    orn r2, r5, r5, lsl #1
+    eor.w r2, r11, r2
+    and.w r9, r2, r3, lsl #2
+    eor.w r6, r0, r6
+    and.w r11, r2, r0, lsl #2
+    eor.w r6, r6, r9
+    and.w r0, r8, r0, lsl #2
+    orn r10, r8, r2, lsl #2
+    eor.w r0, r0, r6
+    and.w r6, r8, r8, lsl #2
+    eor.w r6, r6, r10
+    and.w r9, r6, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r2, r2, lsl #2
+    eor.w r9, r10, r9
+    and.w r2, r2, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r2, r0
+    and.w r8, r2, r3, lsl #4
+    eor.w r0, r9, r8
+    and.w r9, r6, r10, lsl #4
+    and.w r11, r6, r6, lsl #4
+    eor.w r0, r0, r9
+    and.w r8, r2, r6, lsl #4
+    and.w r10, r2, r10, lsl #4
+    eor.w r9, r0, r10
+    orn r0, r6, r2, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r6, r0, r3, lsl #8
+    eor.w r6, r9, r6
+    orn r2, r2, r2, lsl #4
+    eor.w r2, r2, r8
+    and.w r10, r2, r3, lsl #8
+    eor.w r6, r6, r10
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r9, lsl #8
+    eor.w r8, r6, r8
+    and.w r9, r2, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r8, r0, r9, lsl #8
+    eor.w r8, r6, r8
+    and.w r9, r2, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r0, r9, lsl #8
+    eor.w r0, r6, r0
+    and.w r2, r2, r9, lsl #8
+    eor.w r2, r0, r2
+    eor.w r0, r7, r2, lsl #1
+    ldr r2, [r12, #0]                   /* memory narrow.duo:11 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #4]                   /* memory */
+    eor.w r0, r2, r0                    /* speck.duo:7 */
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    and.w r2, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r5, r5, r7
+    orn r6, r1, r5, ror #8
+    eor.w r2, r2, r6
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r7, r3, r5, ror #8            /* speck.duo:7 */
+    orn r5, r3, r5, ror #8
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r1, r0, ror #8
+    orn r8, r6, r7, lsl #1
+    and.w r9, r6, r3, lsl #1
+    and.w r10, r6, r6, lsl #1
+    eor.w r8, r10, r8
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r5
+    and.w r5, r8, r3, lsl #2
+    eor.w r2, r2, r3
+    eor.w r0, r2, r0
+    and.w r2, r8, r8, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r7, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r6, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r7, r0, lsl #1
+    and.w r11, r7, r6, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r5, r0, r5
+    and.w r11, r9, r0, lsl #2
+    eor.w r5, r5, r10
+    and.w r0, r8, r0, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r8, r9, lsl #2
+    eor.w r0, r0, r5
+    eor.w r2, r2, r10
+    and.w r5, r2, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r5, r10, r5
+    and.w r9, r9, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r9, r0
+    and.w r9, r8, r3, lsl #4
+    eor.w r0, r5, r9
+    and.w r5, r2, r10, lsl #4
+    and.w r11, r2, r2, lsl #4
+    eor.w r0, r0, r5
+    and.w r9, r8, r2, lsl #4
+    and.w r10, r8, r10, lsl #4
+    eor.w r5, r0, r10
+    orn r0, r2, r8, lsl #4
+    eor.w r2, r7, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r7, r0, r3, lsl #8
+    eor.w r7, r5, r7
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r9
+    and.w r10, r8, r3, lsl #8
+    eor.w r7, r7, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r0, r0, r5, lsl #8
+    eor.w r0, r7, r0
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r0, r5
+    eor.w r0, r6, r5, lsl #1
+    ldr r5, [r12, #8]                   /* memory narrow.duo:11 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r12, #12]                  /* memory */
+    eor.w r0, r5, r0                    /* speck.duo:7 */
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    and.w r5, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r2, r2, r6
+    orn r6, r1, r2, ror #8
+    eor.w r5, r5, r6
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r7, r3, r2, ror #8            /* speck.duo:7 */
+    orn r2, r3, r2, ror #8
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r1, r0, ror #8
+    orn r8, r6, r7, lsl #1
+    and.w r9, r6, r3, lsl #1
+    and.w r10, r6, r6, lsl #1
+    eor.w r8, r10, r8
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r2
+    and.w r2, r8, r3, lsl #2
+    eor.w r5, r5, r3
+    eor.w r0, r5, r0
+    and.w r5, r8, r8, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r7, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r6, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r7, r0, lsl #1
+    and.w r11, r7, r6, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r2, r0, r2
+    and.w r11, r9, r0, lsl #2
+    eor.w r2, r2, r10
+    and.w r0, r8, r0, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r8, r9, lsl #2
+    eor.w r0, r0, r2
+    eor.w r2, r5, r10
+    and.w r5, r2, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r5, r10, r5
+    and.w r9, r9, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r9, r0
+    and.w r9, r8, r3, lsl #4
+    eor.w r0, r5, r9
+    and.w r5, r2, r10, lsl #4
+    and.w r11, r2, r2, lsl #4
+    eor.w r0, r0, r5
+    and.w r9, r8, r2, lsl #4
+    and.w r10, r8, r10, lsl #4
+    eor.w r5, r0, r10
+    orn r0, r2, r8, lsl #4
+    eor.w r2, r7, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r7, r0, r3, lsl #8
+    eor.w r7, r5, r7
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r9
+    and.w r10, r8, r3, lsl #8
+    eor.w r7, r7, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r0, r0, r5, lsl #8
+    eor.w r0, r7, r0
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r0, r5
+    eor.w r0, r6, r5, lsl #1
+    ldr r5, [r12, #16]                  /* memory narrow.duo:11 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r12, #20]                  /* memory */
+    eor.w r0, r5, r0                    /* speck.duo:7 */
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r2, r2, r6                    /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    add.w r12, r12, #24                 /* control narrow.duo:8 */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.26_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.26, . - duo_rounds.26
+
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2615 modelled cycles, 56 stack bytes, 1892 code bytes
+ * 2491 instructions run: 2056 logic, 195 memory, 193 clear, 36 control, 11 spill
+ */
+    .section .text.duo_speck64_128_encrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_encrypt_alone
+    .type duo_speck64_128_encrypt_alone, %function
+duo_speck64_128_encrypt_alone:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:79 */
+    sub.w sp, sp, #20                   /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str r0, [sp, #4]                    /* spill */
+    str r2, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r1, [sp, #16]                   /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    bl duo_remask.0                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #16]                   /* spill duo_speck64.duo:82 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r3, [r1, #108]                  /* memory */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [lr, #4]                    /* memory */
+    ldr r4, [r1, #112]                  /* memory */
+    eor.w r1, r0, r3
+    eor.w r0, r2, r4
+    mov r2, r4                          /* spill */
+    ldr r12, [sp, #8]                   /* spill */
+    bl duo_rounds.26                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.12:
+    eor.w r1, r1, r3
+    ldr lr, [sp, #4]                    /* spill */
+    str r1, [lr, #0]                    /* memory */
+duo_reveal.13:
+    eor.w r0, r0, r2
+    str r0, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:79 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #20                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
+
+    .section .text.duo_rounds.28, "ax", %progbits
+    .balign 4
+    .type duo_rounds.28, %function
+duo_rounds.28:
+    mov.w r4, #9                        /* control */
+.Lduo_rounds.28_1:
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    eor.w r5, r3, r2, ror #8
+    orn r6, r3, r2, ror #8
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r1, r0, ror #8
+    orn r8, r7, r5, lsl #1
+    and.w r9, r1, r0, ror #8
+    and.w r10, r7, r7, lsl #1
+    eor.w r8, r10, r8
+    orn r2, r1, r2, ror #8
+    eor.w r2, r9, r2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r6
+    and.w r6, r8, r3, lsl #2
+    eor.w r2, r2, r3
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r7, r3, lsl #1
+    eor.w r2, r0, r2
+    and.w r11, r5, r3, lsl #1
+    eor.w r2, r2, r11
+    and.w r9, r7, r0, lsl #1
+    eor.w r2, r2, r9
+    and.w r0, r5, r0, lsl #1
+    and.w r11, r5, r7, lsl #1
+    eor.w r0, r0, r2
+    orn r2, r5, r5, lsl #1
+    eor.w r2, r11, r2
+    and.w r9, r2, r3, lsl #2
+    eor.w r6, r0, r6
+    and.w r11, r2, r0, lsl #2
+    eor.w r6, r6, r9
+    and.w r0, r8, r0, lsl #2
+    orn r10, r8, r2, lsl #2
+    eor.w r0, r0, r6
+    and.w r6, r8, r8, lsl #2
+    eor.w r6, r6, r10
+    and.w r9, r6, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r2, r2, lsl #2
+    eor.w r9, r10, r9
+    and.w r2, r2, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r2, r0
+    and.w r8, r2, r3, lsl #4
+    eor.w r0, r9, r8
+    and.w r9, r6, r10, lsl #4
+    and.w r11, r6, r6, lsl #4
+    eor.w r0, r0, r9
+    and.w r8, r2, r6, lsl #4
+    and.w r10, r2, r10, lsl #4
+    eor.w r9, r0, r10
+    orn r0, r6, r2, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r6, r0, r3, lsl #8
+    eor.w r6, r9, r6
+    orn r2, r2, r2, lsl #4
+    eor.w r2, r2, r8
+    and.w r10, r2, r3, lsl #8
+    eor.w r6, r6, r10
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r0, r9, lsl #8
+    eor.w r8, r6, r8
+    and.w r9, r2, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r8, r0, r9, lsl #8
+    eor.w r8, r6, r8
+    and.w r9, r2, r9, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r0, r9, lsl #8
+    eor.w r0, r6, r0
+    and.w r2, r2, r9, lsl #8
+    eor.w r2, r0, r2
+    eor.w r0, r7, r2, lsl #1
+    ldr r2, [r12, #0]                   /* memory */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #4]                   /* memory */
+    eor.w r0, r2, r0
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    and.w r2, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r5, r5, r7
+    orn r6, r1, r5, ror #8
+    eor.w r2, r2, r6
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r7, r3, r5, ror #8            /* speck.duo:7 */
+    orn r5, r3, r5, ror #8
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r1, r0, ror #8
+    orn r8, r6, r7, lsl #1
+    and.w r9, r6, r3, lsl #1
+    and.w r10, r6, r6, lsl #1
+    eor.w r8, r10, r8
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r5
+    and.w r5, r8, r3, lsl #2
+    eor.w r2, r2, r3
+    eor.w r0, r2, r0
+    and.w r2, r8, r8, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r7, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r6, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r7, r0, lsl #1
+    and.w r11, r7, r6, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r5, r0, r5
+    and.w r11, r9, r0, lsl #2
+    eor.w r5, r5, r10
+    and.w r0, r8, r0, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r8, r9, lsl #2
+    eor.w r0, r0, r5
+    eor.w r2, r2, r10
+    and.w r5, r2, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r5, r10, r5
+    and.w r9, r9, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r9, r0
+    and.w r9, r8, r3, lsl #4
+    eor.w r0, r5, r9
+    and.w r5, r2, r10, lsl #4
+    and.w r11, r2, r2, lsl #4
+    eor.w r0, r0, r5
+    and.w r9, r8, r2, lsl #4
+    and.w r10, r8, r10, lsl #4
+    eor.w r5, r0, r10
+    orn r0, r2, r8, lsl #4
+    eor.w r2, r7, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r7, r0, r3, lsl #8
+    eor.w r7, r5, r7
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r9
+    and.w r10, r8, r3, lsl #8
+    eor.w r7, r7, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r0, r0, r5, lsl #8
+    eor.w r0, r7, r0
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r0, r5
+    eor.w r0, r6, r5, lsl #1
+    ldr r5, [r12, #8]                   /* memory */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r12, #12]                  /* memory */
+    eor.w r0, r5, r0
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    and.w r5, r1, r0, ror #8            /* speck.duo:7 */
+    eor.w r2, r2, r6
+    orn r6, r1, r2, ror #8
+    eor.w r5, r5, r6
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r7, r3, r2, ror #8            /* speck.duo:7 */
+    orn r2, r3, r2, ror #8
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r1, r0, ror #8
+    orn r8, r6, r7, lsl #1
+    and.w r9, r6, r3, lsl #1
+    and.w r10, r6, r6, lsl #1
+    eor.w r8, r10, r8
+    and.w r0, r3, r0, ror #8
+    eor.w r0, r0, r2
+    and.w r2, r8, r3, lsl #2
+    eor.w r5, r5, r3
+    eor.w r0, r5, r0
+    and.w r5, r8, r8, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r7, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r6, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r7, r0, lsl #1
+    and.w r11, r7, r6, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r2, r0, r2
+    and.w r11, r9, r0, lsl #2
+    eor.w r2, r2, r10
+    and.w r0, r8, r0, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r8, r9, lsl #2
+    eor.w r0, r0, r2
+    eor.w r2, r5, r10
+    and.w r5, r2, r3, lsl #4
+    eor.w r10, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r5, r10, r5
+    and.w r9, r9, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r9, r0
+    and.w r9, r8, r3, lsl #4
+    eor.w r0, r5, r9
+    and.w r5, r2, r10, lsl #4
+    and.w r11, r2, r2, lsl #4
+    eor.w r0, r0, r5
+    and.w r9, r8, r2, lsl #4
+    and.w r10, r8, r10, lsl #4
+    eor.w r5, r0, r10
+    orn r0, r2, r8, lsl #4
+    eor.w r2, r7, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r7, r0, r3, lsl #8
+    eor.w r7, r5, r7
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r9
+    and.w r10, r8, r3, lsl #8
+    eor.w r7, r7, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r9, r0, r5, lsl #8
+    eor.w r9, r7, r9
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r9, r5
+    and.w r0, r0, r5, lsl #8
+    eor.w r0, r7, r0
+    and.w r5, r8, r5, lsl #8
+    eor.w r5, r0, r5
+    eor.w r0, r6, r5, lsl #1
+    ldr r5, [r12, #16]                  /* memory */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r12, #20]                  /* memory */
+    eor.w r0, r5, r0
+    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
+    eor.w r2, r2, r6                    /* speck.duo:7 */
+    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    add.w r12, r12, #24                 /* control narrow.duo:8 */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.28_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.28, . - duo_rounds.28
+
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2741 modelled cycles, 44 stack bytes, 542 code bytes
- * 2610 instructions run: 2002 logic, 379 clear, 86 control, 83 spill, 60 memory
+ * 2377 modelled cycles, 44 stack bytes, 1186 code bytes
+ * 2287 instructions run: 2002 logic, 184 clear, 60 memory, 34 control, 7 spill
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:39 */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:85 */
     sub.w sp, sp, #8                    /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1279,123 +5493,33 @@ duo_speck64_128_encrypt:
     orr.w r12, lr, lr                   /* clear */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #4]                    /* clear */
-    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:40 */
+    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:86 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
     eor.w r3, r12, r4
     eor.w r5, r5, r1
     str r0, [sp, #4]                    /* spill */
-    mov.w r0, #27                       /* control */
-.Lduo_speck64_128_encrypt_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r12, r3, r5, ror #8
-    and.w r6, r3, r5, ror #8
-    and.w r7, r12, r12, lsl #1
-    and.w r8, r12, r4, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r4, r1, ror #8
-    orn r10, r4, r1, ror #8
-    and.w r11, r9, r4, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r3, r1, ror #8
-    eor.w r6, r6, r1
-    orr.w r1, lr, lr                    /* clear */
-    orn r1, r12, r9, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r1
-    and.w r5, r4, r5, ror #8
-    eor.w r5, r5, r10
-    and.w r1, r7, r4, lsl #2
-    eor.w r6, r6, r4
-    eor.w r6, r6, r5
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r6, r8
-    eor.w r5, r11, r8
-    and.w r8, r9, r12, lsl #1
-    and.w r10, r9, r6, lsl #1
-    orn r11, r9, r9, lsl #1
-    eor.w r8, r8, r11
-    and.w r11, r8, r4, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r6, r12, r6, lsl #1
-    eor.w r5, r5, r6
-    and.w r6, r7, r7, lsl #2
-    eor.w r10, r5, r10
-    eor.w r1, r1, r10
-    eor.w r1, r1, r11
-    and.w r5, r7, r10, lsl #2
-    eor.w r1, r1, r5
-    and.w r10, r8, r10, lsl #2
-    and.w r11, r8, r7, lsl #2
-    eor.w r10, r10, r1
-    orn r1, r8, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r11, r1
-    and.w r5, r11, r4, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r8, lsl #2
-    orr.w r1, lr, lr                    /* clear */
-    eor.w r1, r6, r7
-    and.w r6, r1, r4, lsl #4
-    eor.w r6, r10, r6
-    eor.w r7, r5, r6
-    and.w r5, r11, r1, lsl #4
-    and.w r6, r11, r10, lsl #4
-    orn r8, r11, r11, lsl #4
-    eor.w r8, r8, r5
-    eor.w r5, r9, r4, lsl #1
-    orn r9, r1, r11, lsl #4
-    and.w r10, r1, r10, lsl #4
-    and.w r1, r1, r1, lsl #4
-    eor.w r7, r7, r10
-    eor.w r9, r9, r1
-    and.w r10, r9, r4, lsl #8
-    eor.w r6, r7, r6
-    and.w r7, r8, r4, lsl #8
-    eor.w r10, r6, r10
-    and.w r11, r9, r6, lsl #8
-    eor.w r10, r10, r7
-    and.w r6, r8, r6, lsl #8
-    eor.w r1, r10, r11
-    ldr r11, [r2, #0]                   /* memory */
-    add.w lr, r2, #8                    /* control speck.duo:45 */
-    subs.w r0, r0, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r6, r1, r6
-    and.w r1, r9, r6, lsl #8
-    eor.w r1, r10, r1
-    and.w r6, r8, r6, lsl #8
-    eor.w r6, r1, r6
-    and.w r9, r9, r6, lsl #8
-    eor.w r10, r10, r9
-    and.w r8, r8, r6, lsl #8
-    eor.w r8, r10, r8
-    eor.w r12, r12, r8, lsl #1
-    eor.w r12, r12, r11
-    eor.w r3, r12, r3, ror #29          /* speck.duo:8 */
-    ldr r7, [sp, #0]                    /* clear speck.duo:7 */
-    ldr r7, [r2, #4]                    /* memory */
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4, ror #29           /* speck.duo:8 */
-    mov r1, r5                          /* spill */
-    mov r2, lr                          /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    mov r5, r12                         /* spill */
-    bne.w .Lduo_speck64_128_encrypt_1   /* control */
+    mov r0, r5                          /* spill */
+    mov r12, r2                         /* spill */
+    mov r2, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    bl duo_rounds.28                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.4:
-    eor.w r0, r3, r4                    /* duo_speck64.duo:40 */
+duo_reveal.14:
+    eor.w r1, r1, r3
     ldr lr, [sp, #4]                    /* spill */
-    str r0, [lr, #0]                    /* memory */
-duo_reveal.5:
-    eor.w r0, r5, r1
+    str r1, [lr, #0]                    /* memory */
+duo_reveal.15:
+    eor.w r0, r0, r2
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:39 */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:85 */
     str lr, [sp, #4]                    /* clear */
     orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1413,172 +5537,18 @@ duo_reveal.5:
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
 
-/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2949 modelled cycles, 40 stack bytes, 538 code bytes
- * 2738 instructions run: 2164 logic, 376 clear, 84 control, 60 memory, 54 spill
- */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_128_decrypt
-    .type duo_speck64_128_decrypt, %function
-duo_speck64_128_decrypt:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:43 */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:44 */
-    ldr r4, [r3, #0]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r1, [r3, #4]                    /* memory */
-    eor.w r3, r12, r4
-    eor.w r5, r5, r1
-    mov.w r12, #27                      /* control */
-.Lduo_speck64_128_decrypt_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:12 */
-    eor.w r3, r3, r5
-    ror.w r3, r3, #3
-    ldr r6, [r2, #208]                  /* memory speck.duo:13 */
-    eor.w r5, r5, r6
-    eor.w r4, r4, r1                    /* speck.duo:12 */
-    ror.w r4, r4, #3
-    mvn.w r5, r5                        /* speck.duo:13 */
-    eor.w r6, r5, r3
-    and.w r7, r3, r5
-    ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [r2, #212]                  /* memory */
-    and.w r9, r6, r4, lsl #1
-    eor.w r1, r1, r8
-    eor.w r8, r1, r4
-    orn r10, r4, r1
-    and.w r5, r5, r4
-    eor.w r5, r5, r10
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r3, r1
-    eor.w r7, r7, r1
-    orr.w r1, lr, lr                    /* clear */
-    and.w r1, r8, r6, lsl #1
-    and.w r10, r8, r4, lsl #1
-    orn r11, r8, r8, lsl #1
-    eor.w r1, r1, r11
-    and.w r11, r1, r4, lsl #2
-    eor.w r7, r7, r4
-    eor.w r7, r7, r5
-    orr.w r5, lr, lr                    /* clear */
-    and.w r5, r6, r7, lsl #1
-    eor.w r9, r7, r9
-    and.w r7, r8, r7, lsl #1
-    eor.w r9, r9, r10
-    eor.w r9, r5, r9
-    orn r5, r6, r8, lsl #1
-    eor.w r7, r9, r7
-    orr.w lr, lr, lr                    /* clear */
-    and.w r9, r6, r6, lsl #1
-    eor.w r9, r9, r5
-    and.w r5, r9, r4, lsl #2
-    eor.w r5, r7, r5
-    and.w r10, r1, r7, lsl #2
-    eor.w r11, r5, r11
-    and.w r7, r9, r7, lsl #2
-    and.w r5, r9, r9, lsl #2
-    eor.w r7, r7, r11
-    orn r11, r9, r1, lsl #2
-    eor.w r10, r7, r10
-    orn r7, r1, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r11, r5
-    orr.w r5, lr, lr                    /* clear */
-    and.w r5, r11, r4, lsl #4
-    eor.w r5, r10, r5
-    and.w r1, r1, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r7
-    and.w r9, r1, r4, lsl #4
-    eor.w r7, r5, r9
-    and.w r5, r11, r10, lsl #4
-    eor.w r5, r7, r5
-    and.w r7, r1, r11, lsl #4
-    and.w r10, r1, r10, lsl #4
-    orn r9, r1, r1, lsl #4
-    eor.w r10, r10, r5
-    eor.w r7, r7, r9
-    eor.w r8, r8, r4, lsl #1
-    and.w r5, r11, r11, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r11, r11, r1, lsl #4
-    orr.w r9, lr, lr                    /* clear */
-    eor.w r9, r11, r5
-    and.w r11, r9, r4, lsl #8
-    eor.w r11, r10, r11
-    and.w r1, r7, r4, lsl #8
-    eor.w r1, r11, r1
-    and.w r11, r9, r10, lsl #8
-    eor.w r11, r1, r11
-    and.w r10, r7, r10, lsl #8
-    eor.w r10, r11, r10
-    and.w r11, r9, r10, lsl #8
-    eor.w r11, r1, r11
-    and.w r10, r7, r10, lsl #8
-    eor.w r10, r11, r10
-    and.w r9, r9, r10, lsl #8
-    eor.w r1, r1, r9
-    and.w r7, r7, r10, lsl #8
-    eor.w r7, r1, r7
-    eor.w r6, r6, r7, lsl #1
-    mvn.w r6, r6
-    ror.w r6, r6, #24
-    sub.w r2, r2, #8                    /* control speck.duo:55 */
-    subs.w r12, r12, #1                 /* control */
-    orr.w lr, lr, lr                    /* clear speck.duo:13 */
-    ror.w r8, r8, #24
-    mov r1, r8                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r5, r6                          /* spill */
-    bne.w .Lduo_speck64_128_decrypt_1   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-duo_reveal.6:
-    eor.w r2, r3, r4                    /* duo_speck64.duo:44 */
-    str r2, [r0, #0]                    /* memory */
-duo_reveal.7:
-    eor.w r1, r5, r1
-    str r1, [r0, #4]                    /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:43 */
-    orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2707 modelled cycles, 40 stack bytes, 512 code bytes
- * 2577 instructions run: 1998 logic, 352 clear, 84 control, 81 spill, 62 memory
+ * 2379 modelled cycles, 44 stack bytes, 1196 code bytes
+ * 2290 instructions run: 1998 logic, 189 clear, 62 memory, 34 control, 7 spill
  */
     .section .text.duo_speck64_128_encrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:47 */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:89 */
+    sub.w sp, sp, #8                    /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1589,115 +5559,33 @@ duo_speck64_128_encrypt_shares:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    mov.w lr, #27                       /* control */
-.Lduo_speck64_128_encrypt_shares_1:
-    eor.w r5, r2, r3, ror #8            /* speck.duo:7 */
-    and.w r6, r2, r3, ror #8
-    and.w r7, r5, r5, lsl #1
-    and.w r8, r5, r12, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r12, r4, ror #8
-    orn r10, r12, r4, ror #8
-    and.w r11, r9, r12, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    orn r4, r2, r4, ror #8
-    eor.w r6, r6, r4
-    orr.w r4, lr, lr                    /* clear */
-    orn r4, r5, r9, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r4
-    and.w r3, r12, r3, ror #8
-    eor.w r3, r3, r10
-    and.w r4, r7, r12, lsl #2
-    eor.w r6, r6, r12
-    eor.w r6, r6, r3
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r6, r8
-    eor.w r3, r11, r8
-    and.w r8, r9, r5, lsl #1
-    and.w r10, r9, r6, lsl #1
-    orn r11, r9, r9, lsl #1
-    eor.w r8, r8, r11
-    and.w r11, r8, r12, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r6, r5, r6, lsl #1
-    eor.w r3, r3, r6
-    and.w r6, r7, r7, lsl #2
-    eor.w r10, r3, r10
-    eor.w r4, r4, r10
-    eor.w r4, r4, r11
-    and.w r3, r7, r10, lsl #2
-    eor.w r4, r4, r3
-    and.w r10, r8, r10, lsl #2
-    and.w r11, r8, r7, lsl #2
-    eor.w r10, r10, r4
-    orn r4, r8, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r11, r4
-    and.w r3, r11, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r8, lsl #2
-    orr.w r4, lr, lr                    /* clear */
-    eor.w r4, r6, r7
-    and.w r6, r4, r12, lsl #4
-    eor.w r6, r10, r6
-    eor.w r7, r3, r6
-    and.w r3, r11, r4, lsl #4
-    and.w r6, r11, r10, lsl #4
-    orn r8, r11, r11, lsl #4
-    eor.w r8, r8, r3
-    eor.w r3, r9, r12, lsl #1
-    orn r9, r4, r11, lsl #4
-    and.w r10, r4, r10, lsl #4
-    and.w r4, r4, r4, lsl #4
-    eor.w r7, r7, r10
-    eor.w r9, r9, r4
-    and.w r10, r9, r12, lsl #8
-    eor.w r6, r7, r6
-    and.w r7, r8, r12, lsl #8
-    eor.w r10, r6, r10
-    and.w r11, r9, r6, lsl #8
-    eor.w r10, r10, r7
-    and.w r6, r8, r6, lsl #8
-    eor.w r4, r10, r11
-    ldr r11, [r1, #0]                   /* memory */
-    add.w r7, r1, #8                    /* control speck.duo:45 */
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r6, r4, r6
-    and.w r4, r9, r6, lsl #8
-    eor.w r4, r10, r4
-    and.w r6, r8, r6, lsl #8
-    eor.w r6, r4, r6
-    and.w r9, r9, r6, lsl #8
-    eor.w r10, r10, r9
-    and.w r8, r8, r6, lsl #8
-    eor.w r8, r10, r8
-    eor.w r5, r5, r8, lsl #1
-    eor.w r5, r5, r11
-    eor.w r2, r5, r2, ror #29           /* speck.duo:8 */
-    subs.w lr, lr, #1                   /* control */
-    ldr r9, [sp, #0]                    /* clear speck.duo:7 */
-    ldr r9, [r1, #4]                    /* memory */
-    eor.w r3, r3, r9
-    eor.w r12, r3, r12, ror #29         /* speck.duo:8 */
-    mov r4, r3                          /* spill */
-    mov r1, r7                          /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r0, #12]                  /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    str r0, [sp, #4]                    /* spill */
+    mov r0, r2                          /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r12                         /* spill */
+    mov r12, r1                         /* spill */
+    mov r1, r3                          /* spill */
     orr.w r3, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bne.w .Lduo_speck64_128_encrypt_shares_1 /* control */
+    mov r3, r4                          /* spill */
+    bl duo_rounds.28                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r2, [r0, #0]                    /* memory duo_speck64.duo:48 */
-    str r3, [r0, #8]                    /* memory */
+    ldr lr, [sp, #4]                    /* spill duo_speck64.duo:90 */
+    str r0, [lr, #8]                    /* memory */
+    str r1, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r12, [r0, #4]                   /* memory */
-    str r4, [r0, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:47 */
+    str r2, [lr, #12]                   /* memory */
+    str r3, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:89 */
+    str lr, [sp, #4]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
@@ -1711,23 +5599,614 @@ duo_speck64_128_encrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
 
-/* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 2787 modelled cycles, 40 stack bytes, 516 code bytes
- * 2630 instructions run: 2160 logic, 270 clear, 84 control, 62 memory, 54 spill
+ * 31597 modelled cycles, 1224 stack bytes, 4714 code bytes
+ * 28990 instructions run: 16636 logic, 10166 memory, 1024 control, 857 clear, 307 spill
  */
-    .section .text.duo_speck64_128_decrypt_shares, "ax", %progbits
+    .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits
     .balign 4
-    .globl duo_speck64_128_decrypt_shares
-    .type duo_speck64_128_decrypt_shares, %function
-duo_speck64_128_decrypt_shares:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:51 */
+    .globl duo_speck64_128_encrypt_batch
+    .type duo_speck64_128_encrypt_batch, %function
+duo_speck64_128_encrypt_batch:
+    push {r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_speck64.duo:93 */
+    sub.w sp, sp, #1192                 /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #18                       /* control */
+.Lduo_speck64_128_encrypt_batch_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r0, [sp, #152]                  /* spill */
+    str r2, [sp, #156]                  /* spill */
+    add.w r2, sp, #168                  /* control */
+    mov r0, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    bl duo_enter.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #27                       /* control */
+    ldr r0, [sp, #156]                  /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_128_encrypt_batch_1:
+    add.w r2, r1, #1                    /* control batch.duo:60 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #168                  /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    str lr, [sp, #156]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
+    str r1, [sp, #164]                  /* spill */
+    mov r1, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_round.10                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #164]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #160]                  /* spill */
+    add.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #156]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #152]                  /* spill */
+    add.w r0, sp, #680                  /* control */
+    bl duo_leave.11                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:93 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #18                       /* control */
+.Lduo_speck64_128_encrypt_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #1192                 /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 34044 modelled cycles, 1100 stack bytes, 4912 code bytes
+ * 31213 instructions run: 17788 logic, 10742 memory, 1237 control, 1140 clear, 306 spill
+ */
+    .section .text.duo_speck64_128_encrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch_shares
+    .type duo_speck64_128_encrypt_batch_shares, %function
+duo_speck64_128_encrypt_batch_shares:
+    push {r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_speck64.duo:98 */
+    subw sp, sp, #1068                  /* control */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    add.w r12, sp, #44                  /* control */
+    mov.w lr, #16                       /* control */
+.Lduo_speck64_128_encrypt_batch_shares_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r0, [sp, #28]                   /* spill */
+    str r1, [sp, #32]                   /* spill */
+    add.w r1, sp, #44                   /* control */
+    bl duo_enter.14                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #27                       /* control */
+    ldr r0, [sp, #32]                   /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_128_encrypt_batch_shares_1:
+    add.w r2, r1, #1                    /* control batch.duo:60 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #44                   /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    str lr, [sp, #32]                   /* spill */
+    str r0, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
+    mov r1, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_round.10                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #40]                   /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #36]                   /* spill */
+    add.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #32]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #28]                   /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_leave.15                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:98 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    add.w r12, sp, #44                  /* control */
+    mov.w lr, #16                       /* control */
+.Lduo_speck64_128_encrypt_batch_shares_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    addw sp, sp, #1068                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
+
+    .section .text.duo_rounds.33, "ax", %progbits
+    .balign 4
+    .type duo_rounds.33, %function
+duo_rounds.33:
+    mov.w r4, #9                        /* control */
+.Lduo_rounds.33_1:
+    orr.w lr, lr, lr                    /* clear speck.duo:12 */
+    eor.w r1, r1, r0
+    ror.w r5, r1, #3
+    ldr r6, [r12, #208]                 /* memory narrow.duo:11 */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #212]                 /* memory */
+    eor.w r7, r2, r7                    /* speck.duo:13 */
+    eor.w r2, r3, r2                    /* speck.duo:12 */
+    ror.w r3, r2, #3
+    eor.w r8, r7, r3                    /* speck.duo:13 */
+    eor.w r0, r0, r6
+    mvn.w r0, r0
+    eor.w r6, r0, r5
+    orn r9, r6, r8, lsl #1
+    and.w r10, r5, r0
+    and.w r11, r6, r6, lsl #1
+    eor.w r9, r11, r9
+    orn r5, r5, r7
+    eor.w r5, r10, r5
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r8, r3, lsl #1
+    orn r7, r3, r7
+    and.w r0, r0, r3
+    eor.w r0, r0, r7
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r3
+    eor.w r0, r5, r0
+    and.w r5, r9, r3, lsl #2
+    and.w r11, r6, r3, lsl #1
+    eor.w r11, r0, r11
+    and.w r7, r8, r0, lsl #1
+    eor.w r10, r11, r10
+    and.w r0, r6, r0, lsl #1
+    eor.w r0, r10, r0
+    and.w r10, r8, r6, lsl #1
+    eor.w r7, r7, r0
+    orn r0, r8, r8, lsl #1
+    eor.w r0, r10, r0
+    and.w r10, r0, r3, lsl #2
+    eor.w r5, r7, r5
+    and.w r11, r9, r7, lsl #2
+    eor.w r5, r5, r10
+    and.w r7, r0, r7, lsl #2
+    and.w r10, r0, r9, lsl #2
+    eor.w r5, r5, r11
+    and.w r11, r9, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r9, r9, r0, lsl #2
+    eor.w r7, r5, r7
+    orn r0, r0, r0, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r10, r0
+    orr.w r0, lr, lr                    /* clear */
+    eor.w r0, r9, r11
+    and.w r9, r0, r3, lsl #4
+    eor.w r9, r7, r9
+    and.w r10, r5, r3, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r0, r7, lsl #4
+    eor.w r9, r9, r10
+    and.w r7, r5, r7, lsl #4
+    and.w r10, r5, r0, lsl #4
+    eor.w r9, r9, r11
+    and.w r11, r0, r0, lsl #4
+    eor.w r8, r8, r3, lsl #1
+    orn r0, r0, r5, lsl #4
+    eor.w r7, r9, r7
+    orn r5, r5, r5, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r11
+    and.w r9, r0, r3, lsl #8
+    eor.w r9, r7, r9
+    eor.w r2, r2, r8, ror #21           /* speck.duo:12 */
+    eor.w r10, r10, r5                  /* speck.duo:13 */
+    and.w r3, r10, r3, lsl #8
+    eor.w r3, r9, r3
+    and.w r9, r0, r7, lsl #8
+    eor.w r5, r3, r9
+    and.w r7, r10, r7, lsl #8
+    eor.w r7, r5, r7
+    and.w r5, r0, r7, lsl #8
+    eor.w r5, r3, r5
+    and.w r7, r10, r7, lsl #8
+    eor.w r7, r5, r7
+    and.w r0, r0, r7, lsl #8
+    eor.w r0, r3, r0
+    and.w r3, r10, r7, lsl #8
+    eor.w r3, r0, r3
+    eor.w r0, r6, r3, lsl #1
+    mvn.w r0, r0
+    ror.w r3, r0, #24
+    ror.w r5, r2, #6                    /* speck.duo:12 */
+    eor.w r0, r1, r0, ror #21
+    ror.w r1, r0, #6
+    ldr r6, [r12, #200]                 /* memory narrow.duo:11 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #204]                 /* memory */
+    eor.w r3, r3, r6                    /* speck.duo:13 */
+    mvn.w r3, r3
+    eor.w r6, r1, r3
+    and.w r9, r6, r5, lsl #1
+    eor.w r7, r7, r8, ror #24
+    orn r8, r1, r7
+    and.w r1, r3, r1
+    eor.w r1, r1, r8
+    orr.w r8, lr, lr                    /* clear */
+    eor.w r8, r7, r5
+    and.w r10, r8, r5, lsl #1
+    orn r7, r5, r7
+    and.w r3, r3, r5
+    eor.w r3, r3, r7
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r5
+    eor.w r1, r1, r3
+    orr.w r3, lr, lr                    /* clear */
+    eor.w r3, r1, r9
+    and.w r11, r6, r1, lsl #1
+    orn r9, r6, r8, lsl #1
+    eor.w r3, r3, r10
+    and.w r1, r8, r1, lsl #1
+    and.w r7, r8, r6, lsl #1
+    eor.w r3, r3, r11
+    and.w r11, r6, r6, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r5, lsl #2
+    eor.w r1, r3, r1
+    eor.w r10, r10, r1
+    orn r3, r8, r8, lsl #1
+    eor.w r3, r7, r3
+    and.w r7, r3, r5, lsl #2
+    eor.w r7, r10, r7
+    and.w r10, r9, r1, lsl #2
+    and.w r11, r9, r9, lsl #2
+    eor.w r7, r7, r10
+    and.w r1, r3, r1, lsl #2
+    eor.w r1, r7, r1
+    orn r7, r9, r3, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r7, r11
+    and.w r10, r7, r5, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r9, lsl #2
+    eor.w r9, r1, r10
+    orn r3, r3, r3, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r11, r3
+    and.w r11, r10, r5, lsl #4
+    eor.w r3, r9, r11
+    and.w r9, r7, r1, lsl #4
+    eor.w r3, r3, r9
+    and.w r11, r10, r7, lsl #4
+    and.w r1, r10, r1, lsl #4
+    eor.w r1, r3, r1
+    orn r3, r7, r10, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r7, r7, r7, lsl #4
+    eor.w r8, r8, r5, lsl #1
+    eor.w r3, r3, r7
+    and.w r9, r3, r5, lsl #8
+    eor.w r7, r1, r9
+    orn r10, r10, r10, lsl #4
+    eor.w r2, r2, r8, ror #18           /* speck.duo:12 */
+    eor.w r11, r11, r10                 /* speck.duo:13 */
+    and.w r5, r11, r5, lsl #8
+    eor.w r5, r7, r5
+    and.w r7, r3, r1, lsl #8
+    eor.w r7, r5, r7
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r7, r3, r1, lsl #8
+    eor.w r7, r5, r7
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r3, r3, r1, lsl #8
+    eor.w r3, r5, r3
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r3, r1
+    eor.w r1, r6, r1, lsl #1
+    mvn.w r1, r1
+    ror.w r5, r1, #24
+    ror.w r3, r2, #9                    /* speck.duo:12 */
+    eor.w r0, r0, r1, ror #18
+    ror.w r1, r0, #9
+    ldr r0, [r12, #196]                 /* memory narrow.duo:11 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r12, #192]                 /* memory */
+    eor.w r2, r5, r6                    /* speck.duo:13 */
+    mvn.w r2, r2
+    eor.w r5, r1, r2
+    and.w r6, r5, r3, lsl #1
+    eor.w r0, r0, r8, ror #24
+    orn r7, r1, r0
+    and.w r8, r2, r1
+    eor.w r7, r8, r7
+    orr.w r8, lr, lr                    /* clear */
+    eor.w r8, r0, r3
+    orn r0, r3, r0
+    and.w r2, r2, r3
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    eor.w r2, r7, r3
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r8, r3, lsl #1
+    eor.w r6, r0, r6
+    and.w r9, r8, r0, lsl #1
+    eor.w r2, r6, r2
+    and.w r0, r5, r0, lsl #1
+    orn r6, r5, r8, lsl #1
+    eor.w r0, r0, r2
+    and.w r2, r5, r5, lsl #1
+    eor.w r2, r2, r6
+    and.w r6, r2, r3, lsl #2
+    and.w r7, r2, r2, lsl #2
+    eor.w r9, r9, r0
+    and.w r0, r8, r5, lsl #1
+    eor.w r6, r9, r6
+    orn r10, r8, r8, lsl #1
+    eor.w r0, r0, r10
+    and.w r10, r0, r3, lsl #2
+    eor.w r6, r6, r10
+    and.w r11, r2, r9, lsl #2
+    eor.w r6, r6, r11
+    and.w r9, r0, r9, lsl #2
+    orn r10, r0, r0, lsl #2
+    eor.w r9, r6, r9
+    orn r6, r2, r0, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r6, r7
+    and.w r11, r6, r3, lsl #4
+    eor.w r7, r9, r11
+    and.w r0, r0, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r10
+    and.w r2, r0, r3, lsl #4
+    eor.w r2, r7, r2
+    and.w r7, r0, r9, lsl #4
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r6, lsl #4
+    and.w r9, r6, r9, lsl #4
+    orn r11, r6, r0, lsl #4
+    eor.w r2, r9, r2
+    eor.w r9, r11, r10
+    and.w r11, r9, r3, lsl #8
+    eor.w r7, r2, r7
+    orn r2, r0, r0, lsl #4
+    eor.w r10, r7, r11
+    and.w r0, r0, r6, lsl #4
+    eor.w r6, r8, r3, lsl #1
+    eor.w r0, r0, r2
+    ror.w r2, r6, #24
+    and.w r6, r0, r3, lsl #8
+    eor.w r6, r10, r6
+    and.w r8, r9, r7, lsl #8
+    eor.w r8, r6, r8
+    and.w r7, r0, r7, lsl #8
+    eor.w r7, r8, r7
+    and.w r8, r9, r7, lsl #8
+    eor.w r8, r6, r8
+    and.w r7, r0, r7, lsl #8
+    eor.w r7, r8, r7
+    and.w r8, r9, r7, lsl #8
+    eor.w r6, r6, r8
+    and.w r0, r0, r7, lsl #8
+    eor.w r0, r6, r0
+    eor.w r0, r5, r0, lsl #1
+    mvn.w r0, r0
+    ror.w r0, r0, #24
+    sub.w r12, r12, #24                 /* control narrow.duo:8 */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.33_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.33, . - duo_rounds.33
+
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2850 modelled cycles, 56 stack bytes, 1996 code bytes
+ * 2717 instructions run: 2200 logic, 275 clear, 195 memory, 36 control, 11 spill
+ */
+    .section .text.duo_speck64_128_decrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_alone
+    .type duo_speck64_128_decrypt_alone, %function
+duo_speck64_128_decrypt_alone:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:102 */
+    sub.w sp, sp, #20                   /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -1737,117 +6216,49 @@ duo_speck64_128_decrypt_shares:
     orr.w r10, lr, lr                   /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [sp, #0]                    /* clear speck.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    mov.w lr, #27                       /* control */
-.Lduo_speck64_128_decrypt_shares_1:
-    eor.w r2, r2, r3                    /* speck.duo:12 */
-    ror.w r2, r2, #3
-    ldr r5, [r1, #208]                  /* memory speck.duo:13 */
-    eor.w r3, r3, r5
-    eor.w r12, r12, r4                  /* speck.duo:12 */
-    ror.w r12, r12, #3
-    mvn.w r3, r3                        /* speck.duo:13 */
-    eor.w r5, r3, r2
-    and.w r6, r2, r3
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r1, #212]                  /* memory */
-    and.w r8, r5, r12, lsl #1
-    eor.w r4, r4, r7
-    eor.w r7, r4, r12
-    orn r9, r12, r4
-    and.w r3, r3, r12
-    eor.w r3, r3, r9
-    orr.w lr, lr, lr                    /* clear */
-    orn r4, r2, r4
-    eor.w r6, r6, r4
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r7, r5, lsl #1
-    and.w r9, r7, r12, lsl #1
-    orn r10, r7, r7, lsl #1
-    eor.w r4, r4, r10
-    and.w r10, r4, r12, lsl #2
-    eor.w r6, r6, r12
-    eor.w r6, r6, r3
-    orn r3, r4, r4, lsl #2
-    eor.w r8, r8, r6
-    eor.w r8, r8, r9
-    and.w r11, r5, r6, lsl #1
-    eor.w r8, r8, r11
-    and.w r6, r7, r6, lsl #1
-    eor.w r6, r8, r6
-    orn r8, r5, r7, lsl #1
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r5, r5, lsl #1
-    eor.w r9, r9, r8
-    and.w r8, r9, r12, lsl #2
-    eor.w r8, r6, r8
-    and.w r11, r4, r6, lsl #2
-    eor.w r10, r8, r10
-    orn r8, r9, r4, lsl #2
-    and.w r6, r9, r6, lsl #2
-    eor.w r6, r10, r6
-    and.w r4, r4, r9, lsl #2
-    eor.w r11, r11, r6
-    eor.w r4, r4, r3
-    and.w r6, r4, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r9, r9, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r9
-    and.w r10, r8, r12, lsl #4
-    eor.w r10, r11, r10
-    eor.w r3, r6, r10
-    and.w r10, r4, r11, lsl #4
-    and.w r6, r4, r8, lsl #4
-    eor.w r9, r7, r12, lsl #1
-    and.w r7, r8, r8, lsl #4
-    and.w r11, r8, r11, lsl #4
-    orn r8, r8, r4, lsl #4
-    eor.w r3, r11, r3
-    eor.w r8, r8, r7
-    and.w r11, r8, r12, lsl #8
-    eor.w r10, r3, r10
-    orn r4, r4, r4, lsl #4
-    eor.w r11, r10, r11
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r6, r4
-    and.w r3, r6, r12, lsl #8
-    eor.w r3, r11, r3
-    and.w r11, r8, r10, lsl #8
-    eor.w r11, r3, r11
-    and.w r10, r6, r10, lsl #8
-    eor.w r10, r11, r10
-    and.w r11, r8, r10, lsl #8
-    eor.w r11, r3, r11
-    and.w r10, r6, r10, lsl #8
-    eor.w r10, r11, r10
-    and.w r8, r8, r10, lsl #8
-    eor.w r3, r3, r8
-    and.w r6, r6, r10, lsl #8
-    eor.w r6, r3, r6
-    eor.w r5, r5, r6, lsl #1
-    mvn.w r5, r5
-    ror.w r5, r5, #24
-    sub.w r1, r1, #8                    /* control speck.duo:55 */
-    subs.w lr, lr, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear speck.duo:13 */
-    ror.w r9, r9, #24
-    mov r4, r9                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bne.w .Lduo_speck64_128_decrypt_shares_1 /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str r0, [sp, #4]                    /* spill */
+    str r2, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r1, [sp, #16]                   /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r2, [r0, #0]                    /* memory duo_speck64.duo:52 */
-    str r3, [r0, #8]                    /* memory */
+    ldr lr, [sp, #16]                   /* spill duo_speck64.duo:105 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r3, [r1, #108]                  /* memory */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [lr, #4]                    /* memory */
+    ldr r4, [r1, #112]                  /* memory */
+    eor.w r1, r0, r3
+    eor.w r0, r2, r4
+    mov r2, r4                          /* spill */
+    ldr r12, [sp, #8]                   /* spill */
+    bl duo_rounds.33                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r12, [r0, #4]                   /* memory */
-    str r4, [r0, #12]                   /* memory */
-    str lr, [sp, #0]                    /* clear duo_speck64.duo:51 */
+duo_reveal.16:
+    eor.w r1, r1, r3
+    ldr lr, [sp, #4]                    /* spill */
+    str r1, [lr, #0]                    /* memory */
+duo_reveal.17:
+    eor.w r0, r0, r2
+    str r0, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:102 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -1860,7 +6271,741 @@ duo_speck64_128_decrypt_shares:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    add.w sp, sp, #20                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
+
+    .section .text.duo_rounds.35, "ax", %progbits
+    .balign 4
+    .type duo_rounds.35, %function
+duo_rounds.35:
+    mov.w r4, #9                        /* control */
+.Lduo_rounds.35_1:
+    orr.w lr, lr, lr                    /* clear speck.duo:12 */
+    eor.w r1, r1, r0
+    ror.w r5, r1, #3
+    ldr r6, [r12, #208]                 /* memory speck.duo:13 */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #212]                 /* memory */
+    eor.w r7, r2, r7
+    eor.w r2, r3, r2                    /* speck.duo:12 */
+    ror.w r3, r2, #3
+    eor.w r8, r7, r3                    /* speck.duo:13 */
+    eor.w r0, r0, r6
+    mvn.w r0, r0
+    eor.w r6, r0, r5
+    orn r9, r6, r8, lsl #1
+    and.w r10, r5, r0
+    and.w r11, r6, r6, lsl #1
+    eor.w r9, r11, r9
+    orn r5, r5, r7
+    eor.w r5, r10, r5
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r8, r3, lsl #1
+    orn r7, r3, r7
+    and.w r0, r0, r3
+    eor.w r0, r0, r7
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r3
+    eor.w r0, r5, r0
+    and.w r5, r9, r3, lsl #2
+    and.w r11, r6, r3, lsl #1
+    eor.w r11, r0, r11
+    and.w r7, r8, r0, lsl #1
+    eor.w r10, r11, r10
+    and.w r0, r6, r0, lsl #1
+    eor.w r0, r10, r0
+    and.w r10, r8, r6, lsl #1
+    eor.w r7, r7, r0
+    orn r0, r8, r8, lsl #1
+    eor.w r0, r10, r0
+    and.w r10, r0, r3, lsl #2
+    eor.w r5, r7, r5
+    and.w r11, r9, r7, lsl #2
+    eor.w r5, r5, r10
+    and.w r7, r0, r7, lsl #2
+    and.w r10, r0, r9, lsl #2
+    eor.w r5, r5, r11
+    and.w r11, r9, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r9, r9, r0, lsl #2
+    eor.w r7, r5, r7
+    orn r0, r0, r0, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r10, r0
+    orr.w r0, lr, lr                    /* clear */
+    eor.w r0, r9, r11
+    and.w r9, r0, r3, lsl #4
+    eor.w r9, r7, r9
+    and.w r10, r5, r3, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r0, r7, lsl #4
+    eor.w r9, r9, r10
+    and.w r7, r5, r7, lsl #4
+    and.w r10, r5, r0, lsl #4
+    eor.w r9, r9, r11
+    and.w r11, r0, r0, lsl #4
+    eor.w r8, r8, r3, lsl #1
+    orn r0, r0, r5, lsl #4
+    eor.w r7, r9, r7
+    orn r5, r5, r5, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r11
+    and.w r9, r0, r3, lsl #8
+    eor.w r9, r7, r9
+    eor.w r2, r2, r8, ror #21           /* speck.duo:12 */
+    eor.w r10, r10, r5                  /* speck.duo:13 */
+    and.w r3, r10, r3, lsl #8
+    eor.w r3, r9, r3
+    and.w r9, r0, r7, lsl #8
+    eor.w r5, r3, r9
+    and.w r7, r10, r7, lsl #8
+    eor.w r7, r5, r7
+    and.w r5, r0, r7, lsl #8
+    eor.w r5, r3, r5
+    and.w r7, r10, r7, lsl #8
+    eor.w r7, r5, r7
+    and.w r0, r0, r7, lsl #8
+    eor.w r0, r3, r0
+    and.w r3, r10, r7, lsl #8
+    eor.w r3, r0, r3
+    eor.w r0, r6, r3, lsl #1
+    mvn.w r0, r0
+    ror.w r3, r0, #24
+    ror.w r5, r2, #6                    /* speck.duo:12 */
+    eor.w r0, r1, r0, ror #21
+    ror.w r1, r0, #6
+    ldr r6, [r12, #200]                 /* memory speck.duo:13 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #204]                 /* memory */
+    eor.w r3, r3, r6
+    mvn.w r3, r3
+    eor.w r6, r1, r3
+    and.w r9, r6, r5, lsl #1
+    eor.w r7, r7, r8, ror #24
+    orn r8, r1, r7
+    and.w r1, r3, r1
+    eor.w r1, r1, r8
+    orr.w r8, lr, lr                    /* clear */
+    eor.w r8, r7, r5
+    and.w r10, r8, r5, lsl #1
+    orn r7, r5, r7
+    and.w r3, r3, r5
+    eor.w r3, r3, r7
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r5
+    eor.w r1, r1, r3
+    orr.w r3, lr, lr                    /* clear */
+    eor.w r3, r1, r9
+    and.w r11, r6, r1, lsl #1
+    orn r9, r6, r8, lsl #1
+    eor.w r3, r3, r10
+    and.w r1, r8, r1, lsl #1
+    and.w r7, r8, r6, lsl #1
+    eor.w r3, r3, r11
+    and.w r11, r6, r6, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r5, lsl #2
+    eor.w r1, r3, r1
+    eor.w r10, r10, r1
+    orn r3, r8, r8, lsl #1
+    eor.w r3, r7, r3
+    and.w r7, r3, r5, lsl #2
+    eor.w r7, r10, r7
+    and.w r10, r9, r1, lsl #2
+    and.w r11, r9, r9, lsl #2
+    eor.w r7, r7, r10
+    and.w r1, r3, r1, lsl #2
+    eor.w r1, r7, r1
+    orn r7, r9, r3, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r7, r7, r11
+    and.w r10, r7, r5, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r9, lsl #2
+    eor.w r9, r1, r10
+    orn r3, r3, r3, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r11, r3
+    and.w r11, r10, r5, lsl #4
+    eor.w r3, r9, r11
+    and.w r9, r7, r1, lsl #4
+    eor.w r3, r3, r9
+    and.w r11, r10, r7, lsl #4
+    and.w r1, r10, r1, lsl #4
+    eor.w r1, r3, r1
+    orn r3, r7, r10, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r7, r7, r7, lsl #4
+    eor.w r8, r8, r5, lsl #1
+    eor.w r3, r3, r7
+    and.w r9, r3, r5, lsl #8
+    eor.w r7, r1, r9
+    orn r10, r10, r10, lsl #4
+    eor.w r2, r2, r8, ror #18           /* speck.duo:12 */
+    eor.w r11, r11, r10                 /* speck.duo:13 */
+    and.w r5, r11, r5, lsl #8
+    eor.w r5, r7, r5
+    and.w r7, r3, r1, lsl #8
+    eor.w r7, r5, r7
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r7, r3, r1, lsl #8
+    eor.w r7, r5, r7
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r3, r3, r1, lsl #8
+    eor.w r3, r5, r3
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r3, r1
+    eor.w r1, r6, r1, lsl #1
+    mvn.w r1, r1
+    ror.w r5, r1, #24
+    ror.w r3, r2, #9                    /* speck.duo:12 */
+    eor.w r0, r0, r1, ror #18
+    ror.w r1, r0, #9
+    ldr r0, [r12, #196]                 /* memory speck.duo:13 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r12, #192]                 /* memory */
+    eor.w r2, r5, r6
+    mvn.w r2, r2
+    eor.w r5, r1, r2
+    and.w r6, r5, r3, lsl #1
+    eor.w r0, r0, r8, ror #24
+    orn r7, r1, r0
+    and.w r8, r2, r1
+    eor.w r7, r8, r7
+    orr.w r8, lr, lr                    /* clear */
+    eor.w r8, r0, r3
+    orn r0, r3, r0
+    and.w r2, r2, r3
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    eor.w r2, r7, r3
+    eor.w r0, r2, r0
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r8, r3, lsl #1
+    eor.w r6, r0, r6
+    and.w r9, r8, r0, lsl #1
+    eor.w r2, r6, r2
+    and.w r0, r5, r0, lsl #1
+    orn r6, r5, r8, lsl #1
+    eor.w r0, r0, r2
+    and.w r2, r5, r5, lsl #1
+    eor.w r2, r2, r6
+    and.w r6, r2, r3, lsl #2
+    and.w r7, r2, r2, lsl #2
+    eor.w r9, r9, r0
+    and.w r0, r8, r5, lsl #1
+    eor.w r6, r9, r6
+    orn r10, r8, r8, lsl #1
+    eor.w r0, r0, r10
+    and.w r10, r0, r3, lsl #2
+    eor.w r6, r6, r10
+    and.w r11, r2, r9, lsl #2
+    eor.w r6, r6, r11
+    and.w r9, r0, r9, lsl #2
+    orn r10, r0, r0, lsl #2
+    eor.w r9, r6, r9
+    orn r6, r2, r0, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r6, r7
+    and.w r11, r6, r3, lsl #4
+    eor.w r7, r9, r11
+    and.w r0, r0, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r10
+    and.w r2, r0, r3, lsl #4
+    eor.w r2, r7, r2
+    and.w r7, r0, r9, lsl #4
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r6, lsl #4
+    and.w r9, r6, r9, lsl #4
+    orn r11, r6, r0, lsl #4
+    eor.w r2, r9, r2
+    eor.w r9, r11, r10
+    and.w r11, r9, r3, lsl #8
+    eor.w r7, r2, r7
+    orn r2, r0, r0, lsl #4
+    eor.w r10, r7, r11
+    and.w r0, r0, r6, lsl #4
+    eor.w r6, r8, r3, lsl #1
+    eor.w r0, r0, r2
+    ror.w r2, r6, #24
+    and.w r6, r0, r3, lsl #8
+    eor.w r6, r10, r6
+    and.w r8, r9, r7, lsl #8
+    eor.w r8, r6, r8
+    and.w r7, r0, r7, lsl #8
+    eor.w r7, r8, r7
+    and.w r8, r9, r7, lsl #8
+    eor.w r8, r6, r8
+    and.w r7, r0, r7, lsl #8
+    eor.w r7, r8, r7
+    and.w r8, r9, r7, lsl #8
+    eor.w r6, r6, r8
+    and.w r0, r0, r7, lsl #8
+    eor.w r0, r6, r0
+    eor.w r0, r5, r0, lsl #1
+    mvn.w r0, r0
+    ror.w r0, r0, #24
+    sub.w r12, r12, #24                 /* control narrow.duo:8 */
+    subs.w r4, r4, #1                   /* control */
+    bne.w .Lduo_rounds.35_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.35, . - duo_rounds.35
+
+/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2603 modelled cycles, 44 stack bytes, 1286 code bytes
+ * 2504 instructions run: 2146 logic, 257 clear, 60 memory, 34 control, 7 spill
+ */
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt
+    .type duo_speck64_128_decrypt, %function
+duo_speck64_128_decrypt:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:108 */
+    sub.w sp, sp, #8                    /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:109 */
+    ldr r4, [r3, #0]                    /* memory */
+    ldr r5, [r1, #4]                    /* memory */
+    ldr r1, [r3, #4]                    /* memory */
+    eor.w r3, r12, r4
+    eor.w r5, r5, r1
+    str r0, [sp, #4]                    /* spill */
+    mov r0, r5                          /* spill */
+    mov r12, r2                         /* spill */
+    mov r2, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    bl duo_rounds.35                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear */
+duo_reveal.18:
+    eor.w r1, r1, r3
+    ldr lr, [sp, #4]                    /* spill */
+    str r1, [lr, #0]                    /* memory */
+duo_reveal.19:
+    eor.w r0, r0, r2
+    str r0, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:108 */
+    str lr, [sp, #4]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
+
+/* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2606 modelled cycles, 44 stack bytes, 1296 code bytes
+ * 2507 instructions run: 2142 logic, 262 clear, 62 memory, 34 control, 7 spill
+ */
+    .section .text.duo_speck64_128_decrypt_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_shares
+    .type duo_speck64_128_decrypt_shares, %function
+duo_speck64_128_decrypt_shares:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:112 */
+    sub.w sp, sp, #8                    /* control */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r0, #12]                  /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    str r0, [sp, #4]                    /* spill */
+    mov r0, r2                          /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r12                         /* spill */
+    mov r12, r1                         /* spill */
+    mov r1, r3                          /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    bl duo_rounds.35                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #4]                    /* spill duo_speck64.duo:113 */
+    str r0, [lr, #8]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r1, [lr, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [lr, #12]                   /* memory */
+    str r3, [lr, #4]                    /* memory */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:112 */
+    str lr, [sp, #4]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 31268 modelled cycles, 1228 stack bytes, 4896 code bytes
+ * 29964 instructions run: 17527 logic, 10166 memory, 1024 control, 913 clear, 334 spill
+ */
+    .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch
+    .type duo_speck64_128_decrypt_batch, %function
+duo_speck64_128_decrypt_batch:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:116 */
+    sub.w sp, sp, #1192                 /* control */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #18                       /* control */
+.Lduo_speck64_128_decrypt_batch_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_decrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r0, [sp, #152]                  /* spill */
+    str r2, [sp, #156]                  /* spill */
+    add.w r2, sp, #168                  /* control */
+    mov r0, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    bl duo_enter.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #27                       /* control */
+    ldr r0, [sp, #156]                  /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_128_decrypt_batch_1:
+    add.w r2, r1, #1                    /* control batch.duo:60 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #168                  /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    ldr r4, [r0, #208]                  /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #212]                  /* memory */
+    str lr, [sp, #156]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
+    str r1, [sp, #164]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_inverse_round.22             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #164]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #160]                  /* spill */
+    sub.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #156]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #152]                  /* spill */
+    add.w r0, sp, #680                  /* control */
+    bl duo_leave.11                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:116 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    add.w r12, sp, #40                  /* control */
+    mov.w lr, #18                       /* control */
+.Lduo_speck64_128_decrypt_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    add.w sp, sp, #1192                 /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33713 modelled cycles, 1104 stack bytes, 5094 code bytes
+ * 32187 instructions run: 18679 logic, 10742 memory, 1237 control, 1196 clear, 333 spill
+ */
+    .section .text.duo_speck64_128_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch_shares
+    .type duo_speck64_128_decrypt_batch_shares, %function
+duo_speck64_128_decrypt_batch_shares:
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:121 */
+    subw sp, sp, #1068                  /* control */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    add.w r12, sp, #44                  /* control */
+    mov.w lr, #16                       /* control */
+.Lduo_speck64_128_decrypt_batch_shares_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r0, [sp, #28]                   /* spill */
+    str r1, [sp, #32]                   /* spill */
+    add.w r1, sp, #44                   /* control */
+    bl duo_enter.14                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #27                       /* control */
+    ldr r0, [sp, #32]                   /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_128_decrypt_batch_shares_1:
+    add.w r2, r1, #1                    /* control batch.duo:60 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #44                   /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    ldr r4, [r0, #208]                  /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #212]                  /* memory */
+    str lr, [sp, #32]                   /* spill */
+    str r0, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_inverse_round.22             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #40]                   /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #36]                   /* spill */
+    sub.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #32]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #28]                   /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_leave.15                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #0]                    /* clear duo_speck64.duo:121 */
+    str lr, [sp, #4]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    add.w r12, sp, #44                  /* control */
+    mov.w lr, #16                       /* control */
+.Lduo_speck64_128_decrypt_batch_shares_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr lr, [sp, #0]                    /* clear */
+    addw sp, sp, #1068                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares

@@ -12,14 +12,16 @@
 
 #include <stdint.h>
 
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 15
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 256 modelled cycles, 32 stack bytes, 728 code bytes
- * 215 instructions run: 135 memory, 54 logic, 24 clear, 2 control
+ * 285 modelled cycles, 40 stack bytes, 784 code bytes
+ * 230 instructions run: 135 memory, 54 logic, 37 clear, 4 control
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_RANDOM_WORDS 27
@@ -27,18 +29,29 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 3258 modelled cycles, 56 stack bytes, 684 code bytes
- * 3087 instructions run: 1877 logic, 617 clear, 377 spill, 132 control, 84 memory
+ * 3080 modelled cycles, 52 stack bytes, 670 code bytes
+ * 2959 instructions run: 1877 logic, 689 clear, 177 spill, 132 control, 84 memory
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
 #define DUO_SPECK64_96_EXPAND_KEYS_WORDS 52
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2552 modelled cycles, 56 stack bytes, 1570 code bytes
+ * 2426 instructions run: 1982 logic, 193 memory, 192 clear, 48 control, 11 spill
+ */
+void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_96_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2642 modelled cycles, 44 stack bytes, 542 code bytes
- * 2515 instructions run: 1928 logic, 366 clear, 83 control, 80 spill, 58 memory
+ * 2318 modelled cycles, 44 stack bytes, 864 code bytes
+ * 2226 instructions run: 1928 logic, 187 clear, 58 memory, 46 control, 7 spill
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
@@ -46,10 +59,52 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
+/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2320 modelled cycles, 44 stack bytes, 874 code bytes
+ * 2229 instructions run: 1924 logic, 192 clear, 60 memory, 46 control, 7 spill
+ */
+void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 30609 modelled cycles, 1224 stack bytes, 4714 code bytes
+ * 28077 instructions run: 16072 logic, 9844 memory, 1012 control, 851 clear, 298 spill
+ */
+void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33056 modelled cycles, 1100 stack bytes, 4912 code bytes
+ * 30300 instructions run: 17224 logic, 10420 memory, 1225 control, 1134 clear, 297 spill
+ */
+void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2747 modelled cycles, 56 stack bytes, 1630 code bytes
+ * 2621 instructions run: 2125 logic, 244 clear, 193 memory, 48 control, 11 spill
+ */
+void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_DECRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_96_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2842 modelled cycles, 40 stack bytes, 538 code bytes
- * 2638 instructions run: 2084 logic, 363 clear, 81 control, 58 memory, 52 spill
+ * 2500 modelled cycles, 44 stack bytes, 920 code bytes
+ * 2408 instructions run: 2071 logic, 226 clear, 58 memory, 46 control, 7 spill
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
@@ -57,40 +112,62 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2609 modelled cycles, 40 stack bytes, 512 code bytes
- * 2483 instructions run: 1924 logic, 340 clear, 81 control, 78 spill, 60 memory
- */
-void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
-
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2686 modelled cycles, 40 stack bytes, 516 code bytes
- * 2534 instructions run: 2080 logic, 261 clear, 81 control, 60 memory, 52 spill
+ * 2502 modelled cycles, 44 stack bytes, 930 code bytes
+ * 2411 instructions run: 2067 logic, 231 clear, 60 memory, 46 control, 7 spill
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 30293 modelled cycles, 1228 stack bytes, 4896 code bytes
+ * 29015 instructions run: 16930 logic, 9844 memory, 1012 control, 905 clear, 324 spill
+ */
+void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 32738 modelled cycles, 1104 stack bytes, 5094 code bytes
+ * 31238 instructions run: 18082 logic, 10420 memory, 1225 control, 1188 clear, 323 spill
+ */
+void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
+
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 3626 modelled cycles, 64 stack bytes, 740 code bytes
- * 3371 instructions run: 1952 logic, 721 clear, 472 spill, 137 control, 89 memory
+ * 3522 modelled cycles, 68 stack bytes, 730 code bytes
+ * 3293 instructions run: 1952 logic, 747 clear, 368 spill, 137 control, 89 memory
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
 #define DUO_SPECK64_128_EXPAND_KEYS_WORDS 54
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2615 modelled cycles, 56 stack bytes, 1892 code bytes
+ * 2491 instructions run: 2056 logic, 195 memory, 193 clear, 36 control, 11 spill
+ */
+void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_128_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2741 modelled cycles, 44 stack bytes, 542 code bytes
- * 2610 instructions run: 2002 logic, 379 clear, 86 control, 83 spill, 60 memory
+ * 2377 modelled cycles, 44 stack bytes, 1186 code bytes
+ * 2287 instructions run: 2002 logic, 184 clear, 60 memory, 34 control, 7 spill
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
@@ -98,10 +175,52 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
+/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2379 modelled cycles, 44 stack bytes, 1196 code bytes
+ * 2290 instructions run: 1998 logic, 189 clear, 62 memory, 34 control, 7 spill
+ */
+void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 31597 modelled cycles, 1224 stack bytes, 4714 code bytes
+ * 28990 instructions run: 16636 logic, 10166 memory, 1024 control, 857 clear, 307 spill
+ */
+void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 34044 modelled cycles, 1100 stack bytes, 4912 code bytes
+ * 31213 instructions run: 17788 logic, 10742 memory, 1237 control, 1140 clear, 306 spill
+ */
+void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2850 modelled cycles, 56 stack bytes, 1996 code bytes
+ * 2717 instructions run: 2200 logic, 275 clear, 195 memory, 36 control, 11 spill
+ */
+void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_DECRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_128_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2949 modelled cycles, 40 stack bytes, 538 code bytes
- * 2738 instructions run: 2164 logic, 376 clear, 84 control, 60 memory, 54 spill
+ * 2603 modelled cycles, 44 stack bytes, 1286 code bytes
+ * 2504 instructions run: 2146 logic, 257 clear, 60 memory, 34 control, 7 spill
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
@@ -109,25 +228,36 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2707 modelled cycles, 40 stack bytes, 512 code bytes
- * 2577 instructions run: 1998 logic, 352 clear, 84 control, 81 spill, 62 memory
- */
-void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
-
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2787 modelled cycles, 40 stack bytes, 516 code bytes
- * 2630 instructions run: 2160 logic, 270 clear, 84 control, 62 memory, 54 spill
+ * 2606 modelled cycles, 44 stack bytes, 1296 code bytes
+ * 2507 instructions run: 2142 logic, 262 clear, 62 memory, 34 control, 7 spill
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 31268 modelled cycles, 1228 stack bytes, 4896 code bytes
+ * 29964 instructions run: 17527 logic, 10166 memory, 1024 control, 913 clear, 334 spill
+ */
+void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33713 modelled cycles, 1104 stack bytes, 5094 code bytes
+ * 32187 instructions run: 18679 logic, 10742 memory, 1237 control, 1196 clear, 333 spill
+ */
+void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 #ifdef __cplusplus
 }

@@ -11,8 +11,8 @@
 
 /* duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words
  * verdict: proved (bit by bit, exactly)
- * 457 modelled cycles, 32 stack bytes, 288 code bytes
- * 399 instructions run: 220 memory, 88 logic, 50 control, 41 clear
+ * 659 modelled cycles, 32 stack bytes, 336 code bytes
+ * 491 instructions run: 220 memory, 88 logic, 88 spill, 50 control, 45 clear
  */
     .section .text.duo_aes_remask, "ax", %progbits
     .balign 4
@@ -29,11 +29,13 @@ duo_aes_remask:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    mv t3, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     addi t0, zero, 11                   /* control */
 .Lduo_aes_remask_1:
     lw t1, 0(sp)                        /* clear stored.duo:18 */
@@ -43,36 +45,46 @@ duo_aes_remask:
     lw a3, 4(a1)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     xor a6, t1, t2                      /* stored.duo:11 */
-    lw t4, 4(a0)                        /* memory stored.duo:18 */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 4(a0)                        /* memory */
+    lw t1, 4(sp)                        /* spill */
+    sw a3, 8(sp)                        /* spill */
+    lw a3, 12(a0)                       /* memory */
+    lw a5, 8(sp)                        /* spill */
+    lw a7, 20(a0)                       /* memory */
+    lw t3, 8(a1)                        /* memory */
     sw a6, 0(a0)                        /* memory */
-    lw a7, 12(a0)                       /* memory */
-    lw t1, 8(a1)                        /* memory */
-    xor t5, a2, a3                      /* stored.duo:11 */
-    xor t4, t4, t2
-    sw t5, 8(a0)                        /* memory stored.duo:18 */
-    sw t4, 4(a0)                        /* memory */
-    lw a5, 20(a0)                       /* memory */
-    xor t6, a7, a3                      /* stored.duo:11 */
-    sw t6, 12(a0)                       /* memory stored.duo:18 */
-    lw a2, 24(a0)                       /* memory */
+    xor t5, a2, a5                      /* stored.duo:11 */
+    sw a7, 4(sp)                        /* spill */
+    xor a7, t2, t1
+    xor t6, a3, a5
+    sw a7, 4(a0)                        /* memory stored.duo:18 */
+    lw t1, 24(a0)                       /* memory */
+    lw a5, 4(sp)                        /* spill */
     lw t2, 12(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 16(a0)                       /* memory stored.duo:18 */
-    lw a3, 28(a0)                       /* memory */
-    xor a6, a2, t2                      /* stored.duo:11 */
-    xor a5, a5, t1
+    sw t5, 8(a0)                        /* memory */
+    xor a2, a4, t3                      /* stored.duo:11 */
+    sw t2, 8(sp)                        /* spill stored.duo:18 */
+    lw t2, 28(a0)                       /* memory */
+    lw a3, 8(sp)                        /* spill */
+    sw t6, 12(a0)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
+    addi a1, a1, 16                     /* control schedule.duo:18 */
+    xor a5, a5, t3                      /* stored.duo:11 */
+    xor a6, t1, a3
     sw a6, 24(a0)                       /* memory stored.duo:18 */
     sw a5, 20(a0)                       /* memory */
-    xor a7, a3, t2                      /* stored.duo:11 */
+    addi t0, t0, -1                     /* control */
+    xor a7, t2, a3                      /* stored.duo:11 */
     sw a7, 28(a0)                       /* memory stored.duo:18 */
     addi a0, a0, 32                     /* control schedule.duo:18 */
-    addi a1, a1, 16                     /* control */
-    addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes_remask_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     sw zero, 0(sp)                      /* clear duo_aes.duo:12 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -81,7 +93,7 @@ duo_aes_remask:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    mv t3, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
@@ -101,102 +113,101 @@ duo_store.1:
     lw a2, 0(t1)                        /* memory rowwise.duo:21 */
     lw a4, 8(t1)                        /* memory */
     slli t2, t2, 2                      /* control schedule.duo:14 */
-    lui a3, %hi(duo_table.1)            /* control */
-    addi a3, a3, %lo(duo_table.1)       /* control */
-    add t2, a3, t2                      /* control */
-    srli a3, a2, 8                      /* rowwise.duo:21 */
-    xor a3, a4, a3
-    lw a7, 4(t1)                        /* memory */
-    lui a5, 4080                        /* control */
-    addi a5, a5, 255                    /* control */
-    and a3, a3, a5
-    lw t4, 12(t1)                       /* memory */
-    slli a6, a3, 8
-    xor t5, a2, a6
-    xor a2, a4, a3
+    lw a3, 4(t1)                        /* memory rowwise.duo:21 */
+    lw a5, 12(t1)                       /* memory */
+    lui a6, %hi(duo_table.1)            /* control schedule.duo:14 */
+    addi a6, a6, %lo(duo_table.1)       /* control */
+    add t2, a6, t2                      /* control */
+    srli a6, a2, 8                      /* rowwise.duo:21 */
+    xor a6, a4, a6
+    lui a7, 4080                        /* control */
+    addi a7, a7, 255                    /* control */
+    and a6, a6, a7
+    slli t3, a6, 8
+    xor t3, a2, t3
+    xor t5, a4, a6
     lw s0, 16(t1)                       /* memory */
     lw s2, 24(t1)                       /* memory */
     nop                                 /* clear */
-    srli a3, a7, 8
-    xor a3, t4, a3
-    and a3, a3, a5
-    slli a4, a3, 8
-    xor t6, a7, a4
-    xor a3, t4, a3
-    srli a4, s0, 8
-    xor a4, s2, a4
+    srli a2, a3, 8
+    xor a2, a5, a2
     lw s1, 20(t1)                       /* memory */
-    and a4, a4, a5
     lw s3, 28(t1)                       /* memory */
-    slli t1, a4, 8
-    xor a6, s0, t1
-    xor t3, s2, a4
-    srli t1, t5, 16
+    and t1, a2, a7
+    slli a2, t1, 8
+    xor t4, a3, a2
+    xor t6, a5, t1
+    srli t1, s0, 8
+    xor t1, s2, t1
+    and t1, t1, a7
+    slli a6, t1, 8
+    xor a2, s0, a6
+    xor a4, s2, t1
+    srli t1, t3, 16
     srli s0, s1, 8
     xor s0, s3, s0
-    and s0, s0, a5
-    slli a7, s0, 8
-    xor a7, s1, a7
-    xor t4, s3, s0
-    xor t1, a6, t1
+    and s0, s0, a7
+    slli a3, s0, 8
+    xor a3, s1, a3
+    xor a5, s3, s0
+    xor t1, a2, t1
     lui s0, 16                          /* control */
     addi s0, s0, -1                     /* control */
     and t1, t1, s0
     slli s1, t1, 16
-    xor a4, t5, s1
-    xor s2, a6, t1
-    srli t1, a2, 16
-    srli s1, t6, 16
-    xor s1, a7, s1
+    xor a6, t3, s1
+    xor s2, a2, t1
+    srli t1, t5, 16
+    srli s1, t4, 16
+    xor s1, a3, s1
     and s1, s1, s0
-    slli a5, s1, 16
-    xor t6, t6, a5
-    xor a7, a7, s1
-    xor t1, t3, t1
+    slli a2, s1, 16
+    xor t4, t4, a2
+    xor a3, a3, s1
+    xor t1, a4, t1
     and t1, t1, s0
     slli s1, t1, 16
-    xor s4, a2, s1
-    xor s6, t3, t1
+    xor s4, t5, s1
+    xor s6, a4, t1
     lw s1, 0(t2)                        /* memory rowwise.duo:25 */
     lw a2, 0(a0)                        /* memory schedule.duo:14 */
-    lw a5, 4(a0)                        /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli a6, a3, 16
-    xor a6, t4, a6
+    lw a4, 4(a0)                        /* memory */
+    lw a7, 8(a0)                        /* memory */
+    xor t3, a6, s1                      /* rowwise.duo:25 */
+    srli a6, t6, 16                     /* rowwise.duo:21 */
+    xor a6, a5, a6
     and s0, a6, s0
     slli a6, s0, 16
-    xor t2, a3, a6
-    xor t4, t4, s0
-    xor t5, a4, s1                      /* rowwise.duo:25 */
-    xor t1, s4, s1
-    xor a6, s2, s1
-    xor t3, s6, s1
-    xor s0, t5, a2                      /* stored.duo:11 */
+    xor t2, t6, a6
+    xor t6, a5, s0
+    xor t1, s4, s1                      /* rowwise.duo:25 */
+    xor s0, s2, s1
+    xor t5, s6, s1
+    xor s2, t3, a2                      /* stored.duo:11 */
+    lw s1, 12(a0)                       /* memory schedule.duo:14 */
+    xor s4, t1, a4                      /* stored.duo:11 */
+    xor s3, t4, a2
+    xor s5, t2, a4
+    xor t1, s0, a7
+    xor a4, t5, s1
+    xor t2, a3, a7
+    xor a5, t6, s1
     sw zero, 0(a1)                      /* clear schedule.duo:14 */
-    sw s0, 0(a1)                        /* memory */
-    lw a3, 8(a0)                        /* memory */
-    xor s0, t1, a5                      /* stored.duo:11 */
-    xor s3, t6, a2
-    sw zero, 8(a1)                      /* clear schedule.duo:14 */
-    sw s0, 8(a1)                        /* memory */
+    sw s2, 0(a1)                        /* memory */
+    sw zero, 8(a1)                      /* clear */
+    sw s4, 8(a1)                        /* memory */
     sw zero, 4(a1)                      /* clear */
     sw s3, 4(a1)                        /* memory */
-    xor s1, t2, a5                      /* stored.duo:11 */
-    sw zero, 12(a1)                     /* clear schedule.duo:14 */
-    sw s1, 12(a1)                       /* memory */
-    lw a2, 12(a0)                       /* memory */
-    xor t1, a6, a3                      /* stored.duo:11 */
-    sw zero, 16(a1)                     /* clear schedule.duo:14 */
+    sw zero, 12(a1)                     /* clear */
+    sw s5, 12(a1)                       /* memory */
+    sw zero, 16(a1)                     /* clear */
     sw t1, 16(a1)                       /* memory */
-    xor t1, t3, a2                      /* stored.duo:11 */
-    xor s1, a7, a3
-    sw zero, 24(a1)                     /* clear schedule.duo:14 */
-    sw t1, 24(a1)                       /* memory */
+    sw zero, 24(a1)                     /* clear */
+    sw a4, 24(a1)                       /* memory */
     sw zero, 20(a1)                     /* clear */
-    sw s1, 20(a1)                       /* memory */
-    xor t2, t4, a2                      /* stored.duo:11 */
-    sw zero, 28(a1)                     /* clear schedule.duo:14 */
-    sw t2, 28(a1)                       /* memory */
+    sw t2, 20(a1)                       /* memory */
+    sw zero, 28(a1)                     /* clear */
+    sw a5, 28(a1)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -205,8 +216,8 @@ duo_store.1:
 
 /* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words
  * verdict: proved (bit by bit, exactly)
- * 3123 modelled cycles, 416 stack bytes, 1380 code bytes
- * 2621 instructions run: 800 logic, 568 clear, 531 control, 437 memory, 285 spill
+ * 3103 modelled cycles, 416 stack bytes, 1376 code bytes
+ * 2496 instructions run: 800 logic, 533 control, 519 clear, 437 memory, 207 spill
  */
     .section .text.duo_aes128_expand, "ax", %progbits
     .balign 4
@@ -219,8 +230,9 @@ duo_aes128_expand:
     sw s2, 392(sp)                      /* control */
     sw s3, 396(sp)                      /* control */
     sw s4, 400(sp)                      /* control */
-    sw s6, 404(sp)                      /* control */
-    sw ra, 408(sp)                      /* control */
+    sw s5, 404(sp)                      /* control */
+    sw s6, 408(sp)                      /* control */
+    sw ra, 412(sp)                      /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -233,6 +245,7 @@ duo_aes128_expand:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
@@ -283,16 +296,14 @@ duo_aes128_expand:
 .Lduo_aes128_expand_1:
     lw t1, 0(sp)                        /* clear schedule.duo:34 */
     lw t1, 0(a1)                        /* memory */
-    addi t2, a1, 8                      /* control */
-    addi a4, a3, 8                      /* control */
     addi t0, t0, -1                     /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a1)                        /* memory */
     sw t1, 0(a3)                        /* memory */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 4(a1)                        /* memory */
+    addi a1, a1, 8                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw a7, 4(a3)                        /* memory */
-    mv a1, t2                           /* spill */
-    mv a3, a4                           /* spill */
+    sw t2, 4(a3)                        /* memory */
+    addi a3, a3, 8                      /* control */
     bnez t0, .Lduo_aes128_expand_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -305,50 +316,48 @@ duo_aes128_expand:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 24(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
+    sw t2, 4(sp)                        /* spill */
     nop                                 /* clear */
-    lw a7, 28(a1)                       /* memory */
-    lui a6, 0x63636                     /* control */
-    addi a6, a6, 867                    /* control */
-    xor t2, t2, a6                      /* control */
-    mv a6, t1                           /* spill */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul */
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t5, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, t5, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:23 */
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
-    addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
-    xor a4, a4, t2                      /* schedule.duo:37 */
-    addi t1, zero, 4                    /* control */
-    mv t2, a1                           /* spill */
+    lw t2, 28(a1)                       /* memory */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
+    lui a6, 0xb35e2                     /* control field.duo:21 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
+    addi a7, a7, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    lw t5, 4(sp)                        /* spill */
+    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
+    lui a4, 0x19c6                      /* control rowwise.duo:30 */
+    addi a4, a4, -993                   /* control */
+    lui a5, 0x20ec                      /* control */
+    addi a5, a5, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    lui t6, 0x63636                     /* control schedule.duo:37 */
+    addi t6, t6, 867                    /* control */
+    xor a4, t5, t6                      /* control */
+    xor t1, t1, a4
+    addi a4, zero, 4                    /* control */
+    mv a5, a1                           /* spill */
 .Lduo_aes128_expand_4:
     lw a6, 0(a1)                        /* memory schedule.duo:25 */
-    addi a7, a1, 8                      /* control schedule.duo:24 */
-    addi t1, t1, -1                     /* control */
-    lw t4, 0(sp)                        /* clear schedule.duo:25 */
-    lw t4, 4(a1)                        /* memory */
-    nop                                 /* clear */
-    mv t3, a6                           /* spill */
-    .insn r 0x5b, 4, 0x40, a4, a4, t3   /* mask.b.xor */
-    sw a4, 32(a1)                       /* memory schedule.duo:26 */
+    addi a4, a4, -1                     /* control */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 4(a1)                        /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    sw t1, 32(a1)                       /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 36(a1)                       /* memory */
-    mv a1, a7                           /* spill */
-    bnez t1, .Lduo_aes128_expand_4      /* control */
+    sw t2, 36(a1)                       /* memory */
+    addi a1, a1, 8                      /* control schedule.duo:24 */
+    bnez a4, .Lduo_aes128_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a1, t2, 32                     /* control schedule.duo:35 */
+    addi a1, a5, 32                     /* control schedule.duo:35 */
     addi a3, a3, 4                      /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes128_expand_3      /* control */
@@ -442,6 +451,7 @@ duo_aes128_expand:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
@@ -449,8 +459,9 @@ duo_aes128_expand:
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 408(sp)                      /* control */
-    lw s6, 404(sp)                      /* control */
+    lw ra, 412(sp)                      /* control */
+    lw s6, 408(sp)                      /* control */
+    lw s5, 404(sp)                      /* control */
     lw s4, 400(sp)                      /* control */
     lw s3, 396(sp)                      /* control */
     lw s2, 392(sp)                      /* control */
@@ -465,8 +476,8 @@ duo_aes128_expand:
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 851 modelled cycles, 80 stack bytes, 1692 code bytes
- * 801 instructions run: 585 logic, 96 memory, 62 control, 57 clear, 1 spill
+ * 888 modelled cycles, 80 stack bytes, 1744 code bytes
+ * 841 instructions run: 585 logic, 96 memory, 73 clear, 62 control, 25 spill
  */
     .section .text.duo_aes128_encrypt_batch, "ax", %progbits
     .balign 4
@@ -512,6 +523,8 @@ duo_aes128_encrypt_batch:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -545,283 +558,292 @@ duo_aes128_encrypt_batch:
     xor t0, t0, a4
     xor t2, t2, a1
     lw a4, 0(a2)                        /* memory rowwise.duo:72 */
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw t3, 8(a2)                        /* memory rowwise.duo:72 */
-    lw a5, 4(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t4, 12(a2)                       /* memory rowwise.duo:72 */
-    lw s0, 16(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t1, sp   /* mask.b.mask boundary.duo:5 */
-    lw s4, 24(a2)                       /* memory rowwise.duo:72 */
-    lw s1, 20(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask boundary.duo:5 */
-    lw s5, 28(a2)                       /* memory rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    lw a6, 8(a2)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
+    lw a5, 4(a2)                        /* memory rowwise.duo:72 */
+    lw a7, 12(a2)                       /* memory */
+    lw t5, 16(a2)                       /* memory */
+    lw s0, 24(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
+    lw t6, 20(a2)                       /* memory rowwise.duo:72 */
+    lw s1, 28(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s0, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
+    lui a4, 0x19c6                      /* control rowwise.duo:30 */
+    addi a4, a4, -993                   /* control */
+    lui a5, 0x20ec                      /* control */
+    addi a5, a5, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, s0, t1   /* mask.b.xor */
-    lui s4, 0x10080                     /* control rowwise.duo:49 */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
-    addi s5, s5, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, a4, s4   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, s2, t1   /* mask.b.xor */
+    lui t5, 0x10080                     /* control rowwise.duo:49 */
+    addi t5, t5, 1026                   /* control */
+    lui t6, 0x1b804                     /* control */
+    addi t6, t6, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s6, s0, t5   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:52 */
-    lw a6, 40(a2)                       /* memory rowwise.duo:63 */
-    lw s3, 36(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:53 */
-    lw a7, 44(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 48(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 56(a2)                      /* memory rowwise.duo:63 */
-    lw s9, 52(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 60(a2)                      /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, s2, a6, s2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    lw s4, 32(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 40(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 36(a2)                       /* memory rowwise.duo:63 */
+    lw s9, 44(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s10, 56(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:53 */
+    lw s3, 52(a2)                       /* memory rowwise.duo:63 */
+    lw s11, 60(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     addi t0, zero, 4                    /* control */
     mv a3, a2                           /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, a6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s6, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff */
-    lw s2, 64(a2)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor rowwise.duo:52 */
-    lw a4, 72(a2)                       /* memory rowwise.duo:63 */
-    lw s3, 68(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    lw a5, 76(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 80(a2)                       /* memory */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, t1, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    lw s4, 64(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 68(a2)                       /* memory rowwise.duo:63 */
+    lw s9, 76(a2)                       /* memory */
+    lw s0, 80(a2)                       /* memory */
+    lw s10, 88(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
+    lw s1, 84(a2)                       /* memory rowwise.duo:63 */
+    lw s11, 92(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 88(a2)                      /* memory rowwise.duo:63 */
-    lw s9, 84(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 92(a2)                      /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, a6, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, a6, s6, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, t5   /* mask.f.aff rowwise.duo:49 */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw s2, 96(a2)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:52 */
-    lw a4, 104(a2)                      /* memory rowwise.duo:63 */
-    lw s3, 100(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    lw s4, 96(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 104(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 100(a2)                      /* memory rowwise.duo:63 */
+    lw s9, 108(a2)                      /* memory */
+    lw s2, 112(a2)                      /* memory */
+    lw s10, 120(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, a6, s0, a6   /* mask.b.xor rowwise.duo:53 */
-    lw a5, 108(a2)                      /* memory rowwise.duo:63 */
-    lw s8, 112(a2)                      /* memory */
+    lw s3, 116(a2)                      /* memory rowwise.duo:63 */
+    lw s11, 124(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 120(a2)                     /* memory rowwise.duo:63 */
-    lw s9, 116(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 124(a2)                     /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     addi a2, a2, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
+    sw s0, 4(sp)                        /* spill */
+    mv s0, a6                           /* spill */
+    lw a6, 4(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 8(sp)                        /* spill */
+    nop                                 /* clear */
+    mv s1, a7                           /* spill */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 8(sp)                        /* spill */
     bnez t0, .Lduo_aes128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, a6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    lw s4, 320(a3)                      /* memory rowwise.duo:74 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s6, 328(a3)                      /* memory rowwise.duo:74 */
-    lw s5, 324(a3)                      /* memory */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    lw s7, 332(a3)                      /* memory rowwise.duo:74 */
-    lw s2, 336(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    lw s8, 344(a3)                      /* memory rowwise.duo:74 */
-    lw s3, 340(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    lw s9, 348(a3)                      /* memory rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    lw s6, 320(a3)                      /* memory rowwise.duo:74 */
+    lw s8, 328(a3)                      /* memory */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff field.duo:22 */
+    lw s7, 324(a3)                      /* memory rowwise.duo:74 */
+    lw s9, 332(a3)                      /* memory */
+    lw s10, 336(a3)                     /* memory */
+    lw t3, 344(a3)                      /* memory */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    lw s11, 340(a3)                     /* memory rowwise.duo:74 */
+    lw t4, 348(a3)                      /* memory */
+    .insn r 0x5b, 2, 0x70, a2, a6, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
 duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a1, s0, gp   /* mask.b.unmask */
 duo_reveal.2:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, t2, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, a2, gp   /* mask.b.unmask */
     srli s0, t0, 8                      /* rowwise.duo:21 */
     xor s0, a1, s0
     lui s1, 4080                        /* control */
@@ -843,18 +865,20 @@ duo_reveal.3:
     and s1, s1, a1
     slli a2, s1, 16
     xor t0, t0, a2
+    xor t1, t1, s1
+    srli s1, s0, 16
+    xor s1, t2, s1
+    and s1, s1, a1
+    slli a1, s1, 16
+    xor s0, s0, a1
+    xor t2, t2, s1
     sw t0, 0(a0)                        /* memory rowwise.duo:74 */
-    xor t0, t1, s1                      /* rowwise.duo:21 */
-    sw t0, 8(a0)                        /* memory rowwise.duo:74 */
-    srli t0, s0, 16                     /* rowwise.duo:21 */
-    xor t0, t2, t0
-    and t0, t0, a1
-    slli t1, t0, 16
-    xor t1, s0, t1
-    sw t1, 4(a0)                        /* memory rowwise.duo:74 */
-    xor t0, t2, t0                      /* rowwise.duo:21 */
-    sw t0, 12(a0)                       /* memory rowwise.duo:74 */
+    sw s0, 4(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
+    sw t2, 12(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:20 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -905,8 +929,8 @@ duo_reveal.3:
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 930 modelled cycles, 80 stack bytes, 1936 code bytes
- * 892 instructions run: 625 logic, 104 memory, 68 clear, 62 control, 33 spill
+ * 942 modelled cycles, 80 stack bytes, 1972 code bytes
+ * 907 instructions run: 625 logic, 104 memory, 81 clear, 62 control, 35 spill
  */
     .section .text.duo_aes128_encrypt_shares, "ax", %progbits
     .balign 4
@@ -953,79 +977,83 @@ duo_aes128_encrypt_shares:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw a2, 0(sp)                        /* clear rowwise.duo:21 */
     lw a2, 0(a0)                        /* memory */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
     srli t0, a2, 8
-    xor t0, t1, t0
     lw a3, 4(a0)                        /* memory */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and t0, t0, t2
-    lw t4, 12(a0)                       /* memory */
-    slli a5, t0, 8
-    xor t5, a2, a5
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    xor t0, t1, t0
+    lui t4, 4080                        /* control */
+    addi t4, t4, 255                    /* control */
+    and t0, t0, t4
+    slli t5, t0, 8
+    xor t5, a2, t5
     xor s0, t1, t0
-    srli t0, a4, 8
+    xor t0, a6, t3
     srli t1, a3, 8
-    xor t1, t4, t1
-    and t1, t1, t2
+    xor t1, t2, t1
+    and t1, t1, t4
     slli a2, t1, 8
     xor t6, a3, a2
-    xor s1, t4, t1
-    xor t0, a6, t0
-    lw a5, 20(a0)                       /* memory */
-    and t0, t0, t2
-    lw a7, 28(a0)                       /* memory */
-    slli t1, t0, 8
-    xor a2, a4, t1
-    xor t3, a6, t0
+    xor s1, t2, t1
+    and t0, t0, t4
+    slli t3, t0, 8
+    xor t1, a4, t3
+    xor a2, a6, t0
     srli t0, t5, 16
-    srli t1, a5, 8
-    xor t1, a7, t1
-    and a3, t1, t2
-    slli a4, a3, 8
-    xor t2, a5, a4
-    xor t4, a7, a3
-    xor t0, a2, t0
-    lui t1, 16                          /* control */
-    addi t1, t1, -1                     /* control */
-    and t0, t0, t1
-    slli a3, t0, 16
-    xor a4, t5, a3
-    xor a2, a2, t0
+    srli t2, a5, 8
+    xor t2, a7, t2
+    and t2, t2, t4
+    slli a3, t2, 8
+    xor a3, a5, a3
+    sw a3, 4(sp)                        /* spill */
+    xor a3, a7, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw a5, 4(sp)                        /* spill */
+    slli a4, t0, 16
+    xor a6, t5, a4
+    xor t3, t1, t0
     srli t0, s0, 16
-    srli a3, t6, 16
-    xor a3, t2, a3
-    and a3, a3, t1
-    slli a5, a3, 16
-    xor a5, t6, a5
-    xor a3, t2, a3
-    xor t0, t3, t0
-    and t0, t0, t1
-    slli t2, t0, 16
-    xor a6, s0, t2
-    xor t5, t3, t0
+    srli t1, t6, 16
+    xor t1, a5, t1
+    and t1, t1, t2
+    slli a7, t1, 16
+    xor a7, t6, a7
+    xor t4, a5, t1
+    xor t0, a2, t0
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a4, s0, t1
+    xor t5, a2, t0
     lw s2, 0(a1)                        /* memory rowwise.duo:72 */
     lw s4, 24(a1)                       /* memory */
     lw s6, 8(a1)                        /* memory */
     lw s8, 16(a1)                       /* memory */
     nop                                 /* clear rowwise.duo:21 */
     srli t0, s1, 16
-    xor t0, t4, t0
+    xor t0, a3, t0
     lw s3, 4(a1)                        /* memory rowwise.duo:72 */
-    and t0, t0, t1                      /* rowwise.duo:21 */
-    lw s7, 12(a1)                       /* memory rowwise.duo:72 */
-    slli s0, t0, 16                     /* rowwise.duo:21 */
-    lw s9, 20(a1)                       /* memory rowwise.duo:72 */
-    xor a7, s1, s0                      /* rowwise.duo:21 */
-    lw s5, 28(a1)                       /* memory rowwise.duo:72 */
-    xor t6, t4, t0                      /* rowwise.duo:21 */
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    lw s7, 12(a1)                       /* memory */
+    lw s9, 20(a1)                       /* memory */
+    lw s5, 28(a1)                       /* memory */
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor a5, s1, s0
+    xor t6, a3, t0
+    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
@@ -1086,20 +1114,20 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
     lw s2, 32(a1)                       /* memory rowwise.duo:63 */
+    lw s6, 40(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 40(a1)                       /* memory rowwise.duo:63 */
-    lw s3, 36(a1)                       /* memory */
+    lw s3, 36(a1)                       /* memory rowwise.duo:63 */
+    lw s7, 44(a1)                       /* memory */
+    lw a2, 48(a1)                       /* memory */
+    lw s8, 56(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 44(a1)                       /* memory rowwise.duo:63 */
-    lw s6, 48(a1)                       /* memory */
+    lw a3, 52(a1)                       /* memory rowwise.duo:63 */
+    lw s9, 60(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:53 */
-    lw s8, 56(a1)                       /* memory rowwise.duo:63 */
-    lw s7, 52(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:53 */
-    lw s9, 60(a1)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     addi t0, zero, 4                    /* control */
     mv a4, a1                           /* spill */
@@ -1151,38 +1179,38 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
     lw s4, 64(a1)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 72(a1)                       /* memory rowwise.duo:63 */
-    lw s5, 68(a1)                       /* memory */
+    lw s5, 68(a1)                       /* memory rowwise.duo:63 */
+    lw s9, 76(a1)                       /* memory */
+    lw a2, 80(a1)                       /* memory */
+    lw s10, 88(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 76(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 80(a1)                       /* memory */
+    lw a3, 84(a1)                       /* memory rowwise.duo:63 */
+    lw s11, 92(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 88(a1)                      /* memory rowwise.duo:63 */
-    lw s9, 84(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 92(a1)                      /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s2, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a2, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, a2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -1201,45 +1229,47 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a2, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
     lw s4, 96(a1)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 104(a1)                      /* memory rowwise.duo:63 */
-    lw s5, 100(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, s0, s2   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 108(a1)                      /* memory rowwise.duo:63 */
-    lw s8, 112(a1)                      /* memory */
+    lw s8, 104(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 100(a1)                      /* memory rowwise.duo:63 */
+    lw s9, 108(a1)                      /* memory */
+    lw s2, 112(a1)                      /* memory */
+    lw s10, 120(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
+    lw s3, 116(a1)                      /* memory rowwise.duo:63 */
+    lw s11, 124(a1)                     /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 120(a1)                     /* memory rowwise.duo:63 */
-    lw s9, 116(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 124(a1)                     /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s2, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     addi a1, a1, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
     mv s2, s4                           /* spill */
     nop                                 /* clear */
     mv s3, s5                           /* spill */
-    mv s4, t1                           /* spill */
+    sw t1, 4(sp)                        /* spill */
     mv t1, a2                           /* spill */
-    mv a2, s4                           /* spill */
+    lw a2, 4(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 8(sp)                        /* spill */
     nop                                 /* clear */
-    mv s5, t2                           /* spill */
     mv t2, a3                           /* spill */
-    mv a3, s5                           /* spill */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 8(sp)                        /* spill */
     bnez t0, .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1276,21 +1306,21 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
     lw s6, 320(a4)                      /* memory rowwise.duo:74 */
+    lw s8, 328(a4)                      /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s8, 328(a4)                      /* memory rowwise.duo:74 */
-    lw s7, 324(a4)                      /* memory */
+    lw s7, 324(a4)                      /* memory rowwise.duo:74 */
+    lw s9, 332(a4)                      /* memory */
+    lw s10, 336(a4)                     /* memory */
+    lw t3, 344(a4)                      /* memory */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    lw s9, 332(a4)                      /* memory rowwise.duo:74 */
-    lw s4, 336(a4)                      /* memory */
+    lw s11, 340(a4)                     /* memory rowwise.duo:74 */
+    lw t4, 348(a4)                      /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    lw a6, 344(a4)                      /* memory rowwise.duo:74 */
-    lw s5, 340(a4)                      /* memory */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    lw a7, 348(a4)                      /* memory rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t3   /* mask.b.xor */
     srli t0, a4, 8                      /* rowwise.duo:21 */
     xor t0, t1, t0
     lui a1, 4080                        /* control */
@@ -1316,42 +1346,45 @@ duo_aes128_encrypt_shares:
     xor t2, s1, t2
     and t2, t2, a1
     slli s0, t2, 8
-    xor a3, a3, s0
+    xor a1, a3, s0
     xor a5, s1, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    slli a1, t0, 16
-    xor s0, a6, a1
-    sw s0, 0(a0)                        /* memory rowwise.duo:74 */
-    xor s0, t1, t0                      /* rowwise.duo:21 */
-    sw s0, 16(a0)                       /* memory rowwise.duo:74 */
-    srli t0, s2, 16                     /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a2, t1, t0
+    srli t0, s2, 16
     srli t1, a7, 16
-    xor t1, a3, t1
+    xor t1, a1, t1
     and t1, t1, t2
-    slli a2, t1, 16
-    xor s1, a7, a2
-    sw s1, 4(a0)                        /* memory rowwise.duo:74 */
-    xor s1, a3, t1                      /* rowwise.duo:21 */
-    sw s1, 20(a0)                       /* memory rowwise.duo:74 */
-    xor t0, a4, t0                      /* rowwise.duo:21 */
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a3, a1, t1
+    xor t0, a4, t0
     and t0, t0, t2
     slli t1, t0, 16
-    xor s0, s2, t1
-    sw s0, 8(a0)                        /* memory rowwise.duo:74 */
-    srli t1, s3, 16                     /* rowwise.duo:21 */
-    xor t1, a5, t1
-    and a1, t1, t2
-    slli s2, a1, 16
-    xor s0, a4, t0
-    sw s0, 24(a0)                       /* memory rowwise.duo:74 */
-    xor t2, s3, s2                      /* rowwise.duo:21 */
-    sw t2, 12(a0)                       /* memory rowwise.duo:74 */
-    xor s1, a5, a1                      /* rowwise.duo:21 */
-    sw s1, 28(a0)                       /* memory rowwise.duo:74 */
+    xor a6, s2, t1
+    xor s4, a4, t0
+    sw s0, 0(a0)                        /* memory rowwise.duo:74 */
+    sw a6, 8(a0)                        /* memory */
+    sw s1, 4(a0)                        /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    nop                                 /* clear rowwise.duo:21 */
+    srli t0, s3, 16
+    xor t0, a5, t0
+    and t0, t0, t2
+    slli a1, t0, 16
+    xor a7, s3, a1
+    xor s5, a5, t0
+    sw a7, 12(a0)                       /* memory rowwise.duo:74 */
+    sw s5, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:25 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1402,8 +1435,8 @@ duo_aes128_encrypt_shares:
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 977 modelled cycles, 80 stack bytes, 1860 code bytes
- * 915 instructions run: 657 logic, 96 memory, 69 clear, 66 control, 27 spill
+ * 982 modelled cycles, 80 stack bytes, 1892 code bytes
+ * 935 instructions run: 657 logic, 96 memory, 81 clear, 66 control, 35 spill
  */
     .section .text.duo_aes128_decrypt_batch, "ax", %progbits
     .balign 4
@@ -1450,6 +1483,8 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -1483,38 +1518,47 @@ duo_aes128_decrypt_batch:
     xor t0, t0, a4
     xor t2, t2, a1
     lw a4, 320(a2)                      /* memory rowwise.duo:78 */
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw t3, 328(a2)                      /* memory rowwise.duo:78 */
-    lw a5, 324(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t4, 332(a2)                      /* memory rowwise.duo:78 */
-    lw s0, 336(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t1, sp   /* mask.b.mask boundary.duo:5 */
-    lw s4, 344(a2)                      /* memory rowwise.duo:78 */
-    lw s1, 340(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask boundary.duo:5 */
-    lw s5, 348(a2)                      /* memory rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    lw a6, 328(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
+    lw a5, 324(a2)                      /* memory rowwise.duo:78 */
+    lw a7, 332(a2)                      /* memory */
+    lw t5, 336(a2)                      /* memory */
+    lw s0, 344(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
+    lw t6, 340(a2)                      /* memory rowwise.duo:78 */
+    lw s1, 348(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
     lui t3, 0xa0d17                     /* control rowwise.duo:34 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
     addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, a4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s0   /* mask.f.mul */
     lui t5, 0xb35e2                     /* control field.duo:21 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a4, a6, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, a6, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a6, s2, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
@@ -1523,15 +1567,6 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
@@ -1562,33 +1597,33 @@ duo_aes128_decrypt_batch:
     lw s7, 300(a2)                      /* memory */
     lw s9, 308(a2)                      /* memory */
     lw s11, 316(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, a4, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a4, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s0, s2   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a6, a6, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
@@ -1597,15 +1632,15 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
@@ -1615,59 +1650,7 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    lw s8, 256(a2)                      /* memory rowwise.duo:67 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul field.duo:21 */
-    lw s6, 264(a2)                      /* memory rowwise.duo:67 */
-    lw s9, 260(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    lw s7, 268(a2)                      /* memory rowwise.duo:67 */
-    lw s10, 272(a2)                     /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    lw s4, 280(a2)                      /* memory rowwise.duo:67 */
-    lw s11, 276(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    lw s5, 284(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, a6, t1   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:67 */
-    .insn r 0x5b, 4, 0x40, s4, a4, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
@@ -1676,7 +1659,51 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:42 */
+    lw s4, 256(a2)                      /* memory rowwise.duo:67 */
+    lw s6, 264(a2)                      /* memory */
+    lw s8, 272(a2)                      /* memory */
+    lw s10, 280(a2)                     /* memory */
+    nop                                 /* clear */
+    lw s5, 260(a2)                      /* memory */
+    lw s7, 268(a2)                      /* memory */
+    lw s9, 276(a2)                      /* memory */
+    lw s11, 284(a2)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s6, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
@@ -1685,6 +1712,15 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
@@ -1696,13 +1732,16 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     addi a2, a2, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    mv s4, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, s4                           /* spill */
-    nop                                 /* clear */
-    mv s5, a5                           /* spill */
-    mv a5, a7                           /* spill */
-    mv a7, s5                           /* spill */
+    sw s0, 8(sp)                        /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    lw a4, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 12(sp)                       /* spill */
+    mv s1, a7                           /* spill */
+    mv a7, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 12(sp)                       /* spill */
     bnez t0, .Lduo_aes128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1716,33 +1755,33 @@ duo_aes128_decrypt_batch:
     lw s7, 44(a3)                       /* memory */
     lw s9, 52(a3)                       /* memory */
     lw s11, 60(a3)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, a4, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a6, a6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a4, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, a4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, a0, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, a0, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s4, s0, s2   /* mask.f.aff rowwise.duo:49 */
     .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a4, s2   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a0, s2   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s0, a0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a0, a4, a6   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, s4, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
@@ -1751,15 +1790,15 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, a6, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
@@ -1769,70 +1808,72 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, a0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
     lw s4, 0(a3)                        /* memory rowwise.duo:80 */
+    lw s6, 8(a3)                        /* memory */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s2, 8(a3)                        /* memory rowwise.duo:80 */
-    lw s5, 4(a3)                        /* memory */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    lw s3, 12(a3)                       /* memory rowwise.duo:80 */
-    lw s6, 16(a3)                       /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff field.duo:22 */
-    lw s8, 24(a3)                       /* memory rowwise.duo:80 */
-    lw s7, 20(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    lw s9, 28(a3)                       /* memory rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    lw s5, 4(a3)                        /* memory rowwise.duo:80 */
+    lw s7, 12(a3)                       /* memory */
+    lw s2, 16(a3)                       /* memory */
+    lw s8, 24(a3)                       /* memory */
+    .insn r 0x5b, 0, 0x70, a0, a6, a0   /* mask.f.mul field.duo:22 */
+    lw s3, 20(a3)                       /* memory rowwise.duo:80 */
+    lw s9, 28(a3)                       /* memory */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a0, a0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor rowwise.duo:80 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
 duo_reveal.4:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, a0, a0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
 duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
 duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, t1, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
     srli t2, t0, 8                      /* rowwise.duo:21 */
-    xor t2, a0, t2
-    lui s0, 4080                        /* control */
-    addi s0, s0, 255                    /* control */
-    and t2, t2, s0
-    slli s1, t2, 8
-    xor t0, t0, s1
-    xor t2, a0, t2
-    srli s1, a1, 8
-    xor s1, t1, s1
-    and a0, s1, s0
-    slli s0, a0, 8
-    xor a1, a1, s0
-    xor t1, t1, a0
-    lw a0, 4(sp)                        /* spill */
+    xor t2, s0, t2
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and t2, t2, a0
+    slli a1, t2, 8
+    xor t0, t0, a1
+    xor t2, s0, t2
+    srli s0, s1, 8
+    xor s0, t1, s0
+    and s0, s0, a0
+    slli a0, s0, 8
+    xor s1, s1, a0
+    xor t1, t1, s0
     srli s0, t0, 16
-    xor s0, a1, s0
-    lui s1, 16                          /* control */
-    addi s1, s1, -1                     /* control */
-    and s0, s0, s1
-    slli a2, s0, 16
-    xor t0, t0, a2
-    sw t0, 0(a0)                        /* memory rowwise.duo:80 */
-    xor t0, a1, s0                      /* rowwise.duo:21 */
-    sw t0, 8(a0)                        /* memory rowwise.duo:80 */
-    srli t0, t2, 16                     /* rowwise.duo:21 */
-    xor t0, t1, t0
-    and t0, t0, s1
-    slli a1, t0, 16
-    xor t2, t2, a1
-    sw t2, 4(a0)                        /* memory rowwise.duo:80 */
-    xor t0, t1, t0                      /* rowwise.duo:21 */
-    sw t0, 12(a0)                       /* memory rowwise.duo:80 */
+    xor s0, s1, s0
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s0, s0, a0
+    slli a1, s0, 16
+    xor t0, t0, a1
+    xor a1, s1, s0
+    srli s0, t2, 16
+    lw s1, 4(sp)                        /* spill */
+    xor s0, t1, s0
+    and s0, s0, a0
+    slli a0, s0, 16
+    xor t2, t2, a0
+    xor t1, t1, s0
+    sw t0, 0(s1)                        /* memory rowwise.duo:80 */
+    sw t2, 4(s1)                        /* memory */
+    sw a1, 8(s1)                        /* memory */
+    sw t1, 12(s1)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:29 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1884,28 +1925,28 @@ duo_reveal.7:
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1054 modelled cycles, 80 stack bytes, 2084 code bytes
- * 992 instructions run: 697 logic, 104 memory, 75 clear, 66 control, 50 spill
+ * 1049 modelled cycles, 96 stack bytes, 2124 code bytes
+ * 999 instructions run: 697 logic, 104 memory, 80 clear, 66 control, 52 spill
  */
     .section .text.duo_aes128_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    addi sp, sp, -80                    /* control duo_aes.duo:34 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_aes.duo:34 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1933,79 +1974,85 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     lw a2, 0(sp)                        /* clear rowwise.duo:21 */
     lw a2, 0(a0)                        /* memory */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
     srli t0, a2, 8
-    xor t0, t1, t0
     lw a3, 4(a0)                        /* memory */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and t0, t0, t2
-    lw t4, 12(a0)                       /* memory */
-    slli a5, t0, 8
-    xor t5, a2, a5
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    xor t0, t1, t0
+    lui t4, 4080                        /* control */
+    addi t4, t4, 255                    /* control */
+    and t0, t0, t4
+    slli t5, t0, 8
+    xor t5, a2, t5
     xor s0, t1, t0
-    srli t0, a4, 8
+    xor t0, a6, t3
     srli t1, a3, 8
-    xor t1, t4, t1
-    and t1, t1, t2
+    xor t1, t2, t1
+    and t1, t1, t4
     slli a2, t1, 8
     xor t6, a3, a2
-    xor s1, t4, t1
-    xor t0, a6, t0
-    lw a5, 20(a0)                       /* memory */
-    and t0, t0, t2
-    lw a7, 28(a0)                       /* memory */
-    slli t1, t0, 8
-    xor a2, a4, t1
-    xor t3, a6, t0
+    xor s1, t2, t1
+    and t0, t0, t4
+    slli t3, t0, 8
+    xor t1, a4, t3
+    xor a2, a6, t0
     srli t0, t5, 16
-    srli t1, a5, 8
-    xor t1, a7, t1
-    and a3, t1, t2
-    slli a4, a3, 8
-    xor t2, a5, a4
-    xor t4, a7, a3
-    xor t0, a2, t0
-    lui t1, 16                          /* control */
-    addi t1, t1, -1                     /* control */
-    and t0, t0, t1
-    slli a3, t0, 16
-    xor a4, t5, a3
-    xor a2, a2, t0
+    srli t2, a5, 8
+    xor t2, a7, t2
+    and t2, t2, t4
+    slli a3, t2, 8
+    xor a3, a5, a3
+    sw a3, 4(sp)                        /* spill */
+    xor a3, a7, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw a5, 4(sp)                        /* spill */
+    slli a4, t0, 16
+    xor a6, t5, a4
+    xor t3, t1, t0
     srli t0, s0, 16
-    srli a3, t6, 16
-    xor a3, t2, a3
-    and a3, a3, t1
-    slli a5, a3, 16
-    xor a5, t6, a5
-    xor a3, t2, a3
-    xor t0, t3, t0
-    and t0, t0, t1
-    slli t2, t0, 16
-    xor a6, s0, t2
-    xor t5, t3, t0
+    srli t1, t6, 16
+    xor t1, a5, t1
+    and t1, t1, t2
+    slli a7, t1, 16
+    xor a7, t6, a7
+    xor t4, a5, t1
+    xor t0, a2, t0
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a4, s0, t1
+    xor t5, a2, t0
     lw s2, 320(a1)                      /* memory rowwise.duo:78 */
     lw s4, 344(a1)                      /* memory */
     lw s6, 328(a1)                      /* memory */
     lw s8, 336(a1)                      /* memory */
     nop                                 /* clear rowwise.duo:21 */
     srli t0, s1, 16
-    xor t0, t4, t0
+    xor t0, a3, t0
     lw s3, 324(a1)                      /* memory rowwise.duo:78 */
-    and t0, t0, t1                      /* rowwise.duo:21 */
-    lw s7, 332(a1)                      /* memory rowwise.duo:78 */
-    slli s0, t0, 16                     /* rowwise.duo:21 */
-    lw s9, 340(a1)                      /* memory rowwise.duo:78 */
-    xor a7, s1, s0                      /* rowwise.duo:21 */
-    lw s5, 348(a1)                      /* memory rowwise.duo:78 */
-    xor t6, t4, t0                      /* rowwise.duo:21 */
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    lw s7, 332(a1)                      /* memory */
+    lw s9, 340(a1)                      /* memory */
+    lw s5, 348(a1)                      /* memory */
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor a5, s1, s0
+    xor t6, a3, t0
+    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
     lui a6, 0xa0d17                     /* control rowwise.duo:34 */
     addi a6, a6, -792                   /* control */
@@ -2128,30 +2175,31 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    lw s10, 256(a1)                     /* memory rowwise.duo:67 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul field.duo:21 */
-    lw s8, 264(a1)                      /* memory rowwise.duo:67 */
-    lw s11, 260(a1)                     /* memory */
+    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    lw s9, 268(a1)                      /* memory rowwise.duo:67 */
-    lw t5, 272(a1)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    lw s6, 280(a1)                      /* memory rowwise.duo:67 */
-    lw t6, 276(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
-    lw s7, 284(a1)                      /* memory */
+    lw s6, 256(a1)                      /* memory rowwise.duo:67 */
+    lw s8, 264(a1)                      /* memory */
+    lw s10, 272(a1)                     /* memory */
+    lw t5, 280(a1)                      /* memory */
+    nop                                 /* clear */
+    lw s7, 260(a1)                      /* memory */
+    lw s9, 268(a1)                      /* memory */
+    lw s11, 276(a1)                     /* memory */
+    lw t6, 284(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, a2, a4   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:67 */
-    .insn r 0x5b, 4, 0x40, s6, t1, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s8, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s6, a4, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, a2, s4   /* mask.f.aff rowwise.duo:49 */
@@ -2204,20 +2252,18 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
     addi a1, a1, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    mv s6, t1                           /* spill */
+    sw t1, 8(sp)                        /* spill */
     mv t1, a4                           /* spill */
-    mv a4, s6                           /* spill */
-    nop                                 /* clear */
-    mv s7, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, s7                           /* spill */
-    mv s6, s0                           /* spill */
+    lw a4, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
     mv s0, a2                           /* spill */
-    mv a2, s6                           /* spill */
-    nop                                 /* clear */
-    mv s7, s1                           /* spill */
+    lw a2, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    mv t2, a5                           /* spill */
+    lw a5, 16(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
     mv s1, a3                           /* spill */
-    mv a3, s7                           /* spill */
+    lw a3, 20(sp)                       /* spill */
     bnez t0, .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2291,20 +2337,20 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff field.duo:21 */
     lw s4, 0(t0)                        /* memory rowwise.duo:80 */
+    lw s6, 8(t0)                        /* memory */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s2, 8(t0)                        /* memory rowwise.duo:80 */
-    lw s5, 4(t0)                        /* memory */
+    lw s5, 4(t0)                        /* memory rowwise.duo:80 */
+    lw s7, 12(t0)                       /* memory */
+    lw s2, 16(t0)                       /* memory */
+    lw s8, 24(t0)                       /* memory */
     .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    lw s3, 12(t0)                       /* memory rowwise.duo:80 */
-    lw s6, 16(t0)                       /* memory */
+    lw s3, 20(t0)                       /* memory rowwise.duo:80 */
+    lw s9, 28(t0)                       /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s8, 24(t0)                       /* memory rowwise.duo:80 */
-    lw s7, 20(t0)                       /* memory */
     .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    lw s9, 28(t0)                       /* memory rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:80 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     srli t0, a2, 8                      /* rowwise.duo:21 */
     xor t0, t1, t0
@@ -2331,43 +2377,48 @@ duo_aes128_decrypt_shares:
     xor t2, s1, t2
     and t2, t2, a1
     slli s0, t2, 8
-    xor a5, a5, s0
+    xor a1, a5, s0
     xor a3, s1, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    slli a1, t0, 16
-    xor s0, a6, a1
-    sw s0, 0(a0)                        /* memory rowwise.duo:80 */
-    xor s0, t1, t0                      /* rowwise.duo:21 */
-    sw s0, 16(a0)                       /* memory rowwise.duo:80 */
-    srli t0, s2, 16                     /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a4, t1, t0
+    srli t0, s2, 16
     srli t1, a7, 16
-    xor t1, a5, t1
+    xor t1, a1, t1
     and t1, t1, t2
-    slli a4, t1, 16
-    xor s1, a7, a4
-    sw s1, 4(a0)                        /* memory rowwise.duo:80 */
-    xor s1, a5, t1                      /* rowwise.duo:21 */
-    sw s1, 20(a0)                       /* memory rowwise.duo:80 */
-    xor t0, a2, t0                      /* rowwise.duo:21 */
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a5, a1, t1
+    xor t0, a2, t0
     and t0, t0, t2
     slli t1, t0, 16
-    xor s0, s2, t1
-    sw s0, 8(a0)                        /* memory rowwise.duo:80 */
-    srli t1, s3, 16                     /* rowwise.duo:21 */
-    xor t1, a3, t1
-    and a1, t1, t2
-    slli s2, a1, 16
-    xor s0, a2, t0
-    sw s0, 24(a0)                       /* memory rowwise.duo:80 */
-    xor t2, s3, s2                      /* rowwise.duo:21 */
-    sw t2, 12(a0)                       /* memory rowwise.duo:80 */
-    xor s1, a3, a1                      /* rowwise.duo:21 */
-    sw s1, 28(a0)                       /* memory rowwise.duo:80 */
+    xor a6, s2, t1
+    xor s4, a2, t0
+    sw s0, 0(a0)                        /* memory rowwise.duo:80 */
+    sw a6, 8(a0)                        /* memory */
+    sw s1, 4(a0)                        /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    nop                                 /* clear rowwise.duo:21 */
+    srli t0, s3, 16
+    xor t0, a3, t0
+    and t0, t0, t2
+    slli a1, t0, 16
+    xor a7, s3, a1
+    xor s5, a3, t0
+    sw a7, 12(a0)                       /* memory rowwise.duo:80 */
+    sw s5, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:34 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2396,20 +2447,20 @@ duo_aes128_decrypt_shares:
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2418,8 +2469,8 @@ duo_aes128_decrypt_shares:
 
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
  * verdict: proved (bit by bit, exactly)
- * 3603 modelled cycles, 496 stack bytes, 1284 code bytes
- * 2983 instructions run: 908 logic, 654 clear, 575 control, 513 memory, 333 spill
+ * 3551 modelled cycles, 496 stack bytes, 1280 code bytes
+ * 2826 instructions run: 908 logic, 595 clear, 577 control, 513 memory, 233 spill
  */
     .section .text.duo_aes192_expand, "ax", %progbits
     .balign 4
@@ -2432,8 +2483,9 @@ duo_aes192_expand:
     sw s2, 472(sp)                      /* control */
     sw s3, 476(sp)                      /* control */
     sw s4, 480(sp)                      /* control */
-    sw s6, 484(sp)                      /* control */
-    sw ra, 488(sp)                      /* control */
+    sw s5, 484(sp)                      /* control */
+    sw s6, 488(sp)                      /* control */
+    sw ra, 492(sp)                      /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2446,6 +2498,7 @@ duo_aes192_expand:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
@@ -2484,16 +2537,14 @@ duo_aes192_expand:
 .Lduo_aes192_expand_1:
     lw t1, 0(sp)                        /* clear schedule.duo:34 */
     lw t1, 0(a1)                        /* memory */
-    addi t2, a1, 8                      /* control */
-    addi a4, a3, 8                      /* control */
     addi t0, t0, -1                     /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a1)                        /* memory */
     sw t1, 0(a3)                        /* memory */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 4(a1)                        /* memory */
+    addi a1, a1, 8                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw a7, 4(a3)                        /* memory */
-    mv a1, t2                           /* spill */
-    mv a3, a4                           /* spill */
+    sw t2, 4(a3)                        /* memory */
+    addi a3, a3, 8                      /* control */
     bnez t0, .Lduo_aes192_expand_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2506,50 +2557,48 @@ duo_aes192_expand:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 40(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
+    sw t2, 4(sp)                        /* spill */
     nop                                 /* clear */
-    lw a7, 44(a1)                       /* memory */
-    lui a6, 0x63636                     /* control */
-    addi a6, a6, 867                    /* control */
-    xor t2, t2, a6                      /* control */
-    mv a6, t1                           /* spill */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul */
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t5, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, t5, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:23 */
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
-    addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
-    xor a4, a4, t2                      /* schedule.duo:37 */
-    addi t1, zero, 6                    /* control */
-    mv t2, a1                           /* spill */
+    lw t2, 44(a1)                       /* memory */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
+    lui a6, 0xb35e2                     /* control field.duo:21 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
+    addi a7, a7, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    lw t5, 4(sp)                        /* spill */
+    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
+    lui a4, 0x19c6                      /* control rowwise.duo:30 */
+    addi a4, a4, -993                   /* control */
+    lui a5, 0x20ec                      /* control */
+    addi a5, a5, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    lui t6, 0x63636                     /* control schedule.duo:37 */
+    addi t6, t6, 867                    /* control */
+    xor a4, t5, t6                      /* control */
+    xor t1, t1, a4
+    addi a4, zero, 6                    /* control */
+    mv a5, a1                           /* spill */
 .Lduo_aes192_expand_4:
     lw a6, 0(a1)                        /* memory schedule.duo:25 */
-    addi a7, a1, 8                      /* control schedule.duo:24 */
-    addi t1, t1, -1                     /* control */
-    lw t4, 0(sp)                        /* clear schedule.duo:25 */
-    lw t4, 4(a1)                        /* memory */
-    nop                                 /* clear */
-    mv t3, a6                           /* spill */
-    .insn r 0x5b, 4, 0x40, a4, a4, t3   /* mask.b.xor */
-    sw a4, 48(a1)                       /* memory schedule.duo:26 */
+    addi a4, a4, -1                     /* control */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 4(a1)                        /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    sw t1, 48(a1)                       /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 52(a1)                       /* memory */
-    mv a1, a7                           /* spill */
-    bnez t1, .Lduo_aes192_expand_4      /* control */
+    sw t2, 52(a1)                       /* memory */
+    addi a1, a1, 8                      /* control schedule.duo:24 */
+    bnez a4, .Lduo_aes192_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a1, t2, 48                     /* control schedule.duo:35 */
+    addi a1, a5, 48                     /* control schedule.duo:35 */
     addi a3, a3, 4                      /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes192_expand_3      /* control */
@@ -2631,6 +2680,7 @@ duo_aes192_expand:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
@@ -2638,8 +2688,9 @@ duo_aes192_expand:
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 488(sp)                      /* control */
-    lw s6, 484(sp)                      /* control */
+    lw ra, 492(sp)                      /* control */
+    lw s6, 488(sp)                      /* control */
+    lw s5, 484(sp)                      /* control */
     lw s4, 480(sp)                      /* control */
     lw s3, 476(sp)                      /* control */
     lw s2, 472(sp)                      /* control */
@@ -2654,8 +2705,8 @@ duo_aes192_expand:
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 989 modelled cycles, 80 stack bytes, 1692 code bytes
- * 928 instructions run: 693 logic, 112 memory, 65 control, 57 clear, 1 spill
+ * 1035 modelled cycles, 80 stack bytes, 1744 code bytes
+ * 977 instructions run: 693 logic, 112 memory, 76 clear, 65 control, 31 spill
  */
     .section .text.duo_aes192_encrypt_batch, "ax", %progbits
     .balign 4
@@ -2701,6 +2752,8 @@ duo_aes192_encrypt_batch:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -2734,283 +2787,292 @@ duo_aes192_encrypt_batch:
     xor t0, t0, a4
     xor t2, t2, a1
     lw a4, 0(a2)                        /* memory rowwise.duo:72 */
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw t3, 8(a2)                        /* memory rowwise.duo:72 */
-    lw a5, 4(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t4, 12(a2)                       /* memory rowwise.duo:72 */
-    lw s0, 16(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t1, sp   /* mask.b.mask boundary.duo:5 */
-    lw s4, 24(a2)                       /* memory rowwise.duo:72 */
-    lw s1, 20(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask boundary.duo:5 */
-    lw s5, 28(a2)                       /* memory rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    lw a6, 8(a2)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
+    lw a5, 4(a2)                        /* memory rowwise.duo:72 */
+    lw a7, 12(a2)                       /* memory */
+    lw t5, 16(a2)                       /* memory */
+    lw s0, 24(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
+    lw t6, 20(a2)                       /* memory rowwise.duo:72 */
+    lw s1, 28(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s0, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
+    lui a4, 0x19c6                      /* control rowwise.duo:30 */
+    addi a4, a4, -993                   /* control */
+    lui a5, 0x20ec                      /* control */
+    addi a5, a5, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, s0, t1   /* mask.b.xor */
-    lui s4, 0x10080                     /* control rowwise.duo:49 */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
-    addi s5, s5, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, a4, s4   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, s2, t1   /* mask.b.xor */
+    lui t5, 0x10080                     /* control rowwise.duo:49 */
+    addi t5, t5, 1026                   /* control */
+    lui t6, 0x1b804                     /* control */
+    addi t6, t6, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s6, s0, t5   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:52 */
-    lw a6, 40(a2)                       /* memory rowwise.duo:63 */
-    lw s3, 36(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:53 */
-    lw a7, 44(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 48(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 56(a2)                      /* memory rowwise.duo:63 */
-    lw s9, 52(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 60(a2)                      /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, s2, a6, s2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    lw s4, 32(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 40(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 36(a2)                       /* memory rowwise.duo:63 */
+    lw s9, 44(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s10, 56(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:53 */
+    lw s3, 52(a2)                       /* memory rowwise.duo:63 */
+    lw s11, 60(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     addi t0, zero, 5                    /* control */
     mv a3, a2                           /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, a6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s6, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff */
-    lw s2, 64(a2)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor rowwise.duo:52 */
-    lw a4, 72(a2)                       /* memory rowwise.duo:63 */
-    lw s3, 68(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    lw a5, 76(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 80(a2)                       /* memory */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, t1, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    lw s4, 64(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 68(a2)                       /* memory rowwise.duo:63 */
+    lw s9, 76(a2)                       /* memory */
+    lw s0, 80(a2)                       /* memory */
+    lw s10, 88(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
+    lw s1, 84(a2)                       /* memory rowwise.duo:63 */
+    lw s11, 92(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 88(a2)                      /* memory rowwise.duo:63 */
-    lw s9, 84(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 92(a2)                      /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, a6, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, a6, s6, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, t5   /* mask.f.aff rowwise.duo:49 */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw s2, 96(a2)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:52 */
-    lw a4, 104(a2)                      /* memory rowwise.duo:63 */
-    lw s3, 100(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    lw s4, 96(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 104(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 100(a2)                      /* memory rowwise.duo:63 */
+    lw s9, 108(a2)                      /* memory */
+    lw s2, 112(a2)                      /* memory */
+    lw s10, 120(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, a6, s0, a6   /* mask.b.xor rowwise.duo:53 */
-    lw a5, 108(a2)                      /* memory rowwise.duo:63 */
-    lw s8, 112(a2)                      /* memory */
+    lw s3, 116(a2)                      /* memory rowwise.duo:63 */
+    lw s11, 124(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 120(a2)                     /* memory rowwise.duo:63 */
-    lw s9, 116(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 124(a2)                     /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     addi a2, a2, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
+    sw s0, 4(sp)                        /* spill */
+    mv s0, a6                           /* spill */
+    lw a6, 4(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 8(sp)                        /* spill */
+    nop                                 /* clear */
+    mv s1, a7                           /* spill */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 8(sp)                        /* spill */
     bnez t0, .Lduo_aes192_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, a6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    lw s4, 384(a3)                      /* memory rowwise.duo:74 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s6, 392(a3)                      /* memory rowwise.duo:74 */
-    lw s5, 388(a3)                      /* memory */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    lw s7, 396(a3)                      /* memory rowwise.duo:74 */
-    lw s2, 400(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    lw s8, 408(a3)                      /* memory rowwise.duo:74 */
-    lw s3, 404(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    lw s9, 412(a3)                      /* memory rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    lw s6, 384(a3)                      /* memory rowwise.duo:74 */
+    lw s8, 392(a3)                      /* memory */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff field.duo:22 */
+    lw s7, 388(a3)                      /* memory rowwise.duo:74 */
+    lw s9, 396(a3)                      /* memory */
+    lw s10, 400(a3)                     /* memory */
+    lw t3, 408(a3)                      /* memory */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    lw s11, 404(a3)                     /* memory rowwise.duo:74 */
+    lw t4, 412(a3)                      /* memory */
+    .insn r 0x5b, 2, 0x70, a2, a6, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
 duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.9:
-    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a1, s0, gp   /* mask.b.unmask */
 duo_reveal.10:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.11:
-    .insn r 0x5b, 0, 0x00, t2, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, a2, gp   /* mask.b.unmask */
     srli s0, t0, 8                      /* rowwise.duo:21 */
     xor s0, a1, s0
     lui s1, 4080                        /* control */
@@ -3032,18 +3094,20 @@ duo_reveal.11:
     and s1, s1, a1
     slli a2, s1, 16
     xor t0, t0, a2
+    xor t1, t1, s1
+    srli s1, s0, 16
+    xor s1, t2, s1
+    and s1, s1, a1
+    slli a1, s1, 16
+    xor s0, s0, a1
+    xor t2, t2, s1
     sw t0, 0(a0)                        /* memory rowwise.duo:74 */
-    xor t0, t1, s1                      /* rowwise.duo:21 */
-    sw t0, 8(a0)                        /* memory rowwise.duo:74 */
-    srli t0, s0, 16                     /* rowwise.duo:21 */
-    xor t0, t2, t0
-    and t0, t0, a1
-    slli t1, t0, 16
-    xor t1, s0, t1
-    sw t1, 4(a0)                        /* memory rowwise.duo:74 */
-    xor t0, t2, t0                      /* rowwise.duo:21 */
-    sw t0, 12(a0)                       /* memory rowwise.duo:74 */
+    sw s0, 4(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
+    sw t2, 12(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:42 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3094,8 +3158,8 @@ duo_reveal.11:
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1075 modelled cycles, 80 stack bytes, 1936 code bytes
- * 1029 instructions run: 733 logic, 120 memory, 70 clear, 65 control, 41 spill
+ * 1089 modelled cycles, 80 stack bytes, 1972 code bytes
+ * 1046 instructions run: 733 logic, 120 memory, 85 clear, 65 control, 43 spill
  */
     .section .text.duo_aes192_encrypt_shares, "ax", %progbits
     .balign 4
@@ -3142,79 +3206,83 @@ duo_aes192_encrypt_shares:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw a2, 0(sp)                        /* clear rowwise.duo:21 */
     lw a2, 0(a0)                        /* memory */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
     srli t0, a2, 8
-    xor t0, t1, t0
     lw a3, 4(a0)                        /* memory */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and t0, t0, t2
-    lw t4, 12(a0)                       /* memory */
-    slli a5, t0, 8
-    xor t5, a2, a5
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    xor t0, t1, t0
+    lui t4, 4080                        /* control */
+    addi t4, t4, 255                    /* control */
+    and t0, t0, t4
+    slli t5, t0, 8
+    xor t5, a2, t5
     xor s0, t1, t0
-    srli t0, a4, 8
+    xor t0, a6, t3
     srli t1, a3, 8
-    xor t1, t4, t1
-    and t1, t1, t2
+    xor t1, t2, t1
+    and t1, t1, t4
     slli a2, t1, 8
     xor t6, a3, a2
-    xor s1, t4, t1
-    xor t0, a6, t0
-    lw a5, 20(a0)                       /* memory */
-    and t0, t0, t2
-    lw a7, 28(a0)                       /* memory */
-    slli t1, t0, 8
-    xor a2, a4, t1
-    xor t3, a6, t0
+    xor s1, t2, t1
+    and t0, t0, t4
+    slli t3, t0, 8
+    xor t1, a4, t3
+    xor a2, a6, t0
     srli t0, t5, 16
-    srli t1, a5, 8
-    xor t1, a7, t1
-    and a3, t1, t2
-    slli a4, a3, 8
-    xor t2, a5, a4
-    xor t4, a7, a3
-    xor t0, a2, t0
-    lui t1, 16                          /* control */
-    addi t1, t1, -1                     /* control */
-    and t0, t0, t1
-    slli a3, t0, 16
-    xor a4, t5, a3
-    xor a2, a2, t0
+    srli t2, a5, 8
+    xor t2, a7, t2
+    and t2, t2, t4
+    slli a3, t2, 8
+    xor a3, a5, a3
+    sw a3, 4(sp)                        /* spill */
+    xor a3, a7, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw a5, 4(sp)                        /* spill */
+    slli a4, t0, 16
+    xor a6, t5, a4
+    xor t3, t1, t0
     srli t0, s0, 16
-    srli a3, t6, 16
-    xor a3, t2, a3
-    and a3, a3, t1
-    slli a5, a3, 16
-    xor a5, t6, a5
-    xor a3, t2, a3
-    xor t0, t3, t0
-    and t0, t0, t1
-    slli t2, t0, 16
-    xor a6, s0, t2
-    xor t5, t3, t0
+    srli t1, t6, 16
+    xor t1, a5, t1
+    and t1, t1, t2
+    slli a7, t1, 16
+    xor a7, t6, a7
+    xor t4, a5, t1
+    xor t0, a2, t0
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a4, s0, t1
+    xor t5, a2, t0
     lw s2, 0(a1)                        /* memory rowwise.duo:72 */
     lw s4, 24(a1)                       /* memory */
     lw s6, 8(a1)                        /* memory */
     lw s8, 16(a1)                       /* memory */
     nop                                 /* clear rowwise.duo:21 */
     srli t0, s1, 16
-    xor t0, t4, t0
+    xor t0, a3, t0
     lw s3, 4(a1)                        /* memory rowwise.duo:72 */
-    and t0, t0, t1                      /* rowwise.duo:21 */
-    lw s7, 12(a1)                       /* memory rowwise.duo:72 */
-    slli s0, t0, 16                     /* rowwise.duo:21 */
-    lw s9, 20(a1)                       /* memory rowwise.duo:72 */
-    xor a7, s1, s0                      /* rowwise.duo:21 */
-    lw s5, 28(a1)                       /* memory rowwise.duo:72 */
-    xor t6, t4, t0                      /* rowwise.duo:21 */
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    lw s7, 12(a1)                       /* memory */
+    lw s9, 20(a1)                       /* memory */
+    lw s5, 28(a1)                       /* memory */
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor a5, s1, s0
+    xor t6, a3, t0
+    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
@@ -3275,20 +3343,20 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
     lw s2, 32(a1)                       /* memory rowwise.duo:63 */
+    lw s6, 40(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 40(a1)                       /* memory rowwise.duo:63 */
-    lw s3, 36(a1)                       /* memory */
+    lw s3, 36(a1)                       /* memory rowwise.duo:63 */
+    lw s7, 44(a1)                       /* memory */
+    lw a2, 48(a1)                       /* memory */
+    lw s8, 56(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 44(a1)                       /* memory rowwise.duo:63 */
-    lw s6, 48(a1)                       /* memory */
+    lw a3, 52(a1)                       /* memory rowwise.duo:63 */
+    lw s9, 60(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:53 */
-    lw s8, 56(a1)                       /* memory rowwise.duo:63 */
-    lw s7, 52(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:53 */
-    lw s9, 60(a1)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     addi t0, zero, 5                    /* control */
     mv a4, a1                           /* spill */
@@ -3340,38 +3408,38 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
     lw s4, 64(a1)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 72(a1)                       /* memory rowwise.duo:63 */
-    lw s5, 68(a1)                       /* memory */
+    lw s5, 68(a1)                       /* memory rowwise.duo:63 */
+    lw s9, 76(a1)                       /* memory */
+    lw a2, 80(a1)                       /* memory */
+    lw s10, 88(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 76(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 80(a1)                       /* memory */
+    lw a3, 84(a1)                       /* memory rowwise.duo:63 */
+    lw s11, 92(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 88(a1)                      /* memory rowwise.duo:63 */
-    lw s9, 84(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 92(a1)                      /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s2, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a2, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, a2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -3390,45 +3458,47 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a2, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
     lw s4, 96(a1)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 104(a1)                      /* memory rowwise.duo:63 */
-    lw s5, 100(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, s0, s2   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 108(a1)                      /* memory rowwise.duo:63 */
-    lw s8, 112(a1)                      /* memory */
+    lw s8, 104(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 100(a1)                      /* memory rowwise.duo:63 */
+    lw s9, 108(a1)                      /* memory */
+    lw s2, 112(a1)                      /* memory */
+    lw s10, 120(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
+    lw s3, 116(a1)                      /* memory rowwise.duo:63 */
+    lw s11, 124(a1)                     /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 120(a1)                     /* memory rowwise.duo:63 */
-    lw s9, 116(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 124(a1)                     /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s2, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     addi a1, a1, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
     mv s2, s4                           /* spill */
     nop                                 /* clear */
     mv s3, s5                           /* spill */
-    mv s4, t1                           /* spill */
+    sw t1, 4(sp)                        /* spill */
     mv t1, a2                           /* spill */
-    mv a2, s4                           /* spill */
+    lw a2, 4(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 8(sp)                        /* spill */
     nop                                 /* clear */
-    mv s5, t2                           /* spill */
     mv t2, a3                           /* spill */
-    mv a3, s5                           /* spill */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 8(sp)                        /* spill */
     bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3465,21 +3535,21 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
     lw s6, 384(a4)                      /* memory rowwise.duo:74 */
+    lw s8, 392(a4)                      /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s8, 392(a4)                      /* memory rowwise.duo:74 */
-    lw s7, 388(a4)                      /* memory */
+    lw s7, 388(a4)                      /* memory rowwise.duo:74 */
+    lw s9, 396(a4)                      /* memory */
+    lw s10, 400(a4)                     /* memory */
+    lw t3, 408(a4)                      /* memory */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    lw s9, 396(a4)                      /* memory rowwise.duo:74 */
-    lw s4, 400(a4)                      /* memory */
+    lw s11, 404(a4)                     /* memory rowwise.duo:74 */
+    lw t4, 412(a4)                      /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    lw a6, 408(a4)                      /* memory rowwise.duo:74 */
-    lw s5, 404(a4)                      /* memory */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    lw a7, 412(a4)                      /* memory rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t3   /* mask.b.xor */
     srli t0, a4, 8                      /* rowwise.duo:21 */
     xor t0, t1, t0
     lui a1, 4080                        /* control */
@@ -3505,42 +3575,45 @@ duo_aes192_encrypt_shares:
     xor t2, s1, t2
     and t2, t2, a1
     slli s0, t2, 8
-    xor a3, a3, s0
+    xor a1, a3, s0
     xor a5, s1, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    slli a1, t0, 16
-    xor s0, a6, a1
-    sw s0, 0(a0)                        /* memory rowwise.duo:74 */
-    xor s0, t1, t0                      /* rowwise.duo:21 */
-    sw s0, 16(a0)                       /* memory rowwise.duo:74 */
-    srli t0, s2, 16                     /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a2, t1, t0
+    srli t0, s2, 16
     srli t1, a7, 16
-    xor t1, a3, t1
+    xor t1, a1, t1
     and t1, t1, t2
-    slli a2, t1, 16
-    xor s1, a7, a2
-    sw s1, 4(a0)                        /* memory rowwise.duo:74 */
-    xor s1, a3, t1                      /* rowwise.duo:21 */
-    sw s1, 20(a0)                       /* memory rowwise.duo:74 */
-    xor t0, a4, t0                      /* rowwise.duo:21 */
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a3, a1, t1
+    xor t0, a4, t0
     and t0, t0, t2
     slli t1, t0, 16
-    xor s0, s2, t1
-    sw s0, 8(a0)                        /* memory rowwise.duo:74 */
-    srli t1, s3, 16                     /* rowwise.duo:21 */
-    xor t1, a5, t1
-    and a1, t1, t2
-    slli s2, a1, 16
-    xor s0, a4, t0
-    sw s0, 24(a0)                       /* memory rowwise.duo:74 */
-    xor t2, s3, s2                      /* rowwise.duo:21 */
-    sw t2, 12(a0)                       /* memory rowwise.duo:74 */
-    xor s1, a5, a1                      /* rowwise.duo:21 */
-    sw s1, 28(a0)                       /* memory rowwise.duo:74 */
+    xor a6, s2, t1
+    xor s4, a4, t0
+    sw s0, 0(a0)                        /* memory rowwise.duo:74 */
+    sw a6, 8(a0)                        /* memory */
+    sw s1, 4(a0)                        /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    nop                                 /* clear rowwise.duo:21 */
+    srli t0, s3, 16
+    xor t0, a5, t0
+    and t0, t0, t2
+    slli a1, t0, 16
+    xor a7, s3, a1
+    xor s5, a5, t0
+    sw a7, 12(a0)                       /* memory rowwise.duo:74 */
+    sw s5, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:47 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3591,8 +3664,8 @@ duo_aes192_encrypt_shares:
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1142 modelled cycles, 80 stack bytes, 1860 code bytes
- * 1066 instructions run: 781 logic, 112 memory, 71 clear, 69 control, 33 spill
+ * 1148 modelled cycles, 80 stack bytes, 1892 code bytes
+ * 1090 instructions run: 781 logic, 112 memory, 85 clear, 69 control, 43 spill
  */
     .section .text.duo_aes192_decrypt_batch, "ax", %progbits
     .balign 4
@@ -3639,6 +3712,8 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -3672,38 +3747,47 @@ duo_aes192_decrypt_batch:
     xor t0, t0, a4
     xor t2, t2, a1
     lw a4, 384(a2)                      /* memory rowwise.duo:78 */
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw t3, 392(a2)                      /* memory rowwise.duo:78 */
-    lw a5, 388(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t4, 396(a2)                      /* memory rowwise.duo:78 */
-    lw s0, 400(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t1, sp   /* mask.b.mask boundary.duo:5 */
-    lw s4, 408(a2)                      /* memory rowwise.duo:78 */
-    lw s1, 404(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask boundary.duo:5 */
-    lw s5, 412(a2)                      /* memory rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    lw a6, 392(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
+    lw a5, 388(a2)                      /* memory rowwise.duo:78 */
+    lw a7, 396(a2)                      /* memory */
+    lw t5, 400(a2)                      /* memory */
+    lw s0, 408(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
+    lw t6, 404(a2)                      /* memory rowwise.duo:78 */
+    lw s1, 412(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
     lui t3, 0xa0d17                     /* control rowwise.duo:34 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
     addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, a4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s0   /* mask.f.mul */
     lui t5, 0xb35e2                     /* control field.duo:21 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a4, a6, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, a6, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a6, s2, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
@@ -3712,15 +3796,6 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
@@ -3751,33 +3826,33 @@ duo_aes192_decrypt_batch:
     lw s7, 364(a2)                      /* memory */
     lw s9, 372(a2)                      /* memory */
     lw s11, 380(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, a4, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a4, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s0, s2   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a6, a6, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
@@ -3786,15 +3861,15 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
@@ -3804,59 +3879,7 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    lw s8, 320(a2)                      /* memory rowwise.duo:67 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul field.duo:21 */
-    lw s6, 328(a2)                      /* memory rowwise.duo:67 */
-    lw s9, 324(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    lw s7, 332(a2)                      /* memory rowwise.duo:67 */
-    lw s10, 336(a2)                     /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    lw s4, 344(a2)                      /* memory rowwise.duo:67 */
-    lw s11, 340(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    lw s5, 348(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, a6, t1   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:67 */
-    .insn r 0x5b, 4, 0x40, s4, a4, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
@@ -3865,7 +3888,51 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:42 */
+    lw s4, 320(a2)                      /* memory rowwise.duo:67 */
+    lw s6, 328(a2)                      /* memory */
+    lw s8, 336(a2)                      /* memory */
+    lw s10, 344(a2)                     /* memory */
+    nop                                 /* clear */
+    lw s5, 324(a2)                      /* memory */
+    lw s7, 332(a2)                      /* memory */
+    lw s9, 340(a2)                      /* memory */
+    lw s11, 348(a2)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s6, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
@@ -3874,6 +3941,15 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
@@ -3885,13 +3961,16 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     addi a2, a2, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    mv s4, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, s4                           /* spill */
-    nop                                 /* clear */
-    mv s5, a5                           /* spill */
-    mv a5, a7                           /* spill */
-    mv a7, s5                           /* spill */
+    sw s0, 8(sp)                        /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    lw a4, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 12(sp)                       /* spill */
+    mv s1, a7                           /* spill */
+    mv a7, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 12(sp)                       /* spill */
     bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3905,33 +3984,33 @@ duo_aes192_decrypt_batch:
     lw s7, 44(a3)                       /* memory */
     lw s9, 52(a3)                       /* memory */
     lw s11, 60(a3)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, a4, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a6, a6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a4, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, a4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, a0, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, a0, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s4, s0, s2   /* mask.f.aff rowwise.duo:49 */
     .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a4, s2   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a0, s2   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s0, a0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a0, a4, a6   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, s4, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
@@ -3940,15 +4019,15 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, a6, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
@@ -3958,70 +4037,72 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, a0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
     lw s4, 0(a3)                        /* memory rowwise.duo:80 */
+    lw s6, 8(a3)                        /* memory */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s2, 8(a3)                        /* memory rowwise.duo:80 */
-    lw s5, 4(a3)                        /* memory */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    lw s3, 12(a3)                       /* memory rowwise.duo:80 */
-    lw s6, 16(a3)                       /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff field.duo:22 */
-    lw s8, 24(a3)                       /* memory rowwise.duo:80 */
-    lw s7, 20(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    lw s9, 28(a3)                       /* memory rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    lw s5, 4(a3)                        /* memory rowwise.duo:80 */
+    lw s7, 12(a3)                       /* memory */
+    lw s2, 16(a3)                       /* memory */
+    lw s8, 24(a3)                       /* memory */
+    .insn r 0x5b, 0, 0x70, a0, a6, a0   /* mask.f.mul field.duo:22 */
+    lw s3, 20(a3)                       /* memory rowwise.duo:80 */
+    lw s9, 28(a3)                       /* memory */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a0, a0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor rowwise.duo:80 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
 duo_reveal.12:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.13:
-    .insn r 0x5b, 0, 0x00, a0, a0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
 duo_reveal.14:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
 duo_reveal.15:
-    .insn r 0x5b, 0, 0x00, t1, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
     srli t2, t0, 8                      /* rowwise.duo:21 */
-    xor t2, a0, t2
-    lui s0, 4080                        /* control */
-    addi s0, s0, 255                    /* control */
-    and t2, t2, s0
-    slli s1, t2, 8
-    xor t0, t0, s1
-    xor t2, a0, t2
-    srli s1, a1, 8
-    xor s1, t1, s1
-    and a0, s1, s0
-    slli s0, a0, 8
-    xor a1, a1, s0
-    xor t1, t1, a0
-    lw a0, 4(sp)                        /* spill */
+    xor t2, s0, t2
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and t2, t2, a0
+    slli a1, t2, 8
+    xor t0, t0, a1
+    xor t2, s0, t2
+    srli s0, s1, 8
+    xor s0, t1, s0
+    and s0, s0, a0
+    slli a0, s0, 8
+    xor s1, s1, a0
+    xor t1, t1, s0
     srli s0, t0, 16
-    xor s0, a1, s0
-    lui s1, 16                          /* control */
-    addi s1, s1, -1                     /* control */
-    and s0, s0, s1
-    slli a2, s0, 16
-    xor t0, t0, a2
-    sw t0, 0(a0)                        /* memory rowwise.duo:80 */
-    xor t0, a1, s0                      /* rowwise.duo:21 */
-    sw t0, 8(a0)                        /* memory rowwise.duo:80 */
-    srli t0, t2, 16                     /* rowwise.duo:21 */
-    xor t0, t1, t0
-    and t0, t0, s1
-    slli a1, t0, 16
-    xor t2, t2, a1
-    sw t2, 4(a0)                        /* memory rowwise.duo:80 */
-    xor t0, t1, t0                      /* rowwise.duo:21 */
-    sw t0, 12(a0)                       /* memory rowwise.duo:80 */
+    xor s0, s1, s0
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s0, s0, a0
+    slli a1, s0, 16
+    xor t0, t0, a1
+    xor a1, s1, s0
+    srli s0, t2, 16
+    lw s1, 4(sp)                        /* spill */
+    xor s0, t1, s0
+    and s0, s0, a0
+    slli a0, s0, 16
+    xor t2, t2, a0
+    xor t1, t1, s0
+    sw t0, 0(s1)                        /* memory rowwise.duo:80 */
+    sw t2, 4(s1)                        /* memory */
+    sw a1, 8(s1)                        /* memory */
+    sw t1, 12(s1)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:51 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4073,28 +4154,28 @@ duo_reveal.15:
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1226 modelled cycles, 80 stack bytes, 2084 code bytes
- * 1150 instructions run: 821 logic, 120 memory, 78 clear, 69 control, 62 spill
+ * 1217 modelled cycles, 96 stack bytes, 2124 code bytes
+ * 1156 instructions run: 821 logic, 120 memory, 82 clear, 69 control, 64 spill
  */
     .section .text.duo_aes192_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
-    addi sp, sp, -80                    /* control duo_aes.duo:56 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_aes.duo:56 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4122,79 +4203,85 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     lw a2, 0(sp)                        /* clear rowwise.duo:21 */
     lw a2, 0(a0)                        /* memory */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
     srli t0, a2, 8
-    xor t0, t1, t0
     lw a3, 4(a0)                        /* memory */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and t0, t0, t2
-    lw t4, 12(a0)                       /* memory */
-    slli a5, t0, 8
-    xor t5, a2, a5
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    xor t0, t1, t0
+    lui t4, 4080                        /* control */
+    addi t4, t4, 255                    /* control */
+    and t0, t0, t4
+    slli t5, t0, 8
+    xor t5, a2, t5
     xor s0, t1, t0
-    srli t0, a4, 8
+    xor t0, a6, t3
     srli t1, a3, 8
-    xor t1, t4, t1
-    and t1, t1, t2
+    xor t1, t2, t1
+    and t1, t1, t4
     slli a2, t1, 8
     xor t6, a3, a2
-    xor s1, t4, t1
-    xor t0, a6, t0
-    lw a5, 20(a0)                       /* memory */
-    and t0, t0, t2
-    lw a7, 28(a0)                       /* memory */
-    slli t1, t0, 8
-    xor a2, a4, t1
-    xor t3, a6, t0
+    xor s1, t2, t1
+    and t0, t0, t4
+    slli t3, t0, 8
+    xor t1, a4, t3
+    xor a2, a6, t0
     srli t0, t5, 16
-    srli t1, a5, 8
-    xor t1, a7, t1
-    and a3, t1, t2
-    slli a4, a3, 8
-    xor t2, a5, a4
-    xor t4, a7, a3
-    xor t0, a2, t0
-    lui t1, 16                          /* control */
-    addi t1, t1, -1                     /* control */
-    and t0, t0, t1
-    slli a3, t0, 16
-    xor a4, t5, a3
-    xor a2, a2, t0
+    srli t2, a5, 8
+    xor t2, a7, t2
+    and t2, t2, t4
+    slli a3, t2, 8
+    xor a3, a5, a3
+    sw a3, 4(sp)                        /* spill */
+    xor a3, a7, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw a5, 4(sp)                        /* spill */
+    slli a4, t0, 16
+    xor a6, t5, a4
+    xor t3, t1, t0
     srli t0, s0, 16
-    srli a3, t6, 16
-    xor a3, t2, a3
-    and a3, a3, t1
-    slli a5, a3, 16
-    xor a5, t6, a5
-    xor a3, t2, a3
-    xor t0, t3, t0
-    and t0, t0, t1
-    slli t2, t0, 16
-    xor a6, s0, t2
-    xor t5, t3, t0
+    srli t1, t6, 16
+    xor t1, a5, t1
+    and t1, t1, t2
+    slli a7, t1, 16
+    xor a7, t6, a7
+    xor t4, a5, t1
+    xor t0, a2, t0
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a4, s0, t1
+    xor t5, a2, t0
     lw s2, 384(a1)                      /* memory rowwise.duo:78 */
     lw s4, 408(a1)                      /* memory */
     lw s6, 392(a1)                      /* memory */
     lw s8, 400(a1)                      /* memory */
     nop                                 /* clear rowwise.duo:21 */
     srli t0, s1, 16
-    xor t0, t4, t0
+    xor t0, a3, t0
     lw s3, 388(a1)                      /* memory rowwise.duo:78 */
-    and t0, t0, t1                      /* rowwise.duo:21 */
-    lw s7, 396(a1)                      /* memory rowwise.duo:78 */
-    slli s0, t0, 16                     /* rowwise.duo:21 */
-    lw s9, 404(a1)                      /* memory rowwise.duo:78 */
-    xor a7, s1, s0                      /* rowwise.duo:21 */
-    lw s5, 412(a1)                      /* memory rowwise.duo:78 */
-    xor t6, t4, t0                      /* rowwise.duo:21 */
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    lw s7, 396(a1)                      /* memory */
+    lw s9, 404(a1)                      /* memory */
+    lw s5, 412(a1)                      /* memory */
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor a5, s1, s0
+    xor t6, a3, t0
+    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
     lui a6, 0xa0d17                     /* control rowwise.duo:34 */
     addi a6, a6, -792                   /* control */
@@ -4317,30 +4404,31 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    lw s10, 320(a1)                     /* memory rowwise.duo:67 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul field.duo:21 */
-    lw s8, 328(a1)                      /* memory rowwise.duo:67 */
-    lw s11, 324(a1)                     /* memory */
+    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    lw s9, 332(a1)                      /* memory rowwise.duo:67 */
-    lw t5, 336(a1)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    lw s6, 344(a1)                      /* memory rowwise.duo:67 */
-    lw t6, 340(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
-    lw s7, 348(a1)                      /* memory */
+    lw s6, 320(a1)                      /* memory rowwise.duo:67 */
+    lw s8, 328(a1)                      /* memory */
+    lw s10, 336(a1)                     /* memory */
+    lw t5, 344(a1)                      /* memory */
+    nop                                 /* clear */
+    lw s7, 324(a1)                      /* memory */
+    lw s9, 332(a1)                      /* memory */
+    lw s11, 340(a1)                     /* memory */
+    lw t6, 348(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, a2, a4   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:67 */
-    .insn r 0x5b, 4, 0x40, s6, t1, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s8, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s6, a4, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, a2, s4   /* mask.f.aff rowwise.duo:49 */
@@ -4393,20 +4481,18 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
     addi a1, a1, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    mv s6, t1                           /* spill */
+    sw t1, 8(sp)                        /* spill */
     mv t1, a4                           /* spill */
-    mv a4, s6                           /* spill */
-    nop                                 /* clear */
-    mv s7, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, s7                           /* spill */
-    mv s6, s0                           /* spill */
+    lw a4, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
     mv s0, a2                           /* spill */
-    mv a2, s6                           /* spill */
-    nop                                 /* clear */
-    mv s7, s1                           /* spill */
+    lw a2, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    mv t2, a5                           /* spill */
+    lw a5, 16(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
     mv s1, a3                           /* spill */
-    mv a3, s7                           /* spill */
+    lw a3, 20(sp)                       /* spill */
     bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4480,20 +4566,20 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff field.duo:21 */
     lw s4, 0(t0)                        /* memory rowwise.duo:80 */
+    lw s6, 8(t0)                        /* memory */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s2, 8(t0)                        /* memory rowwise.duo:80 */
-    lw s5, 4(t0)                        /* memory */
+    lw s5, 4(t0)                        /* memory rowwise.duo:80 */
+    lw s7, 12(t0)                       /* memory */
+    lw s2, 16(t0)                       /* memory */
+    lw s8, 24(t0)                       /* memory */
     .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    lw s3, 12(t0)                       /* memory rowwise.duo:80 */
-    lw s6, 16(t0)                       /* memory */
+    lw s3, 20(t0)                       /* memory rowwise.duo:80 */
+    lw s9, 28(t0)                       /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s8, 24(t0)                       /* memory rowwise.duo:80 */
-    lw s7, 20(t0)                       /* memory */
     .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    lw s9, 28(t0)                       /* memory rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:80 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     srli t0, a2, 8                      /* rowwise.duo:21 */
     xor t0, t1, t0
@@ -4520,43 +4606,48 @@ duo_aes192_decrypt_shares:
     xor t2, s1, t2
     and t2, t2, a1
     slli s0, t2, 8
-    xor a5, a5, s0
+    xor a1, a5, s0
     xor a3, s1, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    slli a1, t0, 16
-    xor s0, a6, a1
-    sw s0, 0(a0)                        /* memory rowwise.duo:80 */
-    xor s0, t1, t0                      /* rowwise.duo:21 */
-    sw s0, 16(a0)                       /* memory rowwise.duo:80 */
-    srli t0, s2, 16                     /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a4, t1, t0
+    srli t0, s2, 16
     srli t1, a7, 16
-    xor t1, a5, t1
+    xor t1, a1, t1
     and t1, t1, t2
-    slli a4, t1, 16
-    xor s1, a7, a4
-    sw s1, 4(a0)                        /* memory rowwise.duo:80 */
-    xor s1, a5, t1                      /* rowwise.duo:21 */
-    sw s1, 20(a0)                       /* memory rowwise.duo:80 */
-    xor t0, a2, t0                      /* rowwise.duo:21 */
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a5, a1, t1
+    xor t0, a2, t0
     and t0, t0, t2
     slli t1, t0, 16
-    xor s0, s2, t1
-    sw s0, 8(a0)                        /* memory rowwise.duo:80 */
-    srli t1, s3, 16                     /* rowwise.duo:21 */
-    xor t1, a3, t1
-    and a1, t1, t2
-    slli s2, a1, 16
-    xor s0, a2, t0
-    sw s0, 24(a0)                       /* memory rowwise.duo:80 */
-    xor t2, s3, s2                      /* rowwise.duo:21 */
-    sw t2, 12(a0)                       /* memory rowwise.duo:80 */
-    xor s1, a3, a1                      /* rowwise.duo:21 */
-    sw s1, 28(a0)                       /* memory rowwise.duo:80 */
+    xor a6, s2, t1
+    xor s4, a2, t0
+    sw s0, 0(a0)                        /* memory rowwise.duo:80 */
+    sw a6, 8(a0)                        /* memory */
+    sw s1, 4(a0)                        /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    nop                                 /* clear rowwise.duo:21 */
+    srli t0, s3, 16
+    xor t0, a3, t0
+    and t0, t0, t2
+    slli a1, t0, 16
+    xor a7, s3, a1
+    xor s5, a3, t0
+    sw a7, 12(a0)                       /* memory rowwise.duo:80 */
+    sw s5, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:56 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -4585,20 +4676,20 @@ duo_aes192_decrypt_shares:
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4607,8 +4698,8 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
  * verdict: proved (bit by bit, exactly)
- * 4306 modelled cycles, 576 stack bytes, 1480 code bytes
- * 3571 instructions run: 1089 logic, 780 clear, 706 control, 606 memory, 390 spill
+ * 4229 modelled cycles, 576 stack bytes, 1464 code bytes
+ * 3383 instructions run: 1089 logic, 711 clear, 708 control, 606 memory, 269 spill
  */
     .section .text.duo_aes256_expand, "ax", %progbits
     .balign 4
@@ -4621,8 +4712,9 @@ duo_aes256_expand:
     sw s2, 552(sp)                      /* control */
     sw s3, 556(sp)                      /* control */
     sw s4, 560(sp)                      /* control */
-    sw s6, 564(sp)                      /* control */
-    sw ra, 568(sp)                      /* control */
+    sw s5, 564(sp)                      /* control */
+    sw s6, 568(sp)                      /* control */
+    sw ra, 572(sp)                      /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -4635,6 +4727,7 @@ duo_aes256_expand:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
@@ -4677,16 +4770,14 @@ duo_aes256_expand:
 .Lduo_aes256_expand_1:
     lw t1, 0(sp)                        /* clear schedule.duo:34 */
     lw t1, 0(a1)                        /* memory */
-    addi t2, a1, 8                      /* control */
-    addi a4, a3, 8                      /* control */
     addi t0, t0, -1                     /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a1)                        /* memory */
     sw t1, 0(a3)                        /* memory */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 4(a1)                        /* memory */
+    addi a1, a1, 8                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw a7, 4(a3)                        /* memory */
-    mv a1, t2                           /* spill */
-    mv a3, a4                           /* spill */
+    sw t2, 4(a3)                        /* memory */
+    addi a3, a3, 8                      /* control */
     bnez t0, .Lduo_aes256_expand_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4699,92 +4790,87 @@ duo_aes256_expand:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 56(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
+    sw t2, 4(sp)                        /* spill */
     nop                                 /* clear */
-    lw a7, 60(a1)                       /* memory */
-    lui a6, 0x63636                     /* control */
-    addi a6, a6, 867                    /* control */
-    xor t2, t2, a6                      /* control */
-    mv a6, t1                           /* spill */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul */
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t5, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, t5, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:23 */
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
-    addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
-    xor a4, a4, t2                      /* schedule.duo:37 */
-    addi t1, zero, 4                    /* control */
-    mv t2, a1                           /* spill */
+    lw t2, 60(a1)                       /* memory */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
+    lui a6, 0xb35e2                     /* control field.duo:21 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
+    addi a7, a7, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    lw t5, 4(sp)                        /* spill */
+    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
+    lui a4, 0x19c6                      /* control rowwise.duo:30 */
+    addi a4, a4, -993                   /* control */
+    lui a5, 0x20ec                      /* control */
+    addi a5, a5, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    lui t6, 0x63636                     /* control schedule.duo:37 */
+    addi t6, t6, 867                    /* control */
+    xor a4, t5, t6                      /* control */
+    xor t1, t1, a4
+    addi a4, zero, 4                    /* control */
+    mv a5, a1                           /* spill */
 .Lduo_aes256_expand_5:
     lw a6, 0(a1)                        /* memory schedule.duo:25 */
-    addi a7, a1, 8                      /* control schedule.duo:24 */
-    addi t1, t1, -1                     /* control */
-    lw t4, 0(sp)                        /* clear schedule.duo:25 */
-    lw t4, 4(a1)                        /* memory */
-    nop                                 /* clear */
-    mv t3, a6                           /* spill */
-    .insn r 0x5b, 4, 0x40, a4, a4, t3   /* mask.b.xor */
-    sw a4, 64(a1)                       /* memory schedule.duo:26 */
+    addi a4, a4, -1                     /* control */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 4(a1)                        /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    sw t1, 64(a1)                       /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 68(a1)                       /* memory */
-    mv a1, a7                           /* spill */
-    bnez t1, .Lduo_aes256_expand_5      /* control */
+    sw t2, 68(a1)                       /* memory */
+    addi a1, a1, 8                      /* control schedule.duo:24 */
+    bnez a4, .Lduo_aes256_expand_5      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 88(t2)                       /* memory schedule.duo:39 */
-    lw a5, 0(sp)                        /* clear */
+    lw t1, 88(a5)                       /* memory schedule.duo:39 */
+    lw t2, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw a5, 92(t2)                       /* memory */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
+    lw t2, 92(a5)                       /* memory */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     addi t4, t4, 1252                   /* control */
     .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, t5, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
     lui a6, 0x19c6                      /* control rowwise.duo:30 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
     addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
-    lui t1, 0x63636                     /* control schedule.duo:39 */
-    addi t1, t1, 867                    /* control */
-    xor a4, a4, t1
-    addi t1, zero, 4                    /* control */
-    mv a1, t2                           /* spill */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
+    lui a1, 0x63636                     /* control schedule.duo:39 */
+    addi a1, a1, 867                    /* control */
+    xor t1, t1, a1
+    addi a1, zero, 4                    /* control */
+    mv a4, a5                           /* spill */
 .Lduo_aes256_expand_6:
-    lw a6, 32(t2)                       /* memory schedule.duo:25 */
-    addi a7, t2, 8                      /* control schedule.duo:24 */
-    addi t1, t1, -1                     /* control */
-    lw t4, 0(sp)                        /* clear schedule.duo:25 */
-    lw t4, 36(t2)                       /* memory */
-    nop                                 /* clear */
-    mv t3, a6                           /* spill */
-    .insn r 0x5b, 4, 0x40, a4, a4, t3   /* mask.b.xor */
-    sw a4, 96(t2)                       /* memory schedule.duo:26 */
+    lw a6, 32(a5)                       /* memory schedule.duo:25 */
+    addi a1, a1, -1                     /* control */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 36(a5)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    sw t1, 96(a5)                       /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 100(t2)                      /* memory */
-    mv t2, a7                           /* spill */
-    bnez t1, .Lduo_aes256_expand_6      /* control */
+    sw t2, 100(a5)                      /* memory */
+    addi a5, a5, 8                      /* control schedule.duo:24 */
+    bnez a1, .Lduo_aes256_expand_6      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a1, a1, 64                     /* control schedule.duo:35 */
+    addi a1, a4, 64                     /* control schedule.duo:35 */
     addi a3, a3, 4                      /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes256_expand_4      /* control */
@@ -4870,6 +4956,7 @@ duo_aes256_expand:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
@@ -4877,8 +4964,9 @@ duo_aes256_expand:
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 568(sp)                      /* control */
-    lw s6, 564(sp)                      /* control */
+    lw ra, 572(sp)                      /* control */
+    lw s6, 568(sp)                      /* control */
+    lw s5, 564(sp)                      /* control */
     lw s4, 560(sp)                      /* control */
     lw s3, 556(sp)                      /* control */
     lw s2, 552(sp)                      /* control */
@@ -4893,8 +4981,8 @@ duo_aes256_expand:
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1127 modelled cycles, 80 stack bytes, 1692 code bytes
- * 1055 instructions run: 801 logic, 128 memory, 68 control, 57 clear, 1 spill
+ * 1182 modelled cycles, 80 stack bytes, 1744 code bytes
+ * 1113 instructions run: 801 logic, 128 memory, 79 clear, 68 control, 37 spill
  */
     .section .text.duo_aes256_encrypt_batch, "ax", %progbits
     .balign 4
@@ -4940,6 +5028,8 @@ duo_aes256_encrypt_batch:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -4973,283 +5063,292 @@ duo_aes256_encrypt_batch:
     xor t0, t0, a4
     xor t2, t2, a1
     lw a4, 0(a2)                        /* memory rowwise.duo:72 */
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw t3, 8(a2)                        /* memory rowwise.duo:72 */
-    lw a5, 4(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t4, 12(a2)                       /* memory rowwise.duo:72 */
-    lw s0, 16(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t1, sp   /* mask.b.mask boundary.duo:5 */
-    lw s4, 24(a2)                       /* memory rowwise.duo:72 */
-    lw s1, 20(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask boundary.duo:5 */
-    lw s5, 28(a2)                       /* memory rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    lw a6, 8(a2)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
+    lw a5, 4(a2)                        /* memory rowwise.duo:72 */
+    lw a7, 12(a2)                       /* memory */
+    lw t5, 16(a2)                       /* memory */
+    lw s0, 24(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
+    lw t6, 20(a2)                       /* memory rowwise.duo:72 */
+    lw s1, 28(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s0, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
+    lui a4, 0x19c6                      /* control rowwise.duo:30 */
+    addi a4, a4, -993                   /* control */
+    lui a5, 0x20ec                      /* control */
+    addi a5, a5, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, s0, t1   /* mask.b.xor */
-    lui s4, 0x10080                     /* control rowwise.duo:49 */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
-    addi s5, s5, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, a4, s4   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, s2, t1   /* mask.b.xor */
+    lui t5, 0x10080                     /* control rowwise.duo:49 */
+    addi t5, t5, 1026                   /* control */
+    lui t6, 0x1b804                     /* control */
+    addi t6, t6, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s6, s0, t5   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:52 */
-    lw a6, 40(a2)                       /* memory rowwise.duo:63 */
-    lw s3, 36(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:53 */
-    lw a7, 44(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 48(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 56(a2)                      /* memory rowwise.duo:63 */
-    lw s9, 52(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 60(a2)                      /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, s2, a6, s2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    lw s4, 32(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 40(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 36(a2)                       /* memory rowwise.duo:63 */
+    lw s9, 44(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s10, 56(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:53 */
+    lw s3, 52(a2)                       /* memory rowwise.duo:63 */
+    lw s11, 60(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     addi t0, zero, 6                    /* control */
     mv a3, a2                           /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, a6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s6, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff */
-    lw s2, 64(a2)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor rowwise.duo:52 */
-    lw a4, 72(a2)                       /* memory rowwise.duo:63 */
-    lw s3, 68(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    lw a5, 76(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 80(a2)                       /* memory */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, t1, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    lw s4, 64(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 68(a2)                       /* memory rowwise.duo:63 */
+    lw s9, 76(a2)                       /* memory */
+    lw s0, 80(a2)                       /* memory */
+    lw s10, 88(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
+    lw s1, 84(a2)                       /* memory rowwise.duo:63 */
+    lw s11, 92(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 88(a2)                      /* memory rowwise.duo:63 */
-    lw s9, 84(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 92(a2)                      /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, a6, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, a6, s6, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, t5   /* mask.f.aff rowwise.duo:49 */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw s2, 96(a2)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:52 */
-    lw a4, 104(a2)                      /* memory rowwise.duo:63 */
-    lw s3, 100(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    lw s4, 96(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 104(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 100(a2)                      /* memory rowwise.duo:63 */
+    lw s9, 108(a2)                      /* memory */
+    lw s2, 112(a2)                      /* memory */
+    lw s10, 120(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, a6, s0, a6   /* mask.b.xor rowwise.duo:53 */
-    lw a5, 108(a2)                      /* memory rowwise.duo:63 */
-    lw s8, 112(a2)                      /* memory */
+    lw s3, 116(a2)                      /* memory rowwise.duo:63 */
+    lw s11, 124(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 120(a2)                     /* memory rowwise.duo:63 */
-    lw s9, 116(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 124(a2)                     /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     addi a2, a2, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
+    sw s0, 4(sp)                        /* spill */
+    mv s0, a6                           /* spill */
+    lw a6, 4(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 8(sp)                        /* spill */
+    nop                                 /* clear */
+    mv s1, a7                           /* spill */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 8(sp)                        /* spill */
     bnez t0, .Lduo_aes256_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, a6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    lw s4, 448(a3)                      /* memory rowwise.duo:74 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s6, 456(a3)                      /* memory rowwise.duo:74 */
-    lw s5, 452(a3)                      /* memory */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    lw s7, 460(a3)                      /* memory rowwise.duo:74 */
-    lw s2, 464(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    lw s8, 472(a3)                      /* memory rowwise.duo:74 */
-    lw s3, 468(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    lw s9, 476(a3)                      /* memory rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    lw s6, 448(a3)                      /* memory rowwise.duo:74 */
+    lw s8, 456(a3)                      /* memory */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff field.duo:22 */
+    lw s7, 452(a3)                      /* memory rowwise.duo:74 */
+    lw s9, 460(a3)                      /* memory */
+    lw s10, 464(a3)                     /* memory */
+    lw t3, 472(a3)                      /* memory */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    lw s11, 468(a3)                     /* memory rowwise.duo:74 */
+    lw t4, 476(a3)                      /* memory */
+    .insn r 0x5b, 2, 0x70, a2, a6, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
 duo_reveal.16:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.17:
-    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a1, s0, gp   /* mask.b.unmask */
 duo_reveal.18:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.19:
-    .insn r 0x5b, 0, 0x00, t2, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, a2, gp   /* mask.b.unmask */
     srli s0, t0, 8                      /* rowwise.duo:21 */
     xor s0, a1, s0
     lui s1, 4080                        /* control */
@@ -5271,18 +5370,20 @@ duo_reveal.19:
     and s1, s1, a1
     slli a2, s1, 16
     xor t0, t0, a2
+    xor t1, t1, s1
+    srli s1, s0, 16
+    xor s1, t2, s1
+    and s1, s1, a1
+    slli a1, s1, 16
+    xor s0, s0, a1
+    xor t2, t2, s1
     sw t0, 0(a0)                        /* memory rowwise.duo:74 */
-    xor t0, t1, s1                      /* rowwise.duo:21 */
-    sw t0, 8(a0)                        /* memory rowwise.duo:74 */
-    srli t0, s0, 16                     /* rowwise.duo:21 */
-    xor t0, t2, t0
-    and t0, t0, a1
-    slli t1, t0, 16
-    xor t1, s0, t1
-    sw t1, 4(a0)                        /* memory rowwise.duo:74 */
-    xor t0, t2, t0                      /* rowwise.duo:21 */
-    sw t0, 12(a0)                       /* memory rowwise.duo:74 */
+    sw s0, 4(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
+    sw t2, 12(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:64 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5333,8 +5434,8 @@ duo_reveal.19:
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1220 modelled cycles, 80 stack bytes, 1936 code bytes
- * 1166 instructions run: 841 logic, 136 memory, 72 clear, 68 control, 49 spill
+ * 1236 modelled cycles, 80 stack bytes, 1972 code bytes
+ * 1185 instructions run: 841 logic, 136 memory, 89 clear, 68 control, 51 spill
  */
     .section .text.duo_aes256_encrypt_shares, "ax", %progbits
     .balign 4
@@ -5381,79 +5482,83 @@ duo_aes256_encrypt_shares:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw a2, 0(sp)                        /* clear rowwise.duo:21 */
     lw a2, 0(a0)                        /* memory */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
     srli t0, a2, 8
-    xor t0, t1, t0
     lw a3, 4(a0)                        /* memory */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and t0, t0, t2
-    lw t4, 12(a0)                       /* memory */
-    slli a5, t0, 8
-    xor t5, a2, a5
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    xor t0, t1, t0
+    lui t4, 4080                        /* control */
+    addi t4, t4, 255                    /* control */
+    and t0, t0, t4
+    slli t5, t0, 8
+    xor t5, a2, t5
     xor s0, t1, t0
-    srli t0, a4, 8
+    xor t0, a6, t3
     srli t1, a3, 8
-    xor t1, t4, t1
-    and t1, t1, t2
+    xor t1, t2, t1
+    and t1, t1, t4
     slli a2, t1, 8
     xor t6, a3, a2
-    xor s1, t4, t1
-    xor t0, a6, t0
-    lw a5, 20(a0)                       /* memory */
-    and t0, t0, t2
-    lw a7, 28(a0)                       /* memory */
-    slli t1, t0, 8
-    xor a2, a4, t1
-    xor t3, a6, t0
+    xor s1, t2, t1
+    and t0, t0, t4
+    slli t3, t0, 8
+    xor t1, a4, t3
+    xor a2, a6, t0
     srli t0, t5, 16
-    srli t1, a5, 8
-    xor t1, a7, t1
-    and a3, t1, t2
-    slli a4, a3, 8
-    xor t2, a5, a4
-    xor t4, a7, a3
-    xor t0, a2, t0
-    lui t1, 16                          /* control */
-    addi t1, t1, -1                     /* control */
-    and t0, t0, t1
-    slli a3, t0, 16
-    xor a4, t5, a3
-    xor a2, a2, t0
+    srli t2, a5, 8
+    xor t2, a7, t2
+    and t2, t2, t4
+    slli a3, t2, 8
+    xor a3, a5, a3
+    sw a3, 4(sp)                        /* spill */
+    xor a3, a7, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw a5, 4(sp)                        /* spill */
+    slli a4, t0, 16
+    xor a6, t5, a4
+    xor t3, t1, t0
     srli t0, s0, 16
-    srli a3, t6, 16
-    xor a3, t2, a3
-    and a3, a3, t1
-    slli a5, a3, 16
-    xor a5, t6, a5
-    xor a3, t2, a3
-    xor t0, t3, t0
-    and t0, t0, t1
-    slli t2, t0, 16
-    xor a6, s0, t2
-    xor t5, t3, t0
+    srli t1, t6, 16
+    xor t1, a5, t1
+    and t1, t1, t2
+    slli a7, t1, 16
+    xor a7, t6, a7
+    xor t4, a5, t1
+    xor t0, a2, t0
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a4, s0, t1
+    xor t5, a2, t0
     lw s2, 0(a1)                        /* memory rowwise.duo:72 */
     lw s4, 24(a1)                       /* memory */
     lw s6, 8(a1)                        /* memory */
     lw s8, 16(a1)                       /* memory */
     nop                                 /* clear rowwise.duo:21 */
     srli t0, s1, 16
-    xor t0, t4, t0
+    xor t0, a3, t0
     lw s3, 4(a1)                        /* memory rowwise.duo:72 */
-    and t0, t0, t1                      /* rowwise.duo:21 */
-    lw s7, 12(a1)                       /* memory rowwise.duo:72 */
-    slli s0, t0, 16                     /* rowwise.duo:21 */
-    lw s9, 20(a1)                       /* memory rowwise.duo:72 */
-    xor a7, s1, s0                      /* rowwise.duo:21 */
-    lw s5, 28(a1)                       /* memory rowwise.duo:72 */
-    xor t6, t4, t0                      /* rowwise.duo:21 */
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    lw s7, 12(a1)                       /* memory */
+    lw s9, 20(a1)                       /* memory */
+    lw s5, 28(a1)                       /* memory */
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor a5, s1, s0
+    xor t6, a3, t0
+    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
@@ -5514,20 +5619,20 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
     lw s2, 32(a1)                       /* memory rowwise.duo:63 */
+    lw s6, 40(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 40(a1)                       /* memory rowwise.duo:63 */
-    lw s3, 36(a1)                       /* memory */
+    lw s3, 36(a1)                       /* memory rowwise.duo:63 */
+    lw s7, 44(a1)                       /* memory */
+    lw a2, 48(a1)                       /* memory */
+    lw s8, 56(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 44(a1)                       /* memory rowwise.duo:63 */
-    lw s6, 48(a1)                       /* memory */
+    lw a3, 52(a1)                       /* memory rowwise.duo:63 */
+    lw s9, 60(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:53 */
-    lw s8, 56(a1)                       /* memory rowwise.duo:63 */
-    lw s7, 52(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:53 */
-    lw s9, 60(a1)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     addi t0, zero, 6                    /* control */
     mv a4, a1                           /* spill */
@@ -5579,38 +5684,38 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
     lw s4, 64(a1)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 72(a1)                       /* memory rowwise.duo:63 */
-    lw s5, 68(a1)                       /* memory */
+    lw s5, 68(a1)                       /* memory rowwise.duo:63 */
+    lw s9, 76(a1)                       /* memory */
+    lw a2, 80(a1)                       /* memory */
+    lw s10, 88(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 76(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 80(a1)                       /* memory */
+    lw a3, 84(a1)                       /* memory rowwise.duo:63 */
+    lw s11, 92(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 88(a1)                      /* memory rowwise.duo:63 */
-    lw s9, 84(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 92(a1)                      /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s2, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a2, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, a2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -5629,45 +5734,47 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a2, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
     lw s4, 96(a1)                       /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 104(a1)                      /* memory rowwise.duo:63 */
-    lw s5, 100(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, s0, s2   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 108(a1)                      /* memory rowwise.duo:63 */
-    lw s8, 112(a1)                      /* memory */
+    lw s8, 104(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
+    lw s5, 100(a1)                      /* memory rowwise.duo:63 */
+    lw s9, 108(a1)                      /* memory */
+    lw s2, 112(a1)                      /* memory */
+    lw s10, 120(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
+    lw s3, 116(a1)                      /* memory rowwise.duo:63 */
+    lw s11, 124(a1)                     /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    lw s10, 120(a1)                     /* memory rowwise.duo:63 */
-    lw s9, 116(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw s11, 124(a1)                     /* memory rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s2, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     addi a1, a1, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
     mv s2, s4                           /* spill */
     nop                                 /* clear */
     mv s3, s5                           /* spill */
-    mv s4, t1                           /* spill */
+    sw t1, 4(sp)                        /* spill */
     mv t1, a2                           /* spill */
-    mv a2, s4                           /* spill */
+    lw a2, 4(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 8(sp)                        /* spill */
     nop                                 /* clear */
-    mv s5, t2                           /* spill */
     mv t2, a3                           /* spill */
-    mv a3, s5                           /* spill */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 8(sp)                        /* spill */
     bnez t0, .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5704,21 +5811,21 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
     lw s6, 448(a4)                      /* memory rowwise.duo:74 */
+    lw s8, 456(a4)                      /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s8, 456(a4)                      /* memory rowwise.duo:74 */
-    lw s7, 452(a4)                      /* memory */
+    lw s7, 452(a4)                      /* memory rowwise.duo:74 */
+    lw s9, 460(a4)                      /* memory */
+    lw s10, 464(a4)                     /* memory */
+    lw t3, 472(a4)                      /* memory */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    lw s9, 460(a4)                      /* memory rowwise.duo:74 */
-    lw s4, 464(a4)                      /* memory */
+    lw s11, 468(a4)                     /* memory rowwise.duo:74 */
+    lw t4, 476(a4)                      /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    lw a6, 472(a4)                      /* memory rowwise.duo:74 */
-    lw s5, 468(a4)                      /* memory */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    lw a7, 476(a4)                      /* memory rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t3   /* mask.b.xor */
     srli t0, a4, 8                      /* rowwise.duo:21 */
     xor t0, t1, t0
     lui a1, 4080                        /* control */
@@ -5744,42 +5851,45 @@ duo_aes256_encrypt_shares:
     xor t2, s1, t2
     and t2, t2, a1
     slli s0, t2, 8
-    xor a3, a3, s0
+    xor a1, a3, s0
     xor a5, s1, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    slli a1, t0, 16
-    xor s0, a6, a1
-    sw s0, 0(a0)                        /* memory rowwise.duo:74 */
-    xor s0, t1, t0                      /* rowwise.duo:21 */
-    sw s0, 16(a0)                       /* memory rowwise.duo:74 */
-    srli t0, s2, 16                     /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a2, t1, t0
+    srli t0, s2, 16
     srli t1, a7, 16
-    xor t1, a3, t1
+    xor t1, a1, t1
     and t1, t1, t2
-    slli a2, t1, 16
-    xor s1, a7, a2
-    sw s1, 4(a0)                        /* memory rowwise.duo:74 */
-    xor s1, a3, t1                      /* rowwise.duo:21 */
-    sw s1, 20(a0)                       /* memory rowwise.duo:74 */
-    xor t0, a4, t0                      /* rowwise.duo:21 */
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a3, a1, t1
+    xor t0, a4, t0
     and t0, t0, t2
     slli t1, t0, 16
-    xor s0, s2, t1
-    sw s0, 8(a0)                        /* memory rowwise.duo:74 */
-    srli t1, s3, 16                     /* rowwise.duo:21 */
-    xor t1, a5, t1
-    and a1, t1, t2
-    slli s2, a1, 16
-    xor s0, a4, t0
-    sw s0, 24(a0)                       /* memory rowwise.duo:74 */
-    xor t2, s3, s2                      /* rowwise.duo:21 */
-    sw t2, 12(a0)                       /* memory rowwise.duo:74 */
-    xor s1, a5, a1                      /* rowwise.duo:21 */
-    sw s1, 28(a0)                       /* memory rowwise.duo:74 */
+    xor a6, s2, t1
+    xor s4, a4, t0
+    sw s0, 0(a0)                        /* memory rowwise.duo:74 */
+    sw a6, 8(a0)                        /* memory */
+    sw s1, 4(a0)                        /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    nop                                 /* clear rowwise.duo:21 */
+    srli t0, s3, 16
+    xor t0, a5, t0
+    and t0, t0, t2
+    slli a1, t0, 16
+    xor a7, s3, a1
+    xor s5, a5, t0
+    sw a7, 12(a0)                       /* memory rowwise.duo:74 */
+    sw s5, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:69 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5830,8 +5940,8 @@ duo_aes256_encrypt_shares:
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1307 modelled cycles, 80 stack bytes, 1860 code bytes
- * 1217 instructions run: 905 logic, 128 memory, 73 clear, 72 control, 39 spill
+ * 1314 modelled cycles, 80 stack bytes, 1892 code bytes
+ * 1245 instructions run: 905 logic, 128 memory, 89 clear, 72 control, 51 spill
  */
     .section .text.duo_aes256_decrypt_batch, "ax", %progbits
     .balign 4
@@ -5878,6 +5988,8 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -5911,38 +6023,47 @@ duo_aes256_decrypt_batch:
     xor t0, t0, a4
     xor t2, t2, a1
     lw a4, 448(a2)                      /* memory rowwise.duo:78 */
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw t3, 456(a2)                      /* memory rowwise.duo:78 */
-    lw a5, 452(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t4, 460(a2)                      /* memory rowwise.duo:78 */
-    lw s0, 464(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t1, sp   /* mask.b.mask boundary.duo:5 */
-    lw s4, 472(a2)                      /* memory rowwise.duo:78 */
-    lw s1, 468(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask boundary.duo:5 */
-    lw s5, 476(a2)                      /* memory rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    lw a6, 456(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
+    lw a5, 452(a2)                      /* memory rowwise.duo:78 */
+    lw a7, 460(a2)                      /* memory */
+    lw t5, 464(a2)                      /* memory */
+    lw s0, 472(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
+    lw t6, 468(a2)                      /* memory rowwise.duo:78 */
+    lw s1, 476(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
     lui t3, 0xa0d17                     /* control rowwise.duo:34 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
     addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, a4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s0   /* mask.f.mul */
     lui t5, 0xb35e2                     /* control field.duo:21 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a4, a6, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, a6, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a6, s2, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
@@ -5951,15 +6072,6 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
@@ -5990,33 +6102,33 @@ duo_aes256_decrypt_batch:
     lw s7, 428(a2)                      /* memory */
     lw s9, 436(a2)                      /* memory */
     lw s11, 444(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, a4, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a4, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s0, s2   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a6, a6, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
@@ -6025,15 +6137,15 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
@@ -6043,59 +6155,7 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    lw s8, 384(a2)                      /* memory rowwise.duo:67 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul field.duo:21 */
-    lw s6, 392(a2)                      /* memory rowwise.duo:67 */
-    lw s9, 388(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    lw s7, 396(a2)                      /* memory rowwise.duo:67 */
-    lw s10, 400(a2)                     /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    lw s4, 408(a2)                      /* memory rowwise.duo:67 */
-    lw s11, 404(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    lw s5, 412(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, a6, t1   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:67 */
-    .insn r 0x5b, 4, 0x40, s4, a4, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
@@ -6104,7 +6164,51 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:42 */
+    lw s4, 384(a2)                      /* memory rowwise.duo:67 */
+    lw s6, 392(a2)                      /* memory */
+    lw s8, 400(a2)                      /* memory */
+    lw s10, 408(a2)                     /* memory */
+    nop                                 /* clear */
+    lw s5, 388(a2)                      /* memory */
+    lw s7, 396(a2)                      /* memory */
+    lw s9, 404(a2)                      /* memory */
+    lw s11, 412(a2)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s6, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
@@ -6113,6 +6217,15 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
@@ -6124,13 +6237,16 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     addi a2, a2, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    mv s4, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, s4                           /* spill */
-    nop                                 /* clear */
-    mv s5, a5                           /* spill */
-    mv a5, a7                           /* spill */
-    mv a7, s5                           /* spill */
+    sw s0, 8(sp)                        /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    lw a4, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 12(sp)                       /* spill */
+    mv s1, a7                           /* spill */
+    mv a7, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 12(sp)                       /* spill */
     bnez t0, .Lduo_aes256_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6144,33 +6260,33 @@ duo_aes256_decrypt_batch:
     lw s7, 44(a3)                       /* memory */
     lw s9, 52(a3)                       /* memory */
     lw s11, 60(a3)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, a4, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a6, a6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a4, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, a4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, a0, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, a0, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s4, s0, s2   /* mask.f.aff rowwise.duo:49 */
     .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a4, s2   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a0, s2   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s0, a0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a0, a4, a6   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, s4, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
@@ -6179,15 +6295,15 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, a6, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
@@ -6197,70 +6313,72 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, a0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
     lw s4, 0(a3)                        /* memory rowwise.duo:80 */
+    lw s6, 8(a3)                        /* memory */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s2, 8(a3)                        /* memory rowwise.duo:80 */
-    lw s5, 4(a3)                        /* memory */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    lw s3, 12(a3)                       /* memory rowwise.duo:80 */
-    lw s6, 16(a3)                       /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff field.duo:22 */
-    lw s8, 24(a3)                       /* memory rowwise.duo:80 */
-    lw s7, 20(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    lw s9, 28(a3)                       /* memory rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    lw s5, 4(a3)                        /* memory rowwise.duo:80 */
+    lw s7, 12(a3)                       /* memory */
+    lw s2, 16(a3)                       /* memory */
+    lw s8, 24(a3)                       /* memory */
+    .insn r 0x5b, 0, 0x70, a0, a6, a0   /* mask.f.mul field.duo:22 */
+    lw s3, 20(a3)                       /* memory rowwise.duo:80 */
+    lw s9, 28(a3)                       /* memory */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a0, a0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor rowwise.duo:80 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
 duo_reveal.20:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.21:
-    .insn r 0x5b, 0, 0x00, a0, a0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
 duo_reveal.22:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
 duo_reveal.23:
-    .insn r 0x5b, 0, 0x00, t1, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
     srli t2, t0, 8                      /* rowwise.duo:21 */
-    xor t2, a0, t2
-    lui s0, 4080                        /* control */
-    addi s0, s0, 255                    /* control */
-    and t2, t2, s0
-    slli s1, t2, 8
-    xor t0, t0, s1
-    xor t2, a0, t2
-    srli s1, a1, 8
-    xor s1, t1, s1
-    and a0, s1, s0
-    slli s0, a0, 8
-    xor a1, a1, s0
-    xor t1, t1, a0
-    lw a0, 4(sp)                        /* spill */
+    xor t2, s0, t2
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and t2, t2, a0
+    slli a1, t2, 8
+    xor t0, t0, a1
+    xor t2, s0, t2
+    srli s0, s1, 8
+    xor s0, t1, s0
+    and s0, s0, a0
+    slli a0, s0, 8
+    xor s1, s1, a0
+    xor t1, t1, s0
     srli s0, t0, 16
-    xor s0, a1, s0
-    lui s1, 16                          /* control */
-    addi s1, s1, -1                     /* control */
-    and s0, s0, s1
-    slli a2, s0, 16
-    xor t0, t0, a2
-    sw t0, 0(a0)                        /* memory rowwise.duo:80 */
-    xor t0, a1, s0                      /* rowwise.duo:21 */
-    sw t0, 8(a0)                        /* memory rowwise.duo:80 */
-    srli t0, t2, 16                     /* rowwise.duo:21 */
-    xor t0, t1, t0
-    and t0, t0, s1
-    slli a1, t0, 16
-    xor t2, t2, a1
-    sw t2, 4(a0)                        /* memory rowwise.duo:80 */
-    xor t0, t1, t0                      /* rowwise.duo:21 */
-    sw t0, 12(a0)                       /* memory rowwise.duo:80 */
+    xor s0, s1, s0
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s0, s0, a0
+    slli a1, s0, 16
+    xor t0, t0, a1
+    xor a1, s1, s0
+    srli s0, t2, 16
+    lw s1, 4(sp)                        /* spill */
+    xor s0, t1, s0
+    and s0, s0, a0
+    slli a0, s0, 16
+    xor t2, t2, a0
+    xor t1, t1, s0
+    sw t0, 0(s1)                        /* memory rowwise.duo:80 */
+    sw t2, 4(s1)                        /* memory */
+    sw a1, 8(s1)                        /* memory */
+    sw t1, 12(s1)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:73 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6312,28 +6430,28 @@ duo_reveal.23:
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1398 modelled cycles, 80 stack bytes, 2084 code bytes
- * 1308 instructions run: 945 logic, 136 memory, 81 clear, 74 spill, 72 control
+ * 1385 modelled cycles, 96 stack bytes, 2124 code bytes
+ * 1313 instructions run: 945 logic, 136 memory, 84 clear, 76 spill, 72 control
  */
     .section .text.duo_aes256_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    addi sp, sp, -80                    /* control duo_aes.duo:78 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_aes.duo:78 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6361,79 +6479,85 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     lw a2, 0(sp)                        /* clear rowwise.duo:21 */
     lw a2, 0(a0)                        /* memory */
     lw t1, 8(a0)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
     srli t0, a2, 8
-    xor t0, t1, t0
     lw a3, 4(a0)                        /* memory */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and t0, t0, t2
-    lw t4, 12(a0)                       /* memory */
-    slli a5, t0, 8
-    xor t5, a2, a5
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    srli t3, a4, 8
+    xor t0, t1, t0
+    lui t4, 4080                        /* control */
+    addi t4, t4, 255                    /* control */
+    and t0, t0, t4
+    slli t5, t0, 8
+    xor t5, a2, t5
     xor s0, t1, t0
-    srli t0, a4, 8
+    xor t0, a6, t3
     srli t1, a3, 8
-    xor t1, t4, t1
-    and t1, t1, t2
+    xor t1, t2, t1
+    and t1, t1, t4
     slli a2, t1, 8
     xor t6, a3, a2
-    xor s1, t4, t1
-    xor t0, a6, t0
-    lw a5, 20(a0)                       /* memory */
-    and t0, t0, t2
-    lw a7, 28(a0)                       /* memory */
-    slli t1, t0, 8
-    xor a2, a4, t1
-    xor t3, a6, t0
+    xor s1, t2, t1
+    and t0, t0, t4
+    slli t3, t0, 8
+    xor t1, a4, t3
+    xor a2, a6, t0
     srli t0, t5, 16
-    srli t1, a5, 8
-    xor t1, a7, t1
-    and a3, t1, t2
-    slli a4, a3, 8
-    xor t2, a5, a4
-    xor t4, a7, a3
-    xor t0, a2, t0
-    lui t1, 16                          /* control */
-    addi t1, t1, -1                     /* control */
-    and t0, t0, t1
-    slli a3, t0, 16
-    xor a4, t5, a3
-    xor a2, a2, t0
+    srli t2, a5, 8
+    xor t2, a7, t2
+    and t2, t2, t4
+    slli a3, t2, 8
+    xor a3, a5, a3
+    sw a3, 4(sp)                        /* spill */
+    xor a3, a7, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw a5, 4(sp)                        /* spill */
+    slli a4, t0, 16
+    xor a6, t5, a4
+    xor t3, t1, t0
     srli t0, s0, 16
-    srli a3, t6, 16
-    xor a3, t2, a3
-    and a3, a3, t1
-    slli a5, a3, 16
-    xor a5, t6, a5
-    xor a3, t2, a3
-    xor t0, t3, t0
-    and t0, t0, t1
-    slli t2, t0, 16
-    xor a6, s0, t2
-    xor t5, t3, t0
+    srli t1, t6, 16
+    xor t1, a5, t1
+    and t1, t1, t2
+    slli a7, t1, 16
+    xor a7, t6, a7
+    xor t4, a5, t1
+    xor t0, a2, t0
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a4, s0, t1
+    xor t5, a2, t0
     lw s2, 448(a1)                      /* memory rowwise.duo:78 */
     lw s4, 472(a1)                      /* memory */
     lw s6, 456(a1)                      /* memory */
     lw s8, 464(a1)                      /* memory */
     nop                                 /* clear rowwise.duo:21 */
     srli t0, s1, 16
-    xor t0, t4, t0
+    xor t0, a3, t0
     lw s3, 452(a1)                      /* memory rowwise.duo:78 */
-    and t0, t0, t1                      /* rowwise.duo:21 */
-    lw s7, 460(a1)                      /* memory rowwise.duo:78 */
-    slli s0, t0, 16                     /* rowwise.duo:21 */
-    lw s9, 468(a1)                      /* memory rowwise.duo:78 */
-    xor a7, s1, s0                      /* rowwise.duo:21 */
-    lw s5, 476(a1)                      /* memory rowwise.duo:78 */
-    xor t6, t4, t0                      /* rowwise.duo:21 */
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, s0, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    lw s7, 460(a1)                      /* memory */
+    lw s9, 468(a1)                      /* memory */
+    lw s5, 476(a1)                      /* memory */
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor a5, s1, s0
+    xor t6, a3, t0
+    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
     lui a6, 0xa0d17                     /* control rowwise.duo:34 */
     addi a6, a6, -792                   /* control */
@@ -6556,30 +6680,31 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    lw s10, 384(a1)                     /* memory rowwise.duo:67 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul field.duo:21 */
-    lw s8, 392(a1)                      /* memory rowwise.duo:67 */
-    lw s11, 388(a1)                     /* memory */
+    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    lw s9, 396(a1)                      /* memory rowwise.duo:67 */
-    lw t5, 400(a1)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    lw s6, 408(a1)                      /* memory rowwise.duo:67 */
-    lw t6, 404(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
-    lw s7, 412(a1)                      /* memory */
+    lw s6, 384(a1)                      /* memory rowwise.duo:67 */
+    lw s8, 392(a1)                      /* memory */
+    lw s10, 400(a1)                     /* memory */
+    lw t5, 408(a1)                      /* memory */
+    nop                                 /* clear */
+    lw s7, 388(a1)                      /* memory */
+    lw s9, 396(a1)                      /* memory */
+    lw s11, 404(a1)                     /* memory */
+    lw t6, 412(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, a2, a4   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:67 */
-    .insn r 0x5b, 4, 0x40, s6, t1, s0   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s8, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s6, a4, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, a2, s4   /* mask.f.aff rowwise.duo:49 */
@@ -6632,20 +6757,18 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
     addi a1, a1, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    mv s6, t1                           /* spill */
+    sw t1, 8(sp)                        /* spill */
     mv t1, a4                           /* spill */
-    mv a4, s6                           /* spill */
-    nop                                 /* clear */
-    mv s7, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, s7                           /* spill */
-    mv s6, s0                           /* spill */
+    lw a4, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
     mv s0, a2                           /* spill */
-    mv a2, s6                           /* spill */
-    nop                                 /* clear */
-    mv s7, s1                           /* spill */
+    lw a2, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    mv t2, a5                           /* spill */
+    lw a5, 16(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
     mv s1, a3                           /* spill */
-    mv a3, s7                           /* spill */
+    lw a3, 20(sp)                       /* spill */
     bnez t0, .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6719,20 +6842,20 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff field.duo:21 */
     lw s4, 0(t0)                        /* memory rowwise.duo:80 */
+    lw s6, 8(t0)                        /* memory */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s2, 8(t0)                        /* memory rowwise.duo:80 */
-    lw s5, 4(t0)                        /* memory */
+    lw s5, 4(t0)                        /* memory rowwise.duo:80 */
+    lw s7, 12(t0)                       /* memory */
+    lw s2, 16(t0)                       /* memory */
+    lw s8, 24(t0)                       /* memory */
     .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    lw s3, 12(t0)                       /* memory rowwise.duo:80 */
-    lw s6, 16(t0)                       /* memory */
+    lw s3, 20(t0)                       /* memory rowwise.duo:80 */
+    lw s9, 28(t0)                       /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s8, 24(t0)                       /* memory rowwise.duo:80 */
-    lw s7, 20(t0)                       /* memory */
     .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    lw s9, 28(t0)                       /* memory rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:80 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     srli t0, a2, 8                      /* rowwise.duo:21 */
     xor t0, t1, t0
@@ -6759,43 +6882,48 @@ duo_aes256_decrypt_shares:
     xor t2, s1, t2
     and t2, t2, a1
     slli s0, t2, 8
-    xor a5, a5, s0
+    xor a1, a5, s0
     xor a3, s1, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    slli a1, t0, 16
-    xor s0, a6, a1
-    sw s0, 0(a0)                        /* memory rowwise.duo:80 */
-    xor s0, t1, t0                      /* rowwise.duo:21 */
-    sw s0, 16(a0)                       /* memory rowwise.duo:80 */
-    srli t0, s2, 16                     /* rowwise.duo:21 */
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a4, t1, t0
+    srli t0, s2, 16
     srli t1, a7, 16
-    xor t1, a5, t1
+    xor t1, a1, t1
     and t1, t1, t2
-    slli a4, t1, 16
-    xor s1, a7, a4
-    sw s1, 4(a0)                        /* memory rowwise.duo:80 */
-    xor s1, a5, t1                      /* rowwise.duo:21 */
-    sw s1, 20(a0)                       /* memory rowwise.duo:80 */
-    xor t0, a2, t0                      /* rowwise.duo:21 */
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a5, a1, t1
+    xor t0, a2, t0
     and t0, t0, t2
     slli t1, t0, 16
-    xor s0, s2, t1
-    sw s0, 8(a0)                        /* memory rowwise.duo:80 */
-    srli t1, s3, 16                     /* rowwise.duo:21 */
-    xor t1, a3, t1
-    and a1, t1, t2
-    slli s2, a1, 16
-    xor s0, a2, t0
-    sw s0, 24(a0)                       /* memory rowwise.duo:80 */
-    xor t2, s3, s2                      /* rowwise.duo:21 */
-    sw t2, 12(a0)                       /* memory rowwise.duo:80 */
-    xor s1, a3, a1                      /* rowwise.duo:21 */
-    sw s1, 28(a0)                       /* memory rowwise.duo:80 */
+    xor a6, s2, t1
+    xor s4, a2, t0
+    sw s0, 0(a0)                        /* memory rowwise.duo:80 */
+    sw a6, 8(a0)                        /* memory */
+    sw s1, 4(a0)                        /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    nop                                 /* clear rowwise.duo:21 */
+    srli t0, s3, 16
+    xor t0, a3, t0
+    and t0, t0, t2
+    slli a1, t0, 16
+    xor a7, s3, a1
+    xor s5, a3, t0
+    sw a7, 12(a0)                       /* memory rowwise.duo:80 */
+    sw s5, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_aes.duo:78 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6824,20 +6952,20 @@ duo_aes256_decrypt_shares:
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words
  * verdict: proved (bit by bit, exactly)
- * 457 modelled cycles, 32 stack bytes, 288 code bytes
- * 399 instructions run: 220 memory, 88 logic, 50 control, 41 clear
+ * 659 modelled cycles, 32 stack bytes, 336 code bytes
+ * 491 instructions run: 220 memory, 88 logic, 88 spill, 50 control, 45 clear
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 44
@@ -27,8 +27,8 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words
  * verdict: proved (bit by bit, exactly)
- * 3123 modelled cycles, 416 stack bytes, 1380 code bytes
- * 2621 instructions run: 800 logic, 568 clear, 531 control, 437 memory, 285 spill
+ * 3103 modelled cycles, 416 stack bytes, 1376 code bytes
+ * 2496 instructions run: 800 logic, 533 control, 519 clear, 437 memory, 207 spill
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES128_EXPAND_RANDOM_WORDS 44
@@ -37,8 +37,8 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 851 modelled cycles, 80 stack bytes, 1692 code bytes
- * 801 instructions run: 585 logic, 96 memory, 62 control, 57 clear, 1 spill
+ * 888 modelled cycles, 80 stack bytes, 1744 code bytes
+ * 841 instructions run: 585 logic, 96 memory, 73 clear, 62 control, 25 spill
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -48,8 +48,8 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 930 modelled cycles, 80 stack bytes, 1936 code bytes
- * 892 instructions run: 625 logic, 104 memory, 68 clear, 62 control, 33 spill
+ * 942 modelled cycles, 80 stack bytes, 1972 code bytes
+ * 907 instructions run: 625 logic, 104 memory, 81 clear, 62 control, 35 spill
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -58,8 +58,8 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 977 modelled cycles, 80 stack bytes, 1860 code bytes
- * 915 instructions run: 657 logic, 96 memory, 69 clear, 66 control, 27 spill
+ * 982 modelled cycles, 80 stack bytes, 1892 code bytes
+ * 935 instructions run: 657 logic, 96 memory, 81 clear, 66 control, 35 spill
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -69,8 +69,8 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1054 modelled cycles, 80 stack bytes, 2084 code bytes
- * 992 instructions run: 697 logic, 104 memory, 75 clear, 66 control, 50 spill
+ * 1049 modelled cycles, 96 stack bytes, 2124 code bytes
+ * 999 instructions run: 697 logic, 104 memory, 80 clear, 66 control, 52 spill
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -79,8 +79,8 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
  * verdict: proved (bit by bit, exactly)
- * 3603 modelled cycles, 496 stack bytes, 1284 code bytes
- * 2983 instructions run: 908 logic, 654 clear, 575 control, 513 memory, 333 spill
+ * 3551 modelled cycles, 496 stack bytes, 1280 code bytes
+ * 2826 instructions run: 908 logic, 595 clear, 577 control, 513 memory, 233 spill
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES192_EXPAND_RANDOM_WORDS 52
@@ -89,8 +89,8 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 989 modelled cycles, 80 stack bytes, 1692 code bytes
- * 928 instructions run: 693 logic, 112 memory, 65 control, 57 clear, 1 spill
+ * 1035 modelled cycles, 80 stack bytes, 1744 code bytes
+ * 977 instructions run: 693 logic, 112 memory, 76 clear, 65 control, 31 spill
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -100,8 +100,8 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1075 modelled cycles, 80 stack bytes, 1936 code bytes
- * 1029 instructions run: 733 logic, 120 memory, 70 clear, 65 control, 41 spill
+ * 1089 modelled cycles, 80 stack bytes, 1972 code bytes
+ * 1046 instructions run: 733 logic, 120 memory, 85 clear, 65 control, 43 spill
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -110,8 +110,8 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1142 modelled cycles, 80 stack bytes, 1860 code bytes
- * 1066 instructions run: 781 logic, 112 memory, 71 clear, 69 control, 33 spill
+ * 1148 modelled cycles, 80 stack bytes, 1892 code bytes
+ * 1090 instructions run: 781 logic, 112 memory, 85 clear, 69 control, 43 spill
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -121,8 +121,8 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1226 modelled cycles, 80 stack bytes, 2084 code bytes
- * 1150 instructions run: 821 logic, 120 memory, 78 clear, 69 control, 62 spill
+ * 1217 modelled cycles, 96 stack bytes, 2124 code bytes
+ * 1156 instructions run: 821 logic, 120 memory, 82 clear, 69 control, 64 spill
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -131,8 +131,8 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
  * verdict: proved (bit by bit, exactly)
- * 4306 modelled cycles, 576 stack bytes, 1480 code bytes
- * 3571 instructions run: 1089 logic, 780 clear, 706 control, 606 memory, 390 spill
+ * 4229 modelled cycles, 576 stack bytes, 1464 code bytes
+ * 3383 instructions run: 1089 logic, 711 clear, 708 control, 606 memory, 269 spill
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES256_EXPAND_RANDOM_WORDS 60
@@ -141,8 +141,8 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1127 modelled cycles, 80 stack bytes, 1692 code bytes
- * 1055 instructions run: 801 logic, 128 memory, 68 control, 57 clear, 1 spill
+ * 1182 modelled cycles, 80 stack bytes, 1744 code bytes
+ * 1113 instructions run: 801 logic, 128 memory, 79 clear, 68 control, 37 spill
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -152,8 +152,8 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1220 modelled cycles, 80 stack bytes, 1936 code bytes
- * 1166 instructions run: 841 logic, 136 memory, 72 clear, 68 control, 49 spill
+ * 1236 modelled cycles, 80 stack bytes, 1972 code bytes
+ * 1185 instructions run: 841 logic, 136 memory, 89 clear, 68 control, 51 spill
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -162,8 +162,8 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1307 modelled cycles, 80 stack bytes, 1860 code bytes
- * 1217 instructions run: 905 logic, 128 memory, 73 clear, 72 control, 39 spill
+ * 1314 modelled cycles, 80 stack bytes, 1892 code bytes
+ * 1245 instructions run: 905 logic, 128 memory, 89 clear, 72 control, 51 spill
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -173,8 +173,8 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1398 modelled cycles, 80 stack bytes, 2084 code bytes
- * 1308 instructions run: 945 logic, 136 memory, 81 clear, 74 spill, 72 control
+ * 1385 modelled cycles, 96 stack bytes, 2124 code bytes
+ * 1313 instructions run: 945 logic, 136 memory, 84 clear, 76 spill, 72 control
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_SHARES_RANDOM_WORDS 0

@@ -11,15 +11,15 @@
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 103 modelled cycles, 32 stack bytes, 368 code bytes
- * 89 instructions run: 40 memory, 28 clear, 16 logic, 5 control
+ * 134 modelled cycles, 32 stack bytes, 444 code bytes
+ * 108 instructions run: 40 memory, 38 clear, 16 logic, 9 spill, 5 control
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
     .balign 4
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:7 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:8 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -32,8 +32,12 @@ duo_chacha20_remask:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw t1, 0(sp)                        /* clear stored.duo:18 */
     lw t1, 0(a0)                        /* memory */
     lw t0, 0(a1)                        /* memory */
@@ -41,57 +45,70 @@ duo_chacha20_remask:
     lw t2, 4(a1)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     xor a6, t1, t0                      /* stored.duo:11 */
-    lw t4, 4(a0)                        /* memory stored.duo:18 */
-    sw a6, 0(a0)                        /* memory */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 4(a0)                        /* memory */
+    lw t1, 4(sp)                        /* spill */
     lw a3, 12(a0)                       /* memory */
-    lw t1, 8(a1)                        /* memory */
-    xor a6, a2, t2                      /* stored.duo:11 */
-    xor t4, t4, t0
-    sw a6, 8(a0)                        /* memory stored.duo:18 */
-    sw t4, 4(a0)                        /* memory */
     lw a5, 20(a0)                       /* memory */
-    xor a7, a3, t2                      /* stored.duo:11 */
-    sw a7, 12(a0)                       /* memory stored.duo:18 */
-    lw a2, 24(a0)                       /* memory */
-    lw t0, 12(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 16(a0)                       /* memory stored.duo:18 */
-    lw a3, 28(a0)                       /* memory */
+    lw a7, 8(a1)                        /* memory */
+    xor t3, a2, t1                      /* stored.duo:11 */
+    sw a7, 8(sp)                        /* spill */
+    xor a7, t2, t0
+    xor t4, a3, t1
+    sw a6, 0(a0)                        /* memory stored.duo:18 */
+    lw t1, 24(a0)                       /* memory */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(a1)                       /* memory */
+    sw t3, 8(a0)                        /* memory */
+    sw a7, 4(a0)                        /* memory */
+    sw t4, 12(a0)                       /* memory */
+    xor a2, a4, t0                      /* stored.duo:11 */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 28(a0)                       /* memory */
+    lw a3, 4(sp)                        /* spill */
     lw a6, 32(a0)                       /* memory */
-    lw t2, 16(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 24(a0)                       /* memory stored.duo:18 */
-    sw a5, 20(a0)                       /* memory */
-    lw a7, 36(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 28(a0)                       /* memory stored.duo:18 */
-    lw a2, 40(a0)                       /* memory */
-    lw t0, 20(a1)                       /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 32(a0)                       /* memory stored.duo:18 */
-    lw a3, 44(a0)                       /* memory */
-    lw a4, 48(a0)                       /* memory */
-    lw t1, 24(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 40(a0)                       /* memory stored.duo:18 */
-    sw a7, 36(a0)                       /* memory */
-    lw a5, 52(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 44(a0)                       /* memory stored.duo:18 */
-    lw a2, 56(a0)                       /* memory */
-    lw t0, 28(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 48(a0)                       /* memory stored.duo:18 */
-    lw a3, 60(a0)                       /* memory */
-    xor a6, a2, t0                      /* stored.duo:11 */
-    xor t2, a5, t1
+    lw a4, 16(a1)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
+    xor t3, t1, a3                      /* stored.duo:11 */
+    xor a3, a5, t0
+    lw t0, 4(sp)                        /* spill */
+    lw a7, 36(a0)                       /* memory stored.duo:18 */
+    lw t5, 40(a0)                       /* memory */
+    lw t1, 20(a1)                       /* memory */
+    xor t4, t2, t0                      /* stored.duo:11 */
+    lw t6, 44(a0)                       /* memory stored.duo:18 */
+    sw t3, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw t4, 28(a0)                       /* memory */
+    xor a2, a6, a4                      /* stored.duo:11 */
+    xor t3, t5, t1
+    xor a3, a7, a4
+    xor t4, t6, t1
+    lw t1, 48(a0)                       /* memory stored.duo:18 */
+    lw t0, 24(a1)                       /* memory */
+    sw a2, 32(a0)                       /* memory */
+    lw a4, 56(a0)                       /* memory */
+    lw t2, 28(a1)                       /* memory */
+    sw t3, 40(a0)                       /* memory */
+    sw a3, 36(a0)                       /* memory */
+    sw t4, 44(a0)                       /* memory */
+    xor a2, t1, t0                      /* stored.duo:11 */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 52(a0)                       /* memory */
+    lw t1, 4(sp)                        /* spill */
+    lw a5, 60(a0)                       /* memory */
+    sw a2, 48(a0)                       /* memory */
+    nop                                 /* clear stored.duo:11 */
+    xor a3, t2, t0
+    xor a6, a4, t1
     sw a6, 56(a0)                       /* memory stored.duo:18 */
-    sw t2, 52(a0)                       /* memory */
-    xor a7, a3, t0                      /* stored.duo:11 */
+    sw a3, 52(a0)                       /* memory */
+    nop                                 /* clear stored.duo:11 */
+    xor a7, a5, t1
     sw a7, 60(a0)                       /* memory stored.duo:18 */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:7 */
+    sw zero, 0(sp)                      /* clear duo_chacha20.duo:8 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -103,6 +120,8 @@ duo_chacha20_remask:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 16(sp)                       /* control */
@@ -115,28 +134,28 @@ duo_chacha20_remask:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 4212 modelled cycles, 160 stack bytes, 2240 code bytes
- * 2222 instructions run: 992 logic, 736 spill, 356 clear, 72 memory, 66 control
+ * 3613 modelled cycles, 176 stack bytes, 1996 code bytes
+ * 1783 instructions run: 992 logic, 324 memory, 248 spill, 153 clear, 66 control
  */
     .section .text.duo_chacha20_block, "ax", %progbits
     .balign 4
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    addi sp, sp, -160                   /* control duo_chacha20.duo:12 */
-    sw s0, 96(sp)                       /* control */
-    sw s1, 100(sp)                      /* control */
-    sw s2, 104(sp)                      /* control */
-    sw s3, 108(sp)                      /* control */
-    sw s4, 112(sp)                      /* control */
-    sw s5, 116(sp)                      /* control */
-    sw s6, 120(sp)                      /* control */
-    sw s7, 124(sp)                      /* control */
-    sw s8, 128(sp)                      /* control */
-    sw s9, 132(sp)                      /* control */
-    sw s10, 136(sp)                     /* control */
-    sw s11, 140(sp)                     /* control */
-    sw ra, 144(sp)                      /* control */
+    addi sp, sp, -176                   /* control duo_chacha20.duo:13 */
+    sw s0, 112(sp)                      /* control */
+    sw s1, 116(sp)                      /* control */
+    sw s2, 120(sp)                      /* control */
+    sw s3, 124(sp)                      /* control */
+    sw s4, 128(sp)                      /* control */
+    sw s5, 132(sp)                      /* control */
+    sw s6, 136(sp)                      /* control */
+    sw s7, 140(sp)                      /* control */
+    sw s8, 144(sp)                      /* control */
+    sw s9, 148(sp)                      /* control */
+    sw s10, 152(sp)                     /* control */
+    sw s11, 156(sp)                     /* control */
+    sw ra, 160(sp)                      /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -185,7 +204,11 @@ duo_chacha20_block:
     sw zero, 84(sp)                     /* clear */
     sw zero, 88(sp)                     /* clear */
     sw zero, 92(sp)                     /* clear */
-    lw a3, 0(a2)                        /* memory wordwise.duo:13 */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    sw zero, 104(sp)                    /* clear */
+    sw zero, 108(sp)                    /* clear */
+    lw a3, 0(a2)                        /* memory wordwise.duo:24 */
     lui t0, 0x61708                     /* control */
     addi t0, t0, -1947                  /* control */
     .insn r 0x5b, 0, 0x00, t1, t0, sp   /* mask.b.mask */
@@ -201,419 +224,350 @@ duo_chacha20_block:
     lui t5, 0x6b206                     /* control */
     addi t5, t5, 1396                   /* control */
     .insn r 0x5b, 0, 0x00, t5, t5, sp   /* mask.b.mask */
-    lw s0, 0(a1)                        /* memory */
-    lw s2, 8(a1)                        /* memory */
-    lw s4, 32(a1)                       /* memory */
-    lw s6, 40(a1)                       /* memory */
-    lw s8, 48(a1)                       /* memory */
-    lw s10, 56(a1)                      /* memory */
-    sw a2, 4(sp)                        /* spill */
-    .insn r 0x5b, 0, 0x00, a2, a3, sp   /* mask.b.mask */
-    lw s1, 4(a1)                        /* memory */
-    lw s3, 12(a1)                       /* memory */
-    lw s5, 16(a1)                       /* memory */
-    lw s7, 24(a1)                       /* memory */
-    lw s11, 36(a1)                      /* memory */
-    lw s9, 44(a1)                       /* memory */
-    sw a0, 8(sp)                        /* spill */
-    nop                                 /* clear */
-    lw a0, 20(a1)                       /* memory */
-    sw t6, 12(sp)                       /* spill */
-    lw t6, 28(a1)                       /* memory */
-    sw t6, 16(sp)                       /* spill */
-    lw t6, 52(a1)                       /* memory */
-    sw s10, 20(sp)                      /* spill */
-    mv s10, zero                        /* clear */
-    lw s10, 60(a1)                      /* memory */
-    sw a0, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x00, a0, t0, sp   /* mask.b.mask */
-    sw t5, 32(sp)                       /* spill */
-    sw t6, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x00, t5, a6, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
+    lw s4, 24(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s6, a6, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a6, a7, sp   /* mask.b.mask */
-    sw a6, 44(sp)                       /* spill */
-    sw s8, 40(sp)                       /* spill */
-    sw a7, 48(sp)                       /* spill */
-    sw s10, 52(sp)                      /* spill */
+    lw s8, 56(a1)                       /* memory */
+    lw s5, 28(a1)                       /* memory */
+    sw a6, 80(sp)                       /* memory wordwise.duo:25 */
+    sw a7, 84(sp)                       /* memory */
+    lw a6, 0(a1)                        /* memory wordwise.duo:24 */
+    lw s10, 32(a1)                      /* memory */
+    sw a2, 4(sp)                        /* spill */
+    lw a2, 40(a1)                       /* memory */
+    sw a2, 8(sp)                        /* spill */
+    lw a2, 48(a1)                       /* memory */
+    sw s4, 64(sp)                       /* memory wordwise.duo:25 */
+    sw s8, 72(sp)                       /* memory */
+    sw s5, 68(sp)                       /* memory */
+    lw s4, 8(a1)                        /* memory wordwise.duo:24 */
+    lw s8, 16(a1)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 60(a1)                       /* memory */
+    lw a7, 4(a1)                        /* memory */
+    lw s5, 12(a1)                       /* memory */
+    lw s9, 20(a1)                       /* memory */
+    lw s11, 36(a1)                      /* memory */
+    sw t6, 12(sp)                       /* spill */
+    lw t6, 44(a1)                       /* memory */
+    sw a3, 16(sp)                       /* spill */
+    lw a3, 52(a1)                       /* memory */
+    sw a1, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    sw a1, 76(sp)                       /* memory wordwise.duo:25 */
+    sw a2, 16(sp)                       /* spill */
+    sw a0, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
     addi t0, zero, 10                   /* control */
-    mv a6, s5                           /* spill */
-    lw s8, 32(sp)                       /* spill */
-    lw s10, 12(sp)                      /* spill */
-    lw s5, 16(sp)                       /* spill */
+    lw a0, 8(sp)                        /* spill */
+    lw a3, 12(sp)                       /* spill */
     nop                                 /* clear */
-    lw a7, 24(sp)                       /* spill */
+    mv a1, t6                           /* spill */
 .Lduo_chacha20_block_1:
-    .insn r 0x5b, 0, 0x40, t1, t1, s0   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
-    sw s5, 12(sp)                       /* spill wordwise.duo:7 */
-    mv s5, s11                          /* spill */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s4, s4, a2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s0   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s4, s4, a2   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    sw s0, 16(sp)                       /* spill wordwise.duo:7 */
-    mv s0, s6                           /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 24(sp)                       /* spill */
-    nop                                 /* clear */
-    mv s1, s9                           /* spill */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, s0, a0   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s0, s0, a0   /* mask.b.add wordwise.duo:9 */
-    lw s9, 40(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, t3, a6   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, t5, t5, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t5, t5, a6   /* mask.b.rori */
-    sw s0, 32(sp)                       /* spill wordwise.duo:7 */
-    mv s0, s9                           /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 56(sp)                       /* spill */
-    lw s1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw s1, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x40, s0, s0, t5   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x40, t1, t1, a6   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s0 /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a6, a6, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, t3, a6   /* mask.b.add wordwise.duo:8 */
-    lw s6, 12(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, t5, t5, t3   /* mask.b.xor */
-    lw s9, 44(sp)                       /* spill */
-    .insn r 0x5b, 2, 0x60, t5, t5, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s0, s0, t5   /* mask.b.add wordwise.duo:9 */
-    lw s11, 20(sp)                      /* spill */
-    sw t6, 36(sp)                       /* spill */
-    lw t6, 48(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor */
-    sw t0, 40(sp)                       /* spill */
-    lw t0, 52(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x40, t1, t1, a6   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s0 /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a6, a6, s9   /* mask.b.rori */
-    sw s4, 60(sp)                       /* spill wordwise.duo:6 */
-    mv s4, s8                           /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 64(sp)                       /* spill */
-    nop                                 /* clear */
-    mv s5, s10                          /* spill */
-    sw a0, 68(sp)                       /* spill */
-    mv a0, s7                           /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 72(sp)                       /* spill */
-    nop                                 /* clear */
-    mv a1, s6                           /* spill */
-    .insn r 0x5b, 0, 0x40, a0, s4, a0   /* mask.b.add */
-    mv s4, s9                           /* spill */
-    nop                                 /* clear */
-    mv s5, t6                           /* spill */
-    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, a4, a4, s4   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, s2   /* mask.b.add wordwise.duo:7 */
     .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    mv s8, s11                          /* spill wordwise.duo:7 */
-    nop                                 /* clear */
-    mv s9, t0                           /* spill */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s8, s8, s4   /* mask.b.add */
-    mv s10, s7                          /* spill */
-    nop                                 /* clear */
-    mv s11, s6                          /* spill */
-    nop                                 /* clear */
-    .insn r 0x5b, 4, 0x40, s6, s10, s8  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, s6   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s2   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s0, s0, s4   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s2   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s0, s0, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, a6   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, a2   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a6, a6, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, a6   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
-    lw s10, 68(sp)                      /* spill */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, a2   /* mask.b.add wordwise.duo:9 */
-    lw t0, 60(sp)                       /* spill */
-    lw s11, 72(sp)                      /* spill */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    sw s9, 52(sp)                       /* spill */
-    lw s9, 64(sp)                       /* spill */
-    .insn r 0x5b, 2, 0x60, a6, a6, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, t3, s6   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s10, s10, t3 /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s10, a6 /* mask.b.rori */
-    sw zero, 0(sp)                      /* clear wordwise.duo:7 */
-    sw s8, 20(sp)                       /* spill */
-    mv s8, t0                           /* spill */
-    .insn r 0x5b, 0, 0x40, s8, s8, s10  /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s6, s6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, t3, s6   /* mask.b.add wordwise.duo:8 */
-    lw t0, 16(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, s10, s10, t3 /* mask.b.xor */
-    lw t6, 36(sp)                       /* spill */
-    sw s5, 48(sp)                       /* spill */
-    lw s5, 24(sp)                       /* spill */
-    .insn r 0x5b, 2, 0x60, s10, s10, s8 /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, s10  /* mask.b.add wordwise.duo:9 */
-    sw s0, 12(sp)                       /* spill */
-    lw s0, 32(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, s6, s6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
-    sw s4, 44(sp)                       /* spill wordwise.duo:6 */
-    mv s4, t0                           /* spill */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, t5, t5, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t5, t5, a6   /* mask.b.rori */
-    sw s1, 36(sp)                       /* spill wordwise.duo:7 */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 56(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x40, s0, s0, t5   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s4, s4, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add wordwise.duo:8 */
-    lw t0, 40(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, t5, t5, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t5, t5, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s0, s0, t5   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x40, a4, a4, s4   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, s2   /* mask.b.add wordwise.duo:9 */
+    lw a2, 16(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s4, s4, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t3, t3, s8   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
+    sw a6, 88(sp)                       /* memory wordwise.duo:28 */
+    sw a0, 96(sp)                       /* memory */
+    sw a7, 92(sp)                       /* memory */
+    sw a1, 100(sp)                      /* memory */
+    lw a0, 64(sp)                       /* memory wordwise.duo:29 */
+    sw a3, 8(sp)                        /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a6, 72(sp)                       /* memory */
+    sw s10, 12(sp)                      /* spill */
+    lw s10, 80(sp)                      /* memory */
+    .insn r 0x5b, 0, 0x40, a2, a2, s6   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s8, s8, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t3, t3, s8   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a2, a2, s6   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s8, s8, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
+    lw t6, 8(sp)                        /* spill */
+    sw s6, 104(sp)                      /* memory wordwise.duo:28 */
+    lw a1, 68(sp)                       /* memory wordwise.duo:29 */
+    lw a7, 76(sp)                       /* memory */
+    sw s11, 16(sp)                      /* spill */
+    lw s11, 84(sp)                      /* memory */
+    sw s7, 108(sp)                      /* memory wordwise.duo:28 */
+    .insn r 0x5b, 0, 0x40, s6, t5, a0   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 0, 0x40, t1, t1, s4   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, s10, s10, s6 /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s10, a6 /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, s6, a0   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s10, s10, s6 /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s10, s8 /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s9   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s10, s10, t1 /* mask.b.xor wordwise.duo:6 */
+    .insn r 0x5b, 2, 0x60, s10, s10, a6 /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a2, a2, s10  /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, s4   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s10, s10, t1 /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s10, s8 /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a2, a2, s10  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s0   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s8, s8, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s0   /* mask.b.add wordwise.duo:9 */
+    lw t5, 12(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s8, s8, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t3, t3, a0   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s2, s2, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
+    sw a6, 72(sp)                       /* memory wordwise.duo:32 */
+    sw s10, 80(sp)                      /* memory */
+    sw a7, 76(sp)                       /* memory */
+    sw s11, 84(sp)                      /* memory */
+    lw a6, 88(sp)                       /* memory wordwise.duo:33 */
+    lw t6, 16(sp)                       /* spill */
+    lw s10, 96(sp)                      /* memory */
+    sw a2, 8(sp)                        /* spill */
+    lw a2, 104(sp)                      /* memory */
+    .insn r 0x5b, 0, 0x40, t5, t5, s2   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t3, t3, a0   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s2, s2, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, t5, s2   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s9   /* mask.b.rori */
+    sw a1, 68(sp)                       /* memory wordwise.duo:32 */
+    lw a7, 92(sp)                       /* memory wordwise.duo:33 */
+    lw s11, 100(sp)                     /* memory */
+    sw a3, 24(sp)                       /* spill */
+    lw a3, 108(sp)                      /* memory */
+    sw a0, 64(sp)                       /* memory wordwise.duo:32 */
+    .insn r 0x5b, 0, 0x40, a0, s6, a6   /* mask.b.add wordwise.duo:6 */
     addi t0, t0, -1                     /* control */
-    sw t0, 56(sp)                       /* spill */
-    lw t0, 12(sp)                       /* spill */
-    sw t0, 40(sp)                       /* spill */
-    lw t0, 56(sp)                       /* spill */
-    sw s0, 60(sp)                       /* spill */
-    mv s0, s4                           /* spill */
-    mv s4, s8                           /* spill */
-    mv s8, a0                           /* spill */
-    mv a0, s10                          /* spill */
-    mv s10, a1                          /* spill */
-    mv a1, s11                          /* spill */
-    mv s11, s9                          /* spill */
-    mv s9, s1                           /* spill */
-    mv s1, s5                           /* spill */
-    mv s5, s7                           /* spill */
-    mv s7, zero                         /* clear */
-    mv s7, s6                           /* spill */
-    lw s6, 60(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, s10, a2  /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a6, a6, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, a6   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, s6, a2   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a6, a6, s9   /* mask.b.rori */
+    lw s10, 8(sp)                       /* spill */
+    sw s10, 16(sp)                      /* spill */
+    mv s10, t5                          /* spill */
+    mv t5, a0                           /* spill */
+    mv s11, t6                          /* spill */
+    mv a0, s6                           /* spill */
+    mv s6, a2                           /* spill */
+    mv t6, a1                           /* spill */
+    mv a1, s7                           /* spill */
+    mv s7, a3                           /* spill */
+    mv a3, t6                           /* spill */
     bnez t0, .Lduo_chacha20_block_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 28(sp)                       /* spill */
-    sw t5, 12(sp)                       /* spill wordwise.duo:18 */
-    lui t5, 0x61708                     /* control */
-    addi t5, t5, -1947                  /* control */
+    lw t0, 20(sp)                       /* spill */
+    lui a2, 0x61708                     /* control wordwise.duo:37 */
+    addi a2, a2, -1947                  /* control */
+    sw s6, 8(sp)                        /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t6, 16(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x00, t5, t5, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, t1, t1, t5   /* mask.b.add */
-    lui t5, 0x33206                     /* control */
-    addi t5, t5, 1134                   /* control */
-    .insn r 0x5b, 0, 0x00, t5, t5, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, a4, a4, t5   /* mask.b.add */
-    lw t5, 0(t0)                        /* memory */
-    lw t6, 24(t0)                       /* memory */
-    sw a5, 24(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a5, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear */
+    sw s7, 12(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x00, s6, a2, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add */
+    lui a2, 0x33206                     /* control */
+    addi a2, a2, 1134                   /* control */
+    .insn r 0x5b, 0, 0x00, s6, a2, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, a4, a4, s6   /* mask.b.add */
+    lw s6, 0(t0)                        /* memory */
+    lui a2, 0x79623                     /* control */
+    addi a2, a2, -718                   /* control */
     sw a4, 32(sp)                       /* spill */
-    lui a4, 0x79623                     /* control */
-    addi a4, a4, -718                   /* control */
-    sw t1, 56(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 60(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x00, t1, a4, sp   /* mask.b.mask */
-    lw a4, 8(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x40, t1, t3, t1   /* mask.b.add */
-    lw t3, 16(t0)                       /* memory */
-    sw t2, 64(sp)                       /* spill */
+    sw a5, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x00, a4, a2, sp   /* mask.b.mask */
+    sw t1, 40(sp)                       /* spill */
+    lw t1, 8(t0)                        /* memory */
+    lw s7, 4(t0)                        /* memory */
+    .insn r 0x5b, 0, 0x40, a4, t3, a4   /* mask.b.add */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 44(sp)                       /* spill */
     lw t2, 12(t0)                       /* memory */
+    lw t3, 16(t0)                       /* memory */
+    lui a2, 0x6b206                     /* control */
+    addi a2, a2, 1396                   /* control */
+    sw a4, 48(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 68(sp)                       /* spill */
-    lw t1, 28(t0)                       /* memory */
-    sw a0, 72(sp)                       /* spill */
-    mv a0, t5                           /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 76(sp)                       /* spill */
-    nop                                 /* clear */
-    mv a1, a5                           /* spill */
-    .insn r 0x5b, 0, 0x40, s0, s0, a0   /* mask.b.add */
-    lw t4, 20(t0)                       /* memory */
-    lui a5, 0x6b206                     /* control */
-    addi a5, a5, 1396                   /* control */
-    .insn r 0x5b, 0, 0x00, a0, a5, sp   /* mask.b.mask */
-    sw s0, 80(sp)                       /* spill */
-    mv s0, s8                           /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 84(sp)                       /* spill */
-    nop                                 /* clear */
-    mv s1, s10                          /* spill */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, s0, a0   /* mask.b.add */
-    lw a0, 32(t0)                       /* memory */
-    mv a5, t2                           /* spill */
+    sw a5, 52(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x00, a4, a2, sp   /* mask.b.mask */
+    sw s2, 56(sp)                       /* spill wordwise.duo:36 */
+    lw s2, 64(sp)                       /* memory */
+    lw t4, 20(t0)                       /* memory wordwise.duo:37 */
+    mv a2, t5                           /* spill */
+    .insn r 0x5b, 0, 0x40, a2, a2, a4   /* mask.b.add */
+    sw zero, 0(sp)                      /* clear wordwise.duo:36 */
+    sw s3, 60(sp)                       /* spill */
+    lw s3, 68(sp)                       /* memory */
+    lw a4, 24(t0)                       /* memory wordwise.duo:37 */
+    lw t5, 32(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x40, a6, a6, s6   /* mask.b.add */
+    lw a5, 28(t0)                       /* memory */
+    lw t6, 36(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x40, t1, s4, t1   /* mask.b.add */
+    lw s4, 28(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x40, s6, s8, t3   /* mask.b.add */
+    lw s8, 40(t0)                       /* memory */
     .insn r 0x5b, 0, 0x40, a4, s2, a4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a6, a6, t3   /* mask.b.add */
-    lw t2, 8(sp)                        /* spill */
-    lw a1, 36(t0)                       /* memory */
-    lw s2, 40(t0)                       /* memory */
-    mv t3, s7                           /* spill */
+    .insn r 0x5b, 0, 0x40, s2, s10, t5  /* mask.b.add */
+    sw zero, 64(s4)                     /* clear wordwise.duo:41 */
+    sw s2, 64(s4)                       /* memory */
+    lw s10, 48(t0)                      /* memory wordwise.duo:37 */
+    lw s9, 44(t0)                       /* memory */
+    lw t3, 72(sp)                       /* memory wordwise.duo:36 */
+    lw t5, 56(t0)                       /* memory wordwise.duo:37 */
     nop                                 /* clear */
-    mv t4, s5                           /* spill */
-    sw a6, 88(sp)                       /* spill */
-    mv a6, t6                           /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a7, 92(sp)                       /* spill */
+    lw s11, 52(t0)                      /* memory */
+    .insn r 0x5b, 0, 0x40, a0, a0, s8   /* mask.b.add */
+    lw s8, 16(sp)                       /* spill */
+    sw zero, 68(s4)                     /* clear wordwise.duo:41 */
+    sw s3, 68(s4)                       /* memory */
+    sw zero, 72(s4)                     /* clear */
+    sw a0, 72(s4)                       /* memory */
+    lw a0, 4(sp)                        /* spill */
+    lw t4, 76(sp)                       /* memory wordwise.duo:36 */
+    lw t6, 60(t0)                       /* memory wordwise.duo:37 */
+    sw zero, 76(s4)                     /* clear wordwise.duo:41 */
+    sw a1, 76(s4)                       /* memory */
+    lw t0, 0(a0)                        /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, s2, t3, t5   /* mask.b.add */
+    lw s9, 24(sp)                       /* spill */
+    sw zero, 88(s4)                     /* clear wordwise.duo:41 */
+    sw s2, 88(s4)                       /* memory */
+    lw a1, 4(a0)                        /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, s8, s8, s10  /* mask.b.add */
+    sw zero, 80(s4)                     /* clear wordwise.duo:41 */
+    sw s8, 80(s4)                       /* memory */
+    sw zero, 92(s4)                     /* clear */
+    sw s3, 92(s4)                       /* memory */
+    sw zero, 84(s4)                     /* clear */
+    sw s9, 84(s4)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask wordwise.duo:37 */
+    lw s8, 56(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x40, s0, s0, s2   /* mask.b.add */
+    sw zero, 96(s4)                     /* clear wordwise.duo:41 */
+    sw s0, 96(s4)                       /* memory */
+    lw t0, 8(a0)                        /* memory wordwise.duo:37 */
+    lw s9, 60(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x00, s2, a1, sp   /* mask.b.mask */
+    lw s0, 12(a0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a0, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, s2, s8, s2   /* mask.b.add */
+    lw s8, 8(sp)                        /* spill */
+    sw zero, 100(s4)                    /* clear wordwise.duo:41 */
+    sw s1, 100(s4)                      /* memory */
+    sw zero, 104(s4)                    /* clear */
+    sw s2, 104(s4)                      /* memory */
+    lw s10, 80(sp)                      /* memory wordwise.duo:36 */
+    .insn r 0x5b, 0, 0x00, s0, s0, sp   /* mask.b.mask wordwise.duo:37 */
+    lw s9, 12(sp)                       /* spill */
+    lw s11, 84(sp)                      /* memory wordwise.duo:36 */
+    sw zero, 24(s4)                     /* clear wordwise.duo:41 */
+    sw a2, 24(s4)                       /* memory */
+    sw zero, 108(s4)                    /* clear */
+    sw s3, 108(s4)                      /* memory */
+    .insn r 0x5b, 0, 0x40, a0, s8, a0   /* mask.b.add wordwise.duo:37 */
+    lw s2, 40(sp)                       /* spill */
+    sw zero, 112(s4)                    /* clear wordwise.duo:41 */
+    sw a0, 112(s4)                      /* memory */
+    .insn r 0x5b, 0, 0x40, s0, s10, s0  /* mask.b.add wordwise.duo:37 */
+    lw s8, 32(sp)                       /* spill */
+    lw s3, 44(sp)                       /* spill */
+    sw zero, 116(s4)                    /* clear wordwise.duo:41 */
+    sw a1, 116(s4)                      /* memory */
+    sw zero, 120(s4)                    /* clear */
+    sw s0, 120(s4)                      /* memory */
+    lw a0, 48(sp)                       /* spill */
+    sw zero, 0(s4)                      /* clear */
+    sw s2, 0(s4)                        /* memory */
+    sw zero, 124(s4)                    /* clear */
+    sw s1, 124(s4)                      /* memory */
+    sw zero, 4(s4)                      /* clear */
+    sw s3, 4(s4)                        /* memory */
+    sw zero, 8(s4)                      /* clear */
+    sw s8, 8(s4)                        /* memory */
+    sw zero, 16(s4)                     /* clear */
+    sw a0, 16(s4)                       /* memory */
+    sw zero, 28(s4)                     /* clear */
+    sw a3, 28(s4)                       /* memory */
+    sw zero, 32(s4)                     /* clear */
+    sw a6, 32(s4)                       /* memory */
+    sw zero, 40(s4)                     /* clear */
+    sw t1, 40(s4)                       /* memory */
+    sw zero, 36(s4)                     /* clear */
+    sw a7, 36(s4)                       /* memory */
+    sw zero, 44(s4)                     /* clear */
+    sw t2, 44(s4)                       /* memory */
+    sw zero, 48(s4)                     /* clear */
+    sw s6, 48(s4)                       /* memory */
+    sw zero, 56(s4)                     /* clear */
+    sw a4, 56(s4)                       /* memory */
+    sw zero, 52(s4)                     /* clear */
+    sw s7, 52(s4)                       /* memory */
+    sw zero, 60(s4)                     /* clear */
+    sw a5, 60(s4)                       /* memory */
     nop                                 /* clear */
-    mv a7, t1                           /* spill */
-    .insn r 0x5b, 0, 0x40, a6, t3, a6   /* mask.b.add */
-    mv s5, s11                          /* spill */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a0, s4, a0   /* mask.b.add */
-    sw zero, 64(t2)                     /* clear */
-    sw a0, 64(t2)                       /* memory */
-    lw s4, 48(t0)                       /* memory */
-    lw s3, 44(t0)                       /* memory */
-    lw s10, 56(t0)                      /* memory */
-    nop                                 /* clear */
-    lw s5, 52(t0)                       /* memory */
-    lw t3, 40(sp)                       /* spill */
-    mv s7, s9                           /* spill */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s2, s6, s2   /* mask.b.add */
-    sw zero, 68(t2)                     /* clear */
-    sw a1, 68(t2)                       /* memory */
-    lw t1, 4(sp)                        /* spill */
-    lw t4, 36(sp)                       /* spill */
-    sw zero, 72(t2)                     /* clear */
-    sw s2, 72(t2)                       /* memory */
-    lw s11, 60(t0)                      /* memory */
-    lw a0, 20(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x40, s4, t3, s4   /* mask.b.add */
-    sw zero, 76(t2)                     /* clear */
-    sw s3, 76(t2)                       /* memory */
-    sw zero, 80(t2)                     /* clear */
-    sw s4, 80(t2)                       /* memory */
-    lw t0, 0(t1)                        /* memory */
+    lw s9, 36(sp)                       /* spill */
+    sw zero, 12(s4)                     /* clear */
+    sw s9, 12(s4)                       /* memory */
     lw a1, 52(sp)                       /* spill */
-    lw s4, 4(t1)                        /* memory */
-    lw s2, 8(t1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, s6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, a0, a0, s10  /* mask.b.add */
-    sw zero, 84(t2)                     /* clear */
-    sw s5, 84(t2)                       /* memory */
-    sw zero, 88(t2)                     /* clear */
-    sw a0, 88(t2)                       /* memory */
-    lw s8, 72(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x40, a2, a2, s6   /* mask.b.add */
-    sw zero, 92(t2)                     /* clear */
-    sw a1, 92(t2)                       /* memory */
-    sw zero, 96(t2)                     /* clear */
-    sw a2, 96(t2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a0, s4, sp   /* mask.b.mask */
-    lw t0, 12(t1)                       /* memory */
-    lw s9, 76(sp)                       /* spill */
-    lw s4, 12(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x00, s2, s2, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, a0, s8, a0   /* mask.b.add */
-    sw zero, 104(t2)                    /* clear */
-    sw a0, 104(t2)                      /* memory */
-    lw s8, 44(sp)                       /* spill */
-    lw s5, 16(sp)                       /* spill */
-    sw zero, 100(t2)                    /* clear */
-    sw a3, 100(t2)                      /* memory */
-    sw zero, 108(t2)                    /* clear */
-    sw a1, 108(t2)                      /* memory */
-    sw zero, 24(t2)                     /* clear */
-    sw s0, 24(t2)                       /* memory */
-    .insn r 0x5b, 0, 0x40, a0, s4, s2   /* mask.b.add */
-    lw s9, 48(sp)                       /* spill */
-    lw a2, 56(sp)                       /* spill */
-    sw zero, 112(t2)                    /* clear */
-    sw a0, 112(t2)                      /* memory */
-    .insn r 0x5b, 0, 0x40, s2, s8, s6   /* mask.b.add */
-    lw s4, 32(sp)                       /* spill */
-    lw a3, 60(sp)                       /* spill */
-    sw zero, 116(t2)                    /* clear */
-    sw a1, 116(t2)                      /* memory */
-    sw zero, 120(t2)                    /* clear */
-    sw s2, 120(t2)                      /* memory */
-    lw a0, 68(sp)                       /* spill */
-    sw zero, 0(t2)                      /* clear */
-    sw a2, 0(t2)                        /* memory */
-    sw zero, 124(t2)                    /* clear */
-    sw s3, 124(t2)                      /* memory */
-    sw zero, 4(t2)                      /* clear */
-    sw a3, 4(t2)                        /* memory */
-    lw a2, 80(sp)                       /* spill */
-    sw zero, 8(t2)                      /* clear */
-    sw s4, 8(t2)                        /* memory */
-    sw zero, 16(t2)                     /* clear */
-    sw a0, 16(t2)                       /* memory */
-    sw zero, 28(t2)                     /* clear */
-    sw s1, 28(t2)                       /* memory */
-    sw zero, 32(t2)                     /* clear */
-    sw a2, 32(t2)                       /* memory */
-    lw s0, 88(sp)                       /* spill */
-    sw zero, 40(t2)                     /* clear */
-    sw a4, 40(t2)                       /* memory */
-    sw zero, 56(t2)                     /* clear */
-    sw a6, 56(t2)                       /* memory */
-    sw zero, 44(t2)                     /* clear */
-    sw a5, 44(t2)                       /* memory */
-    sw zero, 48(t2)                     /* clear */
-    sw s0, 48(t2)                       /* memory */
-    sw zero, 60(t2)                     /* clear */
-    sw a7, 60(t2)                       /* memory */
-    nop                                 /* clear */
-    lw s5, 24(sp)                       /* spill */
-    sw zero, 12(t2)                     /* clear */
-    sw s5, 12(t2)                       /* memory */
-    lw a1, 64(sp)                       /* spill */
-    lw a3, 84(sp)                       /* spill */
-    lw s1, 92(sp)                       /* spill */
-    sw zero, 20(t2)                     /* clear */
-    sw a1, 20(t2)                       /* memory */
-    sw zero, 36(t2)                     /* clear */
-    sw a3, 36(t2)                       /* memory */
-    sw zero, 52(t2)                     /* clear */
-    sw s1, 52(t2)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:12 */
+    sw zero, 20(s4)                     /* clear */
+    sw a1, 20(s4)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_chacha20.duo:13 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -637,6 +591,10 @@ duo_chacha20_block:
     sw zero, 84(sp)                     /* clear */
     sw zero, 88(sp)                     /* clear */
     sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    sw zero, 104(sp)                    /* clear */
+    sw zero, 108(sp)                    /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -666,20 +624,20 @@ duo_chacha20_block:
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 144(sp)                      /* control */
-    lw s11, 140(sp)                     /* control */
-    lw s10, 136(sp)                     /* control */
-    lw s9, 132(sp)                      /* control */
-    lw s8, 128(sp)                      /* control */
-    lw s7, 124(sp)                      /* control */
-    lw s6, 120(sp)                      /* control */
-    lw s5, 116(sp)                      /* control */
-    lw s4, 112(sp)                      /* control */
-    lw s3, 108(sp)                      /* control */
-    lw s2, 104(sp)                      /* control */
-    lw s1, 100(sp)                      /* control */
-    lw s0, 96(sp)                       /* control */
-    addi sp, sp, 160                    /* control */
+    lw ra, 160(sp)                      /* control */
+    lw s11, 156(sp)                     /* control */
+    lw s10, 152(sp)                     /* control */
+    lw s9, 148(sp)                      /* control */
+    lw s8, 144(sp)                      /* control */
+    lw s7, 140(sp)                      /* control */
+    lw s6, 136(sp)                      /* control */
+    lw s5, 132(sp)                      /* control */
+    lw s4, 128(sp)                      /* control */
+    lw s3, 124(sp)                      /* control */
+    lw s2, 120(sp)                      /* control */
+    lw s1, 116(sp)                      /* control */
+    lw s0, 112(sp)                      /* control */
+    addi sp, sp, 176                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -688,59 +646,72 @@ duo_chacha20_block:
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 185 modelled cycles, 32 stack bytes, 264 code bytes
- * 153 instructions run: 64 memory, 32 logic, 31 clear, 26 control
+ * 204 modelled cycles, 48 stack bytes, 364 code bytes
+ * 181 instructions run: 64 memory, 47 clear, 38 control, 32 logic
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:17 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_chacha20.duo:18 */
+    sw s0, 16(sp)                       /* control */
+    sw s2, 20(sp)                       /* control */
+    sw s4, 24(sp)                       /* control */
+    sw s5, 28(sp)                       /* control */
+    sw s6, 32(sp)                       /* control */
+    sw s7, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     addi t0, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
-    lw t1, 0(sp)                        /* clear duo_chacha20.duo:21 */
+    lw t1, 0(sp)                        /* clear duo_chacha20.duo:22 */
     lw t1, 0(a2)                        /* memory */
-    lw a3, 0(a1)                        /* memory */
     lw a4, 8(a2)                        /* memory */
+    lw a3, 0(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
-    lw a6, 16(a2)                       /* memory */
     lw a5, 8(a1)                        /* memory */
-    lw t3, 24(a2)                       /* memory */
-    lw a7, 12(a1)                       /* memory */
-    xor t5, t1, a3
-    xor t1, a4, t2
-    lw t6, 4(a2)                        /* memory */
-    xor a4, a6, a5
-    lw t2, 12(a2)                       /* memory */
-    xor a6, t3, a7
-    lw a5, 20(a2)                       /* memory */
+    lw a6, 12(a1)                       /* memory */
+    xor t3, t1, a3
+    lw t6, 12(a2)                       /* memory */
+    lw s0, 16(a2)                       /* memory */
+    lw s2, 24(a2)                       /* memory */
+    nop                                 /* clear */
+    lw t4, 4(a2)                        /* memory */
+    lw s5, 20(a2)                       /* memory */
+    lw s7, 28(a2)                       /* memory */
+    xor t5, a4, t2
+    xor s4, s0, a5
+    xor s6, s2, a6
 duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, a3, t5, gp   /* mask.b.unmask */
-    sw a3, 0(a0)                        /* memory */
-    lw a7, 28(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a3, t3, gp   /* mask.b.unmask */
 duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, a3, t1, gp   /* mask.b.unmask */
-    sw a3, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t1, t5, gp   /* mask.b.unmask */
 duo_reveal.2:
-    .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
-    sw a3, 8(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t2, s4, gp   /* mask.b.unmask */
 duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, a3, a6, gp   /* mask.b.unmask */
-    sw a3, 12(a0)                       /* memory */
-    addi a2, a2, 32                     /* control duo_chacha20.duo:20 */
+    .insn r 0x5b, 0, 0x00, s0, s6, gp   /* mask.b.unmask */
+    sw a3, 0(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
+    sw t2, 8(a0)                        /* memory */
+    sw s0, 12(a0)                       /* memory */
+    addi a2, a2, 32                     /* control duo_chacha20.duo:21 */
     addi a1, a1, 16                     /* control */
     addi a0, a0, 16                     /* control */
     addi t0, t0, -1                     /* control */
@@ -748,26 +719,670 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:17 */
+    sw zero, 0(sp)                      /* clear duo_chacha20.duo:18 */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 40(sp)                       /* control */
+    lw s7, 36(sp)                       /* control */
+    lw s6, 32(sp)                       /* control */
+    lw s5, 28(sp)                       /* control */
+    lw s4, 24(sp)                       /* control */
+    lw s2, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
+
+    .section .text.duo_xor_block.3, "ax", %progbits
+    .balign 4
+    .type duo_xor_block.3, %function
+duo_xor_block.3:
+    lw a2, 0(t1)                        /* memory wordwise.duo:24 */
+    lui a3, 0x61708                     /* control */
+    addi a3, a3, -1947                  /* control */
+    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
+    lw a3, 4(t1)                        /* memory */
+    lui a6, 0x33206                     /* control */
+    addi a6, a6, 1134                   /* control */
+    .insn r 0x5b, 0, 0x00, a6, a6, sp   /* mask.b.mask */
+    lw t3, 8(t1)                        /* memory */
+    lui t4, 0x79623                     /* control */
+    addi t4, t4, -718                   /* control */
+    .insn r 0x5b, 0, 0x00, t5, t4, sp   /* mask.b.mask */
+    lw t4, 12(t1)                       /* memory */
+    lui s0, 0x6b206                     /* control */
+    addi s0, s0, 1396                   /* control */
+    .insn r 0x5b, 0, 0x00, s0, s0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s2, a2, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a2, a3, sp   /* mask.b.mask */
+    lw s4, 24(t2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s6, t3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t3, t4, sp   /* mask.b.mask */
+    lw s8, 56(t2)                       /* memory */
+    lw s5, 28(t2)                       /* memory */
+    sw t3, 60(sp)                       /* memory wordwise.duo:25 */
+    sw t4, 64(sp)                       /* memory */
+    lw t3, 0(t2)                        /* memory wordwise.duo:24 */
+    lw s10, 32(t2)                      /* memory */
+    sw a0, 4(sp)                        /* spill */
+    lw a0, 40(t2)                       /* memory */
+    sw a0, 8(sp)                        /* spill */
+    lw a0, 48(t2)                       /* memory */
+    sw s4, 44(sp)                       /* memory wordwise.duo:25 */
+    sw s8, 52(sp)                       /* memory */
+    sw s5, 48(sp)                       /* memory */
+    lw s4, 8(t2)                        /* memory wordwise.duo:24 */
+    lw s8, 16(t2)                       /* memory */
+    nop                                 /* clear */
+    lw s9, 60(t2)                       /* memory */
+    lw t4, 4(t2)                        /* memory */
+    lw s5, 12(t2)                       /* memory */
+    sw s9, 12(sp)                       /* spill */
+    lw s9, 20(t2)                       /* memory */
+    sw a1, 16(sp)                       /* spill */
+    lw a1, 12(sp)                       /* spill */
+    lw s11, 36(t2)                      /* memory */
+    sw s1, 20(sp)                       /* spill */
+    lw s1, 44(t2)                       /* memory */
+    lw a1, 52(t2)                       /* memory */
+    sw t2, 24(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    sw t2, 56(sp)                       /* memory wordwise.duo:25 */
+    sw a0, 12(sp)                       /* spill */
+    sw t1, 32(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
+    sw t0, 36(sp)                       /* spill */
+    addi t0, zero, 10                   /* control */
+    lw t1, 8(sp)                        /* spill */
+    lw a1, 20(sp)                       /* spill */
+    nop                                 /* clear */
+    mv t2, s1                           /* spill */
+.Lduo_xor_block.3_1:
+    .insn r 0x5b, 0, 0x40, a4, a4, t3   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s2 /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, t3, t3, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, t3   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s2 /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, t3, t3, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s4   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, a2   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s4   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, a2   /* mask.b.add wordwise.duo:9 */
+    sw s0, 8(sp)                        /* spill */
+    lw s0, 12(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, t5, s8   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
+    sw t3, 68(sp)                       /* memory wordwise.duo:28 */
+    sw t1, 76(sp)                       /* memory */
+    sw t4, 72(sp)                       /* memory */
+    sw t2, 80(sp)                       /* memory */
+    lw t1, 44(sp)                       /* memory wordwise.duo:29 */
+    lw s1, 28(sp)                       /* spill */
+    lw t3, 52(sp)                       /* memory */
+    sw s10, 20(sp)                      /* spill */
+    lw s10, 60(sp)                      /* memory */
+    .insn r 0x5b, 0, 0x40, s0, s0, s6   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, t5, s8   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s0, s0, s6   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
+    lw a0, 8(sp)                        /* spill */
+    sw s6, 84(sp)                       /* memory wordwise.duo:28 */
+    lw t2, 48(sp)                       /* memory wordwise.duo:29 */
+    lw t4, 56(sp)                       /* memory */
+    sw s11, 12(sp)                      /* spill */
+    lw s11, 64(sp)                      /* memory */
+    sw s7, 88(sp)                       /* memory wordwise.duo:28 */
+    .insn r 0x5b, 0, 0x40, a0, a0, t1   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 0, 0x40, a4, a4, s4   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, s6, s10, a0  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, t3, s6  /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, t1   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s6 /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor wordwise.duo:6 */
+    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s0, s0, s6   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, s4   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s0, s0, s6   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s2 /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s8, s8, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s2 /* mask.b.add wordwise.duo:9 */
+    lw t3, 20(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s8, s8, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, t5, t1   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
+    sw s10, 52(sp)                      /* memory wordwise.duo:32 */
+    sw s6, 60(sp)                       /* memory */
+    sw s11, 56(sp)                      /* memory */
+    sw s7, 64(sp)                       /* memory */
+    lw s6, 68(sp)                       /* memory wordwise.duo:33 */
+    lw t4, 12(sp)                       /* spill */
+    lw s10, 76(sp)                      /* memory */
+    sw s0, 8(sp)                        /* spill */
+    lw s0, 84(sp)                       /* memory */
+    .insn r 0x5b, 0, 0x40, t3, t3, a2   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, t1, t1, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, t5, t1   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t3, t3, a2   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, t1, t1, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori */
+    sw t2, 48(sp)                       /* memory wordwise.duo:32 */
+    lw s7, 72(sp)                       /* memory wordwise.duo:33 */
+    lw s11, 80(sp)                      /* memory */
+    sw s1, 28(sp)                       /* spill */
+    lw s1, 88(sp)                       /* memory */
+    sw t1, 44(sp)                       /* memory wordwise.duo:32 */
+    .insn r 0x5b, 0, 0x40, t1, a0, s6   /* mask.b.add wordwise.duo:6 */
+    addi t0, t0, -1                     /* control */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, s10, s0  /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
+    lw s10, 8(sp)                       /* spill */
+    sw s10, 12(sp)                      /* spill */
+    mv s10, t3                          /* spill */
+    mv t3, s6                           /* spill */
+    mv s11, t4                          /* spill */
+    mv t4, s7                           /* spill */
+    mv s6, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv t1, a0                           /* spill */
+    mv s7, s1                           /* spill */
+    mv s1, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, s1                           /* spill */
+    bnez t0, .Lduo_xor_block.3_1        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    lui s1, 0x61708                     /* control wordwise.duo:37 */
+    addi s1, s1, -1947                  /* control */
+    sw s6, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s7, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x00, s6, s1, sp   /* mask.b.mask */
+    lw s1, 16(sp)                       /* spill */
+    lw a0, 0(t0)                        /* memory wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x40, a4, a4, s6   /* mask.b.add wordwise.duo:37 */
+    lw s6, 4(t0)                        /* memory wordwise.duo:45 */
+    lw s7, 8(t0)                        /* memory */
+    xor a4, a4, a0
+duo_reveal.4:
+    .insn r 0x5b, 0, 0x00, a0, a4, gp   /* mask.b.unmask */
+    sw a0, 0(s1)                        /* memory */
+    lui a0, 0x33206                     /* control wordwise.duo:37 */
+    addi a0, a0, 1134                   /* control */
+    .insn r 0x5b, 0, 0x00, a4, a0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, a4, a6, a4   /* mask.b.add */
+    xor a4, a4, s6                      /* wordwise.duo:45 */
+duo_reveal.5:
+    .insn r 0x5b, 0, 0x00, a0, a4, gp   /* mask.b.unmask */
+    sw a0, 4(s1)                        /* memory */
+    lui a0, 0x79623                     /* control wordwise.duo:37 */
+    addi a0, a0, -718                   /* control */
+    .insn r 0x5b, 0, 0x00, a4, a0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, a4, t5, a4   /* mask.b.add */
+    lw a0, 24(sp)                       /* spill */
+    xor a4, a4, s7                      /* wordwise.duo:45 */
+    lw a6, 12(t0)                       /* memory */
+duo_reveal.6:
+    .insn r 0x5b, 0, 0x00, a7, a4, gp   /* mask.b.unmask */
+    sw a7, 8(s1)                        /* memory */
+    lui a7, 0x6b206                     /* control wordwise.duo:37 */
+    addi a7, a7, 1396                   /* control */
+    .insn r 0x5b, 0, 0x00, a4, a7, sp   /* mask.b.mask */
+    lw s6, 0(a0)                        /* memory */
+    mv t5, s0                           /* spill */
+    nop                                 /* clear */
+    mv t6, a1                           /* spill */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, a4, t5, a4   /* mask.b.add */
+    lw s0, 16(t0)                       /* memory wordwise.duo:45 */
+    lw s7, 4(a0)                        /* memory wordwise.duo:37 */
+    xor a4, a4, a6                      /* wordwise.duo:45 */
+duo_reveal.7:
+    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
+    sw a1, 12(s1)                       /* memory */
+    lw a4, 8(a0)                        /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, a6, t3, s6   /* mask.b.add */
+    lw a1, 20(t0)                       /* memory wordwise.duo:45 */
+    lw a5, 12(a0)                       /* memory wordwise.duo:37 */
+    xor a6, a6, s0                      /* wordwise.duo:45 */
+duo_reveal.8:
+    .insn r 0x5b, 0, 0x00, s0, a6, gp   /* mask.b.unmask */
+    sw s0, 16(s1)                       /* memory */
+    lw a6, 16(a0)                       /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, a4, s4, a4   /* mask.b.add */
+    lw s0, 24(t0)                       /* memory wordwise.duo:45 */
+    lw a7, 20(a0)                       /* memory wordwise.duo:37 */
+    xor a4, a4, a1                      /* wordwise.duo:45 */
+duo_reveal.9:
+    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
+    sw a1, 20(s1)                       /* memory */
+    lw a4, 44(sp)                       /* memory wordwise.duo:36 */
+    lw s4, 24(a0)                       /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, a6, s8, a6   /* mask.b.add */
+    lw a5, 48(sp)                       /* memory wordwise.duo:36 */
+    lw s5, 28(a0)                       /* memory wordwise.duo:37 */
+    lw a1, 28(t0)                       /* memory wordwise.duo:45 */
+    xor a6, a6, s0
+duo_reveal.10:
+    .insn r 0x5b, 0, 0x00, s0, a6, gp   /* mask.b.unmask */
+    sw s0, 24(s1)                       /* memory */
+    lw a6, 32(a0)                       /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, a4, a4, s4   /* mask.b.add */
+    lw s0, 32(t0)                       /* memory wordwise.duo:45 */
+    lw a7, 36(a0)                       /* memory wordwise.duo:37 */
+    xor a4, a4, a1                      /* wordwise.duo:45 */
+duo_reveal.11:
+    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
+    sw a1, 28(s1)                       /* memory */
+    lw a4, 40(a0)                       /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, a6, s10, a6  /* mask.b.add */
+    lw a1, 36(t0)                       /* memory wordwise.duo:45 */
+    lw a5, 44(a0)                       /* memory wordwise.duo:37 */
+    xor a6, a6, s0                      /* wordwise.duo:45 */
+duo_reveal.12:
+    .insn r 0x5b, 0, 0x00, s0, a6, gp   /* mask.b.unmask */
+    sw s0, 32(s1)                       /* memory */
+    lw a6, 48(a0)                       /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, t1, t1, a4   /* mask.b.add */
+    lw s0, 40(t0)                       /* memory wordwise.duo:45 */
+    lw a7, 52(a0)                       /* memory wordwise.duo:37 */
+    xor t1, t1, a1                      /* wordwise.duo:45 */
+duo_reveal.13:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+    lw t1, 12(sp)                       /* spill */
+    sw a1, 36(s1)                       /* memory */
+    lw a4, 52(sp)                       /* memory wordwise.duo:36 */
+    lw t2, 48(t0)                       /* memory wordwise.duo:45 */
+    lw s4, 56(a0)                       /* memory wordwise.duo:37 */
+    lw a1, 44(t0)                       /* memory wordwise.duo:45 */
+    nop                                 /* clear wordwise.duo:36 */
+    lw a5, 56(sp)                       /* memory */
+    sw t2, 40(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw s5, 32(sp)                       /* spill */
+    lw s5, 60(a0)                       /* memory wordwise.duo:37 */
+    lw a0, 32(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x40, t1, t1, a6   /* mask.b.add */
+    xor t1, t1, s0                      /* wordwise.duo:45 */
+duo_reveal.14:
+    .insn r 0x5b, 0, 0x00, s0, t1, gp   /* mask.b.unmask */
+    sw s0, 40(s1)                       /* memory */
+    lw s0, 0(a0)                        /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, t1, a4, s4   /* mask.b.add */
+    xor t1, t1, a1                      /* wordwise.duo:45 */
+    lw a1, 40(sp)                       /* spill */
+duo_reveal.15:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+    sw t1, 44(s1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t1, s0, sp   /* mask.b.mask wordwise.duo:37 */
+    lw s0, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x40, t1, s2, t1   /* mask.b.add */
+    xor t1, t1, a1                      /* wordwise.duo:45 */
+    lw a1, 52(t0)                       /* memory */
+duo_reveal.16:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+    sw t1, 48(s1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t1, s0, sp   /* mask.b.mask wordwise.duo:37 */
+    lw s0, 8(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    .insn r 0x5b, 0, 0x40, t1, a2, t1   /* mask.b.add */
+    xor t1, t1, a1                      /* wordwise.duo:45 */
+    lw a0, 8(sp)                        /* spill */
+    lw a1, 56(t0)                       /* memory */
+duo_reveal.17:
+    .insn r 0x5b, 0, 0x00, a5, t1, gp   /* mask.b.unmask */
+    sw a1, 12(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    sw a5, 52(s1)                       /* memory */
+    lw a5, 12(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x00, t1, s0, sp   /* mask.b.mask wordwise.duo:37 */
+    lw s0, 60(t0)                       /* memory wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x40, t1, a0, t1   /* mask.b.add wordwise.duo:37 */
+    lw a0, 60(sp)                       /* memory wordwise.duo:36 */
+    xor t1, t1, a5                      /* wordwise.duo:45 */
+duo_reveal.18:
+    .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
+    sw t0, 56(s1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t1, a4, sp   /* mask.b.mask wordwise.duo:37 */
+    lw a1, 0(sp)                        /* clear wordwise.duo:36 */
+    lw a1, 64(sp)                       /* memory */
+    .insn r 0x5b, 0, 0x40, t1, a0, t1   /* mask.b.add wordwise.duo:37 */
+    xor t1, t1, s0                      /* wordwise.duo:45 */
+duo_reveal.19:
+    .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
+    sw t0, 60(s1)                       /* memory */
+    lw t0, 36(sp)                       /* spill */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_xor_block.3, . - duo_xor_block.3
+
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 28341 modelled cycles, 288 stack bytes, 2376 code bytes
+ * 13778 instructions run: 8192 logic, 2662 memory, 2226 spill, 421 control, 277 clear
+ */
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits
+    .balign 4
+    .globl duo_chacha20_xor_batch
+    .type duo_chacha20_xor_batch, %function
+duo_chacha20_xor_batch:
+    addi sp, sp, -288                   /* control duo_chacha20.duo:30 */
+    sw s0, 224(sp)                      /* control */
+    sw s1, 228(sp)                      /* control */
+    sw s2, 232(sp)                      /* control */
+    sw s3, 236(sp)                      /* control */
+    sw s4, 240(sp)                      /* control */
+    sw s5, 244(sp)                      /* control */
+    sw s6, 248(sp)                      /* control */
+    sw s7, 252(sp)                      /* control */
+    sw s8, 256(sp)                      /* control */
+    sw s9, 260(sp)                      /* control */
+    sw s10, 264(sp)                     /* control */
+    sw s11, 268(sp)                     /* control */
+    sw ra, 272(sp)                      /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_chacha20_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 0(sp)                        /* clear wordwise.duo:53 */
+    lw t1, 0(a2)                        /* memory */
+    lw a6, 8(a2)                        /* memory */
+    lw t3, 16(a2)                       /* memory */
+    lw t5, 24(a2)                       /* memory */
+    lw s0, 32(a2)                       /* memory */
+    lw s2, 40(a2)                       /* memory */
+    sw t3, 124(sp)                      /* memory */
+    sw t5, 132(sp)                      /* memory */
+    lw t3, 48(a2)                       /* memory */
+    sw s0, 140(sp)                      /* memory */
+    sw t1, 108(sp)                      /* memory */
+    sw a6, 116(sp)                      /* memory */
+    nop                                 /* clear */
+    lw t2, 4(a2)                        /* memory */
+    lw a7, 12(a2)                       /* memory */
+    lw t6, 20(a2)                       /* memory */
+    sw t6, 92(sp)                       /* spill */
+    lw t6, 28(a2)                       /* memory */
+    lw s1, 92(sp)                       /* spill */
+    sw t2, 112(sp)                      /* memory */
+    sw a7, 120(sp)                      /* memory */
+    lw t2, 36(a2)                       /* memory */
+    sw s1, 128(sp)                      /* memory */
+    lw s3, 44(a2)                       /* memory */
+    sw t6, 136(sp)                      /* memory */
+    lw t4, 52(a2)                       /* memory */
+    sw t2, 144(sp)                      /* memory */
+    lw t1, 56(a2)                       /* memory */
+    sw s2, 148(sp)                      /* memory */
+    lw t2, 0(a4)                        /* memory */
+    sw t3, 156(sp)                      /* memory */
+    sw s3, 152(sp)                      /* memory */
+    lw a5, 4(a4)                        /* memory */
+    sw t4, 160(sp)                      /* memory */
+    lw t0, 8(a4)                        /* memory */
+    sw t1, 164(sp)                      /* memory */
+    lw t1, 0(a3)                        /* memory */
+    lw a4, 4(a3)                        /* memory */
+    sw t2, 176(sp)                      /* memory */
+    lw t2, 8(a3)                        /* memory */
+    sw a5, 180(sp)                      /* memory */
+    lw a5, 12(a3)                       /* memory */
+    sw t0, 184(sp)                      /* memory */
+    lw t0, 16(a3)                       /* memory */
+    sw t1, 188(sp)                      /* memory */
+    lw t1, 20(a3)                       /* memory */
+    sw a4, 192(sp)                      /* memory */
+    lw a4, 24(a3)                       /* memory */
+    sw t2, 196(sp)                      /* memory */
+    lw t2, 28(a3)                       /* memory */
+    sw a5, 200(sp)                      /* memory */
+    sw t0, 204(sp)                      /* memory */
+    sw t1, 208(sp)                      /* memory */
+    sw a4, 212(sp)                      /* memory */
+    sw t2, 216(sp)                      /* memory */
+    nop                                 /* clear */
+    lw t2, 60(a2)                       /* memory */
+    sw t2, 168(sp)                      /* memory */
+    addi t0, zero, 8                    /* control */
+    addi t1, sp, 108                    /* control */
+.Lduo_chacha20_xor_batch_1:
+    lw t2, 80(t1)                       /* memory wordwise.duo:55 */
+    sw t2, 172(sp)                      /* memory */
+    sw t0, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    sw a0, 100(sp)                      /* spill */
+    sw t1, 104(sp)                      /* spill */
+    addi t2, sp, 108                    /* control */
+    addi t1, sp, 172                    /* control */
+    mv s0, a1                           /* spill */
+    mv a1, a0                           /* spill */
+    mv a0, s0                           /* spill */
+    jal t0, duo_xor_block.3             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 104(sp)                      /* spill */
+    lw a1, 100(sp)                      /* spill */
+    lw a0, 96(sp)                       /* spill */
+    lw t1, 92(sp)                       /* spill */
+    addi t0, t0, 4                      /* control wordwise.duo:54 */
+    addi t2, a1, 64                     /* control */
+    addi a1, a0, 64                     /* control */
+    addi t1, t1, -1                     /* control */
+    mv a0, t2                           /* spill */
+    mv t2, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    bnez t0, .Lduo_chacha20_xor_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_chacha20.duo:30 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_chacha20_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 272(sp)                      /* control */
+    lw s11, 268(sp)                     /* control */
+    lw s10, 264(sp)                     /* control */
+    lw s9, 260(sp)                      /* control */
+    lw s8, 256(sp)                      /* control */
+    lw s7, 252(sp)                      /* control */
+    lw s6, 248(sp)                      /* control */
+    lw s5, 244(sp)                      /* control */
+    lw s4, 240(sp)                      /* control */
+    lw s3, 236(sp)                      /* control */
+    lw s2, 232(sp)                      /* control */
+    lw s1, 228(sp)                      /* control */
+    lw s0, 224(sp)                      /* control */
+    addi sp, sp, 288                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
@@ -779,7 +1394,7 @@ duo_reveal.3:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:30 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:41 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -788,19 +1403,19 @@ duo_chacha20_xor_byte_0:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw a2, 0(a1)                        /* memory duo_chacha20.duo:27 */
+    lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:30 */
-    andi t1, a2, 255                    /* duo_chacha20.duo:27 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:41 */
+    andi t1, a2, 255                    /* duo_chacha20.duo:38 */
     xor t1, t1, t0
     nop                                 /* clear */
     andi t2, a3, 255
     nop                                 /* clear */
-duo_reveal.4:
+duo_reveal.20:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:30 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -827,7 +1442,7 @@ duo_reveal.4:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:31 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -836,20 +1451,20 @@ duo_chacha20_xor_byte_1:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw a2, 0(a1)                        /* memory duo_chacha20.duo:27 */
+    lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:31 */
-    .insn r 0x5b, 1, 0x60, a2, a2, s0   /* mask.b.srli duo_chacha20.duo:27 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:42 */
+    .insn r 0x5b, 1, 0x60, a2, a2, s0   /* mask.b.srli duo_chacha20.duo:38 */
     andi t1, a2, 255
     xor t1, t1, t0
     nop                                 /* clear */
     andi t2, a3, 255
     nop                                 /* clear */
-duo_reveal.5:
+duo_reveal.21:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:31 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -876,7 +1491,7 @@ duo_reveal.5:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:32 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:43 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -885,20 +1500,20 @@ duo_chacha20_xor_byte_2:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw a2, 0(a1)                        /* memory duo_chacha20.duo:27 */
+    lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:32 */
-    .insn r 0x5b, 1, 0x60, a2, a2, a6   /* mask.b.srli duo_chacha20.duo:27 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:43 */
+    .insn r 0x5b, 1, 0x60, a2, a2, a6   /* mask.b.srli duo_chacha20.duo:38 */
     andi t1, a2, 255
     xor t1, t1, t0
     nop                                 /* clear */
     andi t2, a3, 255
     nop                                 /* clear */
-duo_reveal.6:
+duo_reveal.22:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:32 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -925,7 +1540,7 @@ duo_reveal.6:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:33 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -934,20 +1549,20 @@ duo_chacha20_xor_byte_3:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw a2, 0(a1)                        /* memory duo_chacha20.duo:27 */
+    lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:33 */
-    .insn r 0x5b, 1, 0x60, a2, a2, s8   /* mask.b.srli duo_chacha20.duo:27 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:44 */
+    .insn r 0x5b, 1, 0x60, a2, a2, s8   /* mask.b.srli duo_chacha20.duo:38 */
     andi t1, a2, 255
     xor t1, t1, t0
     nop                                 /* clear */
     andi t2, a3, 255
     nop                                 /* clear */
-duo_reveal.7:
+duo_reveal.23:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:33 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:44 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */

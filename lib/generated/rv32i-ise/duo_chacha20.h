@@ -12,14 +12,16 @@
 
 #include <stdint.h>
 
+#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 8
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 103 modelled cycles, 32 stack bytes, 368 code bytes
- * 89 instructions run: 40 memory, 28 clear, 16 logic, 5 control
+ * 134 modelled cycles, 32 stack bytes, 444 code bytes
+ * 108 instructions run: 40 memory, 38 clear, 16 logic, 9 spill, 5 control
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
@@ -27,8 +29,8 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 4212 modelled cycles, 160 stack bytes, 2240 code bytes
- * 2222 instructions run: 992 logic, 736 spill, 356 clear, 72 memory, 66 control
+ * 3613 modelled cycles, 176 stack bytes, 1996 code bytes
+ * 1783 instructions run: 992 logic, 324 memory, 248 spill, 153 clear, 66 control
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
 #define DUO_CHACHA20_BLOCK_RANDOM_WORDS 0
@@ -38,14 +40,27 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 185 modelled cycles, 32 stack bytes, 264 code bytes
- * 153 instructions run: 64 memory, 32 logic, 31 clear, 26 control
+ * 204 modelled cycles, 48 stack bytes, 364 code bytes
+ * 181 instructions run: 64 memory, 47 clear, 38 control, 32 logic
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BLOCK_RANDOM_WORDS 0
 #define DUO_CHACHA20_XOR_BLOCK_OUTPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
+
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 28341 modelled cycles, 288 stack bytes, 2376 code bytes
+ * 13778 instructions run: 8192 logic, 2662 memory, 2226 spill, 421 control, 277 clear
+ */
+void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 0
+#define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
+#define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
+#define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16
+#define DUO_CHACHA20_XOR_BATCH_COUNTERS_WORDS 8
+#define DUO_CHACHA20_XOR_BATCH_NONCE_WORDS 3
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)

@@ -87,8 +87,8 @@ duo_reveal.0:
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 48 modelled cycles, 32 stack bytes, 172 code bytes
- * 40 instructions run: 21 clear, 7 memory, 7 logic, 5 control
+ * 51 modelled cycles, 32 stack bytes, 184 code bytes
+ * 43 instructions run: 24 clear, 7 memory, 7 logic, 5 control
  */
     .section .text.duo_core_import_whole, "ax", %progbits
     .balign 4
@@ -101,35 +101,38 @@ duo_core_import_whole:
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear duo_core.duo:14 */
-    lbu t0, 1(a1)                       /* memory */
+    lbu t0, 0(a1)                       /* memory */
     lw a3, 0(sp)                        /* clear */
-    lbu a3, 0(a1)                       /* memory */
+    lbu a3, 1(a1)                       /* memory */
     lw t1, 0(sp)                        /* clear */
     lbu t1, 2(a1)                       /* memory */
     lw t2, 0(sp)                        /* clear */
     lbu t2, 3(a1)                       /* memory */
-    slli t0, t0, 8
-    xor t0, a3, t0
-    lw a3, 0(a2)                        /* memory */
+    lw a5, 0(a2)                        /* memory */
+    slli a1, a3, 8
+    xor t0, t0, a1
     slli t1, t1, 16
     xor t0, t0, t1
     slli a1, t2, 24
     xor t0, t0, a1
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
-    xor a2, t0, a3                      /* stored.duo:6 */
+    xor a4, t0, a5                      /* stored.duo:6 */
     sw zero, 0(a0)                      /* clear duo_core.duo:14 */
-    sw a2, 0(a0)                        /* memory */
+    sw a4, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a5, 4(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear duo_core.duo:13 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 16(sp)                       /* control */
@@ -142,8 +145,8 @@ duo_core_import_whole:
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 72 modelled cycles, 32 stack bytes, 268 code bytes
- * 64 instructions run: 34 clear, 14 logic, 11 memory, 5 control
+ * 72 modelled cycles, 32 stack bytes, 256 code bytes
+ * 61 instructions run: 31 clear, 14 logic, 11 memory, 5 control
  */
     .section .text.duo_core_import_split, "ax", %progbits
     .balign 4
@@ -162,20 +165,20 @@ duo_core_import_split:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear duo_core.duo:18 */
-    lbu t0, 1(a1)                       /* memory */
+    lbu t0, 0(a1)                       /* memory */
     lw t1, 0(sp)                        /* clear */
-    lbu t1, 0(a1)                       /* memory */
+    lbu t1, 1(a1)                       /* memory */
     lw t2, 0(sp)                        /* clear */
     lbu t2, 2(a1)                       /* memory */
     lw a4, 0(sp)                        /* clear */
     lbu a4, 3(a1)                       /* memory */
-    slli t0, t0, 8
-    xor t0, t1, t0
-    lw t1, 0(sp)                        /* clear */
+    lw a1, 0(a3)                        /* memory */
+    slli t1, t1, 8
+    xor t0, t0, t1
     lbu t1, 1(a2)                       /* memory */
     slli t2, t2, 16
-    lw a1, 0(sp)                        /* clear */
-    lbu a1, 0(a2)                       /* memory */
+    lw a3, 0(sp)                        /* clear */
+    lbu a3, 0(a2)                       /* memory */
     lw a5, 0(sp)                        /* clear */
     lbu a5, 2(a2)                       /* memory */
     slli a4, a4, 24
@@ -183,21 +186,18 @@ duo_core_import_split:
     xor a6, t0, a4
     lw t0, 0(sp)                        /* clear */
     lbu t0, 3(a2)                       /* memory */
-    lw t2, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    slli t1, t1, 8
-    xor t1, a1, t1
-    slli a1, a5, 16
-    xor t1, t1, a1
+    xor a6, a6, a1                      /* stored.duo:11 */
+    slli a2, t1, 8                      /* duo_core.duo:18 */
+    xor a4, a3, a2
+    slli a5, a5, 16
+    xor a7, a4, a5
     slli t0, t0, 24
-    xor a7, t1, t0
-    xor a3, a7, t2                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear duo_core.duo:18 */
-    sw a3, 4(a0)                        /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor a2, a6, t2
+    xor a3, a7, t0
+    xor a7, a3, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear duo_core.duo:18 */
-    sw a2, 0(a0)                        /* memory */
+    sw a6, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a7, 4(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear duo_core.duo:17 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -267,8 +267,8 @@ duo_core_remask_1:
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 67 modelled cycles, 32 stack bytes, 248 code bytes
- * 59 instructions run: 26 clear, 20 memory, 8 logic, 5 control
+ * 91 modelled cycles, 32 stack bytes, 308 code bytes
+ * 74 instructions run: 35 clear, 20 memory, 8 logic, 6 spill, 5 control
  */
     .section .text.duo_core_remask_4, "ax", %progbits
     .balign 4
@@ -286,9 +286,12 @@ duo_core_remask_4:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw t1, 0(sp)                        /* clear stored.duo:18 */
     lw t1, 0(a0)                        /* memory */
     lw t0, 0(a1)                        /* memory */
@@ -296,38 +299,50 @@ duo_core_remask_4:
     lw t2, 4(a1)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     xor a6, t1, t0                      /* stored.duo:11 */
-    lw t4, 4(a0)                        /* memory stored.duo:18 */
-    sw a6, 0(a0)                        /* memory */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 4(a0)                        /* memory */
+    lw t1, 4(sp)                        /* spill */
     lw a3, 12(a0)                       /* memory */
-    lw t1, 8(a1)                        /* memory */
-    xor a6, a2, t2                      /* stored.duo:11 */
-    xor t4, t4, t0
-    sw a6, 8(a0)                        /* memory stored.duo:18 */
-    sw t4, 4(a0)                        /* memory */
     lw a5, 20(a0)                       /* memory */
-    xor a7, a3, t2                      /* stored.duo:11 */
-    sw a7, 12(a0)                       /* memory stored.duo:18 */
-    lw a2, 24(a0)                       /* memory */
-    lw t0, 12(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 16(a0)                       /* memory stored.duo:18 */
-    lw a3, 28(a0)                       /* memory */
-    xor a6, a2, t0                      /* stored.duo:11 */
-    xor t2, a5, t1
-    sw a6, 24(a0)                       /* memory stored.duo:18 */
-    sw t2, 20(a0)                       /* memory */
-    xor a7, a3, t0                      /* stored.duo:11 */
-    sw a7, 28(a0)                       /* memory stored.duo:18 */
+    lw a7, 8(a1)                        /* memory */
+    xor t3, a2, t1                      /* stored.duo:11 */
+    sw a7, 8(sp)                        /* spill */
+    xor a7, t2, t0
+    xor t4, a3, t1
+    sw a6, 0(a0)                        /* memory stored.duo:18 */
+    lw t1, 24(a0)                       /* memory */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(a1)                       /* memory */
+    sw t3, 8(a0)                        /* memory */
+    sw a7, 4(a0)                        /* memory */
+    sw t4, 12(a0)                       /* memory */
+    xor a2, a4, t0                      /* stored.duo:11 */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 28(a0)                       /* memory */
+    lw a1, 4(sp)                        /* spill */
+    sw a2, 16(a0)                       /* memory */
+    nop                                 /* clear stored.duo:11 */
+    xor a3, a5, t0
+    xor a4, t1, a1
+    sw a4, 24(a0)                       /* memory stored.duo:18 */
+    sw a3, 20(a0)                       /* memory */
+    nop                                 /* clear stored.duo:11 */
+    xor a5, t2, a1
+    sw a5, 28(a0)                       /* memory stored.duo:18 */
     sw zero, 0(sp)                      /* clear duo_core.duo:22 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -341,8 +356,8 @@ duo_core_remask_4:
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (bit by bit, exactly)
- * 171 modelled cycles, 32 stack bytes, 592 code bytes
- * 145 instructions run: 80 memory, 32 logic, 28 clear, 5 control
+ * 216 modelled cycles, 32 stack bytes, 700 code bytes
+ * 172 instructions run: 80 memory, 36 clear, 32 logic, 19 spill, 5 control
  */
     .section .text.duo_core_remask_16, "ax", %progbits
     .balign 4
@@ -362,8 +377,12 @@ duo_core_remask_16:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw t1, 0(sp)                        /* clear stored.duo:18 */
     lw t1, 0(a0)                        /* memory */
     lw t0, 0(a1)                        /* memory */
@@ -371,113 +390,134 @@ duo_core_remask_16:
     lw t2, 4(a1)                        /* memory */
     lw a4, 16(a0)                       /* memory */
     xor a6, t1, t0                      /* stored.duo:11 */
-    lw t4, 4(a0)                        /* memory stored.duo:18 */
-    sw a6, 0(a0)                        /* memory */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 4(a0)                        /* memory */
+    lw t1, 4(sp)                        /* spill */
     lw a3, 12(a0)                       /* memory */
-    lw t1, 8(a1)                        /* memory */
-    xor a6, a2, t2                      /* stored.duo:11 */
-    xor t4, t4, t0
-    sw a6, 8(a0)                        /* memory stored.duo:18 */
-    sw t4, 4(a0)                        /* memory */
     lw a5, 20(a0)                       /* memory */
-    xor a7, a3, t2                      /* stored.duo:11 */
-    sw a7, 12(a0)                       /* memory stored.duo:18 */
-    lw a2, 24(a0)                       /* memory */
-    lw t0, 12(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 16(a0)                       /* memory stored.duo:18 */
-    lw a3, 28(a0)                       /* memory */
+    lw a7, 8(a1)                        /* memory */
+    xor t3, a2, t1                      /* stored.duo:11 */
+    sw a7, 8(sp)                        /* spill */
+    xor a7, t2, t0
+    xor t4, a3, t1
+    sw a6, 0(a0)                        /* memory stored.duo:18 */
+    lw t1, 24(a0)                       /* memory */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(a1)                       /* memory */
+    sw t3, 8(a0)                        /* memory */
+    sw a7, 4(a0)                        /* memory */
+    sw t4, 12(a0)                       /* memory */
+    xor a2, a4, t0                      /* stored.duo:11 */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 28(a0)                       /* memory */
+    lw a3, 4(sp)                        /* spill */
     lw a6, 32(a0)                       /* memory */
-    lw t2, 16(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 24(a0)                       /* memory stored.duo:18 */
-    sw a5, 20(a0)                       /* memory */
-    lw a7, 36(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 28(a0)                       /* memory stored.duo:18 */
-    lw a2, 40(a0)                       /* memory */
-    lw t0, 20(a1)                       /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 32(a0)                       /* memory stored.duo:18 */
-    lw a3, 44(a0)                       /* memory */
-    lw a4, 48(a0)                       /* memory */
-    lw t1, 24(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 40(a0)                       /* memory stored.duo:18 */
-    sw a7, 36(a0)                       /* memory */
-    lw a5, 52(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 44(a0)                       /* memory stored.duo:18 */
-    lw a2, 56(a0)                       /* memory */
-    lw t0, 28(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 48(a0)                       /* memory stored.duo:18 */
-    lw a3, 60(a0)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
+    xor t3, t1, a3                      /* stored.duo:11 */
+    xor a3, a5, t0
+    lw t0, 4(sp)                        /* spill */
+    lw a7, 36(a0)                       /* memory stored.duo:18 */
+    lw t5, 40(a0)                       /* memory */
+    lw t1, 20(a1)                       /* memory */
+    xor t4, t2, t0                      /* stored.duo:11 */
+    lw t6, 44(a0)                       /* memory stored.duo:18 */
+    sw t3, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw t4, 28(a0)                       /* memory */
+    xor a2, a6, a4                      /* stored.duo:11 */
+    xor t3, t5, t1
+    xor a3, a7, a4
+    xor t4, t6, t1
+    lw t1, 48(a0)                       /* memory stored.duo:18 */
+    lw t0, 24(a1)                       /* memory */
+    sw a2, 32(a0)                       /* memory */
+    lw a4, 56(a0)                       /* memory */
+    lw t2, 28(a1)                       /* memory */
+    sw t3, 40(a0)                       /* memory */
+    sw a3, 36(a0)                       /* memory */
+    sw t4, 44(a0)                       /* memory */
+    xor a2, t1, t0                      /* stored.duo:11 */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 52(a0)                       /* memory */
+    lw t1, 4(sp)                        /* spill */
+    lw a5, 60(a0)                       /* memory */
     lw a6, 64(a0)                       /* memory */
-    lw t2, 32(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 56(a0)                       /* memory stored.duo:18 */
-    sw a5, 52(a0)                       /* memory */
-    lw a7, 68(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 60(a0)                       /* memory stored.duo:18 */
-    lw a2, 72(a0)                       /* memory */
-    lw t0, 36(a1)                       /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 64(a0)                       /* memory stored.duo:18 */
-    lw a3, 76(a0)                       /* memory */
+    lw a3, 32(a1)                       /* memory */
+    xor t3, a4, t1                      /* stored.duo:11 */
+    sw a3, 8(sp)                        /* spill */
+    xor a3, t2, t0
+    xor t4, a5, t1
+    lw a7, 68(a0)                       /* memory stored.duo:18 */
+    sw a2, 48(a0)                       /* memory */
+    lw t1, 72(a0)                       /* memory */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 36(a1)                       /* memory */
+    sw t3, 56(a0)                       /* memory */
+    sw a3, 52(a0)                       /* memory */
+    sw t4, 60(a0)                       /* memory */
+    xor a2, a6, t0                      /* stored.duo:11 */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 76(a0)                       /* memory */
+    lw a3, 4(sp)                        /* spill */
     lw a4, 80(a0)                       /* memory */
-    lw t1, 40(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 72(a0)                       /* memory stored.duo:18 */
-    sw a7, 68(a0)                       /* memory */
+    lw a5, 40(a1)                       /* memory */
+    sw a2, 64(a0)                       /* memory */
+    xor t3, t1, a3                      /* stored.duo:11 */
+    xor a3, a7, t0
+    lw t0, 4(sp)                        /* spill */
+    sw a5, 8(sp)                        /* spill stored.duo:18 */
     lw a5, 84(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 76(a0)                       /* memory stored.duo:18 */
-    lw a2, 88(a0)                       /* memory */
-    lw t0, 44(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 80(a0)                       /* memory stored.duo:18 */
-    lw a3, 92(a0)                       /* memory */
+    sw a3, 68(a0)                       /* memory */
+    xor t4, t2, t0                      /* stored.duo:11 */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 88(a0)                       /* memory stored.duo:18 */
+    lw t2, 44(a1)                       /* memory */
+    sw t3, 72(a0)                       /* memory */
+    xor a2, a4, t0                      /* stored.duo:11 */
+    sw t2, 4(sp)                        /* spill stored.duo:18 */
+    lw t2, 92(a0)                       /* memory */
+    lw a3, 4(sp)                        /* spill */
+    sw t4, 76(a0)                       /* memory */
     lw a6, 96(a0)                       /* memory */
-    lw t2, 48(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 88(a0)                       /* memory stored.duo:18 */
-    sw a5, 84(a0)                       /* memory */
-    lw a7, 100(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 92(a0)                       /* memory stored.duo:18 */
-    lw a2, 104(a0)                      /* memory */
-    lw t0, 52(a1)                       /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 96(a0)                       /* memory stored.duo:18 */
-    lw a3, 108(a0)                      /* memory */
-    lw a4, 112(a0)                      /* memory */
-    lw t1, 56(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 104(a0)                      /* memory stored.duo:18 */
-    sw a7, 100(a0)                      /* memory */
-    lw a5, 116(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 108(a0)                      /* memory stored.duo:18 */
-    lw a2, 120(a0)                      /* memory */
-    lw t0, 60(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 112(a0)                      /* memory stored.duo:18 */
-    lw a3, 124(a0)                      /* memory */
-    xor a6, a2, t0                      /* stored.duo:11 */
-    xor t2, a5, t1
-    sw a6, 120(a0)                      /* memory stored.duo:18 */
-    sw t2, 116(a0)                      /* memory */
-    xor a7, a3, t0                      /* stored.duo:11 */
-    sw a7, 124(a0)                      /* memory stored.duo:18 */
+    lw a4, 48(a1)                       /* memory */
+    xor t3, t1, a3                      /* stored.duo:11 */
+    xor a3, a5, t0
+    lw t0, 4(sp)                        /* spill */
+    lw a7, 100(a0)                      /* memory stored.duo:18 */
+    sw a2, 80(a0)                       /* memory */
+    lw t5, 104(a0)                      /* memory */
+    xor t4, t2, t0                      /* stored.duo:11 */
+    lw t0, 52(a1)                       /* memory stored.duo:18 */
+    lw t6, 108(a0)                      /* memory */
+    sw t3, 88(a0)                       /* memory */
+    sw a3, 84(a0)                       /* memory */
+    sw t4, 92(a0)                       /* memory */
+    xor t1, a6, a4                      /* stored.duo:11 */
+    xor a2, t5, t0
+    xor t2, a7, a4
+    xor a3, t6, t0
+    lw a4, 112(a0)                      /* memory stored.duo:18 */
+    lw t0, 56(a1)                       /* memory */
+    sw t1, 96(a0)                       /* memory */
+    lw a6, 120(a0)                      /* memory */
+    lw t1, 60(a1)                       /* memory */
+    sw a2, 104(a0)                      /* memory */
+    sw t2, 100(a0)                      /* memory */
+    sw a3, 108(a0)                      /* memory */
+    xor a2, a4, t0                      /* stored.duo:11 */
+    lw a5, 116(a0)                      /* memory stored.duo:18 */
+    lw a7, 124(a0)                      /* memory */
+    xor t3, a6, t1                      /* stored.duo:11 */
+    sw a2, 112(a0)                      /* memory stored.duo:18 */
+    xor a3, a5, t0                      /* stored.duo:11 */
+    xor t4, a7, t1
+    sw t3, 120(a0)                      /* memory stored.duo:18 */
+    sw a3, 116(a0)                      /* memory */
+    sw t4, 124(a0)                      /* memory */
     sw zero, 0(sp)                      /* clear duo_core.duo:23 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -489,6 +529,8 @@ duo_core_remask_16:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 16(sp)                       /* control */

@@ -38,8 +38,8 @@ void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 48 modelled cycles, 32 stack bytes, 172 code bytes
- * 40 instructions run: 21 clear, 7 memory, 7 logic, 5 control
+ * 51 modelled cycles, 32 stack bytes, 184 code bytes
+ * 43 instructions run: 24 clear, 7 memory, 7 logic, 5 control
  */
 void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *random);
 #define DUO_CORE_IMPORT_WHOLE_RANDOM_WORDS 1
@@ -48,8 +48,8 @@ void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *r
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 72 modelled cycles, 32 stack bytes, 268 code bytes
- * 64 instructions run: 34 clear, 14 logic, 11 memory, 5 control
+ * 72 modelled cycles, 32 stack bytes, 256 code bytes
+ * 61 instructions run: 31 clear, 14 logic, 11 memory, 5 control
  */
 void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *key1, const uint32_t *random);
 #define DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS 1
@@ -67,8 +67,8 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 67 modelled cycles, 32 stack bytes, 248 code bytes
- * 59 instructions run: 26 clear, 20 memory, 8 logic, 5 control
+ * 91 modelled cycles, 32 stack bytes, 308 code bytes
+ * 74 instructions run: 35 clear, 20 memory, 8 logic, 6 spill, 5 control
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_RANDOM_WORDS 4
@@ -76,8 +76,8 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (bit by bit, exactly)
- * 171 modelled cycles, 32 stack bytes, 592 code bytes
- * 145 instructions run: 80 memory, 32 logic, 28 clear, 5 control
+ * 216 modelled cycles, 32 stack bytes, 700 code bytes
+ * 172 instructions run: 80 memory, 36 clear, 32 logic, 19 spill, 5 control
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_16_RANDOM_WORDS 16

@@ -11,8 +11,8 @@
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 2143 modelled cycles, 80 stack bytes, 848 code bytes
- * 1852 instructions run: 704 logic, 446 control, 385 spill, 168 memory, 149 clear
+ * 2117 modelled cycles, 80 stack bytes, 868 code bytes
+ * 1826 instructions run: 704 logic, 448 control, 321 spill, 185 clear, 168 memory
  */
     .section .text.duo_sm4_expand, "ax", %progbits
     .balign 4
@@ -57,59 +57,63 @@ duo_sm4_expand:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw t1, 0(sp)                        /* clear words.duo:4 */
     lw t1, 0(a1)                        /* memory */
-    lw a4, 24(a1)                       /* memory */
-    lw a6, 8(a1)                        /* memory */
-    lw t3, 16(a1)                       /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a6, 16(a1)                       /* memory */
+    lw t3, 24(a1)                       /* memory */
     lui t0, 4080                        /* control */
     addi t0, t0, 255                    /* control */
     and t5, t1, t0
-    lw a7, 12(a1)                       /* memory */
-    lw t4, 20(a1)                       /* memory */
-    lw a5, 28(a1)                       /* memory */
+    lw a5, 12(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
     lui t2, 0xff010                     /* control */
     addi t2, t2, -256                   /* control */
     and s0, t1, t2
-    and s2, a6, t0
-    lw s5, 4(a1)                        /* memory */
+    and s2, a4, t0
+    lw t2, 4(a1)                        /* memory */
+    and s4, a6, t0
+    and s3, a5, t0
+    and s5, a7, t0
+    and t6, t2, t0
     and s6, t3, t0
-    and s3, a7, t0
-    and s7, t4, t0
-    and t6, s5, t0
-    and s8, a4, t0
     .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
-    and s9, a5, t0
+    and s7, t4, t0
     .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s6, s6, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s8, s8, s0   /* mask.b.rori */
-    and s1, s5, t2
-    and s4, a6, t2
-    and s10, t3, t2
-    and s5, a7, t2
-    and s11, t4, t2
-    and a6, a4, t2
+    lui t0, 0xff010                     /* control */
+    addi t0, t0, -256                   /* control */
+    and s8, a4, t0
+    and s1, t2, t0
+    and s9, a5, t0
+    and t1, a6, t0
+    and a4, t3, t0
+    and t2, a7, t0
+    and a5, t4, t0
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    and a7, a5, t2
-    .insn r 0x5b, 2, 0x60, t1, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a4, s10, s8  /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, t5, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
     lui t0, 0xa3b1c                     /* control schedule.duo:25 */
     addi t0, t0, -1338                  /* control */
     xor s0, s0, t0
     lui t0, 0x56aa3                     /* control */
     addi t0, t0, 848                    /* control */
-    xor t1, t1, t0
+    xor a6, a6, t0
     lui t0, 0x677d9                     /* control */
     addi t0, t0, 407                    /* control */
-    xor a4, a4, t0
+    xor t1, t1, t0
     lui t0, 0xb2702                     /* control */
     addi t0, t0, 732                    /* control */
-    xor a6, a6, t0
+    xor a4, a4, t0
     addi t0, zero, 32                   /* control */
     lui a1, %hi(duo_table.0)            /* control */
     addi a1, a1, %lo(duo_table.0)       /* control */
@@ -130,20 +134,20 @@ duo_sm4_expand:
     lui s8, 0xd3d3d                     /* control */
     addi s8, s8, 979                    /* control */
     mv s9, zero                         /* spill */
-    lui s10, %hi(duo_table.1)           /* control */
-    addi s10, s10, %lo(duo_table.1)     /* control */
+    lui t3, %hi(duo_table.1)            /* control */
+    addi t3, t3, %lo(duo_table.1)       /* control */
 .Lduo_sm4_expand_1:
-    lw s11, 0(a1)                       /* memory schedule.duo:27 */
-    .insn r 0x5b, 4, 0x40, t3, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
-    xor s11, s11, a3                    /* control */
-    xor t3, t3, s11
-    .insn r 0x5b, 2, 0x70, t3, t3, s2   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x78, t5, t3, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, t5, t5, t3   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s10, t5, s4  /* mask.f.aff field.duo:21 */
+    lw t4, 0(a1)                        /* memory schedule.duo:27 */
+    .insn r 0x5b, 4, 0x40, t5, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t5, t5, a4   /* mask.b.xor */
+    xor t4, t4, a3                      /* control */
+    xor t5, t5, t4
+    .insn r 0x5b, 2, 0x70, t5, t5, s2   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x78, s10, t5, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s10, s10, t5 /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t3, s10, t3  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t3, s10, s4  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, t3, s10 /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t3, s10, t5  /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t3, t3, s4   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, t3, s10 /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, s10, s10, s6 /* mask.f.aff sbox.duo:64 */
@@ -167,29 +171,30 @@ duo_sm4_expand:
     xor t5, s10, t5                     /* stored.duo:11 */
     addi s9, s9, 1                      /* control schedule.duo:26 */
     addi a1, a1, 4                      /* control */
-    addi t4, a0, 8                      /* control */
     addi a2, a2, 4                      /* control */
     addi t0, t0, -1                     /* control */
     sw zero, 0(a0)                      /* clear schedule.duo:29 */
     sw t5, 0(a0)                        /* memory */
-    mv a0, t4                           /* spill */
-    mv s10, t3                          /* spill */
-    mv t3, t1                           /* spill */
+    addi a0, a0, 8                      /* control schedule.duo:26 */
+    sw a6, 4(sp)                        /* spill */
+    mv a6, t1                           /* spill */
     mv t1, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, s0                           /* spill */
-    mv s0, t3                           /* spill */
-    nop                                 /* clear */
-    mv t4, t2                           /* spill */
+    mv a4, s0                           /* spill */
+    lw s0, 4(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a7, 8(sp)                        /* spill */
+    mv a7, t2                           /* spill */
     mv t2, a5                           /* spill */
-    mv a5, a7                           /* spill */
-    mv a7, s1                           /* spill */
-    mv s1, t4                           /* spill */
+    mv a5, s1                           /* spill */
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 8(sp)                        /* spill */
     bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:10 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -257,67 +262,52 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, s6, a0, a2   /* mask.b.xor single.duo:21 */
     lw s3, 4(t1)                        /* memory single.duo:17 */
     lw s5, 12(t1)                       /* memory */
+    lw s8, 16(t1)                       /* memory */
+    lw s10, 24(t1)                      /* memory */
     .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor single.duo:21 */
+    lw s9, 20(t1)                       /* memory single.duo:17 */
+    lw s11, 28(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor single.duo:21 */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor single.duo:21 */
     .insn r 0x5b, 2, 0x78, s6, s2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul field.duo:22 */
+    sw t1, 4(sp)                        /* spill field.duo:21 */
+    sw t2, 8(sp)                        /* spill */
+    .insn r 0x5b, 2, 0x70, t1, s6, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x60, s6, s2, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s6, s2, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s6, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 4, 0x40, s2, s4, a6   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x60, s4, s2, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s4, s2, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s4, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s6   /* mask.b.xor */
-    lw s6, 16(t1)                       /* memory single.duo:17 */
-    .insn r 0x5b, 2, 0x60, s2, s2, t5   /* mask.b.rori single.duo:11 */
-    lw s8, 24(t1)                       /* memory single.duo:17 */
-    lw s7, 20(t1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor single.duo:11 */
-    lw s9, 28(t1)                       /* memory single.duo:17 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 4, 0x40, s2, a6, a4   /* mask.b.xor single.duo:21 */
-    .insn r 0x5b, 4, 0x40, s4, s2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x78, s6, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, s4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s4, s4, s0   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x60, s6, s4, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s6, s4, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s6, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, s4, s4, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s2, a6   /* mask.b.rori single.duo:11 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
+    .insn r 0x5b, 4, 0x40, t1, s4, a6   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s2, a6   /* mask.b.rori single.duo:11 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
     .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
@@ -333,9 +323,28 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, s2, s2, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor single.duo:23 */
-    addi t1, t1, 32                     /* control single.duo:15 */
-    addi t2, t2, -1                     /* control */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor single.duo:22 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
+    lw s4, 4(sp)                        /* spill */
+    .insn r 0x5b, 2, 0x60, s6, s2, a6   /* mask.b.rori single.duo:11 */
+    lw s5, 8(sp)                        /* spill */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor single.duo:23 */
+    addi t1, s4, 32                     /* control single.duo:15 */
+    addi t2, s5, -1                     /* control */
     bnez t2, .Lduo_rounds.1_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -348,15 +357,15 @@ duo_rounds.1:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 964 modelled cycles, 64 stack bytes, 1032 code bytes
- * 847 instructions run: 640 logic, 72 control, 72 memory, 55 clear, 8 spill
+ * 947 modelled cycles, 80 stack bytes, 1096 code bytes
+ * 891 instructions run: 640 logic, 76 control, 72 memory, 63 clear, 40 spill
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -64                    /* control duo_sm4.duo:14 */
+    addi sp, sp, -80                    /* control duo_sm4.duo:14 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -367,7 +376,9 @@ duo_sm4_encrypt_block:
     sw s7, 44(sp)                       /* control */
     sw s8, 48(sp)                       /* control */
     sw s9, 52(sp)                       /* control */
-    sw ra, 56(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw s11, 60(sp)                      /* control */
+    sw ra, 64(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -385,11 +396,15 @@ duo_sm4_encrypt_block:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory words.duo:4 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -422,7 +437,7 @@ duo_sm4_encrypt_block:
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
     mv a0, t3                           /* spill */
     mv a1, t4                           /* spill */
     mv a3, t2                           /* spill */
@@ -457,21 +472,23 @@ duo_reveal.3:
     and t1, t1, a3
     and t2, t2, a3
     and s0, s0, a3
-    lw a3, 4(sp)                        /* spill */
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
+    lw a3, 12(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, a0, t0
+    xor t1, a1, t1
+    xor t2, a2, t2
+    xor a2, s1, s0
     sw t0, 0(a3)                        /* memory duo_sm4.duo:15 */
-    xor t0, a1, t1                      /* words.duo:4 */
-    sw t0, 4(a3)                        /* memory duo_sm4.duo:15 */
-    xor t0, a2, t2                      /* words.duo:4 */
-    sw t0, 8(a3)                        /* memory duo_sm4.duo:15 */
-    xor t0, s1, s0                      /* words.duo:4 */
-    sw t0, 12(a3)                       /* memory duo_sm4.duo:15 */
+    sw t1, 4(a3)                        /* memory */
+    sw t2, 8(a3)                        /* memory */
+    sw a2, 12(a3)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:14 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -493,11 +510,15 @@ duo_reveal.3:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 56(sp)                       /* control */
+    lw ra, 64(sp)                       /* control */
+    lw s11, 60(sp)                      /* control */
+    lw s10, 56(sp)                      /* control */
     lw s9, 52(sp)                       /* control */
     lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
@@ -508,7 +529,7 @@ duo_reveal.3:
     lw s2, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -533,72 +554,58 @@ duo_rounds.3:
     lui s1, 0xca931                     /* control */
     addi s1, s1, 1827                   /* control */
 .Lduo_rounds.3_1:
-    lw s2, 248(t1)                      /* memory single.duo:17 */
-    lw s4, 240(t1)                      /* memory */
+    lw s2, 224(t1)                      /* memory single.duo:17 */
+    lw s4, 232(t1)                      /* memory */
     .insn r 0x5b, 4, 0x40, s6, a0, a2   /* mask.b.xor single.duo:21 */
-    lw s3, 252(t1)                      /* memory single.duo:17 */
-    lw s5, 244(t1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor single.duo:21 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor single.duo:21 */
-    .insn r 0x5b, 2, 0x78, s6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s2   /* mask.f.mul */
+    lw s3, 228(t1)                      /* memory single.duo:17 */
+    lw s5, 236(t1)                      /* memory */
+    lw s8, 240(t1)                      /* memory */
+    lw s10, 248(t1)                     /* memory */
+    nop                                 /* clear */
+    lw s9, 244(t1)                      /* memory */
+    lw s11, 252(t1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, s8, s6, s8   /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor single.duo:22 */
+    .insn r 0x5b, 2, 0x70, s6, s6, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x78, s10, s6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s10, s10, s6 /* mask.f.mul */
+    sw t1, 4(sp)                        /* spill field.duo:21 */
+    sw t2, 8(sp)                        /* spill */
+    .insn r 0x5b, 2, 0x70, t1, s10, t5  /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s10  /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s6, t1, s6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s6, s6, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x60, s6, t1, s0   /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s6, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s6, a6  /* mask.b.rori single.duo:11 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
+    .insn r 0x5b, 4, 0x40, t1, s8, a6   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t5   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x60, s6, s2, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s6, s2, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x60, s6, t1, s0   /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s6, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s8, s6, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 4, 0x40, s2, s4, a6   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x60, s4, s2, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s4, s2, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s4, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s6   /* mask.b.xor */
-    lw s6, 232(t1)                      /* memory single.duo:17 */
-    .insn r 0x5b, 2, 0x60, s2, s2, t5   /* mask.b.rori single.duo:11 */
-    lw s8, 224(t1)                      /* memory single.duo:17 */
-    lw s7, 236(t1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor single.duo:11 */
-    lw s9, 228(t1)                      /* memory single.duo:17 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 4, 0x40, s2, a6, a4   /* mask.b.xor single.duo:21 */
-    .insn r 0x5b, 4, 0x40, s4, s2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x78, s6, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, s4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s4, s4, s0   /* mask.f.aff sbox.duo:64 */
-    .insn r 0x5b, 2, 0x60, s6, s4, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s6, s4, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s6, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, s4, s4, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, s4, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s4, a2   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:64 */
     .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
@@ -614,9 +621,28 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, s2, s2, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor single.duo:23 */
-    addi t1, t1, -32                    /* control single.duo:15 */
-    addi t2, t2, -1                     /* control */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor single.duo:22 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:64 */
+    .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
+    lw s4, 4(sp)                        /* spill */
+    .insn r 0x5b, 2, 0x60, s6, s2, a6   /* mask.b.rori single.duo:11 */
+    lw s5, 8(sp)                        /* spill */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor single.duo:23 */
+    addi t1, s4, -32                    /* control single.duo:15 */
+    addi t2, s5, -1                     /* control */
     bnez t2, .Lduo_rounds.3_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -629,15 +655,15 @@ duo_rounds.3:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 964 modelled cycles, 64 stack bytes, 1032 code bytes
- * 847 instructions run: 640 logic, 72 control, 72 memory, 55 clear, 8 spill
+ * 971 modelled cycles, 80 stack bytes, 1100 code bytes
+ * 899 instructions run: 640 logic, 76 control, 72 memory, 71 clear, 40 spill
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -64                    /* control duo_sm4.duo:18 */
+    addi sp, sp, -80                    /* control duo_sm4.duo:18 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -648,7 +674,9 @@ duo_sm4_decrypt_block:
     sw s7, 44(sp)                       /* control */
     sw s8, 48(sp)                       /* control */
     sw s9, 52(sp)                       /* control */
-    sw ra, 56(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw s11, 60(sp)                      /* control */
+    sw ra, 64(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -666,11 +694,15 @@ duo_sm4_decrypt_block:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw a3, 0(a1)                        /* memory words.duo:4 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -703,7 +735,7 @@ duo_sm4_decrypt_block:
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
     mv a0, t3                           /* spill */
     mv a1, t4                           /* spill */
     mv a3, t2                           /* spill */
@@ -738,21 +770,23 @@ duo_reveal.7:
     and t1, t1, a3
     and t2, t2, a3
     and s0, s0, a3
-    lw a3, 4(sp)                        /* spill */
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
+    lw a3, 12(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, a0, t0
+    xor t1, a1, t1
+    xor t2, a2, t2
+    xor a2, s1, s0
     sw t0, 0(a3)                        /* memory duo_sm4.duo:19 */
-    xor t0, a1, t1                      /* words.duo:4 */
-    sw t0, 4(a3)                        /* memory duo_sm4.duo:19 */
-    xor t0, a2, t2                      /* words.duo:4 */
-    sw t0, 8(a3)                        /* memory duo_sm4.duo:19 */
-    xor t0, s1, s0                      /* words.duo:4 */
-    sw t0, 12(a3)                       /* memory duo_sm4.duo:19 */
+    sw t1, 4(a3)                        /* memory */
+    sw t2, 8(a3)                        /* memory */
+    sw a2, 12(a3)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:18 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -774,11 +808,15 @@ duo_reveal.7:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 56(sp)                       /* control */
+    lw ra, 64(sp)                       /* control */
+    lw s11, 60(sp)                      /* control */
+    lw s10, 56(sp)                      /* control */
     lw s9, 52(sp)                       /* control */
     lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
@@ -789,7 +827,7 @@ duo_reveal.7:
     lw s2, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -798,15 +836,15 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 981 modelled cycles, 64 stack bytes, 1112 code bytes
- * 867 instructions run: 648 logic, 80 memory, 72 control, 59 clear, 8 spill
+ * 970 modelled cycles, 80 stack bytes, 1188 code bytes
+ * 914 instructions run: 648 logic, 80 memory, 78 control, 67 clear, 41 spill
  */
     .section .text.duo_sm4_encrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -64                    /* control duo_sm4.duo:22 */
+    addi sp, sp, -80                    /* control duo_sm4.duo:22 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -817,7 +855,9 @@ duo_sm4_encrypt_shares:
     sw s7, 44(sp)                       /* control */
     sw s8, 48(sp)                       /* control */
     sw s9, 52(sp)                       /* control */
-    sw ra, 56(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw s11, 60(sp)                      /* control */
+    sw ra, 64(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -835,6 +875,8 @@ duo_sm4_encrypt_shares:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -842,53 +884,59 @@ duo_sm4_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw a2, 0(sp)                        /* clear words.duo:4 */
     lw a2, 0(a0)                        /* memory */
-    lw t1, 24(a0)                       /* memory */
-    lw a4, 8(a0)                        /* memory */
-    lw a6, 16(a0)                       /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lui t0, 4080                        /* control */
     addi t0, t0, 255                    /* control */
     and t3, a2, t0
-    lw a5, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t2, 28(a0)                       /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
     lui a3, 0xff010                     /* control */
     addi a3, a3, -256                   /* control */
     and t5, a2, a3
-    and s0, a4, t0
-    lw s3, 4(a0)                        /* memory */
+    and s0, t1, t0
+    lw a3, 4(a0)                        /* memory */
+    and s2, a4, t0
+    and s1, t2, t0
+    and s3, a5, t0
+    and t4, a3, t0
     and s4, a6, t0
-    and s1, a5, t0
-    and s5, a7, t0
-    and t4, s3, t0
-    and s6, t1, t0
     .insn r 0x5b, 2, 0x60, t3, t3, s0   /* mask.b.rori */
-    and s7, t2, t0
+    and s5, a7, t0
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s6, s6, s0   /* mask.b.rori */
-    and t6, s3, a3
-    and s2, a4, a3
-    and s8, a6, a3
-    and s3, a5, a3
-    and s9, a7, a3
-    and a4, t1, a3
-    .insn r 0x5b, 2, 0x60, a6, t5, s8   /* mask.b.rori */
-    and a5, t2, a3
-    .insn r 0x5b, 2, 0x60, t1, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a2, s8, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, t3, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s6, a4   /* mask.b.xor */
-    sw a0, 4(sp)                        /* spill */
-    mv a4, t1                           /* spill */
-    mv a0, s0                           /* spill */
-    mv a5, t2                           /* spill */
+    lui t0, 0xff010                     /* control */
+    addi t0, t0, -256                   /* control */
+    and s6, t1, t0
+    and t6, a3, t0
+    and s7, t2, t0
+    and t1, a4, t0
+    and a2, a6, t0
+    and t2, a5, t0
+    and a3, a7, t0
+    .insn r 0x5b, 2, 0x60, a4, t5, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, a2   /* mask.b.xor */
+    sw a0, 12(sp)                       /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a7, a5                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a0, t1                           /* spill */
     mv t1, a1                           /* spill */
-    mv a1, s1                           /* spill */
+    mv a1, t2                           /* spill */
     jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -917,26 +965,27 @@ duo_sm4_encrypt_shares:
     and s9, a5, t0
     and a0, a6, t0
     .insn r 0x5b, 2, 0x60, a4, s6, s8   /* mask.b.rori */
-    lw a1, 4(sp)                        /* spill */
-    and a7, a7, t0
+    and a1, a7, t0
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s6, s8, s8   /* mask.b.rori */
-    mv a6, a0                           /* spill */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
+    lw t0, 12(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    sw s0, 0(a1)                        /* memory duo_sm4.duo:23 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor words.duo:4 */
-    sw t1, 8(a1)                        /* memory duo_sm4.duo:23 */
-    sw s1, 4(a1)                        /* memory */
-    sw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, s2, s6   /* mask.b.xor words.duo:4 */
-    sw t1, 16(a1)                       /* memory duo_sm4.duo:23 */
-    .insn r 0x5b, 4, 0x40, s0, s4, a6   /* mask.b.xor words.duo:4 */
-    sw s0, 24(a1)                       /* memory duo_sm4.duo:23 */
-    sw t2, 20(a1)                       /* memory */
-    sw s1, 28(a1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
+    sw s0, 0(t0)                        /* memory duo_sm4.duo:23 */
+    sw t1, 8(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw a2, 16(t0)                       /* memory */
+    sw a0, 24(t0)                       /* memory */
+    sw a3, 20(t0)                       /* memory */
+    sw a1, 28(t0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:22 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -957,13 +1006,17 @@ duo_sm4_encrypt_shares:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 56(sp)                       /* control */
+    lw ra, 64(sp)                       /* control */
+    lw s11, 60(sp)                      /* control */
+    lw s10, 56(sp)                      /* control */
     lw s9, 52(sp)                       /* control */
     lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
@@ -974,7 +1027,7 @@ duo_sm4_encrypt_shares:
     lw s2, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -983,15 +1036,15 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 981 modelled cycles, 64 stack bytes, 1112 code bytes
- * 867 instructions run: 648 logic, 80 memory, 72 control, 59 clear, 8 spill
+ * 994 modelled cycles, 80 stack bytes, 1192 code bytes
+ * 922 instructions run: 648 logic, 80 memory, 78 control, 75 clear, 41 spill
  */
     .section .text.duo_sm4_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -64                    /* control duo_sm4.duo:26 */
+    addi sp, sp, -80                    /* control duo_sm4.duo:26 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -1002,7 +1055,9 @@ duo_sm4_decrypt_shares:
     sw s7, 44(sp)                       /* control */
     sw s8, 48(sp)                       /* control */
     sw s9, 52(sp)                       /* control */
-    sw ra, 56(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw s11, 60(sp)                      /* control */
+    sw ra, 64(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1020,6 +1075,8 @@ duo_sm4_decrypt_shares:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1027,53 +1084,59 @@ duo_sm4_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw a2, 0(sp)                        /* clear words.duo:4 */
     lw a2, 0(a0)                        /* memory */
-    lw t1, 24(a0)                       /* memory */
-    lw a4, 8(a0)                        /* memory */
-    lw a6, 16(a0)                       /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lui t0, 4080                        /* control */
     addi t0, t0, 255                    /* control */
     and t3, a2, t0
-    lw a5, 12(a0)                       /* memory */
-    lw a7, 20(a0)                       /* memory */
-    lw t2, 28(a0)                       /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
     lui a3, 0xff010                     /* control */
     addi a3, a3, -256                   /* control */
     and t5, a2, a3
-    and s0, a4, t0
-    lw s3, 4(a0)                        /* memory */
+    and s0, t1, t0
+    lw a3, 4(a0)                        /* memory */
+    and s2, a4, t0
+    and s1, t2, t0
+    and s3, a5, t0
+    and t4, a3, t0
     and s4, a6, t0
-    and s1, a5, t0
-    and s5, a7, t0
-    and t4, s3, t0
-    and s6, t1, t0
     .insn r 0x5b, 2, 0x60, t3, t3, s0   /* mask.b.rori */
-    and s7, t2, t0
+    and s5, a7, t0
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s6, s6, s0   /* mask.b.rori */
-    and t6, s3, a3
-    and s2, a4, a3
-    and s8, a6, a3
-    and s3, a5, a3
-    and s9, a7, a3
-    and a4, t1, a3
-    .insn r 0x5b, 2, 0x60, a6, t5, s8   /* mask.b.rori */
-    and a5, t2, a3
-    .insn r 0x5b, 2, 0x60, t1, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a2, s8, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, t3, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s6, a4   /* mask.b.xor */
-    sw a0, 4(sp)                        /* spill */
-    mv a4, t1                           /* spill */
-    mv a0, s0                           /* spill */
-    mv a5, t2                           /* spill */
+    lui t0, 0xff010                     /* control */
+    addi t0, t0, -256                   /* control */
+    and s6, t1, t0
+    and t6, a3, t0
+    and s7, t2, t0
+    and t1, a4, t0
+    and a2, a6, t0
+    and t2, a5, t0
+    and a3, a7, t0
+    .insn r 0x5b, 2, 0x60, a4, t5, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, a2   /* mask.b.xor */
+    sw a0, 12(sp)                       /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a7, a5                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a0, t1                           /* spill */
     mv t1, a1                           /* spill */
-    mv a1, s1                           /* spill */
+    mv a1, t2                           /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1102,26 +1165,27 @@ duo_sm4_decrypt_shares:
     and s9, a5, t0
     and a0, a6, t0
     .insn r 0x5b, 2, 0x60, a4, s6, s8   /* mask.b.rori */
-    lw a1, 4(sp)                        /* spill */
-    and a7, a7, t0
+    and a1, a7, t0
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s6, s8, s8   /* mask.b.rori */
-    mv a6, a0                           /* spill */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
+    lw t0, 12(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    sw s0, 0(a1)                        /* memory duo_sm4.duo:27 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor words.duo:4 */
-    sw t1, 8(a1)                        /* memory duo_sm4.duo:27 */
-    sw s1, 4(a1)                        /* memory */
-    sw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, s2, s6   /* mask.b.xor words.duo:4 */
-    sw t1, 16(a1)                       /* memory duo_sm4.duo:27 */
-    .insn r 0x5b, 4, 0x40, s0, s4, a6   /* mask.b.xor words.duo:4 */
-    sw s0, 24(a1)                       /* memory duo_sm4.duo:27 */
-    sw t2, 20(a1)                       /* memory */
-    sw s1, 28(a1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
+    sw s0, 0(t0)                        /* memory duo_sm4.duo:27 */
+    sw t1, 8(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw a2, 16(t0)                       /* memory */
+    sw a0, 24(t0)                       /* memory */
+    sw a3, 20(t0)                       /* memory */
+    sw a1, 28(t0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:26 */
     sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1142,13 +1206,17 @@ duo_sm4_decrypt_shares:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 56(sp)                       /* control */
+    lw ra, 64(sp)                       /* control */
+    lw s11, 60(sp)                      /* control */
+    lw s10, 56(sp)                      /* control */
     lw s9, 52(sp)                       /* control */
     lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
@@ -1159,7 +1227,7 @@ duo_sm4_decrypt_shares:
     lw s2, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1168,15 +1236,15 @@ duo_sm4_decrypt_shares:
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1912 modelled cycles, 112 stack bytes, 1264 code bytes
- * 1684 instructions run: 1280 logic, 160 memory, 125 control, 88 clear, 31 spill
+ * 1866 modelled cycles, 128 stack bytes, 1328 code bytes
+ * 1760 instructions run: 1280 logic, 160 memory, 129 control, 96 clear, 95 spill
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
     .balign 4
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -112                   /* control duo_sm4.duo:38 */
+    addi sp, sp, -128                   /* control duo_sm4.duo:38 */
     sw s0, 64(sp)                       /* control */
     sw s1, 68(sp)                       /* control */
     sw s2, 72(sp)                       /* control */
@@ -1187,7 +1255,9 @@ duo_sm4_encrypt_batch:
     sw s7, 92(sp)                       /* control */
     sw s8, 96(sp)                       /* control */
     sw s9, 100(sp)                      /* control */
-    sw ra, 104(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1205,6 +1275,8 @@ duo_sm4_encrypt_batch:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -1222,14 +1294,16 @@ duo_sm4_encrypt_batch:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    sw a2, 4(sp)                        /* spill */
-    sw a0, 8(sp)                        /* spill */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw a2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
-    addi a3, sp, 24                     /* control */
+    addi a3, sp, 32                     /* control */
 .Lduo_sm4_encrypt_batch_1:
     lw t1, 0(a1)                        /* memory words.duo:4 */
     lw t2, 4(a1)                        /* memory */
@@ -1259,16 +1333,16 @@ duo_sm4_encrypt_batch:
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, a0, sp   /* mask.b.mask */
-    sw t0, 12(sp)                       /* spill */
-    sw a3, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
     mv a0, a4                           /* spill */
     mv a4, t1                           /* spill */
     mv a1, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv a2, t3                           /* spill */
     mv a3, t4                           /* spill */
-    lw t1, 4(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
     jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1297,41 +1371,41 @@ duo_reveal.11:
     and t1, t1, a4
     and t2, t2, a4
     and s0, s0, a4
-    lw a5, 16(sp)                       /* spill */
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
+    lw a5, 24(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, s1, t0
+    xor t1, a1, t1
+    xor t2, a2, t2
+    lw s1, 28(sp)                       /* spill */
+    xor s0, a3, s0
     sw t0, 0(a5)                        /* memory duo_sm4.duo:32 */
-    xor t0, a1, t1                      /* words.duo:4 */
-    lw t1, 20(sp)                       /* spill */
-    sw t0, 4(a5)                        /* memory duo_sm4.duo:32 */
-    xor t0, a2, t2                      /* words.duo:4 */
-    lw t2, 12(sp)                       /* spill */
-    sw t0, 8(a5)                        /* memory duo_sm4.duo:32 */
-    xor t0, a3, s0                      /* words.duo:4 */
-    sw t0, 12(a5)                       /* memory duo_sm4.duo:32 */
-    addi a1, t1, 16                     /* control */
+    lw t0, 20(sp)                       /* spill */
+    sw t1, 4(a5)                        /* memory */
+    sw t2, 8(a5)                        /* memory */
+    sw s0, 12(a5)                       /* memory */
+    addi a1, s1, 16                     /* control */
     addi a3, a5, 16                     /* control */
-    addi t0, t2, -1                     /* control */
+    addi t0, t0, -1                     /* control */
     mv a2, a4                           /* spill */
     bnez t0, .Lduo_sm4_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 24(sp)                       /* memory duo_sm4.duo:38 */
-    lw t2, 28(sp)                       /* memory */
-    lw s0, 32(sp)                       /* memory */
-    lw s1, 36(sp)                       /* memory */
-    lw a0, 40(sp)                       /* memory */
+    lw t0, 16(sp)                       /* spill */
+    lw t1, 32(sp)                       /* memory duo_sm4.duo:38 */
+    lw t2, 36(sp)                       /* memory */
+    lw s0, 40(sp)                       /* memory */
+    lw s1, 44(sp)                       /* memory */
+    lw a0, 48(sp)                       /* memory */
     sw t1, 0(t0)                        /* memory */
-    lw t1, 44(sp)                       /* memory */
+    lw t1, 52(sp)                       /* memory */
     sw t2, 4(t0)                        /* memory */
-    lw t2, 48(sp)                       /* memory */
+    lw t2, 56(sp)                       /* memory */
     sw s0, 8(t0)                        /* memory */
-    lw s0, 52(sp)                       /* memory */
+    lw s0, 60(sp)                       /* memory */
     sw s1, 12(t0)                       /* memory */
     sw a0, 16(t0)                       /* memory */
     sw t1, 20(t0)                       /* memory */
@@ -1351,6 +1425,8 @@ duo_reveal.11:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1372,11 +1448,15 @@ duo_reveal.11:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 104(sp)                      /* control */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
     lw s9, 100(sp)                      /* control */
     lw s8, 96(sp)                       /* control */
     lw s7, 92(sp)                       /* control */
@@ -1387,7 +1467,7 @@ duo_reveal.11:
     lw s2, 72(sp)                       /* control */
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1396,15 +1476,15 @@ duo_reveal.11:
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1912 modelled cycles, 112 stack bytes, 1264 code bytes
- * 1684 instructions run: 1280 logic, 160 memory, 125 control, 88 clear, 31 spill
+ * 1914 modelled cycles, 128 stack bytes, 1332 code bytes
+ * 1776 instructions run: 1280 logic, 160 memory, 129 control, 112 clear, 95 spill
  */
     .section .text.duo_sm4_decrypt_batch, "ax", %progbits
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -112                   /* control duo_sm4.duo:43 */
+    addi sp, sp, -128                   /* control duo_sm4.duo:43 */
     sw s0, 64(sp)                       /* control */
     sw s1, 68(sp)                       /* control */
     sw s2, 72(sp)                       /* control */
@@ -1415,7 +1495,9 @@ duo_sm4_decrypt_batch:
     sw s7, 92(sp)                       /* control */
     sw s8, 96(sp)                       /* control */
     sw s9, 100(sp)                      /* control */
-    sw ra, 104(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1433,6 +1515,8 @@ duo_sm4_decrypt_batch:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -1450,14 +1534,16 @@ duo_sm4_decrypt_batch:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    sw a2, 4(sp)                        /* spill */
-    sw a0, 8(sp)                        /* spill */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw a2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
-    addi a3, sp, 24                     /* control */
+    addi a3, sp, 32                     /* control */
 .Lduo_sm4_decrypt_batch_1:
     lw t1, 0(a1)                        /* memory words.duo:4 */
     lw t2, 4(a1)                        /* memory */
@@ -1487,16 +1573,16 @@ duo_sm4_decrypt_batch:
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t3, a0, sp   /* mask.b.mask */
-    sw t0, 12(sp)                       /* spill */
-    sw a3, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
     mv a0, a4                           /* spill */
     mv a4, t1                           /* spill */
     mv a1, a5                           /* spill */
     mv a5, t2                           /* spill */
     mv a2, t3                           /* spill */
     mv a3, t4                           /* spill */
-    lw t1, 4(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1525,41 +1611,41 @@ duo_reveal.15:
     and t1, t1, a4
     and t2, t2, a4
     and s0, s0, a4
-    lw a5, 16(sp)                       /* spill */
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
+    lw a5, 24(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, s1, t0
+    xor t1, a1, t1
+    xor t2, a2, t2
+    lw s1, 28(sp)                       /* spill */
+    xor s0, a3, s0
     sw t0, 0(a5)                        /* memory duo_sm4.duo:32 */
-    xor t0, a1, t1                      /* words.duo:4 */
-    lw t1, 20(sp)                       /* spill */
-    sw t0, 4(a5)                        /* memory duo_sm4.duo:32 */
-    xor t0, a2, t2                      /* words.duo:4 */
-    lw t2, 12(sp)                       /* spill */
-    sw t0, 8(a5)                        /* memory duo_sm4.duo:32 */
-    xor t0, a3, s0                      /* words.duo:4 */
-    sw t0, 12(a5)                       /* memory duo_sm4.duo:32 */
-    addi a1, t1, 16                     /* control */
+    lw t0, 20(sp)                       /* spill */
+    sw t1, 4(a5)                        /* memory */
+    sw t2, 8(a5)                        /* memory */
+    sw s0, 12(a5)                       /* memory */
+    addi a1, s1, 16                     /* control */
     addi a3, a5, 16                     /* control */
-    addi t0, t2, -1                     /* control */
+    addi t0, t0, -1                     /* control */
     mv a2, a4                           /* spill */
     bnez t0, .Lduo_sm4_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 24(sp)                       /* memory duo_sm4.duo:43 */
-    lw t2, 28(sp)                       /* memory */
-    lw s0, 32(sp)                       /* memory */
-    lw s1, 36(sp)                       /* memory */
-    lw a0, 40(sp)                       /* memory */
+    lw t0, 16(sp)                       /* spill */
+    lw t1, 32(sp)                       /* memory duo_sm4.duo:43 */
+    lw t2, 36(sp)                       /* memory */
+    lw s0, 40(sp)                       /* memory */
+    lw s1, 44(sp)                       /* memory */
+    lw a0, 48(sp)                       /* memory */
     sw t1, 0(t0)                        /* memory */
-    lw t1, 44(sp)                       /* memory */
+    lw t1, 52(sp)                       /* memory */
     sw t2, 4(t0)                        /* memory */
-    lw t2, 48(sp)                       /* memory */
+    lw t2, 56(sp)                       /* memory */
     sw s0, 8(t0)                        /* memory */
-    lw s0, 52(sp)                       /* memory */
+    lw s0, 60(sp)                       /* memory */
     sw s1, 12(t0)                       /* memory */
     sw a0, 16(t0)                       /* memory */
     sw t1, 20(t0)                       /* memory */
@@ -1579,6 +1665,8 @@ duo_reveal.15:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1600,11 +1688,15 @@ duo_reveal.15:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 104(sp)                      /* control */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
     lw s9, 100(sp)                      /* control */
     lw s8, 96(sp)                       /* control */
     lw s7, 92(sp)                       /* control */
@@ -1615,7 +1707,7 @@ duo_reveal.15:
     lw s2, 72(sp)                       /* control */
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1624,26 +1716,28 @@ duo_reveal.15:
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1909 modelled cycles, 64 stack bytes, 1192 code bytes
- * 1684 instructions run: 1296 logic, 160 memory, 126 control, 73 clear, 29 spill
+ * 1861 modelled cycles, 96 stack bytes, 1252 code bytes
+ * 1758 instructions run: 1296 logic, 160 memory, 130 control, 91 spill, 81 clear
  */
     .section .text.duo_sm4_encrypt_batch_shares, "ax", %progbits
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -64                    /* control duo_sm4.duo:49 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw ra, 56(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_sm4.duo:49 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1661,6 +1755,8 @@ duo_sm4_encrypt_batch_shares:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1670,7 +1766,9 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    sw a1, 4(sp)                        /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw a1, 12(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
@@ -1714,15 +1812,15 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, s4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s6, a4   /* mask.b.xor */
-    sw t0, 8(sp)                        /* spill */
-    sw a0, 12(sp)                       /* spill */
+    sw t0, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
     mv a4, s0                           /* spill */
     mv a0, a6                           /* spill */
     mv a6, t1                           /* spill */
     mv a5, s1                           /* spill */
     mv a1, a7                           /* spill */
     mv a7, t2                           /* spill */
-    lw t1, 4(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
     jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1746,31 +1844,30 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
     and s9, a3, s6
     and a2, a0, s6
-    and t3, a4, s6
+    and s10, a4, s6
     and a3, a1, s6
-    and t4, a5, s6
+    and s11, a5, s6
     and a0, a6, s6
     .insn r 0x5b, 2, 0x60, a4, s8, s8   /* mask.b.rori */
-    lw a1, 12(sp)                       /* spill */
-    and a7, a7, s6
+    and a1, a7, s6
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s8, t3, s8   /* mask.b.rori */
-    mv a6, a0                           /* spill */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s10, s8  /* mask.b.rori */
+    lw s7, 20(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    sw s0, 0(a1)                        /* memory duo_sm4.duo:32 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor words.duo:4 */
-    sw t1, 8(a1)                        /* memory duo_sm4.duo:32 */
-    sw s1, 4(a1)                        /* memory */
-    sw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, s2, s8   /* mask.b.xor words.duo:4 */
-    sw t1, 16(a1)                       /* memory duo_sm4.duo:32 */
-    lw t1, 8(sp)                        /* spill */
-    .insn r 0x5b, 4, 0x40, s0, s4, a6   /* mask.b.xor words.duo:4 */
-    sw s0, 24(a1)                       /* memory duo_sm4.duo:32 */
-    sw t2, 20(a1)                       /* memory */
-    sw s1, 28(a1)                       /* memory */
-    addi a0, a1, 32                     /* control */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
+    sw s0, 0(s7)                        /* memory duo_sm4.duo:32 */
+    sw t1, 8(s7)                        /* memory */
+    sw s1, 4(s7)                        /* memory */
+    sw t2, 12(s7)                       /* memory */
+    lw t1, 16(sp)                       /* spill */
+    sw a2, 16(s7)                       /* memory */
+    sw a0, 24(s7)                       /* memory */
+    sw a3, 20(s7)                       /* memory */
+    sw a1, 28(s7)                       /* memory */
+    addi a0, s7, 32                     /* control */
     addi a1, t1, -1                     /* control */
     mv t0, a1                           /* spill */
     lui a1, 4080                        /* control */
@@ -1784,6 +1881,8 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1804,24 +1903,28 @@ duo_sm4_encrypt_batch_shares:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 56(sp)                       /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1830,26 +1933,28 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1909 modelled cycles, 64 stack bytes, 1192 code bytes
- * 1684 instructions run: 1296 logic, 160 memory, 126 control, 73 clear, 29 spill
+ * 1909 modelled cycles, 96 stack bytes, 1256 code bytes
+ * 1774 instructions run: 1296 logic, 160 memory, 130 control, 97 clear, 91 spill
  */
     .section .text.duo_sm4_decrypt_batch_shares, "ax", %progbits
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -64                    /* control duo_sm4.duo:53 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw ra, 56(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_sm4.duo:53 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw s8, 64(sp)                       /* control */
+    sw s9, 68(sp)                       /* control */
+    sw s10, 72(sp)                      /* control */
+    sw s11, 76(sp)                      /* control */
+    sw ra, 80(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1867,6 +1972,8 @@ duo_sm4_decrypt_batch_shares:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1876,7 +1983,9 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    sw a1, 4(sp)                        /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw a1, 12(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
@@ -1920,15 +2029,15 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, s4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s6, a4   /* mask.b.xor */
-    sw t0, 8(sp)                        /* spill */
-    sw a0, 12(sp)                       /* spill */
+    sw t0, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
     mv a4, s0                           /* spill */
     mv a0, a6                           /* spill */
     mv a6, t1                           /* spill */
     mv a5, s1                           /* spill */
     mv a1, a7                           /* spill */
     mv a7, t2                           /* spill */
-    lw t1, 4(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1952,31 +2061,30 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
     and s9, a3, s6
     and a2, a0, s6
-    and t3, a4, s6
+    and s10, a4, s6
     and a3, a1, s6
-    and t4, a5, s6
+    and s11, a5, s6
     and a0, a6, s6
     .insn r 0x5b, 2, 0x60, a4, s8, s8   /* mask.b.rori */
-    lw a1, 12(sp)                       /* spill */
-    and a7, a7, s6
+    and a1, a7, s6
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s8, t3, s8   /* mask.b.rori */
-    mv a6, a0                           /* spill */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s10, s8  /* mask.b.rori */
+    lw s7, 20(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    sw s0, 0(a1)                        /* memory duo_sm4.duo:32 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor words.duo:4 */
-    sw t1, 8(a1)                        /* memory duo_sm4.duo:32 */
-    sw s1, 4(a1)                        /* memory */
-    sw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, s2, s8   /* mask.b.xor words.duo:4 */
-    sw t1, 16(a1)                       /* memory duo_sm4.duo:32 */
-    lw t1, 8(sp)                        /* spill */
-    .insn r 0x5b, 4, 0x40, s0, s4, a6   /* mask.b.xor words.duo:4 */
-    sw s0, 24(a1)                       /* memory duo_sm4.duo:32 */
-    sw t2, 20(a1)                       /* memory */
-    sw s1, 28(a1)                       /* memory */
-    addi a0, a1, 32                     /* control */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
+    sw s0, 0(s7)                        /* memory duo_sm4.duo:32 */
+    sw t1, 8(s7)                        /* memory */
+    sw s1, 4(s7)                        /* memory */
+    sw t2, 12(s7)                       /* memory */
+    lw t1, 16(sp)                       /* spill */
+    sw a2, 16(s7)                       /* memory */
+    sw a0, 24(s7)                       /* memory */
+    sw a3, 20(s7)                       /* memory */
+    sw a1, 28(s7)                       /* memory */
+    addi a0, s7, 32                     /* control */
     addi a1, t1, -1                     /* control */
     mv t0, a1                           /* spill */
     lui a1, 4080                        /* control */
@@ -1990,6 +2098,8 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2010,24 +2120,28 @@ duo_sm4_decrypt_batch_shares:
     mv s7, zero                         /* clear */
     mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 56(sp)                       /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    lw ra, 80(sp)                       /* control */
+    lw s11, 76(sp)                      /* control */
+    lw s10, 72(sp)                      /* control */
+    lw s9, 68(sp)                       /* control */
+    lw s8, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 2143 modelled cycles, 80 stack bytes, 848 code bytes
- * 1852 instructions run: 704 logic, 446 control, 385 spill, 168 memory, 149 clear
+ * 2117 modelled cycles, 80 stack bytes, 868 code bytes
+ * 1826 instructions run: 704 logic, 448 control, 321 spill, 185 clear, 168 memory
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SM4_EXPAND_RANDOM_WORDS 32
@@ -28,8 +28,8 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 964 modelled cycles, 64 stack bytes, 1032 code bytes
- * 847 instructions run: 640 logic, 72 control, 72 memory, 55 clear, 8 spill
+ * 947 modelled cycles, 80 stack bytes, 1096 code bytes
+ * 891 instructions run: 640 logic, 76 control, 72 memory, 63 clear, 40 spill
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 0
@@ -39,8 +39,8 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 964 modelled cycles, 64 stack bytes, 1032 code bytes
- * 847 instructions run: 640 logic, 72 control, 72 memory, 55 clear, 8 spill
+ * 971 modelled cycles, 80 stack bytes, 1100 code bytes
+ * 899 instructions run: 640 logic, 76 control, 72 memory, 71 clear, 40 spill
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 0
@@ -50,8 +50,8 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 981 modelled cycles, 64 stack bytes, 1112 code bytes
- * 867 instructions run: 648 logic, 80 memory, 72 control, 59 clear, 8 spill
+ * 970 modelled cycles, 80 stack bytes, 1188 code bytes
+ * 914 instructions run: 648 logic, 80 memory, 78 control, 67 clear, 41 spill
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,8 +60,8 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 981 modelled cycles, 64 stack bytes, 1112 code bytes
- * 867 instructions run: 648 logic, 80 memory, 72 control, 59 clear, 8 spill
+ * 994 modelled cycles, 80 stack bytes, 1192 code bytes
+ * 922 instructions run: 648 logic, 80 memory, 78 control, 75 clear, 41 spill
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -70,8 +70,8 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1912 modelled cycles, 112 stack bytes, 1264 code bytes
- * 1684 instructions run: 1280 logic, 160 memory, 125 control, 88 clear, 31 spill
+ * 1866 modelled cycles, 128 stack bytes, 1328 code bytes
+ * 1760 instructions run: 1280 logic, 160 memory, 129 control, 96 clear, 95 spill
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -81,8 +81,8 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1912 modelled cycles, 112 stack bytes, 1264 code bytes
- * 1684 instructions run: 1280 logic, 160 memory, 125 control, 88 clear, 31 spill
+ * 1914 modelled cycles, 128 stack bytes, 1332 code bytes
+ * 1776 instructions run: 1280 logic, 160 memory, 129 control, 112 clear, 95 spill
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -92,8 +92,8 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1909 modelled cycles, 64 stack bytes, 1192 code bytes
- * 1684 instructions run: 1296 logic, 160 memory, 126 control, 73 clear, 29 spill
+ * 1861 modelled cycles, 96 stack bytes, 1252 code bytes
+ * 1758 instructions run: 1296 logic, 160 memory, 130 control, 91 spill, 81 clear
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -102,8 +102,8 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 1909 modelled cycles, 64 stack bytes, 1192 code bytes
- * 1684 instructions run: 1296 logic, 160 memory, 126 control, 73 clear, 29 spill
+ * 1909 modelled cycles, 96 stack bytes, 1256 code bytes
+ * 1774 instructions run: 1296 logic, 160 memory, 130 control, 97 clear, 91 spill
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

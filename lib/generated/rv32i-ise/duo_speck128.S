@@ -11,8 +11,8 @@
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 2442 modelled cycles, 48 stack bytes, 568 code bytes
- * 1819 instructions run: 1244 logic, 200 memory, 171 clear, 170 control, 34 spill
+ * 2639 modelled cycles, 48 stack bytes, 612 code bytes
+ * 1950 instructions run: 1244 logic, 206 clear, 200 memory, 170 control, 130 spill
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
     .balign 4
@@ -43,96 +43,107 @@ duo_speck128_128_expand:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw t1, 0(sp)                        /* clear speck.duo:18 */
     lw t1, 0(a1)                        /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:34 */
-    lw a4, 8(a1)                        /* memory speck.duo:18 */
-    lw t2, 4(a2)                        /* memory speck.duo:34 */
+    lw a4, 8(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory speck.duo:25 */
+    lw t2, 4(a2)                        /* memory */
     lw a6, 16(a1)                       /* memory speck.duo:18 */
-    xor t3, t1, t0                      /* stored.duo:11 */
-    lw t6, 4(a1)                        /* memory speck.duo:18 */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw t3, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
-    xor t3, a4, t2                      /* stored.duo:11 */
-    xor s1, t6, t0
-    lw a7, 20(a1)                       /* memory speck.duo:18 */
-    lw s2, 24(a1)                       /* memory */
-    sw zero, 8(a0)                      /* clear speck.duo:34 */
-    sw t3, 8(a0)                        /* memory */
+    addi a5, a2, 8                      /* control speck.duo:25 */
+    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    lw t2, 4(a1)                        /* memory */
+    sw a5, 8(sp)                        /* spill */
+    lw a5, 12(a1)                       /* memory */
+    lw a7, 4(sp)                        /* spill */
+    lw a7, 20(a1)                       /* memory */
+    lw a2, 4(sp)                        /* spill */
+    lw t3, 24(a1)                       /* memory */
+    xor t5, t1, t0                      /* stored.duo:11 */
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw t5, 0(a0)                        /* memory */
+    xor t5, a4, a2                      /* stored.duo:11 */
+    xor s1, t2, t0
+    xor t6, a5, a2
+    sw zero, 8(a0)                      /* clear speck.duo:25 */
+    sw t5, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw s1, 4(a0)                        /* memory */
-    xor t4, a5, t2                      /* stored.duo:11 */
-    sw zero, 12(a0)                     /* clear speck.duo:34 */
-    sw t4, 12(a0)                       /* memory */
-    addi t0, a2, 8                      /* control */
-    lw s3, 0(sp)                        /* clear speck.duo:18 */
-    lw s3, 28(a1)                       /* memory */
-    addi t2, zero, 31                   /* control */
-    mv a2, t1                           /* spill */
+    sw zero, 12(a0)                     /* clear */
+    sw t6, 12(a0)                       /* memory */
+    lw t4, 0(sp)                        /* clear speck.duo:18 */
+    lw t4, 28(a1)                       /* memory */
+    addi t0, zero, 31                   /* control */
+    lw s1, 8(sp)                        /* spill */
     mv a1, zero                         /* spill */
-    mv a3, t6                           /* spill */
 .Lduo_speck128_128_expand_1:
-    srli t1, a6, 8                      /* speck.duo:7 */
-    slli s1, s2, 24
-    xor t3, t1, s1
-    srli t1, s2, 8
+    srli s0, a6, 8                      /* speck.duo:7 */
+    slli a2, t3, 24
+    xor a2, s0, a2
+    srli s0, t3, 8
     slli a6, a6, 24
-    xor t5, t1, a6
-    srli t1, a7, 8
-    slli a6, s3, 24
-    xor t4, t1, a6
-    srli t1, s3, 8
+    xor t5, s0, a6
+    srli s0, a7, 8
+    slli a6, t4, 24
+    xor a3, s0, a6
+    srli s0, t4, 8
     slli t6, a7, 24
-    xor t6, t1, t6
-    .insn r 0x5b, 0, 0x40, a6, t3, a2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s2, t3, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, s0, a6, zero /* mask.b.not */
-    .insn r 0x5b, 4, 0x40, s0, t3, s0   /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, s0, s2, s0   /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, s0, t3, s0   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, s0, s0, t6   /* mask.b.srli */
+    xor t6, s0, t6
+    .insn r 0x5b, 0, 0x40, a6, a2, t1   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, t3, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x40, s2, a6, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, s2, a2, s2   /* mask.b.xor */
+    .insn r 0x5b, 7, 0x40, s2, t3, s2   /* mask.b.and */
+    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, a2, a2, t6   /* mask.b.srli */
     .insn r 0x5b, 0, 0x40, s2, t5, a4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, s2, s2, s0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t3, s2, a2   /* mask.b.add */
     xor a6, a6, a1
-    srli t1, a4, 29                     /* speck.duo:8 */
-    slli s0, a2, 3
-    srli s1, a2, 29
-    slli a2, a4, 3
-    xor t3, s1, a2
-    xor s0, t1, s0
-    srli t1, a3, 29
-    srli s1, a5, 29
-    slli a4, a3, 3
-    slli a5, a5, 3
-    lw t4, 0(t0)                        /* memory speck.duo:38 */
-    xor a3, t1, a5                      /* speck.duo:8 */
-    xor s1, s1, a4
-    mv a2, t3                           /* spill */
-    .insn r 0x5b, 4, 0x40, a4, a2, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a6   /* mask.b.xor */
-    lw t1, 4(t0)                        /* memory speck.duo:38 */
-    xor s0, a2, t4                      /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:38 */
-    sw s0, 16(a0)                       /* memory */
-    xor s0, a4, t1                      /* stored.duo:11 */
-    xor t4, a3, t4
-    sw zero, 24(a0)                     /* clear speck.duo:38 */
-    sw s0, 24(a0)                       /* memory */
+    srli s0, a4, 29                     /* speck.duo:8 */
+    slli a2, t1, 3
+    srli t1, t1, 29
+    slli a3, a4, 3
+    xor s2, t1, a3
+    xor a2, s0, a2
+    srli s0, t2, 29
+    srli t1, a5, 29
+    slli t2, t2, 3
+    slli s3, a5, 3
+    lw a3, 0(s1)                        /* memory speck.duo:29 */
+    xor s3, s0, s3                      /* speck.duo:8 */
+    sw a3, 4(sp)                        /* spill */
+    xor a3, t1, t2
+    lw s0, 4(sp)                        /* spill */
+    lw t1, 4(s1)                        /* memory speck.duo:29 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a4, s2, t3   /* mask.b.xor */
+    xor s2, a2, s0                      /* stored.duo:11 */
+    xor t5, a4, t1
+    xor s3, a3, s0
+    xor t6, a5, t1
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw s2, 16(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw t5, 24(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
-    sw t4, 20(a0)                       /* memory */
-    xor s1, a5, t1                      /* stored.duo:11 */
-    sw zero, 28(a0)                     /* clear speck.duo:38 */
-    sw s1, 28(a0)                       /* memory */
-    addi a1, a1, 1                      /* control speck.duo:35 */
+    sw s3, 20(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw t6, 28(a0)                       /* memory */
+    addi a1, a1, 1                      /* control speck.duo:26 */
     addi a0, a0, 16                     /* control */
-    addi t0, t0, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_speck128_128_expand_1 /* control */
+    addi s1, s1, 8                      /* control */
+    addi t0, t0, -1                     /* control */
+    mv t1, a2                           /* spill */
+    nop                                 /* clear */
+    mv t2, a3                           /* spill */
+    bnez t0, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:7 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -168,48 +179,53 @@ duo_speck128_128_expand:
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
-    nop                                 /* clear speck.duo:7 */
-    srli a5, t1, 8
-    slli t3, a0, 24
-    xor t3, a5, t3
-    srli a0, a0, 8
-    slli t1, t1, 24
-    xor t5, a0, t1
-    srli t1, t2, 8
-    slli a0, a1, 24
-    xor t4, t1, a0
-    srli t1, a1, 8
-    slli t2, t2, 24
-    xor t6, t1, t2
-    .insn r 0x5b, 0, 0x40, t1, t3, a2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a0, t3, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, s0, t1, zero /* mask.b.not */
-    .insn r 0x5b, 4, 0x40, s0, t3, s0   /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, s0, a0, s0   /* mask.b.and */
-    lw a0, 0(a4)                        /* memory speck.duo:23 */
-    .insn r 0x5b, 4, 0x40, s0, t3, s0   /* mask.b.xor speck.duo:7 */
-    lw t3, 8(a4)                        /* memory speck.duo:23 */
-    lw a1, 4(a4)                        /* memory */
-    .insn r 0x5b, 1, 0x60, s0, s0, t6   /* mask.b.srli speck.duo:7 */
-    lw t4, 12(a4)                       /* memory speck.duo:23 */
-    .insn r 0x5b, 0, 0x40, a4, t5, a6   /* mask.b.add speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, s0, a4, s0   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t3   /* mask.b.xor */
+    lw t3, 0(t1)                        /* memory speck.duo:36 */
+    lw t5, 8(t1)                        /* memory */
+    srli t2, a0, 8                      /* speck.duo:7 */
+    lw t4, 4(t1)                        /* memory speck.duo:36 */
+    lw t6, 12(t1)                       /* memory */
+    slli t1, a2, 24                     /* speck.duo:7 */
+    xor t1, t2, t1
+    srli t2, a2, 8
+    slli a0, a0, 24
+    xor s0, t2, a0
+    srli t2, a1, 8
+    slli a0, a3, 24
+    xor t2, t2, a0
+    srli a0, a3, 8
+    slli a1, a1, 24
+    xor s1, a0, a1
+    .insn r 0x5b, 0, 0x40, a0, t1, a4   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x40, s2, a0, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 7, 0x40, a2, a2, s2   /* mask.b.and */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, t1, t1, t6   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x40, s0, s0, a6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t1, s0, t1   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, s0, a0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
     srli a0, a6, 29                     /* speck.duo:8 */
-    slli a1, a2, 3
-    srli a2, a2, 29
+    slli a1, a4, 3
+    srli a4, a4, 29
     slli a6, a6, 3
-    xor a4, a2, a6
+    xor a2, a4, a6
     xor a0, a0, a1
-    srli a1, a3, 29
-    srli a2, a7, 29
-    slli a3, a3, 3
-    slli a5, a7, 3
-    xor a5, a1, a5
-    xor a1, a2, a3
-    .insn r 0x5b, 4, 0x40, a2, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
+    srli a1, a5, 29
+    srli a3, a7, 29
+    slli a6, a5, 3
+    slli a7, a7, 3
+    xor a1, a1, a7
+    xor a3, a3, a6
+    mv a4, a2                           /* spill */
+    nop                                 /* clear */
+    mv a5, a1                           /* spill */
+    nop                                 /* clear */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    mv a1, a3                           /* spill */
+    nop                                 /* clear */
+    .insn r 0x5b, 4, 0x40, a0, a0, s0   /* mask.b.xor */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -218,190 +234,15 @@ duo_called.1:
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3403 modelled cycles, 32 stack bytes, 600 code bytes
- * 2376 instructions run: 1192 logic, 674 spill, 204 clear, 170 control, 136 memory
+ * 3475 modelled cycles, 48 stack bytes, 640 code bytes
+ * 2448 instructions run: 1192 logic, 706 spill, 240 clear, 174 control, 136 memory
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck128_128_encrypt
     .type duo_speck128_128_encrypt, %function
 duo_speck128_128_encrypt:
-    addi sp, sp, -32                    /* control duo_speck128.duo:11 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:12 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
-    addi t0, zero, 32                   /* control */
-.Lduo_speck128_128_encrypt_1:
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    mv a0, t1                           /* spill */
-    mv t1, t3                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, t4                           /* spill */
-    mv a3, a5                           /* spill */
-    nop                                 /* clear */
-    mv t3, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, t3                           /* spill */
-    jal t0, duo_called.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a4, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a4, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv t3, t1                           /* spill */
-    mv t1, s0                           /* spill */
-    mv t4, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    mv a5, a1                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a7, a3                           /* spill */
-    bnez t0, .Lduo_speck128_128_encrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:12 */
-duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
-duo_reveal.2:
-    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
-    sw s0, 0(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw a0, 8(t0)                        /* memory */
-duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-    sw t1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:11 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
-
-    .section .text.duo_called.3, "ax", %progbits
-    .balign 4
-    .type duo_called.3, %function
-duo_called.3:
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
-    srli a7, a0, 3
-    slli t3, a4, 29
-    xor t3, a7, t3
-    srli a4, a4, 3
-    slli a0, a0, 29
-    xor t5, a4, a0
-    srli a0, a1, 3
-    slli a4, a5, 29
-    lw s0, 0(a6)                        /* memory speck.duo:23 */
-    xor t4, a0, a4                      /* speck.duo:12 */
-    lw s2, 8(a6)                        /* memory speck.duo:23 */
-    lw s1, 4(a6)                        /* memory */
-    srli a0, a5, 3                      /* speck.duo:12 */
-    lw s3, 12(a6)                       /* memory speck.duo:23 */
-    slli a1, a1, 29                     /* speck.duo:12 */
-    xor t6, a0, a1
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, t1, t1, zero /* mask.b.not */
-    .insn r 0x5b, 0, 0x40, a0, t1, t3   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a2, t1, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, a0, a0, zero /* mask.b.not */
-    .insn r 0x5b, 4, 0x40, a4, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, a2, a2, a4   /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, t1, t1, t6   /* mask.b.srli */
-    .insn r 0x5b, 2, 0x40, s0, s0, zero /* mask.b.not */
-    .insn r 0x5b, 0, 0x40, s0, s0, t5   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, t1, s0, t1   /* mask.b.add */
-    .insn r 0x5b, 2, 0x40, t1, t1, zero /* mask.b.not */
-    srli s0, t1, 24
-    slli s1, a0, 8
-    srli a0, a0, 24
-    slli t1, t1, 8
-    xor a2, a0, t1
-    xor s0, s0, s1
-    srli t1, a1, 24
-    srli s1, t2, 24
-    slli a3, a1, 8
-    slli t2, t2, 8
-    xor t2, t1, t2
-    xor s1, s1, a3
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_called.3, . - duo_called.3
-
-/* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3571 modelled cycles, 48 stack bytes, 652 code bytes
- * 2544 instructions run: 1288 logic, 738 spill, 206 control, 176 clear, 136 memory
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_128_decrypt
-    .type duo_speck128_128_decrypt, %function
-duo_speck128_128_decrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:15 */
+    addi sp, sp, -48                    /* control duo_speck128.duo:11 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -427,7 +268,7 @@ duo_speck128_128_decrypt:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:16 */
+    lw a3, 0(a1)                        /* memory duo_speck128.duo:12 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
     lw t2, 12(a1)                       /* memory */
@@ -437,56 +278,50 @@ duo_speck128_128_decrypt:
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
     sw a0, 4(sp)                        /* spill */
     addi t0, zero, 32                   /* control */
-.Lduo_speck128_128_decrypt_1:
-    addi a3, a2, 496                    /* control speck.duo:27 */
+.Lduo_speck128_128_encrypt_1:
     sw t0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t3                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a7                           /* spill */
-    mv a6, a3                           /* spill */
+    mv a0, t3                           /* spill */
     mv a3, t2                           /* spill */
-    mv t2, t4                           /* spill */
-    jal t0, duo_called.3                /* control */
+    mv a1, t4                           /* spill */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw t1, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi t1, t1, -1                     /* control */
-    mv a4, t3                           /* spill */
+    lw a2, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a2, a2, -1                     /* control */
     mv t3, s0                           /* spill */
-    mv a5, t4                           /* spill */
+    mv a6, a4                           /* spill */
     mv t4, s1                           /* spill */
-    mv a6, t5                           /* spill */
-    nop                                 /* clear */
-    mv a7, t6                           /* spill */
+    mv a4, a0                           /* spill */
+    mv a7, a5                           /* spill */
+    mv a5, a1                           /* spill */
     mv a3, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, a2                           /* spill */
+    mv t0, a2                           /* spill */
     mv a2, a3                           /* spill */
-    bnez t0, .Lduo_speck128_128_decrypt_1 /* control */
+    bnez t0, .Lduo_speck128_128_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 4(sp)                        /* spill */
-duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:16 */
-duo_reveal.5:
+duo_reveal.0:
+    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:12 */
+duo_reveal.1:
     .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
-duo_reveal.6:
+duo_reveal.2:
     .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+duo_reveal.3:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
     sw s0, 0(t0)                        /* memory */
     sw s1, 4(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
-duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-    sw t1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:15 */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck128.duo:11 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -521,22 +356,200 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
+
+    .section .text.duo_called.3, "ax", %progbits
+    .balign 4
+    .type duo_called.3, %function
+duo_called.3:
+    lw t3, 0(t1)                        /* memory speck.duo:36 */
+    lw t5, 8(t1)                        /* memory */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    lw t4, 4(t1)                        /* memory speck.duo:36 */
+    lw t6, 12(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor speck.duo:12 */
+    srli t1, a2, 3
+    slli t2, a6, 29
+    xor t1, t1, t2
+    srli t2, a6, 3
+    slli a2, a2, 29
+    xor s0, t2, a2
+    srli t2, a3, 3
+    slli a2, a7, 29
+    xor t2, t2, a2
+    srli a2, a7, 3
+    slli a3, a3, 29
+    xor s1, a2, a3
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 4, 0x40, a2, a4, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x40, a0, a0, zero /* mask.b.not */
+    .insn r 0x5b, 0, 0x40, a4, a0, t1   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, a6, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x40, a4, a4, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, t3, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 7, 0x40, a6, a6, t3   /* mask.b.and */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, a0, a0, t6   /* mask.b.srli */
+    .insn r 0x5b, 2, 0x40, a2, a2, zero /* mask.b.not */
+    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a2, a0   /* mask.b.add */
+    .insn r 0x5b, 2, 0x40, a0, a0, zero /* mask.b.not */
+    srli a2, a0, 24
+    slli a3, a4, 8
+    srli a4, a4, 24
+    slli a0, a0, 8
+    xor a6, a4, a0
+    xor a2, a2, a3
+    srli a0, a5, 24
+    srli a3, a1, 24
+    slli a7, a5, 8
+    slli a1, a1, 8
+    xor a1, a0, a1
+    xor a3, a3, a7
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_called.3, . - duo_called.3
+
+/* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3499 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2472 instructions run: 1288 logic, 674 spill, 202 control, 172 clear, 136 memory
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_128_decrypt
+    .type duo_speck128_128_decrypt, %function
+duo_speck128_128_decrypt:
+    addi sp, sp, -32                    /* control duo_speck128.duo:15 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    lw a3, 0(a1)                        /* memory duo_speck128.duo:16 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
+    sw a0, 4(sp)                        /* spill */
+    addi t0, zero, 32                   /* control */
+.Lduo_speck128_128_decrypt_1:
+    addi a3, a2, 496                    /* control speck.duo:47 */
+    sw t0, 8(sp)                        /* spill */
+    sw a2, 12(sp)                       /* spill */
+    mv a0, t3                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a1, t4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+    lw a0, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a0, a0, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv t4, a3                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a6                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a6, s0                           /* spill */
+    nop                                 /* clear */
+    mv a7, s1                           /* spill */
+    bnez t0, .Lduo_speck128_128_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.4:
+    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:16 */
+duo_reveal.5:
+    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
+duo_reveal.6:
+    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+duo_reveal.7:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+    sw s0, 0(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw a0, 8(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck128.duo:15 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3343 modelled cycles, 32 stack bytes, 596 code bytes
- * 2313 instructions run: 1184 logic, 642 spill, 173 clear, 170 control, 144 memory
+ * 3607 modelled cycles, 48 stack bytes, 660 code bytes
+ * 2577 instructions run: 1184 logic, 834 spill, 241 clear, 174 control, 144 memory
  */
     .section .text.duo_speck128_128_encrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck128_128_encrypt_shares
     .type duo_speck128_128_encrypt_shares, %function
 duo_speck128_128_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck128.duo:19 */
+    addi sp, sp, -48                    /* control duo_speck128.duo:19 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -546,6 +559,8 @@ duo_speck128_128_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -570,29 +585,32 @@ duo_speck128_128_encrypt_shares:
 .Lduo_speck128_128_encrypt_shares_1:
     sw t0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, a6                           /* spill */
     mv a6, t1                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, a7                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a3, a7                           /* spill */
     mv a7, t2                           /* spill */
-    mv t2, a5                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a4, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a5, t2                           /* spill */
-    mv a6, s0                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a7, s1                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a2, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a2, a2, -1                     /* control */
+    mv a6, t1                           /* spill */
     mv a3, a1                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a2                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, a2                           /* spill */
     mv a2, a0                           /* spill */
     bnez t0, .Lduo_speck128_128_encrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -623,16 +641,20 @@ duo_speck128_128_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
+    lw ra, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -641,20 +663,18 @@ duo_speck128_128_encrypt_shares:
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3607 modelled cycles, 48 stack bytes, 660 code bytes
- * 2577 instructions run: 1280 logic, 770 spill, 206 control, 177 clear, 144 memory
+ * 3471 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2441 instructions run: 1280 logic, 674 spill, 202 control, 144 memory, 141 clear
  */
     .section .text.duo_speck128_128_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck128_128_decrypt_shares
     .type duo_speck128_128_decrypt_shares, %function
 duo_speck128_128_decrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:23 */
+    addi sp, sp, -32                    /* control duo_speck128.duo:23 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -664,8 +684,6 @@ duo_speck128_128_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -688,38 +706,34 @@ duo_speck128_128_decrypt_shares:
     sw a0, 4(sp)                        /* spill */
     addi t0, zero, 32                   /* control */
 .Lduo_speck128_128_decrypt_shares_1:
-    addi a0, a1, 496                    /* control speck.duo:27 */
+    addi a0, a1, 496                    /* control speck.duo:47 */
     sw t0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv t3, t1                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, t3                           /* spill */
-    nop                                 /* clear */
-    mv t4, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, t4                           /* spill */
-    mv t3, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a0                           /* spill */
-    mv a0, t3                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a7                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, a6                           /* spill */
+    mv a6, t1                           /* spill */
+    mv t1, t2                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw t1, 8(sp)                        /* spill */
-    addi a1, t0, -16                    /* control speck.duo:55 */
-    addi t0, t1, -1                     /* control */
-    mv a4, s0                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a5, s1                           /* spill */
-    mv a7, t2                           /* spill */
-    mv a2, t3                           /* spill */
-    mv t1, t5                           /* spill */
-    mv a3, t4                           /* spill */
-    mv t2, t6                           /* spill */
+    lw a0, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a0, a0, -1                     /* control */
+    mv a4, a2                           /* spill */
+    mv a7, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, s1                           /* spill */
     bnez t0, .Lduo_speck128_128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -749,20 +763,16 @@ duo_speck128_128_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
+    lw ra, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -771,8 +781,8 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (bit by bit, exactly)
- * 2921 modelled cycles, 64 stack bytes, 692 code bytes
- * 2278 instructions run: 1284 logic, 419 spill, 210 memory, 183 control, 182 clear
+ * 3053 modelled cycles, 64 stack bytes, 700 code bytes
+ * 2311 instructions run: 1284 logic, 451 spill, 210 memory, 183 control, 183 clear
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
     .balign 4
@@ -811,117 +821,119 @@ duo_speck128_192_expand:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
     lw t1, 0(sp)                        /* clear speck.duo:18 */
     lw t1, 0(a1)                        /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:34 */
-    lw a4, 8(a1)                        /* memory speck.duo:18 */
-    lw t2, 4(a2)                        /* memory speck.duo:34 */
-    lw a6, 16(a1)                       /* memory speck.duo:18 */
-    xor t3, t1, t0                      /* stored.duo:11 */
-    lw t6, 4(a1)                        /* memory speck.duo:18 */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw t3, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
-    xor t3, a4, t2                      /* stored.duo:11 */
-    xor s1, t6, t0
-    lw a7, 20(a1)                       /* memory speck.duo:18 */
-    lw s2, 24(a1)                       /* memory */
-    sw zero, 8(a0)                      /* clear speck.duo:34 */
-    sw t3, 8(a0)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a6, 32(a1)                       /* memory */
+    lw t3, 40(a1)                       /* memory */
+    lw t0, 0(a2)                        /* memory speck.duo:25 */
+    lw t2, 4(a2)                        /* memory */
+    lw t5, 16(a1)                       /* memory speck.duo:18 */
+    lw s0, 24(a1)                       /* memory */
+    xor s2, t1, t0                      /* stored.duo:11 */
+    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    lw t2, 4(a1)                        /* memory */
+    lw a5, 12(a1)                       /* memory */
+    lw a3, 4(sp)                        /* spill */
+    lw t6, 20(a1)                       /* memory */
+    lw s1, 28(a1)                       /* memory */
+    lw a7, 36(a1)                       /* memory */
+    lw t4, 44(a1)                       /* memory */
+    xor s4, a4, a3                      /* stored.duo:11 */
+    xor s3, t2, t0
+    xor s5, a5, a3
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw s2, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw s4, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw s1, 4(a0)                        /* memory */
-    lw t3, 32(a1)                       /* memory speck.duo:18 */
-    lw s0, 40(a1)                       /* memory */
-    xor s5, a5, t2                      /* stored.duo:11 */
-    lw s3, 28(a1)                       /* memory speck.duo:18 */
-    lw t4, 36(a1)                       /* memory */
-    lw s1, 44(a1)                       /* memory */
-    sw zero, 12(a0)                     /* clear speck.duo:34 */
+    sw s3, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
     sw s5, 12(a0)                       /* memory */
     addi t0, a2, 8                      /* control */
-    addi t2, zero, 32                   /* control */
-    mv a2, t1                           /* spill */
-    mv a1, zero                         /* spill */
-    mv a3, t6                           /* spill */
+    addi a1, zero, 32                   /* control */
+    mv a2, zero                         /* spill */
 .Lduo_speck128_192_expand_1:
-    srli t1, a6, 8                      /* speck.duo:7 */
-    slli s5, s2, 24
-    xor t5, t1, s5
-    srli t1, s2, 8
-    slli a6, a6, 24
-    xor s4, t1, a6
-    srli t1, a7, 8
-    slli a6, s3, 24
-    xor t6, t1, a6
-    srli t1, s3, 8
-    slli s5, a7, 24
-    xor s5, t1, s5
-    .insn r 0x5b, 0, 0x40, a6, t5, a2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s2, t5, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, s6, a6, zero /* mask.b.not */
-    .insn r 0x5b, 4, 0x40, s6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, s2, s2, s6   /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, s2, t5, s2   /* mask.b.xor */
+    srli a3, t5, 8                      /* speck.duo:7 */
+    slli s2, s0, 24
+    xor s2, a3, s2
+    srli s0, s0, 8
+    slli a3, t5, 24
+    xor s4, s0, a3
+    srli s0, t6, 8
+    slli a3, s1, 24
+    xor s3, s0, a3
+    srli a3, s1, 8
+    slli s5, t6, 24
+    xor s5, a3, s5
+    .insn r 0x5b, 0, 0x40, s0, s2, t1   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, t5, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x40, s6, s0, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, s6, s2, s6   /* mask.b.xor */
+    .insn r 0x5b, 7, 0x40, s6, t5, s6   /* mask.b.and */
+    .insn r 0x5b, 4, 0x40, s2, s2, s6   /* mask.b.xor */
     .insn r 0x5b, 1, 0x60, s2, s2, t6   /* mask.b.srli */
     .insn r 0x5b, 0, 0x40, s4, s4, a4   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, s2, s4, s2   /* mask.b.add */
-    xor a6, a6, a1
-    srli t1, a4, 29                     /* speck.duo:8 */
-    slli s4, a2, 3
-    srli a2, a2, 29
+    xor s0, s0, a2
+    srli a3, a4, 29                     /* speck.duo:8 */
+    slli s4, t1, 3
+    srli t1, t1, 29
     slli a4, a4, 3
-    xor s6, a2, a4
-    xor s4, t1, s4
-    srli t1, a3, 29
-    srli a2, a5, 29
-    slli a3, a3, 3
+    xor s6, t1, a4
+    xor s4, a3, s4
+    srli a3, t2, 29
+    srli t1, a5, 29
+    slli t2, t2, 3
     slli s5, a5, 3
-    lw s7, 0(t0)                        /* memory speck.duo:38 */
-    xor a5, t1, s5                      /* speck.duo:8 */
-    xor s5, a2, a3
-    mv a4, s6                           /* spill */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor */
-    lw t1, 4(t0)                        /* memory speck.duo:38 */
-    xor s4, a2, s7                      /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:38 */
-    sw s4, 16(a0)                       /* memory */
-    xor s4, a4, t1                      /* stored.duo:11 */
-    xor s7, a3, s7
-    sw zero, 24(a0)                     /* clear speck.duo:38 */
-    sw s4, 24(a0)                       /* memory */
+    lw s7, 0(t0)                        /* memory speck.duo:29 */
+    sw s7, 4(sp)                        /* spill speck.duo:8 */
+    xor s7, a3, s5
+    lw a3, 4(sp)                        /* spill */
+    xor s5, t1, t2
+    lw t1, 4(t0)                        /* memory speck.duo:29 */
+    .insn r 0x5b, 4, 0x40, a4, s4, s0   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, s4, s6, s2   /* mask.b.xor */
+    xor s6, a4, a3                      /* stored.duo:11 */
+    xor t5, s4, t1
+    xor s7, a5, a3
+    xor t6, s5, t1
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw s6, 16(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw t5, 24(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
     sw s7, 20(a0)                       /* memory */
-    xor s5, a5, t1                      /* stored.duo:11 */
-    sw zero, 28(a0)                     /* clear speck.duo:38 */
-    sw s5, 28(a0)                       /* memory */
-    addi a1, a1, 1                      /* control speck.duo:35 */
+    sw zero, 28(a0)                     /* clear */
+    sw t6, 28(a0)                       /* memory */
+    addi a2, a2, 1                      /* control speck.duo:26 */
     addi a0, a0, 16                     /* control */
     addi t0, t0, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s4, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv t3, s4                           /* spill */
-    mv s4, s2                           /* spill */
-    mv s2, s0                           /* spill */
-    mv s0, s4                           /* spill */
-    mv s5, a7                           /* spill */
-    mv a7, t4                           /* spill */
-    mv t4, s5                           /* spill */
-    mv s5, s3                           /* spill */
-    mv s3, s1                           /* spill */
-    mv s1, s5                           /* spill */
-    bnez t2, .Lduo_speck128_192_expand_1 /* control */
+    addi a1, a1, -1                     /* control */
+    mv t5, a6                           /* spill */
+    mv t1, a4                           /* spill */
+    mv t6, a7                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a4, s4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv s0, t3                           /* spill */
+    mv a5, s5                           /* spill */
+    mv t3, s2                           /* spill */
+    mv a7, s1                           /* spill */
+    mv s1, t4                           /* spill */
+    mv t4, s3                           /* spill */
+    bnez a1, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:29 */
+    sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -957,136 +969,15 @@ duo_speck128_192_expand:
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3507 modelled cycles, 32 stack bytes, 600 code bytes
- * 2448 instructions run: 1229 logic, 695 spill, 209 clear, 175 control, 140 memory
+ * 3581 modelled cycles, 48 stack bytes, 640 code bytes
+ * 2522 instructions run: 1229 logic, 728 spill, 246 clear, 179 control, 140 memory
  */
     .section .text.duo_speck128_192_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck128_192_encrypt
     .type duo_speck128_192_encrypt, %function
 duo_speck128_192_encrypt:
-    addi sp, sp, -32                    /* control duo_speck128.duo:33 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:34 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
-    addi t0, zero, 33                   /* control */
-.Lduo_speck128_192_encrypt_1:
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    mv a0, t1                           /* spill */
-    mv t1, t3                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, t4                           /* spill */
-    mv a3, a5                           /* spill */
-    nop                                 /* clear */
-    mv t3, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, t3                           /* spill */
-    jal t0, duo_called.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a4, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a4, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv t3, t1                           /* spill */
-    mv t1, s0                           /* spill */
-    mv t4, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    mv a5, a1                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a7, a3                           /* spill */
-    bnez t0, .Lduo_speck128_192_encrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:34 */
-duo_reveal.9:
-    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
-duo_reveal.10:
-    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
-    sw s0, 0(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw a0, 8(t0)                        /* memory */
-duo_reveal.11:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-    sw t1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:33 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
-
-/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3680 modelled cycles, 48 stack bytes, 652 code bytes
- * 2621 instructions run: 1328 logic, 761 spill, 212 control, 180 clear, 140 memory
- */
-    .section .text.duo_speck128_192_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_192_decrypt
-    .type duo_speck128_192_decrypt, %function
-duo_speck128_192_decrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:37 */
+    addi sp, sp, -48                    /* control duo_speck128.duo:33 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -1112,7 +1003,7 @@ duo_speck128_192_decrypt:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:38 */
+    lw a3, 0(a1)                        /* memory duo_speck128.duo:34 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
     lw t2, 12(a1)                       /* memory */
@@ -1122,56 +1013,50 @@ duo_speck128_192_decrypt:
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
     sw a0, 4(sp)                        /* spill */
     addi t0, zero, 33                   /* control */
-.Lduo_speck128_192_decrypt_1:
-    addi a3, a2, 512                    /* control speck.duo:27 */
+.Lduo_speck128_192_encrypt_1:
     sw t0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t3                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a7                           /* spill */
-    mv a6, a3                           /* spill */
+    mv a0, t3                           /* spill */
     mv a3, t2                           /* spill */
-    mv t2, t4                           /* spill */
-    jal t0, duo_called.3                /* control */
+    mv a1, t4                           /* spill */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw t1, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi t1, t1, -1                     /* control */
-    mv a4, t3                           /* spill */
+    lw a2, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a2, a2, -1                     /* control */
     mv t3, s0                           /* spill */
-    mv a5, t4                           /* spill */
+    mv a6, a4                           /* spill */
     mv t4, s1                           /* spill */
-    mv a6, t5                           /* spill */
-    nop                                 /* clear */
-    mv a7, t6                           /* spill */
+    mv a4, a0                           /* spill */
+    mv a7, a5                           /* spill */
+    mv a5, a1                           /* spill */
     mv a3, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, a2                           /* spill */
+    mv t0, a2                           /* spill */
     mv a2, a3                           /* spill */
-    bnez t0, .Lduo_speck128_192_decrypt_1 /* control */
+    bnez t0, .Lduo_speck128_192_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 4(sp)                        /* spill */
-duo_reveal.12:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:38 */
-duo_reveal.13:
+duo_reveal.8:
+    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:34 */
+duo_reveal.9:
     .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
-duo_reveal.14:
+duo_reveal.10:
     .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+duo_reveal.11:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
     sw s0, 0(t0)                        /* memory */
     sw s1, 4(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
-duo_reveal.15:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-    sw t1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:37 */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck128.duo:33 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1206,22 +1091,146 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
+
+/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3606 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2547 instructions run: 1328 logic, 695 spill, 208 control, 176 clear, 140 memory
+ */
+    .section .text.duo_speck128_192_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_192_decrypt
+    .type duo_speck128_192_decrypt, %function
+duo_speck128_192_decrypt:
+    addi sp, sp, -32                    /* control duo_speck128.duo:37 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    lw a3, 0(a1)                        /* memory duo_speck128.duo:38 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
+    sw a0, 4(sp)                        /* spill */
+    addi t0, zero, 33                   /* control */
+.Lduo_speck128_192_decrypt_1:
+    addi a3, a2, 512                    /* control speck.duo:47 */
+    sw t0, 8(sp)                        /* spill */
+    sw a2, 12(sp)                       /* spill */
+    mv a0, t3                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a1, t4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+    lw a0, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a0, a0, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv t4, a3                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a6                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a6, s0                           /* spill */
+    nop                                 /* clear */
+    mv a7, s1                           /* spill */
+    bnez t0, .Lduo_speck128_192_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.12:
+    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:38 */
+duo_reveal.13:
+    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
+duo_reveal.14:
+    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+duo_reveal.15:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+    sw s0, 0(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw a0, 8(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck128.duo:37 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3445 modelled cycles, 32 stack bytes, 596 code bytes
- * 2383 instructions run: 1221 logic, 662 spill, 177 clear, 175 control, 148 memory
+ * 3717 modelled cycles, 48 stack bytes, 660 code bytes
+ * 2655 instructions run: 1221 logic, 860 spill, 247 clear, 179 control, 148 memory
  */
     .section .text.duo_speck128_192_encrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck128_192_encrypt_shares
     .type duo_speck128_192_encrypt_shares, %function
 duo_speck128_192_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck128.duo:41 */
+    addi sp, sp, -48                    /* control duo_speck128.duo:41 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1231,6 +1240,8 @@ duo_speck128_192_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1255,29 +1266,32 @@ duo_speck128_192_encrypt_shares:
 .Lduo_speck128_192_encrypt_shares_1:
     sw t0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, a6                           /* spill */
     mv a6, t1                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, a7                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a3, a7                           /* spill */
     mv a7, t2                           /* spill */
-    mv t2, a5                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a4, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a5, t2                           /* spill */
-    mv a6, s0                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a7, s1                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a2, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a2, a2, -1                     /* control */
+    mv a6, t1                           /* spill */
     mv a3, a1                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a2                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, a2                           /* spill */
     mv a2, a0                           /* spill */
     bnez t0, .Lduo_speck128_192_encrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -1308,16 +1322,20 @@ duo_speck128_192_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
+    lw ra, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1326,20 +1344,18 @@ duo_speck128_192_encrypt_shares:
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3717 modelled cycles, 48 stack bytes, 660 code bytes
- * 2655 instructions run: 1320 logic, 794 spill, 212 control, 181 clear, 148 memory
+ * 3577 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2515 instructions run: 1320 logic, 695 spill, 208 control, 148 memory, 144 clear
  */
     .section .text.duo_speck128_192_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck128_192_decrypt_shares
     .type duo_speck128_192_decrypt_shares, %function
 duo_speck128_192_decrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:45 */
+    addi sp, sp, -32                    /* control duo_speck128.duo:45 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1349,8 +1365,6 @@ duo_speck128_192_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1373,38 +1387,34 @@ duo_speck128_192_decrypt_shares:
     sw a0, 4(sp)                        /* spill */
     addi t0, zero, 33                   /* control */
 .Lduo_speck128_192_decrypt_shares_1:
-    addi a0, a1, 512                    /* control speck.duo:27 */
+    addi a0, a1, 512                    /* control speck.duo:47 */
     sw t0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv t3, t1                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, t3                           /* spill */
-    nop                                 /* clear */
-    mv t4, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, t4                           /* spill */
-    mv t3, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a0                           /* spill */
-    mv a0, t3                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a7                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, a6                           /* spill */
+    mv a6, t1                           /* spill */
+    mv t1, t2                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw t1, 8(sp)                        /* spill */
-    addi a1, t0, -16                    /* control speck.duo:55 */
-    addi t0, t1, -1                     /* control */
-    mv a4, s0                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a5, s1                           /* spill */
-    mv a7, t2                           /* spill */
-    mv a2, t3                           /* spill */
-    mv t1, t5                           /* spill */
-    mv a3, t4                           /* spill */
-    mv t2, t6                           /* spill */
+    lw a0, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a0, a0, -1                     /* control */
+    mv a4, a2                           /* spill */
+    mv a7, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, s1                           /* spill */
     bnez t0, .Lduo_speck128_192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1434,20 +1444,16 @@ duo_speck128_192_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
+    lw ra, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1456,8 +1462,8 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 3161 modelled cycles, 80 stack bytes, 788 code bytes
- * 2498 instructions run: 1324 logic, 564 spill, 220 memory, 196 control, 194 clear
+ * 3499 modelled cycles, 80 stack bytes, 836 code bytes
+ * 2734 instructions run: 1324 logic, 729 spill, 265 clear, 220 memory, 196 control
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
     .balign 4
@@ -1504,125 +1510,137 @@ duo_speck128_256_expand:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw t1, 0(sp)                        /* clear speck.duo:18 */
     lw t1, 0(a1)                        /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:34 */
-    lw a4, 8(a1)                        /* memory speck.duo:18 */
-    lw t2, 4(a2)                        /* memory speck.duo:34 */
-    lw a6, 16(a1)                       /* memory speck.duo:18 */
-    xor t3, t1, t0                      /* stored.duo:11 */
-    lw t6, 4(a1)                        /* memory speck.duo:18 */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw t3, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
-    xor t3, a4, t2                      /* stored.duo:11 */
-    xor s1, t6, t0
-    lw a7, 20(a1)                       /* memory speck.duo:18 */
-    lw s2, 24(a1)                       /* memory */
-    lw s4, 48(a1)                       /* memory */
-    lw s6, 56(a1)                       /* memory */
-    sw zero, 8(a0)                      /* clear speck.duo:34 */
-    sw t3, 8(a0)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a6, 32(a1)                       /* memory */
+    lw t3, 40(a1)                       /* memory */
+    lw t5, 48(a1)                       /* memory */
+    lw s0, 56(a1)                       /* memory */
+    lw t0, 0(a2)                        /* memory speck.duo:25 */
+    lw t2, 4(a2)                        /* memory */
+    lw s2, 16(a1)                       /* memory speck.duo:18 */
+    lw s4, 24(a1)                       /* memory */
+    xor s6, t1, t0                      /* stored.duo:11 */
+    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    lw t2, 4(a1)                        /* memory */
+    lw a5, 12(a1)                       /* memory */
+    lw s3, 20(a1)                       /* memory */
+    lw s5, 28(a1)                       /* memory */
+    lw a3, 4(sp)                        /* spill */
+    lw a7, 36(a1)                       /* memory */
+    lw t4, 44(a1)                       /* memory */
+    lw t6, 52(a1)                       /* memory */
+    lw s1, 60(a1)                       /* memory */
+    xor s8, a4, a3                      /* stored.duo:11 */
+    xor s7, t2, t0
+    xor s9, a5, a3
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw s6, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw s8, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw s1, 4(a0)                        /* memory */
-    xor t4, a5, t2                      /* stored.duo:11 */
-    lw s3, 28(a1)                       /* memory speck.duo:18 */
-    lw s0, 32(a1)                       /* memory */
-    lw s8, 40(a1)                       /* memory */
-    lw s5, 52(a1)                       /* memory */
-    lw s7, 60(a1)                       /* memory */
-    sw zero, 12(a0)                     /* clear speck.duo:34 */
-    sw t4, 12(a0)                       /* memory */
+    sw s7, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw s9, 12(a0)                       /* memory */
     addi t0, a2, 8                      /* control */
-    lw s1, 36(a1)                       /* memory speck.duo:18 */
-    lw s9, 44(a1)                       /* memory */
-    addi t2, zero, 33                   /* control */
-    mv a2, t1                           /* spill */
-    mv a1, zero                         /* spill */
-    mv a3, t6                           /* spill */
+    addi a1, zero, 33                   /* control */
+    mv a2, zero                         /* spill */
 .Lduo_speck128_256_expand_1:
-    srli t1, a6, 8                      /* speck.duo:7 */
-    slli t3, s2, 24
-    xor t3, t1, t3
-    srli t1, s2, 8
-    slli a6, a6, 24
-    xor t5, t1, a6
-    srli t1, a7, 8
-    slli a6, s3, 24
-    xor t4, t1, a6
-    srli t1, s3, 8
-    slli t6, a7, 24
-    xor t6, t1, t6
-    .insn r 0x5b, 0, 0x40, a6, t3, a2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s2, t3, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, s10, a6, zero /* mask.b.not */
-    .insn r 0x5b, 4, 0x40, s10, t3, s10 /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, s2, s2, s10  /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, s2, t3, s2   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, s2, s2, t6   /* mask.b.srli */
-    .insn r 0x5b, 0, 0x40, s10, t5, a4  /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, s2, s10, s2  /* mask.b.add */
-    xor a6, a6, a1
-    srli t1, a4, 29                     /* speck.duo:8 */
-    slli s10, a2, 3
-    srli a2, a2, 29
+    srli a3, s2, 8                      /* speck.duo:7 */
+    slli s6, s4, 24
+    xor s6, a3, s6
+    srli a3, s4, 8
+    slli s2, s2, 24
+    xor s8, a3, s2
+    srli a3, s3, 8
+    slli s2, s5, 24
+    xor s7, a3, s2
+    srli a3, s5, 8
+    slli s9, s3, 24
+    xor s9, a3, s9
+    .insn r 0x5b, 0, 0x40, s2, s6, t1   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, s4, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x40, s10, s2, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, s10, s6, s10 /* mask.b.xor */
+    .insn r 0x5b, 7, 0x40, s4, s4, s10  /* mask.b.and */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, s4, s4, t6   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x40, s6, s8, a4   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s4, s6, s4   /* mask.b.add */
+    xor s2, s2, a2
+    srli a3, a4, 29                     /* speck.duo:8 */
+    slli s6, t1, 3
+    srli t1, t1, 29
     slli a4, a4, 3
-    xor t3, a2, a4
-    xor s10, t1, s10
-    srli t1, a3, 29
-    srli a2, a5, 29
-    slli a3, a3, 3
-    slli s11, a5, 3
-    lw t4, 0(t0)                        /* memory speck.duo:38 */
-    xor a5, t1, s11                     /* speck.duo:8 */
-    xor s11, a2, a3
-    mv a4, t3                           /* spill */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s10, a6  /* mask.b.xor */
-    lw t1, 4(t0)                        /* memory speck.duo:38 */
-    xor s10, a2, t4                     /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:38 */
-    sw s10, 16(a0)                      /* memory */
-    xor s10, a4, t1                     /* stored.duo:11 */
-    xor t4, a3, t4
-    sw zero, 24(a0)                     /* clear speck.duo:38 */
+    xor s8, t1, a4
+    xor s6, a3, s6
+    srli a3, t2, 29
+    srli t1, a5, 29
+    slli t2, t2, 3
+    slli s7, a5, 3
+    lw s9, 0(t0)                        /* memory speck.duo:29 */
+    sw s9, 4(sp)                        /* spill speck.duo:8 */
+    xor s9, a3, s7
+    lw a3, 4(sp)                        /* spill */
+    xor s7, t1, t2
+    lw t1, 4(t0)                        /* memory speck.duo:29 */
+    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, s6, s8, s4   /* mask.b.xor */
+    xor s8, a4, a3                      /* stored.duo:11 */
+    xor s10, s6, t1
+    xor s9, a5, a3
+    xor s11, s7, t1
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw s8, 16(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
     sw s10, 24(a0)                      /* memory */
     sw zero, 20(a0)                     /* clear */
-    sw t4, 20(a0)                       /* memory */
-    xor s11, a5, t1                     /* stored.duo:11 */
-    sw zero, 28(a0)                     /* clear speck.duo:38 */
+    sw s9, 20(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
     sw s11, 28(a0)                      /* memory */
-    addi a1, a1, 1                      /* control speck.duo:35 */
+    addi a2, a2, 1                      /* control speck.duo:26 */
     addi a0, a0, 16                     /* control */
     addi t0, t0, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s10, a6                          /* spill */
-    mv a6, s0                           /* spill */
-    mv s0, s4                           /* spill */
-    mv s4, s10                          /* spill */
-    mv s10, s2                          /* spill */
-    mv s2, s8                           /* spill */
-    mv s8, s6                           /* spill */
-    mv s6, s10                          /* spill */
-    mv s11, a7                          /* spill */
-    mv a7, s1                           /* spill */
-    mv s1, s5                           /* spill */
-    mv s5, s11                          /* spill */
-    mv s11, s3                          /* spill */
-    mv s3, s9                           /* spill */
-    mv s9, s7                           /* spill */
-    mv s7, s11                          /* spill */
-    bnez t2, .Lduo_speck128_256_expand_1 /* control */
+    addi a1, a1, -1                     /* control */
+    mv t1, a4                           /* spill */
+    mv a4, s6                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, s7                           /* spill */
+    sw s2, 4(sp)                        /* spill */
+    mv s2, a6                           /* spill */
+    mv a6, t5                           /* spill */
+    lw t5, 4(sp)                        /* spill */
+    sw s4, 8(sp)                        /* spill */
+    mv s4, t3                           /* spill */
+    mv t3, s0                           /* spill */
+    lw s0, 8(sp)                        /* spill */
+    mv s7, s3                           /* spill */
+    mv s3, a7                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t6, s7                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 12(sp)                       /* spill */
+    mv s5, t4                           /* spill */
+    mv t4, s1                           /* spill */
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 12(sp)                       /* spill */
+    bnez a1, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:51 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -1666,136 +1684,15 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3611 modelled cycles, 32 stack bytes, 600 code bytes
- * 2520 instructions run: 1266 logic, 716 spill, 214 clear, 180 control, 144 memory
+ * 3687 modelled cycles, 48 stack bytes, 640 code bytes
+ * 2596 instructions run: 1266 logic, 750 spill, 252 clear, 184 control, 144 memory
  */
     .section .text.duo_speck128_256_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck128_256_encrypt
     .type duo_speck128_256_encrypt, %function
 duo_speck128_256_encrypt:
-    addi sp, sp, -32                    /* control duo_speck128.duo:55 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:56 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 4(sp)                        /* spill */
-    addi t0, zero, 34                   /* control */
-.Lduo_speck128_256_encrypt_1:
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    mv a0, t1                           /* spill */
-    mv t1, t3                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, t4                           /* spill */
-    mv a3, a5                           /* spill */
-    nop                                 /* clear */
-    mv t3, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, t3                           /* spill */
-    jal t0, duo_called.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a4, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a4, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv t3, t1                           /* spill */
-    mv t1, s0                           /* spill */
-    mv t4, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    mv a5, a1                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a7, a3                           /* spill */
-    bnez t0, .Lduo_speck128_256_encrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
-duo_reveal.16:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:56 */
-duo_reveal.17:
-    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
-duo_reveal.18:
-    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
-    sw s0, 0(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw a0, 8(t0)                        /* memory */
-duo_reveal.19:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-    sw t1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:55 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
-
-/* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3789 modelled cycles, 48 stack bytes, 652 code bytes
- * 2698 instructions run: 1368 logic, 784 spill, 218 control, 184 clear, 144 memory
- */
-    .section .text.duo_speck128_256_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_256_decrypt
-    .type duo_speck128_256_decrypt, %function
-duo_speck128_256_decrypt:
-    addi sp, sp, -48                    /* control duo_speck128.duo:59 */
+    addi sp, sp, -48                    /* control duo_speck128.duo:55 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -1821,7 +1718,7 @@ duo_speck128_256_decrypt:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:60 */
+    lw a3, 0(a1)                        /* memory duo_speck128.duo:56 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
     lw t2, 12(a1)                       /* memory */
@@ -1831,56 +1728,50 @@ duo_speck128_256_decrypt:
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
     sw a0, 4(sp)                        /* spill */
     addi t0, zero, 34                   /* control */
-.Lduo_speck128_256_decrypt_1:
-    addi a3, a2, 528                    /* control speck.duo:27 */
+.Lduo_speck128_256_encrypt_1:
     sw t0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t3                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a7                           /* spill */
-    mv a6, a3                           /* spill */
+    mv a0, t3                           /* spill */
     mv a3, t2                           /* spill */
-    mv t2, t4                           /* spill */
-    jal t0, duo_called.3                /* control */
+    mv a1, t4                           /* spill */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw t1, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi t1, t1, -1                     /* control */
-    mv a4, t3                           /* spill */
+    lw a2, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a2, a2, -1                     /* control */
     mv t3, s0                           /* spill */
-    mv a5, t4                           /* spill */
+    mv a6, a4                           /* spill */
     mv t4, s1                           /* spill */
-    mv a6, t5                           /* spill */
-    nop                                 /* clear */
-    mv a7, t6                           /* spill */
+    mv a4, a0                           /* spill */
+    mv a7, a5                           /* spill */
+    mv a5, a1                           /* spill */
     mv a3, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, a2                           /* spill */
+    mv t0, a2                           /* spill */
     mv a2, a3                           /* spill */
-    bnez t0, .Lduo_speck128_256_decrypt_1 /* control */
+    bnez t0, .Lduo_speck128_256_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 4(sp)                        /* spill */
-duo_reveal.20:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:60 */
-duo_reveal.21:
+duo_reveal.16:
+    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:56 */
+duo_reveal.17:
     .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
-duo_reveal.22:
+duo_reveal.18:
     .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+duo_reveal.19:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
     sw s0, 0(t0)                        /* memory */
     sw s1, 4(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
-duo_reveal.23:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-    sw t1, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:59 */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck128.duo:55 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1915,22 +1806,146 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
+
+/* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3713 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2622 instructions run: 1368 logic, 716 spill, 214 control, 180 clear, 144 memory
+ */
+    .section .text.duo_speck128_256_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_256_decrypt
+    .type duo_speck128_256_decrypt, %function
+duo_speck128_256_decrypt:
+    addi sp, sp, -32                    /* control duo_speck128.duo:59 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    lw a3, 0(a1)                        /* memory duo_speck128.duo:60 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
+    sw a0, 4(sp)                        /* spill */
+    addi t0, zero, 34                   /* control */
+.Lduo_speck128_256_decrypt_1:
+    addi a3, a2, 528                    /* control speck.duo:47 */
+    sw t0, 8(sp)                        /* spill */
+    sw a2, 12(sp)                       /* spill */
+    mv a0, t3                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a1, t4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+    lw a0, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a0, a0, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv t4, a3                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a6                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a6, s0                           /* spill */
+    nop                                 /* clear */
+    mv a7, s1                           /* spill */
+    bnez t0, .Lduo_speck128_256_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.20:
+    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:60 */
+duo_reveal.21:
+    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
+duo_reveal.22:
+    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+duo_reveal.23:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+    sw s0, 0(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw a0, 8(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck128.duo:59 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3547 modelled cycles, 32 stack bytes, 596 code bytes
- * 2453 instructions run: 1258 logic, 682 spill, 181 clear, 180 control, 152 memory
+ * 3827 modelled cycles, 48 stack bytes, 660 code bytes
+ * 2733 instructions run: 1258 logic, 886 spill, 253 clear, 184 control, 152 memory
  */
     .section .text.duo_speck128_256_encrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck128_256_encrypt_shares
     .type duo_speck128_256_encrypt_shares, %function
 duo_speck128_256_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck128.duo:63 */
+    addi sp, sp, -48                    /* control duo_speck128.duo:63 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -1940,6 +1955,8 @@ duo_speck128_256_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1964,29 +1981,32 @@ duo_speck128_256_encrypt_shares:
 .Lduo_speck128_256_encrypt_shares_1:
     sw t0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, a6                           /* spill */
     mv a6, t1                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, a7                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a3, a7                           /* spill */
     mv a7, t2                           /* spill */
-    mv t2, a5                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a4, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a5, t2                           /* spill */
-    mv a6, s0                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a7, s1                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a2, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a2, a2, -1                     /* control */
+    mv a6, t1                           /* spill */
     mv a3, a1                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a2                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, a2                           /* spill */
     mv a2, a0                           /* spill */
     bnez t0, .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -2017,16 +2037,20 @@ duo_speck128_256_encrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 24(sp)                       /* control */
+    lw ra, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2035,20 +2059,18 @@ duo_speck128_256_encrypt_shares:
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3827 modelled cycles, 48 stack bytes, 660 code bytes
- * 2733 instructions run: 1360 logic, 818 spill, 218 control, 185 clear, 152 memory
+ * 3683 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2589 instructions run: 1360 logic, 716 spill, 214 control, 152 memory, 147 clear
  */
     .section .text.duo_speck128_256_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck128_256_decrypt_shares
     .type duo_speck128_256_decrypt_shares, %function
 duo_speck128_256_decrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck128.duo:67 */
+    addi sp, sp, -32                    /* control duo_speck128.duo:67 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2058,8 +2080,6 @@ duo_speck128_256_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -2082,38 +2102,34 @@ duo_speck128_256_decrypt_shares:
     sw a0, 4(sp)                        /* spill */
     addi t0, zero, 34                   /* control */
 .Lduo_speck128_256_decrypt_shares_1:
-    addi a0, a1, 528                    /* control speck.duo:27 */
+    addi a0, a1, 528                    /* control speck.duo:47 */
     sw t0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv t3, t1                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, t3                           /* spill */
-    nop                                 /* clear */
-    mv t4, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, t4                           /* spill */
-    mv t3, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a0                           /* spill */
-    mv a0, t3                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a7                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, a6                           /* spill */
+    mv a6, t1                           /* spill */
+    mv t1, t2                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw t1, 8(sp)                        /* spill */
-    addi a1, t0, -16                    /* control speck.duo:55 */
-    addi t0, t1, -1                     /* control */
-    mv a4, s0                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a5, s1                           /* spill */
-    mv a7, t2                           /* spill */
-    mv a2, t3                           /* spill */
-    mv t1, t5                           /* spill */
-    mv a3, t4                           /* spill */
-    mv t2, t6                           /* spill */
+    lw a0, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a0, a0, -1                     /* control */
+    mv a4, a2                           /* spill */
+    mv a7, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, s1                           /* spill */
     bnez t0, .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2143,20 +2159,16 @@ duo_speck128_256_decrypt_shares:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
+    lw ra, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

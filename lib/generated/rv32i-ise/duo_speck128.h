@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 2442 modelled cycles, 48 stack bytes, 568 code bytes
- * 1819 instructions run: 1244 logic, 200 memory, 171 clear, 170 control, 34 spill
+ * 2639 modelled cycles, 48 stack bytes, 612 code bytes
+ * 1950 instructions run: 1244 logic, 206 clear, 200 memory, 170 control, 130 spill
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_128_EXPAND_RANDOM_WORDS 64
@@ -28,8 +28,8 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3403 modelled cycles, 32 stack bytes, 600 code bytes
- * 2376 instructions run: 1192 logic, 674 spill, 204 clear, 170 control, 136 memory
+ * 3475 modelled cycles, 48 stack bytes, 640 code bytes
+ * 2448 instructions run: 1192 logic, 706 spill, 240 clear, 174 control, 136 memory
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 0
@@ -39,8 +39,8 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3571 modelled cycles, 48 stack bytes, 652 code bytes
- * 2544 instructions run: 1288 logic, 738 spill, 206 control, 176 clear, 136 memory
+ * 3499 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2472 instructions run: 1288 logic, 674 spill, 202 control, 172 clear, 136 memory
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 0
@@ -50,8 +50,8 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3343 modelled cycles, 32 stack bytes, 596 code bytes
- * 2313 instructions run: 1184 logic, 642 spill, 173 clear, 170 control, 144 memory
+ * 3607 modelled cycles, 48 stack bytes, 660 code bytes
+ * 2577 instructions run: 1184 logic, 834 spill, 241 clear, 174 control, 144 memory
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,8 +60,8 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3607 modelled cycles, 48 stack bytes, 660 code bytes
- * 2577 instructions run: 1280 logic, 770 spill, 206 control, 177 clear, 144 memory
+ * 3471 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2441 instructions run: 1280 logic, 674 spill, 202 control, 144 memory, 141 clear
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -70,8 +70,8 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (bit by bit, exactly)
- * 2921 modelled cycles, 64 stack bytes, 692 code bytes
- * 2278 instructions run: 1284 logic, 419 spill, 210 memory, 183 control, 182 clear
+ * 3053 modelled cycles, 64 stack bytes, 700 code bytes
+ * 2311 instructions run: 1284 logic, 451 spill, 210 memory, 183 control, 183 clear
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_192_EXPAND_RANDOM_WORDS 66
@@ -80,8 +80,8 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3507 modelled cycles, 32 stack bytes, 600 code bytes
- * 2448 instructions run: 1229 logic, 695 spill, 209 clear, 175 control, 140 memory
+ * 3581 modelled cycles, 48 stack bytes, 640 code bytes
+ * 2522 instructions run: 1229 logic, 728 spill, 246 clear, 179 control, 140 memory
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 0
@@ -91,8 +91,8 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3680 modelled cycles, 48 stack bytes, 652 code bytes
- * 2621 instructions run: 1328 logic, 761 spill, 212 control, 180 clear, 140 memory
+ * 3606 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2547 instructions run: 1328 logic, 695 spill, 208 control, 176 clear, 140 memory
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 0
@@ -102,8 +102,8 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3445 modelled cycles, 32 stack bytes, 596 code bytes
- * 2383 instructions run: 1221 logic, 662 spill, 177 clear, 175 control, 148 memory
+ * 3717 modelled cycles, 48 stack bytes, 660 code bytes
+ * 2655 instructions run: 1221 logic, 860 spill, 247 clear, 179 control, 148 memory
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -112,8 +112,8 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3717 modelled cycles, 48 stack bytes, 660 code bytes
- * 2655 instructions run: 1320 logic, 794 spill, 212 control, 181 clear, 148 memory
+ * 3577 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2515 instructions run: 1320 logic, 695 spill, 208 control, 148 memory, 144 clear
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -122,8 +122,8 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 3161 modelled cycles, 80 stack bytes, 788 code bytes
- * 2498 instructions run: 1324 logic, 564 spill, 220 memory, 196 control, 194 clear
+ * 3499 modelled cycles, 80 stack bytes, 836 code bytes
+ * 2734 instructions run: 1324 logic, 729 spill, 265 clear, 220 memory, 196 control
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_256_EXPAND_RANDOM_WORDS 68
@@ -132,8 +132,8 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3611 modelled cycles, 32 stack bytes, 600 code bytes
- * 2520 instructions run: 1266 logic, 716 spill, 214 clear, 180 control, 144 memory
+ * 3687 modelled cycles, 48 stack bytes, 640 code bytes
+ * 2596 instructions run: 1266 logic, 750 spill, 252 clear, 184 control, 144 memory
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 0
@@ -143,8 +143,8 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3789 modelled cycles, 48 stack bytes, 652 code bytes
- * 2698 instructions run: 1368 logic, 784 spill, 218 control, 184 clear, 144 memory
+ * 3713 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2622 instructions run: 1368 logic, 716 spill, 214 control, 180 clear, 144 memory
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 0
@@ -154,8 +154,8 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3547 modelled cycles, 32 stack bytes, 596 code bytes
- * 2453 instructions run: 1258 logic, 682 spill, 181 clear, 180 control, 152 memory
+ * 3827 modelled cycles, 48 stack bytes, 660 code bytes
+ * 2733 instructions run: 1258 logic, 886 spill, 253 clear, 184 control, 152 memory
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -164,8 +164,8 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3827 modelled cycles, 48 stack bytes, 660 code bytes
- * 2733 instructions run: 1360 logic, 818 spill, 218 control, 185 clear, 152 memory
+ * 3683 modelled cycles, 32 stack bytes, 612 code bytes
+ * 2589 instructions run: 1360 logic, 716 spill, 214 control, 152 memory, 147 clear
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_SHARES_RANDOM_WORDS 0

@@ -9,19 +9,246 @@
     .option push
     .option norvc
 
+    .section .text.duo_remask.0, "ax", %progbits
+    .balign 4
+    .type duo_remask.0, %function
+duo_remask.0:
+    lw a0, 0(sp)                        /* clear stored.duo:18 */
+    lw a0, 0(t1)                        /* memory */
+    lw a1, 0(t2)                        /* memory */
+    lw a2, 8(t1)                        /* memory */
+    lw a3, 4(t2)                        /* memory */
+    lw a4, 16(t1)                       /* memory */
+    xor a6, a0, a1                      /* stored.duo:11 */
+    sw a1, 4(sp)                        /* spill stored.duo:18 */
+    lw a1, 4(t1)                        /* memory */
+    lw a0, 4(sp)                        /* spill */
+    sw a3, 8(sp)                        /* spill */
+    lw a3, 12(t1)                       /* memory */
+    lw a5, 8(sp)                        /* spill */
+    lw a7, 20(t1)                       /* memory */
+    lw t3, 8(t2)                        /* memory */
+    sw a6, 0(t1)                        /* memory */
+    xor t5, a2, a5                      /* stored.duo:11 */
+    sw a7, 4(sp)                        /* spill */
+    xor a7, a1, a0
+    xor t6, a3, a5
+    sw a7, 4(t1)                        /* memory stored.duo:18 */
+    lw a0, 24(t1)                       /* memory */
+    lw a5, 4(sp)                        /* spill */
+    lw a1, 12(t2)                       /* memory */
+    sw t5, 8(t1)                        /* memory */
+    xor a2, a4, t3                      /* stored.duo:11 */
+    sw a1, 8(sp)                        /* spill stored.duo:18 */
+    lw a1, 28(t1)                       /* memory */
+    lw a3, 8(sp)                        /* spill */
+    sw t6, 12(t1)                       /* memory */
+    lw a6, 32(t1)                       /* memory */
+    lw a4, 16(t2)                       /* memory */
+    xor t5, a0, a3                      /* stored.duo:11 */
+    xor a3, a5, t3
+    lw a0, 8(sp)                        /* spill */
+    lw a7, 36(t1)                       /* memory stored.duo:18 */
+    sw a2, 16(t1)                       /* memory */
+    lw t3, 40(t1)                       /* memory */
+    xor t6, a1, a0                      /* stored.duo:11 */
+    lw a2, 20(t2)                       /* memory stored.duo:18 */
+    lw t4, 44(t1)                       /* memory */
+    sw t5, 24(t1)                       /* memory */
+    sw a3, 20(t1)                       /* memory */
+    sw t6, 28(t1)                       /* memory */
+    xor a0, a6, a4                      /* stored.duo:11 */
+    xor t5, t3, a2
+    xor a1, a7, a4
+    xor t6, t4, a2
+    lw a2, 48(t1)                       /* memory stored.duo:18 */
+    lw a3, 24(t2)                       /* memory */
+    sw a0, 32(t1)                       /* memory */
+    lw a4, 56(t1)                       /* memory */
+    lw a0, 28(t2)                       /* memory */
+    sw t5, 40(t1)                       /* memory */
+    sw a1, 36(t1)                       /* memory */
+    sw t6, 44(t1)                       /* memory */
+    xor a6, a2, a3                      /* stored.duo:11 */
+    sw a3, 4(sp)                        /* spill stored.duo:18 */
+    lw a3, 52(t1)                       /* memory */
+    lw a1, 4(sp)                        /* spill */
+    lw a5, 60(t1)                       /* memory */
+    xor t3, a4, a0                      /* stored.duo:11 */
+    lw t5, 64(t1)                       /* memory stored.duo:18 */
+    xor a7, a3, a1                      /* stored.duo:11 */
+    xor t4, a5, a0
+    lw t6, 32(t2)                       /* memory stored.duo:18 */
+    sw t6, 4(sp)                        /* spill */
+    lw t6, 68(t1)                       /* memory */
+    sw a6, 48(t1)                       /* memory */
+    lw a0, 72(t1)                       /* memory */
+    lw a1, 4(sp)                        /* spill */
+    lw a6, 36(t2)                       /* memory */
+    sw t3, 56(t1)                       /* memory */
+    sw a7, 52(t1)                       /* memory */
+    sw t4, 60(t1)                       /* memory */
+    xor a2, t5, a1                      /* stored.duo:11 */
+    lw a1, 76(t1)                       /* memory stored.duo:18 */
+    lw a3, 4(sp)                        /* spill */
+    xor a4, a0, a6                      /* stored.duo:11 */
+    lw t3, 80(t1)                       /* memory stored.duo:18 */
+    lw a0, 40(t2)                       /* memory */
+    xor a3, t6, a3                      /* stored.duo:11 */
+    xor a5, a1, a6
+    lw t4, 84(t1)                       /* memory stored.duo:18 */
+    sw a2, 64(t1)                       /* memory */
+    lw a6, 88(t1)                       /* memory */
+    lw a1, 44(t2)                       /* memory */
+    sw a4, 72(t1)                       /* memory */
+    sw a3, 68(t1)                       /* memory */
+    sw a5, 76(t1)                       /* memory */
+    xor a2, t3, a0                      /* stored.duo:11 */
+    lw a7, 92(t1)                       /* memory stored.duo:18 */
+    xor a4, a6, a1                      /* stored.duo:11 */
+    xor a3, t4, a0
+    lw t3, 96(t1)                       /* memory stored.duo:18 */
+    xor a5, a7, a1                      /* stored.duo:11 */
+    lw t4, 48(t2)                       /* memory stored.duo:18 */
+    sw t4, 4(sp)                        /* spill */
+    lw t4, 100(t1)                      /* memory */
+    sw a2, 80(t1)                       /* memory */
+    lw a0, 104(t1)                      /* memory */
+    lw a1, 4(sp)                        /* spill */
+    lw a2, 52(t2)                       /* memory */
+    sw a4, 88(t1)                       /* memory */
+    sw a3, 84(t1)                       /* memory */
+    sw a5, 92(t1)                       /* memory */
+    xor a4, t3, a1                      /* stored.duo:11 */
+    lw a1, 108(t1)                      /* memory stored.duo:18 */
+    lw a3, 4(sp)                        /* spill */
+    xor a6, a0, a2                      /* stored.duo:11 */
+    lw t5, 112(t1)                      /* memory stored.duo:18 */
+    lw a0, 56(t2)                       /* memory */
+    xor a5, t4, a3                      /* stored.duo:11 */
+    xor a7, a1, a2
+    lw t6, 116(t1)                      /* memory stored.duo:18 */
+    sw a4, 96(t1)                       /* memory */
+    lw a2, 120(t1)                      /* memory */
+    lw a1, 60(t2)                       /* memory */
+    sw a6, 104(t1)                      /* memory */
+    sw a5, 100(t1)                      /* memory */
+    sw a7, 108(t1)                      /* memory */
+    xor a4, t5, a0                      /* stored.duo:11 */
+    lw a3, 124(t1)                      /* memory stored.duo:18 */
+    xor a6, a2, a1                      /* stored.duo:11 */
+    xor a5, t6, a0
+    lw t3, 128(t1)                      /* memory stored.duo:18 */
+    xor a7, a3, a1                      /* stored.duo:11 */
+    lw t4, 64(t2)                       /* memory stored.duo:18 */
+    sw t4, 4(sp)                        /* spill */
+    lw t4, 132(t1)                      /* memory */
+    sw a4, 112(t1)                      /* memory */
+    lw a0, 136(t1)                      /* memory */
+    lw a1, 4(sp)                        /* spill */
+    lw a4, 68(t2)                       /* memory */
+    sw a6, 120(t1)                      /* memory */
+    sw a5, 116(t1)                      /* memory */
+    sw a7, 124(t1)                      /* memory */
+    xor a2, t3, a1                      /* stored.duo:11 */
+    lw a1, 140(t1)                      /* memory stored.duo:18 */
+    lw a3, 4(sp)                        /* spill */
+    xor a6, a0, a4                      /* stored.duo:11 */
+    lw t5, 144(t1)                      /* memory stored.duo:18 */
+    lw a0, 72(t2)                       /* memory */
+    xor a3, t4, a3                      /* stored.duo:11 */
+    xor a7, a1, a4
+    lw t6, 148(t1)                      /* memory stored.duo:18 */
+    sw a2, 128(t1)                      /* memory */
+    lw a4, 152(t1)                      /* memory */
+    lw a1, 76(t2)                       /* memory */
+    sw a6, 136(t1)                      /* memory */
+    sw a3, 132(t1)                      /* memory */
+    sw a7, 140(t1)                      /* memory */
+    xor a2, t5, a0                      /* stored.duo:11 */
+    lw a5, 156(t1)                      /* memory stored.duo:18 */
+    xor a6, a4, a1                      /* stored.duo:11 */
+    xor a3, t6, a0
+    lw t3, 160(t1)                      /* memory stored.duo:18 */
+    xor a7, a5, a1                      /* stored.duo:11 */
+    lw t4, 80(t2)                       /* memory stored.duo:18 */
+    sw t4, 4(sp)                        /* spill */
+    lw t4, 164(t1)                      /* memory */
+    sw a2, 144(t1)                      /* memory */
+    lw a0, 168(t1)                      /* memory */
+    lw a1, 4(sp)                        /* spill */
+    lw a2, 84(t2)                       /* memory */
+    sw a6, 152(t1)                      /* memory */
+    sw a3, 148(t1)                      /* memory */
+    sw a7, 156(t1)                      /* memory */
+    xor a4, t3, a1                      /* stored.duo:11 */
+    lw a1, 172(t1)                      /* memory stored.duo:18 */
+    lw a3, 4(sp)                        /* spill */
+    xor a6, a0, a2                      /* stored.duo:11 */
+    lw t5, 176(t1)                      /* memory stored.duo:18 */
+    lw a0, 88(t2)                       /* memory */
+    xor a5, t4, a3                      /* stored.duo:11 */
+    xor a7, a1, a2
+    lw t6, 180(t1)                      /* memory stored.duo:18 */
+    sw a4, 160(t1)                      /* memory */
+    lw a2, 184(t1)                      /* memory */
+    lw a1, 92(t2)                       /* memory */
+    sw a6, 168(t1)                      /* memory */
+    sw a5, 164(t1)                      /* memory */
+    sw a7, 172(t1)                      /* memory */
+    xor a4, t5, a0                      /* stored.duo:11 */
+    lw a3, 188(t1)                      /* memory stored.duo:18 */
+    xor a6, a2, a1                      /* stored.duo:11 */
+    xor a5, t6, a0
+    lw t3, 192(t1)                      /* memory stored.duo:18 */
+    xor a7, a3, a1                      /* stored.duo:11 */
+    lw t4, 96(t2)                       /* memory stored.duo:18 */
+    sw t4, 4(sp)                        /* spill */
+    lw t4, 196(t1)                      /* memory */
+    sw a4, 176(t1)                      /* memory */
+    lw a0, 200(t1)                      /* memory */
+    lw a1, 4(sp)                        /* spill */
+    lw a4, 100(t2)                      /* memory */
+    sw a6, 184(t1)                      /* memory */
+    sw a5, 180(t1)                      /* memory */
+    sw a7, 188(t1)                      /* memory */
+    xor a2, t3, a1                      /* stored.duo:11 */
+    lw a1, 204(t1)                      /* memory stored.duo:18 */
+    lw a3, 4(sp)                        /* spill */
+    xor a6, a0, a4                      /* stored.duo:11 */
+    lw t5, 208(t1)                      /* memory stored.duo:18 */
+    lw a0, 104(t2)                      /* memory */
+    xor a3, t4, a3                      /* stored.duo:11 */
+    xor a7, a1, a4
+    lw t6, 212(t1)                      /* memory stored.duo:18 */
+    sw a2, 192(t1)                      /* memory */
+    sw a6, 200(t1)                      /* memory */
+    sw a3, 196(t1)                      /* memory */
+    sw a7, 204(t1)                      /* memory */
+    xor a2, t5, a0                      /* stored.duo:11 */
+    sw a2, 208(t1)                      /* memory stored.duo:18 */
+    nop                                 /* clear stored.duo:11 */
+    xor a3, t6, a0
+    sw zero, 0(sp)                      /* clear stored.duo:18 */
+    sw a3, 212(t1)                      /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_remask.0, . - duo_remask.0
+
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 268 modelled cycles, 32 stack bytes, 908 code bytes
- * 224 instructions run: 135 memory, 54 logic, 30 clear, 5 control
+ * 329 modelled cycles, 32 stack bytes, 1084 code bytes
+ * 265 instructions run: 135 memory, 54 logic, 41 clear, 28 spill, 7 control
  */
     .section .text.duo_speck64_remask, "ax", %progbits
     .balign 4
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
-    addi sp, sp, -32                    /* control duo_speck64.duo:7 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:17 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -32,204 +259,25 @@ duo_speck64_remask:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw t1, 0(sp)                        /* clear stored.duo:18 */
-    lw t1, 0(a0)                        /* memory */
-    lw t0, 0(a1)                        /* memory */
-    lw a2, 8(a0)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    xor a6, t1, t0                      /* stored.duo:11 */
-    lw t4, 4(a0)                        /* memory stored.duo:18 */
-    sw a6, 0(a0)                        /* memory */
-    lw a3, 12(a0)                       /* memory */
-    lw t1, 8(a1)                        /* memory */
-    xor a6, a2, t2                      /* stored.duo:11 */
-    xor t4, t4, t0
-    sw a6, 8(a0)                        /* memory stored.duo:18 */
-    sw t4, 4(a0)                        /* memory */
-    lw a5, 20(a0)                       /* memory */
-    xor a7, a3, t2                      /* stored.duo:11 */
-    sw a7, 12(a0)                       /* memory stored.duo:18 */
-    lw a2, 24(a0)                       /* memory */
-    lw t0, 12(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 16(a0)                       /* memory stored.duo:18 */
-    lw a3, 28(a0)                       /* memory */
-    lw a6, 32(a0)                       /* memory */
-    lw t2, 16(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 24(a0)                       /* memory stored.duo:18 */
-    sw a5, 20(a0)                       /* memory */
-    lw a7, 36(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 28(a0)                       /* memory stored.duo:18 */
-    lw a2, 40(a0)                       /* memory */
-    lw t0, 20(a1)                       /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 32(a0)                       /* memory stored.duo:18 */
-    lw a3, 44(a0)                       /* memory */
-    lw a4, 48(a0)                       /* memory */
-    lw t1, 24(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 40(a0)                       /* memory stored.duo:18 */
-    sw a7, 36(a0)                       /* memory */
-    lw a5, 52(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 44(a0)                       /* memory stored.duo:18 */
-    lw a2, 56(a0)                       /* memory */
-    lw t0, 28(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 48(a0)                       /* memory stored.duo:18 */
-    lw a3, 60(a0)                       /* memory */
-    lw a6, 64(a0)                       /* memory */
-    lw t2, 32(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 56(a0)                       /* memory stored.duo:18 */
-    sw a5, 52(a0)                       /* memory */
-    lw a7, 68(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 60(a0)                       /* memory stored.duo:18 */
-    lw a2, 72(a0)                       /* memory */
-    lw t0, 36(a1)                       /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 64(a0)                       /* memory stored.duo:18 */
-    lw a3, 76(a0)                       /* memory */
-    lw a4, 80(a0)                       /* memory */
-    lw t1, 40(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 72(a0)                       /* memory stored.duo:18 */
-    sw a7, 68(a0)                       /* memory */
-    lw a5, 84(a0)                       /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 76(a0)                       /* memory stored.duo:18 */
-    lw a2, 88(a0)                       /* memory */
-    lw t0, 44(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 80(a0)                       /* memory stored.duo:18 */
-    lw a3, 92(a0)                       /* memory */
-    lw a6, 96(a0)                       /* memory */
-    lw t2, 48(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 88(a0)                       /* memory stored.duo:18 */
-    sw a5, 84(a0)                       /* memory */
-    lw a7, 100(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 92(a0)                       /* memory stored.duo:18 */
-    lw a2, 104(a0)                      /* memory */
-    lw t0, 52(a1)                       /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 96(a0)                       /* memory stored.duo:18 */
-    lw a3, 108(a0)                      /* memory */
-    lw a4, 112(a0)                      /* memory */
-    lw t1, 56(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 104(a0)                      /* memory stored.duo:18 */
-    sw a7, 100(a0)                      /* memory */
-    lw a5, 116(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 108(a0)                      /* memory stored.duo:18 */
-    lw a2, 120(a0)                      /* memory */
-    lw t0, 60(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 112(a0)                      /* memory stored.duo:18 */
-    lw a3, 124(a0)                      /* memory */
-    lw a6, 128(a0)                      /* memory */
-    lw t2, 64(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 120(a0)                      /* memory stored.duo:18 */
-    sw a5, 116(a0)                      /* memory */
-    lw a7, 132(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 124(a0)                      /* memory stored.duo:18 */
-    lw a2, 136(a0)                      /* memory */
-    lw t0, 68(a1)                       /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 128(a0)                      /* memory stored.duo:18 */
-    lw a3, 140(a0)                      /* memory */
-    lw a4, 144(a0)                      /* memory */
-    lw t1, 72(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 136(a0)                      /* memory stored.duo:18 */
-    sw a7, 132(a0)                      /* memory */
-    lw a5, 148(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 140(a0)                      /* memory stored.duo:18 */
-    lw a2, 152(a0)                      /* memory */
-    lw t0, 76(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 144(a0)                      /* memory stored.duo:18 */
-    lw a3, 156(a0)                      /* memory */
-    lw a6, 160(a0)                      /* memory */
-    lw t2, 80(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 152(a0)                      /* memory stored.duo:18 */
-    sw a5, 148(a0)                      /* memory */
-    lw a7, 164(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 156(a0)                      /* memory stored.duo:18 */
-    lw a2, 168(a0)                      /* memory */
-    lw t0, 84(a1)                       /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 160(a0)                      /* memory stored.duo:18 */
-    lw a3, 172(a0)                      /* memory */
-    lw a4, 176(a0)                      /* memory */
-    lw t1, 88(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 168(a0)                      /* memory stored.duo:18 */
-    sw a7, 164(a0)                      /* memory */
-    lw a5, 180(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 172(a0)                      /* memory stored.duo:18 */
-    lw a2, 184(a0)                      /* memory */
-    lw t0, 92(a1)                       /* memory */
-    xor a6, a4, t1                      /* stored.duo:11 */
-    sw a6, 176(a0)                      /* memory stored.duo:18 */
-    lw a3, 188(a0)                      /* memory */
-    lw a6, 192(a0)                      /* memory */
-    lw t2, 96(a1)                       /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a5, a5, t1
-    sw t3, 184(a0)                      /* memory stored.duo:18 */
-    sw a5, 180(a0)                      /* memory */
-    lw a7, 196(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 188(a0)                      /* memory stored.duo:18 */
-    lw a2, 200(a0)                      /* memory */
-    lw t0, 100(a1)                      /* memory */
-    xor a4, a6, t2                      /* stored.duo:11 */
-    sw a4, 192(a0)                      /* memory stored.duo:18 */
-    lw a3, 204(a0)                      /* memory */
-    lw a4, 208(a0)                      /* memory */
-    lw t1, 104(a1)                      /* memory */
-    xor t3, a2, t0                      /* stored.duo:11 */
-    xor a7, a7, t2
-    sw t3, 200(a0)                      /* memory stored.duo:18 */
-    sw a7, 196(a0)                      /* memory */
-    lw a5, 212(a0)                      /* memory */
-    xor t4, a3, t0                      /* stored.duo:11 */
-    sw t4, 204(a0)                      /* memory stored.duo:18 */
-    xor a2, a4, t1                      /* stored.duo:11 */
-    sw a2, 208(a0)                      /* memory stored.duo:18 */
-    nop                                 /* clear stored.duo:11 */
-    xor a3, a5, t1
-    sw zero, 0(sp)                      /* clear stored.duo:18 */
-    sw a3, 212(a0)                      /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:7 */
-    mv t0, zero                         /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    mv t1, a0                           /* spill */
+    mv t2, a1                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -238,6 +286,8 @@ duo_speck64_remask:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 16(sp)                       /* control */
@@ -250,18 +300,19 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 929 modelled cycles, 32 stack bytes, 316 code bytes
- * 676 instructions run: 177 logic, 177 spill, 132 control, 106 clear, 84 memory
+ * 965 modelled cycles, 32 stack bytes, 348 code bytes
+ * 708 instructions run: 177 logic, 162 clear, 153 spill, 132 control, 84 memory
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
-    addi sp, sp, -32                    /* control duo_speck64.duo:13 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:23 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -271,57 +322,64 @@ duo_speck64_96_expand:
     mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw t1, 0(sp)                        /* clear speck.duo:18 */
     lw t1, 0(a1)                        /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:34 */
-    lw a4, 8(a1)                        /* memory speck.duo:18 */
+    lw a4, 8(a1)                        /* memory */
     lw a6, 16(a1)                       /* memory */
-    addi t2, a2, 4                      /* control speck.duo:34 */
-    lw a3, 4(a1)                        /* memory speck.duo:18 */
-    xor t3, t1, t0                      /* stored.duo:11 */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
+    lw t0, 0(a2)                        /* memory speck.duo:25 */
+    addi t2, a2, 4                      /* control */
+    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    lw t2, 4(a1)                        /* memory */
+    lw a5, 12(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw t3, 0(a0)                        /* memory */
+    xor a2, t1, t0                      /* stored.duo:11 */
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw a2, 0(a0)                        /* memory */
     nop                                 /* clear stored.duo:11 */
-    xor t4, a3, t0
-    sw zero, 4(a0)                      /* clear speck.duo:34 */
-    sw t4, 4(a0)                        /* memory */
+    xor a3, t2, t0
+    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw a3, 4(a0)                        /* memory */
     addi t0, zero, 25                   /* control */
-    mv a2, t1                           /* spill */
-    mv a1, zero                         /* spill */
+    lw a1, 4(sp)                        /* spill */
+    mv a2, zero                         /* spill */
 .Lduo_speck64_96_expand_1:
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
-    lw t1, 0(t2)                        /* memory speck.duo:38 */
-    .insn r 0x5b, 0, 0x40, a4, a4, a2   /* mask.b.add speck.duo:7 */
-    xor a4, a4, a1
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
-    xor t3, a2, t1                      /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:38 */
+    lw a3, 0(a1)                        /* memory speck.duo:29 */
+    .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add speck.duo:7 */
+    xor a4, a4, a2
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    xor t3, t1, a3                      /* stored.duo:11 */
+    addi a2, a2, 1                      /* control speck.duo:29 */
+    xor t4, t2, a3                      /* stored.duo:11 */
+    sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw t3, 8(a0)                        /* memory */
-    addi a1, a1, 1                      /* control */
-    xor t4, a3, t1                      /* stored.duo:11 */
-    addi t1, a0, 8                      /* control speck.duo:35 */
-    addi t2, t2, 4                      /* control */
+    addi a1, a1, 4                      /* control speck.duo:26 */
     addi t0, t0, -1                     /* control */
-    sw zero, 12(a0)                     /* clear speck.duo:38 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw t4, 12(a0)                       /* memory */
-    mv a0, t1                           /* spill */
-    mv t3, a4                           /* spill */
+    addi a0, a0, 8                      /* control speck.duo:26 */
+    sw a4, 4(sp)                        /* spill */
     mv a4, a6                           /* spill */
-    mv a6, t3                           /* spill */
+    lw a6, 4(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 8(sp)                        /* spill */
     nop                                 /* clear */
-    mv t4, a5                           /* spill */
     mv a5, a7                           /* spill */
-    mv a7, t4                           /* spill */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 8(sp)                        /* spill */
     bnez t0, .Lduo_speck64_96_expand_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:13 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:23 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -340,17 +398,166 @@ duo_speck64_96_expand:
     nop                                 /* clear */
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
 
+    .section .text.duo_rounds.3, "ax", %progbits
+    .balign 4
+    .type duo_rounds.3, %function
+duo_rounds.3:
+    addi t2, zero, 13                   /* control */
+.Lduo_rounds.3_1:
+    lw a4, 0(t1)                        /* memory narrow.duo:11 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    lw a6, 8(t1)                        /* memory narrow.duo:11 */
+    lw a5, 4(t1)                        /* memory */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add speck.duo:7 */
+    lw a7, 12(t1)                       /* memory narrow.duo:11 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    addi t1, t1, 16                     /* control narrow.duo:8 */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_rounds.3_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.3, . - duo_rounds.3
+
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 786 modelled cycles, 48 stack bytes, 1272 code bytes
+ * 513 instructions run: 191 memory, 188 logic, 51 clear, 49 control, 34 spill
+ */
+    .section .text.duo_speck64_96_encrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_alone
+    .type duo_speck64_96_encrypt_alone, %function
+duo_speck64_96_encrypt_alone:
+    addi sp, sp, -48                    /* control duo_speck64.duo:27 */
+    sw ra, 32(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 20(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:30 */
+    lw t2, 4(t0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
+    lw t1, 16(sp)                       /* spill */
+    jal t0, duo_rounds.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+duo_reveal.0:
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+duo_reveal.1:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:27 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
+
+    .section .text.duo_rounds.5, "ax", %progbits
+    .balign 4
+    .type duo_rounds.5, %function
+duo_rounds.5:
+    addi t2, zero, 13                   /* control */
+.Lduo_rounds.5_1:
+    lw a4, 0(t1)                        /* memory speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    lw a6, 8(t1)                        /* memory */
+    lw a5, 4(t1)                        /* memory */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a7, 12(t1)                       /* memory speck.duo:7 */
+    addi t1, t1, 16                     /* control narrow.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_rounds.5_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.5, . - duo_rounds.5
+
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 692 modelled cycles, 32 stack bytes, 208 code bytes
- * 349 instructions run: 134 logic, 84 control, 56 memory, 49 clear, 26 spill
+ * 487 modelled cycles, 32 stack bytes, 312 code bytes
+ * 276 instructions run: 134 logic, 56 memory, 47 control, 31 clear, 8 spill
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:17 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:33 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -361,37 +568,37 @@ duo_speck64_96_encrypt:
     mv a7, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck64.duo:18 */
+    sw zero, 4(sp)                      /* clear */
+    lw a3, 0(a1)                        /* memory duo_speck64.duo:34 */
     lw t0, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    addi t0, zero, 26                   /* control */
-.Lduo_speck64_96_encrypt_1:
-    lw a6, 0(a2)                        /* memory speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori speck.duo:8 */
-    addi a1, a2, 8                      /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    lw a7, 0(sp)                        /* clear speck.duo:7 */
-    lw a7, 4(a2)                        /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor speck.duo:8 */
-    mv a2, a1                           /* spill */
-    bnez t0, .Lduo_speck64_96_encrypt_1 /* control */
+    sw a0, 4(sp)                        /* spill */
+    mv a0, a4                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    jal t0, duo_rounds.5                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask duo_speck64.duo:18 */
-    sw t0, 0(a0)                        /* memory */
-duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:17 */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.2:
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+duo_reveal.3:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:33 */
+    sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -407,17 +614,567 @@ duo_reveal.1:
     nop                                 /* clear */
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
 
+/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 488 modelled cycles, 32 stack bytes, 316 code bytes
+ * 277 instructions run: 130 logic, 60 memory, 47 control, 33 clear, 7 spill
+ */
+    .section .text.duo_speck64_96_encrypt_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_shares
+    .type duo_speck64_96_encrypt_shares, %function
+duo_speck64_96_encrypt_shares:
+    addi sp, sp, -32                    /* control duo_speck64.duo:37 */
+    sw ra, 16(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw a2, 0(sp)                        /* clear narrow.duo:18 */
+    lw a2, 8(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw a3, 12(a0)                       /* memory */
+    lw t2, 4(a0)                        /* memory */
+    sw a0, 4(sp)                        /* spill */
+    nop                                 /* clear */
+    mv a0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    jal t0, duo_rounds.5                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    sw a2, 0(t0)                        /* memory duo_speck64.duo:38 */
+    sw a0, 8(t0)                        /* memory */
+    sw a3, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:37 */
+    sw zero, 4(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
+
+    .section .text.duo_rounds.8, "ax", %progbits
+    .balign 4
+    .type duo_rounds.8, %function
+duo_rounds.8:
+    addi a7, zero, 13                   /* control */
+.Lduo_rounds.8_1:
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    lw s4, 0(a6)                        /* memory */
+    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a0, t5   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, t3, t3, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t5, t5, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
+    lw s6, 8(a6)                        /* memory speck.duo:7 */
+    lw s5, 4(a6)                        /* memory */
+    nop                                 /* clear */
+    lw s7, 12(a6)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, t3, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, t3, t5, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, s4   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a0, t3   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, s6, t3, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t3, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t5, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    addi a6, a6, 16                     /* control narrow.duo:8 */
+    addi a7, a7, -1                     /* control */
+    bnez a7, .Lduo_rounds.8_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.8, . - duo_rounds.8
+
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1361 modelled cycles, 64 stack bytes, 720 code bytes
+ * 750 instructions run: 536 logic, 68 clear, 68 memory, 63 control, 15 spill
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_batch
+    .type duo_speck64_96_encrypt_batch, %function
+duo_speck64_96_encrypt_batch:
+    addi sp, sp, -64                    /* control duo_speck64.duo:41 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw a3, 0(a1)                        /* memory boundary.duo:5 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask */
+    lw a3, 20(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
+    lw t0, 24(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t5, t1, sp   /* mask.b.mask */
+    lw t1, 28(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s0, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
+    sw a0, 4(sp)                        /* spill */
+    mv a0, s0                           /* spill */
+    mv a1, s1                           /* spill */
+    mv a3, s3                           /* spill */
+    mv s0, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a6                           /* spill */
+    mv s1, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a7                           /* spill */
+    mv s3, s5                           /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, s2                           /* spill */
+    mv s2, s4                           /* spill */
+    jal t0, duo_rounds.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.4:
+    .insn r 0x5b, 0, 0x00, t0, t3, gp   /* mask.b.unmask boundary.duo:10 */
+duo_reveal.5:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.6:
+    .insn r 0x5b, 0, 0x00, t2, t5, gp   /* mask.b.unmask */
+    lw a6, 4(sp)                        /* spill */
+duo_reveal.7:
+    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+duo_reveal.8:
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+duo_reveal.9:
+    .insn r 0x5b, 0, 0x00, s1, a2, gp   /* mask.b.unmask */
+duo_reveal.10:
+    .insn r 0x5b, 0, 0x00, a0, s2, gp   /* mask.b.unmask */
+duo_reveal.11:
+    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
+    sw t0, 0(a6)                        /* memory batch.duo:66 */
+    sw t1, 4(a6)                        /* memory */
+    sw t2, 8(a6)                        /* memory */
+    sw a7, 12(a6)                       /* memory */
+    sw s0, 16(a6)                       /* memory */
+    sw s1, 20(a6)                       /* memory */
+    sw a0, 24(a6)                       /* memory */
+    sw a1, 28(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:41 */
+    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
+
+/* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1356 modelled cycles, 64 stack bytes, 688 code bytes
+ * 742 instructions run: 520 logic, 84 memory, 70 clear, 63 control, 5 spill
+ */
+    .section .text.duo_speck64_96_encrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_batch_shares
+    .type duo_speck64_96_encrypt_batch_shares, %function
+duo_speck64_96_encrypt_batch_shares:
+    addi sp, sp, -64                    /* control duo_speck64.duo:46 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw t3, 0(sp)                        /* clear boundary.duo:5 */
+    lw t3, 0(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw s0, 32(a0)                       /* memory */
+    lw a2, 40(a0)                       /* memory */
+    lw s2, 48(a0)                       /* memory */
+    lw a4, 56(a0)                       /* memory */
+    lw t5, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw t4, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    lw s1, 36(a0)                       /* memory */
+    lw a3, 44(a0)                       /* memory */
+    lw s3, 52(a0)                       /* memory */
+    lw a5, 60(a0)                       /* memory */
+    sw a0, 4(sp)                        /* spill */
+    nop                                 /* clear */
+    mv a0, a6                           /* spill */
+    mv a6, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    jal t0, duo_rounds.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    sw t3, 0(t0)                        /* memory batch.duo:66 */
+    sw t1, 8(t0)                        /* memory */
+    sw t4, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw t5, 16(t0)                       /* memory */
+    sw a0, 24(t0)                       /* memory */
+    sw t6, 20(t0)                       /* memory */
+    sw a1, 28(t0)                       /* memory */
+    sw s0, 32(t0)                       /* memory */
+    sw a2, 40(t0)                       /* memory */
+    sw s1, 36(t0)                       /* memory */
+    sw a3, 44(t0)                       /* memory */
+    sw s2, 48(t0)                       /* memory */
+    sw a4, 56(t0)                       /* memory */
+    sw s3, 52(t0)                       /* memory */
+    sw a5, 60(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:46 */
+    sw zero, 4(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
+
+    .section .text.duo_rounds.11, "ax", %progbits
+    .balign 4
+    .type duo_rounds.11, %function
+duo_rounds.11:
+    addi t2, zero, 13                   /* control */
+.Lduo_rounds.11_1:
+    lw a4, 200(t1)                      /* memory narrow.duo:11 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    lw a6, 192(t1)                      /* memory narrow.duo:11 */
+    lw a5, 204(t1)                      /* memory */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
+    lw a7, 196(t1)                      /* memory narrow.duo:11 */
+    addi t1, t1, -16                    /* control narrow.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_rounds.11_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.11, . - duo_rounds.11
+
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 786 modelled cycles, 48 stack bytes, 1272 code bytes
+ * 513 instructions run: 191 memory, 188 logic, 51 clear, 49 control, 34 spill
+ */
+    .section .text.duo_speck64_96_decrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_alone
+    .type duo_speck64_96_decrypt_alone, %function
+duo_speck64_96_decrypt_alone:
+    addi sp, sp, -48                    /* control duo_speck64.duo:50 */
+    sw ra, 32(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 20(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
+    lw t2, 4(t0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
+    lw t1, 16(sp)                       /* spill */
+    jal t0, duo_rounds.11               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+duo_reveal.12:
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+duo_reveal.13:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:50 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
+
+    .section .text.duo_rounds.13, "ax", %progbits
+    .balign 4
+    .type duo_rounds.13, %function
+duo_rounds.13:
+    addi t2, zero, 13                   /* control */
+.Lduo_rounds.13_1:
+    lw a4, 200(t1)                      /* memory speck.duo:13 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    lw a6, 192(t1)                      /* memory speck.duo:13 */
+    lw a5, 204(t1)                      /* memory */
+    addi t2, t2, -1                     /* control */
+    lw a7, 196(t1)                      /* memory */
+    addi t1, t1, -16                    /* control narrow.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    bnez t2, .Lduo_rounds.13_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.13, . - duo_rounds.13
+
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 693 modelled cycles, 32 stack bytes, 212 code bytes
- * 350 instructions run: 134 logic, 84 control, 56 memory, 50 clear, 26 spill
+ * 487 modelled cycles, 32 stack bytes, 312 code bytes
+ * 276 instructions run: 134 logic, 56 memory, 47 control, 31 clear, 8 spill
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:21 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:56 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -428,37 +1185,36 @@ duo_speck64_96_decrypt:
     mv a7, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck64.duo:22 */
+    sw zero, 4(sp)                      /* clear */
+    lw a3, 0(a1)                        /* memory duo_speck64.duo:57 */
     lw t0, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    addi t0, zero, 26                   /* control */
-.Lduo_speck64_96_decrypt_1:
-    lw a6, 200(a2)                      /* memory speck.duo:13 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, t1, t1, gp   /* mask.b.rori */
-    addi a1, a2, -8                     /* control speck.duo:55 */
-    addi t0, t0, -1                     /* control */
-    lw a7, 0(sp)                        /* clear speck.duo:13 */
-    lw a7, 204(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x40, a2, a2, t1   /* mask.b.sub */
-    .insn r 0x5b, 2, 0x60, a4, a2, s8   /* mask.b.rori */
-    mv a2, a1                           /* spill */
-    bnez t0, .Lduo_speck64_96_decrypt_1 /* control */
+    sw a0, 4(sp)                        /* spill */
+    mv a0, a4                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    jal t0, duo_rounds.13               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.2:
-    .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask duo_speck64.duo:22 */
-    sw t0, 0(a0)                        /* memory */
-duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:21 */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.14:
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+duo_reveal.15:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:56 */
+    sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -475,128 +1231,60 @@ duo_reveal.3:
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
 
-/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 691 modelled cycles, 32 stack bytes, 216 code bytes
- * 401 instructions run: 130 logic, 84 control, 75 clear, 60 memory, 52 spill
- */
-    .section .text.duo_speck64_96_encrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_96_encrypt_shares
-    .type duo_speck64_96_encrypt_shares, %function
-duo_speck64_96_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:25 */
-    sw ra, 16(sp)                       /* control */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t1, 8(a0)                        /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    addi t0, zero, 26                   /* control */
-.Lduo_speck64_96_encrypt_shares_1:
-    lw a4, 0(a1)                        /* memory speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, a2   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    addi a5, a1, 8                      /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    lw a7, 0(sp)                        /* clear speck.duo:7 */
-    lw a7, 4(a1)                        /* memory */
-    nop                                 /* clear */
-    mv a6, a4                           /* spill */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor speck.duo:8 */
-    mv a1, a5                           /* spill */
-    bnez t0, .Lduo_speck64_96_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 0(a0)                        /* memory duo_speck64.duo:26 */
-    sw t1, 8(a0)                        /* memory */
-    sw a3, 4(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:25 */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
-
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 691 modelled cycles, 32 stack bytes, 216 code bytes
- * 401 instructions run: 130 logic, 84 control, 75 clear, 60 memory, 52 spill
+ * 488 modelled cycles, 32 stack bytes, 316 code bytes
+ * 277 instructions run: 130 logic, 60 memory, 47 control, 33 clear, 7 spill
  */
     .section .text.duo_speck64_96_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:29 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:60 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t1, 8(a0)                        /* memory */
+    sw zero, 4(sp)                      /* clear */
+    lw a2, 0(sp)                        /* clear narrow.duo:18 */
+    lw a2, 8(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory */
     nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    addi t0, zero, 26                   /* control */
-.Lduo_speck64_96_decrypt_shares_1:
-    lw a4, 200(a1)                      /* memory speck.duo:13 */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
-    addi a5, a1, -8                     /* control speck.duo:55 */
-    addi t0, t0, -1                     /* control */
-    lw a7, 0(sp)                        /* clear speck.duo:13 */
-    lw a7, 204(a1)                      /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw t2, 4(a0)                        /* memory */
+    sw a0, 4(sp)                        /* spill */
     nop                                 /* clear */
-    mv a6, a4                           /* spill */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x40, t1, t1, a2   /* mask.b.sub */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    mv a1, a5                           /* spill */
-    bnez t0, .Lduo_speck64_96_decrypt_shares_1 /* control */
+    mv a0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    jal t0, duo_rounds.13               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a2, 0(a0)                        /* memory duo_speck64.duo:30 */
-    sw t1, 8(a0)                        /* memory */
-    sw a3, 4(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:29 */
+    lw t0, 4(sp)                        /* spill */
+    sw a2, 0(t0)                        /* memory duo_speck64.duo:61 */
+    sw a0, 8(t0)                        /* memory */
+    sw a3, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:60 */
+    sw zero, 4(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
@@ -609,17 +1297,349 @@ duo_speck64_96_decrypt_shares:
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
 
+    .section .text.duo_rounds.16, "ax", %progbits
+    .balign 4
+    .type duo_rounds.16, %function
+duo_rounds.16:
+    addi s3, zero, 13                   /* control */
+.Lduo_rounds.16_1:
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
+    lw s4, 200(s2)                      /* memory speck.duo:13 */
+    .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t3, t3, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, gp   /* mask.b.rori */
+    lw s5, 0(sp)                        /* clear speck.duo:13 */
+    lw s5, 204(s2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, t5, s4   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    lw t5, 192(s2)                      /* memory speck.duo:13 */
+    .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t3, t3, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, gp   /* mask.b.rori */
+    lw t6, 0(sp)                        /* clear speck.duo:13 */
+    lw t6, 196(s2)                      /* memory */
+    addi s2, s2, -16                    /* control narrow.duo:8 */
+    addi s3, s3, -1                     /* control */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t5, s4, s8   /* mask.b.rori */
+    bnez s3, .Lduo_rounds.16_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.16, . - duo_rounds.16
+
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1415 modelled cycles, 48 stack bytes, 732 code bytes
+ * 765 instructions run: 536 logic, 81 clear, 68 memory, 59 control, 21 spill
+ */
+    .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch
+    .type duo_speck64_96_decrypt_batch, %function
+duo_speck64_96_decrypt_batch:
+    addi sp, sp, -48                    /* control duo_speck64.duo:64 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    lw a3, 0(a1)                        /* memory boundary.duo:5 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask */
+    lw a3, 20(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t3, t0, sp   /* mask.b.mask */
+    lw t0, 24(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t5, t1, sp   /* mask.b.mask */
+    lw t1, 28(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s0, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
+    sw a0, 4(sp)                        /* spill */
+    mv a3, s1                           /* spill */
+    mv a0, a6                           /* spill */
+    mv a6, s2                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a7, s3                           /* spill */
+    mv s1, s5                           /* spill */
+    mv s2, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    mv s0, s4                           /* spill */
+    sw t1, 8(sp)                        /* spill */
+    mv t1, t3                           /* spill */
+    mv t3, a4                           /* spill */
+    mv a4, t5                           /* spill */
+    lw t5, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    mv t2, t4                           /* spill */
+    mv t4, a5                           /* spill */
+    mv a5, t6                           /* spill */
+    lw t6, 12(sp)                       /* spill */
+    jal t0, duo_rounds.16               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.16:
+    .insn r 0x5b, 0, 0x00, t0, a0, gp   /* mask.b.unmask boundary.duo:10 */
+duo_reveal.17:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.18:
+    .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
+    lw a0, 4(sp)                        /* spill */
+duo_reveal.19:
+    .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
+duo_reveal.20:
+    .insn r 0x5b, 0, 0x00, a2, t3, gp   /* mask.b.unmask */
+duo_reveal.21:
+    .insn r 0x5b, 0, 0x00, a3, a6, gp   /* mask.b.unmask */
+duo_reveal.22:
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+duo_reveal.23:
+    .insn r 0x5b, 0, 0x00, s1, t5, gp   /* mask.b.unmask */
+    sw t0, 0(a0)                        /* memory batch.duo:66 */
+    sw t1, 4(a0)                        /* memory */
+    sw t2, 8(a0)                        /* memory */
+    sw a1, 12(a0)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw s0, 24(a0)                       /* memory */
+    sw s1, 28(a0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:64 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1402 modelled cycles, 48 stack bytes, 668 code bytes
+ * 749 instructions run: 520 logic, 84 memory, 79 clear, 59 control, 7 spill
+ */
+    .section .text.duo_speck64_96_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch_shares
+    .type duo_speck64_96_decrypt_batch_shares, %function
+duo_speck64_96_decrypt_batch_shares:
+    addi sp, sp, -48                    /* control duo_speck64.duo:69 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw a2, 0(sp)                        /* clear boundary.duo:5 */
+    lw a2, 0(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t3, 32(a0)                       /* memory */
+    lw a6, 40(a0)                       /* memory */
+    lw s0, 48(a0)                       /* memory */
+    lw t5, 56(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw s2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw s3, 28(a0)                       /* memory */
+    lw t4, 36(a0)                       /* memory */
+    lw a7, 44(a0)                       /* memory */
+    lw s1, 52(a0)                       /* memory */
+    lw t6, 60(a0)                       /* memory */
+    sw a0, 4(sp)                        /* spill */
+    nop                                 /* clear */
+    mv a0, a2                           /* spill */
+    mv a2, s2                           /* spill */
+    mv s2, a1                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, s3                           /* spill */
+    jal t0, duo_rounds.16               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    sw a0, 0(t0)                        /* memory batch.duo:66 */
+    sw t1, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw a4, 16(t0)                       /* memory */
+    sw a2, 24(t0)                       /* memory */
+    sw a5, 20(t0)                       /* memory */
+    sw a3, 28(t0)                       /* memory */
+    sw t3, 32(t0)                       /* memory */
+    sw a6, 40(t0)                       /* memory */
+    sw t4, 36(t0)                       /* memory */
+    sw a7, 44(t0)                       /* memory */
+    sw s0, 48(t0)                       /* memory */
+    sw t5, 56(t0)                       /* memory */
+    sw s1, 52(t0)                       /* memory */
+    sw t6, 60(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:69 */
+    sw zero, 4(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
+
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 1021 modelled cycles, 32 stack bytes, 344 code bytes
- * 758 instructions run: 235 spill, 184 logic, 137 control, 113 clear, 89 memory
+ * 1033 modelled cycles, 32 stack bytes, 376 code bytes
+ * 766 instructions run: 211 spill, 184 logic, 145 clear, 137 control, 89 memory
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -32                    /* control duo_speck64.duo:35 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:75 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -635,60 +1655,68 @@ duo_speck64_128_expand:
     mv t6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     lw t1, 0(sp)                        /* clear speck.duo:18 */
     lw t1, 0(a1)                        /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:34 */
-    lw a4, 8(a1)                        /* memory speck.duo:18 */
-    lw a6, 16(a1)                       /* memory */
-    lw t3, 24(a1)                       /* memory */
-    xor t5, t1, t0                      /* stored.duo:11 */
-    lw t2, 4(a1)                        /* memory speck.duo:18 */
+    lw a4, 8(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory speck.duo:25 */
+    addi t2, a2, 4                      /* control */
+    sw t2, 4(sp)                        /* spill speck.duo:18 */
+    lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
-    lw a7, 20(a1)                       /* memory */
-    lw t4, 28(a1)                       /* memory */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw t5, 0(a0)                        /* memory */
-    addi a1, a2, 4                      /* control */
-    xor t6, t2, t0                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear speck.duo:34 */
-    sw t6, 4(a0)                        /* memory */
+    lw a2, 16(a1)                       /* memory */
+    lw a6, 24(a1)                       /* memory */
+    xor t3, t1, t0                      /* stored.duo:11 */
+    lw a3, 20(a1)                       /* memory speck.duo:18 */
+    lw a7, 28(a1)                       /* memory */
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw t3, 0(a0)                        /* memory */
+    nop                                 /* clear stored.duo:11 */
+    xor t4, t2, t0
+    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw t4, 4(a0)                        /* memory */
     addi t0, zero, 26                   /* control */
-    mv a2, zero                         /* spill */
+    lw a1, 4(sp)                        /* spill */
+    mv t3, zero                         /* spill */
 .Lduo_speck64_128_expand_1:
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
-    lw a3, 0(a1)                        /* memory speck.duo:38 */
+    lw t4, 0(a1)                        /* memory speck.duo:29 */
     .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add speck.duo:7 */
-    xor a4, a4, a2
+    xor a4, a4, t3
     .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori speck.duo:8 */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    xor t5, t1, a3                      /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:38 */
+    xor t5, t1, t4                      /* stored.duo:11 */
+    addi t3, t3, 1                      /* control speck.duo:29 */
+    xor t6, t2, t4                      /* stored.duo:11 */
+    sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw t5, 8(a0)                        /* memory */
-    addi a2, a2, 1                      /* control */
-    xor t6, t2, a3                      /* stored.duo:11 */
-    addi a3, a0, 8                      /* control speck.duo:35 */
-    addi a1, a1, 4                      /* control */
+    addi a1, a1, 4                      /* control speck.duo:26 */
     addi t0, t0, -1                     /* control */
-    sw zero, 12(a0)                     /* clear speck.duo:38 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw t6, 12(a0)                       /* memory */
-    mv a0, a3                           /* spill */
-    mv t5, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv t3, t5                           /* spill */
-    nop                                 /* clear */
-    mv t6, a5                           /* spill */
-    mv a5, a7                           /* spill */
-    mv a7, t4                           /* spill */
-    mv t4, t6                           /* spill */
+    addi a0, a0, 8                      /* control speck.duo:26 */
+    sw a4, 4(sp)                        /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    lw a6, 4(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 8(sp)                        /* spill */
+    mv a5, a3                           /* spill */
+    mv a3, a7                           /* spill */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 8(sp)                        /* spill */
     bnez t0, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:35 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:75 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -708,17 +1736,182 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
 
+    .section .text.duo_rounds.20, "ax", %progbits
+    .balign 4
+    .type duo_rounds.20, %function
+duo_rounds.20:
+    addi t2, zero, 9                    /* control */
+.Lduo_rounds.20_1:
+    lw a4, 0(t1)                        /* memory narrow.duo:11 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    lw a6, 8(t1)                        /* memory narrow.duo:11 */
+    lw a5, 4(t1)                        /* memory */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add speck.duo:7 */
+    lw a7, 12(t1)                       /* memory narrow.duo:11 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    lw a4, 16(t1)                       /* memory narrow.duo:11 */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    addi t2, t2, -1                     /* control */
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 20(t1)                       /* memory */
+    addi t1, t1, 24                     /* control narrow.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
+    bnez t2, .Lduo_rounds.20_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.20, . - duo_rounds.20
+
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 793 modelled cycles, 48 stack bytes, 1304 code bytes
+ * 517 instructions run: 193 memory, 193 logic, 60 clear, 37 control, 34 spill
+ */
+    .section .text.duo_speck64_128_encrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_encrypt_alone
+    .type duo_speck64_128_encrypt_alone, %function
+duo_speck64_128_encrypt_alone:
+    addi sp, sp, -48                    /* control duo_speck64.duo:79 */
+    sw ra, 32(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 20(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
+    lw t2, 4(t0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
+    lw t1, 16(sp)                       /* spill */
+    jal t0, duo_rounds.20               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+duo_reveal.24:
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+duo_reveal.25:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:79 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
+
+    .section .text.duo_rounds.22, "ax", %progbits
+    .balign 4
+    .type duo_rounds.22, %function
+duo_rounds.22:
+    addi t2, zero, 9                    /* control */
+.Lduo_rounds.22_1:
+    lw a4, 0(t1)                        /* memory speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    lw a6, 8(t1)                        /* memory */
+    lw a5, 4(t1)                        /* memory */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a7, 12(t1)                       /* memory speck.duo:7 */
+    lw t3, 16(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    addi t2, t2, -1                     /* control */
+    lw t4, 0(sp)                        /* clear speck.duo:7 */
+    lw t4, 20(t1)                       /* memory */
+    addi t1, t1, 24                     /* control narrow.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
+    bnez t2, .Lduo_rounds.22_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.22, . - duo_rounds.22
+
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 717 modelled cycles, 32 stack bytes, 208 code bytes
- * 361 instructions run: 139 logic, 87 control, 58 memory, 50 clear, 27 spill
+ * 498 modelled cycles, 32 stack bytes, 360 code bytes
+ * 284 instructions run: 139 logic, 58 memory, 44 clear, 35 control, 8 spill
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:39 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:85 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -727,44 +1920,48 @@ duo_speck64_128_encrypt:
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck64.duo:40 */
+    sw zero, 4(sp)                      /* clear */
+    lw a3, 0(a1)                        /* memory duo_speck64.duo:86 */
     lw t0, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    addi t0, zero, 27                   /* control */
-.Lduo_speck64_128_encrypt_1:
-    lw a6, 0(a2)                        /* memory speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori speck.duo:8 */
-    addi a1, a2, 8                      /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    lw a7, 0(sp)                        /* clear speck.duo:7 */
-    lw a7, 4(a2)                        /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor speck.duo:8 */
-    mv a2, a1                           /* spill */
-    bnez t0, .Lduo_speck64_128_encrypt_1 /* control */
+    sw a0, 4(sp)                        /* spill */
+    mv a0, a4                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    jal t0, duo_rounds.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask duo_speck64.duo:40 */
-    sw t0, 0(a0)                        /* memory */
-duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:39 */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.26:
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+duo_reveal.27:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:85 */
+    sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 16(sp)                       /* control */
@@ -775,131 +1972,66 @@ duo_reveal.5:
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
 
-/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 718 modelled cycles, 32 stack bytes, 212 code bytes
- * 362 instructions run: 139 logic, 87 control, 58 memory, 51 clear, 27 spill
- */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_128_decrypt
-    .type duo_speck64_128_decrypt, %function
-duo_speck64_128_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:43 */
-    sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw zero, 0(sp)                      /* clear */
-    lw a3, 0(a1)                        /* memory duo_speck64.duo:44 */
-    lw t0, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    addi t0, zero, 27                   /* control */
-.Lduo_speck64_128_decrypt_1:
-    lw a6, 208(a2)                      /* memory speck.duo:13 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, t1, t1, gp   /* mask.b.rori */
-    addi a1, a2, -8                     /* control speck.duo:55 */
-    addi t0, t0, -1                     /* control */
-    lw a7, 0(sp)                        /* clear speck.duo:13 */
-    lw a7, 212(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x40, a2, a2, t1   /* mask.b.sub */
-    .insn r 0x5b, 2, 0x60, a4, a2, s8   /* mask.b.rori */
-    mv a2, a1                           /* spill */
-    bnez t0, .Lduo_speck64_128_decrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask duo_speck64.duo:44 */
-    sw t0, 0(a0)                        /* memory */
-duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:43 */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 716 modelled cycles, 32 stack bytes, 216 code bytes
- * 415 instructions run: 135 logic, 87 control, 77 clear, 62 memory, 54 spill
+ * 499 modelled cycles, 32 stack bytes, 364 code bytes
+ * 285 instructions run: 135 logic, 62 memory, 46 clear, 35 control, 7 spill
  */
     .section .text.duo_speck64_128_encrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:47 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:89 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t1, 8(a0)                        /* memory */
+    sw zero, 4(sp)                      /* clear */
+    lw a2, 0(sp)                        /* clear narrow.duo:18 */
+    lw a2, 8(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory */
     nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    addi t0, zero, 27                   /* control */
-.Lduo_speck64_128_encrypt_shares_1:
-    lw a4, 0(a1)                        /* memory speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, a2   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    addi a5, a1, 8                      /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    lw a7, 0(sp)                        /* clear speck.duo:7 */
-    lw a7, 4(a1)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw t2, 4(a0)                        /* memory */
+    sw a0, 4(sp)                        /* spill */
     nop                                 /* clear */
-    mv a6, a4                           /* spill */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor speck.duo:8 */
-    mv a1, a5                           /* spill */
-    bnez t0, .Lduo_speck64_128_encrypt_shares_1 /* control */
+    mv a0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    jal t0, duo_rounds.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a2, 0(a0)                        /* memory duo_speck64.duo:48 */
-    sw t1, 8(a0)                        /* memory */
-    sw a3, 4(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:47 */
+    lw t0, 4(sp)                        /* spill */
+    sw a2, 0(t0)                        /* memory duo_speck64.duo:90 */
+    sw a0, 8(t0)                        /* memory */
+    sw a3, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:89 */
+    sw zero, 4(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 16(sp)                       /* control */
@@ -910,63 +2042,660 @@ duo_speck64_128_encrypt_shares:
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
 
+    .section .text.duo_rounds.25, "ax", %progbits
+    .balign 4
+    .type duo_rounds.25, %function
+duo_rounds.25:
+    addi a7, zero, 9                    /* control */
+.Lduo_rounds.25_1:
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    lw s4, 0(a6)                        /* memory */
+    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a0, t5   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, t3, t3, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t5, t5, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
+    lw s6, 8(a6)                        /* memory speck.duo:7 */
+    lw s5, 4(a6)                        /* memory */
+    nop                                 /* clear */
+    lw s7, 12(a6)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, t3, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, t3, t5, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, s4   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a0, t3   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, s6, t3, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    lw t3, 16(a6)                       /* memory */
+    .insn r 0x5b, 0, 0x40, t1, t1, s4   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a0, s6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, s6, s6, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
+    lw t4, 0(sp)                        /* clear speck.duo:7 */
+    lw t4, 20(a6)                       /* memory */
+    addi a6, a6, 24                     /* control narrow.duo:8 */
+    addi a7, a7, -1                     /* control */
+    .insn r 0x5b, 4, 0x40, t1, t1, t3   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, s4, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, t5, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    bnez a7, .Lduo_rounds.25_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.25, . - duo_rounds.25
+
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1381 modelled cycles, 64 stack bytes, 812 code bytes
+ * 765 instructions run: 556 logic, 73 clear, 70 memory, 51 control, 15 spill
+ */
+    .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch
+    .type duo_speck64_128_encrypt_batch, %function
+duo_speck64_128_encrypt_batch:
+    addi sp, sp, -64                    /* control duo_speck64.duo:93 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw a3, 0(a1)                        /* memory boundary.duo:5 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask */
+    lw a3, 20(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
+    lw t0, 24(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t5, t1, sp   /* mask.b.mask */
+    lw t1, 28(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s0, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
+    sw a0, 4(sp)                        /* spill */
+    mv a0, s0                           /* spill */
+    mv a1, s1                           /* spill */
+    mv a3, s3                           /* spill */
+    mv s0, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a6                           /* spill */
+    mv s1, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a7                           /* spill */
+    mv s3, s5                           /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, s2                           /* spill */
+    mv s2, s4                           /* spill */
+    jal t0, duo_rounds.25               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.28:
+    .insn r 0x5b, 0, 0x00, t0, t3, gp   /* mask.b.unmask boundary.duo:10 */
+duo_reveal.29:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.30:
+    .insn r 0x5b, 0, 0x00, t2, t5, gp   /* mask.b.unmask */
+    lw a6, 4(sp)                        /* spill */
+duo_reveal.31:
+    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+duo_reveal.32:
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+duo_reveal.33:
+    .insn r 0x5b, 0, 0x00, s1, a2, gp   /* mask.b.unmask */
+duo_reveal.34:
+    .insn r 0x5b, 0, 0x00, a0, s2, gp   /* mask.b.unmask */
+duo_reveal.35:
+    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
+    sw t0, 0(a6)                        /* memory batch.duo:66 */
+    sw t1, 4(a6)                        /* memory */
+    sw t2, 8(a6)                        /* memory */
+    sw a7, 12(a6)                       /* memory */
+    sw s0, 16(a6)                       /* memory */
+    sw s1, 20(a6)                       /* memory */
+    sw a0, 24(a6)                       /* memory */
+    sw a1, 28(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:93 */
+    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1376 modelled cycles, 64 stack bytes, 780 code bytes
+ * 757 instructions run: 540 logic, 86 memory, 75 clear, 51 control, 5 spill
+ */
+    .section .text.duo_speck64_128_encrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch_shares
+    .type duo_speck64_128_encrypt_batch_shares, %function
+duo_speck64_128_encrypt_batch_shares:
+    addi sp, sp, -64                    /* control duo_speck64.duo:98 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw t3, 0(sp)                        /* clear boundary.duo:5 */
+    lw t3, 0(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw s0, 32(a0)                       /* memory */
+    lw a2, 40(a0)                       /* memory */
+    lw s2, 48(a0)                       /* memory */
+    lw a4, 56(a0)                       /* memory */
+    lw t5, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw t4, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    lw s1, 36(a0)                       /* memory */
+    lw a3, 44(a0)                       /* memory */
+    lw s3, 52(a0)                       /* memory */
+    lw a5, 60(a0)                       /* memory */
+    sw a0, 4(sp)                        /* spill */
+    nop                                 /* clear */
+    mv a0, a6                           /* spill */
+    mv a6, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    jal t0, duo_rounds.25               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    sw t3, 0(t0)                        /* memory batch.duo:66 */
+    sw t1, 8(t0)                        /* memory */
+    sw t4, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw t5, 16(t0)                       /* memory */
+    sw a0, 24(t0)                       /* memory */
+    sw t6, 20(t0)                       /* memory */
+    sw a1, 28(t0)                       /* memory */
+    sw s0, 32(t0)                       /* memory */
+    sw a2, 40(t0)                       /* memory */
+    sw s1, 36(t0)                       /* memory */
+    sw a3, 44(t0)                       /* memory */
+    sw s2, 48(t0)                       /* memory */
+    sw a4, 56(t0)                       /* memory */
+    sw s3, 52(t0)                       /* memory */
+    sw a5, 60(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:98 */
+    sw zero, 4(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
+
+    .section .text.duo_rounds.28, "ax", %progbits
+    .balign 4
+    .type duo_rounds.28, %function
+duo_rounds.28:
+    addi t2, zero, 9                    /* control */
+.Lduo_rounds.28_1:
+    lw a4, 208(t1)                      /* memory narrow.duo:11 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    lw a6, 200(t1)                      /* memory narrow.duo:11 */
+    lw a5, 212(t1)                      /* memory */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
+    lw a7, 204(t1)                      /* memory narrow.duo:11 */
+    lw t3, 192(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    addi t2, t2, -1                     /* control */
+    lw t4, 0(sp)                        /* clear narrow.duo:11 */
+    lw t4, 196(t1)                      /* memory */
+    addi t1, t1, -24                    /* control narrow.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    bnez t2, .Lduo_rounds.28_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.28, . - duo_rounds.28
+
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 793 modelled cycles, 48 stack bytes, 1304 code bytes
+ * 517 instructions run: 193 memory, 193 logic, 60 clear, 37 control, 34 spill
+ */
+    .section .text.duo_speck64_128_decrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_alone
+    .type duo_speck64_128_decrypt_alone, %function
+duo_speck64_128_decrypt_alone:
+    addi sp, sp, -48                    /* control duo_speck64.duo:102 */
+    sw ra, 32(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 20(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
+    lw t2, 4(t0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
+    lw t1, 16(sp)                       /* spill */
+    jal t0, duo_rounds.28               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+duo_reveal.36:
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+duo_reveal.37:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:102 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
+
+    .section .text.duo_rounds.30, "ax", %progbits
+    .balign 4
+    .type duo_rounds.30, %function
+duo_rounds.30:
+    addi t2, zero, 9                    /* control */
+.Lduo_rounds.30_1:
+    lw a4, 208(t1)                      /* memory speck.duo:13 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    lw a6, 200(t1)                      /* memory speck.duo:13 */
+    lw a5, 212(t1)                      /* memory */
+    lw t3, 192(t1)                      /* memory */
+    nop                                 /* clear */
+    lw a7, 204(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    lw t4, 196(t1)                      /* memory */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    addi t1, t1, -24                    /* control narrow.duo:8 */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_rounds.30_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.30, . - duo_rounds.30
+
+/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 480 modelled cycles, 32 stack bytes, 360 code bytes
+ * 284 instructions run: 139 logic, 58 memory, 44 clear, 35 control, 8 spill
+ */
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt
+    .type duo_speck64_128_decrypt, %function
+duo_speck64_128_decrypt:
+    addi sp, sp, -32                    /* control duo_speck64.duo:108 */
+    sw ra, 16(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw a3, 0(a1)                        /* memory duo_speck64.duo:109 */
+    lw t0, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
+    sw a0, 4(sp)                        /* spill */
+    mv a0, a4                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    jal t0, duo_rounds.30               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.38:
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+duo_reveal.39:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:108 */
+    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
+
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 716 modelled cycles, 32 stack bytes, 216 code bytes
- * 415 instructions run: 135 logic, 87 control, 77 clear, 62 memory, 54 spill
+ * 481 modelled cycles, 32 stack bytes, 364 code bytes
+ * 285 instructions run: 135 logic, 62 memory, 46 clear, 35 control, 7 spill
  */
     .section .text.duo_speck64_128_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:51 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:112 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t1, 8(a0)                        /* memory */
+    sw zero, 4(sp)                      /* clear */
+    lw a2, 0(sp)                        /* clear narrow.duo:18 */
+    lw a2, 8(a0)                        /* memory */
+    lw t1, 0(a0)                        /* memory */
     nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    addi t0, zero, 27                   /* control */
-.Lduo_speck64_128_decrypt_shares_1:
-    lw a4, 208(a1)                      /* memory speck.duo:13 */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
-    addi a5, a1, -8                     /* control speck.duo:55 */
-    addi t0, t0, -1                     /* control */
-    lw a7, 0(sp)                        /* clear speck.duo:13 */
-    lw a7, 212(a1)                      /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw t2, 4(a0)                        /* memory */
+    sw a0, 4(sp)                        /* spill */
     nop                                 /* clear */
-    mv a6, a4                           /* spill */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x40, t1, t1, a2   /* mask.b.sub */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    mv a1, a5                           /* spill */
-    bnez t0, .Lduo_speck64_128_decrypt_shares_1 /* control */
+    mv a0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    jal t0, duo_rounds.30               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a2, 0(a0)                        /* memory duo_speck64.duo:52 */
-    sw t1, 8(a0)                        /* memory */
-    sw a3, 4(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:51 */
+    lw t0, 4(sp)                        /* spill */
+    sw a2, 0(t0)                        /* memory duo_speck64.duo:113 */
+    sw a0, 8(t0)                        /* memory */
+    sw a3, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:112 */
+    sw zero, 4(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 16(sp)                       /* control */
@@ -976,5 +2705,360 @@ duo_speck64_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
+
+    .section .text.duo_rounds.33, "ax", %progbits
+    .balign 4
+    .type duo_rounds.33, %function
+duo_rounds.33:
+    addi s3, zero, 9                    /* control */
+.Lduo_rounds.33_1:
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
+    lw s4, 208(s2)                      /* memory speck.duo:13 */
+    .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t3, t3, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, gp   /* mask.b.rori */
+    lw s5, 0(sp)                        /* clear speck.duo:13 */
+    lw s5, 212(s2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, t5, s4   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    lw t5, 200(s2)                      /* memory speck.duo:13 */
+    .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t3, t3, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, gp   /* mask.b.rori */
+    lw t6, 0(sp)                        /* clear speck.duo:13 */
+    lw t6, 204(s2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    lw t5, 192(s2)                      /* memory speck.duo:13 */
+    .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t3, t3, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, gp   /* mask.b.rori */
+    lw t6, 0(sp)                        /* clear speck.duo:13 */
+    lw t6, 196(s2)                      /* memory */
+    addi s2, s2, -24                    /* control narrow.duo:8 */
+    addi s3, s3, -1                     /* control */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t5, s4, s8   /* mask.b.rori */
+    bnez s3, .Lduo_rounds.33_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.33, . - duo_rounds.33
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1437 modelled cycles, 48 stack bytes, 824 code bytes
+ * 776 instructions run: 556 logic, 82 clear, 70 memory, 47 control, 21 spill
+ */
+    .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch
+    .type duo_speck64_128_decrypt_batch, %function
+duo_speck64_128_decrypt_batch:
+    addi sp, sp, -48                    /* control duo_speck64.duo:116 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    lw a3, 0(a1)                        /* memory boundary.duo:5 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask */
+    lw a3, 20(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t3, t0, sp   /* mask.b.mask */
+    lw t0, 24(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t5, t1, sp   /* mask.b.mask */
+    lw t1, 28(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s0, t2, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
+    sw a0, 4(sp)                        /* spill */
+    mv a3, s1                           /* spill */
+    mv a0, a6                           /* spill */
+    mv a6, s2                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a7, s3                           /* spill */
+    mv s1, s5                           /* spill */
+    mv s2, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    mv s0, s4                           /* spill */
+    sw t1, 8(sp)                        /* spill */
+    mv t1, t3                           /* spill */
+    mv t3, a4                           /* spill */
+    mv a4, t5                           /* spill */
+    lw t5, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    mv t2, t4                           /* spill */
+    mv t4, a5                           /* spill */
+    mv a5, t6                           /* spill */
+    lw t6, 12(sp)                       /* spill */
+    jal t0, duo_rounds.33               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.40:
+    .insn r 0x5b, 0, 0x00, t0, a0, gp   /* mask.b.unmask boundary.duo:10 */
+duo_reveal.41:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.42:
+    .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
+    lw a0, 4(sp)                        /* spill */
+duo_reveal.43:
+    .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
+duo_reveal.44:
+    .insn r 0x5b, 0, 0x00, a2, t3, gp   /* mask.b.unmask */
+duo_reveal.45:
+    .insn r 0x5b, 0, 0x00, a3, a6, gp   /* mask.b.unmask */
+duo_reveal.46:
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+duo_reveal.47:
+    .insn r 0x5b, 0, 0x00, s1, t5, gp   /* mask.b.unmask */
+    sw t0, 0(a0)                        /* memory batch.duo:66 */
+    sw t1, 4(a0)                        /* memory */
+    sw t2, 8(a0)                        /* memory */
+    sw a1, 12(a0)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw s0, 24(a0)                       /* memory */
+    sw s1, 28(a0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:116 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1424 modelled cycles, 48 stack bytes, 760 code bytes
+ * 760 instructions run: 540 logic, 86 memory, 80 clear, 47 control, 7 spill
+ */
+    .section .text.duo_speck64_128_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch_shares
+    .type duo_speck64_128_decrypt_batch_shares, %function
+duo_speck64_128_decrypt_batch_shares:
+    addi sp, sp, -48                    /* control duo_speck64.duo:121 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw a2, 0(sp)                        /* clear boundary.duo:5 */
+    lw a2, 0(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t3, 32(a0)                       /* memory */
+    lw a6, 40(a0)                       /* memory */
+    lw s0, 48(a0)                       /* memory */
+    lw t5, 56(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw s2, 24(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw s3, 28(a0)                       /* memory */
+    lw t4, 36(a0)                       /* memory */
+    lw a7, 44(a0)                       /* memory */
+    lw s1, 52(a0)                       /* memory */
+    lw t6, 60(a0)                       /* memory */
+    sw a0, 4(sp)                        /* spill */
+    nop                                 /* clear */
+    mv a0, a2                           /* spill */
+    mv a2, s2                           /* spill */
+    mv s2, a1                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, s3                           /* spill */
+    jal t0, duo_rounds.33               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    sw a0, 0(t0)                        /* memory batch.duo:66 */
+    sw t1, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw a4, 16(t0)                       /* memory */
+    sw a2, 24(t0)                       /* memory */
+    sw a5, 20(t0)                       /* memory */
+    sw a3, 28(t0)                       /* memory */
+    sw t3, 32(t0)                       /* memory */
+    sw a6, 40(t0)                       /* memory */
+    sw t4, 36(t0)                       /* memory */
+    sw a7, 44(t0)                       /* memory */
+    sw s0, 48(t0)                       /* memory */
+    sw t5, 56(t0)                       /* memory */
+    sw s1, 52(t0)                       /* memory */
+    sw t6, 60(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:121 */
+    sw zero, 4(sp)                      /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
 
     .option pop

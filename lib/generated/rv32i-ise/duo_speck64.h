@@ -12,14 +12,16 @@
 
 #include <stdint.h>
 
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 3
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 268 modelled cycles, 32 stack bytes, 908 code bytes
- * 224 instructions run: 135 memory, 54 logic, 30 clear, 5 control
+ * 329 modelled cycles, 32 stack bytes, 1084 code bytes
+ * 265 instructions run: 135 memory, 54 logic, 41 clear, 28 spill, 7 control
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_RANDOM_WORDS 27
@@ -27,18 +29,29 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 929 modelled cycles, 32 stack bytes, 316 code bytes
- * 676 instructions run: 177 logic, 177 spill, 132 control, 106 clear, 84 memory
+ * 965 modelled cycles, 32 stack bytes, 348 code bytes
+ * 708 instructions run: 177 logic, 162 clear, 153 spill, 132 control, 84 memory
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
 #define DUO_SPECK64_96_EXPAND_KEYS_WORDS 52
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 786 modelled cycles, 48 stack bytes, 1272 code bytes
+ * 513 instructions run: 191 memory, 188 logic, 51 clear, 49 control, 34 spill
+ */
+void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 27
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_96_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 692 modelled cycles, 32 stack bytes, 208 code bytes
- * 349 instructions run: 134 logic, 84 control, 56 memory, 49 clear, 26 spill
+ * 487 modelled cycles, 32 stack bytes, 312 code bytes
+ * 276 instructions run: 134 logic, 56 memory, 47 control, 31 clear, 8 spill
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 0
@@ -46,10 +59,52 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
+/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 488 modelled cycles, 32 stack bytes, 316 code bytes
+ * 277 instructions run: 130 logic, 60 memory, 47 control, 33 clear, 7 spill
+ */
+void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1361 modelled cycles, 64 stack bytes, 720 code bytes
+ * 750 instructions run: 536 logic, 68 clear, 68 memory, 63 control, 15 spill
+ */
+void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 8
+#define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 8
+#define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1356 modelled cycles, 64 stack bytes, 688 code bytes
+ * 742 instructions run: 520 logic, 84 memory, 70 clear, 63 control, 5 spill
+ */
+void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 16
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 786 modelled cycles, 48 stack bytes, 1272 code bytes
+ * 513 instructions run: 191 memory, 188 logic, 51 clear, 49 control, 34 spill
+ */
+void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 27
+#define DUO_SPECK64_96_DECRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_96_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 693 modelled cycles, 32 stack bytes, 212 code bytes
- * 350 instructions run: 134 logic, 84 control, 56 memory, 50 clear, 26 spill
+ * 487 modelled cycles, 32 stack bytes, 312 code bytes
+ * 276 instructions run: 134 logic, 56 memory, 47 control, 31 clear, 8 spill
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 0
@@ -57,40 +112,62 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 691 modelled cycles, 32 stack bytes, 216 code bytes
- * 401 instructions run: 130 logic, 84 control, 75 clear, 60 memory, 52 spill
- */
-void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
-
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 691 modelled cycles, 32 stack bytes, 216 code bytes
- * 401 instructions run: 130 logic, 84 control, 75 clear, 60 memory, 52 spill
+ * 488 modelled cycles, 32 stack bytes, 316 code bytes
+ * 277 instructions run: 130 logic, 60 memory, 47 control, 33 clear, 7 spill
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1415 modelled cycles, 48 stack bytes, 732 code bytes
+ * 765 instructions run: 536 logic, 81 clear, 68 memory, 59 control, 21 spill
+ */
+void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 8
+#define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 8
+#define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1402 modelled cycles, 48 stack bytes, 668 code bytes
+ * 749 instructions run: 520 logic, 84 memory, 79 clear, 59 control, 7 spill
+ */
+void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 16
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
+
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 1021 modelled cycles, 32 stack bytes, 344 code bytes
- * 758 instructions run: 235 spill, 184 logic, 137 control, 113 clear, 89 memory
+ * 1033 modelled cycles, 32 stack bytes, 376 code bytes
+ * 766 instructions run: 211 spill, 184 logic, 145 clear, 137 control, 89 memory
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
 #define DUO_SPECK64_128_EXPAND_KEYS_WORDS 54
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 793 modelled cycles, 48 stack bytes, 1304 code bytes
+ * 517 instructions run: 193 memory, 193 logic, 60 clear, 37 control, 34 spill
+ */
+void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 27
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_128_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 717 modelled cycles, 32 stack bytes, 208 code bytes
- * 361 instructions run: 139 logic, 87 control, 58 memory, 50 clear, 27 spill
+ * 498 modelled cycles, 32 stack bytes, 360 code bytes
+ * 284 instructions run: 139 logic, 58 memory, 44 clear, 35 control, 8 spill
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 0
@@ -98,10 +175,52 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
+/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 499 modelled cycles, 32 stack bytes, 364 code bytes
+ * 285 instructions run: 135 logic, 62 memory, 46 clear, 35 control, 7 spill
+ */
+void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1381 modelled cycles, 64 stack bytes, 812 code bytes
+ * 765 instructions run: 556 logic, 73 clear, 70 memory, 51 control, 15 spill
+ */
+void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 8
+#define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 8
+#define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1376 modelled cycles, 64 stack bytes, 780 code bytes
+ * 757 instructions run: 540 logic, 86 memory, 75 clear, 51 control, 5 spill
+ */
+void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 16
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 793 modelled cycles, 48 stack bytes, 1304 code bytes
+ * 517 instructions run: 193 memory, 193 logic, 60 clear, 37 control, 34 spill
+ */
+void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 27
+#define DUO_SPECK64_128_DECRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_128_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 718 modelled cycles, 32 stack bytes, 212 code bytes
- * 362 instructions run: 139 logic, 87 control, 58 memory, 51 clear, 27 spill
+ * 480 modelled cycles, 32 stack bytes, 360 code bytes
+ * 284 instructions run: 139 logic, 58 memory, 44 clear, 35 control, 8 spill
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 0
@@ -109,25 +228,36 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 716 modelled cycles, 32 stack bytes, 216 code bytes
- * 415 instructions run: 135 logic, 87 control, 77 clear, 62 memory, 54 spill
- */
-void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
-
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 716 modelled cycles, 32 stack bytes, 216 code bytes
- * 415 instructions run: 135 logic, 87 control, 77 clear, 62 memory, 54 spill
+ * 481 modelled cycles, 32 stack bytes, 364 code bytes
+ * 285 instructions run: 135 logic, 62 memory, 46 clear, 35 control, 7 spill
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1437 modelled cycles, 48 stack bytes, 824 code bytes
+ * 776 instructions run: 556 logic, 82 clear, 70 memory, 47 control, 21 spill
+ */
+void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 8
+#define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 8
+#define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 1424 modelled cycles, 48 stack bytes, 760 code bytes
+ * 760 instructions run: 540 logic, 86 memory, 80 clear, 47 control, 7 spill
+ */
+void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 16
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 #ifdef __cplusplus
 }

@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 979 modelled cycles, 32 stack bytes, 360 code bytes
- * 697 instructions run: 440 memory, 176 logic, 50 control, 31 clear
+ * 891 modelled cycles, 80 stack bytes, 596 code bytes
+ * 806 instructions run: 440 memory, 176 logic, 116 clear, 74 control
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
@@ -27,8 +27,8 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 14572 modelled cycles, 608 stack bytes, 4788 code bytes
- * 12877 instructions run: 7220 logic, 1675 clear, 1497 control, 1362 memory, 1123 spill
+ * 13363 modelled cycles, 608 stack bytes, 4552 code bytes
+ * 12232 instructions run: 7220 logic, 1497 control, 1362 memory, 1152 clear, 1001 spill
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES128_EXPAND_RANDOM_WORDS 88
@@ -37,8 +37,8 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 9465 modelled cycles, 272 stack bytes, 9428 code bytes
- * 8826 instructions run: 6644 logic, 827 clear, 648 spill, 520 memory, 187 control
+ * 8858 modelled cycles, 272 stack bytes, 9380 code bytes
+ * 8415 instructions run: 6644 logic, 650 spill, 520 memory, 414 clear, 187 control
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -48,8 +48,8 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9625 modelled cycles, 272 stack bytes, 9780 code bytes
- * 8987 instructions run: 6788 logic, 832 clear, 652 spill, 528 memory, 187 control
+ * 9027 modelled cycles, 272 stack bytes, 9768 code bytes
+ * 8584 instructions run: 6788 logic, 662 spill, 528 memory, 419 clear, 187 control
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -58,8 +58,8 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 11449 modelled cycles, 288 stack bytes, 8248 code bytes
- * 10552 instructions run: 8234 logic, 714 spill, 664 clear, 529 memory, 411 control
+ * 10697 modelled cycles, 288 stack bytes, 8164 code bytes
+ * 10255 instructions run: 8234 logic, 698 spill, 529 memory, 411 control, 383 clear
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -69,8 +69,8 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 11611 modelled cycles, 288 stack bytes, 8608 code bytes
- * 10715 instructions run: 8378 logic, 720 spill, 669 clear, 537 memory, 411 control
+ * 10861 modelled cycles, 288 stack bytes, 8532 code bytes
+ * 10419 instructions run: 8378 logic, 706 spill, 537 memory, 411 control, 387 clear
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -79,8 +79,8 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (bit by bit, exactly)
- * 14520 modelled cycles, 688 stack bytes, 4820 code bytes
- * 12677 instructions run: 6732 logic, 1709 control, 1689 clear, 1484 memory, 1063 spill
+ * 13333 modelled cycles, 688 stack bytes, 4584 code bytes
+ * 12110 instructions run: 6732 logic, 1709 control, 1484 memory, 1258 clear, 927 spill
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES192_EXPAND_RANDOM_WORDS 104
@@ -89,8 +89,8 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 11310 modelled cycles, 272 stack bytes, 9412 code bytes
- * 10562 instructions run: 8006 logic, 959 clear, 772 spill, 616 memory, 209 control
+ * 10583 modelled cycles, 272 stack bytes, 9364 code bytes
+ * 10067 instructions run: 8006 logic, 770 spill, 616 memory, 466 clear, 209 control
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -100,8 +100,8 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 11453 modelled cycles, 272 stack bytes, 9696 code bytes
- * 10706 instructions run: 8134 logic, 963 clear, 776 spill, 624 memory, 209 control
+ * 10735 modelled cycles, 272 stack bytes, 9684 code bytes
+ * 10219 instructions run: 8134 logic, 782 spill, 624 memory, 470 clear, 209 control
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -110,8 +110,8 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 13686 modelled cycles, 288 stack bytes, 8176 code bytes
- * 12623 instructions run: 9894 logic, 857 spill, 762 clear, 627 memory, 483 control
+ * 12779 modelled cycles, 288 stack bytes, 8088 code bytes
+ * 12263 instructions run: 9894 logic, 834 spill, 627 memory, 483 control, 425 clear
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -121,8 +121,8 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 13832 modelled cycles, 288 stack bytes, 8460 code bytes
- * 12767 instructions run: 10022 logic, 861 spill, 766 clear, 635 memory, 483 control
+ * 12926 modelled cycles, 288 stack bytes, 8388 code bytes
+ * 12410 instructions run: 10022 logic, 841 spill, 635 memory, 483 control, 429 clear
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -131,8 +131,8 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (bit by bit, exactly)
- * 19953 modelled cycles, 768 stack bytes, 4876 code bytes
- * 17634 instructions run: 9978 logic, 2265 clear, 2012 control, 1879 memory, 1500 spill
+ * 18318 modelled cycles, 768 stack bytes, 4648 code bytes
+ * 16771 instructions run: 9978 logic, 2012 control, 1879 memory, 1534 clear, 1368 spill
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES256_EXPAND_RANDOM_WORDS 120
@@ -141,8 +141,8 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 13101 modelled cycles, 272 stack bytes, 9428 code bytes
- * 12237 instructions run: 9304 logic, 1089 clear, 898 spill, 712 memory, 234 control
+ * 12247 modelled cycles, 272 stack bytes, 9380 code bytes
+ * 11659 instructions run: 9304 logic, 896 spill, 712 memory, 513 clear, 234 control
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -152,8 +152,8 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 13261 modelled cycles, 272 stack bytes, 9780 code bytes
- * 12398 instructions run: 9448 logic, 1094 clear, 902 spill, 720 memory, 234 control
+ * 12416 modelled cycles, 272 stack bytes, 9768 code bytes
+ * 11828 instructions run: 9448 logic, 908 spill, 720 memory, 518 clear, 234 control
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -162,8 +162,8 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 15965 modelled cycles, 288 stack bytes, 8248 code bytes
- * 14730 instructions run: 11586 logic, 1000 spill, 860 clear, 725 memory, 559 control
+ * 14899 modelled cycles, 288 stack bytes, 8164 code bytes
+ * 14309 instructions run: 11586 logic, 972 spill, 725 memory, 559 control, 467 clear
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -173,8 +173,8 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 16127 modelled cycles, 288 stack bytes, 8608 code bytes
- * 14893 instructions run: 11730 logic, 1006 spill, 865 clear, 733 memory, 559 control
+ * 15063 modelled cycles, 288 stack bytes, 8532 code bytes
+ * 14473 instructions run: 11730 logic, 980 spill, 733 memory, 559 control, 471 clear
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_SHARES_RANDOM_WORDS 0

@@ -11,15 +11,15 @@
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 102 modelled cycles, 32 stack bytes, 332 code bytes
- * 80 instructions run: 40 memory, 19 clear, 16 logic, 5 control
+ * 90 modelled cycles, 32 stack bytes, 344 code bytes
+ * 83 instructions run: 40 memory, 22 clear, 16 logic, 5 control
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
     .balign 4
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:7 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:8 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -28,65 +28,67 @@ duo_chacha20_remask:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear stored.duo:18 */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 8(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 0(a1)                        /* memory */
     lw a2, 4(a1)                        /* memory */
     lw a3, 16(a0)                       /* memory */
-    xor t0, t0, t1                      /* stored.duo:11 */
-    lw a4, 4(a0)                        /* memory stored.duo:18 */
-    sw t0, 0(a0)                        /* memory */
-    lw t0, 12(a0)                       /* memory */
-    lw a5, 8(a1)                        /* memory */
-    xor t2, t2, a2                      /* stored.duo:11 */
-    xor t1, a4, t1
-    sw t2, 8(a0)                        /* memory stored.duo:18 */
-    sw t1, 4(a0)                        /* memory */
-    lw t1, 20(a0)                       /* memory */
-    xor t0, t0, a2                      /* stored.duo:11 */
-    sw t0, 12(a0)                       /* memory stored.duo:18 */
-    lw t0, 24(a0)                       /* memory */
-    lw t2, 12(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 16(a0)                       /* memory stored.duo:18 */
-    lw a2, 28(a0)                       /* memory */
-    lw a3, 32(a0)                       /* memory */
-    lw a4, 16(a1)                       /* memory */
+    nop                                 /* clear */
+    lw a4, 4(a0)                        /* memory */
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 8(a1)                        /* memory */
     xor t0, t0, t2                      /* stored.duo:11 */
-    xor t1, t1, a5
-    sw t0, 24(a0)                       /* memory stored.duo:18 */
-    sw t1, 20(a0)                       /* memory */
-    lw t0, 36(a0)                       /* memory */
-    xor t1, a2, t2                      /* stored.duo:11 */
-    sw t1, 28(a0)                       /* memory stored.duo:18 */
+    xor t1, t1, a2
+    xor t2, a4, t2
+    xor a2, a5, a2
+    lw a4, 20(a0)                       /* memory stored.duo:18 */
+    sw t0, 0(a0)                        /* memory */
+    lw a5, 24(a0)                       /* memory */
+    sw t1, 8(a0)                        /* memory */
+    lw t0, 12(a1)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    xor t1, a3, a6                      /* stored.duo:11 */
+    lw t2, 28(a0)                       /* memory stored.duo:18 */
+    xor a3, a5, t0                      /* stored.duo:11 */
+    lw a5, 32(a0)                       /* memory stored.duo:18 */
+    xor a4, a6, a4                      /* stored.duo:11 */
+    lw a6, 16(a1)                       /* memory stored.duo:18 */
+    xor t0, t2, t0                      /* stored.duo:11 */
+    lw t2, 36(a0)                       /* memory stored.duo:18 */
+    sw t1, 16(a0)                       /* memory */
+    sw a2, 12(a0)                       /* memory */
     lw t1, 40(a0)                       /* memory */
-    lw t2, 20(a1)                       /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 32(a0)                       /* memory stored.duo:18 */
-    lw a2, 44(a0)                       /* memory */
-    lw a3, 48(a0)                       /* memory */
-    lw a5, 24(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 40(a0)                       /* memory stored.duo:18 */
-    sw t0, 36(a0)                       /* memory */
-    lw t0, 52(a0)                       /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 44(a0)                       /* memory stored.duo:18 */
-    lw t1, 56(a0)                       /* memory */
-    lw t2, 28(a1)                       /* memory */
-    xor a1, a3, a5                      /* stored.duo:11 */
-    sw a1, 48(a0)                       /* memory stored.duo:18 */
-    lw a1, 60(a0)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a5
-    sw t1, 56(a0)                       /* memory stored.duo:18 */
-    sw t0, 52(a0)                       /* memory */
-    xor t0, a1, t2                      /* stored.duo:11 */
-    sw t0, 60(a0)                       /* memory stored.duo:18 */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:7 */
+    sw a4, 20(a0)                       /* memory */
+    lw a2, 20(a1)                       /* memory */
+    xor a4, a5, a6                      /* stored.duo:11 */
+    lw a5, 44(a0)                       /* memory stored.duo:18 */
+    sw a3, 24(a0)                       /* memory */
+    xor t1, t1, a2                      /* stored.duo:11 */
+    lw a3, 48(a0)                       /* memory stored.duo:18 */
+    xor t2, a6, t2                      /* stored.duo:11 */
+    lw a6, 24(a1)                       /* memory stored.duo:18 */
+    xor a2, a5, a2                      /* stored.duo:11 */
+    lw a5, 28(a1)                       /* memory stored.duo:18 */
+    sw a4, 32(a0)                       /* memory */
+    lw a1, 56(a0)                       /* memory */
+    sw t0, 28(a0)                       /* memory */
+    lw a4, 52(a0)                       /* memory */
+    sw t2, 36(a0)                       /* memory */
+    xor t0, a3, a6                      /* stored.duo:11 */
+    lw t2, 60(a0)                       /* memory stored.duo:18 */
+    sw t1, 40(a0)                       /* memory */
+    xor t1, a1, a5                      /* stored.duo:11 */
+    xor a1, a4, a6
+    xor t2, t2, a5
+    sw t0, 48(a0)                       /* memory stored.duo:18 */
+    sw a2, 44(a0)                       /* memory */
+    sw t1, 56(a0)                       /* memory */
+    sw a1, 52(a0)                       /* memory */
+    sw t2, 60(a0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_chacha20.duo:8 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -95,6 +97,7 @@ duo_chacha20_remask:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -108,465 +111,352 @@ duo_chacha20_remask:
     .balign 4
     .type duo_transpose.1, %function
 duo_transpose.1:
-    lw t2, 0(t1)                        /* memory sliced.duo:11 */
+    lw t2, 0(t1)                        /* memory sliced.duo:14 */
     lw a0, 8(t1)                        /* memory */
     lw a1, 16(t1)                       /* memory */
     lw a2, 24(t1)                       /* memory */
     srli a3, t2, 1
-    xor a3, a0, a3
     lw a4, 4(t1)                        /* memory */
-    lui a5, 0x55555                     /* control */
-    addi a5, a5, 1365                   /* control */
-    and a3, a3, a5
-    lw a6, 12(t1)                       /* memory */
-    slli a7, a3, 1
-    xor t2, t2, a7
-    xor a0, a0, a3
-    srli a3, a1, 1
-    srli a7, a4, 1
-    xor a7, a6, a7
-    and a7, a7, a5
-    slli t3, a7, 1
-    xor a4, a4, t3
-    xor a6, a6, a7
-    xor a3, a2, a3
-    lw a7, 20(t1)                       /* memory */
-    and a3, a3, a5
-    lw t3, 28(t1)                       /* memory */
-    slli t4, a3, 1
-    xor a1, a1, t4
-    xor a2, a2, a3
-    srli a3, t2, 2
-    srli t4, a7, 1
-    xor t4, t3, t4
-    and a5, t4, a5
-    slli t4, a5, 1
-    xor a7, a7, t4
-    xor a5, t3, a5
-    xor a3, a1, a3
-    lui t3, 0x33333                     /* control */
-    addi t3, t3, 819                    /* control */
+    lw a5, 12(t1)                       /* memory */
+    lw a6, 20(t1)                       /* memory */
+    lw a7, 28(t1)                       /* memory */
+    lui t3, 0x55555                     /* control */
+    addi t3, t3, 1365                   /* control */
+    xor a3, a0, a3
     and a3, a3, t3
-    slli t4, a3, 2
-    xor t2, t2, t4
+    slli t4, a3, 1
+    xor a0, a0, a3
+    xor t2, t4, t2
+    srli a3, a4, 1
+    xor a3, a5, a3
+    and a3, a3, t3
+    slli t5, a3, 1
+    xor a4, a4, t5
+    xor a3, a5, a3
+    srli a5, a1, 1
+    xor a5, a2, a5
+    and a5, a5, t3
+    slli t4, a5, 1
+    xor a2, a2, a5
+    xor a1, t4, a1
+    srli a5, a6, 1
+    xor a5, a7, a5
+    and a5, a5, t3
+    slli t5, a5, 1
+    xor a6, a6, t5
+    xor a5, a7, a5
+    srli a7, t2, 2
+    xor a7, a1, a7
+    lui t4, 0x33333                     /* control */
+    addi t5, t4, 819                    /* control */
+    and a7, a7, t5
+    slli t3, a7, 2
+    xor a1, a1, a7
+    xor t2, t3, t2
+    srli a7, a4, 2
+    xor a7, a6, a7
+    and a7, a7, t5
+    slli t4, a7, 2
+    xor a4, a4, t4
+    xor a6, a6, a7
+    srli a7, a0, 2
+    xor a7, a2, a7
+    and a7, a7, t5
+    slli t3, a7, 2
+    xor a2, a2, a7
+    xor a0, t3, a0
+    srli a7, a3, 2
+    xor a7, a5, a7
+    and a7, a7, t5
+    slli t4, a7, 2
+    xor a3, a3, t4
+    xor a5, a5, a7
     sw t2, 0(t1)                        /* memory */
-    xor t2, a1, a3
-    sw t2, 16(t1)                       /* memory */
-    srli t2, a0, 2
-    srli a1, a4, 2
-    xor a1, a7, a1
-    and a1, a1, t3
-    slli a3, a1, 2
-    xor a3, a4, a3
-    sw a3, 4(t1)                        /* memory */
-    xor a1, a7, a1
-    sw a1, 20(t1)                       /* memory */
-    xor t2, a2, t2
-    and t2, t2, t3
-    slli a1, t2, 2
-    xor a0, a0, a1
     sw a0, 8(t1)                        /* memory */
-    srli a0, a6, 2
-    xor a0, a5, a0
-    and a0, a0, t3
-    slli a3, a0, 2
-    xor t2, a2, t2
-    sw t2, 24(t1)                       /* memory */
-    xor t2, a6, a3
-    sw t2, 12(t1)                       /* memory */
-    xor t2, a5, a0
-    sw t2, 28(t1)                       /* memory */
+    sw a4, 4(t1)                        /* memory */
+    sw a3, 12(t1)                       /* memory */
+    sw a1, 16(t1)                       /* memory */
+    sw a2, 24(t1)                       /* memory */
+    sw a6, 20(t1)                       /* memory */
+    sw a5, 28(t1)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_transpose.1, . - duo_transpose.1
 
-    .section .text.duo_add.2, "ax", %progbits
+    .section .text.duo_step.2, "ax", %progbits
     .balign 4
-    .type duo_add.2, %function
-duo_add.2:
-    lw a0, 0(t1)                        /* memory sliced.duo:7 */
-    lw a1, 0(t2)                        /* memory */
-    lw a2, 8(t1)                        /* memory */
-    mv a3, zero                         /* clear */
-    lw a3, 8(t2)                        /* memory */
+    .type duo_step.2, %function
+duo_step.2:
+    lw s0, 0(t1)                        /* memory sliced.duo:8 */
+    lw s1, 8(t1)                        /* memory */
+    lw a2, 16(t1)                       /* memory */
+    lw a3, 24(t1)                       /* memory */
+    mv a4, zero                         /* clear */
+    lw a4, 0(t2)                        /* memory */
     nop                                 /* clear */
-    lw a4, 4(t1)                        /* memory */
-    lw a5, 4(t2)                        /* memory */
-    xor a6, a0, a1
-    and a7, a1, a0
-    lw t3, 12(t1)                       /* memory */
-    lw t4, 12(t2)                       /* memory */
-    xor a2, a2, a3
-    xor t5, a4, a5
-    not a4, a4
-    or a1, a1, a4
-    xor a1, a7, a1
-    xor a7, t3, t4
-    and a0, a5, a0
-    or a4, a4, a5
-    xor a0, a4, a0
-    xor a4, a7, a5
-    xor a1, a1, a5
-    xor a0, a1, a0
-    xor a1, a2, a0
-    sw a4, 12(t1)                       /* memory */
-    xor a0, a0, a3
-    and a4, a2, a0
-    and t3, a6, a2
-    xor a5, a5, t4
-    not a5, a5
-    or t6, a2, a5
-    xor a4, a4, t6
-    xor a3, a3, a4
-    and a0, a0, a7
-    or a5, a7, a5
-    xor a0, a0, a5
-    xor a0, a3, a0
-    not a3, a7
-    or a4, a6, a3
-    xor a4, t3, a4
-    lw a5, 16(t1)                       /* memory */
-    xor a4, t5, a4
-    lw a7, 16(t2)                       /* memory */
-    lw t3, 20(t1)                       /* memory */
-    nop                                 /* clear */
-    and a2, t5, a2
-    or a3, a3, t5
-    lw t6, 20(t2)                       /* memory */
-    xor a2, a2, a3
-    xor a3, a5, a7
-    xor a2, a4, a2
-    xor a4, t3, t6
-    xor a5, a3, a0
-    xor a0, a0, a7
-    xor t3, a4, t4
-    sw t3, 20(t1)                       /* memory */
-    xor t3, t4, t6
-    not t3, t3
-    or t4, a3, t3
-    and s0, a0, a3
-    xor s0, s0, t4
-    xor s0, a7, s0
-    and a0, a0, a4
-    or a7, a4, t3
-    xor a0, a0, a7
-    xor s0, s0, a0
-    and a0, a2, a3
-    lw a7, 24(t1)                       /* memory */
-    lw t3, 24(t2)                       /* memory */
-    nop                                 /* clear */
-    not a4, a4
-    or s1, a2, a4
-    xor s1, a0, s1
-    lw a0, 28(t1)                       /* memory */
+    lw a5, 4(t1)                        /* memory */
+    lw a6, 12(t1)                       /* memory */
+    lw a7, 20(t1)                       /* memory */
+    lw s2, 28(t1)                       /* memory */
+    lw s3, 4(t2)                        /* memory */
+    lw s4, 8(t2)                        /* memory */
+    lw s5, 16(t2)                       /* memory */
+    lw s6, 24(t2)                       /* memory */
+    xor s7, a5, s3
+    lw s8, 12(t2)                       /* memory */
+    lw t3, 20(t2)                       /* memory */
     lw t4, 28(t2)                       /* memory */
-    xor t2, t5, s1
-    xor s1, a7, t3
-    and a3, t5, a3
-    or a4, a4, t5
-    xor a3, a4, a3
-    xor a0, a0, t4
-    xor t2, t2, a3
-    xor a3, s1, s0
-    xor s0, s0, t3
-    xor a4, a0, t6
-    sw a4, 28(t1)                       /* memory */
-    xor a4, t6, t4
-    not a4, a4
-    or a7, s1, a4
-    and t6, s0, s1
-    xor a7, t6, a7
-    xor a7, t3, a7
-    and s0, s0, a0
-    or a4, a0, a4
-    xor s0, s0, a4
-    xor s0, a7, s0
-    and a7, t2, s1
-    slli a4, t4, 4
-    not a0, a0
-    or t3, t5, a0
-    and s1, s1, t5
-    xor s1, s1, t3
-    slli t3, s0, 4
-    or a0, t2, a0
-    xor a0, a7, a0
-    nop                                 /* clear */
-    xor a0, a0, t5
-    xor s1, a0, s1
-    and a0, s1, a4
-    xor s0, s0, a0
-    and t4, t5, a4
-    xor s0, s0, t4
-    and t6, t3, t5
-    nop                                 /* clear */
-    and t3, s1, t3
-    xor a0, s0, t3
-    nop                                 /* clear */
-    xor a7, t6, a0
-    slli a0, a7, 4
-    and a7, s1, a0
-    xor a7, s0, a7
-    and a0, t5, a0
-    xor a0, a0, a7
-    slli a0, a0, 4
-    and a7, s1, a0
-    xor a7, s0, a7
-    and a0, t5, a0
-    xor a0, a0, a7
-    slli a0, a0, 4
-    and a7, s1, a0
-    xor a7, s0, a7
-    and a0, t5, a0
-    xor a0, a0, a7
-    slli a0, a0, 4
-    and a7, s1, a0
-    xor a7, s0, a7
-    and a0, t5, a0
-    xor a0, a7, a0
-    xor a7, a4, t5
-    slli a0, a0, 4
-    and s1, s1, a0
-    xor s0, s0, s1
-    and a0, t5, a0
-    xor s1, s0, a0
-    sw a7, 4(t1)                        /* memory */
-    slli s0, s1, 4
-    xor s1, a6, s0
-    not a4, a4
-    or s2, a6, a4
-    and a6, s0, a6
-    xor a6, a6, s2
-    xor a0, a1, a6
-    and a1, s0, t5
-    or a7, t5, a4
-    xor a1, a1, a7
-    xor a0, a0, a1
-    sw a0, 8(t1)                        /* memory */
-    sw s1, 0(t1)                        /* memory */
-    and a0, s0, a2
-    or a2, a2, a4
-    xor a0, a0, a2
-    xor s1, a5, a0
-    xor s1, a1, s1
-    sw s1, 16(t1)                       /* memory */
-    and s0, t2, s0
-    or t2, a4, t2
-    xor t2, t2, s0
+    not a5, a5
+    xor t2, a4, s0
+    and t5, s0, a4
+    or a4, a4, a5
+    xor a4, t5, a4
+    xor s1, s1, s4
+    and s0, s3, s0
+    or a5, a5, s3
+    xor s0, a5, s0
+    xor a5, a6, s8
+    xor a4, a4, s3
+    xor s0, a4, s0
+    xor a4, s1, s0
+    xor s0, s0, s4
+    and a6, s0, s1
+    xor t5, a5, s3
+    xor s3, s3, s8
+    not s3, s3
+    or t6, s1, s3
+    xor a6, a6, t6
+    xor a6, a6, s4
+    and s0, a5, s0
+    or s3, s3, a5
+    xor s0, s3, s0
+    not a5, a5
+    or s3, t2, a5
+    and s4, s1, t2
+    xor s3, s4, s3
+    xor s0, s0, a6
+    and s1, s7, s1
+    or a5, a5, s7
+    xor s1, a5, s1
+    xor a2, a2, s5
+    xor a6, s3, s7
+    xor s1, a6, s1
+    xor a5, a7, t3
+    xor a6, a2, s0
+    xor s0, s0, s5
+    and a7, s0, a2
+    xor s3, a5, s8
+    xor s4, s8, t3
+    not s4, s4
+    or s8, a2, s4
+    xor a7, a7, s8
+    xor a7, a7, s5
+    and s0, a5, s0
+    or s4, s4, a5
+    xor s0, s4, s0
+    not a5, a5
+    or s4, s1, a5
+    and s5, a2, s1
+    xor s4, s5, s4
+    xor s0, s0, a7
+    and a2, s7, a2
+    or a5, a5, s7
+    xor a2, a5, a2
+    xor a3, a3, s6
+    xor a7, s4, s7
+    xor a2, a7, a2
+    xor a5, s2, t4
+    xor a7, a3, s0
+    xor s0, s0, s6
+    and s2, s0, a3
+    xor s4, a5, t3
+    xor s5, t3, t4
+    not s5, s5
+    or s8, a3, s5
+    xor s2, s2, s8
+    xor s2, s2, s6
+    and s0, a5, s0
+    or s5, s5, a5
+    xor s0, s5, s0
+    not a5, a5
+    or s5, a2, a5
+    and s6, a3, a2
+    xor s5, s6, s5
+    xor s0, s0, s2
+    and a3, s7, a3
+    or a5, a5, s7
+    xor a3, a5, a3
+    slli a5, t4, 4
+    xor s2, s5, s7
+    xor a3, s2, a3
+    and s2, a3, a5
+    xor s2, s0, s2
+    and s5, s7, a5
+    xor s2, s2, s5
+    slli s0, s0, 4
+    and s8, a3, s0
+    xor s5, s2, s8
+    and s0, s7, s0
+    xor s0, s0, s5
+    slli s0, s0, 4
+    and s5, a3, s0
+    xor s5, s2, s5
+    and s0, s7, s0
+    xor s0, s0, s5
+    slli s0, s0, 4
+    and s5, a3, s0
+    xor s5, s2, s5
+    and s0, s7, s0
+    xor s0, s0, s5
+    slli s0, s0, 4
+    and s5, a3, s0
+    xor s5, s2, s5
+    and s0, s7, s0
+    xor s0, s0, s5
+    slli s0, s0, 4
+    and s5, a3, s0
+    xor s5, s2, s5
+    and s0, s7, s0
+    xor s0, s0, s5
+    slli s0, s0, 4
+    and a3, a3, s0
+    xor a3, s2, a3
+    and s0, s7, s0
+    xor s0, s0, a3
+    slli s0, s0, 4
+    and a3, t2, s0
+    xor s2, t2, s0
+    not s5, a5
+    lw s6, 0(a0)                        /* memory sliced.duo:10 */
+    lw s8, 8(a0)                        /* memory */
+    xor a5, s7, a5                      /* sliced.duo:8 */
+    lw t3, 4(a0)                        /* memory sliced.duo:10 */
+    lw t4, 12(a0)                       /* memory */
+    lw t6, 16(a0)                       /* memory */
+    lw s9, 24(a0)                       /* memory */
+    nop                                 /* clear sliced.duo:8 */
+    or t2, t2, s5
     xor t2, a3, t2
-    xor t2, a1, t2
-    sw t2, 24(t1)                       /* memory */
+    lw a3, 20(a0)                       /* memory sliced.duo:10 */
+    xor t2, t2, a4                      /* sliced.duo:8 */
+    and a4, s7, s0
+    or s7, s5, s7
+    lw s10, 28(a0)                      /* memory sliced.duo:10 */
+    xor a4, s7, a4                      /* sliced.duo:8 */
+    xor t2, a4, t2
+    and s11, s1, s0
+    or s1, s5, s1
+    xor s1, s1, s11
+    xor s1, a6, s1
+    xor s1, a4, s1
+    and s0, a2, s0
+    or a2, s5, a2
+    xor s0, a2, s0
+    xor s0, a7, s0
+    xor s0, a4, s0
+    sw s2, 0(t1)                        /* memory sliced.duo:9 */
+    sw t2, 8(t1)                        /* memory */
+    sw a5, 4(t1)                        /* memory */
+    sw t5, 12(t1)                       /* memory */
+    sw s1, 16(t1)                       /* memory */
+    sw s0, 24(t1)                       /* memory */
+    xor a2, s6, s2                      /* sliced.duo:10 */
+    sw s3, 20(t1)                       /* memory sliced.duo:9 */
+    xor t2, s8, t2                      /* sliced.duo:10 */
+    xor a4, t3, a5
+    sw s4, 28(t1)                       /* memory sliced.duo:9 */
+    xor a5, t4, t5                      /* sliced.duo:10 */
+    xor s1, t6, s1
+    xor s0, s9, s0
+    xor a3, a3, s3
+    xor a6, s10, s4
+    addi a7, zero, 32                   /* control */
+    sub s2, a7, a1                      /* control */
+    srl s3, a2, a1
+    sll a2, a2, s2
+    or a2, s3, a2
+    sub s3, a7, a1                      /* control */
+    srl s4, a4, a1
+    sll a4, a4, s3
+    or a4, s4, a4
+    sub s4, a7, a1                      /* control */
+    srl s5, t2, a1
+    sll t2, t2, s4
+    or t2, s5, t2
+    sub s5, a7, a1                      /* control */
+    srl s6, a5, a1
+    sll a5, a5, s5
+    or a5, s6, a5
+    sub s6, a7, a1                      /* control */
+    srl s7, s1, a1
+    sll s1, s1, s6
+    or s1, s7, s1
+    sub s7, a7, a1                      /* control */
+    srl s8, a3, a1
+    sll a3, a3, s7
+    or a3, s8, a3
+    sub s8, a7, a1                      /* control */
+    srl s9, s0, a1
+    sll s0, s0, s8
+    or s0, s9, s0
+    sub s9, a7, a1                      /* control */
+    srl s10, a6, a1
+    sll a6, a6, s9
+    or a6, s10, a6
+    sw a2, 0(a0)                        /* memory */
+    sw t2, 8(a0)                        /* memory */
+    sw a4, 4(a0)                        /* memory */
+    sw a5, 12(a0)                       /* memory */
+    sw s1, 16(a0)                       /* memory */
+    sw s0, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw a6, 28(a0)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_add.2, . - duo_add.2
+    .size duo_step.2, . - duo_step.2
 
     .section .text.duo_mix.3, "ax", %progbits
     .balign 4
     .type duo_mix.3, %function
 duo_mix.3:
-    addi t2, t1, 32                     /* control sliced.duo:16 */
+    addi t2, t1, 32                     /* control sliced.duo:19 */
+    addi a0, t1, 96                     /* control */
     sw t0, 4(sp)                        /* spill */
     sw t1, 8(sp)                        /* spill */
-    jal t0, duo_add.2                   /* control */
+    addi a1, zero, 16                   /* control */
+    jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t1, 8(sp)                        /* spill */
-    lw t0, 96(t1)                       /* memory */
-    lw t2, 0(t1)                        /* memory */
-    lw s0, 112(t1)                      /* memory */
-    lw s1, 16(t1)                       /* memory */
-    lw a0, 120(t1)                      /* memory */
-    xor t0, t0, t2
-    lw t2, 100(t1)                      /* memory */
-    mv a1, zero                         /* clear */
-    lw a1, 4(t1)                        /* memory */
-    lw a2, 104(t1)                      /* memory */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 116(t1)                      /* memory */
-    mv a5, zero                         /* clear */
-    lw a5, 20(t1)                       /* memory */
-    lw a6, 24(t1)                       /* memory */
-    xor a2, a2, a3
-    lw a3, 108(t1)                      /* memory */
-    lw a7, 12(t1)                       /* memory */
-    xor t2, t2, a1
-    lw a1, 124(t1)                      /* memory */
-    lw s2, 28(t1)                       /* memory */
-    xor a3, a3, a7
-    xor s0, s0, s1
-    xor s1, a0, a6
-    xor a0, a4, a5
-    xor a1, a1, s2
-    srli a4, t0, 16
-    slli t0, t0, 16
-    or t0, a4, t0
-    sw t0, 96(t1)                       /* memory */
-    srli t0, a2, 16
-    srli a5, t2, 16
-    slli t2, t2, 16
-    or t2, a5, t2
-    slli a2, a2, 16
-    or t0, t0, a2
-    sw t0, 104(t1)                      /* memory */
-    sw t2, 100(t1)                      /* memory */
-    srli t0, s0, 16
-    srli t2, a3, 16
-    slli a3, a3, 16
-    or t2, t2, a3
-    sw t2, 108(t1)                      /* memory */
-    slli t2, s0, 16
-    or t0, t0, t2
-    sw t0, 112(t1)                      /* memory */
-    srli t0, s1, 16
-    srli t2, a0, 16
-    slli s0, a0, 16
-    or t2, t2, s0
-    slli s0, s1, 16
-    or t0, t0, s0
-    sw t0, 120(t1)                      /* memory */
-    sw t2, 116(t1)                      /* memory */
-    addi t0, t1, 64                     /* control sliced.duo:17 */
-    srli t2, a1, 16                     /* sliced.duo:16 */
-    slli s1, a1, 16
-    or t2, t2, s1
-    sw t2, 124(t1)                      /* memory */
-    addi t2, t1, 96                     /* control sliced.duo:17 */
+    addi t0, t1, 64                     /* control sliced.duo:20 */
+    addi t2, t1, 96                     /* control */
+    addi a0, t1, 32                     /* control */
+    addi a1, zero, 20                   /* control */
     mv t1, t0                           /* spill */
-    jal t0, duo_add.2                   /* control */
+    jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t1, 8(sp)                        /* spill */
-    lw t0, 32(t1)                       /* memory */
-    lw t2, 64(t1)                       /* memory */
-    lw s0, 48(t1)                       /* memory */
-    lw s1, 80(t1)                       /* memory */
-    lw a0, 56(t1)                       /* memory */
-    xor t0, t0, t2
-    lw t2, 36(t1)                       /* memory */
-    mv a1, zero                         /* clear */
-    lw a1, 68(t1)                       /* memory */
-    lw a2, 40(t1)                       /* memory */
-    lw a3, 72(t1)                       /* memory */
-    lw a4, 52(t1)                       /* memory */
-    mv a5, zero                         /* clear */
-    lw a5, 84(t1)                       /* memory */
-    lw a6, 88(t1)                       /* memory */
-    xor a2, a2, a3
-    lw a3, 44(t1)                       /* memory */
-    lw a7, 76(t1)                       /* memory */
-    xor t2, t2, a1
-    lw a1, 60(t1)                       /* memory */
-    lw s2, 92(t1)                       /* memory */
-    xor a3, a3, a7
-    xor s0, s0, s1
-    xor s1, a0, a6
-    xor a0, a4, a5
-    xor a1, a1, s2
-    srli a4, t0, 20
-    slli t0, t0, 12
-    or t0, a4, t0
-    sw t0, 32(t1)                       /* memory */
-    srli t0, a2, 20
-    srli a5, t2, 20
-    slli t2, t2, 12
-    or t2, a5, t2
-    slli a2, a2, 12
-    or t0, t0, a2
-    sw t0, 40(t1)                       /* memory */
-    sw t2, 36(t1)                       /* memory */
-    srli t0, s0, 20
-    srli t2, a3, 20
-    slli a3, a3, 12
-    or t2, t2, a3
-    sw t2, 44(t1)                       /* memory */
-    slli t2, s0, 12
-    or t0, t0, t2
-    sw t0, 48(t1)                       /* memory */
-    srli t0, s1, 20
-    srli t2, a0, 20
-    slli s0, a0, 12
-    or t2, t2, s0
-    slli s0, s1, 12
-    or t0, t0, s0
-    sw t0, 56(t1)                       /* memory */
-    sw t2, 52(t1)                       /* memory */
-    addi t2, t1, 32                     /* control sliced.duo:18 */
-    srli s0, a1, 20                     /* sliced.duo:17 */
-    slli s1, a1, 12
-    or s0, s0, s1
-    sw s0, 60(t1)                       /* memory */
-    jal t0, duo_add.2                   /* control */
+    addi t2, t1, 32                     /* control sliced.duo:21 */
+    addi a0, t1, 96                     /* control */
+    addi a1, zero, 24                   /* control */
+    jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t1, 8(sp)                        /* spill */
-    lw t0, 96(t1)                       /* memory sliced.duo:18 */
-    lw t2, 0(t1)                        /* memory */
-    lw s0, 112(t1)                      /* memory */
-    lw s1, 16(t1)                       /* memory */
-    lw a0, 120(t1)                      /* memory */
-    xor t0, t0, t2
-    lw t2, 100(t1)                      /* memory */
-    mv a1, zero                         /* clear */
-    lw a1, 4(t1)                        /* memory */
-    lw a2, 104(t1)                      /* memory */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 116(t1)                      /* memory */
-    mv a5, zero                         /* clear */
-    lw a5, 20(t1)                       /* memory */
-    lw a6, 24(t1)                       /* memory */
-    xor a2, a2, a3
-    lw a3, 108(t1)                      /* memory */
-    lw a7, 12(t1)                       /* memory */
-    xor t2, t2, a1
-    lw a1, 124(t1)                      /* memory */
-    lw s2, 28(t1)                       /* memory */
-    xor a3, a3, a7
-    xor s0, s0, s1
-    xor s1, a0, a6
-    xor a0, a4, a5
-    xor a1, a1, s2
-    srli a4, t0, 24
-    slli t0, t0, 8
-    or t0, a4, t0
-    sw t0, 96(t1)                       /* memory */
-    srli t0, a2, 24
-    srli a5, t2, 24
-    slli t2, t2, 8
-    or t2, a5, t2
-    slli a2, a2, 8
-    or t0, t0, a2
-    sw t0, 104(t1)                      /* memory */
-    sw t2, 100(t1)                      /* memory */
-    srli t0, s0, 24
-    srli t2, a3, 24
-    slli a3, a3, 8
-    or t2, t2, a3
-    sw t2, 108(t1)                      /* memory */
-    slli t2, s0, 8
-    or t0, t0, t2
-    sw t0, 112(t1)                      /* memory */
-    srli t0, s1, 24
-    srli t2, a0, 24
-    slli s0, a0, 8
-    or t2, t2, s0
-    slli s0, s1, 8
-    or t0, t0, s0
-    sw t0, 120(t1)                      /* memory */
-    sw t2, 116(t1)                      /* memory */
-    addi t0, t1, 64                     /* control sliced.duo:19 */
-    srli t2, a1, 24                     /* sliced.duo:18 */
-    slli s1, a1, 8
-    or t2, t2, s1
-    sw t2, 124(t1)                      /* memory */
-    addi t2, t1, 96                     /* control sliced.duo:19 */
+    addi t0, t1, 64                     /* control sliced.duo:22 */
+    addi t2, t1, 96                     /* control */
+    addi a0, t1, 32                     /* control */
+    addi a1, zero, 24                   /* control */
     mv t1, t0                           /* spill */
-    jal t0, duo_add.2                   /* control */
+    jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -579,22 +469,28 @@ duo_mix.3:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (bit by bit, exactly)
- * 28636 modelled cycles, 320 stack bytes, 5556 code bytes
- * 26081 instructions run: 19064 logic, 4748 memory, 1399 clear, 624 control, 246 spill
+ * 28435 modelled cycles, 352 stack bytes, 5008 code bytes
+ * 26715 instructions run: 19312 logic, 4652 memory, 1576 control, 917 clear, 258 spill
  */
     .section .text.duo_chacha20_block, "ax", %progbits
     .balign 4
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    addi sp, sp, -320                   /* control duo_chacha20.duo:12 */
+    addi sp, sp, -352                   /* control duo_chacha20.duo:13 */
     sw s0, 288(sp)                      /* control */
     sw s1, 292(sp)                      /* control */
     sw s2, 296(sp)                      /* control */
     sw s3, 300(sp)                      /* control */
     sw s4, 304(sp)                      /* control */
     sw s5, 308(sp)                      /* control */
-    sw ra, 312(sp)                      /* control */
+    sw s6, 312(sp)                      /* control */
+    sw s7, 316(sp)                      /* control */
+    sw s8, 320(sp)                      /* control */
+    sw s9, 324(sp)                      /* control */
+    sw s10, 328(sp)                     /* control */
+    sw s11, 332(sp)                     /* control */
+    sw ra, 336(sp)                      /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -605,8 +501,15 @@ duo_chacha20_block:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -643,83 +546,83 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(a3)                        /* memory sliced.duo:34 */
+    lw t0, 0(a3)                        /* memory sliced.duo:36 */
     lw t1, 4(a3)                        /* memory */
     lw t2, 8(a3)                        /* memory */
     lw a4, 12(a3)                       /* memory */
-    sw t0, 32(sp)                       /* memory */
     lui a5, 0x61708                     /* control */
     addi a5, a5, -1947                  /* control */
-    xor t0, t0, a5
-    sw t0, 28(sp)                       /* memory */
+    xor a5, t0, a5
+    lui a6, 0x33206                     /* control */
+    addi a6, a6, 1134                   /* control */
+    xor a6, t1, a6
+    lui a7, 0x79623                     /* control */
+    addi a7, a7, -718                   /* control */
+    xor a7, t2, a7
+    lui t3, 0x6b206                     /* control */
+    addi t3, t3, 1396                   /* control */
+    xor t3, a4, t3
+    sw a5, 28(sp)                       /* memory */
+    sw t0, 32(sp)                       /* memory */
+    sw a6, 36(sp)                       /* memory */
     sw t1, 40(sp)                       /* memory */
-    lui t0, 0x33206                     /* control */
-    addi t0, t0, 1134                   /* control */
-    xor t0, t1, t0
-    sw t0, 36(sp)                       /* memory */
+    lw t0, 0(a1)                        /* memory sliced.duo:37 */
+    lw t1, 8(a1)                        /* memory */
+    sw a7, 44(sp)                       /* memory sliced.duo:36 */
     sw t2, 48(sp)                       /* memory */
-    lui t0, 0x79623                     /* control */
-    addi t0, t0, -718                   /* control */
-    xor t0, t2, t0
-    lw t1, 0(a1)                        /* memory sliced.duo:35 */
-    sw t0, 44(sp)                       /* memory sliced.duo:34 */
+    sw t3, 52(sp)                       /* memory */
     sw a4, 56(sp)                       /* memory */
-    lw t0, 8(a1)                        /* memory sliced.duo:35 */
-    lui t2, 0x6b206                     /* control sliced.duo:34 */
-    addi t2, t2, 1396                   /* control */
-    xor t2, a4, t2
-    lw a4, 4(a1)                        /* memory sliced.duo:35 */
-    lw a5, 12(a1)                       /* memory */
-    sw t2, 52(sp)                       /* memory sliced.duo:34 */
-    lw t2, 16(a1)                       /* memory sliced.duo:35 */
-    sw t1, 60(sp)                       /* memory */
-    lw t1, 24(a1)                       /* memory */
-    sw t0, 68(sp)                       /* memory */
-    sw a4, 64(sp)                       /* memory */
-    sw a5, 72(sp)                       /* memory */
-    lw t0, 32(a1)                       /* memory sliced.duo:36 */
-    sw t2, 76(sp)                       /* memory sliced.duo:35 */
-    lw t2, 48(a1)                       /* memory sliced.duo:36 */
+    sw t0, 60(sp)                       /* memory sliced.duo:37 */
+    sw t1, 68(sp)                       /* memory */
+    lw t0, 32(a1)                       /* memory sliced.duo:38 */
+    lw t1, 40(a1)                       /* memory */
+    lw t2, 48(a1)                       /* memory */
     lw a4, 56(a1)                       /* memory */
-    sw t0, 92(sp)                       /* memory */
-    lw t0, 0(a2)                        /* memory sliced.duo:37 */
-    lw a5, 16(a3)                       /* memory */
-    sw t2, 108(sp)                      /* memory sliced.duo:36 */
-    lw t2, 40(a1)                       /* memory */
-    sw t1, 84(sp)                       /* memory sliced.duo:35 */
+    lw a5, 16(a1)                       /* memory sliced.duo:37 */
+    lw a6, 24(a1)                       /* memory */
     nop                                 /* clear */
-    lw t1, 20(a1)                       /* memory */
-    lw a6, 28(a1)                       /* memory */
-    lw a7, 36(a1)                       /* memory sliced.duo:36 */
+    lw a7, 4(a1)                        /* memory */
+    lw t3, 12(a1)                       /* memory */
+    lw t4, 20(a1)                       /* memory */
+    lw t5, 28(a1)                       /* memory */
+    sw a7, 64(sp)                       /* memory */
+    sw t3, 72(sp)                       /* memory */
+    lw a7, 36(a1)                       /* memory sliced.duo:38 */
     lw t3, 44(a1)                       /* memory */
-    sw t1, 80(sp)                       /* memory sliced.duo:35 */
-    sw a6, 88(sp)                       /* memory */
-    lw t1, 52(a1)                       /* memory sliced.duo:36 */
+    lw t6, 52(a1)                       /* memory */
+    lw s0, 60(a1)                       /* memory */
+    sw a5, 76(sp)                       /* memory sliced.duo:37 */
+    sw a6, 84(sp)                       /* memory */
+    sw t4, 80(sp)                       /* memory */
+    sw t5, 88(sp)                       /* memory */
+    sw t0, 92(sp)                       /* memory sliced.duo:38 */
+    sw t1, 100(sp)                      /* memory */
     sw a7, 96(sp)                       /* memory */
-    sw t2, 100(sp)                      /* memory */
-    lw t2, 60(a1)                       /* memory */
-    sw t1, 112(sp)                      /* memory */
     sw t3, 104(sp)                      /* memory */
-    sw a4, 116(sp)                      /* memory */
-    lw t1, 4(a2)                        /* memory sliced.duo:37 */
+    lw t0, 0(a2)                        /* memory sliced.duo:39 */
+    lw t1, 16(a3)                       /* memory */
+    sw t2, 108(sp)                      /* memory sliced.duo:38 */
+    lw t2, 4(a2)                        /* memory sliced.duo:39 */
     lw a1, 20(a3)                       /* memory */
-    sw a5, 128(sp)                      /* memory */
-    sw t2, 120(sp)                      /* memory sliced.duo:36 */
-    xor t0, t0, a5                      /* sliced.duo:37 */
-    lw t2, 8(a2)                        /* memory */
-    lw a4, 24(a3)                       /* memory */
+    lw a5, 8(a2)                        /* memory */
+    lw a6, 24(a3)                       /* memory */
+    sw a4, 116(sp)                      /* memory sliced.duo:38 */
+    sw t6, 112(sp)                      /* memory */
+    lw a4, 12(a2)                       /* memory sliced.duo:39 */
+    lw a2, 28(a3)                       /* memory */
+    sw s0, 120(sp)                      /* memory sliced.duo:38 */
+    xor t0, t0, t1                      /* sliced.duo:39 */
+    xor t2, t2, a1
+    xor s0, a5, a6
+    xor a4, a4, a2
     sw t0, 124(sp)                      /* memory */
+    sw t1, 128(sp)                      /* memory */
+    sw t2, 132(sp)                      /* memory */
     sw a1, 136(sp)                      /* memory */
-    xor t0, t1, a1
-    lw t1, 12(a2)                       /* memory */
-    lw a1, 28(a3)                       /* memory */
-    sw t0, 132(sp)                      /* memory */
-    sw a4, 144(sp)                      /* memory */
-    xor t0, t2, a4
-    sw t0, 140(sp)                      /* memory */
-    sw a1, 152(sp)                      /* memory */
-    xor t0, t1, a1
-    sw t0, 148(sp)                      /* memory */
+    sw s0, 140(sp)                      /* memory */
+    sw a6, 144(sp)                      /* memory */
+    sw a4, 148(sp)                      /* memory */
+    sw a2, 152(sp)                      /* memory */
     addi t0, a3, 32                     /* control */
     sw a0, 12(sp)                       /* spill */
     addi t1, zero, 4                    /* control */
@@ -735,39 +638,41 @@ duo_chacha20_block:
     nop                                 /* clear */
     lw t1, 24(sp)                       /* spill */
     lw t0, 20(sp)                       /* spill */
-    lw t2, 0(t1)                        /* memory sliced.duo:40 */
-    lw a0, 8(t1)                        /* memory */
-    lw a1, 16(t1)                       /* memory */
-    lw a2, 0(t0)                        /* memory */
-    lw a3, 4(t0)                        /* memory */
-    lw a4, 8(t0)                        /* memory */
-    mv a5, zero                         /* clear */
-    lw a5, 24(t1)                       /* memory */
-    xor t2, t2, a2
-    lw a6, 4(t1)                        /* memory */
-    sw t2, 128(t1)                      /* memory */
-    lw t2, 12(t1)                       /* memory */
-    xor a0, a0, a3
+    lw t2, 0(t1)                        /* memory sliced.duo:42 */
+    lw s0, 8(t1)                        /* memory */
+    lw a0, 16(t1)                       /* memory */
+    lw a1, 0(t0)                        /* memory */
+    lw a2, 4(t0)                        /* memory */
+    lw a3, 8(t0)                        /* memory */
+    lw a4, 24(t1)                       /* memory */
+    xor t2, t2, a1
+    lw a5, 4(t1)                        /* memory */
+    lw a6, 12(t1)                       /* memory */
+    lw a7, 20(t1)                       /* memory */
+    lw t3, 28(t1)                       /* memory */
+    lw t4, 12(t0)                       /* memory */
+    xor s0, s0, a2
+    xor a1, a5, a1
     xor a2, a6, a2
-    sw a0, 136(t1)                      /* memory */
-    sw a2, 132(t1)                      /* memory */
-    lw a0, 20(t1)                       /* memory */
-    xor t2, t2, a3
-    sw t2, 140(t1)                      /* memory */
-    lw t2, 12(t0)                       /* memory */
-    xor a1, a1, a4
-    sw a1, 144(t1)                      /* memory */
-    lw a1, 28(t1)                       /* memory */
-    xor a2, a5, t2
-    xor a0, a0, a4
-    sw a2, 152(t1)                      /* memory */
-    lw a2, 16(sp)                       /* spill */
-    sw a0, 148(t1)                      /* memory */
-    xor t2, a1, t2
-    sw t2, 156(t1)                      /* memory */
-    addi t2, t1, 32                     /* control sliced.duo:38 */
+    xor a0, a0, a3
+    xor a4, a4, t4
+    xor a3, a7, a3
+    xor a5, t3, t4
+    sw t2, 128(t1)                      /* memory */
+    sw s0, 136(t1)                      /* memory */
+    sw a1, 132(t1)                      /* memory */
+    sw a2, 140(t1)                      /* memory */
+    sw a0, 144(t1)                      /* memory */
+    lw t2, 16(sp)                       /* spill */
+    sw a4, 152(t1)                      /* memory */
+    sw a3, 148(t1)                      /* memory */
+    sw a5, 156(t1)                      /* memory */
+    addi t1, t1, 32                     /* control sliced.duo:40 */
     addi t0, t0, 16                     /* control */
-    addi t1, a2, -1                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s0                           /* spill */
     bnez t1, .Lduo_chacha20_block_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -780,625 +685,571 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* memory sliced.duo:26 */
-    lw t1, 220(sp)                      /* memory sliced.duo:25 */
-    lw t2, 204(sp)                      /* memory sliced.duo:26 */
-    lw s0, 236(sp)                      /* memory sliced.duo:25 */
-    lw s1, 212(sp)                      /* memory sliced.duo:26 */
-    xor t0, t0, t1
-    lw a0, 192(sp)                      /* memory */
-    mv a1, zero                         /* clear sliced.duo:25 */
-    lw a1, 224(sp)                      /* memory */
-    lw a2, 196(sp)                      /* memory sliced.duo:26 */
-    lw a3, 228(sp)                      /* memory sliced.duo:25 */
-    lw a4, 208(sp)                      /* memory sliced.duo:26 */
-    mv a5, zero                         /* clear sliced.duo:25 */
-    lw a5, 240(sp)                      /* memory */
-    lw a6, 244(sp)                      /* memory */
-    xor a2, a2, a3                      /* sliced.duo:26 */
-    lw a7, 200(sp)                      /* memory */
-    lw s2, 232(sp)                      /* memory sliced.duo:25 */
-    xor a0, a0, a1                      /* sliced.duo:26 */
-    lw t3, 216(sp)                      /* memory */
-    lw t4, 248(sp)                      /* memory sliced.duo:25 */
-    xor a7, a7, s2                      /* sliced.duo:26 */
-    xor t2, t2, s0
-    xor s1, s1, a6
-    xor a4, a4, a5
-    xor t3, t3, t4
-    srli t5, a2, 24
-    slli a2, a2, 8
-    or a2, t5, a2
-    srli t5, t2, 24
-    srli t6, a7, 24
-    slli a7, a7, 8
-    or a7, t6, a7
-    slli t2, t2, 8
-    or t2, t5, t2
-    srli t5, s1, 24
-    srli t6, a4, 24
-    slli a4, a4, 8
-    or a4, t6, a4
-    slli s1, s1, 8
-    or s1, t5, s1
-    srli t5, t0, 28
-    srli t6, t3, 24
-    slli t3, t3, 8
-    or t3, t6, t3
-    srli t6, a0, 28
-    lui s3, 0x11111                     /* control */
-    addi s3, s3, 273                    /* control */
-    and s4, a2, s3
-    slli t0, t0, 4
-    or t0, t5, t0
-    and t5, a7, s3
-    slli a0, a0, 4
-    or a0, t6, a0
-    xor a2, a2, s4
-    srli t6, s4, 28
-    slli s4, s4, 4
-    or s4, t6, s4
-    xor a7, a7, t5
-    srli s5, t5, 28
-    slli t5, t5, 4
-    or s5, s5, t5
-    xor a7, a7, s5
-    srli s5, a7, 1
-    slli a7, a7, 31
-    or a7, s5, a7
-    xor a2, a2, s4
-    srli s4, a2, 1
-    slli a2, a2, 31
-    or a2, s4, a2
-    sw a2, 188(sp)                      /* memory */
-    and a2, t2, s3
-    xor t2, t2, a2
-    srli s4, a2, 28
-    and s5, s3, a4
-    xor a4, a4, s5
-    srli t5, s5, 28
-    slli s5, s5, 4
-    or s5, t5, s5
-    xor a4, a4, s5
-    srli s5, a4, 1
-    slli a2, a2, 4
-    or a2, s4, a2
-    xor t2, t2, a2
-    srli a2, t2, 1
-    slli t2, t2, 31
-    or t2, a2, t2
-    sw t2, 196(sp)                      /* memory */
-    sw a7, 192(sp)                      /* memory */
-    and t2, s1, s3
-    slli a2, a4, 31
-    or a2, s5, a2
-    sw a2, 200(sp)                      /* memory */
-    and a2, t3, s3
-    xor a4, t3, a2
-    srli a7, a2, 28
-    slli a2, a2, 4
-    or a2, a7, a2
-    xor s1, s1, t2
-    srli s4, t2, 28
-    slli t2, t2, 4
-    or t2, s4, t2
-    xor t2, s1, t2
-    srli s1, t2, 1
-    slli t2, t2, 31
-    or t2, s1, t2
-    xor s1, a4, a2
-    sw t2, 204(sp)                      /* memory */
-    srli a2, s1, 1
+    lw t0, 196(sp)                      /* memory sliced.duo:28 */
+    lw t1, 204(sp)                      /* memory */
+    lw t2, 212(sp)                      /* memory */
+    lw s0, 188(sp)                      /* memory */
+    nop                                 /* clear */
+    lw s1, 200(sp)                      /* memory */
+    lw a0, 208(sp)                      /* memory */
+    lw a1, 216(sp)                      /* memory */
+    mv a2, zero                         /* clear */
+    lw a2, 192(sp)                      /* memory */
+    srli a3, s0, 4
+    slli s0, s0, 28
+    or s0, a3, s0
+    lui a3, 0x11111                     /* control */
+    addi a3, a3, 273                    /* control */
+    srli a4, a2, 4
+    slli a2, a2, 28
+    mv a5, zero                         /* clear */
+    and a5, t0, a3
+    or a2, a4, a2
+    and a4, a3, s1
+    srli a6, a5, 28
+    slli a7, a5, 4
+    or a6, a6, a7
+    xor s1, s1, a4
+    srli a7, a4, 28
+    slli a4, a4, 4
+    or a4, a7, a4
+    xor t0, t0, a5
+    xor t0, t0, a6
+    srli a5, t0, 1
+    slli t0, t0, 31
+    or t0, a5, t0
+    xor s1, s1, a4
+    srli a4, s1, 1
     slli s1, s1, 31
-    or s1, a2, s1
-    and t2, t0, s3
-    xor t0, t0, t2
-    srli a2, t2, 28
-    and a4, s3, a0
+    and a5, t1, a3
+    or s1, a4, s1
+    and a4, a3, a0
+    srli a6, a5, 28
+    slli a7, a5, 4
+    or a6, a6, a7
     xor a0, a0, a4
     srli a7, a4, 28
     slli a4, a4, 4
     or a4, a7, a4
+    xor t1, t1, a5
+    xor t1, t1, a6
+    srli a5, t1, 1
+    slli t1, t1, 31
+    or t1, a5, t1
     xor a0, a0, a4
     srli a4, a0, 1
-    slli t2, t2, 4
-    or t2, a2, t2
-    xor t0, t0, t2
-    srli t2, t0, 1
-    slli t0, t0, 31
-    or t0, t2, t0
-    lui t2, 0x33333                     /* control sliced.duo:27 */
-    addi t2, t2, 819                    /* control */
-    and a2, t1, t2
-    sw t0, 212(sp)                      /* memory sliced.duo:26 */
-    sw s1, 208(sp)                      /* memory */
-    slli s1, a0, 31
-    or s1, a4, s1
-    sw s1, 216(sp)                      /* memory */
-    and t0, a1, t2                      /* sliced.duo:27 */
-    xor s1, a1, t0
-    srli a0, t0, 28
-    slli t0, t0, 4
-    or t0, a0, t0
-    xor t1, t1, a2
-    srli a1, a2, 28
-    slli a0, a2, 4
-    or a0, a1, a0
-    xor t1, t1, a0
-    srli a0, t1, 2
+    slli a0, a0, 31
+    and a5, t2, a3
+    or a0, a4, a0
+    and a4, a3, a1
+    srli a6, a5, 28
+    slli a7, a5, 4
+    or a6, a6, a7
+    xor a1, a1, a4
+    srli a7, a4, 28
+    slli a4, a4, 4
+    or a4, a7, a4
+    xor t2, t2, a5
+    xor t2, t2, a6
+    srli a5, t2, 1
+    slli t2, t2, 31
+    or t2, a5, t2
+    xor a1, a1, a4
+    srli a4, a1, 1
+    slli a1, a1, 31
+    and a5, s0, a3
+    lw a6, 220(sp)                      /* memory sliced.duo:29 */
+    or a1, a4, a1                       /* sliced.duo:28 */
+    and a4, a3, a2
+    srli a7, a5, 28
+    slli a3, a5, 4
+    or a3, a7, a3
+    xor a2, a2, a4
+    srli s2, a4, 28
+    slli a4, a4, 4
+    or a4, s2, a4
+    xor s0, s0, a5
+    xor s0, s0, a3
+    srli a3, s0, 1
+    slli s0, s0, 31
+    or s0, a3, s0
+    xor a2, a2, a4
+    srli a4, a2, 1
+    slli a2, a2, 31
+    or a2, a4, a2
+    sw t0, 188(sp)                      /* memory */
+    sw t1, 196(sp)                      /* memory */
+    sw s1, 192(sp)                      /* memory */
+    lw t0, 228(sp)                      /* memory sliced.duo:29 */
+    lw t1, 224(sp)                      /* memory */
+    sw a0, 200(sp)                      /* memory sliced.duo:28 */
+    sw t2, 204(sp)                      /* memory */
+    lui t2, 0x33333                     /* control sliced.duo:29 */
+    addi s1, t2, 819                    /* control */
+    lw a0, 232(sp)                      /* memory */
+    sw s0, 212(sp)                      /* memory sliced.duo:28 */
+    and s0, a6, s1                      /* sliced.duo:29 */
+    xor a3, a6, s0
+    sw a1, 208(sp)                      /* memory sliced.duo:28 */
+    and a1, t1, s1                      /* sliced.duo:29 */
+    xor t1, t1, a1
+    sw a2, 216(sp)                      /* memory sliced.duo:28 */
+    srli a2, s0, 28                     /* sliced.duo:29 */
+    slli s0, s0, 4
+    or s0, a2, s0
+    xor s0, a3, s0
+    srli a2, s0, 2
+    srli a3, a1, 28
+    lw a4, 236(sp)                      /* memory */
+    slli s0, s0, 30
+    slli a1, a1, 4
+    or a1, a3, a1
+    or s0, a2, s0
+    xor t1, t1, a1
+    srli a1, t1, 2
     slli t1, t1, 30
-    or t1, a0, t1
-    xor t0, s1, t0
-    sw t1, 220(sp)                      /* memory */
-    srli s1, t0, 2
+    and a2, t0, s1
+    or t1, a1, t1
+    and a1, s1, a0
+    srli a3, a2, 28
+    slli a5, a2, 4
+    or a3, a3, a5
+    xor a0, a0, a1
+    srli a5, a1, 28
+    slli a1, a1, 4
+    or a1, a5, a1
+    xor t0, t0, a2
+    lw a5, 244(sp)                      /* memory */
+    xor t0, t0, a3
+    lw a2, 240(sp)                      /* memory */
+    lw a6, 248(sp)                      /* memory */
+    srli a3, t0, 2
     slli t0, t0, 30
-    or t0, s1, t0
-    and t1, a3, t2
-    xor s1, a3, t1
-    srli a0, t1, 28
-    and a1, t2, s2
-    xor a2, s2, a1
+    or t0, a3, t0
+    xor a0, a0, a1
+    srli a1, a0, 2
+    slli a0, a0, 30
+    and a3, a4, s1
+    or a0, a1, a0
+    and a1, s1, a2
+    srli a7, a3, 28
+    slli s2, a3, 4
+    or a7, a7, s2
+    xor a2, a2, a1
+    srli s2, a1, 28
+    slli a1, a1, 4
+    or a1, s2, a1
+    xor a3, a4, a3
+    xor a3, a3, a7
+    srli a4, a3, 2
+    slli a3, a3, 30
+    or a3, a4, a3
+    xor a1, a2, a1
+    srli a2, a1, 2
+    slli a1, a1, 30
+    lw a4, 252(sp)                      /* memory sliced.duo:30 */
+    and a7, a5, s1                      /* sliced.duo:29 */
+    or a1, a2, a1
+    and a2, s1, a6
+    srli s2, a7, 28
+    slli t2, a7, 4
+    or t2, s2, t2
+    xor a6, a6, a2
+    srli s1, a2, 28
+    slli a2, a2, 4
+    or s1, s1, a2
+    xor a2, a5, a7
+    xor t2, a2, t2
+    srli a2, t2, 2
+    slli t2, t2, 30
+    or t2, a2, t2
+    xor s1, a6, s1
+    srli a5, s1, 2
+    slli s1, s1, 30
+    or s1, a5, s1
+    sw s0, 220(sp)                      /* memory */
+    sw t0, 228(sp)                      /* memory */
+    sw t1, 224(sp)                      /* memory */
+    lw t0, 260(sp)                      /* memory sliced.duo:30 */
+    lw s0, 256(sp)                      /* memory */
+    sw a0, 232(sp)                      /* memory sliced.duo:29 */
+    sw a3, 236(sp)                      /* memory */
+    lui t1, 0x77777                     /* control sliced.duo:30 */
+    addi a0, t1, 1911                   /* control */
+    lw a2, 264(sp)                      /* memory */
+    sw t2, 244(sp)                      /* memory sliced.duo:29 */
+    and t2, a4, a0                      /* sliced.duo:30 */
+    xor a3, a4, t2
+    sw a1, 240(sp)                      /* memory sliced.duo:29 */
+    and a1, s0, a0                      /* sliced.duo:30 */
+    xor s0, s0, a1
+    sw s1, 248(sp)                      /* memory sliced.duo:29 */
+    srli s1, t2, 28                     /* sliced.duo:30 */
+    slli t2, t2, 4
+    or t2, s1, t2
+    xor t2, a3, t2
+    srli s1, t2, 3
+    srli a3, a1, 28
+    lw a4, 268(sp)                      /* memory */
+    slli t2, t2, 29
+    slli a1, a1, 4
+    or a1, a3, a1
+    or t2, s1, t2
+    xor s0, s0, a1
+    srli a1, s0, 3
+    slli s0, s0, 29
+    and s1, a2, a0
+    or s0, a1, s0
+    and a1, t0, a0
+    xor t0, t0, a1
     srli a3, a1, 28
     slli a1, a1, 4
     or a1, a3, a1
-    xor a1, a2, a1
-    srli a2, a1, 2
-    slli t1, t1, 4
-    or t1, a0, t1
-    xor t1, s1, t1
-    srli s1, t1, 2
-    slli t1, t1, 30
-    or t1, s1, t1
-    sw t1, 228(sp)                      /* memory */
-    sw t0, 224(sp)                      /* memory */
-    and t0, s0, t2
-    slli s1, a1, 30
-    or s1, a2, s1
-    sw s1, 232(sp)                      /* memory */
-    and t1, a5, t2
-    xor s1, a5, t1
-    srli a0, t1, 28
-    slli t1, t1, 4
-    or t1, a0, t1
-    xor s0, s0, t0
-    srli a1, t0, 28
-    slli t0, t0, 4
+    xor a2, a2, s1
+    srli a5, s1, 28
+    slli s1, s1, 4
+    or s1, a5, s1
+    lw a3, 276(sp)                      /* memory */
+    xor s1, a2, s1
+    lw a2, 272(sp)                      /* memory */
+    srli a5, s1, 3
+    lw a6, 280(sp)                      /* memory */
+    xor t0, t0, a1
+    srli a1, t0, 3
+    slli t0, t0, 29
     or t0, a1, t0
-    xor t0, s0, t0
-    srli s0, t0, 2
-    slli t0, t0, 30
-    or t0, s0, t0
-    xor t1, s1, t1
-    sw t0, 236(sp)                      /* memory */
-    srli s1, t1, 2
-    slli t1, t1, 30
-    or t1, s1, t1
-    and t0, a6, t2
-    xor s0, a6, t0
-    srli s1, t0, 28
-    and t2, t2, t4
-    xor a0, t4, t2
-    srli a1, t2, 28
-    slli t2, t2, 4
-    or t2, a1, t2
-    xor t2, a0, t2
-    lw a0, 252(sp)                      /* memory sliced.duo:28 */
-    srli a1, t2, 2                      /* sliced.duo:27 */
-    slli t0, t0, 4
-    or t0, s1, t0
-    xor t0, s0, t0
-    srli s0, t0, 2
-    slli t0, t0, 30
-    or t0, s0, t0
-    lui s0, 0x77777                     /* control sliced.duo:28 */
-    addi s0, s0, 1911                   /* control */
-    and s1, a0, s0
-    sw t0, 244(sp)                      /* memory sliced.duo:27 */
-    sw t1, 240(sp)                      /* memory */
-    slli t1, t2, 30
-    or t1, a1, t1
-    sw t1, 248(sp)                      /* memory */
-    xor t0, a0, s1                      /* sliced.duo:28 */
-    srli t1, s1, 28
-    slli t2, s1, 4
-    or t1, t1, t2
-    xor t0, t0, t1
-    srli t1, t0, 3
-    slli t0, t0, 29
-    or t0, t1, t0
-    sw t0, 252(sp)                      /* memory */
-    lw t0, 260(sp)                      /* memory */
-    lw t1, 256(sp)                      /* memory */
-    nop                                 /* clear */
-    lw t2, 264(sp)                      /* memory */
-    and a1, t1, s0
-    xor t1, t1, a1
-    srli s1, a1, 28
-    slli a0, a1, 4
-    or s1, s1, a0
-    xor t1, t1, s1
-    srli s1, t1, 3
-    slli t1, t1, 29
-    or t1, s1, t1
-    and s1, t0, s0
-    xor t0, t0, s1
-    srli a0, s1, 28
-    and a1, s0, t2
-    xor t2, t2, a1
-    srli a2, a1, 28
-    slli a1, a1, 4
-    or a1, a2, a1
-    xor t2, t2, a1
-    lw a1, 268(sp)                      /* memory */
-    srli a2, t2, 3
-    slli s1, s1, 4
-    or s1, a0, s1
-    xor t0, t0, s1
-    srli s1, t0, 3
-    slli t0, t0, 29
-    or t0, s1, t0
+    and a1, a4, a0
+    slli s1, s1, 29
+    or s1, a5, s1
+    and a5, a0, a2
+    srli a7, a1, 28
+    slli s2, a1, 4
+    or a7, a7, s2
+    xor a2, a2, a5
+    srli s2, a5, 28
+    slli a5, a5, 4
+    or a5, s2, a5
+    xor a1, a4, a1
+    xor a1, a1, a7
+    srli a4, a1, 3
+    slli a1, a1, 29
+    or a1, a4, a1
+    xor a2, a2, a5
+    srli a5, a2, 3
+    slli a2, a2, 29
+    and a4, a3, a0
+    or a2, a5, a2
+    and a5, a0, a6
+    srli a7, a4, 28
+    slli s2, a4, 4
+    or a7, a7, s2
+    xor a6, a6, a5
+    srli s2, a5, 28
+    slli a5, a5, 4
+    or a5, s2, a5
+    xor a3, a3, a4
+    xor a3, a3, a7
+    srli a4, a3, 3
+    slli a3, a3, 29
+    or a3, a4, a3
+    xor a4, a6, a5
+    srli a5, a4, 3
+    slli a4, a4, 29
+    or a4, a5, a4
+    sw t2, 252(sp)                      /* memory */
     sw t0, 260(sp)                      /* memory */
-    sw t1, 256(sp)                      /* memory */
-    and t0, a1, s0
-    slli t1, t2, 29
-    or t1, a2, t1
-    sw t1, 264(sp)                      /* memory */
-    xor t1, a1, t0
-    srli t2, t0, 28
-    slli t0, t0, 4
-    or t0, t2, t0
-    xor t0, t1, t0
-    srli t1, t0, 3
-    slli t0, t0, 29
-    or t0, t1, t0
-    sw t0, 268(sp)                      /* memory */
-    lw t0, 276(sp)                      /* memory */
-    lw t1, 272(sp)                      /* memory */
-    nop                                 /* clear */
-    lw t2, 280(sp)                      /* memory */
-    and s1, t1, s0
-    xor t1, t1, s1
-    srli a0, s1, 28
-    slli s1, s1, 4
-    or s1, a0, s1
-    xor t1, t1, s1
-    srli s1, t1, 3
-    slli t1, t1, 29
-    or t1, s1, t1
-    and s1, t0, s0
-    xor t0, t0, s1
-    srli a0, s1, 28
-    and s0, s0, t2
-    xor t2, t2, s0
-    srli a1, s0, 28
-    slli s0, s0, 4
-    or s0, a1, s0
-    xor t2, t2, s0
-    srli s0, t2, 3
-    slli s1, s1, 4
-    or s1, a0, s1
-    xor t0, t0, s1
-    srli s1, t0, 3
-    slli t0, t0, 29
-    or t0, s1, t0
-    sw t0, 276(sp)                      /* memory */
-    sw t1, 272(sp)                      /* memory */
-    nop                                 /* clear */
-    slli t1, t2, 29
-    or t1, s0, t1
-    sw t1, 280(sp)                      /* memory */
+    sw s0, 256(sp)                      /* memory */
+    sw s1, 264(sp)                      /* memory */
+    sw a1, 268(sp)                      /* memory */
+    sw a3, 276(sp)                      /* memory */
+    sw a2, 272(sp)                      /* memory */
+    sw a4, 280(sp)                      /* memory */
     addi t1, sp, 156                    /* control */
     jal t0, duo_mix.3                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* memory sliced.duo:26 */
-    lw t1, 220(sp)                      /* memory sliced.duo:25 */
-    lw t2, 204(sp)                      /* memory sliced.duo:26 */
-    lw s0, 236(sp)                      /* memory sliced.duo:25 */
-    lw s1, 212(sp)                      /* memory sliced.duo:26 */
-    xor t0, t0, t1
-    lw a0, 192(sp)                      /* memory */
-    mv a1, zero                         /* clear sliced.duo:25 */
-    lw a1, 224(sp)                      /* memory */
-    lw a2, 196(sp)                      /* memory sliced.duo:26 */
-    lw a3, 228(sp)                      /* memory sliced.duo:25 */
-    lw a4, 208(sp)                      /* memory sliced.duo:26 */
-    mv a5, zero                         /* clear sliced.duo:25 */
-    lw a5, 240(sp)                      /* memory */
-    lw a6, 244(sp)                      /* memory */
-    xor a2, a2, a3                      /* sliced.duo:26 */
-    lw a7, 200(sp)                      /* memory */
-    lw s2, 232(sp)                      /* memory sliced.duo:25 */
-    xor a0, a0, a1                      /* sliced.duo:26 */
-    lw s4, 216(sp)                      /* memory */
-    lw s5, 248(sp)                      /* memory sliced.duo:25 */
-    xor a7, a7, s2                      /* sliced.duo:26 */
-    xor t2, t2, s0
-    xor s1, s1, a6
-    xor a4, a4, a5
-    xor s4, s4, s5
-    srli t3, a2, 24
-    slli a2, a2, 8
-    or a2, t3, a2
-    srli t3, t2, 24
-    srli t4, a7, 24
-    slli a7, a7, 8
-    or a7, t4, a7
-    slli t2, t2, 8
-    or t2, t3, t2
-    srli t3, s1, 24
-    srli t4, a4, 24
-    slli a4, a4, 8
-    or a4, t4, a4
-    slli s1, s1, 8
-    or s1, t3, s1
-    srli t3, t0, 28
-    srli t4, s4, 24
-    slli s4, s4, 8
-    or s4, t4, s4
-    srli t4, a0, 28
-    lui t5, 0x77777                     /* control */
-    addi t5, t5, 1911                   /* control */
-    and t6, a2, t5
-    slli t0, t0, 4
-    or t0, t3, t0
-    and t3, a7, t5
-    slli a0, a0, 4
-    or a0, t4, a0
-    xor a2, a2, t6
-    srli t4, t6, 28
-    slli t6, t6, 4
-    or t4, t4, t6
-    xor a7, a7, t3
-    srli t6, t3, 28
-    slli t3, t3, 4
-    or t3, t6, t3
-    xor a7, a7, t3
-    srli t3, a7, 3
-    slli a7, a7, 29
-    or a7, t3, a7
-    xor a2, a2, t4
-    srli t4, a2, 3
-    slli a2, a2, 29
-    or a2, t4, a2
-    sw a2, 188(sp)                      /* memory */
-    and a2, t2, t5
-    xor t2, t2, a2
-    srli t3, a2, 28
-    and t4, t5, a4
-    xor a4, a4, t4
-    srli t6, t4, 28
-    slli t4, t4, 4
-    or t4, t6, t4
-    xor a4, a4, t4
-    srli t4, a4, 3
-    slli a2, a2, 4
-    or a2, t3, a2
-    xor t2, t2, a2
-    srli a2, t2, 3
-    slli t2, t2, 29
-    or t2, a2, t2
-    sw t2, 196(sp)                      /* memory */
-    sw a7, 192(sp)                      /* memory */
-    and t2, s1, t5
-    slli a2, a4, 29
-    or a2, t4, a2
-    sw a2, 200(sp)                      /* memory */
-    and a2, s4, t5
-    xor a4, s4, a2
-    srli a7, a2, 28
-    slli a2, a2, 4
-    or a2, a7, a2
-    xor s1, s1, t2
-    srli s4, t2, 28
-    slli t2, t2, 4
-    or t2, s4, t2
-    xor t2, s1, t2
-    srli s1, t2, 3
-    slli t2, t2, 29
-    or t2, s1, t2
-    xor s1, a4, a2
-    sw t2, 204(sp)                      /* memory */
-    srli a2, s1, 3
+    lw t0, 196(sp)                      /* memory sliced.duo:28 */
+    lw t1, 204(sp)                      /* memory */
+    lw t2, 212(sp)                      /* memory */
+    lw s0, 188(sp)                      /* memory */
+    nop                                 /* clear */
+    lw s1, 200(sp)                      /* memory */
+    lw a0, 208(sp)                      /* memory */
+    lw a1, 216(sp)                      /* memory */
+    mv a2, zero                         /* clear */
+    lw a2, 192(sp)                      /* memory */
+    srli a3, s0, 4
+    slli s0, s0, 28
+    or s0, a3, s0
+    lui a3, 0x77777                     /* control */
+    addi a3, a3, 1911                   /* control */
+    srli a4, a2, 4
+    slli a2, a2, 28
+    mv a5, zero                         /* clear */
+    and a5, t0, a3
+    or a2, a4, a2
+    and a4, a3, s1
+    srli a6, a5, 28
+    slli a7, a5, 4
+    or a6, a6, a7
+    xor s1, s1, a4
+    srli a7, a4, 28
+    slli a4, a4, 4
+    or a4, a7, a4
+    xor t0, t0, a5
+    xor t0, t0, a6
+    srli a5, t0, 3
+    slli t0, t0, 29
+    or t0, a5, t0
+    xor s1, s1, a4
+    srli a4, s1, 3
     slli s1, s1, 29
-    or s1, a2, s1
-    and t2, t0, t5
-    xor t0, t0, t2
-    srli a2, t2, 28
-    and a4, t5, a0
+    and a5, t1, a3
+    or s1, a4, s1
+    and a4, a3, a0
+    srli a6, a5, 28
+    slli a7, a5, 4
+    or a6, a6, a7
     xor a0, a0, a4
     srli a7, a4, 28
     slli a4, a4, 4
     or a4, a7, a4
+    xor t1, t1, a5
+    xor t1, t1, a6
+    srli a5, t1, 3
+    slli t1, t1, 29
+    or t1, a5, t1
     xor a0, a0, a4
     srli a4, a0, 3
-    slli t2, t2, 4
-    or t2, a2, t2
-    xor t0, t0, t2
-    srli t2, t0, 3
-    slli t0, t0, 29
-    or t0, t2, t0
-    lui t2, 0x33333                     /* control sliced.duo:27 */
-    addi t2, t2, 819                    /* control */
-    and a2, t1, t2
-    sw t0, 212(sp)                      /* memory sliced.duo:26 */
-    sw s1, 208(sp)                      /* memory */
-    slli s1, a0, 29
-    or s1, a4, s1
-    sw s1, 216(sp)                      /* memory */
-    and t0, a1, t2                      /* sliced.duo:27 */
-    xor s1, a1, t0
-    srli a0, t0, 28
-    slli t0, t0, 4
-    or t0, a0, t0
-    xor t1, t1, a2
-    srli a1, a2, 28
-    slli a0, a2, 4
-    or a0, a1, a0
-    xor t1, t1, a0
-    srli a0, t1, 2
+    slli a0, a0, 29
+    and a5, t2, a3
+    or a0, a4, a0
+    and a4, a3, a1
+    srli a6, a5, 28
+    slli a7, a5, 4
+    or a6, a6, a7
+    xor a1, a1, a4
+    srli a7, a4, 28
+    slli a4, a4, 4
+    or a4, a7, a4
+    xor t2, t2, a5
+    xor t2, t2, a6
+    srli a5, t2, 3
+    slli t2, t2, 29
+    or t2, a5, t2
+    xor a1, a1, a4
+    srli a4, a1, 3
+    slli a1, a1, 29
+    and a5, s0, a3
+    lw a6, 220(sp)                      /* memory sliced.duo:29 */
+    or a1, a4, a1                       /* sliced.duo:28 */
+    and a4, a3, a2
+    srli a7, a5, 28
+    slli a3, a5, 4
+    or a3, a7, a3
+    xor a2, a2, a4
+    srli s2, a4, 28
+    slli a4, a4, 4
+    or a4, s2, a4
+    xor s0, s0, a5
+    xor s0, s0, a3
+    srli a3, s0, 3
+    slli s0, s0, 29
+    or s0, a3, s0
+    xor a2, a2, a4
+    srli a4, a2, 3
+    slli a2, a2, 29
+    or a2, a4, a2
+    sw t0, 188(sp)                      /* memory */
+    sw t1, 196(sp)                      /* memory */
+    sw s1, 192(sp)                      /* memory */
+    lw t0, 228(sp)                      /* memory sliced.duo:29 */
+    lw t1, 224(sp)                      /* memory */
+    sw a0, 200(sp)                      /* memory sliced.duo:28 */
+    sw t2, 204(sp)                      /* memory */
+    lui t2, 0x33333                     /* control sliced.duo:29 */
+    addi s1, t2, 819                    /* control */
+    lw a0, 232(sp)                      /* memory */
+    sw s0, 212(sp)                      /* memory sliced.duo:28 */
+    and s0, a6, s1                      /* sliced.duo:29 */
+    xor a3, a6, s0
+    sw a1, 208(sp)                      /* memory sliced.duo:28 */
+    and a1, t1, s1                      /* sliced.duo:29 */
+    xor t1, t1, a1
+    sw a2, 216(sp)                      /* memory sliced.duo:28 */
+    srli a2, s0, 28                     /* sliced.duo:29 */
+    slli s0, s0, 4
+    or s0, a2, s0
+    xor s0, a3, s0
+    srli a2, s0, 2
+    srli a3, a1, 28
+    lw a4, 236(sp)                      /* memory */
+    slli s0, s0, 30
+    slli a1, a1, 4
+    or a1, a3, a1
+    or s0, a2, s0
+    xor t1, t1, a1
+    srli a1, t1, 2
     slli t1, t1, 30
-    or t1, a0, t1
-    xor t0, s1, t0
-    sw t1, 220(sp)                      /* memory */
-    srli s1, t0, 2
+    and a2, t0, s1
+    or t1, a1, t1
+    and a1, s1, a0
+    srli a3, a2, 28
+    slli a5, a2, 4
+    or a3, a3, a5
+    xor a0, a0, a1
+    srli a5, a1, 28
+    slli a1, a1, 4
+    or a1, a5, a1
+    xor t0, t0, a2
+    lw a5, 244(sp)                      /* memory */
+    xor t0, t0, a3
+    lw a2, 240(sp)                      /* memory */
+    lw a6, 248(sp)                      /* memory */
+    srli a3, t0, 2
     slli t0, t0, 30
-    or t0, s1, t0
-    and t1, a3, t2
-    xor s1, a3, t1
-    srli a0, t1, 28
-    and a1, t2, s2
-    xor a2, s2, a1
+    or t0, a3, t0
+    xor a0, a0, a1
+    srli a1, a0, 2
+    slli a0, a0, 30
+    and a3, a4, s1
+    or a0, a1, a0
+    and a1, s1, a2
+    srli a7, a3, 28
+    slli s2, a3, 4
+    or a7, a7, s2
+    xor a2, a2, a1
+    srli s2, a1, 28
+    slli a1, a1, 4
+    or a1, s2, a1
+    xor a3, a4, a3
+    xor a3, a3, a7
+    srli a4, a3, 2
+    slli a3, a3, 30
+    or a3, a4, a3
+    xor a1, a2, a1
+    srli a2, a1, 2
+    slli a1, a1, 30
+    lw a4, 252(sp)                      /* memory sliced.duo:30 */
+    and a7, a5, s1                      /* sliced.duo:29 */
+    or a1, a2, a1
+    and a2, s1, a6
+    srli s2, a7, 28
+    slli t2, a7, 4
+    or t2, s2, t2
+    xor a6, a6, a2
+    srli s1, a2, 28
+    slli a2, a2, 4
+    or s1, s1, a2
+    xor a2, a5, a7
+    xor t2, a2, t2
+    srli a2, t2, 2
+    slli t2, t2, 30
+    or t2, a2, t2
+    xor s1, a6, s1
+    srli a5, s1, 2
+    slli s1, s1, 30
+    or s1, a5, s1
+    sw s0, 220(sp)                      /* memory */
+    sw t0, 228(sp)                      /* memory */
+    sw t1, 224(sp)                      /* memory */
+    lw t0, 260(sp)                      /* memory sliced.duo:30 */
+    lw s0, 256(sp)                      /* memory */
+    sw a0, 232(sp)                      /* memory sliced.duo:29 */
+    sw a3, 236(sp)                      /* memory */
+    lui t1, 0x11111                     /* control sliced.duo:30 */
+    addi a0, t1, 273                    /* control */
+    lw a2, 264(sp)                      /* memory */
+    sw t2, 244(sp)                      /* memory sliced.duo:29 */
+    and t2, a4, a0                      /* sliced.duo:30 */
+    xor a3, a4, t2
+    sw a1, 240(sp)                      /* memory sliced.duo:29 */
+    and a1, s0, a0                      /* sliced.duo:30 */
+    xor s0, s0, a1
+    sw s1, 248(sp)                      /* memory sliced.duo:29 */
+    srli s1, t2, 28                     /* sliced.duo:30 */
+    slli t2, t2, 4
+    or t2, s1, t2
+    xor t2, a3, t2
+    srli s1, t2, 1
+    srli a3, a1, 28
+    lw a4, 268(sp)                      /* memory */
+    slli t2, t2, 31
+    slli a1, a1, 4
+    or a1, a3, a1
+    or t2, s1, t2
+    xor s0, s0, a1
+    srli a1, s0, 1
+    slli s0, s0, 31
+    and s1, a2, a0
+    or s0, a1, s0
+    and a1, t0, a0
+    xor t0, t0, a1
     srli a3, a1, 28
     slli a1, a1, 4
     or a1, a3, a1
-    xor a1, a2, a1
-    srli a2, a1, 2
-    slli t1, t1, 4
-    or t1, a0, t1
-    xor t1, s1, t1
-    srli s1, t1, 2
-    slli t1, t1, 30
-    or t1, s1, t1
-    sw t1, 228(sp)                      /* memory */
-    sw t0, 224(sp)                      /* memory */
-    and t0, s0, t2
-    slli s1, a1, 30
-    or s1, a2, s1
-    sw s1, 232(sp)                      /* memory */
-    and t1, a5, t2
-    xor s1, a5, t1
-    srli a0, t1, 28
-    slli t1, t1, 4
-    or t1, a0, t1
-    xor s0, s0, t0
-    srli a1, t0, 28
-    slli t0, t0, 4
+    xor a2, a2, s1
+    srli a5, s1, 28
+    slli s1, s1, 4
+    or s1, a5, s1
+    lw a3, 276(sp)                      /* memory */
+    xor s1, a2, s1
+    lw a2, 272(sp)                      /* memory */
+    srli a5, s1, 1
+    lw a6, 280(sp)                      /* memory */
+    xor t0, t0, a1
+    srli a1, t0, 1
+    slli t0, t0, 31
     or t0, a1, t0
-    xor t0, s0, t0
-    srli s0, t0, 2
-    slli t0, t0, 30
-    or t0, s0, t0
-    xor t1, s1, t1
-    sw t0, 236(sp)                      /* memory */
-    srli s1, t1, 2
-    slli t1, t1, 30
-    or t1, s1, t1
-    and t0, a6, t2
-    xor s0, a6, t0
-    srli s1, t0, 28
-    and t2, t2, s5
-    xor a0, s5, t2
-    srli a1, t2, 28
-    slli t2, t2, 4
-    or t2, a1, t2
-    xor t2, a0, t2
-    lw a0, 252(sp)                      /* memory sliced.duo:28 */
-    srli a1, t2, 2                      /* sliced.duo:27 */
-    slli t0, t0, 4
-    or t0, s1, t0
-    xor t0, s0, t0
-    srli s0, t0, 2
-    slli t0, t0, 30
-    or t0, s0, t0
-    sw t0, 244(sp)                      /* memory */
-    sw t1, 240(sp)                      /* memory */
-    and t0, a0, s3                      /* sliced.duo:28 */
-    slli t1, t2, 30                     /* sliced.duo:27 */
-    or t1, a1, t1
-    sw t1, 248(sp)                      /* memory */
-    xor t1, a0, t0                      /* sliced.duo:28 */
-    srli t2, t0, 28
-    slli t0, t0, 4
-    or t0, t2, t0
-    xor t0, t1, t0
-    srli t1, t0, 1
-    slli t0, t0, 31
-    or t0, t1, t0
-    sw t0, 252(sp)                      /* memory */
-    lw t0, 260(sp)                      /* memory */
-    lw t1, 256(sp)                      /* memory */
-    nop                                 /* clear */
-    lw t2, 264(sp)                      /* memory */
-    and s0, t1, s3
-    xor t1, t1, s0
-    srli s1, s0, 28
-    slli s0, s0, 4
-    or s0, s1, s0
-    xor t1, t1, s0
-    srli s0, t1, 1
+    and a1, a4, a0
+    slli s1, s1, 31
+    or s1, a5, s1
+    and a5, a0, a2
+    srli a7, a1, 28
+    slli s2, a1, 4
+    or a7, a7, s2
+    xor a2, a2, a5
+    srli s2, a5, 28
+    slli a5, a5, 4
+    or a5, s2, a5
+    xor a1, a4, a1
+    xor a1, a1, a7
+    srli a4, a1, 1
+    slli a1, a1, 31
+    or a1, a4, a1
+    xor a2, a2, a5
+    srli a5, a2, 1
+    lw a4, 16(sp)                       /* spill */
+    slli a2, a2, 31
+    and a7, a3, a0
+    or a2, a5, a2
+    and a5, a0, a6
+    srli s2, a7, 28
+    slli t1, a7, 4
+    or t1, s2, t1
+    xor a6, a6, a5
+    srli a0, a5, 28
+    slli a5, a5, 4
+    or a0, a0, a5
+    xor a3, a3, a7
+    xor t1, a3, t1
+    srli a3, t1, 1
     slli t1, t1, 31
-    or t1, s0, t1
-    and s0, t0, s3
-    xor t0, t0, s0
-    srli s1, s0, 28
-    and a0, s3, t2
-    xor t2, t2, a0
-    srli a1, a0, 28
-    slli a0, a0, 4
-    or a0, a1, a0
-    xor t2, t2, a0
-    lw a0, 268(sp)                      /* memory */
-    srli a1, t2, 1
-    slli s0, s0, 4
-    or s0, s1, s0
-    xor t0, t0, s0
-    srli s0, t0, 1
-    slli t0, t0, 31
-    or t0, s0, t0
+    or t1, a3, t1
+    xor a0, a6, a0
+    srli a5, a0, 1
+    slli a0, a0, 31
+    or a0, a5, a0
+    sw t2, 252(sp)                      /* memory */
     sw t0, 260(sp)                      /* memory */
-    sw t1, 256(sp)                      /* memory */
-    and t0, a0, s3
-    slli t1, t2, 31
-    or t1, a1, t1
-    sw t1, 264(sp)                      /* memory */
-    xor t1, a0, t0
-    srli t2, t0, 28
-    slli t0, t0, 4
-    or t0, t2, t0
-    xor t0, t1, t0
-    srli t1, t0, 1
-    slli t0, t0, 31
-    or t0, t1, t0
-    sw t0, 268(sp)                      /* memory */
-    lw t0, 276(sp)                      /* memory */
-    lw t1, 272(sp)                      /* memory */
-    nop                                 /* clear */
-    lw t2, 280(sp)                      /* memory */
-    and s0, t1, s3
-    xor t1, t1, s0
-    srli s1, s0, 28
-    slli s0, s0, 4
-    or s0, s1, s0
-    xor t1, t1, s0
-    srli s0, t1, 1
-    slli t1, t1, 31
-    or t1, s0, t1
-    and s0, t0, s3
-    xor t0, t0, s0
-    srli s1, s0, 28
-    and a0, s3, t2
-    xor t2, t2, a0
-    srli a1, a0, 28
-    slli a0, a0, 4
-    or a0, a1, a0
-    xor t2, t2, a0
-    srli a0, t2, 1
-    slli s0, s0, 4
-    or s0, s1, s0
-    xor t0, t0, s0
-    srli s0, t0, 1
-    slli t0, t0, 31
-    or t0, s0, t0
-    lw s0, 16(sp)                       /* spill */
-    sw t0, 276(sp)                      /* memory */
-    sw t1, 272(sp)                      /* memory */
-    nop                                 /* clear */
-    slli t1, t2, 31
-    or t1, a0, t1
-    sw t1, 280(sp)                      /* memory */
-    addi t0, s0, -1                     /* control */
+    sw s0, 256(sp)                      /* memory */
+    sw s1, 264(sp)                      /* memory */
+    sw a1, 268(sp)                      /* memory */
+    sw t1, 276(sp)                      /* memory */
+    sw a2, 272(sp)                      /* memory */
+    sw a0, 280(sp)                      /* memory */
+    addi t0, a4, -1                     /* control */
     beqz t0, .Lduo_chacha20_block_2_end /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1412,57 +1263,59 @@ duo_chacha20_block:
     lw t1, 12(sp)                       /* spill */
     addi t2, sp, 28                     /* control */
 .Lduo_chacha20_block_3:
-    addi s0, t2, 128                    /* control sliced.duo:47 */
+    addi s0, t2, 128                    /* control sliced.duo:49 */
     sw t0, 12(sp)                       /* spill */
     sw t1, 16(sp)                       /* spill */
     sw t2, 20(sp)                       /* spill */
+    addi a1, zero, 16                   /* control */
     mv t1, s0                           /* spill */
-    jal t0, duo_add.2                   /* control */
+    mv a0, t2                           /* spill */
+    jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    addi t1, t2, 128                    /* control sliced.duo:48 */
+    lw a0, 20(sp)                       /* spill */
+    addi t1, a0, 128                    /* control sliced.duo:50 */
     jal t0, duo_transpose.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 20(sp)                       /* spill */
-    lw t0, 16(sp)                       /* spill */
-    lw t1, 128(t2)                      /* memory sliced.duo:49 */
-    lw s0, 136(t2)                      /* memory */
-    lw s1, 144(t2)                      /* memory */
-    lw a0, 152(t2)                      /* memory */
-    addi a1, t2, 32                     /* control sliced.duo:46 */
-    lw a2, 132(t2)                      /* memory sliced.duo:49 */
-    lw a3, 140(t2)                      /* memory */
-    sw zero, 0(t0)                      /* clear */
-    sw t1, 0(t0)                        /* memory */
-    lw t1, 148(t2)                      /* memory */
-    sw zero, 8(t0)                      /* clear */
-    sw s0, 8(t0)                        /* memory */
-    sw zero, 4(t0)                      /* clear */
-    sw a2, 4(t0)                        /* memory */
-    lw s0, 156(t2)                      /* memory */
-    sw zero, 12(t0)                     /* clear */
-    sw a3, 12(t0)                       /* memory */
-    lw t2, 12(sp)                       /* spill */
-    sw zero, 16(t0)                     /* clear */
-    sw s1, 16(t0)                       /* memory */
-    sw zero, 24(t0)                     /* clear */
-    sw a0, 24(t0)                       /* memory */
-    sw zero, 20(t0)                     /* clear */
-    sw t1, 20(t0)                       /* memory */
-    sw zero, 28(t0)                     /* clear */
-    sw s0, 28(t0)                       /* memory */
-    addi t1, t0, 32                     /* control sliced.duo:46 */
-    addi t0, t2, -1                     /* control */
-    mv t2, a1                           /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw t0, 128(a0)                      /* memory sliced.duo:51 */
+    lw t1, 136(a0)                      /* memory */
+    lw t2, 144(a0)                      /* memory */
+    lw s0, 16(sp)                       /* spill */
+    lw s1, 152(a0)                      /* memory */
+    nop                                 /* clear */
+    lw a1, 132(a0)                      /* memory */
+    lw a2, 140(a0)                      /* memory */
+    lw a3, 148(a0)                      /* memory */
+    lw a4, 156(a0)                      /* memory */
+    sw zero, 0(s0)                      /* clear */
+    sw t0, 0(s0)                        /* memory */
+    sw zero, 8(s0)                      /* clear */
+    sw t1, 8(s0)                        /* memory */
+    sw zero, 4(s0)                      /* clear */
+    sw a1, 4(s0)                        /* memory */
+    sw zero, 12(s0)                     /* clear */
+    sw a2, 12(s0)                       /* memory */
+    sw zero, 16(s0)                     /* clear */
+    sw t2, 16(s0)                       /* memory */
+    lw t0, 12(sp)                       /* spill */
+    sw zero, 24(s0)                     /* clear */
+    sw s1, 24(s0)                       /* memory */
+    sw zero, 20(s0)                     /* clear */
+    sw a3, 20(s0)                       /* memory */
+    sw zero, 28(s0)                     /* clear */
+    sw a4, 28(s0)                       /* memory */
+    addi t2, a0, 32                     /* control sliced.duo:48 */
+    addi t1, s0, 32                     /* control */
+    addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_chacha20_block_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:12 */
+    sw zero, 0(sp)                      /* clear duo_chacha20.duo:13 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1508,21 +1361,34 @@ duo_chacha20_block:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 312(sp)                      /* control */
+    lw ra, 336(sp)                      /* control */
+    lw s11, 332(sp)                     /* control */
+    lw s10, 328(sp)                     /* control */
+    lw s9, 324(sp)                      /* control */
+    lw s8, 320(sp)                      /* control */
+    lw s7, 316(sp)                      /* control */
+    lw s6, 312(sp)                      /* control */
     lw s5, 308(sp)                      /* control */
     lw s4, 304(sp)                      /* control */
     lw s3, 300(sp)                      /* control */
     lw s2, 296(sp)                      /* control */
     lw s1, 292(sp)                      /* control */
     lw s0, 288(sp)                      /* control */
-    addi sp, sp, 320                    /* control */
+    addi sp, sp, 352                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1531,15 +1397,15 @@ duo_chacha20_block:
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 188 modelled cycles, 32 stack bytes, 244 code bytes
- * 148 instructions run: 64 memory, 32 logic, 26 control, 26 clear
+ * 201 modelled cycles, 32 stack bytes, 272 code bytes
+ * 158 instructions run: 64 memory, 36 clear, 32 logic, 26 control
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:17 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:18 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1549,39 +1415,43 @@ duo_chacha20_xor_block:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     addi a3, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
-    lw t0, 0(sp)                        /* clear duo_chacha20.duo:21 */
+    lw t0, 0(sp)                        /* clear duo_chacha20.duo:22 */
     lw t0, 0(a2)                        /* memory */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 8(a2)                        /* memory */
+    lw t1, 8(a2)                        /* memory */
+    lw t2, 0(a1)                        /* memory */
     lw a4, 4(a1)                        /* memory */
-    lw a5, 16(a2)                       /* memory */
-    lw a6, 8(a1)                        /* memory */
-    lw a7, 24(a2)                       /* memory */
-    lw t3, 12(a1)                       /* memory */
-    xor t0, t0, t1
-    xor t1, t2, a4
-    lw t2, 4(a2)                        /* memory */
-    xor a4, a5, a6
-    lw a5, 12(a2)                       /* memory */
-    xor a6, a7, t3
-    lw a7, 20(a2)                       /* memory */
-duo_reveal.0:
+    lw a5, 8(a1)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
     xor t0, t0, t2
-    sw t0, 0(a0)                        /* memory */
-    lw t0, 28(a2)                       /* memory */
+    lw t2, 12(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw t3, 24(a2)                       /* memory */
+    nop                                 /* clear */
+    lw t4, 4(a2)                        /* memory */
+    lw t5, 20(a2)                       /* memory */
+    lw t6, 28(a2)                       /* memory */
+    xor t1, t1, a4
+    xor a4, a7, a5
+    xor a5, t3, a6
+duo_reveal.0:
+    xor t0, t0, t4
 duo_reveal.1:
-    xor t1, t1, a5
-    sw t1, 4(a0)                        /* memory */
+    xor t1, t1, t2
 duo_reveal.2:
-    xor t1, a4, a7
-    sw t1, 8(a0)                        /* memory */
+    xor t2, a4, t5
 duo_reveal.3:
-    xor t0, a6, t0
-    sw t0, 12(a0)                       /* memory */
-    addi a2, a2, 32                     /* control duo_chacha20.duo:20 */
+    xor a4, a5, t6
+    sw t0, 0(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
+    sw t2, 8(a0)                        /* memory */
+    sw a4, 12(a0)                       /* memory */
+    addi a2, a2, 32                     /* control duo_chacha20.duo:21 */
     addi a1, a1, 16                     /* control */
     addi a0, a0, 16                     /* control */
     addi a3, a3, -1                     /* control */
@@ -1589,7 +1459,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_chacha20.duo:17 */
+    sw zero, 0(sp)                      /* clear duo_chacha20.duo:18 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1598,6 +1468,9 @@ duo_reveal.3:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1607,38 +1480,3704 @@ duo_reveal.3:
     nop                                 /* clear */
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
 
+    .section .text.duo_transpose_in_place.6, "ax", %progbits
+    .balign 4
+    .type duo_transpose_in_place.6, %function
+duo_transpose_in_place.6:
+    addi t2, zero, 8                    /* control */
+    mv a0, t1                           /* spill */
+    lui a1, 0x55555                     /* control */
+    addi a1, a1, 1365                   /* control */
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+.Lduo_transpose_in_place.6_1:
+    lw a3, 0(t1)                        /* memory <std>/slicing.duo:28 */
+    lw a4, 4(t1)                        /* memory */
+    lw a5, 8(t1)                        /* memory */
+    lw a6, 12(t1)                       /* memory */
+    srli a7, a3, 1                      /* <std>/slicing.duo:15 */
+    xor a7, a4, a7
+    and a7, a7, a1
+    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t3
+    xor a4, a4, a7
+    srli a7, a5, 1                      /* <std>/slicing.duo:15 */
+    xor a7, a6, a7
+    and a7, a7, a1
+    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
+    xor a5, a5, t3
+    xor a6, a6, a7
+    srli a7, a3, 2                      /* <std>/slicing.duo:15 */
+    xor a7, a5, a7
+    and a7, a7, a2
+    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t3
+    xor a5, a5, a7
+    srli a7, a4, 2                      /* <std>/slicing.duo:15 */
+    xor a7, a6, a7
+    and a7, a7, a2
+    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
+    xor a4, a4, t3
+    xor a6, a6, a7
+    sw a3, 0(t1)                        /* memory <std>/slicing.duo:44 */
+    sw a4, 4(t1)                        /* memory */
+    sw a5, 8(t1)                        /* memory */
+    sw a6, 12(t1)                       /* memory */
+    addi t1, t1, 16                     /* control <std>/slicing.duo:43 */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_transpose_in_place.6_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, zero, 8                    /* control */
+    mv t2, a0                           /* spill */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    lui a2, 16                          /* control */
+    addi a2, a2, -1                     /* control */
+.Lduo_transpose_in_place.6_2:
+    lw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
+    lw a4, 32(a0)                       /* memory */
+    lw a5, 64(a0)                       /* memory */
+    lw a6, 96(a0)                       /* memory */
+    srli a7, a3, 8                      /* <std>/slicing.duo:15 */
+    xor a7, a4, a7
+    and a7, a7, a1
+    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t3
+    xor a4, a4, a7
+    srli a7, a5, 8                      /* <std>/slicing.duo:15 */
+    xor a7, a6, a7
+    and a7, a7, a1
+    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
+    xor a5, a5, t3
+    xor a6, a6, a7
+    srli a7, a3, 16                     /* <std>/slicing.duo:15 */
+    xor a7, a5, a7
+    and a7, a7, a2
+    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
+    xor a3, a3, t3
+    xor a5, a5, a7
+    srli a7, a4, 16                     /* <std>/slicing.duo:15 */
+    xor a7, a6, a7
+    and a7, a7, a2
+    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
+    xor a4, a4, t3
+    xor a6, a6, a7
+    sw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
+    sw a4, 32(a0)                       /* memory */
+    sw a5, 64(a0)                       /* memory */
+    sw a6, 96(a0)                       /* memory */
+    addi a0, a0, 4                      /* control <std>/slicing.duo:46 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_transpose_in_place.6_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, zero, 4                    /* control */
+    lui a0, 0xf0f1                      /* control */
+    addi a0, a0, -241                   /* control */
+.Lduo_transpose_in_place.6_3:
+    lw a1, 0(t2)                        /* memory <std>/slicing.duo:51 */
+    lw a2, 16(t2)                       /* memory */
+    lw a3, 4(t2)                        /* memory */
+    lw a4, 20(t2)                       /* memory */
+    srli a5, a1, 4                      /* <std>/slicing.duo:15 */
+    xor a5, a2, a5
+    and a5, a5, a0
+    slli a6, a5, 4                      /* <std>/slicing.duo:16 */
+    xor a1, a1, a6
+    xor a2, a2, a5
+    sw a1, 0(t2)                        /* memory <std>/slicing.duo:51 */
+    sw a2, 16(t2)                       /* memory */
+    srli a1, a3, 4                      /* <std>/slicing.duo:15 */
+    xor a1, a4, a1
+    and a1, a1, a0
+    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
+    lw a5, 8(t2)                        /* memory <std>/slicing.duo:51 */
+    lw a6, 24(t2)                       /* memory */
+    xor a2, a3, a2                      /* <std>/slicing.duo:16 */
+    xor a1, a4, a1
+    sw a2, 4(t2)                        /* memory <std>/slicing.duo:51 */
+    sw a1, 20(t2)                       /* memory */
+    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
+    xor a1, a6, a1
+    and a1, a1, a0
+    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
+    lw a3, 12(t2)                       /* memory <std>/slicing.duo:51 */
+    lw a4, 28(t2)                       /* memory */
+    xor a2, a5, a2                      /* <std>/slicing.duo:16 */
+    xor a1, a6, a1
+    sw a2, 8(t2)                        /* memory <std>/slicing.duo:51 */
+    sw a1, 24(t2)                       /* memory */
+    srli a1, a3, 4                      /* <std>/slicing.duo:15 */
+    xor a1, a4, a1
+    and a1, a1, a0
+    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
+    xor a2, a3, a2
+    xor a1, a4, a1
+    sw a2, 12(t2)                       /* memory <std>/slicing.duo:51 */
+    sw a1, 28(t2)                       /* memory */
+    addi t2, t2, 32                     /* control <std>/slicing.duo:49 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_transpose_in_place.6_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
+
+    .section .text.duo_spread.7, "ax", %progbits
+    .balign 4
+    .type duo_spread.7, %function
+duo_spread.7:
+    lw a0, 0(t1)                        /* memory bitsliced.duo:35 */
+    lw a1, 4(t1)                        /* memory */
+    lw a2, 8(t1)                        /* memory */
+    lw a3, 12(t1)                       /* memory */
+    srli a4, a0, 8
+    srli a5, a1, 8
+    xor a4, a2, a4
+    lui a6, 4080                        /* control */
+    addi a6, a6, 255                    /* control */
+    and a4, a4, a6
+    slli a7, a4, 8
+    xor a0, a0, a7
+    xor a2, a2, a4
+    xor a4, a3, a5
+    lw a5, 16(t1)                       /* memory */
+    lw a7, 20(t1)                       /* memory */
+    lw t3, 24(t1)                       /* memory */
+    lw t4, 28(t1)                       /* memory */
+    and t1, a4, a6
+    slli a4, t1, 8
+    xor a1, a1, a4
+    xor t1, a3, t1
+    srli a3, a5, 8
+    xor a3, t3, a3
+    and a3, a3, a6
+    slli a4, a3, 8
+    xor a4, a5, a4
+    xor a3, t3, a3
+    srli a5, a7, 8
+    xor a5, t4, a5
+    and a5, a5, a6
+    slli a6, a5, 8
+    xor a6, a7, a6
+    xor a5, t4, a5
+    srli a7, a0, 16
+    xor a7, a4, a7
+    lui t3, 16                          /* control */
+    addi t3, t3, -1                     /* control */
+    and a7, a7, t3
+    slli t4, a7, 16
+    xor a0, a0, t4
+    xor a4, a4, a7
+    srli a7, a1, 16
+    xor a7, a6, a7
+    and a7, a7, t3
+    slli t4, a7, 16
+    xor a1, a1, t4
+    xor a6, a6, a7
+    srli a7, a2, 16
+    xor a7, a3, a7
+    and a7, a7, t3
+    slli t4, a7, 16
+    xor a2, a2, t4
+    xor a3, a3, a7
+    srli a7, t1, 16
+    xor a7, a5, a7
+    and a7, a7, t3
+    slli t3, a7, 16
+    xor t1, t1, t3
+    xor a5, a5, a7
+    sw a0, 8(sp)                        /* memory */
+    sw a1, 12(sp)                       /* memory */
+    sw a2, 16(sp)                       /* memory */
+    sw t1, 20(sp)                       /* memory */
+    sw a4, 24(sp)                       /* memory */
+    sw a6, 28(sp)                       /* memory */
+    sw a3, 32(sp)                       /* memory */
+    sw a5, 36(sp)                       /* memory */
+    sw t0, 4(sp)                        /* spill */
+    addi t0, zero, 4                    /* control */
+    addi t1, sp, 8                      /* control */
+    lui a0, 0xf0f1                      /* control */
+    addi a0, a0, -241                   /* control */
+    lui a1, 0xf0f0f                     /* control */
+    addi a1, a1, 240                    /* control */
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+    lui a3, 0xccccd                     /* control */
+    addi a3, a3, -820                   /* control */
+    lui a4, 0x55555                     /* control */
+    addi a4, a4, 1365                   /* control */
+    lui a5, 0xaaaab                     /* control */
+    addi a5, a5, -1366                  /* control */
+.Lduo_spread.7_1:
+    lw s0, 0(t1)                        /* memory bitsliced.duo:36 */
+    lw s1, 4(t1)                        /* memory */
+    and a6, s0, a0
+    and a7, s1, a0
+    and s0, s0, a1
+    and s1, s1, a1
+    slli s2, a6, 4
+    slli s3, a7, 4
+    xor a6, a6, s2
+    xor a7, a7, s3
+    and s2, a6, a2
+    and s3, a7, a2
+    and a6, a6, a3
+    and a7, a7, a3
+    slli s4, s2, 2
+    slli s5, s3, 2
+    xor s2, s2, s4
+    xor s3, s3, s5
+    and s4, s2, a4
+    and s5, s3, a4
+    and s2, s2, a5
+    and s3, s3, a5
+    slli s6, s4, 1
+    slli s7, s5, 1
+    xor s4, s4, s6
+    xor s5, s5, s7
+    srli s6, s2, 1
+    srli s7, s3, 1
+    xor s2, s2, s6
+    xor s3, s3, s7
+    srli s6, a6, 2
+    srli s7, a7, 2
+    xor a6, a6, s6
+    xor a7, a7, s7
+    and s6, a6, a4
+    and s7, a7, a4
+    and a6, a6, a5
+    and a7, a7, a5
+    slli s8, s6, 1
+    slli s9, s7, 1
+    xor s6, s6, s8
+    xor s7, s7, s9
+    srli s8, a6, 1
+    srli s9, a7, 1
+    xor a6, a6, s8
+    xor a7, a7, s9
+    srli s8, s0, 4
+    srli s9, s1, 4
+    xor s0, s0, s8
+    xor s1, s1, s9
+    and s8, s0, a2
+    and s9, s1, a2
+    and s0, s0, a3
+    and s1, s1, a3
+    slli s10, s8, 2
+    slli s11, s9, 2
+    xor s8, s8, s10
+    xor s9, s9, s11
+    and s10, s8, a4
+    and s11, s9, a4
+    and s8, s8, a5
+    and s9, s9, a5
+    slli t3, s10, 1
+    slli t4, s11, 1
+    xor s10, s10, t3
+    xor s11, s11, t4
+    srli t3, s8, 1
+    srli t4, s9, 1
+    xor s8, s8, t3
+    xor s9, s9, t4
+    srli t3, s0, 2
+    srli t4, s1, 2
+    xor s0, s0, t3
+    xor s1, s1, t4
+    and t3, s0, a4
+    and t4, s1, a4
+    and s0, s0, a5
+    and s1, s1, a5
+    slli t5, t3, 1
+    slli t6, t4, 1
+    xor t3, t3, t5
+    xor t4, t4, t6
+    srli t5, s0, 1
+    srli t6, s1, 1
+    xor s0, s0, t5
+    xor s1, s1, t6
+    sw s4, 0(t2)                        /* memory */
+    sw s5, 4(t2)                        /* memory */
+    sw s2, 8(t2)                        /* memory */
+    sw s3, 12(t2)                       /* memory */
+    sw s6, 16(t2)                       /* memory */
+    sw s7, 20(t2)                       /* memory */
+    sw a6, 24(t2)                       /* memory */
+    sw a7, 28(t2)                       /* memory */
+    sw s10, 32(t2)                      /* memory */
+    sw s11, 36(t2)                      /* memory */
+    sw s8, 40(t2)                       /* memory */
+    sw s9, 44(t2)                       /* memory */
+    sw t3, 48(t2)                       /* memory */
+    sw t4, 52(t2)                       /* memory */
+    sw s0, 56(t2)                       /* memory */
+    sw s1, 60(t2)                       /* memory */
+    addi t1, t1, 8                      /* control */
+    addi t2, t2, 64                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_spread.7_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_spread.7, . - duo_spread.7
+
+    .section .text.duo_spread.8, "ax", %progbits
+    .balign 4
+    .type duo_spread.8, %function
+duo_spread.8:
+    lw a0, 0(t1)                        /* memory bitsliced.duo:35 */
+    lw a1, 8(t1)                        /* memory */
+    lw a2, 16(t1)                       /* memory */
+    lw a3, 24(t1)                       /* memory */
+    srli a4, a0, 8
+    lw a5, 4(t1)                        /* memory */
+    lw a6, 12(t1)                       /* memory */
+    lw a7, 20(t1)                       /* memory */
+    lw t3, 28(t1)                       /* memory */
+    lui t1, 4080                        /* control */
+    addi t1, t1, 255                    /* control */
+    xor a4, a1, a4
+    and a4, a4, t1
+    slli t4, a4, 8
+    xor a1, a1, a4
+    xor a0, t4, a0
+    srli a4, a5, 8
+    xor a4, a6, a4
+    and a4, a4, t1
+    slli t5, a4, 8
+    xor a5, a5, t5
+    xor a4, a6, a4
+    srli a6, a2, 8
+    xor a6, a3, a6
+    and a6, a6, t1
+    slli t4, a6, 8
+    xor a3, a3, a6
+    xor a2, t4, a2
+    srli a6, a7, 8
+    xor a6, t3, a6
+    and a6, a6, t1
+    slli t5, a6, 8
+    xor a7, a7, t5
+    xor a6, t3, a6
+    srli t3, a0, 16
+    xor t3, a2, t3
+    lui t4, 16                          /* control */
+    addi t5, t4, -1                     /* control */
+    and t3, t3, t5
+    slli t1, t3, 16
+    xor a2, a2, t3
+    xor t1, t1, a0
+    srli a0, a5, 16
+    xor a0, a7, a0
+    and a0, a0, t5
+    slli t3, a0, 16
+    xor a5, a5, t3
+    xor a0, a7, a0
+    srli a7, a1, 16
+    xor a7, a3, a7
+    and a7, a7, t5
+    slli t3, a7, 16
+    xor a3, a3, a7
+    xor a1, t3, a1
+    srli a7, a4, 16
+    xor a7, a6, a7
+    and a7, a7, t5
+    slli t4, a7, 16
+    xor a4, a4, t4
+    xor a6, a6, a7
+    sw t1, 8(sp)                        /* memory */
+    sw a1, 16(sp)                       /* memory */
+    sw a5, 12(sp)                       /* memory */
+    sw a4, 20(sp)                       /* memory */
+    sw a2, 24(sp)                       /* memory */
+    sw a3, 32(sp)                       /* memory */
+    sw a0, 28(sp)                       /* memory */
+    sw a6, 36(sp)                       /* memory */
+    addi t1, zero, 4                    /* control */
+    addi a0, sp, 8                      /* control */
+    lui a1, 0xf0f1                      /* control */
+    addi a1, a1, -241                   /* control */
+    lui a2, 0xf0f0f                     /* control */
+    addi a2, a2, 240                    /* control */
+    lui a3, 0x33333                     /* control */
+    addi a3, a3, 819                    /* control */
+    lui a4, 0xccccd                     /* control */
+    addi a4, a4, -820                   /* control */
+    lui a5, 0x55555                     /* control */
+    addi a5, a5, 1365                   /* control */
+    lui a6, 0xaaaab                     /* control */
+    addi a6, a6, -1366                  /* control */
+.Lduo_spread.8_1:
+    lw s0, 0(a0)                        /* memory bitsliced.duo:36 */
+    lw s1, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw s1, 4(a0)                        /* memory */
+    nop                                 /* clear */
+    and a7, s0, a1
+    and s0, s0, a2
+    and s2, a1, s1
+    slli s3, a7, 4
+    xor a7, s3, a7
+    and s1, s1, a2
+    slli s4, s2, 4
+    xor s2, s2, s4
+    and s4, s2, a3
+    and s3, a4, a7
+    and a7, a7, a3
+    slli s5, a7, 2
+    xor a7, s5, a7
+    and s2, s2, a4
+    slli s6, s4, 2
+    xor s4, s4, s6
+    and s6, s4, a5
+    and s5, a6, a7
+    and a7, a7, a5
+    slli s7, a7, 1
+    and s4, a6, s4
+    slli s8, s6, 1
+    xor s6, s6, s8
+    srli s8, s5, 1
+    xor a7, a7, s7
+    srli s7, s4, 1
+    xor s4, s4, s7
+    srli s7, s3, 2
+    xor s3, s3, s7
+    xor s5, s5, s8
+    srli s8, s2, 2
+    xor s2, s2, s8
+    and s8, s2, a5
+    and s7, a6, s3
+    and s3, s3, a5
+    slli s9, s3, 1
+    and s2, a6, s2
+    slli s10, s8, 1
+    xor s8, s8, s10
+    srli s10, s7, 1
+    xor s3, s3, s9
+    srli s9, s2, 1
+    xor s2, s2, s9
+    srli s9, s0, 4
+    xor s0, s0, s9
+    xor s7, s7, s10
+    srli s10, s1, 4
+    xor s1, s1, s10
+    and s10, s1, a3
+    and s9, a4, s0
+    and s0, s0, a3
+    slli s11, s0, 2
+    xor s0, s11, s0
+    and s1, s1, a4
+    slli t3, s10, 2
+    xor s10, s10, t3
+    and t3, s10, a5
+    and s11, a6, s0
+    and s0, s0, a5
+    slli t4, s0, 1
+    and s10, a6, s10
+    slli t5, t3, 1
+    xor t3, t3, t5
+    srli t5, s11, 1
+    xor s0, s0, t4
+    srli t4, s10, 1
+    xor s10, s10, t4
+    srli t4, s9, 2
+    xor s9, s9, t4
+    xor s11, s11, t5
+    srli t5, s1, 2
+    xor s1, s1, t5
+    and t5, s1, a5
+    and t4, a6, s9
+    and s9, s9, a5
+    slli t6, s9, 1
+    and s1, a6, s1
+    sw t0, 4(sp)                        /* spill */
+    slli t0, t5, 1
+    xor t0, t5, t0
+    srli t5, t4, 1
+    xor t4, t4, t5
+    xor s9, s9, t6
+    srli t6, s1, 1
+    xor s1, s1, t6
+    sw a7, 0(t2)                        /* memory */
+    sw s5, 8(t2)                        /* memory */
+    sw s6, 4(t2)                        /* memory */
+    sw s4, 12(t2)                       /* memory */
+    sw s3, 16(t2)                       /* memory */
+    sw s7, 24(t2)                       /* memory */
+    sw s8, 20(t2)                       /* memory */
+    sw s2, 28(t2)                       /* memory */
+    sw s0, 32(t2)                       /* memory */
+    sw s11, 40(t2)                      /* memory */
+    sw t3, 36(t2)                       /* memory */
+    sw s10, 44(t2)                      /* memory */
+    sw s9, 48(t2)                       /* memory */
+    sw t4, 56(t2)                       /* memory */
+    sw t0, 52(t2)                       /* memory */
+    sw s1, 60(t2)                       /* memory */
+    addi a0, a0, 8                      /* control */
+    addi t2, t2, 64                     /* control */
+    addi t1, t1, -1                     /* control */
+    lw t0, 4(sp)                        /* spill */
+    bnez t1, .Lduo_spread.8_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_spread.8, . - duo_spread.8
+
+    .section .text.duo_mask_row.9, "ax", %progbits
+    .balign 4
+    .type duo_mask_row.9, %function
+duo_mask_row.9:
+    lw a1, 0(t1)                        /* memory bitsliced.duo:44 */
+    lw a2, 4(t1)                        /* memory */
+    lw a3, 8(t1)                        /* memory */
+    lw a4, 12(t1)                       /* memory */
+    addi t1, zero, 8                    /* control */
+.Lduo_mask_row.9_1:
+    lw a5, 0(t2)                        /* memory bitsliced.duo:45 */
+    lw a6, 4(t2)                        /* memory */
+    lw a7, 8(t2)                        /* memory */
+    lw t3, 12(t2)                       /* memory */
+    xor a5, a1, a5
+    xor a6, a2, a6
+    xor a7, a3, a7
+    xor t3, a4, t3
+    sw a5, 0(a0)                        /* memory */
+    sw a1, 4(a0)                        /* memory */
+    sw a6, 8(a0)                        /* memory */
+    sw a2, 12(a0)                       /* memory */
+    sw a7, 16(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw t3, 24(a0)                       /* memory */
+    sw a4, 28(a0)                       /* memory */
+    addi t2, t2, 16                     /* control */
+    addi a0, a0, 32                     /* control */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_mask_row.9_1         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_mask_row.9, . - duo_mask_row.9
+
+    .section .text.duo_refresh_row.10, "ax", %progbits
+    .balign 4
+    .type duo_refresh_row.10, %function
+duo_refresh_row.10:
+    addi a0, zero, 8                    /* control */
+.Lduo_refresh_row.10_1:
+    lw a1, 0(t1)                        /* memory bitsliced.duo:40 */
+    lw a2, 8(t1)                        /* memory */
+    lw a3, 0(t2)                        /* memory */
+    lw a4, 4(t2)                        /* memory */
+    lw a5, 16(t1)                       /* memory */
+    nop                                 /* clear */
+    lw a6, 4(t1)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
+    lw t3, 8(t2)                        /* memory */
+    mv t4, zero                         /* clear */
+    lw t4, 24(t1)                       /* memory */
+    lw t5, 20(t1)                       /* memory */
+    xor a1, a1, a3
+    lw t6, 28(t1)                       /* memory */
+    lw s0, 12(t2)                       /* memory */
+    xor a2, a2, a4
+    xor a3, a6, a3
+    xor a4, a7, a4
+    xor a5, a5, t3
+    xor a6, t4, s0
+    xor a7, t5, t3
+    xor s0, t6, s0
+    sw a1, 0(t1)                        /* memory */
+    sw a2, 8(t1)                        /* memory */
+    sw a3, 4(t1)                        /* memory */
+    sw a4, 12(t1)                       /* memory */
+    sw a5, 16(t1)                       /* memory */
+    sw a6, 24(t1)                       /* memory */
+    sw a7, 20(t1)                       /* memory */
+    sw s0, 28(t1)                       /* memory */
+    addi t1, t1, 32                     /* control */
+    addi t2, t2, 16                     /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_refresh_row.10_1     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_refresh_row.10, . - duo_refresh_row.10
+
+    .section .text.duo_step.11, "ax", %progbits
+    .balign 4
+    .type duo_step.11, %function
+duo_step.11:
+    lw a2, 0(t1)                        /* memory bitsliced.duo:16 */
+    lw a3, 0(t2)                        /* memory */
+    lw a4, 260(t2)                      /* memory bitsliced.duo:21 */
+    lw a5, 12(t1)                       /* memory bitsliced.duo:16 */
+    lw a6, 8(t2)                        /* memory */
+    nop                                 /* clear */
+    lw a7, 4(t1)                        /* memory */
+    lw t3, 4(t2)                        /* memory */
+    xor t4, a2, a3
+    lw t5, 256(t2)                      /* memory bitsliced.duo:21 */
+    lw s0, 8(t1)                        /* memory bitsliced.duo:16 */
+    lw s1, 12(t2)                       /* memory */
+    xor a4, t3, a4                      /* bitsliced.duo:21 */
+    xor a3, a7, a3                      /* bitsliced.duo:16 */
+    or a3, a3, a2
+    and a2, a2, t3
+    xor a2, a3, a2
+    lw a3, 268(t2)                      /* memory bitsliced.duo:21 */
+    sw t3, 4(a0)                        /* memory bitsliced.duo:17 */
+    andi s2, a1, 31                     /* control bitsliced.duo:20 */
+    xor t3, a7, t3                      /* bitsliced.duo:16 */
+    and t3, t3, a7
+    slli s2, s2, 3                      /* control bitsliced.duo:21 */
+    add s2, a0, s2                      /* control */
+    sw a4, 260(s2)                      /* memory */
+    not a4, a7                          /* bitsliced.duo:16 */
+    lw s3, 20(t1)                       /* memory */
+    lw s4, 264(t2)                      /* memory bitsliced.duo:21 */
+    xor a7, t4, a7                      /* bitsliced.duo:16 */
+    lw s5, 16(t2)                       /* memory */
+    lw s6, 16(t1)                       /* memory */
+    and a4, a4, t4
+    xor a4, t3, a4
+    sw a7, 0(a0)                        /* memory bitsliced.duo:17 */
+    lw t3, 20(t2)                       /* memory bitsliced.duo:16 */
+    xor a7, t5, a7                      /* bitsliced.duo:21 */
+    sw a7, 256(s2)                      /* memory */
+    xor a2, a2, a5                      /* bitsliced.duo:16 */
+    xor a7, s0, a6
+    xor a2, a4, a2
+    lw a4, 276(t2)                      /* memory bitsliced.duo:21 */
+    xor a6, a5, a6                      /* bitsliced.duo:16 */
+    or a6, a6, s0
+    and s0, s0, s1
+    xor s0, a6, s0
+    xor a3, a3, s1                      /* bitsliced.duo:21 */
+    xor a5, a5, s1                      /* bitsliced.duo:16 */
+    and a5, a5, a2
+    sw s1, 12(a0)                       /* memory bitsliced.duo:17 */
+    sw a3, 268(s2)                      /* memory bitsliced.duo:21 */
+    not s1, a2                          /* bitsliced.duo:16 */
+    lw a6, 28(t1)                       /* memory */
+    lw t4, 272(t2)                      /* memory bitsliced.duo:21 */
+    and s1, a7, s1                      /* bitsliced.duo:16 */
+    lw a3, 24(t2)                       /* memory */
+    lw t5, 24(t1)                       /* memory */
+    xor a2, a7, a2
+    xor a7, a2, s4                      /* bitsliced.duo:21 */
+    xor s1, s1, a5                      /* bitsliced.duo:16 */
+    lw s4, 28(t2)                       /* memory */
+    sw a2, 8(a0)                        /* memory bitsliced.duo:17 */
+    sw a7, 264(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, s0, s3                      /* bitsliced.duo:16 */
+    xor a2, s6, s5
+    xor s0, s1, s0
+    lw s1, 284(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, s3, s5                      /* bitsliced.duo:16 */
+    or a5, a5, s6
+    and a7, s6, t3
+    xor a5, a5, a7
+    xor a4, a4, t3                      /* bitsliced.duo:21 */
+    xor s3, s3, t3                      /* bitsliced.duo:16 */
+    and s3, s3, s0
+    sw t3, 20(a0)                       /* memory bitsliced.duo:17 */
+    sw a4, 276(s2)                      /* memory bitsliced.duo:21 */
+    not a4, s0                          /* bitsliced.duo:16 */
+    lw a7, 36(t1)                       /* memory */
+    lw s5, 280(t2)                      /* memory bitsliced.duo:21 */
+    and a4, a2, a4                      /* bitsliced.duo:16 */
+    lw s6, 32(t2)                       /* memory */
+    lw t3, 32(t1)                       /* memory */
+    xor s0, a2, s0
+    xor a2, s0, t4                      /* bitsliced.duo:21 */
+    xor a4, a4, s3                      /* bitsliced.duo:16 */
+    lw t4, 36(t2)                       /* memory */
+    sw s0, 16(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 272(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, a6                      /* bitsliced.duo:16 */
+    xor a2, t5, a3
+    xor s0, a4, s0
+    lw a4, 292(t2)                      /* memory bitsliced.duo:21 */
+    xor a3, a6, a3                      /* bitsliced.duo:16 */
+    or a3, a3, t5
+    and a5, t5, s4
+    xor a3, a3, a5
+    xor s1, s1, s4                      /* bitsliced.duo:21 */
+    xor a6, a6, s4                      /* bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s4, 28(a0)                       /* memory bitsliced.duo:17 */
+    sw s1, 284(s2)                      /* memory bitsliced.duo:21 */
+    not s1, s0                          /* bitsliced.duo:16 */
+    lw a5, 44(t1)                       /* memory */
+    lw s3, 288(t2)                      /* memory bitsliced.duo:21 */
+    and s1, a2, s1                      /* bitsliced.duo:16 */
+    lw s4, 40(t2)                       /* memory */
+    lw t5, 40(t1)                       /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s5                      /* bitsliced.duo:21 */
+    xor s1, s1, a6                      /* bitsliced.duo:16 */
+    lw s5, 44(t2)                       /* memory */
+    sw s0, 24(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 280(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a3, a7                      /* bitsliced.duo:16 */
+    xor a2, t3, s6
+    xor s0, s1, s0
+    lw s1, 300(t2)                      /* memory bitsliced.duo:21 */
+    xor a3, a7, s6                      /* bitsliced.duo:16 */
+    or a3, a3, t3
+    and a6, t3, t4
+    xor a3, a3, a6
+    xor a4, a4, t4                      /* bitsliced.duo:21 */
+    xor a7, a7, t4                      /* bitsliced.duo:16 */
+    and a7, a7, s0
+    sw t4, 36(a0)                       /* memory bitsliced.duo:17 */
+    sw a4, 292(s2)                      /* memory bitsliced.duo:21 */
+    not a4, s0                          /* bitsliced.duo:16 */
+    lw a6, 52(t1)                       /* memory */
+    lw s6, 296(t2)                      /* memory bitsliced.duo:21 */
+    and a4, a2, a4                      /* bitsliced.duo:16 */
+    lw t3, 48(t2)                       /* memory */
+    lw t4, 48(t1)                       /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s3                      /* bitsliced.duo:21 */
+    xor a4, a4, a7                      /* bitsliced.duo:16 */
+    lw s3, 52(t2)                       /* memory */
+    sw s0, 32(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 288(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a3, a5                      /* bitsliced.duo:16 */
+    xor a2, t5, s4
+    xor s0, a4, s0
+    lw a3, 308(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a5, s4                      /* bitsliced.duo:16 */
+    or a4, a4, t5
+    and a7, t5, s5
+    xor a4, a4, a7
+    xor s1, s1, s5                      /* bitsliced.duo:21 */
+    xor a5, a5, s5                      /* bitsliced.duo:16 */
+    and a5, a5, s0
+    sw s5, 44(a0)                       /* memory bitsliced.duo:17 */
+    sw s1, 300(s2)                      /* memory bitsliced.duo:21 */
+    not s1, s0                          /* bitsliced.duo:16 */
+    lw a7, 60(t1)                       /* memory */
+    lw s4, 304(t2)                      /* memory bitsliced.duo:21 */
+    and s1, a2, s1                      /* bitsliced.duo:16 */
+    lw s5, 56(t2)                       /* memory */
+    lw t5, 56(t1)                       /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s6                      /* bitsliced.duo:21 */
+    xor s1, s1, a5                      /* bitsliced.duo:16 */
+    lw s6, 60(t2)                       /* memory */
+    sw s0, 40(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 296(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a6                      /* bitsliced.duo:16 */
+    xor a2, t4, t3
+    xor s0, s1, s0
+    lw s1, 316(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a6, t3                      /* bitsliced.duo:16 */
+    or a4, a4, t4
+    and a5, t4, s3
+    xor a4, a4, a5
+    xor a3, a3, s3                      /* bitsliced.duo:21 */
+    xor a6, a6, s3                      /* bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s3, 52(a0)                       /* memory bitsliced.duo:17 */
+    sw a3, 308(s2)                      /* memory bitsliced.duo:21 */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw a5, 68(t1)                       /* memory */
+    lw s3, 312(t2)                      /* memory bitsliced.duo:21 */
+    and a3, a2, a3                      /* bitsliced.duo:16 */
+    lw t3, 64(t2)                       /* memory */
+    lw t4, 64(t1)                       /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s4                      /* bitsliced.duo:21 */
+    xor a3, a3, a6                      /* bitsliced.duo:16 */
+    lw s4, 68(t2)                       /* memory */
+    sw s0, 48(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 304(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a7                      /* bitsliced.duo:16 */
+    xor a2, t5, s5
+    xor s0, a3, s0
+    lw a3, 324(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a7, s5                      /* bitsliced.duo:16 */
+    or a4, a4, t5
+    and a6, t5, s6
+    xor a4, a4, a6
+    xor s1, s1, s6                      /* bitsliced.duo:21 */
+    xor a7, a7, s6                      /* bitsliced.duo:16 */
+    and a7, a7, s0
+    sw s6, 60(a0)                       /* memory bitsliced.duo:17 */
+    sw s1, 316(s2)                      /* memory bitsliced.duo:21 */
+    not s1, s0                          /* bitsliced.duo:16 */
+    lw a6, 76(t1)                       /* memory */
+    lw s5, 320(t2)                      /* memory bitsliced.duo:21 */
+    and s1, a2, s1                      /* bitsliced.duo:16 */
+    lw s6, 72(t2)                       /* memory */
+    lw t5, 72(t1)                       /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s3                      /* bitsliced.duo:21 */
+    xor s1, s1, a7                      /* bitsliced.duo:16 */
+    lw s3, 76(t2)                       /* memory */
+    sw s0, 56(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 312(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a5                      /* bitsliced.duo:16 */
+    xor a2, t4, t3
+    xor s0, s1, s0
+    lw s1, 332(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a5, t3                      /* bitsliced.duo:16 */
+    or a4, a4, t4
+    and a7, t4, s4
+    xor a4, a4, a7
+    xor a3, a3, s4                      /* bitsliced.duo:21 */
+    xor a5, a5, s4                      /* bitsliced.duo:16 */
+    and a5, a5, s0
+    sw s4, 68(a0)                       /* memory bitsliced.duo:17 */
+    sw a3, 324(s2)                      /* memory bitsliced.duo:21 */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw a7, 84(t1)                       /* memory */
+    lw s4, 328(t2)                      /* memory bitsliced.duo:21 */
+    and a3, a2, a3                      /* bitsliced.duo:16 */
+    lw t3, 80(t2)                       /* memory */
+    lw t4, 80(t1)                       /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s5                      /* bitsliced.duo:21 */
+    xor a3, a3, a5                      /* bitsliced.duo:16 */
+    lw s5, 84(t2)                       /* memory */
+    sw s0, 64(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 320(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a6                      /* bitsliced.duo:16 */
+    xor a2, t5, s6
+    xor s0, a3, s0
+    lw a3, 340(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a6, s6                      /* bitsliced.duo:16 */
+    or a4, a4, t5
+    and a5, t5, s3
+    xor a4, a4, a5
+    xor s1, s1, s3                      /* bitsliced.duo:21 */
+    xor a6, a6, s3                      /* bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s3, 76(a0)                       /* memory bitsliced.duo:17 */
+    sw s1, 332(s2)                      /* memory bitsliced.duo:21 */
+    not s1, s0                          /* bitsliced.duo:16 */
+    lw a5, 92(t1)                       /* memory */
+    lw s3, 336(t2)                      /* memory bitsliced.duo:21 */
+    and s1, a2, s1                      /* bitsliced.duo:16 */
+    lw s6, 88(t2)                       /* memory */
+    lw t5, 88(t1)                       /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s4                      /* bitsliced.duo:21 */
+    xor s1, s1, a6                      /* bitsliced.duo:16 */
+    lw s4, 92(t2)                       /* memory */
+    sw s0, 72(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 328(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a7                      /* bitsliced.duo:16 */
+    xor a2, t4, t3
+    xor s0, s1, s0
+    lw s1, 348(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a7, t3                      /* bitsliced.duo:16 */
+    or a4, a4, t4
+    and a6, t4, s5
+    xor a4, a4, a6
+    xor a3, a3, s5                      /* bitsliced.duo:21 */
+    xor a7, a7, s5                      /* bitsliced.duo:16 */
+    and a7, a7, s0
+    sw s5, 84(a0)                       /* memory bitsliced.duo:17 */
+    sw a3, 340(s2)                      /* memory bitsliced.duo:21 */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw a6, 100(t1)                      /* memory */
+    lw s5, 344(t2)                      /* memory bitsliced.duo:21 */
+    and a3, a2, a3                      /* bitsliced.duo:16 */
+    lw t3, 96(t2)                       /* memory */
+    lw t4, 96(t1)                       /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s3                      /* bitsliced.duo:21 */
+    xor a3, a3, a7                      /* bitsliced.duo:16 */
+    lw s3, 100(t2)                      /* memory */
+    sw s0, 80(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 336(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a5                      /* bitsliced.duo:16 */
+    xor a2, t5, s6
+    xor s0, a3, s0
+    lw a3, 356(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a5, s6                      /* bitsliced.duo:16 */
+    or a4, a4, t5
+    and a7, t5, s4
+    xor a4, a4, a7
+    xor s1, s1, s4                      /* bitsliced.duo:21 */
+    xor a5, a5, s4                      /* bitsliced.duo:16 */
+    and a5, a5, s0
+    sw s4, 92(a0)                       /* memory bitsliced.duo:17 */
+    sw s1, 348(s2)                      /* memory bitsliced.duo:21 */
+    not s1, s0                          /* bitsliced.duo:16 */
+    lw a7, 108(t1)                      /* memory */
+    lw s4, 352(t2)                      /* memory bitsliced.duo:21 */
+    and s1, a2, s1                      /* bitsliced.duo:16 */
+    lw s6, 104(t2)                      /* memory */
+    lw t5, 104(t1)                      /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s5                      /* bitsliced.duo:21 */
+    xor s1, s1, a5                      /* bitsliced.duo:16 */
+    lw s5, 108(t2)                      /* memory */
+    sw s0, 88(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 344(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a6                      /* bitsliced.duo:16 */
+    xor a2, t4, t3
+    xor s0, s1, s0
+    lw s1, 364(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a6, t3                      /* bitsliced.duo:16 */
+    or a4, a4, t4
+    and a5, t4, s3
+    xor a4, a4, a5
+    xor a3, a3, s3                      /* bitsliced.duo:21 */
+    xor a6, a6, s3                      /* bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s3, 100(a0)                      /* memory bitsliced.duo:17 */
+    sw a3, 356(s2)                      /* memory bitsliced.duo:21 */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw a5, 116(t1)                      /* memory */
+    lw s3, 360(t2)                      /* memory bitsliced.duo:21 */
+    and a3, a2, a3                      /* bitsliced.duo:16 */
+    lw t3, 112(t2)                      /* memory */
+    lw t4, 112(t1)                      /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s4                      /* bitsliced.duo:21 */
+    xor a3, a3, a6                      /* bitsliced.duo:16 */
+    lw s4, 116(t2)                      /* memory */
+    sw s0, 96(a0)                       /* memory bitsliced.duo:17 */
+    sw a2, 352(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a7                      /* bitsliced.duo:16 */
+    xor a2, t5, s6
+    xor s0, a3, s0
+    lw a3, 372(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a7, s6                      /* bitsliced.duo:16 */
+    or a4, a4, t5
+    and a6, t5, s5
+    xor a4, a4, a6
+    xor s1, s1, s5                      /* bitsliced.duo:21 */
+    xor a7, a7, s5                      /* bitsliced.duo:16 */
+    and a7, a7, s0
+    sw s5, 108(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 364(s2)                      /* memory bitsliced.duo:21 */
+    not s1, s0                          /* bitsliced.duo:16 */
+    lw a6, 124(t1)                      /* memory */
+    lw s5, 368(t2)                      /* memory bitsliced.duo:21 */
+    and s1, a2, s1                      /* bitsliced.duo:16 */
+    lw s6, 120(t2)                      /* memory */
+    lw t5, 120(t1)                      /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s3                      /* bitsliced.duo:21 */
+    xor s1, s1, a7                      /* bitsliced.duo:16 */
+    lw s3, 124(t2)                      /* memory */
+    sw s0, 104(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 360(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a5                      /* bitsliced.duo:16 */
+    xor a2, t4, t3
+    xor s0, s1, s0
+    lw s1, 380(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a5, t3                      /* bitsliced.duo:16 */
+    or a4, a4, t4
+    and a7, t4, s4
+    xor a4, a4, a7
+    xor a3, a3, s4                      /* bitsliced.duo:21 */
+    xor a5, a5, s4                      /* bitsliced.duo:16 */
+    and a5, a5, s0
+    sw s4, 116(a0)                      /* memory bitsliced.duo:17 */
+    sw a3, 372(s2)                      /* memory bitsliced.duo:21 */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw a7, 132(t1)                      /* memory */
+    lw s4, 376(t2)                      /* memory bitsliced.duo:21 */
+    and a3, a2, a3                      /* bitsliced.duo:16 */
+    lw t3, 128(t2)                      /* memory */
+    lw t4, 128(t1)                      /* memory */
+    xor s0, a2, s0
+    xor a2, s0, s5                      /* bitsliced.duo:21 */
+    xor a3, a3, a5                      /* bitsliced.duo:16 */
+    lw s5, 132(t2)                      /* memory */
+    sw s0, 112(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 368(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a6                      /* bitsliced.duo:16 */
+    xor a2, t5, s6
+    xor s0, a3, s0
+    lw a3, 388(t2)                      /* memory bitsliced.duo:21 */
+    xor a4, a6, s6                      /* bitsliced.duo:16 */
+    or a4, a4, t5
+    and a5, t5, s3
+    xor a4, a4, a5
+    xor s1, s1, s3                      /* bitsliced.duo:21 */
+    xor a6, a6, s3                      /* bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s3, 124(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 380(s2)                      /* memory bitsliced.duo:21 */
+    not s1, s0                          /* bitsliced.duo:16 */
+    xor s0, a2, s0
+    and s1, s1, a2
+    xor s1, a6, s1
+    sw s0, 120(a0)                      /* memory bitsliced.duo:17 */
+    lw a2, 140(t1)                      /* memory bitsliced.duo:16 */
+    lw a5, 384(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s4, s0
+    lw a6, 136(t2)                      /* memory bitsliced.duo:16 */
+    lw s3, 136(t1)                      /* memory */
+    sw s0, 376(s2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, a7                      /* bitsliced.duo:16 */
+    xor a4, t4, t3
+    lw s4, 140(t2)                      /* memory */
+    xor s0, s1, s0
+    xor s1, a7, t3
+    or s1, s1, t4
+    and s6, t4, s5
+    xor s1, s1, s6
+    lw t3, 396(t2)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, s5
+    xor a7, a7, s5                      /* bitsliced.duo:16 */
+    and a7, a7, s0
+    sw s5, 132(a0)                      /* memory bitsliced.duo:17 */
+    addi s5, a1, 16                     /* control bitsliced.duo:20 */
+    andi s6, s5, 31                     /* control */
+    slli t4, s6, 3                      /* control bitsliced.duo:21 */
+    add t5, a0, t4                      /* control */
+    sw a3, 260(t5)                      /* memory */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw s2, 148(t1)                      /* memory */
+    lw s5, 392(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, s0                      /* bitsliced.duo:16 */
+    lw s6, 144(t2)                      /* memory */
+    lw t4, 144(t1)                      /* memory */
+    and a3, a3, a4
+    xor a3, a7, a3
+    sw s0, 128(a0)                      /* memory bitsliced.duo:17 */
+    lw a4, 148(t2)                      /* memory bitsliced.duo:16 */
+    xor s0, a5, s0                      /* bitsliced.duo:21 */
+    sw s0, 256(t5)                      /* memory */
+    xor s0, s1, a2                      /* bitsliced.duo:16 */
+    xor s1, s3, a6
+    xor s0, a3, s0
+    lw a3, 404(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, a2, a6                      /* bitsliced.duo:16 */
+    or a5, a5, s3
+    and a7, s3, s4
+    xor a5, a5, a7
+    xor a6, t3, s4                      /* bitsliced.duo:21 */
+    xor a2, a2, s4                      /* bitsliced.duo:16 */
+    and a2, a2, s0
+    sw s4, 140(a0)                      /* memory bitsliced.duo:17 */
+    sw a6, 268(t5)                      /* memory bitsliced.duo:21 */
+    not a6, s0                          /* bitsliced.duo:16 */
+    lw a7, 156(t1)                      /* memory */
+    lw s3, 400(t2)                      /* memory bitsliced.duo:21 */
+    and a6, s1, a6                      /* bitsliced.duo:16 */
+    lw s4, 152(t2)                      /* memory */
+    lw t3, 152(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s1, s0, s5                      /* bitsliced.duo:21 */
+    xor a2, a6, a2                      /* bitsliced.duo:16 */
+    lw a6, 156(t2)                      /* memory */
+    sw s0, 136(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 264(t5)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, s2                      /* bitsliced.duo:16 */
+    xor s1, t4, s6
+    xor s0, a2, s0
+    lw a2, 412(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, s2, s6                      /* bitsliced.duo:16 */
+    or a5, a5, t4
+    and s5, t4, a4
+    xor a5, a5, s5
+    xor a3, a3, a4                      /* bitsliced.duo:21 */
+    xor s2, s2, a4                      /* bitsliced.duo:16 */
+    and s2, s2, s0
+    sw a4, 148(a0)                      /* memory bitsliced.duo:17 */
+    sw a3, 276(t5)                      /* memory bitsliced.duo:21 */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw a4, 164(t1)                      /* memory */
+    lw s5, 408(t2)                      /* memory bitsliced.duo:21 */
+    and a3, s1, a3                      /* bitsliced.duo:16 */
+    lw s6, 160(t2)                      /* memory */
+    lw t4, 160(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s1, s0, s3                      /* bitsliced.duo:21 */
+    xor a3, a3, s2                      /* bitsliced.duo:16 */
+    lw s3, 164(t2)                      /* memory */
+    sw s0, 144(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 272(t5)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, a7                      /* bitsliced.duo:16 */
+    xor s1, t3, s4
+    xor s0, a3, s0
+    lw a3, 420(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, a7, s4                      /* bitsliced.duo:16 */
+    or a5, a5, t3
+    and s2, t3, a6
+    xor a5, a5, s2
+    xor a2, a2, a6                      /* bitsliced.duo:21 */
+    xor a7, a7, a6                      /* bitsliced.duo:16 */
+    and a7, a7, s0
+    sw a6, 156(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 284(t5)                      /* memory bitsliced.duo:21 */
+    not a2, s0                          /* bitsliced.duo:16 */
+    xor s0, s1, s0
+    and s1, a2, s1
+    xor s1, a7, s1
+    sw s0, 152(a0)                      /* memory bitsliced.duo:17 */
+    lw a2, 172(t1)                      /* memory bitsliced.duo:16 */
+    lw a6, 416(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s5, s0
+    lw a7, 168(t2)                      /* memory bitsliced.duo:16 */
+    lw s2, 168(t1)                      /* memory */
+    sw s0, 280(t5)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, a4                      /* bitsliced.duo:16 */
+    xor a5, t4, s6
+    lw s4, 172(t2)                      /* memory */
+    xor s0, s1, s0
+    xor s1, a4, s6
+    or s1, s1, t4
+    and s5, t4, s3
+    xor s1, s1, s5
+    lw s6, 428(t2)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, s3
+    xor a4, a4, s3                      /* bitsliced.duo:16 */
+    and a4, a4, s0
+    sw s3, 164(a0)                      /* memory bitsliced.duo:17 */
+    addi s3, a1, 20                     /* control bitsliced.duo:20 */
+    andi s5, s3, 31                     /* control */
+    slli t3, s5, 3                      /* control bitsliced.duo:21 */
+    add t4, a0, t3                      /* control */
+    sw a3, 260(t4)                      /* memory */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw s3, 180(t1)                      /* memory */
+    lw s5, 424(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, s0                      /* bitsliced.duo:16 */
+    lw t3, 176(t2)                      /* memory */
+    lw t5, 176(t1)                      /* memory */
+    and a3, a3, a5
+    xor a3, a4, a3
+    sw s0, 160(a0)                      /* memory bitsliced.duo:17 */
+    lw a4, 180(t2)                      /* memory bitsliced.duo:16 */
+    xor s0, a6, s0                      /* bitsliced.duo:21 */
+    sw s0, 256(t4)                      /* memory */
+    xor s0, s1, a2                      /* bitsliced.duo:16 */
+    xor s1, s2, a7
+    xor s0, a3, s0
+    lw a3, 436(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, a2, a7                      /* bitsliced.duo:16 */
+    or a5, a5, s2
+    and a6, s2, s4
+    xor a5, a5, a6
+    xor a6, s6, s4                      /* bitsliced.duo:21 */
+    xor a2, a2, s4                      /* bitsliced.duo:16 */
+    and a2, a2, s0
+    sw s4, 172(a0)                      /* memory bitsliced.duo:17 */
+    sw a6, 268(t4)                      /* memory bitsliced.duo:21 */
+    not a6, s0                          /* bitsliced.duo:16 */
+    lw a7, 188(t1)                      /* memory */
+    lw s2, 432(t2)                      /* memory bitsliced.duo:21 */
+    and a6, s1, a6                      /* bitsliced.duo:16 */
+    lw s4, 184(t2)                      /* memory */
+    lw s6, 184(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s1, s0, s5                      /* bitsliced.duo:21 */
+    xor a2, a6, a2                      /* bitsliced.duo:16 */
+    lw a6, 188(t2)                      /* memory */
+    sw s0, 168(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 264(t4)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, s3                      /* bitsliced.duo:16 */
+    xor s1, t5, t3
+    xor s0, a2, s0
+    lw a2, 444(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, s3, t3                      /* bitsliced.duo:16 */
+    or a5, a5, t5
+    and s5, t5, a4
+    xor a5, a5, s5
+    xor a3, a3, a4                      /* bitsliced.duo:21 */
+    xor s3, s3, a4                      /* bitsliced.duo:16 */
+    and s3, s3, s0
+    sw a4, 180(a0)                      /* memory bitsliced.duo:17 */
+    sw a3, 276(t4)                      /* memory bitsliced.duo:21 */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw a4, 196(t1)                      /* memory */
+    lw s5, 440(t2)                      /* memory bitsliced.duo:21 */
+    and a3, s1, a3                      /* bitsliced.duo:16 */
+    lw t3, 192(t2)                      /* memory */
+    lw t5, 192(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s1, s0, s2                      /* bitsliced.duo:21 */
+    xor a3, a3, s3                      /* bitsliced.duo:16 */
+    lw s2, 196(t2)                      /* memory */
+    sw s0, 176(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 272(t4)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, a7                      /* bitsliced.duo:16 */
+    xor s1, s6, s4
+    xor s0, a3, s0
+    lw a3, 452(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, a7, s4                      /* bitsliced.duo:16 */
+    or a5, a5, s6
+    and s3, s6, a6
+    xor a5, a5, s3
+    xor a2, a2, a6                      /* bitsliced.duo:21 */
+    xor a7, a7, a6                      /* bitsliced.duo:16 */
+    and a7, a7, s0
+    sw a6, 188(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 284(t4)                      /* memory bitsliced.duo:21 */
+    not a2, s0                          /* bitsliced.duo:16 */
+    xor s0, s1, s0
+    and s1, a2, s1
+    xor s1, a7, s1
+    sw s0, 184(a0)                      /* memory bitsliced.duo:17 */
+    xor s0, s5, s0                      /* bitsliced.duo:21 */
+    sw s0, 280(t4)                      /* memory */
+    xor s0, a5, a4                      /* bitsliced.duo:16 */
+    xor a2, t5, t3
+    lw a5, 204(t1)                      /* memory */
+    lw a6, 448(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    lw s1, 200(t2)                      /* memory */
+    lw a7, 200(t1)                      /* memory */
+    xor s3, a4, t3
+    or s3, s3, t5
+    and s4, t5, s2
+    lw s5, 204(t2)                      /* memory */
+    xor s3, s3, s4
+    xor a3, a3, s2                      /* bitsliced.duo:21 */
+    xor a4, a4, s2                      /* bitsliced.duo:16 */
+    and a4, a4, s0
+    sw s2, 196(a0)                      /* memory bitsliced.duo:17 */
+    lw s4, 460(t2)                      /* memory bitsliced.duo:21 */
+    addi s2, a1, 24                     /* control bitsliced.duo:20 */
+    andi s6, s2, 31                     /* control */
+    slli t3, s6, 3                      /* control bitsliced.duo:21 */
+    add t5, a0, t3                      /* control */
+    sw a3, 260(t5)                      /* memory */
+    addi a3, a1, 25                     /* control bitsliced.duo:20 */
+    andi a1, a3, 31                     /* control */
+    slli a1, a1, 3                      /* control bitsliced.duo:21 */
+    add a1, a0, a1                      /* control */
+    not a3, s0                          /* bitsliced.duo:16 */
+    lw s2, 212(t1)                      /* memory */
+    lw s6, 456(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, a2, s0                      /* bitsliced.duo:16 */
+    lw t3, 208(t2)                      /* memory */
+    lw t4, 208(t1)                      /* memory */
+    and a2, a3, a2
+    xor a2, a4, a2
+    sw s0, 192(a0)                      /* memory bitsliced.duo:17 */
+    lw a3, 212(t2)                      /* memory bitsliced.duo:16 */
+    xor s0, a6, s0                      /* bitsliced.duo:21 */
+    sw s0, 256(t5)                      /* memory */
+    xor s0, s3, a5                      /* bitsliced.duo:16 */
+    xor a4, a7, s1
+    xor s0, a2, s0
+    lw a2, 468(t2)                      /* memory bitsliced.duo:21 */
+    xor s1, a5, s1                      /* bitsliced.duo:16 */
+    or s1, s1, a7
+    and a6, a7, s5
+    xor s1, s1, a6
+    xor a6, s4, s5                      /* bitsliced.duo:21 */
+    xor a5, a5, s5                      /* bitsliced.duo:16 */
+    and a5, a5, s0
+    sw s5, 204(a0)                      /* memory bitsliced.duo:17 */
+    sw a6, 260(a1)                      /* memory bitsliced.duo:21 */
+    not a6, s0                          /* bitsliced.duo:16 */
+    lw a7, 220(t1)                      /* memory */
+    lw s3, 464(t2)                      /* memory bitsliced.duo:21 */
+    and a6, a4, a6                      /* bitsliced.duo:16 */
+    lw s4, 216(t2)                      /* memory */
+    lw s5, 216(t1)                      /* memory */
+    xor s0, a4, s0
+    xor a4, s0, s6                      /* bitsliced.duo:21 */
+    xor a5, a6, a5                      /* bitsliced.duo:16 */
+    lw a6, 220(t2)                      /* memory */
+    sw s0, 200(a0)                      /* memory bitsliced.duo:17 */
+    sw a4, 256(a1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s2                      /* bitsliced.duo:16 */
+    xor s1, t4, t3
+    xor s0, a5, s0
+    lw a4, 476(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, s2, t3                      /* bitsliced.duo:16 */
+    or a5, a5, t4
+    and s6, t4, a3
+    xor a5, a5, s6
+    xor a2, a2, a3                      /* bitsliced.duo:21 */
+    xor s2, s2, a3                      /* bitsliced.duo:16 */
+    and s2, s2, s0
+    sw a3, 212(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 268(a1)                      /* memory bitsliced.duo:21 */
+    not a2, s0                          /* bitsliced.duo:16 */
+    lw a3, 228(t1)                      /* memory */
+    lw s6, 472(t2)                      /* memory bitsliced.duo:21 */
+    and a2, s1, a2                      /* bitsliced.duo:16 */
+    lw t3, 224(t2)                      /* memory */
+    lw t4, 224(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s1, s0, s3                      /* bitsliced.duo:21 */
+    xor a2, a2, s2                      /* bitsliced.duo:16 */
+    lw s3, 228(t2)                      /* memory */
+    sw s0, 208(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 264(a1)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, a7                      /* bitsliced.duo:16 */
+    xor s1, s5, s4
+    xor s0, a2, s0
+    lw a2, 484(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, a7, s4                      /* bitsliced.duo:16 */
+    or a5, a5, s5
+    and s2, s5, a6
+    xor a5, a5, s2
+    xor a4, a4, a6                      /* bitsliced.duo:21 */
+    xor a7, a7, a6                      /* bitsliced.duo:16 */
+    and a7, a7, s0
+    sw a6, 220(a0)                      /* memory bitsliced.duo:17 */
+    sw a4, 276(a1)                      /* memory bitsliced.duo:21 */
+    not a4, s0                          /* bitsliced.duo:16 */
+    lw a6, 236(t1)                      /* memory */
+    lw s2, 480(t2)                      /* memory bitsliced.duo:21 */
+    and a4, s1, a4                      /* bitsliced.duo:16 */
+    lw s4, 232(t2)                      /* memory */
+    lw s5, 232(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s1, s0, s6                      /* bitsliced.duo:21 */
+    xor a4, a4, a7                      /* bitsliced.duo:16 */
+    lw s6, 236(t2)                      /* memory */
+    sw s0, 216(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 272(a1)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, a3                      /* bitsliced.duo:16 */
+    xor s1, t4, t3
+    xor s0, a4, s0
+    lw a4, 492(t2)                      /* memory bitsliced.duo:21 */
+    xor a5, a3, t3                      /* bitsliced.duo:16 */
+    or a5, a5, t4
+    and a7, t4, s3
+    xor a5, a5, a7
+    xor a2, a2, s3                      /* bitsliced.duo:21 */
+    xor a3, a3, s3                      /* bitsliced.duo:16 */
+    and a3, a3, s0
+    sw s3, 228(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 284(a1)                      /* memory bitsliced.duo:21 */
+    not a2, s0                          /* bitsliced.duo:16 */
+    lw a7, 244(t1)                      /* memory */
+    lw s3, 488(t2)                      /* memory bitsliced.duo:21 */
+    and a2, s1, a2                      /* bitsliced.duo:16 */
+    lw t3, 240(t2)                      /* memory */
+    lw t4, 240(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s1, s0, s2                      /* bitsliced.duo:21 */
+    xor a2, a2, a3                      /* bitsliced.duo:16 */
+    lw s2, 244(t2)                      /* memory */
+    sw s0, 224(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 280(a1)                      /* memory bitsliced.duo:21 */
+    xor s0, a5, a6                      /* bitsliced.duo:16 */
+    xor s1, s5, s4
+    lw a3, 252(t1)                      /* memory */
+    xor s0, a2, s0
+    xor a2, a6, s4
+    lw a5, 248(t2)                      /* memory */
+    lw t5, 248(t1)                      /* memory */
+    lw t1, 500(t2)                      /* memory bitsliced.duo:21 */
+    or a2, a2, s5                       /* bitsliced.duo:16 */
+    and s5, s5, s6
+    xor a2, a2, s5
+    xor a4, a4, s6                      /* bitsliced.duo:21 */
+    xor a6, a6, s6                      /* bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s6, 236(a0)                      /* memory bitsliced.duo:17 */
+    sw a4, 292(a1)                      /* memory bitsliced.duo:21 */
+    not a4, s0                          /* bitsliced.duo:16 */
+    lw s4, 504(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    and s1, a4, s1
+    xor s1, a6, s1
+    sw s0, 232(a0)                      /* memory bitsliced.duo:17 */
+    lw a4, 252(t2)                      /* memory bitsliced.duo:16 */
+    lw a6, 508(t2)                      /* memory bitsliced.duo:21 */
+    xor s0, s3, s0
+    sw s0, 288(a1)                      /* memory */
+    xor s0, a2, a7                      /* bitsliced.duo:16 */
+    lw a2, 496(t2)                      /* memory bitsliced.duo:21 */
+    xor s3, t4, t3                      /* bitsliced.duo:16 */
+    xor s0, s1, s0
+    xor s1, a7, t3
+    or s1, s1, t4
+    and s5, t4, s2
+    xor s1, s1, s5
+    xor s1, s1, a3
+    xor a3, a7, s2
+    and a3, a3, s0
+    xor a5, a5, t5
+    sw s2, 244(a0)                      /* memory bitsliced.duo:17 */
+    xor t1, t1, s2                      /* bitsliced.duo:21 */
+    sw t1, 300(a1)                      /* memory */
+    not t1, s0                          /* bitsliced.duo:16 */
+    and t1, s3, t1
+    xor t1, t1, a3
+    xor t1, t1, s1
+    xor t1, a5, t1
+    sw t1, 248(a0)                      /* memory bitsliced.duo:17 */
+    xor t1, s4, t1                      /* bitsliced.duo:21 */
+    sw t1, 304(a1)                      /* memory */
+    xor t1, s3, s0                      /* bitsliced.duo:16 */
+    sw t1, 240(a0)                      /* memory bitsliced.duo:17 */
+    sw a4, 252(a0)                      /* memory */
+    xor s0, a6, a4                      /* bitsliced.duo:21 */
+    sw s0, 308(a1)                      /* memory */
+    xor t1, a2, t1
+    sw t1, 296(a1)                      /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_step.11, . - duo_step.11
+
+    .section .text.duo_step.12, "ax", %progbits
+    .balign 4
+    .type duo_step.12, %function
+duo_step.12:
+    lw s0, 0(t1)                        /* memory bitsliced.duo:16 */
+    lw s1, 0(t2)                        /* memory */
+    lw a2, 8(t1)                        /* memory */
+    lw a3, 8(t2)                        /* memory */
+    srli a4, s0, 8
+    lw a5, 4(t1)                        /* memory */
+    slli s0, s0, 24
+    lw a6, 4(t2)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
+    or s0, a4, s0
+    xor a4, s0, s1
+    srli s2, a5, 8
+    slli a5, a5, 24
+    or a5, s2, a5
+    xor s1, a5, s1
+    xor s2, a5, a4
+    lw s3, 12(t2)                       /* memory */
+    or s1, s1, s0
+    sw s2, 0(a0)                        /* memory bitsliced.duo:17 */
+    and s0, s0, a6                      /* bitsliced.duo:16 */
+    xor s0, s1, s0
+    srli s1, a2, 8
+    lw s4, 16(t1)                       /* memory */
+    slli a2, a2, 24
+    or s1, s1, a2
+    not a2, a5
+    lw s5, 16(t2)                       /* memory */
+    lw s6, 20(t1)                       /* memory */
+    and a2, a4, a2
+    xor a4, s1, a3
+    xor s7, a5, a6
+    and a5, s7, a5
+    xor a2, a5, a2
+    srli a5, a7, 8
+    sw s3, 12(a0)                       /* memory bitsliced.duo:17 */
+    sw a6, 4(a0)                        /* memory */
+    slli a7, a7, 24                     /* bitsliced.duo:16 */
+    or a5, a5, a7
+    xor a3, a5, a3
+    or a3, a3, s1
+    lw a7, 20(t2)                       /* memory */
+    xor s0, a5, s0
+    xor s0, a2, s0
+    xor a2, a4, s0
+    sw a2, 8(a0)                        /* memory bitsliced.duo:17 */
+    xor a5, a5, s3                      /* bitsliced.duo:16 */
+    and a5, a5, s0
+    lw s7, 24(t1)                       /* memory */
+    not s0, s0
+    and s0, a4, s0
+    xor s0, s0, a5
+    lw a4, 24(t2)                       /* memory */
+    lw s8, 28(t1)                       /* memory */
+    srli a5, s4, 8
+    and s1, s1, s3
+    xor s1, a3, s1
+    slli a3, s4, 24
+    or a3, a5, a3
+    xor a5, a3, s5
+    srli s4, s6, 8
+    slli s6, s6, 24
+    or s4, s4, s6
+    xor s5, s4, s5
+    or s5, s5, a3
+    lw s6, 28(t2)                       /* memory */
+    xor s1, s4, s1
+    xor s0, s0, s1
+    xor s1, a5, s0
+    sw s1, 16(a0)                       /* memory bitsliced.duo:17 */
+    xor s4, s4, a7                      /* bitsliced.duo:16 */
+    and s4, s4, s0
+    not s0, s0
+    lw s9, 32(t1)                       /* memory */
+    and s0, a5, s0
+    xor s0, s0, s4
+    srli a5, s7, 8
+    lw s10, 32(t2)                      /* memory */
+    lw s11, 36(t1)                      /* memory */
+    and a3, a3, a7
+    xor a3, s5, a3
+    slli s4, s7, 24
+    or a5, a5, s4
+    xor s4, a5, a4
+    srli s5, s8, 8
+    slli s7, s8, 24
+    or s5, s5, s7
+    xor a4, s5, a4
+    or a4, a4, a5
+    lw s7, 36(t2)                       /* memory */
+    sw s6, 28(a0)                       /* memory bitsliced.duo:17 */
+    sw a7, 20(a0)                       /* memory */
+    xor a3, s5, a3                      /* bitsliced.duo:16 */
+    xor s0, s0, a3
+    xor a3, s4, s0
+    sw a3, 24(a0)                       /* memory bitsliced.duo:17 */
+    xor s5, s5, s6                      /* bitsliced.duo:16 */
+    and s5, s5, s0
+    lw s8, 40(t1)                       /* memory */
+    not s0, s0
+    and s0, s4, s0
+    xor s0, s0, s5
+    lw s4, 40(t2)                       /* memory */
+    lw t3, 44(t1)                       /* memory */
+    srli s5, s9, 8
+    and a5, a5, s6
+    xor a4, a4, a5
+    slli a5, s9, 24
+    or a5, s5, a5
+    xor s5, a5, s10
+    srli s9, s11, 8
+    slli s11, s11, 24
+    or s9, s9, s11
+    xor s10, s9, s10
+    or s10, s10, a5
+    lw s11, 44(t2)                      /* memory */
+    xor a4, s9, a4
+    xor s0, s0, a4
+    xor a4, s5, s0
+    sw a4, 32(a0)                       /* memory bitsliced.duo:17 */
+    xor s9, s9, s7                      /* bitsliced.duo:16 */
+    and s9, s9, s0
+    not s0, s0
+    lw t4, 48(t1)                       /* memory */
+    and s0, s5, s0
+    xor s0, s0, s9
+    srli s5, s8, 8
+    lw t5, 48(t2)                       /* memory */
+    and a5, a5, s7
+    lw s9, 52(t1)                       /* memory */
+    xor a5, s10, a5
+    slli s8, s8, 24
+    or s5, s5, s8
+    xor s8, s5, s4
+    srli s10, t3, 8
+    slli t3, t3, 24
+    or s10, s10, t3
+    xor a5, s10, a5
+    xor s0, s0, a5
+    lw t3, 52(t2)                       /* memory */
+    sw s11, 44(a0)                      /* memory bitsliced.duo:17 */
+    sw s7, 36(a0)                       /* memory */
+    xor a5, s10, s4                     /* bitsliced.duo:16 */
+    xor t6, s8, s0
+    sw t6, 40(a0)                       /* memory bitsliced.duo:17 */
+    xor s4, s10, s11                    /* bitsliced.duo:16 */
+    and s4, s4, s0
+    not s0, s0
+    and s0, s8, s0
+    xor s0, s0, s4
+    lw s8, 56(t1)                       /* memory */
+    srli s4, t4, 8
+    or a5, a5, s5
+    and s5, s5, s11
+    xor a5, a5, s5
+    lw s10, 56(t2)                      /* memory */
+    slli s5, t4, 24
+    or s4, s4, s5
+    xor s5, s4, t5
+    srli t4, s9, 8
+    slli s9, s9, 24
+    or s9, t4, s9
+    xor t4, s9, t5
+    or t4, t4, s4
+    xor a5, s9, a5
+    lw t5, 60(t1)                       /* memory */
+    xor s0, s0, a5
+    xor a5, s5, s0
+    sw a5, 48(a0)                       /* memory bitsliced.duo:17 */
+    xor s9, s9, t3                      /* bitsliced.duo:16 */
+    and s9, s9, s0
+    not s0, s0
+    and s0, s5, s0
+    xor s0, s0, s9
+    lw s5, 60(t2)                       /* memory */
+    srli s9, s8, 8
+    and s4, s4, t3
+    xor s4, t4, s4
+    slli s8, s8, 24
+    or s8, s9, s8
+    xor s9, s8, s10
+    srli t4, t5, 8
+    slli t5, t5, 24
+    or t4, t4, t5
+    xor s10, t4, s10
+    lw t5, 64(t1)                       /* memory */
+    or s10, s10, s8
+    xor s4, t4, s4
+    xor s0, s0, s4
+    xor s4, s9, s0
+    sw s4, 56(a0)                       /* memory bitsliced.duo:17 */
+    sw t3, 52(a0)                       /* memory */
+    xor t4, t4, s5                      /* bitsliced.duo:16 */
+    and t4, t4, s0
+    not s0, s0
+    and s0, s9, s0
+    xor s0, s0, t4
+    lw s9, 64(t2)                       /* memory */
+    srli t4, t5, 8
+    and s8, s8, s5
+    xor s8, s10, s8
+    sw s5, 60(a0)                       /* memory bitsliced.duo:17 */
+    lw s10, 68(t1)                      /* memory bitsliced.duo:16 */
+    slli t5, t5, 24
+    or t4, t4, t5
+    xor t5, t4, s9
+    sw t0, 4(sp)                        /* spill */
+    srli t0, s10, 8
+    slli s10, s10, 24
+    or t0, t0, s10
+    xor s8, t0, s8
+    lw s10, 68(t2)                      /* memory */
+    xor s9, t0, s9
+    xor s0, s0, s8
+    xor s8, t5, s0
+    xor t0, t0, s10
+    and t0, t0, s0
+    not s0, s0
+    and s0, t5, s0
+    lw t5, 72(t1)                       /* memory */
+    sw s8, 64(a0)                       /* memory bitsliced.duo:17 */
+    xor t0, s0, t0                      /* bitsliced.duo:16 */
+    lw s0, 72(t2)                       /* memory */
+    sw s8, 12(sp)                       /* spill */
+    srli s8, t5, 8
+    or s9, s9, t4
+    and t4, t4, s10
+    xor s9, s9, t4
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s10, 68(a0)                      /* memory */
+    lw t4, 76(t1)                       /* memory bitsliced.duo:16 */
+    sw s10, 8(sp)                       /* spill */
+    slli s10, t5, 24
+    or s8, s8, s10
+    xor s10, s8, s0
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 76(t2)                       /* memory */
+    xor t0, t0, s9
+    xor s0, t4, s0
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 80(t1)                      /* memory */
+    sw s9, 72(a0)                       /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 80(t2)                       /* memory */
+    sw s9, 20(sp)                       /* spill */
+    srli s9, s10, 8
+    or s0, s0, s8
+    and s8, s8, t5
+    xor s0, s0, s8
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 76(a0)                       /* memory */
+    lw s8, 84(t1)                       /* memory bitsliced.duo:16 */
+    sw t5, 16(sp)                       /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 84(t2)                       /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 88(t1)                      /* memory */
+    sw s0, 80(a0)                       /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 88(t2)                       /* memory */
+    sw s0, 28(sp)                       /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 84(a0)                       /* memory */
+    lw t4, 92(t1)                       /* memory bitsliced.duo:16 */
+    sw t5, 24(sp)                       /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 92(t2)                       /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 96(t1)                      /* memory */
+    sw s9, 88(a0)                       /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 96(t2)                       /* memory */
+    sw s9, 36(sp)                       /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 92(a0)                       /* memory */
+    lw s8, 100(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 32(sp)                       /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 100(t2)                      /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 104(t1)                     /* memory */
+    sw s0, 96(a0)                       /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 104(t2)                      /* memory */
+    sw s0, 44(sp)                       /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 100(a0)                      /* memory */
+    lw t4, 108(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 40(sp)                       /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 108(t2)                      /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 112(t1)                     /* memory */
+    sw s9, 104(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 112(t2)                      /* memory */
+    sw s9, 52(sp)                       /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 108(a0)                      /* memory */
+    lw s8, 116(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 48(sp)                       /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 116(t2)                      /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 120(t1)                     /* memory */
+    sw s0, 112(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 120(t2)                      /* memory */
+    sw s0, 60(sp)                       /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 116(a0)                      /* memory */
+    lw t4, 124(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 56(sp)                       /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 124(t2)                      /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 128(t1)                     /* memory */
+    sw s9, 120(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 128(t2)                      /* memory */
+    sw s9, 68(sp)                       /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 124(a0)                      /* memory */
+    lw s8, 132(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 64(sp)                       /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 132(t2)                      /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 136(t1)                     /* memory */
+    sw s0, 128(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 136(t2)                      /* memory */
+    sw s0, 76(sp)                       /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 132(a0)                      /* memory */
+    lw t4, 140(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 72(sp)                       /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 140(t2)                      /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 144(t1)                     /* memory */
+    sw s9, 136(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 144(t2)                      /* memory */
+    sw s9, 84(sp)                       /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 140(a0)                      /* memory */
+    lw s8, 148(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 80(sp)                       /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 148(t2)                      /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 152(t1)                     /* memory */
+    sw s0, 144(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 152(t2)                      /* memory */
+    sw s0, 92(sp)                       /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 148(a0)                      /* memory */
+    lw t4, 156(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 88(sp)                       /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 156(t2)                      /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 160(t1)                     /* memory */
+    sw s9, 152(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 160(t2)                      /* memory */
+    sw s9, 100(sp)                      /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 156(a0)                      /* memory */
+    lw s8, 164(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 96(sp)                       /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 164(t2)                      /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 168(t1)                     /* memory */
+    sw s0, 160(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 168(t2)                      /* memory */
+    sw s0, 108(sp)                      /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 164(a0)                      /* memory */
+    lw t4, 172(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 104(sp)                      /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 172(t2)                      /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 176(t1)                     /* memory */
+    sw s9, 168(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 176(t2)                      /* memory */
+    sw s9, 116(sp)                      /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 172(a0)                      /* memory */
+    lw s8, 180(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 112(sp)                      /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 180(t2)                      /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 184(t1)                     /* memory */
+    sw s0, 176(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 184(t2)                      /* memory */
+    sw s0, 124(sp)                      /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 180(a0)                      /* memory */
+    lw t4, 188(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 120(sp)                      /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 188(t2)                      /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 192(t1)                     /* memory */
+    sw s9, 184(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 192(t2)                      /* memory */
+    sw s9, 132(sp)                      /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 188(a0)                      /* memory */
+    lw s8, 196(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 128(sp)                      /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 196(t2)                      /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 200(t1)                     /* memory */
+    sw s0, 192(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 200(t2)                      /* memory */
+    sw s0, 140(sp)                      /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 196(a0)                      /* memory */
+    lw t4, 204(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 136(sp)                      /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 204(t2)                      /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 208(t1)                     /* memory */
+    sw s9, 200(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 208(t2)                      /* memory */
+    sw s9, 148(sp)                      /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 204(a0)                      /* memory */
+    lw s8, 212(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 144(sp)                      /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 212(t2)                      /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 216(t1)                     /* memory */
+    sw s0, 208(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 216(t2)                      /* memory */
+    sw s0, 156(sp)                      /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 212(a0)                      /* memory */
+    lw t4, 220(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 152(sp)                      /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 220(t2)                      /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 224(t1)                     /* memory */
+    sw s9, 216(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 224(t2)                      /* memory */
+    sw s9, 164(sp)                      /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 220(a0)                      /* memory */
+    lw s8, 228(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 160(sp)                      /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    xor s0, s8, s0
+    lw t5, 228(t2)                      /* memory */
+    xor t4, s8, t4
+    xor t0, t0, s0
+    xor s0, s10, t0
+    xor s8, s8, t5
+    and s8, s8, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 232(t1)                     /* memory */
+    sw s0, 224(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, s8, t0                      /* bitsliced.duo:16 */
+    lw s8, 232(t2)                      /* memory */
+    sw s0, 172(sp)                      /* spill */
+    srli s0, s10, 8
+    or t4, t4, s9
+    and s9, s9, t5
+    xor s9, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 228(a0)                      /* memory */
+    lw t4, 236(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 168(sp)                      /* spill */
+    slli s10, s10, 24
+    or s0, s0, s10
+    xor s10, s0, s8
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    xor s9, t4, s9
+    lw t5, 236(t2)                      /* memory */
+    xor t0, t0, s9
+    xor s8, t4, s8
+    xor s9, s10, t0
+    xor t4, t4, t5
+    and t4, t4, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 240(t1)                     /* memory */
+    sw s9, 232(a0)                      /* memory bitsliced.duo:17 */
+    xor t0, t4, t0                      /* bitsliced.duo:16 */
+    lw t4, 240(t2)                      /* memory */
+    sw s9, 180(sp)                      /* spill */
+    srli s9, s10, 8
+    or s8, s8, s0
+    and s0, s0, t5
+    xor s0, s8, s0
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 236(a0)                      /* memory */
+    lw s8, 244(t1)                      /* memory bitsliced.duo:16 */
+    sw t5, 176(sp)                      /* spill */
+    slli s10, s10, 24
+    or s9, s9, s10
+    xor s10, s9, t4
+    srli t5, s8, 8
+    slli s8, s8, 24
+    or s8, t5, s8
+    lw t5, 244(t2)                      /* memory */
+    xor t4, s8, t4
+    or t4, t4, s9
+    xor s0, s8, s0
+    xor t0, t0, s0
+    xor s0, s10, t0
+    sw s0, 240(a0)                      /* memory bitsliced.duo:17 */
+    sw s0, 184(sp)                      /* spill bitsliced.duo:16 */
+    xor s0, s8, t5
+    lw s8, 248(t1)                      /* memory */
+    and s0, s0, t0
+    not t0, t0
+    and t0, s10, t0
+    xor t0, t0, s0
+    srli s0, s8, 8
+    and s9, s9, t5
+    xor s9, t4, s9
+    lw s10, 248(t2)                     /* memory */
+    lw t4, 252(t1)                      /* memory */
+    slli s8, s8, 24
+    or s0, s0, s8
+    lw t1, 252(t2)                      /* memory */
+    xor s0, s0, s10
+    srli s8, t4, 8
+    slli s10, t4, 24
+    or s8, s8, s10
+    xor s8, s8, s9
+    lw s10, 256(t2)                     /* memory bitsliced.duo:21 */
+    xor t0, t0, s8                      /* bitsliced.duo:16 */
+    lw s9, 264(t2)                      /* memory bitsliced.duo:21 */
+    xor t0, s0, t0                      /* bitsliced.duo:16 */
+    lw s0, 260(t2)                      /* memory bitsliced.duo:21 */
+    sw t0, 248(a0)                      /* memory bitsliced.duo:17 */
+    sw t5, 244(a0)                      /* memory */
+    andi s8, a1, 31                     /* control bitsliced.duo:20 */
+    slli t4, s8, 3                      /* control bitsliced.duo:21 */
+    add s8, a0, t4                      /* control */
+    srli t4, s2, 8
+    slli s2, s2, 24
+    or s2, t4, s2
+    lw t4, 268(t2)                      /* memory */
+    xor s2, s10, s2
+    sw s2, 256(s8)                      /* memory */
+    sw t1, 252(a0)                      /* memory bitsliced.duo:17 */
+    srli s2, a6, 8                      /* bitsliced.duo:21 */
+    slli a6, a6, 24
+    lw s10, 272(t2)                     /* memory */
+    or a6, s2, a6
+    xor s0, s0, a6
+    sw s0, 260(s8)                      /* memory */
+    srli s0, a2, 8
+    slli a2, a2, 24
+    or s0, s0, a2
+    lw a6, 280(t2)                      /* memory */
+    lw s2, 276(t2)                      /* memory */
+    xor s0, s9, s0
+    sw s0, 264(s8)                      /* memory */
+    srli s0, s3, 8
+    slli s3, s3, 24
+    lw a2, 288(t2)                      /* memory */
+    or s0, s0, s3
+    xor s0, t4, s0
+    lw s3, 284(t2)                      /* memory */
+    srli s9, s1, 8
+    slli s1, s1, 24
+    or s1, s9, s1
+    xor s1, s10, s1
+    lw s9, 292(t2)                      /* memory */
+    sw s1, 272(s8)                      /* memory */
+    sw s0, 268(s8)                      /* memory */
+    srli s0, a7, 8
+    slli s1, a7, 24
+    lw a7, 296(t2)                      /* memory */
+    or s0, s0, s1
+    xor s0, s2, s0
+    sw s0, 276(s8)                      /* memory */
+    srli s0, a3, 8
+    slli s1, a3, 24
+    or s0, s0, s1
+    xor s0, a6, s0
+    sw s0, 280(s8)                      /* memory */
+    srli s0, s6, 8
+    slli a3, s6, 24
+    or s0, s0, a3
+    lw s1, 304(t2)                      /* memory */
+    lw a6, 300(t2)                      /* memory */
+    xor s0, s3, s0
+    srli a3, a4, 8
+    slli a4, a4, 24
+    or a3, a3, a4
+    lw s2, 308(t2)                      /* memory */
+    xor a2, a2, a3
+    sw a2, 288(s8)                      /* memory */
+    sw s0, 284(s8)                      /* memory */
+    srli s0, s7, 8
+    slli a2, s7, 24
+    lw a3, 312(t2)                      /* memory */
+    or s0, s0, a2
+    xor s0, s9, s0
+    sw s0, 292(s8)                      /* memory */
+    srli s0, t6, 8
+    slli a2, t6, 24
+    or s0, s0, a2
+    xor s0, a7, s0
+    sw s0, 296(s8)                      /* memory */
+    lw a2, 12(sp)                       /* spill */
+    lw a4, 316(t2)                      /* memory */
+    srli s0, s11, 8
+    slli a7, s11, 24
+    lw s3, 320(t2)                      /* memory */
+    or s0, s0, a7
+    xor s0, a6, s0
+    lw a6, 8(sp)                        /* spill */
+    srli a7, a5, 8
+    slli a5, a5, 24
+    or a5, a7, a5
+    lw a7, 324(t2)                      /* memory */
+    xor s1, s1, a5
+    sw s1, 304(s8)                      /* memory */
+    lw a5, 20(sp)                       /* spill */
+    sw s0, 300(s8)                      /* memory */
+    srli s0, t3, 8
+    slli s1, t3, 24
+    or s0, s0, s1
+    lw s6, 328(t2)                      /* memory */
+    xor s0, s2, s0
+    lw s1, 16(sp)                       /* spill */
+    sw s0, 308(s8)                      /* memory */
+    srli s0, s4, 8
+    slli s2, s4, 24
+    lw s4, 332(t2)                      /* memory */
+    or s0, s0, s2
+    xor s0, a3, s0
+    lw a3, 28(sp)                       /* spill */
+    sw s0, 312(s8)                      /* memory */
+    srli s0, s5, 8
+    slli s5, s5, 24
+    lw s2, 336(t2)                      /* memory */
+    or s0, s0, s5
+    xor s0, a4, s0
+    lw a4, 24(sp)                       /* spill */
+    srli s5, a2, 8
+    slli a2, a2, 24
+    or a2, s5, a2
+    lw s5, 340(t2)                      /* memory */
+    xor a2, s3, a2
+    sw a2, 320(s8)                      /* memory */
+    lw s3, 36(sp)                       /* spill */
+    sw s0, 316(s8)                      /* memory */
+    srli s0, a6, 8
+    slli a2, a6, 24
+    lw a6, 344(t2)                      /* memory */
+    or s0, s0, a2
+    xor s0, a7, s0
+    lw a2, 32(sp)                       /* spill */
+    sw s0, 324(s8)                      /* memory */
+    srli s0, a5, 8
+    slli a5, a5, 24
+    lw a7, 348(t2)                      /* memory */
+    or s0, s0, a5
+    xor s0, s6, s0
+    lw a5, 44(sp)                       /* spill */
+    sw s0, 328(s8)                      /* memory */
+    srli s0, s1, 8
+    slli s1, s1, 24
+    lw s6, 352(t2)                      /* memory */
+    or s0, s0, s1
+    xor s0, s4, s0
+    lw s1, 40(sp)                       /* spill */
+    srli s4, a3, 8
+    slli a3, a3, 24
+    or a3, s4, a3
+    lw s4, 356(t2)                      /* memory */
+    xor a3, s2, a3
+    sw a3, 336(s8)                      /* memory */
+    lw s2, 52(sp)                       /* spill */
+    sw s0, 332(s8)                      /* memory */
+    srli s0, a4, 8
+    slli a3, a4, 24
+    lw a4, 360(t2)                      /* memory */
+    or s0, s0, a3
+    xor s0, s5, s0
+    lw a3, 48(sp)                       /* spill */
+    sw s0, 340(s8)                      /* memory */
+    srli s0, s3, 8
+    slli s3, s3, 24
+    lw s5, 364(t2)                      /* memory */
+    or s0, s0, s3
+    xor s0, a6, s0
+    lw a6, 60(sp)                       /* spill */
+    sw s0, 344(s8)                      /* memory */
+    srli s0, a2, 8
+    slli a2, a2, 24
+    lw s3, 368(t2)                      /* memory */
+    or s0, s0, a2
+    xor s0, a7, s0
+    lw a2, 56(sp)                       /* spill */
+    srli a7, a5, 8
+    slli a5, a5, 24
+    or a5, a7, a5
+    lw a7, 372(t2)                      /* memory */
+    xor a5, s6, a5
+    sw a5, 352(s8)                      /* memory */
+    lw s6, 68(sp)                       /* spill */
+    sw s0, 348(s8)                      /* memory */
+    srli s0, s1, 8
+    slli s1, s1, 24
+    lw a5, 376(t2)                      /* memory */
+    or s0, s0, s1
+    xor s0, s4, s0
+    lw s1, 64(sp)                       /* spill */
+    sw s0, 356(s8)                      /* memory */
+    srli s0, s2, 8
+    slli s2, s2, 24
+    lw s4, 380(t2)                      /* memory */
+    or s0, s0, s2
+    xor s0, a4, s0
+    sw s0, 360(s8)                      /* memory */
+    srli s0, a3, 8
+    slli a3, a3, 24
+    or s0, s0, a3
+    lw a4, 76(sp)                       /* spill */
+    xor s0, s5, s0
+    srli a3, a6, 8
+    slli a6, a6, 24
+    lw s2, 384(t2)                      /* memory */
+    or a3, a3, a6
+    xor a3, s3, a3
+    lw a6, 72(sp)                       /* spill */
+    sw a3, 368(s8)                      /* memory */
+    sw s0, 364(s8)                      /* memory */
+    srli s0, a2, 8
+    slli a2, a2, 24
+    lw a3, 388(t2)                      /* memory */
+    or s0, s0, a2
+    lw s3, 84(sp)                       /* spill */
+    xor s0, a7, s0
+    srli a2, s6, 8
+    slli a7, s6, 24
+    lw s5, 392(t2)                      /* memory */
+    or a2, a2, a7
+    xor a2, a5, a2
+    lw a5, 80(sp)                       /* spill */
+    sw a2, 376(s8)                      /* memory */
+    sw s0, 372(s8)                      /* memory */
+    srli s0, s1, 8
+    lw a2, 396(t2)                      /* memory */
+    slli s1, s1, 24
+    lw a7, 92(sp)                       /* spill */
+    or s0, s0, s1
+    xor s0, s4, s0
+    sw s0, 380(s8)                      /* memory */
+    addi s0, a1, 16                     /* control bitsliced.duo:20 */
+    lw s1, 400(t2)                      /* memory bitsliced.duo:21 */
+    andi s4, s0, 31                     /* control bitsliced.duo:20 */
+    lw s6, 88(sp)                       /* spill bitsliced.duo:21 */
+    slli s7, s4, 3                      /* control */
+    add s9, a0, s7                      /* control */
+    srli s10, a4, 8
+    slli a4, a4, 24
+    lw s11, 404(t2)                     /* memory */
+    or a4, s10, a4
+    xor a4, s2, a4
+    lw s2, 100(sp)                      /* spill */
+    sw a4, 256(s9)                      /* memory */
+    srli a4, a6, 8
+    slli a6, a6, 24
+    lw s10, 408(t2)                     /* memory */
+    or a4, a4, a6
+    xor a3, a3, a4
+    lw a6, 96(sp)                       /* spill */
+    srli a4, s3, 8
+    slli s3, s3, 24
+    or a4, a4, s3
+    lw t3, 412(t2)                      /* memory */
+    xor a4, s5, a4
+    sw a4, 264(s9)                      /* memory */
+    sw a3, 260(s9)                      /* memory */
+    srli a3, a5, 8
+    slli a4, a5, 24
+    or a3, a3, a4
+    xor a2, a2, a3
+    lw a4, 108(sp)                      /* spill */
+    sw a2, 268(s9)                      /* memory */
+    srli a2, a7, 8
+    lw a3, 416(t2)                      /* memory */
+    slli a5, a7, 24
+    or a2, a2, a5
+    lw a7, 104(sp)                      /* spill */
+    xor s1, s1, a2
+    sw s1, 272(s9)                      /* memory */
+    srli s1, s6, 8
+    lw a2, 420(t2)                      /* memory */
+    slli s3, s6, 24
+    or s1, s1, s3
+    lw a5, 116(sp)                      /* spill */
+    xor s1, s11, s1
+    srli s3, s2, 8
+    slli s2, s2, 24
+    lw s5, 424(t2)                      /* memory */
+    or s2, s3, s2
+    xor s2, s10, s2
+    lw s3, 112(sp)                      /* spill */
+    sw s2, 280(s9)                      /* memory */
+    sw s1, 276(s9)                      /* memory */
+    srli s1, a6, 8
+    slli a6, a6, 24
+    lw s2, 428(t2)                      /* memory */
+    or s1, s1, a6
+    lw s6, 124(sp)                      /* spill */
+    xor s1, t3, s1
+    sw s1, 284(s9)                      /* memory */
+    addi s1, a1, 20                     /* control bitsliced.duo:20 */
+    lw a6, 432(t2)                      /* memory bitsliced.duo:21 */
+    andi s10, s1, 31                    /* control bitsliced.duo:20 */
+    slli s11, s10, 3                    /* control bitsliced.duo:21 */
+    lw t3, 120(sp)                      /* spill */
+    add t4, a0, s11                     /* control */
+    srli t6, a4, 8
+    slli a4, a4, 24
+    lw s0, 436(t2)                      /* memory */
+    or a4, t6, a4
+    xor a3, a3, a4
+    lw t6, 132(sp)                      /* spill */
+    sw a3, 256(t4)                      /* memory */
+    srli a3, a7, 8
+    slli a7, a7, 24
+    lw a4, 440(t2)                      /* memory */
+    or a3, a3, a7
+    xor a2, a2, a3
+    lw a7, 128(sp)                      /* spill */
+    srli a3, a5, 8
+    slli a5, a5, 24
+    or a3, a3, a5
+    lw s1, 444(t2)                      /* memory */
+    xor a3, s5, a3
+    sw a3, 264(t4)                      /* memory */
+    sw a2, 260(t4)                      /* memory */
+    srli a2, s3, 8
+    slli a3, s3, 24
+    or a2, a2, a3
+    xor a2, s2, a2
+    sw a2, 268(t4)                      /* memory */
+    srli a2, s6, 8
+    slli a3, s6, 24
+    lw a5, 140(sp)                      /* spill */
+    or a2, a2, a3
+    xor a2, a6, a2
+    sw a2, 272(t4)                      /* memory */
+    lw a3, 448(t2)                      /* memory */
+    srli a2, t3, 8
+    slli a6, t3, 24
+    lw s2, 136(sp)                      /* spill */
+    or a2, a2, a6
+    xor s0, s0, a2
+    srli a2, t6, 8
+    lw a6, 452(t2)                      /* memory */
+    slli s3, t6, 24
+    or a2, a2, s3
+    lw s5, 148(sp)                      /* spill */
+    xor a2, a4, a2
+    sw a2, 280(t4)                      /* memory */
+    sw s0, 276(t4)                      /* memory */
+    lw a2, 456(t2)                      /* memory */
+    srli s0, a7, 8
+    slli a4, a7, 24
+    or s0, s0, a4
+    lw a7, 144(sp)                      /* spill */
+    xor s0, s1, s0
+    sw s0, 284(t4)                      /* memory */
+    lw s1, 460(t2)                      /* memory */
+    addi s0, a1, 24                     /* control bitsliced.duo:20 */
+    andi a4, s0, 31                     /* control */
+    lw s3, 156(sp)                      /* spill bitsliced.duo:21 */
+    slli s6, a4, 3                      /* control */
+    add t3, a0, s6                      /* control */
+    addi t6, a1, 25                     /* control bitsliced.duo:20 */
+    lw s0, 464(t2)                      /* memory bitsliced.duo:21 */
+    andi a1, t6, 31                     /* control bitsliced.duo:20 */
+    slli a1, a1, 3                      /* control bitsliced.duo:21 */
+    lw a4, 152(sp)                      /* spill */
+    add a0, a0, a1                      /* control */
+    srli a1, a5, 8
+    slli a5, a5, 24
+    lw s4, 468(t2)                      /* memory */
+    or a1, a1, a5
+    xor a1, a3, a1
+    lw a3, 164(sp)                      /* spill */
+    sw a1, 256(t3)                      /* memory */
+    srli a1, s2, 8
+    slli s2, s2, 24
+    lw a5, 472(t2)                      /* memory */
+    or a1, a1, s2
+    xor a1, a6, a1
+    lw a6, 160(sp)                      /* spill */
+    srli s2, s5, 8
+    slli s5, s5, 24
+    or s2, s2, s5
+    lw s6, 476(t2)                      /* memory */
+    xor a2, a2, s2
+    sw a2, 256(a0)                      /* memory */
+    lw s2, 172(sp)                      /* spill */
+    sw a1, 260(t3)                      /* memory */
+    srli a1, a7, 8
+    slli a2, a7, 24
+    or a1, a1, a2
+    lw a7, 480(t2)                      /* memory */
+    xor s1, s1, a1
+    lw a2, 168(sp)                      /* spill */
+    sw s1, 260(a0)                      /* memory */
+    srli s1, s3, 8
+    slli a1, s3, 24
+    lw s3, 484(t2)                      /* memory */
+    or s1, s1, a1
+    xor s0, s0, s1
+    lw a1, 180(sp)                      /* spill */
+    sw s0, 264(a0)                      /* memory */
+    srli s0, a4, 8
+    slli a4, a4, 24
+    lw s1, 488(t2)                      /* memory */
+    or s0, s0, a4
+    xor s0, s4, s0
+    lw a4, 176(sp)                      /* spill */
+    srli s4, a3, 8
+    slli a3, a3, 24
+    or a3, s4, a3
+    lw s4, 492(t2)                      /* memory */
+    xor a3, a5, a3
+    sw a3, 272(a0)                      /* memory */
+    lw a5, 184(sp)                      /* spill */
+    sw s0, 268(a0)                      /* memory */
+    srli s0, a6, 8
+    slli a3, a6, 24
+    lw a6, 496(t2)                      /* memory */
+    or s0, s0, a3
+    xor s0, s6, s0
+    sw s0, 276(a0)                      /* memory */
+    srli s0, s2, 8
+    slli a3, s2, 24
+    or s0, s0, a3
+    xor s0, a7, s0
+    sw s0, 280(a0)                      /* memory */
+    srli s0, a2, 8
+    slli a2, a2, 24
+    or s0, s0, a2
+    lw a3, 504(t2)                      /* memory */
+    lw a7, 500(t2)                      /* memory */
+    xor s0, s3, s0
+    lw a2, 508(t2)                      /* memory */
+    srli s2, a1, 8
+    slli a1, a1, 24
+    or a1, s2, a1
+    xor s1, s1, a1
+    sw s1, 288(a0)                      /* memory */
+    sw s0, 284(a0)                      /* memory */
+    srli s0, a4, 8
+    slli s1, a4, 24
+    or s0, s0, s1
+    xor s0, s4, s0
+    sw s0, 292(a0)                      /* memory */
+    srli s0, a5, 8
+    slli s1, a5, 24
+    or s0, s0, s1
+    xor s0, a6, s0
+    sw s0, 296(a0)                      /* memory */
+    srli s0, t5, 8
+    slli a1, t5, 24
+    or s0, s0, a1
+    xor s0, a7, s0
+    srli s1, t0, 8
+    slli t0, t0, 24
+    or t0, s1, t0
+    xor t0, a3, t0
+    sw t0, 304(a0)                      /* memory */
+    sw s0, 300(a0)                      /* memory */
+    srli t0, t1, 8
+    slli t1, t1, 24
+    or t0, t0, t1
+    xor t0, a2, t0
+    sw t0, 308(a0)                      /* memory */
+    lw t0, 4(sp)                        /* spill */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_step.12, . - duo_step.12
+
+    .section .text.duo_add.13, "ax", %progbits
+    .balign 4
+    .type duo_add.13, %function
+duo_add.13:
+    lw a1, 0(t1)                        /* memory bitsliced.duo:26 */
+    addi t1, zero, 8                    /* control */
+    mv a2, a1                           /* spill */
+.Lduo_add.13_1:
+    lw s0, 0(t2)                        /* memory bitsliced.duo:28 */
+    lw s1, 8(t2)                        /* memory */
+    lw a3, 16(t2)                       /* memory */
+    lw a4, 24(t2)                       /* memory */
+    mv a5, zero                         /* clear */
+    lw a5, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw a6, 4(t2)                        /* memory */
+    lw a7, 12(t2)                       /* memory */
+    lw s2, 20(t2)                       /* memory */
+    lw s3, 28(t2)                       /* memory */
+    lw s4, 4(a0)                        /* memory */
+    lw s5, 8(a0)                        /* memory */
+    mv s6, zero                         /* clear */
+    lw s6, 16(a0)                       /* memory */
+    mv s7, zero                         /* clear */
+    lw s7, 24(a0)                       /* memory */
+    xor s8, s4, a1
+    lw s9, 12(a0)                       /* memory */
+    lw t3, 20(a0)                       /* memory */
+    lw t4, 28(a0)                       /* memory */
+    xor t5, a5, s0
+    xor a2, a2, s8
+    xor s8, a6, s4
+    not t6, a2
+    and t6, t5, t6
+    and s8, a2, s8
+    xor s8, t6, s8
+    xor t6, s5, s1
+    xor t5, t5, a2
+    xor s0, s4, s0
+    or s0, s0, a5
+    and a5, a5, a6
+    xor s0, s0, a5
+    xor s0, s9, s0
+    xor s0, s8, s0
+    xor a2, a7, s9
+    not a5, s0
+    and a5, t6, a5
+    and a2, s0, a2
+    xor a2, a5, a2
+    xor a5, s6, a3
+    xor s0, t6, s0
+    xor s1, s9, s1
+    or s1, s1, s5
+    and s4, s5, a7
+    xor s1, s1, s4
+    xor s1, t3, s1
+    xor s1, a2, s1
+    xor a2, s2, t3
+    not s4, s1
+    and s4, a5, s4
+    and a2, s1, a2
+    xor a2, s4, a2
+    xor s4, s7, a4
+    xor s1, a5, s1
+    xor a3, t3, a3
+    or a3, a3, s6
+    and s5, s6, s2
+    xor a3, a3, s5
+    xor a3, t4, a3
+    xor a2, a2, a3
+    xor a3, s3, t4
+    not a5, a2
+    and a5, s4, a5
+    and a3, a2, a3
+    xor a3, a5, a3
+    xor a3, a1, a3
+    xor a5, s4, a2
+    xor a2, t4, a4
+    or a2, a2, s7
+    and s5, s7, s3
+    xor a2, a2, s5
+    xor a2, a3, a2
+    sw zero, 0(t2)                      /* clear */
+    sw t5, 0(t2)                        /* memory */
+    sw zero, 8(t2)                      /* clear */
+    sw s0, 8(t2)                        /* memory */
+    sw a6, 4(t2)                        /* memory */
+    sw a7, 12(t2)                       /* memory */
+    sw zero, 16(t2)                     /* clear */
+    sw s1, 16(t2)                       /* memory */
+    sw zero, 24(t2)                     /* clear */
+    sw a5, 24(t2)                       /* memory */
+    sw s2, 20(t2)                       /* memory */
+    sw s3, 28(t2)                       /* memory */
+    addi t2, t2, 32                     /* control bitsliced.duo:27 */
+    addi a0, a0, 32                     /* control */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_add.13_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_add.13, . - duo_add.13
+
+    .section .text.duo_transpose_in_place.14, "ax", %progbits
+    .balign 4
+    .type duo_transpose_in_place.14, %function
+duo_transpose_in_place.14:
+    addi t2, zero, 8                    /* control */
+    mv a0, t1                           /* spill */
+    lui a1, 0x55555                     /* control */
+    addi a1, a1, 1365                   /* control */
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+.Lduo_transpose_in_place.14_1:
+    lw s0, 0(t1)                        /* memory <std>/slicing.duo:28 */
+    lw s1, 12(t1)                       /* memory */
+    lw a3, 16(t1)                       /* memory */
+    lw a4, 24(t1)                       /* memory */
+    srli a5, s0, 1                      /* <std>/slicing.duo:15 */
+    lw a6, 8(t1)                        /* memory <std>/slicing.duo:28 */
+    lw a7, 4(t1)                        /* memory */
+    lw t3, 20(t1)                       /* memory */
+    lw t4, 28(t1)                       /* memory */
+    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
+    and a5, a5, a1
+    slli t5, a5, 1                      /* <std>/slicing.duo:16 */
+    xor a5, a6, a5
+    xor s0, t5, s0
+    srli a6, a7, 1                      /* <std>/slicing.duo:15 */
+    xor a6, s1, a6
+    and a6, a6, a1
+    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
+    xor a7, a7, t6
+    xor s1, s1, a6
+    srli a6, a3, 1                      /* <std>/slicing.duo:15 */
+    xor a6, a4, a6
+    and a6, a6, a1
+    slli t5, a6, 1                      /* <std>/slicing.duo:16 */
+    xor a4, a4, a6
+    xor a3, t5, a3
+    srli a6, t3, 1                      /* <std>/slicing.duo:15 */
+    xor a6, t4, a6
+    and a6, a6, a1
+    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
+    xor t3, t3, t6
+    xor a6, t4, a6
+    srli t4, s0, 2                      /* <std>/slicing.duo:15 */
+    xor t4, a3, t4
+    and t4, t4, a2
+    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t4
+    xor s0, t5, s0
+    srli t4, a7, 2                      /* <std>/slicing.duo:15 */
+    xor t4, t3, t4
+    and t4, t4, a2
+    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
+    xor a7, a7, t6
+    xor t3, t3, t4
+    srli t4, a5, 2                      /* <std>/slicing.duo:15 */
+    xor t4, a4, t4
+    and t4, t4, a2
+    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
+    xor a4, a4, t4
+    xor a5, t5, a5
+    srli t4, s1, 2                      /* <std>/slicing.duo:15 */
+    xor t4, a6, t4
+    and t4, t4, a2
+    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
+    xor s1, s1, t6
+    xor a6, a6, t4
+    sw s0, 0(t1)                        /* memory <std>/slicing.duo:44 */
+    sw a5, 8(t1)                        /* memory */
+    sw a7, 4(t1)                        /* memory */
+    sw s1, 12(t1)                       /* memory */
+    sw a3, 16(t1)                       /* memory */
+    sw a4, 24(t1)                       /* memory */
+    sw t3, 20(t1)                       /* memory */
+    sw a6, 28(t1)                       /* memory */
+    addi t1, t1, 32                     /* control <std>/slicing.duo:43 */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_transpose_in_place.14_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, zero, 8                    /* control */
+    mv t2, a0                           /* spill */
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    lui s1, 16                          /* control */
+    addi s1, s1, -1                     /* control */
+.Lduo_transpose_in_place.14_2:
+    lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
+    lw a2, 68(a0)                       /* memory */
+    lw a3, 128(a0)                      /* memory */
+    lw a4, 192(a0)                      /* memory */
+    srli a5, a1, 8                      /* <std>/slicing.duo:15 */
+    lw a6, 64(a0)                       /* memory <std>/slicing.duo:47 */
+    lw a7, 4(a0)                        /* memory */
+    lw t3, 132(a0)                      /* memory */
+    lw t4, 196(a0)                      /* memory */
+    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
+    and a5, a5, s0
+    slli t5, a5, 8                      /* <std>/slicing.duo:16 */
+    xor a5, a6, a5
+    xor a1, t5, a1
+    srli a6, a7, 8                      /* <std>/slicing.duo:15 */
+    xor a6, a2, a6
+    and a6, a6, s0
+    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
+    xor a7, a7, t6
+    xor a2, a2, a6
+    srli a6, a3, 8                      /* <std>/slicing.duo:15 */
+    xor a6, a4, a6
+    and a6, a6, s0
+    slli t5, a6, 8                      /* <std>/slicing.duo:16 */
+    xor a4, a4, a6
+    xor a3, t5, a3
+    srli a6, t3, 8                      /* <std>/slicing.duo:15 */
+    xor a6, t4, a6
+    and a6, a6, s0
+    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
+    xor t3, t3, t6
+    xor a6, t4, a6
+    srli t4, a1, 16                     /* <std>/slicing.duo:15 */
+    xor t4, a3, t4
+    and t4, t4, s1
+    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
+    xor a3, a3, t4
+    xor a1, t5, a1
+    srli t4, a7, 16                     /* <std>/slicing.duo:15 */
+    xor t4, t3, t4
+    and t4, t4, s1
+    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
+    xor a7, a7, t6
+    xor t3, t3, t4
+    srli t4, a5, 16                     /* <std>/slicing.duo:15 */
+    xor t4, a4, t4
+    and t4, t4, s1
+    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
+    xor a4, a4, t4
+    xor a5, t5, a5
+    srli t4, a2, 16                     /* <std>/slicing.duo:15 */
+    xor t4, a6, t4
+    and t4, t4, s1
+    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
+    xor a2, a2, t6
+    xor a6, a6, t4
+    sw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
+    sw a5, 64(a0)                       /* memory */
+    sw a7, 4(a0)                        /* memory */
+    sw a2, 68(a0)                       /* memory */
+    sw a3, 128(a0)                      /* memory */
+    sw a4, 192(a0)                      /* memory */
+    sw t3, 132(a0)                      /* memory */
+    sw a6, 196(a0)                      /* memory */
+    addi a0, a0, 8                      /* control <std>/slicing.duo:46 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_transpose_in_place.14_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, zero, 4                    /* control */
+    lui s0, 0xf0f1                      /* control */
+    addi s0, s0, -241                   /* control */
+.Lduo_transpose_in_place.14_3:
+    lw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
+    lw a0, 36(t2)                       /* memory */
+    lw a1, 8(t2)                        /* memory */
+    lw a2, 40(t2)                       /* memory */
+    srli a3, s1, 4                      /* <std>/slicing.duo:15 */
+    lw a4, 32(t2)                       /* memory <std>/slicing.duo:51 */
+    lw a5, 4(t2)                        /* memory */
+    lw a6, 12(t2)                       /* memory */
+    lw a7, 44(t2)                       /* memory */
+    xor a3, a4, a3                      /* <std>/slicing.duo:15 */
+    and a3, a3, s0
+    slli t3, a3, 4                      /* <std>/slicing.duo:16 */
+    xor a3, a4, a3
+    xor s1, s1, t3
+    lw a4, 16(t2)                       /* memory <std>/slicing.duo:51 */
+    srli t3, a5, 4                      /* <std>/slicing.duo:15 */
+    lw t4, 48(t2)                       /* memory <std>/slicing.duo:51 */
+    lw t5, 20(t2)                       /* memory */
+    xor t3, a0, t3                      /* <std>/slicing.duo:15 */
+    lw t6, 52(t2)                       /* memory <std>/slicing.duo:51 */
+    and t3, t3, s0                      /* <std>/slicing.duo:15 */
+    xor a0, a0, t3                      /* <std>/slicing.duo:16 */
+    slli t3, t3, 4
+    xor a5, a5, t3
+    sw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
+    sw a3, 32(t2)                       /* memory */
+    sw a5, 4(t2)                        /* memory */
+    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
+    xor s1, a2, s1
+    sw a0, 36(t2)                       /* memory <std>/slicing.duo:51 */
+    and s1, s1, s0                      /* <std>/slicing.duo:15 */
+    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
+    xor s1, a2, s1
+    xor a0, a1, a0
+    lw a1, 24(t2)                       /* memory <std>/slicing.duo:51 */
+    lw a2, 56(t2)                       /* memory */
+    srli a3, a6, 4                      /* <std>/slicing.duo:15 */
+    lw a5, 28(t2)                       /* memory <std>/slicing.duo:51 */
+    xor a3, a7, a3                      /* <std>/slicing.duo:15 */
+    lw t3, 60(t2)                       /* memory <std>/slicing.duo:51 */
+    and a3, a3, s0                      /* <std>/slicing.duo:15 */
+    xor a7, a7, a3                      /* <std>/slicing.duo:16 */
+    slli a3, a3, 4
+    xor a3, a6, a3
+    sw a0, 8(t2)                        /* memory <std>/slicing.duo:51 */
+    sw s1, 40(t2)                       /* memory */
+    sw a3, 12(t2)                       /* memory */
+    srli s1, a4, 4                      /* <std>/slicing.duo:15 */
+    xor s1, t4, s1
+    sw a7, 44(t2)                       /* memory <std>/slicing.duo:51 */
+    and s1, s1, s0                      /* <std>/slicing.duo:15 */
+    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
+    xor s1, t4, s1
+    xor a0, a0, a4
+    srli a3, t5, 4                      /* <std>/slicing.duo:15 */
+    xor a3, t6, a3
+    and a3, a3, s0
+    slli a4, a3, 4                      /* <std>/slicing.duo:16 */
+    xor a4, t5, a4
+    xor a3, t6, a3
+    sw a0, 16(t2)                       /* memory <std>/slicing.duo:51 */
+    sw s1, 48(t2)                       /* memory */
+    sw a4, 20(t2)                       /* memory */
+    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
+    xor s1, a2, s1
+    sw a3, 52(t2)                       /* memory <std>/slicing.duo:51 */
+    and s1, s1, s0                      /* <std>/slicing.duo:15 */
+    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
+    xor s1, a2, s1
+    xor a0, a0, a1
+    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
+    xor a1, t3, a1
+    and a1, a1, s0
+    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
+    xor a2, a5, a2
+    xor a1, t3, a1
+    sw a0, 24(t2)                       /* memory <std>/slicing.duo:51 */
+    sw s1, 56(t2)                       /* memory */
+    sw a2, 28(t2)                       /* memory */
+    sw a1, 60(t2)                       /* memory */
+    addi t2, t2, 64                     /* control <std>/slicing.duo:49 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_transpose_in_place.14_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
+
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
+ * verdict: proved (bit by bit, exactly)
+ * 109345 modelled cycles, 2000 stack bytes, 14308 code bytes
+ * 104926 instructions run: 61812 logic, 30140 memory, 5411 spill, 4778 control, 2785 clear
+ */
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits
+    .balign 4
+    .globl duo_chacha20_xor_batch
+    .type duo_chacha20_xor_batch, %function
+duo_chacha20_xor_batch:
+    addi sp, sp, -2000                  /* control duo_chacha20.duo:30 */
+    sw s0, 1936(sp)                     /* control */
+    sw s1, 1940(sp)                     /* control */
+    sw s2, 1944(sp)                     /* control */
+    sw s3, 1948(sp)                     /* control */
+    sw s4, 1952(sp)                     /* control */
+    sw s5, 1956(sp)                     /* control */
+    sw s6, 1960(sp)                     /* control */
+    sw s7, 1964(sp)                     /* control */
+    sw s8, 1968(sp)                     /* control */
+    sw s9, 1972(sp)                     /* control */
+    sw s10, 1976(sp)                    /* control */
+    sw s11, 1980(sp)                    /* control */
+    sw ra, 1984(sp)                     /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 30                   /* control */
+.Lduo_chacha20_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 8                    /* control */
+    addi t1, sp, 228                    /* control */
+.Lduo_chacha20_xor_batch_1:
+    lw t2, 0(a3)                        /* memory bitsliced.duo:50 */
+    lw a6, 0(a4)                        /* memory */
+    lw a7, 4(a4)                        /* memory */
+    lw t3, 8(a4)                        /* memory */
+    sw t2, 0(t1)                        /* memory */
+    sw a6, 32(t1)                       /* memory */
+    sw a7, 64(t1)                       /* memory */
+    sw t3, 96(t1)                       /* memory */
+    addi a3, a3, 4                      /* control */
+    addi t1, t1, 4                      /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a1, 188(sp)                      /* spill */
+    sw a0, 192(sp)                      /* spill */
+    sw a5, 196(sp)                      /* spill */
+    sw a2, 200(sp)                      /* spill */
+    addi t1, sp, 228                    /* control */
+    jal t0, duo_transpose_in_place.6    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a5, 196(sp)                      /* spill */
+    lw t0, 0(a5)                        /* memory bitsliced.duo:53 */
+    lw t1, 4(a5)                        /* memory */
+    lw t2, 8(a5)                        /* memory */
+    lw a0, 12(a5)                       /* memory */
+    lui a1, 0x61708                     /* control */
+    addi a1, a1, -1947                  /* control */
+    xor a1, t0, a1
+    lui a2, 0x33206                     /* control */
+    addi a2, a2, 1134                   /* control */
+    xor a2, t1, a2
+    lui a3, 0x79623                     /* control */
+    addi a3, a3, -718                   /* control */
+    xor a3, t2, a3
+    lui a4, 0x6b206                     /* control */
+    addi a4, a4, 1396                   /* control */
+    xor a4, a0, a4
+    sw a1, 356(sp)                      /* memory */
+    sw t0, 360(sp)                      /* memory */
+    sw a2, 364(sp)                      /* memory */
+    sw t1, 368(sp)                      /* memory */
+    sw a3, 372(sp)                      /* memory */
+    sw t2, 376(sp)                      /* memory */
+    sw a4, 380(sp)                      /* memory */
+    sw a0, 384(sp)                      /* memory */
+    addi t2, sp, 388                    /* control */
+    addi t1, sp, 356                    /* control */
+    jal t0, duo_spread.7                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t2, sp, 1156                   /* control */
+    lw t1, 200(sp)                      /* spill */
+    jal t0, duo_spread.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 200(sp)                      /* spill */
+    addi t0, t1, 32                     /* control bitsliced.duo:59 */
+    addi t2, sp, 900                    /* control */
+    mv t1, t0                           /* spill */
+    jal t0, duo_spread.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a5, 196(sp)                      /* spill */
+    addi t1, a5, 16                     /* control */
+    addi a0, sp, 644                    /* control */
+    addi t2, sp, 228                    /* control */
+    jal t0, duo_mask_row.9              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a5, 196(sp)                      /* spill */
+    addi t0, a5, 32                     /* control */
+    addi t1, zero, 4                    /* control */
+    lw t2, 192(sp)                      /* spill */
+    mv s0, zero                         /* spill */
+.Lduo_chacha20_xor_batch_2:
+    srli s1, s0, 1                      /* control bitsliced.duo:61 */
+    slli s1, s1, 9                      /* control */
+    addi a0, sp, 228                    /* control */
+    add s1, a0, s1                      /* control */
+    andi a0, s0, 1                      /* control */
+    slli a0, a0, 8                      /* control */
+    add s1, s1, a0                      /* control */
+    addi s1, s1, 160                    /* control */
+    sw t2, 192(sp)                      /* spill */
+    sw t1, 204(sp)                      /* spill */
+    sw t0, 208(sp)                      /* spill */
+    sw s0, 212(sp)                      /* spill */
+    mv t1, s1                           /* spill */
+    mv t2, t0                           /* spill */
+    jal t0, duo_refresh_row.10          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 212(sp)                      /* spill */
+    lw t2, 208(sp)                      /* spill */
+    lw t1, 204(sp)                      /* spill */
+    addi s0, t0, 1                      /* control */
+    addi t0, t2, 128                    /* control */
+    addi t1, t1, -1                     /* control */
+    lw t2, 192(sp)                      /* spill */
+    bnez t1, .Lduo_chacha20_xor_batch_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 208(sp)                    /* spill */
+    addi t0, zero, 2                    /* control */
+    sw t0, 204(sp)                      /* spill */
+    addi t1, zero, 1                    /* control */
+    sw t1, 212(sp)                      /* spill */
+    addi t0, zero, 10                   /* control */
+.Lduo_chacha20_xor_batch_5:
+    sw t0, 216(sp)                      /* spill */
+    addi t0, zero, 4                    /* control */
+    lui t1, %hi(duo_table.0)            /* control */
+    addi t1, t1, %lo(duo_table.0)       /* control */
+.Lduo_chacha20_xor_batch_6:
+    lw s0, 204(sp)                      /* spill */
+    lw s1, 208(sp)                      /* spill */
+    lw a2, 212(sp)                      /* spill */
+    addi t2, sp, 228                    /* control bitsliced.duo:66 */
+    slli a0, s0, 9                      /* control */
+    add a0, t2, a0                      /* control */
+    lw a1, 0(t1)                        /* memory */
+    slli a3, s1, 9                      /* control */
+    add a3, t2, a3                      /* control */
+    slli a4, a2, 9                      /* control */
+    add a4, t2, a4                      /* control */
+    addi a0, a0, 160                    /* control */
+    addi t2, a3, 160                    /* control */
+    addi a3, a4, 416                    /* control */
+    sw t0, 220(sp)                      /* spill */
+    sw t1, 224(sp)                      /* spill */
+    mv t1, a3                           /* spill */
+    jal t0, duo_step.11                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 224(sp)                      /* spill */
+    lw t1, 220(sp)                      /* spill */
+    addi t0, t0, 4                      /* control bitsliced.duo:65 */
+    addi t1, t1, -1                     /* control */
+    lw t2, 208(sp)                      /* spill */
+    lw s0, 204(sp)                      /* spill */
+    sw s0, 220(sp)                      /* spill */
+    sw t2, 204(sp)                      /* spill */
+    lw s1, 212(sp)                      /* spill */
+    sw s1, 224(sp)                      /* spill */
+    sw s0, 212(sp)                      /* spill */
+    sw s1, 208(sp)                      /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a0                           /* spill */
+    bnez t0, .Lduo_chacha20_xor_batch_6 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 4                    /* control */
+    lui t1, %hi(duo_table.0)            /* control */
+    addi t1, t1, %lo(duo_table.0)       /* control */
+.Lduo_chacha20_xor_batch_7:
+    lw s0, 204(sp)                      /* spill */
+    lw s1, 208(sp)                      /* spill */
+    lw a2, 212(sp)                      /* spill */
+    addi t2, sp, 228                    /* control bitsliced.duo:66 */
+    slli a0, s0, 9                      /* control */
+    add a0, t2, a0                      /* control */
+    lw a1, 0(t1)                        /* memory */
+    slli a3, s1, 9                      /* control */
+    add a3, t2, a3                      /* control */
+    slli a4, a2, 9                      /* control */
+    add a4, t2, a4                      /* control */
+    addi a0, a0, 160                    /* control */
+    addi t2, a3, 160                    /* control */
+    addi a3, a4, 416                    /* control */
+    sw t0, 220(sp)                      /* spill */
+    sw t1, 224(sp)                      /* spill */
+    mv t1, a3                           /* spill */
+    jal t0, duo_step.12                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 224(sp)                      /* spill */
+    lw t1, 220(sp)                      /* spill */
+    addi t0, t0, 4                      /* control bitsliced.duo:65 */
+    addi t1, t1, -1                     /* control */
+    lw t2, 208(sp)                      /* spill */
+    lw s0, 204(sp)                      /* spill */
+    sw s0, 220(sp)                      /* spill */
+    sw t2, 204(sp)                      /* spill */
+    lw s1, 212(sp)                      /* spill */
+    sw s1, 224(sp)                      /* spill */
+    sw s0, 212(sp)                      /* spill */
+    sw s1, 208(sp)                      /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a0                           /* spill */
+    bnez t0, .Lduo_chacha20_xor_batch_7 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 216(sp)                      /* spill */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t2, sp, 900                    /* control */
+    addi t1, sp, 356                    /* control */
+    jal t0, duo_spread.7                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 196(sp)                      /* spill */
+    addi t1, t0, 544                    /* control */
+    addi t2, sp, 1412                   /* control */
+    addi a0, sp, 900                    /* control */
+    jal t0, duo_add.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t2, sp, 1156                   /* control */
+    lw t1, 200(sp)                      /* spill */
+    jal t0, duo_spread.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 196(sp)                      /* spill */
+    addi t1, t0, 548                    /* control */
+    addi t2, sp, 644                    /* control */
+    addi a0, sp, 1156                   /* control */
+    jal t0, duo_add.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 200(sp)                      /* spill */
+    addi t1, t1, 32                     /* control bitsliced.duo:75 */
+    addi t2, sp, 900                    /* control */
+    jal t0, duo_spread.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 196(sp)                      /* spill */
+    addi t1, t0, 552                    /* control */
+    addi t2, sp, 388                    /* control */
+    addi a0, sp, 900                    /* control */
+    jal t0, duo_add.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 196(sp)                      /* spill */
+    addi t1, t0, 556                    /* control */
+    addi a0, sp, 1156                   /* control */
+    addi t2, sp, 228                    /* control */
+    jal t0, duo_mask_row.9              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 196(sp)                      /* spill */
+    addi t1, t0, 572                    /* control */
+    addi t2, sp, 1668                   /* control */
+    addi a0, sp, 1156                   /* control */
+    jal t0, duo_add.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 4                    /* control */
+    lw t1, 188(sp)                      /* spill */
+    lw t2, 192(sp)                      /* spill */
+    lui s0, %hi(duo_table.1)            /* control */
+    addi s0, s0, %lo(duo_table.1)       /* control */
+    mv s1, zero                         /* spill */
+    addi a0, sp, 228                    /* control */
+.Lduo_chacha20_xor_batch_9:
+    lw a1, 0(s0)                        /* memory bitsliced.duo:78 */
+    andi a2, s1, 1                      /* control */
+    slli a3, a2, 8                      /* control bitsliced.duo:79 */
+    slli a4, a1, 9                      /* control */
+    add a0, a0, a4                      /* control */
+    add a0, a0, a3                      /* control */
+    addi a0, a0, 160                    /* control */
+    sw t0, 188(sp)                      /* spill */
+    sw t2, 192(sp)                      /* spill */
+    sw t1, 196(sp)                      /* spill */
+    sw s0, 200(sp)                      /* spill */
+    sw s1, 204(sp)                      /* spill */
+    sw a2, 208(sp)                      /* spill */
+    sw a1, 212(sp)                      /* spill */
+    mv t1, a0                           /* spill */
+    jal t0, duo_transpose_in_place.14   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 8                    /* control */
+    lw t1, 212(sp)                      /* spill */
+    lw t2, 208(sp)                      /* spill */
+    lw s0, 196(sp)                      /* spill */
+    lw s1, 192(sp)                      /* spill */
+    lw a0, 204(sp)                      /* spill */
+    lw a1, 200(sp)                      /* spill */
+    mv a2, s0                           /* spill */
+    mv a3, s1                           /* spill */
+    lw a4, 188(sp)                      /* spill */
+    addi a5, sp, 228                    /* control */
+    mv a6, zero                         /* spill */
+.Lduo_chacha20_xor_batch_10:
+    slli a7, t1, 9                      /* control bitsliced.duo:82 */
+    lw s2, 0(s0)                        /* memory */
+    lw s3, 4(s0)                        /* memory */
+    lw s4, 8(s0)                        /* memory */
+    lw s5, 12(s0)                       /* memory */
+    add a7, a5, a7                      /* control */
+    slli s6, t2, 8                      /* control */
+    add a7, a7, s6                      /* control */
+    slli s6, a6, 3                      /* control */
+    add s6, a7, s6                      /* control */
+    lw s7, 160(s6)                      /* memory */
+    addi s8, a6, 8                      /* control */
+    slli s8, s8, 3                      /* control */
+    add s8, a7, s8                      /* control */
+    lw s9, 160(s8)                      /* memory */
+    lw s10, 164(s6)                     /* memory */
+    addi s6, a6, 16                     /* control */
+    lw s11, 164(s8)                     /* memory */
+    slli s6, s6, 3                      /* control */
+    add s6, a7, s6                      /* control */
+    lw s8, 160(s6)                      /* memory */
+    addi t3, a6, 24                     /* control */
+    slli t3, t3, 3                      /* control */
+    add a7, a7, t3                      /* control */
+    lw t4, 160(a7)                      /* memory */
+    lw t5, 164(s6)                      /* memory */
+    xor s2, s7, s2
+    lw s7, 164(a7)                      /* memory */
+    xor s3, s9, s3
+    xor s4, s8, s4
+    xor s5, t4, s5
+duo_reveal.4:
+    xor s2, s2, s10
+duo_reveal.5:
+    xor s3, s3, s11
+duo_reveal.6:
+    xor s4, s4, t5
+duo_reveal.7:
+    xor s5, s5, s7
+    sw s2, 0(s1)                        /* memory */
+    sw s3, 4(s1)                        /* memory */
+    sw s4, 8(s1)                        /* memory */
+    sw s5, 12(s1)                       /* memory */
+    addi a6, a6, 1                      /* control bitsliced.duo:80 */
+    addi s0, s0, 64                     /* control */
+    addi s1, s1, 64                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_chacha20_xor_batch_10 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s1, a0, 1                      /* control bitsliced.duo:77 */
+    addi s0, a1, 4                      /* control */
+    addi t1, a2, 16                     /* control */
+    addi t2, a3, 16                     /* control */
+    addi t0, a4, -1                     /* control */
+    mv a0, a5                           /* spill */
+    bnez t0, .Lduo_chacha20_xor_batch_9 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_chacha20.duo:30 */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 30                   /* control */
+.Lduo_chacha20_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 1984(sp)                     /* control */
+    lw s11, 1980(sp)                    /* control */
+    lw s10, 1976(sp)                    /* control */
+    lw s9, 1972(sp)                     /* control */
+    lw s8, 1968(sp)                     /* control */
+    lw s7, 1964(sp)                     /* control */
+    lw s6, 1960(sp)                     /* control */
+    lw s5, 1956(sp)                     /* control */
+    lw s4, 1952(sp)                     /* control */
+    lw s3, 1948(sp)                     /* control */
+    lw s2, 1944(sp)                     /* control */
+    lw s1, 1940(sp)                     /* control */
+    lw s0, 1936(sp)                     /* control */
+    addi sp, sp, 2000                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
+
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 logic, 4 memory
+ * 32 modelled cycles, 32 stack bytes, 112 code bytes
+ * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
  */
     .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:30 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:41 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 0(a1)                        /* memory duo_chacha20.duo:27 */
-    lw t1, 0(sp)                        /* clear */
+    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:41 */
+    nop                                 /* clear duo_chacha20.duo:38 */
+    lw a2, 0(a1)                        /* memory */
     nop                                 /* clear */
-    lw t1, 4(a1)                        /* memory */
-    andi a1, a2, 255                    /* duo_chacha20.duo:30 */
-    andi t0, t0, 255                    /* duo_chacha20.duo:27 */
-    xor t0, t0, a1
-    nop                                 /* clear */
-    andi t1, t1, 255
-duo_reveal.4:
+    andi t0, t0, 255
+    andi t1, t1, 255                    /* duo_chacha20.duo:41 */
+    andi a2, a2, 255                    /* duo_chacha20.duo:38 */
+    xor t1, a2, t1
+duo_reveal.8:
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:30 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
-    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -1651,38 +5190,36 @@ duo_reveal.4:
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 12 clear, 7 logic, 5 control, 4 memory
+ * 33 modelled cycles, 32 stack bytes, 116 code bytes
+ * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
  */
     .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:31 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 0(a1)                        /* memory duo_chacha20.duo:27 */
-    lw t1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t1, 4(a1)                        /* memory */
-    andi a1, a2, 255                    /* duo_chacha20.duo:31 */
-    srli t0, t0, 8                      /* duo_chacha20.duo:27 */
+    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:42 */
+    nop                                 /* clear duo_chacha20.duo:38 */
+    lw a2, 0(a1)                        /* memory */
+    srli t0, t0, 8
     andi t0, t0, 255
-    xor t0, t0, a1
-    nop                                 /* clear */
-    srli t1, t1, 8
-    andi t1, t1, 255
-duo_reveal.5:
+    andi t1, t1, 255                    /* duo_chacha20.duo:42 */
+    srli a2, a2, 8                      /* duo_chacha20.duo:38 */
+    andi a2, a2, 255
+    xor t1, a2, t1
+duo_reveal.9:
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:31 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
-    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -1695,38 +5232,36 @@ duo_reveal.5:
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 12 clear, 7 logic, 5 control, 4 memory
+ * 33 modelled cycles, 32 stack bytes, 116 code bytes
+ * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
  */
     .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:32 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:43 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 0(a1)                        /* memory duo_chacha20.duo:27 */
-    lw t1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t1, 4(a1)                        /* memory */
-    andi a1, a2, 255                    /* duo_chacha20.duo:32 */
-    srli t0, t0, 16                     /* duo_chacha20.duo:27 */
+    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
+    lw t0, 4(a1)                        /* memory */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:43 */
+    nop                                 /* clear duo_chacha20.duo:38 */
+    lw a2, 0(a1)                        /* memory */
+    srli t0, t0, 16
     andi t0, t0, 255
-    xor t0, t0, a1
-    nop                                 /* clear */
-    srli t1, t1, 16
-    andi t1, t1, 255
-duo_reveal.6:
+    andi t1, t1, 255                    /* duo_chacha20.duo:43 */
+    srli a2, a2, 16                     /* duo_chacha20.duo:38 */
+    andi a2, a2, 255
+    xor t1, a2, t1
+duo_reveal.10:
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:32 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
-    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -1739,36 +5274,35 @@ duo_reveal.6:
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 logic, 4 memory
+ * 32 modelled cycles, 32 stack bytes, 112 code bytes
+ * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
  */
     .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
     .balign 4
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:33 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 0(a1)                        /* memory duo_chacha20.duo:27 */
-    lw t1, 0(sp)                        /* clear */
+    lw t0, 0(sp)                        /* clear duo_chacha20.duo:38 */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    nop                                 /* clear duo_chacha20.duo:38 */
+    lw a2, 4(a1)                        /* memory */
+    srli t0, t0, 24
+    andi t1, t1, 255                    /* duo_chacha20.duo:44 */
+    xor t0, t0, t1                      /* duo_chacha20.duo:38 */
     nop                                 /* clear */
-    lw t1, 4(a1)                        /* memory */
-    andi a1, a2, 255                    /* duo_chacha20.duo:33 */
-    srli t0, t0, 24                     /* duo_chacha20.duo:27 */
-    xor t0, t0, a1
-    nop                                 /* clear */
-    srli t1, t1, 24
-duo_reveal.7:
+    srli t1, a2, 24
+duo_reveal.11:
     xor t0, t0, t1
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:33 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:44 */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
-    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -1778,5 +5312,19 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_byte_3, . - duo_chacha20_xor_byte_3
+
+    .section .rodata.duo_table.0, "a", %progbits
+    .balign 4
+    .type duo_table.0, %object
+duo_table.0:
+    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .size duo_table.0, . - duo_table.0
+
+    .section .rodata.duo_table.1, "a", %progbits
+    .balign 4
+    .type duo_table.1, %object
+duo_table.1:
+    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .size duo_table.1, . - duo_table.1
 
     .option pop

@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 22509 modelled cycles, 224 stack bytes, 3608 code bytes
- * 20960 instructions run: 15692 logic, 2887 spill, 1513 clear, 700 control, 168 memory
+ * 21069 modelled cycles, 224 stack bytes, 3468 code bytes
+ * 19840 instructions run: 15692 logic, 2503 spill, 777 clear, 700 control, 168 memory
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SM4_EXPAND_RANDOM_WORDS 32
@@ -28,8 +28,8 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20424 modelled cycles, 240 stack bytes, 4240 code bytes
- * 19638 instructions run: 15824 logic, 2135 spill, 1395 clear, 208 control, 76 memory
+ * 19099 modelled cycles, 240 stack bytes, 4064 code bytes
+ * 18542 instructions run: 15824 logic, 1863 spill, 571 clear, 208 control, 76 memory
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
@@ -39,8 +39,8 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 20424 modelled cycles, 240 stack bytes, 4240 code bytes
- * 19638 instructions run: 15824 logic, 2135 spill, 1395 clear, 208 control, 76 memory
+ * 19091 modelled cycles, 240 stack bytes, 4060 code bytes
+ * 18534 instructions run: 15824 logic, 1863 spill, 563 clear, 208 control, 76 memory
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
@@ -50,8 +50,8 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20505 modelled cycles, 240 stack bytes, 4540 code bytes
- * 19713 instructions run: 15888 logic, 2137 spill, 1400 clear, 208 control, 80 memory
+ * 19175 modelled cycles, 240 stack bytes, 4356 code bytes
+ * 18615 instructions run: 15888 logic, 1865 spill, 574 clear, 208 control, 80 memory
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,8 +60,8 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 20505 modelled cycles, 240 stack bytes, 4540 code bytes
- * 19713 instructions run: 15888 logic, 2137 spill, 1400 clear, 208 control, 80 memory
+ * 19167 modelled cycles, 240 stack bytes, 4352 code bytes
+ * 18607 instructions run: 15888 logic, 1865 spill, 566 clear, 208 control, 80 memory
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -70,8 +70,8 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 33042 modelled cycles, 448 stack bytes, 5764 code bytes
- * 30949 instructions run: 22944 logic, 2848 memory, 2273 spill, 1596 clear, 1288 control
+ * 30670 modelled cycles, 448 stack bytes, 5612 code bytes
+ * 29789 instructions run: 22944 logic, 2848 memory, 2041 spill, 1288 control, 668 clear
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
@@ -81,8 +81,8 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 33042 modelled cycles, 448 stack bytes, 5764 code bytes
- * 30949 instructions run: 22944 logic, 2848 memory, 2273 spill, 1596 clear, 1288 control
+ * 30670 modelled cycles, 448 stack bytes, 5612 code bytes
+ * 29789 instructions run: 22944 logic, 2848 memory, 2041 spill, 1288 control, 668 clear
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
@@ -92,8 +92,8 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 34121 modelled cycles, 448 stack bytes, 6596 code bytes
- * 32016 instructions run: 24032 logic, 2880 memory, 2197 spill, 1623 clear, 1284 control
+ * 31797 modelled cycles, 448 stack bytes, 6460 code bytes
+ * 30928 instructions run: 24032 logic, 2880 memory, 2025 spill, 1284 control, 707 clear
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -102,8 +102,8 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 34121 modelled cycles, 448 stack bytes, 6596 code bytes
- * 32016 instructions run: 24032 logic, 2880 memory, 2197 spill, 1623 clear, 1284 control
+ * 31797 modelled cycles, 448 stack bytes, 6460 code bytes
+ * 30928 instructions run: 24032 logic, 2880 memory, 2025 spill, 1284 control, 707 clear
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

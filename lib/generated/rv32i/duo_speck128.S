@@ -11,8 +11,8 @@
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 8223 modelled cycles, 64 stack bytes, 1452 code bytes
- * 8063 instructions run: 7041 logic, 423 clear, 212 control, 200 memory, 187 spill
+ * 7782 modelled cycles, 64 stack bytes, 1360 code bytes
+ * 7627 instructions run: 7041 logic, 207 clear, 200 memory, 178 control, 1 spill
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
     .balign 4
@@ -28,9 +28,7 @@ duo_speck128_128_expand:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw ra, 56(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -47,8 +45,6 @@ duo_speck128_128_expand:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -56,699 +52,284 @@ duo_speck128_128_expand:
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear speck.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory speck.duo:34 */
-    lw t2, 8(a1)                        /* memory speck.duo:18 */
-    lw a3, 4(a2)                        /* memory speck.duo:34 */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 0(a2)                        /* memory speck.duo:25 */
+    lw a3, 4(a2)                        /* memory */
     lw a4, 16(a1)                       /* memory speck.duo:18 */
-    xor a5, t0, t1                      /* stored.duo:11 */
-    lw a6, 4(a1)                        /* memory speck.duo:18 */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw a5, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
-    xor a7, t2, a3                      /* stored.duo:11 */
-    xor t1, a6, t1
-    lw t3, 20(a1)                       /* memory speck.duo:18 */
-    lw t4, 24(a1)                       /* memory */
-    sw zero, 8(a0)                      /* clear speck.duo:34 */
-    sw a7, 8(a0)                        /* memory */
+    addi a2, a2, 8                      /* control speck.duo:25 */
+    lw a5, 4(a1)                        /* memory speck.duo:18 */
+    lw a6, 12(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    lw t3, 24(a1)                       /* memory */
+    xor t4, t0, t2                      /* stored.duo:11 */
+    xor t5, t1, a3
+    xor t2, a5, t2
+    xor a3, a6, a3
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw t4, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw t5, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    xor t1, a5, a3                      /* stored.duo:11 */
-    sw zero, 12(a0)                     /* clear speck.duo:34 */
-    sw t1, 12(a0)                       /* memory */
-    addi t1, a2, 8                      /* control */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 28(a1)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw a3, 12(a0)                       /* memory */
+    lw t2, 0(sp)                        /* clear speck.duo:18 */
+    lw t2, 28(a1)                       /* memory */
     addi a1, zero, 31                   /* control */
     mv a3, zero                         /* spill */
 .Lduo_speck128_128_expand_1:
-    srli a7, a4, 8                      /* speck.duo:7 */
-    slli t5, t4, 24
-    xor a7, a7, t5
-    srli t4, t4, 8
+    srli s0, a4, 8                      /* speck.duo:7 */
+    slli s1, t3, 24
+    xor s0, s0, s1
+    srli s1, t3, 8
     slli a4, a4, 24
-    xor a4, t4, a4
-    srli t4, t3, 8
-    slli t6, a2, 24
-    xor t4, t4, t6
-    srli a2, a2, 8
-    slli t3, t3, 24
-    xor a2, a2, t3
-    xor t3, a7, t0
-    and t5, a7, t0
-    slli t6, a6, 1
-    xor s0, t4, a6
-    not t4, t4
-    or s1, a6, t4
-    and a7, a7, a6
-    xor s1, a7, s1
-    nop                                 /* clear */
-    or t4, t0, t4
-    xor t4, t5, t4
-    slli a7, t3, 1
-    xor t4, a6, t4
-    xor s1, s1, t4
-    slli t4, s1, 1
-    and t5, t4, t3
-    slli s2, s0, 1
-    and s3, t6, t3
-    xor s1, s1, s3
-    and s4, s0, t6
-    xor s1, s1, s4
-    xor s1, t5, s1
-    and t4, t4, s0
-    xor s3, s1, t4
-    and s1, t3, a7
-    slli s4, a6, 2
-    not s2, s2
-    or t5, t3, s2
-    xor s1, s1, t5
-    and t4, s1, s4
-    xor t4, s3, t4
-    and a7, a7, s0
-    or s2, s0, s2
-    xor a7, a7, s2
-    and s2, a7, s4
-    xor s2, t4, s2
-    slli s3, s3, 2
-    and t4, s1, s3
-    xor s2, s2, t4
-    and s3, a7, s3
-    xor s3, s2, s3
-    slli s2, s1, 2
-    and s4, s1, s2
-    slli t4, a6, 4
-    slli t5, a7, 2
-    not t5, t5
-    or s1, s1, t5
-    slli s5, s3, 4
-    xor s4, s4, s1
-    and s6, s4, t4
-    xor s1, s3, s6
-    and s2, s2, a7
-    or a7, a7, t5
-    slli s3, s4, 4
-    and s7, s4, s5
-    and s6, s4, s3
-    slli t5, a6, 8
-    xor s2, s2, a7
-    and t4, s2, t4
-    xor s1, s1, t4
-    xor s1, s7, s1
-    and s5, s5, s2
-    xor a7, s1, s5
-    slli s1, s2, 4
-    not s1, s1
-    or s4, s4, s1
-    xor s4, s6, s4
-    and s5, t5, s4
-    xor s5, a7, s5
-    and s3, s3, s2
-    or s1, s2, s1
-    xor s1, s3, s1
-    and s2, t5, s1
-    xor s2, s5, s2
-    slli a7, a7, 8
-    and s5, s4, a7
-    xor s3, s2, s5
-    and a7, s1, a7
-    xor a7, s3, a7
-    xor s0, s0, t6
-    slli a7, a7, 8
-    and s3, s4, a7
-    xor s3, s2, s3
-    and a7, s1, a7
-    xor a7, s3, a7
-    xor s3, a4, t2
-    slli a7, a7, 8
-    and s4, s4, a7
-    xor s2, s2, s4
-    and s1, s1, a7
-    xor s1, s2, s1
-    xor a7, a2, a5
-    slli s2, s1, 1
-    xor s2, t3, s2
-    srli s1, s1, 31
-    and s4, t2, a4
-    srli s5, a6, 31
-    not a2, a2
-    or s6, a5, a2
-    and a4, a4, a5
-    slli s7, a5, 1
-    or a2, a2, t2
-    xor a2, a2, s4
-    nop                                 /* clear */
-    xor a4, a4, s6
-    nop                                 /* clear */
-    xor a2, a2, a5
-    xor a2, a2, a4
-    nop                                 /* clear */
-    and s4, s3, s1
-    xor a2, a2, s4
-    and s6, a7, s1
-    xor a2, a2, s6
-    and t3, s5, a7
-    and s4, s3, s7
-    and t4, s3, s5
-    xor a2, a2, t4
-    and s6, a7, s7
-    xor a4, a2, t3
-    xor s4, s4, a4
-    xor s4, s4, s6
-    slli a2, a4, 1
-    and a4, s3, a2
-    xor a4, s4, a4
-    and a2, a7, a2
-    xor a2, a4, a2
-    slli a4, s3, 1
-    and s4, s3, a4
-    slli s6, a5, 2
-    slli t3, a7, 1
-    not t3, t3
-    or t4, s3, t3
-    xor s4, s4, t4
-    and t4, s4, s6
-    xor t4, a2, t4
-    and a4, a4, a7
-    or t3, a7, t3
+    xor s1, s1, a4
+    srli a4, a7, 8
+    slli t3, t2, 24
     xor a4, a4, t3
+    srli t2, t2, 8
+    xor t3, s0, t0
+    and s2, t0, s0
+    slli a7, a7, 24
+    xor s3, a4, a5
+    not a4, a4
+    or s4, t0, a4
+    xor s2, s2, s4
+    xor t2, t2, a7
+    and s0, a5, s0
+    or a4, a4, a5
+    xor s0, a4, s0
+    slli a4, s3, 1
+    xor a7, a5, s2
+    xor s0, s0, a7
+    slli a7, a5, 1
+    and s5, t3, a7
+    xor s5, s0, s5
+    and s6, s3, a7
+    xor s2, s5, s6
+    slli s0, s0, 1
+    and s5, t3, s0
+    xor s2, s2, s5
+    slli s4, t3, 1
+    and s0, s0, s3
+    not a4, a4
+    or s5, a4, t3
+    and s7, t3, s4
+    xor s0, s2, s0
+    and s2, s3, s4
+    or a4, a4, s3
+    xor a4, a4, s2
+    slli s2, a5, 2
+    xor s5, s7, s5
+    and s6, s5, s2
+    xor s4, s0, s6
+    and s2, a4, s2
+    xor s2, s4, s2
+    slli s0, s0, 2
+    and s4, s5, s0
+    xor s2, s2, s4
+    slli s4, s5, 2
+    and s0, s0, a4
+    slli s6, a4, 2
+    not s6, s6
+    or s7, s6, s5
+    and s5, s5, s4
+    xor s0, s2, s0
+    or s2, a4, s6
+    and a4, s4, a4
+    xor a4, a4, s2
+    slli s2, a5, 4
+    xor s5, s5, s7
+    and t4, s5, s2
+    xor s4, s0, t4
+    and s2, a4, s2
+    xor s2, s4, s2
+    slli s0, s0, 4
+    and s4, s5, s0
+    xor s2, s4, s2
+    and s0, s0, a4
+    slli s4, s5, 4
+    and t4, s5, s4
+    xor s0, s2, s0
+    slli s2, a4, 4
+    not s2, s2
+    or s5, s5, s2
+    xor s5, t4, s5
+    slli s6, a5, 8
+    and s7, s5, s6
+    xor s7, s7, s0
+    and s4, a4, s4
+    or a4, s2, a4
+    xor a4, a4, s4
     and s6, a4, s6
-    xor s6, t4, s6
-    slli a2, a2, 2
-    and t4, s4, a2
-    xor s6, s6, t4
-    and a2, a4, a2
-    xor a2, s6, a2
-    slli s6, s4, 2
-    and t4, s4, s6
-    slli t3, a5, 4
-    slli t5, a4, 2
-    not t5, t5
-    or s4, s4, t5
-    slli t6, a2, 4
-    xor t4, t4, s4
-    and s8, t4, t3
-    xor a2, a2, s8
-    and s6, s6, a4
-    or a4, a4, t5
-    slli s4, t4, 4
-    and s9, t4, t6
-    and s8, t4, s4
-    slli t5, a5, 8
-    xor s6, s6, a4
-    and t3, s6, t3
-    xor a2, a2, t3
-    xor a2, s9, a2
-    and t6, t6, s6
-    xor a4, a2, t6
-    slli a2, s6, 4
-    not a2, a2
-    or s9, t4, a2
-    xor s9, s8, s9
-    and t3, t5, s9
-    xor s8, a4, t3
-    and s4, s4, s6
-    or a2, s6, a2
-    xor a2, s4, a2
-    and s6, t5, a2
-    xor s4, s8, s6
-    slli a4, a4, 8
-    and s8, s9, a4
-    xor s6, s4, s8
-    and a4, a2, a4
-    xor a4, s6, a4
-    xor a7, a7, s7
-    slli a4, a4, 8
-    and s6, s9, a4
-    xor s6, s4, s6
-    and a4, a2, a4
-    xor a4, s6, a4
-    xor a7, a7, s5
-    slli a4, a4, 8
-    and s5, s9, a4
+    xor s2, s7, s6
+    slli s0, s0, 8
+    and s7, s5, s0
+    xor s4, s2, s7
+    and s0, a4, s0
+    xor s0, s0, s4
+    slli s0, s0, 8
+    and s4, s5, s0
+    xor s4, s2, s4
+    and s0, a4, s0
+    xor s0, s0, s4
+    slli s0, s0, 8
+    and s4, s5, s0
+    xor s2, s2, s4
+    and s0, a4, s0
+    xor s0, s0, s2
+    slli a4, s0, 1
+    xor a4, t3, a4
+    srli s0, s0, 31
+    xor s2, s1, t1
+    and s4, t1, s1
+    xor a7, s3, a7
+    xor s3, t2, a6
+    not t2, t2
+    or s5, t1, t2
     xor s4, s4, s5
-    and a2, a2, a4
-    xor a2, s4, a2
-    xor a4, s2, a3
-    slli a2, a2, 1
-    xor a2, s3, a2
-    xor t4, a2, s1
-    srli s1, t2, 29                     /* speck.duo:8 */
-    slli a2, t0, 3
+    srli s5, a5, 31
+    and s1, a6, s1
+    or t2, t2, a6
+    xor t2, t2, s1
+    slli s1, s3, 1
+    xor s4, a6, s4
+    xor t2, t2, s4
+    slli s4, a6, 1
+    and s6, s2, s0
+    xor t2, t2, s6
+    and s7, s3, s0
+    xor t2, t2, s7
+    and s6, s2, s4
+    and t3, s2, s5
+    xor t2, t2, t3
+    and t4, s3, s5
+    xor s7, t4, t2
+    xor s6, s7, s6
+    and t2, s3, s4
+    xor t2, s6, t2
+    slli s6, s7, 1
+    and s7, s2, s6
+    xor t2, t2, s7
+    slli s7, s2, 1
+    and s6, s6, s3
+    not s1, s1
+    or t3, s1, s2
+    and t4, s2, s7
+    xor s6, t2, s6
+    and t2, s3, s7
+    or s1, s1, s3
+    xor t2, s1, t2
+    slli s1, a6, 2
+    xor t3, t4, t3
+    and t4, t3, s1
+    xor s7, s6, t4
+    and s1, t2, s1
+    xor s1, s7, s1
+    slli s6, s6, 2
+    and s7, t3, s6
+    xor s1, s1, s7
+    slli s7, t3, 2
+    and s6, s6, t2
+    slli t4, t2, 2
+    not t4, t4
+    or t5, t4, t3
+    and t3, t3, s7
+    xor s6, s1, s6
+    or s1, t2, t4
+    and t2, s7, t2
+    xor t2, t2, s1
+    slli s1, a6, 4
+    xor t3, t3, t5
+    and t6, t3, s1
+    xor s7, s6, t6
+    and s1, t2, s1
+    xor s1, s7, s1
+    slli s6, s6, 4
+    and s7, t3, s6
+    xor s1, s7, s1
+    and s6, s6, t2
+    slli s7, t3, 4
+    and t6, t3, s7
+    xor s6, s1, s6
+    slli s1, t2, 4
+    not s1, s1
+    or t3, t3, s1
+    xor t3, t6, t3
+    slli t4, a6, 8
+    and t5, t3, t4
+    xor t5, t5, s6
+    and s7, t2, s7
+    or t2, s1, t2
+    xor t2, t2, s7
+    and t4, t2, t4
+    xor s1, t5, t4
+    slli s6, s6, 8
+    and t5, t3, s6
+    xor s7, s1, t5
+    and s6, t2, s6
+    xor s6, s6, s7
+    slli s6, s6, 8
+    and s7, t3, s6
+    xor s7, s1, s7
+    and s6, t2, s6
+    xor s6, s6, s7
+    slli s6, s6, 8
+    and s7, t3, s6
+    xor s1, s1, s7
+    lw t4, 0(a2)                        /* memory speck.duo:29 */
+    and t2, t2, s6                      /* speck.duo:7 */
+    lw s7, 4(a2)                        /* memory speck.duo:29 */
+    xor t2, s1, t2                      /* speck.duo:7 */
+    xor s1, s3, s4
+    slli t2, t2, 1
+    xor t2, s2, t2
+    xor t3, t2, s0
+    xor a4, a4, a3
+    srli s0, t1, 29                     /* speck.duo:8 */
+    slli s2, t0, 3
     srli t0, t0, 29
-    slli t2, t2, 3
-    xor t0, t0, t2
-    xor t2, s1, a2
-    srli s1, a6, 29
-    srli a2, a5, 29
+    slli t1, t1, 3
+    xor s0, s0, s2
+    xor t1, t0, t1
+    srli t0, a6, 29
+    slli s3, a5, 3
+    srli a5, a5, 29
     slli a6, a6, 3
-    slli a5, a5, 3
-    xor s1, s1, a5
-    xor a2, a2, a6
-    lw a5, 0(t1)                        /* memory speck.duo:38 */
-    xor t2, t2, a4                      /* speck.duo:8 */
-    xor t0, t0, t4
-    xor a6, a2, s0
-    xor s1, s1, a7
-    lw a2, 4(t1)                        /* memory speck.duo:38 */
-    xor s2, t2, a5                      /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:38 */
-    sw s2, 16(a0)                       /* memory */
-    xor s2, t0, a2                      /* stored.duo:11 */
-    xor a5, a6, a5
-    sw zero, 24(a0)                     /* clear speck.duo:38 */
-    sw s2, 24(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
-    sw a5, 20(a0)                       /* memory */
-    xor a2, s1, a2                      /* stored.duo:11 */
-    sw zero, 28(a0)                     /* clear speck.duo:38 */
-    sw a2, 28(a0)                       /* memory */
-    addi a3, a3, 1                      /* control speck.duo:35 */
-    addi a0, a0, 16                     /* control */
-    addi t1, t1, 8                      /* control */
+    xor a6, a5, a6
+    xor a5, t0, s3
+    mv t2, zero                         /* clear speck.duo:7 */
+    xor t2, s1, s5
+    xor t0, s0, a4                      /* speck.duo:8 */
+    xor t1, t1, t3
+    xor a5, a5, a7
+    xor a6, a6, t2
+    xor s0, t0, t4                      /* stored.duo:11 */
+    xor s1, t1, s7
+    xor s2, a5, t4
+    xor s3, a6, s7
+    addi a3, a3, 1                      /* control speck.duo:26 */
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw s0, 16(a0)                       /* memory */
+    addi a2, a2, 8                      /* control speck.duo:26 */
+    sw zero, 20(a0)                     /* clear speck.duo:29 */
+    sw s2, 20(a0)                       /* memory */
     addi a1, a1, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv a2, a7                           /* spill */
-    mv a5, s1                           /* spill */
-    nop                                 /* clear */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    beqz a1, .Lduo_speck128_128_expand_1_end /* control */
+    sw zero, 24(a0)                     /* clear */
+    sw s1, 24(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw s3, 28(a0)                       /* memory */
+    addi a0, a0, 16                     /* control speck.duo:26 */
+    bnez a1, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    j .Lduo_speck128_128_expand_1       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck128_128_expand_1_end:
     sw zero, 0(sp)                      /* clear duo_speck128.duo:7 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 56(sp)                       /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_expand, . - duo_speck128_128_expand
-
-    .section .text.duo_called.1, "ax", %progbits
-    .balign 4
-    .type duo_called.1, %function
-duo_called.1:
-    srli a7, t1, 8                      /* speck.duo:7 */
-    slli t3, t2, 24
-    xor a7, a7, t3
-    srli t2, t2, 8
-    slli t1, t1, 24
-    xor t1, t2, t1
-    srli t2, a0, 8
-    slli t4, a1, 24
-    xor t2, t2, t4
-    srli a1, a1, 8
-    slli a0, a0, 24
-    xor a0, a1, a0
-    xor a1, a7, a2
-    and t3, a7, a2
-    slli t4, a3, 1
-    xor t5, t2, a3
-    not t2, t2
-    or t6, a3, t2
-    and a7, a7, a3
-    xor a7, a7, t6
-    nop                                 /* clear */
-    or t2, a2, t2
-    xor t2, t3, t2
-    slli t3, a1, 1
-    xor t2, a3, t2
-    xor t2, a7, t2
-    slli a7, t2, 1
-    and s0, a7, a1
-    slli t6, t5, 1
-    and s1, t4, a1
-    xor t2, t2, s1
-    and s2, t5, t4
-    xor t2, t2, s2
-    xor t2, s0, t2
-    and a7, a7, t5
-    xor s0, t2, a7
-    and t2, a1, t3
-    slli s1, a3, 2
-    not a7, t6
-    or t6, a1, a7
-    xor t2, t2, t6
-    and s2, t2, s1
-    xor s2, s0, s2
-    and t3, t3, t5
-    or a7, t5, a7
-    xor a7, t3, a7
-    and s1, a7, s1
-    xor s1, s2, s1
-    slli s0, s0, 2
-    and s2, t2, s0
-    xor s1, s1, s2
-    and s0, a7, s0
-    xor s0, s1, s0
-    slli s1, t2, 2
-    and s2, t2, s1
-    slli t3, a3, 4
-    slli t6, a7, 2
-    not t6, t6
-    or t2, t2, t6
-    slli s3, s0, 4
-    xor s2, s2, t2
-    and s4, s2, t3
-    xor t2, s0, s4
-    and s0, s1, a7
-    or a7, a7, t6
-    slli s1, s2, 4
-    and s5, s2, s3
-    and s4, s2, s1
-    slli t6, a3, 8
-    xor s0, s0, a7
-    and t3, s0, t3
-    xor t2, t2, t3
-    xor t2, s5, t2
-    and s3, s3, s0
-    xor a7, t2, s3
-    slli t2, s0, 4
-    not t2, t2
-    or s2, s2, t2
-    xor s2, s4, s2
-    and s3, t6, s2
-    xor s3, a7, s3
-    and s1, s1, s0
-    or t2, s0, t2
-    xor t2, s1, t2
-    and s0, t6, t2
-    xor s0, s3, s0
-    slli s1, a7, 8
-    and a7, s2, s1
-    xor a7, s0, a7
-    and s1, t2, s1
-    xor s1, a7, s1
-    xor a7, t5, t4
-    slli s1, s1, 8
-    and s3, s2, s1
-    xor s3, s0, s3
-    and s1, t2, s1
-    xor s1, s3, s1
-    xor s3, t1, a4
-    slli s1, s1, 8
-    and s2, s2, s1
-    xor s0, s0, s2
-    and t2, t2, s1
-    xor t2, s0, t2
-    xor s0, a0, a5
-    slli s1, t2, 1
-    xor s1, a1, s1
-    srli t2, t2, 31
-    and a1, a4, t1
-    srli s2, a3, 31
-    not a0, a0
-    or s4, a5, a0
-    and t1, t1, a5
-    slli s5, a5, 1
-    or a0, a0, a4
-    xor a0, a0, a1
-    nop                                 /* clear */
-    xor t1, t1, s4
-    nop                                 /* clear */
-    xor a0, a0, a5
-    xor t1, a0, t1
-    nop                                 /* clear */
-    and a1, s3, t2
-    xor t1, t1, a1
-    and s4, s0, t2
-    xor t1, t1, s4
-    and t3, s2, s0
-    and a1, s3, s5
-    and t4, s3, s2
-    xor t1, t1, t4
-    and s4, s0, s5
-    xor a0, t1, t3
-    xor a1, a1, a0
-    xor a1, a1, s4
-    slli t1, a0, 1
-    and a0, s3, t1
-    xor a0, a1, a0
-    and t1, s0, t1
-    xor t1, a0, t1
-    slli a0, s3, 1
-    and a1, s3, a0
-    slli s4, a5, 2
-    slli t3, s0, 1
-    not t3, t3
-    or t4, s3, t3
-    xor a1, a1, t4
-    and t4, a1, s4
-    xor t4, t1, t4
-    and a0, a0, s0
-    or t3, s0, t3
-    xor a0, a0, t3
-    and s4, a0, s4
-    xor s4, t4, s4
-    slli t1, t1, 2
-    and t4, a1, t1
-    xor s4, s4, t4
-    and t1, a0, t1
-    xor t1, s4, t1
-    slli s4, a1, 2
-    and t4, a1, s4
-    slli t3, a5, 4
-    slli t5, a0, 2
-    not t5, t5
-    or a1, a1, t5
-    slli t6, t1, 4
-    xor t4, t4, a1
-    and s6, t4, t3
-    xor t1, t1, s6
-    and s4, s4, a0
-    or a0, a0, t5
-    slli a1, t4, 4
-    and s7, t4, t6
-    and s6, t4, a1
-    slli t5, a5, 8
-    xor s4, s4, a0
-    and t3, s4, t3
-    xor t1, t1, t3
-    xor t1, s7, t1
-    and t6, t6, s4
-    xor a0, t1, t6
-    slli t1, s4, 4
-    not t1, t1
-    or s7, t4, t1
-    xor s7, s6, s7
-    and t3, t5, s7
-    xor s6, a0, t3
-    and a1, a1, s4
-    or t1, s4, t1
-    xor t1, a1, t1
-    and s4, t5, t1
-    xor a1, s6, s4
-    slli a0, a0, 8
-    and s6, s7, a0
-    xor s4, a1, s6
-    and a0, t1, a0
-    xor a0, s4, a0
-    lw s4, 0(a6)                        /* memory speck.duo:23 */
-    slli a0, a0, 8                      /* speck.duo:7 */
-    and t4, s7, a0
-    xor s6, a1, t4
-    and a0, t1, a0
-    xor a0, s6, a0
-    xor s0, s0, s5
-    slli a0, a0, 8
-    and s5, s7, a0
-    xor a1, a1, s5
-    and t1, t1, a0
-    xor t1, a1, t1
-    lw a0, 8(a6)                        /* memory speck.duo:23 */
-    slli t1, t1, 1                      /* speck.duo:7 */
-    xor t1, s3, t1
-    lw a1, 4(a6)                        /* memory speck.duo:23 */
-    xor t1, t1, t2                      /* speck.duo:7 */
-    lw t2, 12(a6)                       /* memory speck.duo:23 */
-    xor s1, s1, s4                      /* speck.duo:7 */
-    xor s0, s0, s2
-    xor a1, a7, a1
-    xor t1, t1, a0
-    srli a0, a4, 29                     /* speck.duo:8 */
-    xor t2, s0, t2                      /* speck.duo:7 */
-    slli s0, a2, 3                      /* speck.duo:8 */
-    srli a2, a2, 29
-    slli a4, a4, 3
-    xor a2, a2, a4
-    xor s0, a0, s0
-    srli a0, a3, 29
-    srli a4, a5, 29
-    slli a3, a3, 3
-    slli a5, a5, 3
-    xor a0, a0, a5
-    xor a3, a4, a3
-    xor a3, a3, a1
-    xor a2, a2, t1
-    xor s0, s0, s1
-    xor a0, a0, t2
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_called.1, . - duo_called.1
-
-/* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9218 modelled cycles, 64 stack bytes, 1488 code bytes
- * 8674 instructions run: 7240 logic, 770 spill, 342 clear, 182 control, 140 memory
- */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_128_encrypt
-    .type duo_speck128_128_encrypt, %function
-duo_speck128_128_encrypt:
-    addi sp, sp, -64                    /* control duo_speck128.duo:11 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck128.duo:12 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
-    lw a5, 8(a1)                        /* memory */
-    lw a6, 8(a3)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw a1, 12(a3)                       /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a4
-    xor a3, a5, a6
-    xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 32                   /* control */
-.Lduo_speck128_128_encrypt_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    nop                                 /* clear */
-    mv a7, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    jal t0, duo_called.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a6, a1                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, s1                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    bnez a0, .Lduo_speck128_128_encrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-duo_reveal.0:
-    xor t0, t0, t1                      /* duo_speck128.duo:12 */
-duo_reveal.1:
-    xor t1, t2, a4
-duo_reveal.2:
-    xor t2, a3, a6
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    sw t2, 8(s0)                        /* memory */
-duo_reveal.3:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:11 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -779,253 +360,639 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .size duo_speck128_128_expand, . - duo_speck128_128_expand
+
+    .section .text.duo_called.1, "ax", %progbits
+    .balign 4
+    .type duo_called.1, %function
+duo_called.1:
+    lw s0, 0(t1)                        /* memory speck.duo:36 */
+    lw s1, 8(t1)                        /* memory */
+    srli a7, t2, 8                      /* speck.duo:7 */
+    lw s2, 4(t1)                        /* memory speck.duo:36 */
+    lw s3, 12(t1)                       /* memory */
+    slli t1, a0, 24                     /* speck.duo:7 */
+    xor t1, a7, t1
+    srli a0, a0, 8
+    slli t2, t2, 24
+    xor t2, a0, t2
+    srli a0, a1, 8
+    slli a7, a2, 24
+    xor a0, a0, a7
+    srli a2, a2, 8
+    xor a7, t1, a3
+    and s4, a3, t1
+    slli a1, a1, 24
+    xor s5, a0, a4
+    not a0, a0
+    or s6, a3, a0
+    xor s4, s4, s6
+    xor a1, a2, a1
+    and t1, a4, t1
+    or a0, a0, a4
+    xor t1, a0, t1
+    slli a0, s5, 1
+    xor a2, a4, s4
+    xor t1, t1, a2
+    slli a2, a4, 1
+    and s7, a7, a2
+    xor s7, t1, s7
+    and t3, s5, a2
+    xor s4, s7, t3
+    slli t1, t1, 1
+    and s7, a7, t1
+    xor s4, s4, s7
+    slli s6, a7, 1
+    and t1, t1, s5
+    not a0, a0
+    or s7, a0, a7
+    and t4, a7, s6
+    xor t1, s4, t1
+    and s4, s5, s6
+    or a0, a0, s5
+    xor a0, a0, s4
+    slli s4, a4, 2
+    xor s7, t4, s7
+    and t3, s7, s4
+    xor s6, t1, t3
+    and s4, a0, s4
+    xor s4, s6, s4
+    slli t1, t1, 2
+    and s6, s7, t1
+    xor s4, s4, s6
+    slli s6, s7, 2
+    and t1, t1, a0
+    slli t3, a0, 2
+    not t3, t3
+    or t4, t3, s7
+    and s7, s7, s6
+    xor t1, s4, t1
+    or s4, a0, t3
+    and a0, s6, a0
+    xor a0, a0, s4
+    slli s4, a4, 4
+    xor s7, s7, t4
+    and t5, s7, s4
+    xor s6, t1, t5
+    and s4, a0, s4
+    xor s4, s6, s4
+    slli t1, t1, 4
+    and s6, s7, t1
+    xor s4, s6, s4
+    and t1, t1, a0
+    slli s6, s7, 4
+    and t5, s7, s6
+    xor t1, s4, t1
+    slli s4, a0, 4
+    not s4, s4
+    or s7, s7, s4
+    xor s7, t5, s7
+    slli t3, a4, 8
+    and t4, s7, t3
+    xor t4, t4, t1
+    and s6, a0, s6
+    or a0, s4, a0
+    xor a0, a0, s6
+    and t3, a0, t3
+    xor s4, t4, t3
+    slli t1, t1, 8
+    and t4, s7, t1
+    xor s6, s4, t4
+    and t1, a0, t1
+    xor t1, t1, s6
+    slli t1, t1, 8
+    and s6, s7, t1
+    xor s6, s4, s6
+    and t1, a0, t1
+    xor t1, t1, s6
+    slli t1, t1, 8
+    and s6, s7, t1
+    xor s4, s4, s6
+    and t1, a0, t1
+    xor t1, t1, s4
+    slli a0, t1, 1
+    xor a0, a7, a0
+    srli t1, t1, 31
+    xor a7, t2, a5
+    and s4, a5, t2
+    xor a2, s5, a2
+    xor s5, a1, a6
+    not a1, a1
+    or s6, a5, a1
+    xor s4, s4, s6
+    srli s6, a4, 31
+    and t2, a6, t2
+    or a1, a1, a6
+    xor t2, a1, t2
+    slli a1, s5, 1
+    xor s4, a6, s4
+    xor t2, t2, s4
+    slli s4, a6, 1
+    and s7, a7, t1
+    xor t2, t2, s7
+    and t3, s5, t1
+    xor t2, t2, t3
+    and s7, a7, s4
+    and t4, a7, s6
+    xor t2, t2, t4
+    and t5, s5, s6
+    xor t3, t5, t2
+    xor s7, t3, s7
+    and t2, s5, s4
+    xor t2, s7, t2
+    slli s7, t3, 1
+    and t3, a7, s7
+    xor t2, t2, t3
+    slli t3, a7, 1
+    and s7, s7, s5
+    not a1, a1
+    or t4, a1, a7
+    and t5, a7, t3
+    xor s7, t2, s7
+    and t2, s5, t3
+    or a1, a1, s5
+    xor t2, a1, t2
+    slli a1, a6, 2
+    xor t4, t5, t4
+    and t5, t4, a1
+    xor t3, s7, t5
+    and a1, t2, a1
+    xor a1, t3, a1
+    slli s7, s7, 2
+    and t3, t4, s7
+    xor a1, t3, a1
+    and s7, s7, t2
+    slli t3, t4, 2
+    xor s7, a1, s7
+    slli a1, t2, 2
+    not a1, a1
+    or t5, t4, a1
+    and t4, t3, t4
+    xor t4, t4, t5
+    slli t5, a6, 4
+    and t6, t4, t5
+    xor t6, t6, s7
+    or a1, t2, a1
+    and t2, t3, t2
+    xor t2, t2, a1
+    and t5, t2, t5
+    xor a1, t6, t5
+    slli s7, s7, 4
+    and t6, t4, s7
+    xor a1, a1, t6
+    slli t3, t4, 4
+    and s7, s7, t2
+    slli t5, t2, 4
+    not t5, t5
+    or t6, t5, t4
+    and t4, t4, t3
+    xor s7, a1, s7
+    and a1, t2, t3
+    or t2, t5, t2
+    xor t2, t2, a1
+    slli a1, a6, 8
+    xor t6, t6, t4
+    and s8, t6, a1
+    xor s8, s7, s8
+    and a1, t2, a1
+    xor a1, s8, a1
+    slli s7, s7, 8
+    and s8, t6, s7
+    xor s8, a1, s8
+    and s7, t2, s7
+    xor s7, s7, s8
+    slli s7, s7, 8
+    and s8, t6, s7
+    xor s8, a1, s8
+    and s7, t2, s7
+    xor s7, s7, s8
+    slli s7, s7, 8
+    and s8, t6, s7
+    xor a1, a1, s8
+    and t2, t2, s7
+    xor t2, a1, t2
+    xor a1, s5, s4
+    slli t2, t2, 1
+    xor t2, a7, t2
+    xor t1, t2, t1
+    xor t2, a0, s0
+    xor s0, a1, s6
+    xor a0, a2, s2
+    xor t1, t1, s1
+    srli s1, a5, 29                     /* speck.duo:8 */
+    xor s0, s0, s3                      /* speck.duo:7 */
+    slli a1, a3, 3                      /* speck.duo:8 */
+    srli a2, a3, 29
+    slli a3, a5, 3
+    xor s1, s1, a1
+    xor a1, a2, a3
+    srli a2, a6, 29
+    slli a3, a4, 3
+    srli a4, a4, 29
+    slli a5, a6, 3
+    xor a4, a4, a5
+    xor a2, a2, a3
+    xor a2, a2, a0
+    xor a1, a1, t1
+    xor s1, s1, t2
+    xor a3, a4, s0
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_called.1, . - duo_called.1
+
+/* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
+ * verdict: proved (bit by bit, exactly)
+ * 9030 modelled cycles, 64 stack bytes, 1480 code bytes
+ * 8486 instructions run: 7240 logic, 770 spill, 184 control, 152 clear, 140 memory
+ */
+    .section .text.duo_speck128_128_encrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_128_encrypt
+    .type duo_speck128_128_encrypt, %function
+duo_speck128_128_encrypt:
+    addi sp, sp, -64                    /* control duo_speck128.duo:11 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw ra, 52(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:12 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a4, 4(a3)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a6, 8(a3)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw a1, 12(a3)                       /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a4
+    xor a3, a5, a6
+    xor a5, a7, a1
+    sw a0, 4(sp)                        /* spill */
+    addi a0, zero, 32                   /* control */
+.Lduo_speck128_128_encrypt_1:
+    sw a0, 8(sp)                        /* spill */
+    sw a2, 12(sp)                       /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    jal t0, duo_called.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a6, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a5, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, s1                           /* spill */
+    bnez a0, .Lduo_speck128_128_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 4(sp)                        /* spill */
+duo_reveal.0:
+    xor t0, t0, t1                      /* duo_speck128.duo:12 */
+duo_reveal.1:
+    xor t1, t2, a4
+duo_reveal.2:
+    xor t2, a3, a6
+duo_reveal.3:
+    xor s1, a5, a1
+    sw t0, 0(s0)                        /* memory */
+    sw t1, 4(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw s1, 12(s0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck128.duo:11 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
 
     .section .text.duo_called.3, "ax", %progbits
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
-    xor t2, t2, t1                      /* speck.duo:12 */
-    xor a3, a3, a2
-    xor a1, a1, a0
-    xor a5, a5, a4
-    srli a7, t2, 3
-    slli t3, a3, 29
-    xor a7, a7, t3
-    srli a3, a3, 3
-    slli t2, t2, 29
-    xor t2, a3, t2
-    srli a3, a1, 3
-    slli t4, a5, 29
-    lw t3, 0(a6)                        /* memory speck.duo:23 */
-    xor a3, a3, t4                      /* speck.duo:12 */
-    srli a5, a5, 3
-    lw t4, 8(a6)                        /* memory speck.duo:23 */
-    lw t5, 4(a6)                        /* memory */
-    slli a1, a1, 29                     /* speck.duo:12 */
-    lw t6, 12(a6)                       /* memory speck.duo:23 */
-    xor a1, a5, a1                      /* speck.duo:12 */
-    xor t1, t1, t3                      /* speck.duo:13 */
-    xor a2, a2, t4
-    xor a0, a0, t5
-    xor a4, a4, t6
-    not t1, t1
-    xor a5, t1, a7
-    and a6, t1, a7
-    slli t3, a3, 1
-    xor t4, a0, a3
-    not a0, a0
-    or t5, a3, a0
-    and t1, t1, a3
-    xor t1, t1, t5
-    nop                                 /* clear */
-    or a0, a7, a0
-    xor a0, a6, a0
-    slli a6, a5, 1
-    xor a0, a3, a0
-    xor t1, t1, a0
-    slli a0, t1, 1
-    and t6, a0, a5
-    slli t5, t4, 1
-    and s0, t3, a5
-    xor t1, t1, s0
-    and s1, t4, t3
-    xor t1, t1, s1
-    xor t1, t6, t1
-    and a0, a0, t4
-    xor s0, t1, a0
-    and t1, a5, a6
-    slli s1, a3, 2
-    not a0, t5
-    or t5, a5, a0
-    xor t1, t1, t5
-    and t5, t1, s1
-    xor t5, s0, t5
-    and a6, a6, t4
-    or a0, t4, a0
-    xor a0, a6, a0
-    and s1, a0, s1
-    xor s1, t5, s1
-    slli s0, s0, 2
-    and t5, t1, s0
-    xor s1, s1, t5
-    and s0, a0, s0
-    xor s0, s1, s0
-    slli s1, t1, 2
-    and t5, t1, s1
-    slli a6, a3, 4
-    slli t6, a0, 2
-    not t6, t6
-    or t1, t1, t6
-    xor t1, t5, t1
-    and s2, a6, t1
-    xor s2, s0, s2
-    and s1, s1, a0
-    or a0, a0, t6
-    slli s0, s0, 4
-    xor s1, s1, a0
-    and a6, s1, a6
-    xor a0, s2, a6
-    and s2, s0, s1
-    slli a6, t1, 4
-    and s0, t1, s0
-    xor s0, a0, s0
-    slli a0, s1, 4
-    xor s2, s0, s2
-    and s0, t1, a6
-    slli t5, a3, 8
-    not a0, a0
-    or t1, t1, a0
-    xor t1, s0, t1
-    and t6, t5, t1
-    xor s0, s2, t6
-    and a6, a6, s1
-    or s1, s1, a0
-    slli a0, s2, 8
-    xor a6, a6, s1
-    and s2, a6, t5
-    xor s0, s0, s2
-    and s3, a0, a6
-    nop                                 /* clear */
-    and a0, t1, a0
-    xor s1, s0, a0
-    xor a0, t4, t3
-    xor s2, s3, s1
-    slli s1, s2, 8
-    and s2, t1, s1
-    xor s2, s0, s2
-    and s1, a6, s1
-    xor s1, s2, s1
-    not a2, a2
-    slli s1, s1, 8
-    and t1, t1, s1
-    xor t1, s0, t1
-    and s0, a6, s1
-    xor s0, t1, s0
-    xor t1, a2, t2
-    slli s1, s0, 1
-    xor s1, a5, s1
-    srli s0, s0, 31
-    not s1, s1
-    srli a5, a3, 31
-    xor a6, a4, a1
-    not a4, a4
-    or s2, t2, a4
-    and s3, a2, t2
-    xor s2, s3, s2
-    nop                                 /* clear */
-    and a2, a1, a2
-    slli s3, a1, 1
-    and t3, a6, s0
-    or a4, a1, a4
-    xor a2, a2, a4
-    nop                                 /* clear */
-    and t4, t1, s0
-    and t5, t1, s3
-    and t6, t1, a5
-    and a4, s3, a6
-    and s4, a6, a5
-    nop                                 /* clear */
-    xor s2, s2, a1
-    xor a2, s2, a2
-    nop                                 /* clear */
-    xor a2, a2, t4
-    xor a2, t3, a2
-    xor a2, a2, t6
-    slli s2, t1, 1
-    xor s4, a2, s4
-    xor t3, t5, s4
-    xor a4, t3, a4
-    slli a2, s4, 1
-    and s4, t1, a2
+    lw s0, 0(t1)                        /* memory speck.duo:36 */
+    lw s1, 8(t1)                        /* memory */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw a7, 4(t1)                        /* memory speck.duo:36 */
+    lw s2, 12(t1)                       /* memory */
+    xor a4, a4, a3                      /* speck.duo:12 */
+    xor a2, a2, a1
+    xor a6, a6, a5
+    srli t1, a0, 3
+    slli s3, a4, 29
+    xor t1, t1, s3
+    srli a4, a4, 3
+    slli a0, a0, 29
+    xor a0, a4, a0
+    srli a4, a2, 3
+    slli s4, a6, 29
     xor a4, a4, s4
-    and a2, a6, a2
-    xor a2, a4, a2
-    slli a4, a6, 1
-    not a4, a4
-    or s4, t1, a4
-    and t3, s2, t1
+    srli a6, a6, 3
+    slli a2, a2, 29
+    xor a2, a6, a2
+    xor t2, t2, s0                      /* speck.duo:13 */
+    xor s0, a3, s1
+    xor s1, a1, a7
+    xor a1, a4, s1
+    not t2, t2
+    and a3, t1, t2
+    xor a6, t1, t2
+    not s1, s1
+    or a7, t1, s1
+    xor a3, a3, a7
+    xor a5, a5, s2
+    and t2, a4, t2
+    or s1, s1, a4
+    xor t2, s1, t2
+    slli s1, a1, 1
+    xor a3, a4, a3
+    xor t2, t2, a3
+    slli a3, a4, 1
+    and s2, a6, a3
+    xor s2, t2, s2
+    and s3, a1, a3
+    xor s2, s2, s3
+    slli t2, t2, 1
+    and s4, a6, t2
+    xor s2, s2, s4
+    slli a7, a6, 1
+    and t2, t2, a1
+    not s1, s1
+    or s4, s1, a6
+    and t3, a6, a7
+    xor t2, s2, t2
+    and a7, a1, a7
+    or s1, s1, a1
+    xor s1, s1, a7
+    slli a7, a4, 2
+    xor s2, t3, s4
+    and s3, s2, a7
+    xor s3, t2, s3
+    and a7, s1, a7
+    xor a7, s3, a7
+    slli t2, t2, 2
+    and s3, s2, t2
+    xor a7, s3, a7
+    and t2, t2, s1
+    slli s3, s2, 2
+    and s4, s2, s3
+    xor t2, a7, t2
+    slli a7, s1, 2
+    not a7, a7
+    or t4, s1, a7
+    and s1, s3, s1
+    xor s1, s1, t4
+    slli s3, a4, 4
+    or a7, a7, s2
+    xor a7, a7, s4
+    and s2, a7, s3
+    xor s2, t2, s2
+    and s3, s1, s3
+    xor s2, s2, s3
+    slli t2, t2, 4
+    and t3, a7, t2
+    xor s2, t3, s2
+    and t2, t2, s1
+    slli s3, a7, 4
+    and t3, a7, s3
+    xor t2, s2, t2
+    slli s2, s1, 4
+    not s2, s2
+    or t5, s1, s2
+    and s1, s3, s1
+    xor s1, s1, t5
+    slli s3, a4, 8
+    or a7, s2, a7
+    xor a7, a7, t3
+    and s4, a7, s3
+    xor s2, t2, s4
+    and s3, s1, s3
+    xor s2, s2, s3
+    slli t2, t2, 8
+    and t4, a7, t2
+    xor s3, s2, t4
+    and t2, s1, t2
+    xor t2, t2, s3
+    slli t2, t2, 8
+    and s3, a7, t2
+    xor s3, s2, s3
+    and t2, s1, t2
+    xor t2, t2, s3
+    slli t2, t2, 8
+    and a7, a7, t2
+    xor a7, s2, a7
+    and t2, s1, t2
+    xor t2, t2, a7
+    slli s1, t2, 1
+    xor s1, a6, s1
+    srli t2, t2, 31
+    xor a1, a1, a3
+    srli a3, a4, 31
+    xor a6, a2, a5
+    not s0, s0
+    and a7, a0, s0
+    xor s2, a0, s0
+    not a5, a5
+    or s3, a0, a5
+    xor a7, a7, s3
+    not s1, s1
+    and s0, a2, s0
+    or a5, a5, a2
+    xor s0, a5, s0
+    slli a5, a6, 1
+    xor a7, a2, a7
+    xor s0, s0, a7
+    slli a7, a2, 1
+    and s4, s2, t2
+    xor s0, s0, s4
+    and t3, a6, t2
+    xor s0, s0, t3
+    and s4, s2, a7
+    and t4, s2, a3
+    xor s0, s0, t4
+    and t5, a6, a3
+    xor t3, t5, s0
     xor s4, t3, s4
-    slli t3, a1, 2
-    and s2, a6, s2
-    or a4, a4, a6
-    xor a4, a4, s2
-    and s2, a4, t3
-    slli t4, a4, 2
-    and t3, t3, s4
-    xor t3, a2, t3
-    xor s2, s2, t3
-    slli a2, a2, 2
-    and t3, s4, a2
-    xor s2, s2, t3
-    and a2, a4, a2
-    xor a2, s2, a2
-    slli s2, s4, 2
-    and t3, s4, s2
-    slli t5, a1, 4
+    and s0, a6, a7
+    xor s0, s4, s0
+    slli s3, t3, 1
+    and s4, s2, s3
+    xor s0, s0, s4
+    slli s4, s2, 1
+    and s3, s3, a6
+    not a5, a5
+    or t3, a5, s2
+    and t4, s2, s4
+    xor s3, s0, s3
+    and s0, a6, s4
+    or a5, a5, a6
+    xor s0, a5, s0
+    slli a5, a2, 2
+    xor t3, t4, t3
+    and t4, t3, a5
+    xor s4, s3, t4
+    and a5, s0, a5
+    xor a5, s4, a5
+    slli s3, s3, 2
+    and s4, t3, s3
+    xor a5, s4, a5
+    and s3, s3, s0
+    slli s4, t3, 2
+    and t4, t3, s4
+    xor s3, a5, s3
+    slli a5, s0, 2
+    not a5, a5
+    or t5, s0, a5
+    and s0, s4, s0
+    xor s0, s0, t5
+    slli s4, a2, 4
+    or a5, a5, t3
+    xor a5, a5, t4
+    and t3, a5, s4
+    xor t3, s3, t3
+    and s4, s0, s4
+    xor s4, t3, s4
+    slli s3, s3, 4
+    and t3, a5, s3
+    xor s4, s4, t3
+    slli t3, a5, 4
+    and s3, s3, s0
+    slli t4, s0, 4
     not t4, t4
-    or s4, s4, t4
-    xor s4, t3, s4
+    or t6, t4, a5
+    and a5, a5, t3
+    xor s3, s4, s3
+    or s4, s0, t4
+    and s0, t3, s0
+    xor s0, s0, s4
+    slli s4, a2, 8
+    xor t5, t6, a5
     and t6, t5, s4
-    xor t3, a2, t6
-    and s2, s2, a4
-    or a4, a4, t4
-    slli a2, a2, 4
-    xor s2, s2, a4
-    and t5, s2, t5
-    xor a4, t3, t5
-    and t3, a2, s2
-    slli t4, s4, 4
-    and a2, s4, a2
-    xor a2, a4, a2
-    slli a4, s2, 4
-    xor t3, a2, t3
-    and a2, s4, t4
-    slli t5, a1, 8
-    not a4, a4
-    or s4, s4, a4
-    xor s4, a2, s4
-    and t6, t5, s4
-    xor a2, t3, t6
-    and t4, t4, s2
-    or a4, s2, a4
-    slli s2, t3, 8
-    xor t3, t4, a4
-    and t4, t3, t5
-    xor a2, a2, t4
-    and s5, s2, t3
-    nop                                 /* clear */
-    and s2, s4, s2
-    xor a4, a2, s2
-    xor a6, a6, s3
-    xor s2, s5, a4
-    slli a4, s2, 8
-    and s2, s4, a4
-    xor s2, a2, s2
-    and a4, t3, a4
-    xor a4, s2, a4
-    xor a5, a6, a5
-    slli a4, a4, 8
-    and a6, s4, a4
-    xor a2, a2, a6
-    and a4, t3, a4
-    xor a4, a2, a4
-    slli a2, s1, 8
-    slli a4, a4, 1
-    xor t1, t1, a4
-    xor t1, t1, s0
-    not t1, t1
-    srli s0, t1, 24
+    xor a5, s3, t6
+    and s4, s0, s4
+    xor a5, a5, s4
+    slli s3, s3, 8
+    and s5, t5, s3
+    xor s4, a5, s5
+    and s3, s0, s3
+    xor s3, s3, s4
+    slli s3, s3, 8
+    and s4, t5, s3
+    xor s4, a5, s4
+    and s3, s0, s3
+    xor s3, s3, s4
+    slli s3, s3, 8
+    and s4, t5, s3
+    xor a5, a5, s4
+    and s0, s0, s3
+    xor s0, a5, s0
+    xor a5, a6, a7
+    slli s0, s0, 1
+    xor s0, s2, s0
+    xor t2, s0, t2
+    not t2, t2
+    srli s0, t2, 24
+    xor a3, a3, a5
+    slli a5, s1, 8
     srli s1, s1, 24
-    slli t1, t1, 8
-    xor t1, s1, t1
-    xor s0, s0, a2
-    srli a2, a0, 24
-    srli s1, a5, 24
-    slli a0, a0, 8
-    slli a4, a5, 8
-    xor a2, a2, a4
-    xor s1, s1, a0
+    slli t2, t2, 8
+    xor s0, s0, a5
+    xor t2, s1, t2
+    srli s1, a3, 24
+    slli a6, a1, 8
+    srli a1, a1, 24
+    slli a3, a3, 8
+    xor a1, a1, a3
+    xor s1, s1, a6
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1034,8 +1001,8 @@ duo_called.3:
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9434 modelled cycles, 48 stack bytes, 1468 code bytes
- * 8762 instructions run: 7368 logic, 674 spill, 370 clear, 210 control, 140 memory
+ * 9306 modelled cycles, 48 stack bytes, 1468 code bytes
+ * 8762 instructions run: 7368 logic, 770 spill, 274 clear, 210 control, 140 memory
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
     .balign 4
@@ -1086,34 +1053,41 @@ duo_speck128_128_decrypt:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 32                   /* control */
 .Lduo_speck128_128_decrypt_1:
-    addi a7, a2, 496                    /* control speck.duo:27 */
+    addi a7, a2, 496                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv a6, a7                           /* spill */
+    mv a0, t0                           /* spill */
+    nop                                 /* clear */
+    mv a2, t1                           /* spill */
+    mv t1, a7                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a0, a0, -1                     /* control */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
     mv a6, s1                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a3                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a3                           /* spill */
     mv a3, s0                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, a2                           /* spill */
+    mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
-    mv t0, a7                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, zero                         /* clear */
+    mv t1, a4                           /* spill */
+    mv a4, s0                           /* spill */
     bnez a0, .Lduo_speck128_128_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1125,12 +1099,12 @@ duo_reveal.5:
     xor t1, t2, a4
 duo_reveal.6:
     xor t2, a3, a6
+duo_reveal.7:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.7:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:15 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -1173,8 +1147,8 @@ duo_reveal.7:
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9060 modelled cycles, 64 stack bytes, 1464 code bytes
- * 8513 instructions run: 7232 logic, 610 spill, 345 clear, 182 control, 144 memory
+ * 9160 modelled cycles, 64 stack bytes, 1492 code bytes
+ * 8613 instructions run: 7232 logic, 834 spill, 219 clear, 184 control, 144 memory
  */
     .section .text.duo_speck128_128_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1190,7 +1164,8 @@ duo_speck128_128_encrypt_shares:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw ra, 52(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1207,6 +1182,7 @@ duo_speck128_128_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1230,31 +1206,38 @@ duo_speck128_128_encrypt_shares:
 .Lduo_speck128_128_encrypt_shares_1:
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a5, a1                           /* spill */
-    mv a6, t2                           /* spill */
-    mv a1, a4                           /* spill */
-    mv t2, zero                         /* clear */
-    mv t2, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, s0                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
     bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1291,12 +1274,14 @@ duo_speck128_128_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -1314,8 +1299,8 @@ duo_speck128_128_encrypt_shares:
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9468 modelled cycles, 48 stack bytes, 1468 code bytes
- * 8793 instructions run: 7360 logic, 674 spill, 405 clear, 210 control, 144 memory
+ * 9212 modelled cycles, 48 stack bytes, 1452 code bytes
+ * 8665 instructions run: 7360 logic, 706 spill, 245 clear, 210 control, 144 memory
  */
     .section .text.duo_speck128_128_decrypt_shares, "ax", %progbits
     .balign 4
@@ -1365,34 +1350,37 @@ duo_speck128_128_decrypt_shares:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 32                   /* control */
 .Lduo_speck128_128_decrypt_shares_1:
-    addi a7, a1, 496                    /* control speck.duo:27 */
+    addi a7, a1, 496                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    nop                                 /* clear */
-    mv a5, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, a7                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, t0                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a0, a0, -1                     /* control */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, zero                         /* clear */
     mv a5, s1                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, a7                           /* spill */
-    mv a4, a1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, t1                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
     mv t1, s0                           /* spill */
     bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -1449,8 +1437,8 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (bit by bit, exactly)
- * 8818 modelled cycles, 80 stack bytes, 1532 code bytes
- * 8650 instructions run: 7268 logic, 533 clear, 417 spill, 222 control, 210 memory
+ * 8432 modelled cycles, 80 stack bytes, 1488 code bytes
+ * 8267 instructions run: 7268 logic, 289 spill, 278 clear, 222 control, 210 memory
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
     .balign 4
@@ -1498,297 +1486,285 @@ duo_speck128_192_expand:
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear speck.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory speck.duo:34 */
-    lw t2, 8(a1)                        /* memory speck.duo:18 */
-    lw a3, 4(a2)                        /* memory speck.duo:34 */
-    lw a4, 16(a1)                       /* memory speck.duo:18 */
-    xor a5, t0, t1                      /* stored.duo:11 */
-    lw a6, 4(a1)                        /* memory speck.duo:18 */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw a5, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
-    xor a7, t2, a3                      /* stored.duo:11 */
-    xor t1, a6, t1
-    lw t3, 20(a1)                       /* memory speck.duo:18 */
-    lw t4, 24(a1)                       /* memory */
-    sw zero, 8(a0)                      /* clear speck.duo:34 */
-    sw a7, 8(a0)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 32(a1)                       /* memory */
+    lw a3, 40(a1)                       /* memory */
+    lw a4, 0(a2)                        /* memory speck.duo:25 */
+    lw a5, 4(a2)                        /* memory */
+    lw a6, 16(a1)                       /* memory speck.duo:18 */
+    lw a7, 24(a1)                       /* memory */
+    xor t3, t0, a4                      /* stored.duo:11 */
+    lw t4, 4(a1)                        /* memory speck.duo:18 */
+    lw t5, 12(a1)                       /* memory */
+    lw t6, 20(a1)                       /* memory */
+    lw s0, 28(a1)                       /* memory */
+    lw s1, 36(a1)                       /* memory */
+    lw s2, 44(a1)                       /* memory */
+    xor a1, t1, a5                      /* stored.duo:11 */
+    xor a4, t4, a4
+    xor a5, t5, a5
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw t3, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw a1, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    lw t1, 32(a1)                       /* memory speck.duo:18 */
-    lw a7, 40(a1)                       /* memory */
-    xor a3, a5, a3                      /* stored.duo:11 */
-    lw t5, 28(a1)                       /* memory speck.duo:18 */
-    lw t6, 36(a1)                       /* memory */
-    lw s0, 44(a1)                       /* memory */
-    sw zero, 12(a0)                     /* clear speck.duo:34 */
-    sw a3, 12(a0)                       /* memory */
+    sw a4, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw a5, 12(a0)                       /* memory */
     addi a1, a2, 8                      /* control */
     addi a2, zero, 32                   /* control */
-    mv a3, zero                         /* spill */
+    mv a4, zero                         /* spill */
 .Lduo_speck128_192_expand_1:
-    srli s1, a4, 8                      /* speck.duo:7 */
-    slli s2, t4, 24
-    xor s1, s1, s2
-    srli s2, t4, 8
-    slli a4, a4, 24
-    xor a4, s2, a4
-    srli s2, t3, 8
-    slli t4, t5, 24
-    xor s2, s2, t4
-    srli t4, t5, 8
-    slli t3, t3, 24
-    xor t3, t4, t3
-    xor t4, s1, t0
-    and t5, s1, t0
-    slli s3, a6, 1
-    xor s4, s2, a6
-    not s2, s2
-    or s5, a6, s2
-    and s1, s1, a6
-    xor s1, s1, s5
-    nop                                 /* clear */
-    or s2, t0, s2
-    xor s2, t5, s2
-    slli s5, t4, 1
-    xor s2, a6, s2
-    xor s1, s1, s2
-    slli s2, s1, 1
-    and t5, s2, t4
-    slli s6, s4, 1
-    and s7, s3, t4
-    xor s1, s1, s7
-    and s8, s4, s3
-    xor s1, s1, s8
-    xor s1, t5, s1
-    and s2, s2, s4
-    xor s2, s1, s2
-    and s1, t4, s5
-    slli s7, a6, 2
-    not s6, s6
-    or t5, t4, s6
-    xor s1, s1, t5
-    and s8, s1, s7
-    xor s8, s2, s8
-    and s5, s5, s4
-    or s6, s4, s6
-    xor s5, s5, s6
-    and s6, s5, s7
-    xor s6, s8, s6
-    slli s2, s2, 2
-    and s8, s1, s2
-    xor s6, s6, s8
-    and s2, s5, s2
-    xor s2, s6, s2
-    slli s6, s1, 2
-    and s7, s1, s6
-    slli s8, a6, 4
-    slli t5, s5, 2
-    not t5, t5
-    or s1, s1, t5
-    slli s9, s2, 4
-    xor s7, s7, s1
-    and s10, s7, s8
-    xor s1, s2, s10
-    and s2, s6, s5
-    or s5, s5, t5
-    slli s6, s7, 4
-    and s11, s7, s9
-    nop                                 /* clear */
-    xor s2, s2, s5
-    and s8, s2, s8
-    xor s1, s1, s8
-    xor s1, s11, s1
-    and s9, s9, s2
-    xor s5, s1, s9
-    slli s1, s2, 4
-    not s1, s1
-    or s10, s7, s1
-    and s7, s6, s7
-    slli s8, a6, 8
-    xor s9, s7, s10
-    and s10, s8, s9
-    xor s7, s5, s10
-    and s6, s6, s2
-    or s1, s2, s1
-    xor s1, s6, s1
-    and s2, s8, s1
-    xor s2, s7, s2
-    slli s5, s5, 8
-    and s7, s9, s5
-    xor s6, s2, s7
-    and s5, s1, s5
-    xor s5, s6, s5
-    xor s3, s4, s3
-    slli s4, s5, 8
-    and s5, s9, s4
-    xor s5, s2, s5
-    and s4, s1, s4
-    xor s4, s5, s4
-    xor s5, a4, t2
-    slli s4, s4, 8
-    and s6, s9, s4
-    xor s2, s2, s6
-    and s1, s1, s4
-    xor s1, s2, s1
-    xor s2, t3, a5
-    slli s4, s1, 1
-    xor s4, t4, s4
-    srli s1, s1, 31
-    and s6, t2, a4
-    srli s7, a6, 31
-    not s8, t3
-    or s9, a5, s8
-    and a4, a4, a5
-    slli s10, a5, 1
-    or s8, s8, t2
-    xor s6, s8, s6
-    nop                                 /* clear */
-    xor a4, a4, s9
-    nop                                 /* clear */
-    xor s6, s6, a5
-    xor a4, s6, a4
-    nop                                 /* clear */
-    and s11, s5, s1
-    xor a4, a4, s11
-    and s9, s2, s1
-    xor a4, a4, s9
-    and t3, s7, s2
-    and s9, s5, s10
-    and t4, s5, s7
-    xor a4, a4, t4
-    and s11, s2, s10
-    xor s6, a4, t3
-    xor s9, s9, s6
-    xor s9, s9, s11
-    slli a4, s6, 1
-    and s6, s5, a4
-    xor s6, s9, s6
-    and a4, s2, a4
-    xor a4, s6, a4
-    slli s6, s5, 1
-    and s9, s5, s6
-    slli s8, a5, 2
-    slli s11, s2, 1
-    not s11, s11
-    or t3, s5, s11
-    xor s9, s9, t3
-    and t3, s9, s8
-    xor t3, a4, t3
-    and s6, s6, s2
-    or s11, s2, s11
-    xor s6, s6, s11
-    and s8, s6, s8
-    xor s8, t3, s8
-    slli a4, a4, 2
-    and t3, s9, a4
-    xor s8, s8, t3
-    and a4, s6, a4
-    xor a4, s8, a4
-    slli s8, s9, 2
-    and t3, s9, s8
-    slli s11, a5, 4
-    slli t4, s6, 2
-    not t4, t4
-    or s9, s9, t4
-    slli t5, a4, 4
-    xor t3, t3, s9
-    mv s9, zero                         /* clear */
-    and s9, t3, s11
-    xor a4, a4, s9
-    and s8, s8, s6
-    or s6, s6, t4
-    slli s9, t3, 4
-    mv t4, zero                         /* clear */
-    and t4, t3, t5
-    nop                                 /* clear */
-    xor s8, s8, s6
-    and s11, s8, s11
-    xor a4, a4, s11
-    xor a4, t4, a4
-    and t5, t5, s8
-    xor s6, a4, t5
-    slli a4, s8, 4
-    not a4, a4
-    or t4, t3, a4
-    and t3, s9, t3
-    slli s11, a5, 8
-    xor t4, t3, t4
-    and t5, s11, t4
-    xor t3, s6, t5
-    and s9, s9, s8
-    or a4, s8, a4
-    xor a4, s9, a4
-    and s8, s11, a4
-    xor s8, t3, s8
-    slli s6, s6, 8
-    and t3, t4, s6
-    xor s9, s8, t3
-    and s6, a4, s6
-    xor s6, s9, s6
-    xor s2, s2, s10
-    slli s6, s6, 8
-    and s9, t4, s6
-    xor s9, s8, s9
-    and s6, a4, s6
-    xor s6, s9, s6
-    xor s2, s2, s7
-    slli s6, s6, 8
-    and s7, t4, s6
-    xor s7, s8, s7
-    and a4, a4, s6
-    xor a4, s7, a4
-    xor s4, s4, a3
-    slli a4, a4, 1
-    xor a4, s5, a4
-    xor s1, a4, s1
-    srli a4, t2, 29                     /* speck.duo:8 */
-    slli s5, t0, 3
-    srli t0, t0, 29
-    slli t2, t2, 3
-    xor t0, t0, t2
-    xor t2, a4, s5
-    srli a4, a6, 29
-    srli s5, a5, 29
-    slli a6, a6, 3
-    slli a5, a5, 3
-    xor a4, a4, a5
-    xor a5, s5, a6
-    lw a6, 0(a1)                        /* memory speck.duo:38 */
-    xor t2, t2, s4                      /* speck.duo:8 */
-    xor t0, t0, s1
+    srli a5, a6, 8                      /* speck.duo:7 */
+    slli s3, a7, 24
     xor a5, a5, s3
-    xor a4, a4, s2
-    lw s5, 4(a1)                        /* memory speck.duo:38 */
-    xor s6, t2, a6                      /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:38 */
+    srli a7, a7, 8
+    slli a6, a6, 24
+    xor a6, a7, a6
+    srli a7, t6, 8
+    slli s4, s0, 24
+    xor a7, a7, s4
+    srli s0, s0, 8
+    xor s3, a5, t0
+    and s5, t0, a5
+    slli s4, t6, 24
+    xor t6, a7, t4
+    not a7, a7
+    or s6, t0, a7
+    xor s5, s5, s6
+    xor s0, s0, s4
+    and a5, t4, a5
+    or a7, a7, t4
+    xor a5, a7, a5
+    slli a7, t6, 1
+    xor s4, t4, s5
+    xor a5, a5, s4
+    slli s4, t4, 1
+    and s7, s3, s4
+    xor s7, a5, s7
+    and s8, t6, s4
+    xor s5, s7, s8
+    slli a5, a5, 1
+    and s7, s3, a5
+    xor s5, s5, s7
+    slli s6, s3, 1
+    and a5, a5, t6
+    not a7, a7
+    or s7, a7, s3
+    and s9, s3, s6
+    xor a5, s5, a5
+    and s5, t6, s6
+    or a7, a7, t6
+    xor a7, a7, s5
+    slli s5, t4, 2
+    xor s7, s9, s7
+    and s8, s7, s5
+    xor s6, a5, s8
+    and s5, a7, s5
+    xor s5, s6, s5
+    slli a5, a5, 2
+    and s6, s7, a5
+    xor s5, s5, s6
+    slli s6, s7, 2
+    and a5, a5, a7
+    slli s8, a7, 2
+    not s8, s8
+    or s9, s8, s7
+    and s7, s7, s6
+    xor a5, s5, a5
+    or s5, a7, s8
+    and a7, s6, a7
+    xor a7, a7, s5
+    slli s5, t4, 4
+    xor s7, s7, s9
+    and s10, s7, s5
+    xor s6, a5, s10
+    and s5, a7, s5
+    xor s5, s6, s5
+    slli a5, a5, 4
+    and s6, s7, a5
+    xor s5, s6, s5
+    and a5, a5, a7
+    slli s6, s7, 4
+    and s10, s7, s6
+    xor a5, s5, a5
+    slli s5, a7, 4
+    not s5, s5
+    or s7, s7, s5
+    xor s7, s10, s7
+    slli s8, t4, 8
+    and s9, s7, s8
+    xor s9, s9, a5
+    and s6, a7, s6
+    or a7, s5, a7
+    xor a7, a7, s6
+    and s8, a7, s8
+    xor s5, s9, s8
+    slli a5, a5, 8
+    and s9, s7, a5
+    xor s6, s5, s9
+    and a5, a7, a5
+    xor a5, a5, s6
+    slli a5, a5, 8
+    and s6, s7, a5
+    xor s6, s5, s6
+    and a5, a7, a5
+    xor a5, a5, s6
+    slli a5, a5, 8
+    and s6, s7, a5
+    xor s5, s5, s6
+    and a5, a7, a5
+    xor a5, a5, s5
+    slli a7, a5, 1
+    xor a7, s3, a7
+    xor s3, a6, t1
+    and s5, t1, a6
+    srli s6, t4, 31
+    xor s7, s0, t5
+    not s0, s0
+    or s8, t1, s0
+    xor s5, s5, s8
+    srli a5, a5, 31
+    and s9, s7, a5
+    or s0, s0, t5
+    and a6, t5, a6
+    xor s0, s0, a6
+    slli a6, t5, 1
+    xor s5, s5, t5
+    xor s0, s5, s0
+    xor s4, t6, s4
+    and s10, s3, a5
+    xor s0, s10, s0
+    xor s0, s0, s9
+    and s9, s3, a6
+    and t6, s3, s6
+    xor s0, s0, t6
+    and t3, s7, s6
+    xor s5, t3, s0
+    xor s9, s5, s9
+    and s0, s7, a6
+    xor s0, s9, s0
+    slli s5, s5, 1
+    and s9, s3, s5
+    xor s0, s0, s9
+    slli s8, s3, 1
+    and s5, s5, s7
+    slli s9, s7, 1
+    not s9, s9
+    or s10, s9, s3
+    and t3, s3, s8
+    xor s5, s0, s5
+    and s0, s7, s8
+    or s9, s9, s7
+    xor s0, s9, s0
+    slli s8, t5, 2
+    xor s10, t3, s10
+    and t3, s10, s8
+    xor s9, s5, t3
+    and s8, s0, s8
+    xor s8, s9, s8
+    slli s5, s5, 2
+    and s9, s10, s5
+    xor s8, s9, s8
+    and s5, s5, s0
+    slli s9, s10, 2
+    xor s5, s8, s5
+    slli s8, s0, 2
+    not s8, s8
+    or t3, s10, s8
+    and s10, s9, s10
+    xor s10, s10, t3
+    slli t3, t5, 4
+    and t6, s10, t3
+    xor t6, t6, s5
+    or s8, s0, s8
+    and s0, s9, s0
+    xor s0, s0, s8
+    and t3, s0, t3
+    xor s8, t6, t3
+    slli s5, s5, 4
+    and t6, s10, s5
+    xor s8, s8, t6
+    slli s9, s10, 4
+    and s5, s5, s0
+    slli t3, s0, 4
+    not t3, t3
+    or t6, t3, s10
+    and s10, s10, s9
+    xor s5, s8, s5
+    and s8, s0, s9
+    or s0, t3, s0
+    xor s0, s0, s8
+    slli s8, t5, 8
+    xor t6, t6, s10
+    and s11, t6, s8
+    xor s9, s5, s11
+    and s8, s0, s8
+    xor s8, s9, s8
+    slli s5, s5, 8
+    and s9, t6, s5
+    xor s9, s8, s9
+    and s5, s0, s5
+    xor s5, s5, s9
+    slli s5, s5, 8
+    and s9, t6, s5
+    xor s9, s8, s9
+    and s5, s0, s5
+    xor s5, s5, s9
+    slli s5, s5, 8
+    and s9, t6, s5
+    xor s8, s8, s9
+    lw s10, 0(a1)                       /* memory speck.duo:29 */
+    and s0, s0, s5                      /* speck.duo:7 */
+    lw s9, 4(a1)                        /* memory speck.duo:29 */
+    xor s0, s0, s8                      /* speck.duo:7 */
+    slli s0, s0, 1
+    xor s0, s3, s0
+    srli s3, t1, 29                     /* speck.duo:8 */
+    xor a6, s7, a6                      /* speck.duo:7 */
+    slli s5, t0, 3                      /* speck.duo:8 */
+    srli t0, t0, 29
+    slli t1, t1, 3
+    xor s3, s3, s5
+    xor t1, t0, t1
+    srli t0, t5, 29
+    slli s7, t4, 3
+    srli s5, t4, 29
+    slli s8, t5, 3
+    xor s5, s5, s8
+    xor s7, t0, s7
+    xor t4, s7, s4
+    xor t0, s0, a5                      /* speck.duo:7 */
+    xor t1, t1, t0                      /* speck.duo:8 */
+    xor a5, a6, s6                      /* speck.duo:7 */
+    xor s0, a7, a4
+    xor t5, s5, a5                      /* speck.duo:8 */
+    xor a6, t1, s9                      /* stored.duo:11 */
+    xor a7, t4, s10
+    xor s5, t5, s9
+    xor s3, s3, s0                      /* speck.duo:8 */
+    xor s6, s3, s10                     /* stored.duo:11 */
+    addi a4, a4, 1                      /* control speck.duo:26 */
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s6, 16(a0)                       /* memory */
-    xor s6, t0, s5                      /* stored.duo:11 */
-    xor a6, a5, a6
-    sw zero, 24(a0)                     /* clear speck.duo:38 */
-    sw s6, 24(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
-    sw a6, 20(a0)                       /* memory */
-    xor a6, a4, s5                      /* stored.duo:11 */
-    sw zero, 28(a0)                     /* clear speck.duo:38 */
-    sw a6, 28(a0)                       /* memory */
-    addi a3, a3, 1                      /* control speck.duo:35 */
-    addi a0, a0, 16                     /* control */
-    addi a1, a1, 8                      /* control */
+    addi a1, a1, 8                      /* control speck.duo:26 */
+    sw zero, 20(a0)                     /* clear speck.duo:29 */
+    sw a7, 20(a0)                       /* memory */
     addi a2, a2, -1                     /* control */
-    mv t4, a7                           /* spill */
-    mv t3, t6                           /* spill */
-    mv t5, s0                           /* spill */
-    mv a6, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, s4                           /* spill */
-    mv a7, s1                           /* spill */
-    mv t6, s3                           /* spill */
+    sw zero, 24(a0)                     /* clear */
+    sw a6, 24(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw s5, 28(a0)                       /* memory */
+    addi a0, a0, 16                     /* control speck.duo:26 */
+    mv a6, t2                           /* spill */
+    mv a7, a3                           /* spill */
+    mv t6, s1                           /* spill */
+    mv t2, s0                           /* spill */
     mv s0, s2                           /* spill */
-    mv s1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s1                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, s3                           /* spill */
+    mv s1, s4                           /* spill */
+    mv s2, a5                           /* spill */
     beqz a2, .Lduo_speck128_192_expand_1_end /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1804,6 +1780,7 @@ duo_speck128_192_expand:
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -1846,8 +1823,8 @@ duo_speck128_192_expand:
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9503 modelled cycles, 64 stack bytes, 1488 code bytes
- * 8942 instructions run: 7466 logic, 794 spill, 351 clear, 187 control, 144 memory
+ * 9309 modelled cycles, 64 stack bytes, 1480 code bytes
+ * 8748 instructions run: 7466 logic, 794 spill, 189 control, 155 clear, 144 memory
  */
     .section .text.duo_speck128_192_encrypt, "ax", %progbits
     .balign 4
@@ -1863,7 +1840,8 @@ duo_speck128_192_encrypt:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw ra, 52(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1879,6 +1857,7 @@ duo_speck128_192_encrypt:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1904,36 +1883,34 @@ duo_speck128_192_encrypt:
 .Lduo_speck128_192_encrypt_1:
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, a2                           /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
     mv a2, t0                           /* spill */
-    nop                                 /* clear */
-    mv a7, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a6, a1                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a6, a0                           /* spill */
+    mv a0, a4                           /* spill */
     mv a5, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, s1                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, s0                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, s1                           /* spill */
     bnez a0, .Lduo_speck128_192_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1945,12 +1922,12 @@ duo_reveal.9:
     xor t1, t2, a4
 duo_reveal.10:
     xor t2, a3, a6
+duo_reveal.11:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.11:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:33 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -1974,12 +1951,14 @@ duo_reveal.11:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -1997,8 +1976,8 @@ duo_reveal.11:
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9726 modelled cycles, 48 stack bytes, 1468 code bytes
- * 9033 instructions run: 7598 logic, 695 spill, 380 clear, 216 control, 144 memory
+ * 9594 modelled cycles, 48 stack bytes, 1468 code bytes
+ * 9033 instructions run: 7598 logic, 794 spill, 281 clear, 216 control, 144 memory
  */
     .section .text.duo_speck128_192_decrypt, "ax", %progbits
     .balign 4
@@ -2049,34 +2028,41 @@ duo_speck128_192_decrypt:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 33                   /* control */
 .Lduo_speck128_192_decrypt_1:
-    addi a7, a2, 512                    /* control speck.duo:27 */
+    addi a7, a2, 512                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv a6, a7                           /* spill */
+    mv a0, t0                           /* spill */
+    nop                                 /* clear */
+    mv a2, t1                           /* spill */
+    mv t1, a7                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a0, a0, -1                     /* control */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
     mv a6, s1                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a3                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a3                           /* spill */
     mv a3, s0                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, a2                           /* spill */
+    mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
-    mv t0, a7                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, zero                         /* clear */
+    mv t1, a4                           /* spill */
+    mv a4, s0                           /* spill */
     bnez a0, .Lduo_speck128_192_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2088,12 +2074,12 @@ duo_reveal.13:
     xor t1, t2, a4
 duo_reveal.14:
     xor t2, a3, a6
+duo_reveal.15:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.15:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:37 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2136,8 +2122,8 @@ duo_reveal.15:
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9340 modelled cycles, 64 stack bytes, 1464 code bytes
- * 8776 instructions run: 7458 logic, 629 spill, 354 clear, 187 control, 148 memory
+ * 9443 modelled cycles, 64 stack bytes, 1492 code bytes
+ * 8879 instructions run: 7458 logic, 860 spill, 224 clear, 189 control, 148 memory
  */
     .section .text.duo_speck128_192_encrypt_shares, "ax", %progbits
     .balign 4
@@ -2153,7 +2139,8 @@ duo_speck128_192_encrypt_shares:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw ra, 52(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2170,6 +2157,7 @@ duo_speck128_192_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -2193,31 +2181,38 @@ duo_speck128_192_encrypt_shares:
 .Lduo_speck128_192_encrypt_shares_1:
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a5, a1                           /* spill */
-    mv a6, t2                           /* spill */
-    mv a1, a4                           /* spill */
-    mv t2, zero                         /* clear */
-    mv t2, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, s0                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
     bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2254,12 +2249,14 @@ duo_speck128_192_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -2277,8 +2274,8 @@ duo_speck128_192_encrypt_shares:
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9761 modelled cycles, 48 stack bytes, 1468 code bytes
- * 9065 instructions run: 7590 logic, 695 spill, 416 clear, 216 control, 148 memory
+ * 9497 modelled cycles, 48 stack bytes, 1452 code bytes
+ * 8933 instructions run: 7590 logic, 728 spill, 251 clear, 216 control, 148 memory
  */
     .section .text.duo_speck128_192_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2328,34 +2325,37 @@ duo_speck128_192_decrypt_shares:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 33                   /* control */
 .Lduo_speck128_192_decrypt_shares_1:
-    addi a7, a1, 512                    /* control speck.duo:27 */
+    addi a7, a1, 512                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    nop                                 /* clear */
-    mv a5, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, a7                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, t0                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a0, a0, -1                     /* control */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, zero                         /* clear */
     mv a5, s1                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, a7                           /* spill */
-    mv a4, a1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, t1                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
     mv t1, s0                           /* spill */
     bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -2412,8 +2412,8 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9772 modelled cycles, 96 stack bytes, 1656 code bytes
- * 9300 instructions run: 7495 logic, 697 spill, 660 clear, 228 control, 220 memory
+ * 9404 modelled cycles, 96 stack bytes, 1612 code bytes
+ * 8937 instructions run: 7495 logic, 631 spill, 363 clear, 228 control, 220 memory
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
     .balign 4
@@ -2467,316 +2467,305 @@ duo_speck128_256_expand:
     sw zero, 24(sp)                     /* clear */
     lw t0, 0(sp)                        /* clear speck.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory speck.duo:34 */
-    lw t2, 8(a1)                        /* memory speck.duo:18 */
-    lw a3, 4(a2)                        /* memory speck.duo:34 */
-    lw a4, 16(a1)                       /* memory speck.duo:18 */
-    xor a5, t0, t1                      /* stored.duo:11 */
-    lw a6, 4(a1)                        /* memory speck.duo:18 */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw a5, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
-    xor a7, t2, a3                      /* stored.duo:11 */
-    xor t1, a6, t1
-    lw t3, 20(a1)                       /* memory speck.duo:18 */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 32(a1)                       /* memory */
+    lw a3, 40(a1)                       /* memory */
+    lw a4, 48(a1)                       /* memory */
+    lw a5, 56(a1)                       /* memory */
+    lw a6, 0(a2)                        /* memory speck.duo:25 */
+    lw a7, 4(a2)                        /* memory */
+    lw t3, 16(a1)                       /* memory speck.duo:18 */
     lw t4, 24(a1)                       /* memory */
-    lw t5, 48(a1)                       /* memory */
-    lw t6, 56(a1)                       /* memory */
-    sw zero, 8(a0)                      /* clear speck.duo:34 */
-    sw a7, 8(a0)                        /* memory */
+    xor t5, t0, a6                      /* stored.duo:11 */
+    lw t6, 4(a1)                        /* memory speck.duo:18 */
+    lw s0, 12(a1)                       /* memory */
+    lw s1, 20(a1)                       /* memory */
+    lw s2, 28(a1)                       /* memory */
+    lw s3, 36(a1)                       /* memory */
+    lw s4, 44(a1)                       /* memory */
+    lw s5, 52(a1)                       /* memory */
+    lw s6, 60(a1)                       /* memory */
+    xor a1, t1, a7                      /* stored.duo:11 */
+    xor a6, t6, a6
+    xor a7, s0, a7
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw t5, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw a1, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    xor t1, a5, a3                      /* stored.duo:11 */
-    lw a3, 28(a1)                       /* memory speck.duo:18 */
-    lw a7, 32(a1)                       /* memory */
-    lw s0, 40(a1)                       /* memory */
-    lw s1, 52(a1)                       /* memory */
-    lw s2, 60(a1)                       /* memory */
-    sw zero, 12(a0)                     /* clear speck.duo:34 */
-    sw t1, 12(a0)                       /* memory */
-    addi t1, a2, 8                      /* control */
-    lw a2, 36(a1)                       /* memory speck.duo:18 */
-    lw s3, 44(a1)                       /* memory */
-    sw a7, 4(sp)                        /* spill */
+    sw a6, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw a7, 12(a0)                       /* memory */
+    addi a1, a2, 8                      /* control */
+    sw t2, 4(sp)                        /* spill */
+    sw a3, 8(sp)                        /* spill */
     sw s3, 12(sp)                       /* spill */
-    sw a2, 8(sp)                        /* spill */
-    addi a1, zero, 33                   /* control */
+    addi t2, zero, 33                   /* control */
     mv a2, zero                         /* spill */
 .Lduo_speck128_256_expand_1:
-    srli a7, a4, 8                      /* speck.duo:7 */
-    slli s3, t4, 24
-    xor a7, a7, s3
-    srli s3, t4, 8
-    slli a4, a4, 24
-    xor a4, s3, a4
-    srli s3, t3, 8
-    slli t4, a3, 24
-    xor s3, s3, t4
-    srli a3, a3, 8
+    srli a3, t3, 8                      /* speck.duo:7 */
+    slli a6, t4, 24
+    xor a3, a3, a6
+    srli a6, t4, 8
     slli t3, t3, 24
-    xor a3, a3, t3
-    xor t3, a7, t0
-    and s4, a7, t0
-    slli t4, a6, 1
-    xor s5, s3, a6
-    not s3, s3
-    or s6, a6, s3
-    and a7, a7, a6
-    xor a7, a7, s6
-    nop                                 /* clear */
-    or s3, t0, s3
-    xor s3, s4, s3
-    slli s4, t3, 1
-    xor s3, a6, s3
-    xor a7, a7, s3
-    slli s3, a7, 1
-    and s7, s3, t3
-    slli s6, s5, 1
-    and s8, t4, t3
-    xor a7, a7, s8
-    and s9, s5, t4
-    xor a7, a7, s9
-    xor a7, s7, a7
-    and s3, s3, s5
-    xor s3, a7, s3
-    and a7, t3, s4
-    slli s7, a6, 2
-    not s6, s6
-    or s8, t3, s6
-    xor a7, a7, s8
-    and s8, a7, s7
-    xor s8, s3, s8
-    and s4, s4, s5
-    or s6, s5, s6
-    xor s4, s4, s6
-    and s6, s4, s7
-    xor s6, s8, s6
-    slli s3, s3, 2
-    and s8, a7, s3
-    xor s6, s6, s8
-    and s3, s4, s3
-    xor s3, s6, s3
-    slli s6, a7, 2
-    and s7, a7, s6
-    slli s8, a6, 4
-    slli s9, s4, 2
-    not s9, s9
-    or a7, a7, s9
-    slli s10, s3, 4
-    xor s7, s7, a7
-    and s11, s7, s8
-    xor a7, s3, s11
-    and s3, s6, s4
-    or s4, s4, s9
-    slli s6, s7, 4
-    mv s9, zero                         /* clear */
-    and s9, s7, s10
-    nop                                 /* clear */
-    xor s3, s3, s4
-    and s8, s3, s8
-    xor a7, a7, s8
-    xor a7, s9, a7
-    and s10, s10, s3
-    xor s4, a7, s10
-    slli a7, s3, 4
-    not a7, a7
-    or s9, s7, a7
-    and s7, s6, s7
-    slli s8, a6, 8
-    xor s9, s7, s9
-    and s10, s8, s9
-    xor s7, s4, s10
-    and s6, s6, s3
-    or a7, s3, a7
-    xor a7, s6, a7
-    and s3, s8, a7
-    xor s3, s7, s3
-    slli s4, s4, 8
-    and s7, s9, s4
-    xor s6, s3, s7
-    and s4, a7, s4
-    xor s4, s6, s4
-    xor s5, s5, t4
-    slli s4, s4, 8
-    and s6, s9, s4
-    xor s6, s3, s6
-    and s4, a7, s4
-    xor s4, s6, s4
-    xor s6, a4, t2
-    slli s4, s4, 8
-    and s9, s9, s4
-    xor s3, s3, s9
-    and a7, a7, s4
-    xor a7, s3, a7
-    xor s3, a3, a5
-    slli s4, a7, 1
-    xor s4, t3, s4
-    srli a7, a7, 31
-    and s7, t2, a4
-    srli s8, a6, 31
-    not a3, a3
-    or s9, a5, a3
-    and a4, a4, a5
-    slli s10, a5, 1
-    or a3, a3, t2
-    xor a3, a3, s7
-    nop                                 /* clear */
-    xor a4, a4, s9
-    nop                                 /* clear */
-    xor a3, a3, a5
-    xor a3, a3, a4
-    nop                                 /* clear */
-    and s7, s6, a7
-    xor a3, a3, s7
-    and s9, s3, a7
-    xor a3, a3, s9
-    and s11, s8, s3
-    and s7, s6, s10
-    and t3, s6, s8
-    xor a3, a3, t3
-    and s9, s3, s10
-    xor a4, a3, s11
-    xor s7, s7, a4
-    xor s7, s7, s9
-    slli a3, a4, 1
-    and a4, s6, a3
-    xor a4, s7, a4
-    and a3, s3, a3
-    xor a3, a4, a3
-    slli a4, s6, 1
-    and s7, s6, a4
-    slli s9, a5, 2
-    slli s11, s3, 1
-    not s11, s11
-    or t3, s6, s11
-    xor s7, s7, t3
-    and t3, s7, s9
+    xor a6, a6, t3
+    srli t3, s1, 8
+    slli t4, s2, 24
+    xor t3, t3, t4
+    srli s2, s2, 8
+    xor t4, a3, t0
+    and a7, t0, a3
+    slli s1, s1, 24
+    xor s3, t3, t6
+    not t3, t3
+    or s7, t0, t3
+    xor a7, a7, s7
+    xor s1, s2, s1
+    and a3, t6, a3
+    or s2, t3, t6
+    xor a3, s2, a3
+    slli s2, s3, 1
+    xor a7, t6, a7
+    xor a3, a3, a7
+    slli a7, t6, 1
+    and t3, t4, a7
     xor t3, a3, t3
-    and a4, a4, s3
-    or s11, s3, s11
-    xor a4, a4, s11
-    and s9, a4, s9
-    xor s9, t3, s9
+    and s8, s3, a7
+    xor s8, t3, s8
+    slli a3, a3, 1
+    and t3, t4, a3
+    xor s8, s8, t3
+    slli s7, t4, 1
+    and a3, a3, s3
+    not s2, s2
+    or t3, s2, t4
+    and s9, t4, s7
+    xor a3, s8, a3
+    and s7, s3, s7
+    or s2, s2, s3
+    xor s2, s2, s7
+    slli s7, t6, 2
+    xor s8, s9, t3
+    and s9, s8, s7
+    xor s9, a3, s9
+    and s7, s2, s7
+    xor s7, s9, s7
     slli a3, a3, 2
-    and t3, s7, a3
-    xor s9, s9, t3
-    and a3, a4, a3
-    xor a3, s9, a3
-    slli s9, s7, 2
-    and t3, s7, s9
-    slli s11, a5, 4
-    slli t4, a4, 2
-    not t4, t4
-    or s7, s7, t4
-    nop                                 /* clear */
-    xor t3, t3, s7
-    mv s7, zero                         /* clear */
-    and s7, t3, s11
-    xor s7, a3, s7
-    and s9, s9, a4
-    or a4, a4, t4
-    slli a3, a3, 4
-    xor s9, s9, a4
-    and s11, s9, s11
-    xor a4, s7, s11
-    and s7, a3, s9
-    slli s11, t3, 4
-    and a3, t3, a3
-    xor a3, a4, a3
-    slli a4, s9, 4
-    xor s7, a3, s7
-    and a3, t3, s11
-    slli t4, a5, 8
-    not a4, a4
-    or t3, t3, a4
-    xor t3, a3, t3
-    mv a3, zero                         /* clear */
-    and a3, t4, t3
+    and s9, s8, a3
+    xor s7, s7, s9
+    slli s9, s8, 2
+    and a3, a3, s2
+    slli t3, s2, 2
+    not t3, t3
+    or s10, t3, s8
+    and s8, s8, s9
     xor a3, s7, a3
-    and s11, s11, s9
-    or a4, s9, a4
-    xor a4, s11, a4
-    and s9, t4, a4
+    or s7, s2, t3
+    and s2, s9, s2
+    xor s2, s2, s7
+    slli s7, t6, 4
+    xor s8, s8, s10
+    and s11, s8, s7
+    xor s9, a3, s11
+    and s7, s2, s7
+    xor s7, s9, s7
+    slli a3, a3, 4
+    and s9, s8, a3
+    xor s7, s9, s7
+    and a3, a3, s2
+    slli s9, s8, 4
+    and s11, s8, s9
+    xor a3, s7, a3
+    slli s7, s2, 4
+    not s7, s7
+    or s8, s8, s7
+    xor s8, s11, s8
+    slli s10, t6, 8
+    and t3, s8, s10
+    xor s11, t3, a3
+    and s9, s2, s9
+    or s2, s7, s2
+    xor s2, s2, s9
+    and s10, s2, s10
+    xor s7, s11, s10
+    slli a3, a3, 8
+    and s11, s8, a3
+    xor s9, s7, s11
+    and a3, s2, a3
     xor a3, a3, s9
-    slli s7, s7, 8
-    mv s9, zero                         /* clear */
-    and s9, t3, s7
-    xor s9, a3, s9
-    and s7, a4, s7
-    xor s7, s9, s7
+    slli a3, a3, 8
+    and s9, s8, a3
+    xor s9, s7, s9
+    and a3, s2, a3
+    xor a3, a3, s9
+    slli a3, a3, 8
+    and s8, s8, a3
+    xor s7, s7, s8
+    and a3, s2, a3
+    xor a3, a3, s7
+    slli s2, a3, 1
+    xor s2, t4, s2
+    xor s7, a6, t1
+    and s8, t1, a6
+    srli s9, t6, 31
+    xor s10, s1, s0
+    not s1, s1
+    or s11, t1, s1
+    xor s8, s8, s11
+    srli a3, a3, 31
+    and t3, s10, a3
+    or s1, s1, s0
+    and a6, s0, a6
+    xor s1, s1, a6
+    slli a6, s0, 1
+    xor s8, s8, s0
+    xor s1, s8, s1
+    xor a7, s3, a7
+    and s3, s7, a3
+    xor s1, s3, s1
+    xor s1, s1, t3
+    and s3, s7, a6
+    and t4, s7, s9
+    xor s1, s1, t4
+    and t5, s10, s9
+    xor s8, t5, s1
+    xor s3, s8, s3
+    and s1, s10, a6
+    xor s1, s3, s1
+    slli s3, s8, 1
+    and s8, s7, s3
+    xor s1, s1, s8
+    slli s8, s7, 1
+    and s3, s3, s10
+    slli s11, s10, 1
+    not s11, s11
+    or t3, s11, s7
+    and t4, s7, s8
+    xor s3, s1, s3
+    and s1, s10, s8
+    or s11, s11, s10
+    xor s1, s11, s1
+    slli s8, s0, 2
+    xor t3, t4, t3
+    and t4, t3, s8
+    xor s11, s3, t4
+    and s8, s1, s8
+    xor s8, s11, s8
+    slli s3, s3, 2
+    and s11, t3, s3
+    xor s8, s11, s8
+    and s3, s3, s1
+    slli s11, t3, 2
+    xor s3, s8, s3
+    slli s8, s1, 2
+    not s8, s8
+    or t4, t3, s8
+    and t3, s11, t3
+    xor t3, t3, t4
+    slli t4, s0, 4
+    and t5, t3, t4
+    xor t5, t5, s3
+    or s8, s1, s8
+    and s1, s11, s1
+    xor s1, s1, s8
+    and t4, s1, t4
+    xor s8, t5, t4
+    slli s3, s3, 4
+    and t5, t3, s3
+    xor s8, t5, s8
+    and s3, s3, s1
+    slli s11, t3, 4
+    and t5, t3, s11
+    xor s3, s8, s3
+    slli s8, s1, 4
+    not s8, s8
+    or t4, s8, s1
+    and s1, s1, s11
+    slli s11, s0, 8
+    or s8, s8, t3
+    xor s8, s8, t5
+    and t3, s8, s11
+    xor t3, s3, t3
+    slli s3, s3, 8
+    xor t4, t4, s1
+    and s11, t4, s11
+    xor s1, t3, s11
+    xor a6, s10, a6
+    and s10, s8, s3
+    xor s10, s1, s10
+    and s3, t4, s3
     xor s3, s3, s10
-    slli s7, s7, 8
-    and s9, t3, s7
-    xor s9, a3, s9
-    and s7, a4, s7
-    xor s7, s9, s7
-    xor s3, s3, s8
-    slli s7, s7, 8
-    and s8, t3, s7
-    xor a3, a3, s8
-    and a4, a4, s7
-    xor a4, a3, a4
-    xor a3, s4, a2
-    slli a4, a4, 1
-    xor a4, s6, a4
-    xor a4, a4, a7
-    srli a7, t2, 29                     /* speck.duo:8 */
-    slli s4, t0, 3
+    slli s3, s3, 8
+    and s10, s8, s3
+    xor s10, s1, s10
+    and s3, t4, s3
+    xor s3, s3, s10
+    slli s3, s3, 8
+    and s8, s8, s3
+    lw s10, 0(a1)                       /* memory speck.duo:29 */
+    xor s1, s1, s8                      /* speck.duo:7 */
+    lw s11, 4(a1)                       /* memory speck.duo:29 */
+    and s3, t4, s3                      /* speck.duo:7 */
+    xor s3, s3, s1
+    slli s1, s3, 1
+    xor s1, s7, s1
+    srli s3, t1, 29                     /* speck.duo:8 */
+    slli s7, t0, 3
     srli t0, t0, 29
-    slli t2, t2, 3
-    xor t0, t0, t2
-    xor t2, a7, s4
-    srli a7, a6, 29
-    srli s4, a5, 29
-    slli a6, a6, 3
-    slli a5, a5, 3
-    xor a5, a7, a5
-    xor a6, s4, a6
-    lw a7, 0(t1)                        /* memory speck.duo:38 */
-    xor t2, t2, a3                      /* speck.duo:8 */
-    xor t0, t0, a4
-    xor a6, a6, s5
-    xor a5, a5, s3
-    lw s4, 4(t1)                        /* memory speck.duo:38 */
-    xor s6, t2, a7                      /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:38 */
-    sw s6, 16(a0)                       /* memory */
-    xor s6, t0, s4                      /* stored.duo:11 */
-    xor a7, a6, a7
-    sw zero, 24(a0)                     /* clear speck.duo:38 */
-    sw s6, 24(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
-    sw a7, 20(a0)                       /* memory */
-    xor a7, a5, s4                      /* stored.duo:11 */
-    sw zero, 28(a0)                     /* clear speck.duo:38 */
-    sw a7, 28(a0)                       /* memory */
-    addi a2, a2, 1                      /* control speck.duo:35 */
-    addi a0, a0, 16                     /* control */
-    addi t1, t1, 8                      /* control */
-    addi a1, a1, -1                     /* control */
-    lw a7, 4(sp)                        /* spill */
-    sw a7, 16(sp)                       /* spill */
-    sw t5, 4(sp)                        /* spill */
-    lw s4, 12(sp)                       /* spill */
-    sw s4, 20(sp)                       /* spill */
-    sw s2, 12(sp)                       /* spill */
+    slli t1, t1, 3
+    xor s3, s3, s7
+    xor t1, t0, t1
+    srli t0, s0, 29
+    slli s8, t6, 3
+    srli s7, t6, 29
+    slli s0, s0, 3
+    xor s0, s7, s0
+    xor s7, t0, s8
+    xor t6, s7, a7
+    xor t0, s1, a3                      /* speck.duo:7 */
+    xor t1, t1, t0                      /* speck.duo:8 */
+    xor a3, a6, s9                      /* speck.duo:7 */
+    xor s1, s2, a2
+    xor s0, s0, a3                      /* speck.duo:8 */
+    xor a6, t1, s11                     /* stored.duo:11 */
+    xor s2, t6, s10
+    xor s7, s0, s11
+    xor s3, s3, s1                      /* speck.duo:8 */
+    xor s8, s3, s10                     /* stored.duo:11 */
+    addi a2, a2, 1                      /* control speck.duo:26 */
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw s8, 16(a0)                       /* memory */
+    addi a1, a1, 8                      /* control speck.duo:26 */
+    sw zero, 20(a0)                     /* clear speck.duo:29 */
+    sw s2, 20(a0)                       /* memory */
+    addi t2, t2, -1                     /* control */
+    sw zero, 24(a0)                     /* clear */
+    sw a6, 24(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw s7, 28(a0)                       /* memory */
+    addi a0, a0, 16                     /* control speck.duo:26 */
+    lw a6, 4(sp)                        /* spill */
+    sw a6, 16(sp)                       /* spill */
+    sw a4, 4(sp)                        /* spill */
+    lw s2, 8(sp)                        /* spill */
+    sw s2, 20(sp)                       /* spill */
+    sw a5, 8(sp)                        /* spill */
     nop                                 /* clear */
-    lw s6, 8(sp)                        /* spill */
-    sw s6, 24(sp)                       /* spill */
-    sw s1, 8(sp)                        /* spill */
-    mv t4, s0                           /* spill */
-    mv t3, s6                           /* spill */
-    mv s0, t6                           /* spill */
-    mv t5, a3                           /* spill */
-    mv a3, s4                           /* spill */
-    mv s1, s5                           /* spill */
-    mv t6, a4                           /* spill */
-    mv a4, a7                           /* spill */
-    mv s2, s3                           /* spill */
-    mv a7, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a7                           /* spill */
-    beqz a1, .Lduo_speck128_256_expand_1_end /* control */
+    lw s7, 12(sp)                       /* spill */
+    sw s7, 24(sp)                       /* spill */
+    sw s5, 12(sp)                       /* spill */
+    mv t4, s2                           /* spill */
+    mv t3, a6                           /* spill */
+    mv s2, zero                         /* clear */
+    mv s2, s4                           /* spill */
+    mv s4, s6                           /* spill */
+    mv a4, s1                           /* spill */
+    mv s1, s7                           /* spill */
+    mv s5, a7                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, s3                           /* spill */
+    mv s6, a3                           /* spill */
+    beqz t2, .Lduo_speck128_256_expand_1_end /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2797,7 +2786,7 @@ duo_speck128_256_expand:
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -2840,8 +2829,8 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9788 modelled cycles, 64 stack bytes, 1488 code bytes
- * 9210 instructions run: 7692 logic, 818 spill, 360 clear, 192 control, 148 memory
+ * 9588 modelled cycles, 64 stack bytes, 1480 code bytes
+ * 9010 instructions run: 7692 logic, 818 spill, 194 control, 158 clear, 148 memory
  */
     .section .text.duo_speck128_256_encrypt, "ax", %progbits
     .balign 4
@@ -2857,7 +2846,8 @@ duo_speck128_256_encrypt:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw ra, 52(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2873,6 +2863,7 @@ duo_speck128_256_encrypt:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -2898,36 +2889,34 @@ duo_speck128_256_encrypt:
 .Lduo_speck128_256_encrypt_1:
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, a2                           /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
     mv a2, t0                           /* spill */
-    nop                                 /* clear */
-    mv a7, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a6, a1                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a6, a0                           /* spill */
+    mv a0, a4                           /* spill */
     mv a5, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, s1                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, s0                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, s1                           /* spill */
     bnez a0, .Lduo_speck128_256_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2939,12 +2928,12 @@ duo_reveal.17:
     xor t1, t2, a4
 duo_reveal.18:
     xor t2, a3, a6
+duo_reveal.19:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.19:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:55 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2968,12 +2957,14 @@ duo_reveal.19:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -2991,8 +2982,8 @@ duo_reveal.19:
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 10018 modelled cycles, 48 stack bytes, 1468 code bytes
- * 9304 instructions run: 7828 logic, 716 spill, 390 clear, 222 control, 148 memory
+ * 9882 modelled cycles, 48 stack bytes, 1468 code bytes
+ * 9304 instructions run: 7828 logic, 818 spill, 288 clear, 222 control, 148 memory
  */
     .section .text.duo_speck128_256_decrypt, "ax", %progbits
     .balign 4
@@ -3043,34 +3034,41 @@ duo_speck128_256_decrypt:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 34                   /* control */
 .Lduo_speck128_256_decrypt_1:
-    addi a7, a2, 528                    /* control speck.duo:27 */
+    addi a7, a2, 528                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv a6, a7                           /* spill */
+    mv a0, t0                           /* spill */
+    nop                                 /* clear */
+    mv a2, t1                           /* spill */
+    mv t1, a7                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a0, a0, -1                     /* control */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
     mv a6, s1                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a3                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a3                           /* spill */
     mv a3, s0                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, a2                           /* spill */
+    mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
-    mv t0, a7                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, zero                         /* clear */
+    mv t1, a4                           /* spill */
+    mv a4, s0                           /* spill */
     bnez a0, .Lduo_speck128_256_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3082,12 +3080,12 @@ duo_reveal.21:
     xor t1, t2, a4
 duo_reveal.22:
     xor t2, a3, a6
+duo_reveal.23:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.23:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:59 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -3130,8 +3128,8 @@ duo_reveal.23:
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9620 modelled cycles, 64 stack bytes, 1464 code bytes
- * 9039 instructions run: 7684 logic, 648 spill, 363 clear, 192 control, 152 memory
+ * 9726 modelled cycles, 64 stack bytes, 1492 code bytes
+ * 9145 instructions run: 7684 logic, 886 spill, 229 clear, 194 control, 152 memory
  */
     .section .text.duo_speck128_256_encrypt_shares, "ax", %progbits
     .balign 4
@@ -3147,7 +3145,8 @@ duo_speck128_256_encrypt_shares:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw ra, 52(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3164,6 +3163,7 @@ duo_speck128_256_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -3187,31 +3187,38 @@ duo_speck128_256_encrypt_shares:
 .Lduo_speck128_256_encrypt_shares_1:
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a5, a1                           /* spill */
-    mv a6, t2                           /* spill */
-    mv a1, a4                           /* spill */
-    mv t2, zero                         /* clear */
-    mv t2, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, s0                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
     bnez a0, .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3248,12 +3255,14 @@ duo_speck128_256_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -3271,8 +3280,8 @@ duo_speck128_256_encrypt_shares:
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 10054 modelled cycles, 48 stack bytes, 1468 code bytes
- * 9337 instructions run: 7820 logic, 716 spill, 427 clear, 222 control, 152 memory
+ * 9782 modelled cycles, 48 stack bytes, 1452 code bytes
+ * 9201 instructions run: 7820 logic, 750 spill, 257 clear, 222 control, 152 memory
  */
     .section .text.duo_speck128_256_decrypt_shares, "ax", %progbits
     .balign 4
@@ -3322,34 +3331,37 @@ duo_speck128_256_decrypt_shares:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 34                   /* control */
 .Lduo_speck128_256_decrypt_shares_1:
-    addi a7, a1, 528                    /* control speck.duo:27 */
+    addi a7, a1, 528                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    nop                                 /* clear */
-    mv a5, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, a7                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, t0                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a0, a0, -1                     /* control */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, zero                         /* clear */
     mv a5, s1                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, a7                           /* spill */
-    mv a4, a1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, t1                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
     mv t1, s0                           /* spill */
     bnez a0, .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */

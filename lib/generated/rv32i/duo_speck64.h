@@ -12,14 +12,16 @@
 
 #include <stdint.h>
 
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 15
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 266 modelled cycles, 32 stack bytes, 868 code bytes
- * 214 instructions run: 135 memory, 54 logic, 20 clear, 5 control
+ * 278 modelled cycles, 32 stack bytes, 924 code bytes
+ * 225 instructions run: 135 memory, 54 logic, 27 clear, 7 control, 2 spill
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_RANDOM_WORDS 27
@@ -27,18 +29,28 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 3327 modelled cycles, 48 stack bytes, 820 code bytes
- * 3202 instructions run: 2702 logic, 151 spill, 144 control, 121 clear, 84 memory
+ * 3291 modelled cycles, 32 stack bytes, 772 code bytes
+ * 3166 instructions run: 2702 logic, 138 control, 126 spill, 116 clear, 84 memory
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
 #define DUO_SPECK64_96_EXPAND_KEYS_WORDS 52
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
+/* duo_speck64_96_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3307 modelled cycles, 32 stack bytes, 2040 code bytes
+ * 3177 instructions run: 2840 logic, 193 memory, 78 clear, 55 control, 11 spill
+ */
+void duo_speck64_96_encrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3235 modelled cycles, 48 stack bytes, 712 code bytes
- * 3025 instructions run: 2786 logic, 92 control, 63 clear, 58 memory, 26 spill
+ * 3043 modelled cycles, 32 stack bytes, 1176 code bytes
+ * 2964 instructions run: 2786 logic, 64 clear, 58 memory, 49 control, 7 spill
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
@@ -46,10 +58,51 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
+/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3042 modelled cycles, 32 stack bytes, 1172 code bytes
+ * 2963 instructions run: 2782 logic, 67 clear, 60 memory, 49 control, 5 spill
+ */
+void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 32930 modelled cycles, 1232 stack bytes, 5804 code bytes
+ * 31361 instructions run: 19182 logic, 9844 memory, 1112 control, 872 clear, 351 spill
+ */
+void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 35509 modelled cycles, 1104 stack bytes, 6068 code bytes
+ * 33991 instructions run: 20974 logic, 10420 memory, 1450 control, 783 clear, 364 spill
+ */
+void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3351 modelled cycles, 32 stack bytes, 2020 code bytes
+ * 3220 instructions run: 2892 logic, 193 memory, 74 clear, 51 control, 10 spill
+ */
+void duo_speck64_96_decrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3331 modelled cycles, 32 stack bytes, 708 code bytes
- * 3199 instructions run: 2838 logic, 163 clear, 88 control, 58 memory, 52 spill
+ * 3091 modelled cycles, 32 stack bytes, 1172 code bytes
+ * 3011 instructions run: 2838 logic, 62 clear, 58 memory, 47 control, 6 spill
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
@@ -57,40 +110,61 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3281 modelled cycles, 32 stack bytes, 704 code bytes
- * 3073 instructions run: 2782 logic, 90 control, 89 clear, 60 memory, 52 spill
- */
-void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
-
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3355 modelled cycles, 32 stack bytes, 712 code bytes
- * 3225 instructions run: 2834 logic, 165 clear, 88 control, 78 spill, 60 memory
+ * 3093 modelled cycles, 32 stack bytes, 1172 code bytes
+ * 3011 instructions run: 2834 logic, 64 clear, 60 memory, 47 control, 6 spill
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33780 modelled cycles, 1232 stack bytes, 5904 code bytes
+ * 32211 instructions run: 20040 logic, 9844 memory, 1108 control, 868 clear, 351 spill
+ */
+void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 36359 modelled cycles, 1104 stack bytes, 6168 code bytes
+ * 34841 instructions run: 21832 logic, 10420 memory, 1446 control, 779 clear, 364 spill
+ */
+void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
+
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 3518 modelled cycles, 64 stack bytes, 864 code bytes
- * 3388 instructions run: 2810 logic, 209 spill, 153 control, 127 clear, 89 memory
+ * 3481 modelled cycles, 48 stack bytes, 816 code bytes
+ * 3351 instructions run: 2810 logic, 183 spill, 147 control, 122 clear, 89 memory
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
 #define DUO_SPECK64_128_EXPAND_KEYS_WORDS 54
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
+/* duo_speck64_128_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3419 modelled cycles, 32 stack bytes, 2492 code bytes
+ * 3290 instructions run: 2947 logic, 195 memory, 81 clear, 55 control, 12 spill
+ */
+void duo_speck64_128_encrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3357 modelled cycles, 48 stack bytes, 712 code bytes
- * 3139 instructions run: 2893 logic, 95 control, 64 clear, 60 memory, 27 spill
+ * 3162 modelled cycles, 32 stack bytes, 1632 code bytes
+ * 3078 instructions run: 2893 logic, 67 clear, 60 memory, 49 control, 9 spill
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
@@ -98,10 +172,51 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
+/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3154 modelled cycles, 32 stack bytes, 1632 code bytes
+ * 3078 instructions run: 2889 logic, 71 clear, 62 memory, 49 control, 7 spill
+ */
+void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33957 modelled cycles, 1232 stack bytes, 5804 code bytes
+ * 32372 instructions run: 19841 logic, 10166 memory, 1126 control, 877 clear, 362 spill
+ */
+void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 36536 modelled cycles, 1104 stack bytes, 6068 code bytes
+ * 35002 instructions run: 21633 logic, 10742 memory, 1464 control, 788 clear, 375 spill
+ */
+void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3467 modelled cycles, 32 stack bytes, 2488 code bytes
+ * 3337 instructions run: 3001 logic, 195 memory, 79 clear, 51 control, 11 spill
+ */
+void duo_speck64_128_decrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3457 modelled cycles, 32 stack bytes, 708 code bytes
- * 3320 instructions run: 2947 logic, 168 clear, 91 control, 60 memory, 54 spill
+ * 3208 modelled cycles, 32 stack bytes, 1636 code bytes
+ * 3127 instructions run: 2947 logic, 66 clear, 60 memory, 47 control, 7 spill
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
@@ -109,25 +224,36 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3405 modelled cycles, 32 stack bytes, 704 code bytes
- * 3189 instructions run: 2889 logic, 93 control, 91 clear, 62 memory, 54 spill
- */
-void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
-
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3482 modelled cycles, 32 stack bytes, 712 code bytes
- * 3347 instructions run: 2943 logic, 170 clear, 91 control, 81 spill, 62 memory
+ * 3213 modelled cycles, 32 stack bytes, 1664 code bytes
+ * 3134 instructions run: 2943 logic, 72 clear, 62 memory, 49 control, 8 spill
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 34840 modelled cycles, 1232 stack bytes, 5904 code bytes
+ * 33255 instructions run: 20732 logic, 10166 memory, 1122 control, 873 clear, 362 spill
+ */
+void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 37419 modelled cycles, 1104 stack bytes, 6168 code bytes
+ * 35885 instructions run: 22524 logic, 10742 memory, 1460 control, 784 clear, 375 spill
+ */
+void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 #ifdef __cplusplus
 }

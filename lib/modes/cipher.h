@@ -1,0 +1,137 @@
+/* What a block cipher tells the modes about itself, and the modes that it then has. */
+#ifndef DUO_MODES_CIPHER_H
+#define DUO_MODES_CIPHER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <duomask/core.h>
+#include <duomask/modes.h>
+
+#include "core/blocks.h"
+#include "core/memory.h"
+#include "core/round_keys.h"
+
+/* The most that the modes have room for. */
+#define DUO_MODES_NARROW_LEN   32
+#define DUO_MODES_BULK_LEN     (DUOMASK_BULK ? 256 : DUO_MODES_NARROW_LEN)
+#define DUO_MODES_RANDOM_WORDS 64
+
+/* `value`, or an error at compile time if it is over `limit`. */
+#define DUO_AT_MOST(limit, value) ((value) + 0 * sizeof(char[(value) <= (limit) ? 1 : -1]))
+
+/* `export fn (independent inout blocks: [u32; len / 4], independent keys: ...)`, on little-endian words. */
+typedef struct {
+    void (*run)(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+    size_t random_words;
+    size_t len;
+} duo_share_kernel;
+
+#define DUO_SHARE_KERNEL(run, random_words, share_words, most_len)                                                     \
+    {                                                                                                                  \
+        run, DUO_AT_MOST(DUO_MODES_RANDOM_WORDS, random_words), DUO_AT_MOST(most_len, (size_t)2 * (share_words))       \
+    }
+
+/* From a kernel's name, and the same in capitals. Its first parameter is `block`, or `blocks` if it takes several. */
+#define DUO_BLOCK_KERNEL(name, NAME)                                                                                   \
+    DUO_SHARE_KERNEL(name, NAME##_RANDOM_WORDS, NAME##_BLOCK_WORDS, DUO_MODES_NARROW_LEN)
+#define DUO_PAIR_KERNEL(name, NAME)                                                                                    \
+    DUO_SHARE_KERNEL(name, NAME##_RANDOM_WORDS, NAME##_BLOCKS_WORDS, DUO_MODES_NARROW_LEN)
+#define DUO_NO_KERNEL                                                                                                  \
+    {                                                                                                                  \
+        NULL, 0, 0                                                                                                     \
+    }
+#if DUOMASK_BULK
+#define DUO_BULK_KERNEL(name, NAME) DUO_SHARE_KERNEL(name, NAME##_RANDOM_WORDS, NAME##_BLOCKS_WORDS, DUO_MODES_BULK_LEN)
+#else
+#define DUO_BULK_KERNEL(name, NAME) DUO_NO_KERNEL
+#endif
+
+typedef struct {
+    size_t key_len;
+    duo_share_kernel narrow, bulk;
+} duo_share_kernels;
+
+/* One direction of a cipher, so that a mode links only the one that it uses. */
+typedef struct duo_modes_cipher {
+    size_t block_len; /* 8 or 16 */
+    size_t keys_offset;
+    duo_status (*remask_keys)(void *context);
+    const duo_share_kernels *kernels; /* for each key length */
+    size_t key_len_count;
+    size_t least_bulk_blocks;
+} duo_modes_cipher;
+
+/* The cipher X. `least_blocks` is the fewest for which its bulk kernels are faster, if it has any. */
+#define DUO_MODES_CIPHER(X, block_len, kernels, least_blocks)                                                          \
+    {                                                                                                                  \
+        block_len, offsetof(duo_##X, keys), duo_##X##_remask_keys, kernels, DUO_COUNT(kernels), least_blocks           \
+    }
+
+/* Each is all of a public function, checks included. `context` is the cipher's. */
+
+duo_status duo_modes_ctr_start(duo_ctr *s, const duo_modes_cipher *encryption, void *context, const uint8_t *counter);
+
+duo_status duo_modes_cbc_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *iv, uint8_t *out,
+                                 const uint8_t *in, size_t blocks);
+duo_status duo_modes_cbc_decrypt(const duo_modes_cipher *decryption, void *context, uint8_t *iv, uint8_t *out,
+                                 const uint8_t *in, size_t blocks);
+
+/* The rest need blocks of 16 bytes. */
+
+duo_status duo_modes_cmac_start(duo_cmac *m, const duo_modes_cipher *encryption, void *context);
+
+typedef struct {
+    size_t tag_len;
+    const uint8_t *nonce;
+    size_t nonce_len;
+    const uint8_t *ad;
+    size_t ad_len;
+    const uint8_t *in;
+    size_t len;
+} duo_ccm_input;
+
+duo_status duo_modes_ccm_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out, uint8_t *tag,
+                                 const duo_ccm_input *input);
+duo_status duo_modes_ccm_decrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out, const uint8_t *tag,
+                                 const duo_ccm_input *input);
+
+/* These define the public functions of the cipher X. */
+
+#define DUO_DEFINE_CTR_AND_CBC(X, block_len, encryption, decryption)                                                   \
+    duo_status duo_##X##_ctr_start(duo_ctr *s, duo_##X *c, const uint8_t counter[block_len])                           \
+    {                                                                                                                  \
+        return duo_modes_ctr_start(s, &(encryption), c, counter);                                                      \
+    }                                                                                                                  \
+    duo_status duo_##X##_cbc_encrypt(duo_##X *c, uint8_t iv[block_len], uint8_t *out, const uint8_t *in,               \
+                                     size_t blocks)                                                                    \
+    {                                                                                                                  \
+        return duo_modes_cbc_encrypt(&(encryption), c, iv, out, in, blocks);                                           \
+    }                                                                                                                  \
+    duo_status duo_##X##_cbc_decrypt(duo_##X *c, uint8_t iv[block_len], uint8_t *out, const uint8_t *in,               \
+                                     size_t blocks)                                                                    \
+    {                                                                                                                  \
+        return duo_modes_cbc_decrypt(&(decryption), c, iv, out, in, blocks);                                           \
+    }
+
+#define DUO_DEFINE_CMAC_AND_CCM(X, encryption)                                                                         \
+    duo_status duo_##X##_cmac_start(duo_cmac *m, duo_##X *c)                                                           \
+    {                                                                                                                  \
+        return duo_modes_cmac_start(m, &(encryption), c);                                                              \
+    }                                                                                                                  \
+    duo_status duo_##X##_ccm_encrypt(duo_##X *c, uint8_t *out, uint8_t *tag, size_t tag_len, const uint8_t *nonce,     \
+                                     size_t nonce_len, const uint8_t *ad, size_t ad_len, const uint8_t *in,            \
+                                     size_t len)                                                                       \
+    {                                                                                                                  \
+        const duo_ccm_input input = {tag_len, nonce, nonce_len, ad, ad_len, in, len};                                  \
+        return duo_modes_ccm_encrypt(&(encryption), c, out, tag, &input);                                              \
+    }                                                                                                                  \
+    duo_status duo_##X##_ccm_decrypt(duo_##X *c, uint8_t *out, const uint8_t *tag, size_t tag_len,                     \
+                                     const uint8_t *nonce, size_t nonce_len, const uint8_t *ad, size_t ad_len,         \
+                                     const uint8_t *in, size_t len)                                                    \
+    {                                                                                                                  \
+        const duo_ccm_input input = {tag_len, nonce, nonce_len, ad, ad_len, in, len};                                  \
+        return duo_modes_ccm_decrypt(&(encryption), c, out, tag, &input);                                              \
+    }
+
+#endif

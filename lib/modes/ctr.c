@@ -1,0 +1,108 @@
+#include <stddef.h>
+#include <stdint.h>
+
+#include <duomask/core.h>
+#include <duomask/modes.h>
+
+#include "core/memory.h"
+#include "modes/cipher.h"
+#include "modes/job.h"
+
+duo_status duo_modes_ctr_start(duo_ctr *s, const duo_modes_cipher *encryption, void *context, const uint8_t *counter)
+{
+    duo_status status = duo_modes_start((duo_modes_header *)s, sizeof *s, encryption, counter ? context : NULL);
+    if (status == DUO_OK) {
+        duo_core_load_words(s->counter, counter, encryption->block_len / 4);
+    }
+    return status;
+}
+
+/* Adds one to a big-endian number, held as little-endian words. */
+static void increment(uint32_t *counter, size_t len)
+{
+    while (len-- > 0) {
+        const uint32_t one = (uint32_t)1 << 8 * (len % 4), byte = 0xff * one;
+        if ((counter[len / 4] & byte) != byte) {
+            counter[len / 4] += one;
+            return;
+        }
+        counter[len / 4] ^= byte;
+    }
+}
+
+/* Masks the counter's next values, as many as fill `len` bytes. The rest of the kernel's batch is padding. */
+static void mask_counters(duo_job *job, duo_ctr *s, const duo_share_kernel *kernel, uint32_t *batch, size_t len)
+{
+    const size_t block_len = job->cipher->block_len;
+    duo_job_load(job, 0, NULL, 0);
+    for (size_t unit = 0; unit < kernel->len; unit += DUO_UNIT_LEN) {
+        for (size_t at = 0; at < DUO_UNIT_LEN && unit + at < len; at += block_len) {
+            for (size_t i = 0; i < block_len / 4; i++) {
+                job->data[at / 4 + i] = s->counter[i];
+            }
+            increment(s->counter, block_len);
+        }
+        duo_job_mask(job, batch + DUO_SHARE_WORDS(unit));
+    }
+}
+
+static void xor_unit(duo_job *job, uint8_t *out, const uint8_t *in, const uint32_t *unit, size_t at, size_t count)
+{
+    duo_job_load(job, at, in, count);
+    duo_job_release(job, out, unit, at, count);
+}
+
+/* Runs one kernel, and returns how many bytes that served. The unit in which they end is kept for the next call. */
+static size_t xor_batch(duo_job *job, duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len, uint32_t *batch)
+{
+    const duo_share_kernel *kernel = duo_job_prepare(job, len);
+    const size_t used = DUO_MIN(len, kernel->len), last = used / DUO_UNIT_LEN * DUO_UNIT_LEN;
+    const size_t made = DUO_MIN(last + DUO_UNIT_LEN, kernel->len);
+    mask_counters(job, s, kernel, batch, made);
+    duo_job_run(job, kernel, batch);
+    for (size_t at = 0; at < used; at += DUO_UNIT_LEN) {
+        xor_unit(job, out + at, in + at, batch + DUO_SHARE_WORDS(at), 0, DUO_MIN(used - at, DUO_UNIT_LEN));
+    }
+    if (used < made) {
+        duo_job_load(job, 0, NULL, 0);
+        duo_job_absorb(job, s->keystream, batch + DUO_SHARE_WORDS(last));
+        s->next = (uint32_t)(used - last);
+        s->end = (uint32_t)(made - last);
+    }
+    return used;
+}
+
+duo_status duo_ctr_xor(duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len)
+{
+    duo_job job;
+    duo_status status = duo_job_resume(&job, (duo_modes_header *)s);
+    if (status == DUO_OK) {
+        status = duo_core_check_buffers(out, len, in, len);
+    }
+    if (status != DUO_OK) {
+        return status;
+    }
+
+    size_t done = DUO_MIN(len, (size_t)(s->end - s->next));
+    if (done > 0) {
+        xor_unit(&job, out, in, s->keystream, s->next, done);
+        s->next += (uint32_t)done;
+    }
+    if (done < len) {
+        uint32_t batch[DUO_SHARE_WORDS(DUO_MODES_BULK_LEN)];
+        while (done < len && job.status == DUO_OK) {
+            done += xor_batch(&job, s, out + done, in + done, len - done, batch);
+        }
+        duo_job_wipe_batch(&job, batch);
+    }
+    if (job.status != DUO_OK) {
+        /* The caller cannot tell how far the stream got. */
+        duo_ctr_wipe(s);
+    }
+    return duo_job_end(&job);
+}
+
+void duo_ctr_wipe(duo_ctr *s)
+{
+    duo_core_wipe(s, sizeof *s);
+}

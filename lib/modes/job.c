@@ -1,0 +1,186 @@
+#include "modes/job.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <duomask/core.h>
+#include <duomask/modes.h>
+
+#include "core/key.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "duo_modes.h"
+#include "modes/cipher.h"
+
+/* Marks a context that was started, so that stack litter is unlikely to pass for one. */
+#define STARTED 0x65646f6dU
+
+#if DUO_MODES_BULK_LEN / 16 * DUO_MODES_MASK_RANDOM_WORDS > DUO_MODES_RANDOM_WORDS
+#error "a job has no room for the masks of a batch"
+#endif
+
+duo_status duo_modes_start(duo_modes_header *header, size_t size, const duo_modes_cipher *cipher, void *context)
+{
+    /* Even if the rest fails: a caller who overlooks that must not go on with the old stream. */
+    duo_core_wipe(header, size);
+    duo_status status = header == NULL ? DUO_ERR_NULL_POINTER : duo_core_check_context(context);
+    if (status == DUO_OK) {
+        *header = (duo_modes_header){cipher, context, STARTED};
+    }
+    return status;
+}
+
+duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *context)
+{
+    duo_status status = duo_core_check_context(context);
+    if (status != DUO_OK) {
+        return status;
+    }
+    job->status = DUO_OK;
+    job->cipher = cipher;
+    job->context = context;
+    job->has_remasked = false;
+    job->widest_len = job->next = job->end = job->most = 0;
+    for (size_t i = 0; i < cipher->key_len_count; i++) {
+        if (cipher->kernels[i].key_len == job->context->key_len) {
+            job->kernels = &cipher->kernels[i];
+            return DUO_OK;
+        }
+    }
+    return DUO_ERR_NO_KEY;
+}
+
+duo_status duo_job_resume(duo_job *job, const duo_modes_header *header)
+{
+    if (header == NULL) {
+        return DUO_ERR_NULL_POINTER;
+    }
+    return header->tag == STARTED ? duo_job_begin(job, header->cipher, header->context) : DUO_ERR_NOT_STARTED;
+}
+
+duo_status duo_job_end(duo_job *job)
+{
+    duo_core_wipe_words(job->data, DUO_UNIT_WORDS);
+    duo_core_wipe_words(job->random, job->most);
+    return job->status;
+}
+
+/* Makes sure of `count` unused random words. */
+static bool reserve(duo_job *job, size_t count)
+{
+    if (job->status == DUO_OK && job->end - job->next < count) {
+        job->status = duo_core_draw(job->random, job->context->rng, count);
+        job->next = 0;
+        job->end = DUO_DRAW_WORDS(count);
+        job->most = DUO_MAX(job->most, job->end);
+    }
+    return job->status == DUO_OK;
+}
+
+static const uint32_t *take(duo_job *job, size_t count)
+{
+    job->next += count;
+    return job->random + job->next - count;
+}
+
+/* Calls a kernel with its random words, unless the job has failed. */
+#define STEP(job, kernel, random_words, ...)                                                                           \
+    (reserve(job, random_words) ? kernel(__VA_ARGS__, take(job, random_words)) : (void)0)
+
+const duo_share_kernel *duo_job_prepare(duo_job *job, size_t len)
+{
+    const size_t most_narrow_len = (job->cipher->least_bulk_blocks - 1) * job->cipher->block_len;
+    const bool is_bulk = job->kernels->bulk.run != NULL && len > most_narrow_len;
+    const duo_share_kernel *kernel = is_bulk ? &job->kernels->bulk : &job->kernels->narrow;
+    const size_t units = (kernel->len + DUO_UNIT_LEN - 1) / DUO_UNIT_LEN;
+    reserve(job, units * DUO_MODES_MASK_RANDOM_WORDS);
+    job->widest_len = DUO_MAX(job->widest_len, units * DUO_UNIT_LEN);
+    return kernel;
+}
+
+void duo_job_wipe_batch(const duo_job *job, uint32_t *batch)
+{
+    duo_core_wipe_words(batch, DUO_SHARE_WORDS(job->widest_len));
+}
+
+void duo_job_run(duo_job *job, const duo_share_kernel *kernel, uint32_t *units)
+{
+    if (job->status == DUO_OK && !job->has_remasked) {
+        job->status = job->cipher->remask_keys(job->context);
+        job->has_remasked = true;
+    }
+    const uint32_t *keys = (const uint32_t *)(void *)job->context + job->cipher->keys_offset / sizeof *keys;
+    STEP(job, kernel->run, kernel->random_words, units, keys);
+}
+
+void duo_job_load(duo_job *job, size_t at, const uint8_t *bytes, size_t count)
+{
+    if (count < DUO_UNIT_LEN) {
+        duo_core_wipe_words(job->data, DUO_UNIT_WORDS);
+    }
+    duo_core_load_bytes(job->data, at, bytes, count);
+}
+
+void duo_job_mask(duo_job *job, uint32_t *unit)
+{
+    STEP(job, duo_modes_mask, DUO_MODES_MASK_RANDOM_WORDS, unit, job->data);
+}
+
+void duo_job_absorb(duo_job *job, uint32_t *sum, const uint32_t *unit)
+{
+    STEP(job, duo_modes_absorb, DUO_MODES_ABSORB_RANDOM_WORDS, sum, unit, job->data);
+}
+
+/* Ones in the bytes of word `index` that come before byte `end` of the unit. */
+static uint32_t bytes_before(size_t end, size_t index)
+{
+    if (end <= 4 * index) {
+        return 0;
+    }
+    return end >= 4 * index + 4 ? UINT32_MAX : ((uint32_t)1 << 8 * (end % 4)) - 1;
+}
+
+static const uint32_t *select_bytes(uint32_t select[DUO_UNIT_WORDS], size_t at, size_t count)
+{
+    for (size_t i = 0; i < DUO_UNIT_WORDS; i++) {
+        select[i] = bytes_before(at + count, i) ^ bytes_before(at, i);
+    }
+    return select;
+}
+
+void duo_job_add(duo_job *job, uint32_t *unit, const uint32_t *other, size_t count)
+{
+    uint32_t select[DUO_UNIT_WORDS];
+    STEP(job, duo_modes_add, DUO_MODES_ADD_RANDOM_WORDS, unit, other, select_bytes(select, 0, count));
+}
+
+void duo_job_double(duo_job *job, uint32_t *unit)
+{
+    STEP(job, duo_modes_double, DUO_MODES_DOUBLE_RANDOM_WORDS, unit);
+}
+
+void duo_job_release(duo_job *job, uint8_t *out, const uint32_t *unit, size_t at, size_t count)
+{
+    if (count == DUO_UNIT_LEN) {
+        STEP(job, duo_modes_release, DUO_MODES_RELEASE_RANDOM_WORDS, job->data, unit);
+    } else {
+        uint32_t select[DUO_UNIT_WORDS];
+        STEP(job, duo_modes_release_part, DUO_MODES_RELEASE_PART_RANDOM_WORDS, job->data, unit,
+             select_bytes(select, at, count));
+    }
+    if (job->status == DUO_OK) {
+        duo_core_store_bytes(out, job->data, at, count);
+    }
+}
+
+void duo_job_compare(duo_job *job, const uint32_t *unit, const uint8_t *tag, size_t tag_len)
+{
+    uint32_t select[DUO_UNIT_WORDS], differs = 1;
+    duo_job_load(job, 0, tag, tag_len);
+    STEP(job, duo_modes_compare, DUO_MODES_COMPARE_RANDOM_WORDS, &differs, unit, job->data,
+         select_bytes(select, 0, tag_len));
+    if (job->status == DUO_OK && differs != 0) {
+        job->status = DUO_ERR_TAG_MISMATCH;
+    }
+}

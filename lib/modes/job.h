@@ -1,0 +1,75 @@
+/* One call of a mode, as steps on units: 16 bytes in shares.
+ *
+ * After the first error every step does nothing, so a mode need not check each. A cipher kernel needs fresh masks:
+ * each unit that it gets must come straight from duo_job_mask or duo_job_absorb. */
+#ifndef DUO_MODES_JOB_H
+#define DUO_MODES_JOB_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <duomask/core.h>
+#include <duomask/modes.h>
+
+#include "modes/cipher.h"
+
+#define DUO_UNIT_LEN   ((size_t)16)
+#define DUO_UNIT_WORDS ((size_t)4) /* when public */
+
+/* The words that `len` bytes take in shares. */
+#define DUO_SHARE_WORDS(len) ((len) / 2)
+
+typedef struct {
+    duo_status status;
+    const duo_modes_cipher *cipher;
+    const duo_share_kernels *kernels;
+    duo_core_header *context;
+    bool has_remasked;
+    size_t widest_len;             /* of the kernels prepared so far */
+    uint32_t data[DUO_UNIT_WORDS]; /* the public operand of the next step */
+    size_t next, end, most;        /* random[next .. end] is unused, and nothing was drawn past `most` */
+    uint32_t random[DUO_MODES_RANDOM_WORDS];
+} duo_job;
+
+/* All of a start function but the mode's own members, which it zeroes: `size` is that of the whole context. */
+duo_status duo_modes_start(duo_modes_header *header, size_t size, const duo_modes_cipher *cipher, void *context);
+
+/* Both check the contexts. The job needs duo_job_end only if it takes a step. */
+duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *context);
+duo_status duo_job_resume(duo_job *job, const duo_modes_header *header);
+
+/* Wipes the job, and returns its status. */
+duo_status duo_job_end(duo_job *job);
+
+/* The kernel for the next of `len` bytes; for 0, the narrow one. Draws the masks for all its units at once. */
+const duo_share_kernel *duo_job_prepare(duo_job *job, size_t len);
+
+/* Wipes as much of a batch as any of those kernels has used. */
+void duo_job_wipe_batch(const duo_job *job, uint32_t *batch);
+
+/* Runs a cipher kernel. The first one in a job re-masks the keys. */
+void duo_job_run(duo_job *job, const duo_share_kernel *kernel, uint32_t *units);
+
+/* data = `count` bytes from byte `at`, among zeros. */
+void duo_job_load(duo_job *job, size_t at, const uint8_t *bytes, size_t count);
+
+/* unit = data */
+void duo_job_mask(duo_job *job, uint32_t *unit);
+
+/* sum = unit ^ data */
+void duo_job_absorb(duo_job *job, uint32_t *sum, const uint32_t *unit);
+
+/* unit ^= the first `count` bytes of `other` */
+void duo_job_add(duo_job *job, uint32_t *unit, const uint32_t *other, size_t count);
+
+/* unit *= x, in CMAC's field */
+void duo_job_double(duo_job *job, uint32_t *unit);
+
+/* out = `count` bytes of unit ^ data, from byte `at`. The others stay in shares. */
+void duo_job_release(duo_job *job, uint8_t *out, const uint32_t *unit, size_t at, size_t count);
+
+/* Fails the job unless `unit` starts with `tag`. Nothing else about it is revealed. */
+void duo_job_compare(duo_job *job, const uint32_t *unit, const uint8_t *tag, size_t tag_len);
+
+#endif

@@ -1,0 +1,27 @@
+/* The modes of SM4. */
+
+#include <duomask/core.h>
+#include <duomask/modes.h>
+#include <duomask/sm4.h>
+
+#include "duo_sm4.h"
+#include "modes/cipher.h"
+
+#define BLOCK_LEN 16
+
+static const duo_share_kernels encryptors[] = {
+    {16, DUO_BLOCK_KERNEL(duo_sm4_encrypt_shares, DUO_SM4_ENCRYPT_SHARES),
+     DUO_BULK_KERNEL(duo_sm4_encrypt_batch_shares, DUO_SM4_ENCRYPT_BATCH_SHARES)},
+};
+
+static const duo_share_kernels decryptors[] = {
+    {16, DUO_BLOCK_KERNEL(duo_sm4_decrypt_shares, DUO_SM4_DECRYPT_SHARES),
+     DUO_BULK_KERNEL(duo_sm4_decrypt_batch_shares, DUO_SM4_DECRYPT_BATCH_SHARES)},
+};
+
+/* A whole batch takes less time than two blocks alone. */
+static const duo_modes_cipher encryption = DUO_MODES_CIPHER(sm4, BLOCK_LEN, encryptors, 2);
+static const duo_modes_cipher decryption = DUO_MODES_CIPHER(sm4, BLOCK_LEN, decryptors, 2);
+
+DUO_DEFINE_CTR_AND_CBC(sm4, BLOCK_LEN, encryption, decryption)
+DUO_DEFINE_CMAC_AND_CCM(sm4, encryption)
