@@ -3,7 +3,7 @@
 from duomask.errors import DuomaskError
 from duomask.options import Options, require_one_of
 
-VARIANTS = ("radix", "native", "ti-opt")
+VARIANTS = ("radix", "native", "coron", "biryukov", "ti", "ti-opt", "gao")
 
 
 def variants_for(options: Options) -> tuple[str, ...]:

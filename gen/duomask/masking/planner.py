@@ -122,7 +122,7 @@ class Planner:
                 self.revision += trial.strict
                 continue
             results = [expander.words[result] for result in op.results]
-            if any(algebra.masks_in(algebra.xor(*shares)) for shares in results):
+            if any(algebra.depends_on_masks(algebra.xor(*shares)) for shares in results):
                 assert op.circuit
                 hint = "the XOR of the two shares that it returns must be the result, whatever the masks"
                 raise DuomaskError(f"the result of gadget '{op.circuit.name}' depends on masks", op.origin, hint)
