@@ -10,7 +10,8 @@ from benchmarks import kernels
 from benchmarks.ciphers import CIPHERS, TARGETS, Cipher
 from benchmarks.library import COMPILERS, Library
 from duomask import DuomaskError, Options
-from duomask.cli.bench import describe, table
+from duomask.cli.bench import describe
+from duomask.cli.common import table
 
 
 def _held(figure: int, limit: int | None) -> str:

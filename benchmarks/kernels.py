@@ -1,4 +1,4 @@
-"""Kernels generated with other options than the committed ones. They are kept until something they come from changes."""
+"""Kernels generated with other options than the committed ones. They are kept until a source changes."""
 
 import hashlib
 import os

@@ -66,7 +66,7 @@ def compile_file(
     if not name or Path(name).name != name or "\0" in name:
         raise DuomaskError(f"{name!r} is not a file name", hint="give the folder with -o")
     with _deep_recursion():
-        loader = Loader(adder_module(variant, options))
+        loader = Loader(adder_module(variant, options, allow_leaks))
         return _generate(loader, loader.load(Path(path)), name, options, defines or {}, allow_leaks)
 
 
@@ -84,7 +84,7 @@ def generate_adder(
     """Generate and verify `void NAME(z, x, y, random)`. The name defaults to `duo_add32` and the like."""
     if not 1 <= width <= MAX_WIDTH:
         raise DuomaskError(f"there is no adder of width {width}", hint=f"widths run from 1 to {MAX_WIDTH}")
-    module = adder_module(variant, options)
+    module = adder_module(variant, options, allow_leaks)
     name = f"duo_{op}{width}" if name is None else name
     require_one_of("operation", op, ("add", "sub"))
     check_name(name)

@@ -85,6 +85,7 @@ class Loop:
     count: int
     carried: list[Carried] = field(default_factory=list)
     body: list["Statement"] = field(default_factory=list)
+    condition: Value | None = None  # the loop ends early if this is zero at the bottom of its body
 
 
 @dataclass(eq=False)
@@ -134,7 +135,8 @@ def reads(statement: Statement) -> list[Value]:
     if isinstance(statement, Block):
         return [arg for op in statement.ops for arg in op.args]
     if isinstance(statement, Loop):
-        return [value for carried in statement.carried for value in (carried.initial, carried.bottom)]
+        values = [value for carried in statement.carried for value in (carried.initial, carried.bottom)]
+        return [*values, statement.condition] if statement.condition else values
     return statement.args
 
 
@@ -148,6 +150,7 @@ def remove_unused(body: list[Statement], results: list[Value]) -> None:
                 sources.update(dict.fromkeys(op.results, op.args))
                 pending += () if op.results else op.args
         elif isinstance(statement, Loop):
+            pending += [statement.condition] if statement.condition else []
             for carried in statement.carried:
                 sources[carried.top] = (carried.initial, carried.bottom)
                 sources[carried.final] = (carried.top,)

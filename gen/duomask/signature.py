@@ -30,6 +30,7 @@ class Parameter:
     width: int
     lengths: tuple[int, ...] = ()  # outermost first
     qualifiers: frozenset[str] = frozenset()
+    arithmetic: bool = False  # the secret is the difference of its shares
 
     @property
     def secret(self) -> bool:
@@ -64,7 +65,7 @@ class Parameter:
                 yield Cell(width, tuple(places))
 
     def __str__(self) -> str:
-        kind = f"u{self.width}"
+        kind = f"{'arith' if self.arithmetic else 'u'}{self.width}"
         for length in reversed(self.lengths):
             kind = f"[{kind}; {length}]"
         return " ".join([*(q for q in QUALIFIERS if q in self.qualifiers), f"{self.name}: {kind}"])

@@ -7,6 +7,7 @@
 #include "chacha20.h"
 #include "core.h"
 #include "modes.h"
+#include "ops.h"
 #include "sm4.h"
 #include "speck.h"
 /* IWYU pragma: end_exports */

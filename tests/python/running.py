@@ -63,23 +63,30 @@ class Program:
                 limbs = [x >> 32 * n & 0xFFFF_FFFF for x in flatten(next(supply)) for n in range(len(widths))]
                 for cell, limb in zip(parameter.cells(), limbs, strict=True):
                     # Whatever is above the width stays garbage.
-                    error = (self._limb(memory, cell) ^ limb) % (1 << cell.width)
-                    memory[cell.places[0][0]][cell.places[0][1] // 4] ^= error
+                    words, at = memory[cell.places[0][0]], cell.places[0][1] // 4
+                    limb = self._limb(memory, cell, parameter, limb)
+                    words[at] ^= (words[at] ^ limb) % (1 << cell.width)
         for pointer, other in (alias or {}).items():
             memory[pointer] = memory[other]
         self.machine.call(name, [memory[pointer] for pointer in signature.pointers])
         self.memory = memory
         outputs = []
         for parameter in (p for p in signature.parameters if p.is_written):
-            limbs, size = [self._limb(memory, cell) for cell in parameter.cells()], len(limb_widths(parameter.width))
+            limbs, size = (
+                [self._limb(memory, cell, parameter) for cell in parameter.cells()],
+                len(limb_widths(parameter.width)),
+            )
             groups = [limbs[start : start + size] for start in range(0, len(limbs), size)]
             outputs.append([sum(limb << 32 * n for n, limb in enumerate(group)) for group in groups])
         return outputs
 
     @staticmethod
-    def _limb(memory, cell):
-        words = [memory[pointer][offset // 4] for pointer, offset in cell.places]
-        return words[0] ^ (words[1] if len(words) > 1 else 0)
+    def _limb(memory, cell, parameter, wanted=None):
+        """What the cell holds; or the share 0 with which it would hold `wanted`."""
+        first, *second = (memory[pointer][offset // 4] for pointer, offset in cell.places)
+        if parameter.arithmetic:
+            return (first - sum(second) if wanted is None else wanted + sum(second)) % (1 << cell.width)
+        return (first if wanted is None else wanted) ^ sum(second)
 
 
 class _Host:

@@ -146,7 +146,7 @@ class Beam:
             spare += overtaken & (places >= needed_before[:, None]) & is_local[:, None]
             stay *= is_local & (needed_before == 0)
         in_place = ((ending > 0) & self._replaceable[node]).any(axis=1)
-        has_room = schedules.free.any(axis=1)[row] | ~graph.takes[node] | in_place
+        has_room = schedules.free[row].any(axis=1) | ~graph.takes[node] | in_place
         possible = np.flatnonzero(has_room & (spare.min(axis=1) >= 0))
 
         swapping = possible[graph.swaps[node[possible]]]

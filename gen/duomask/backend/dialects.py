@@ -137,6 +137,10 @@ class Dialect(ABC):
         """Go back to `label`, `body` instructions up, unless the count has reached zero."""
 
     @abstractmethod
+    def leave(self, condition: int, counter: int, label: str) -> list[Line]:
+        """Go to `label` if the condition is zero. `repeat` can follow."""
+
+    @abstractmethod
     def call(self, name: str) -> Instruction: ...
     @abstractmethod
     def save(self, registers: list[int], frame: int) -> tuple[list[Instruction], list[Instruction], int]:
@@ -182,6 +186,10 @@ class ThumbDialect(Dialect):
 
     def repeat(self, counter: int, label: str, body: int) -> list[Line]:
         return [self.make("differ", Form.BRANCH, label=label)]
+
+    def leave(self, condition: int, counter: int, label: str) -> list[Line]:
+        first, second = (self.make("count", Form.IMMEDIATE, r, r, imm=0) for r in (condition, counter))
+        return [first, self.make("equal", Form.BRANCH, label=label), second]
 
     def call(self, name: str) -> Instruction:
         return self.make("", Form.CALL, label=name)
@@ -236,6 +244,9 @@ class RiscVDialect(Dialect):
             return [self.make("differ", Form.BRANCH, None, counter, label=label)]
         leave = self.make("equal", Form.BRANCH, None, counter, label=label + "_end")
         return [leave, self.make("", Form.JUMP, label=label), Label(leave.label)]
+
+    def leave(self, condition: int, counter: int, label: str) -> list[Line]:
+        return [self.make("equal", Form.BRANCH, None, condition, label=label)]
 
     def call(self, name: str) -> Instruction:
         return self.make("", Form.CALL, self.link, label=name)

@@ -85,6 +85,8 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
     steps: dict[Value, Value] = {}  # each pointer or counter at the bottom of its loop, and at the top
     for loop in ir.statements(routine.body):
         if isinstance(loop, Loop):
+            if loop.condition:  # it is tested just before the counter, so it too needs a register there
+                loop.carried.append(Carried(ir.constant(0), Value(), loop.condition, Value()))
             top, bottom, final = (Value(control=True) for _ in range(3))
             loop.carried.append(Carried(ir.constant(loop.count), top, bottom, final))
             counting[loop.body[-1]] = [Task(dialect.count_down(), (top,), (bottom,))]

@@ -111,6 +111,8 @@ class CWriter:
             self._lines.append(f"{inner}(void){self._read(carried.top)};")
         self._body(loop.body, inner)
         self._lines += [f"{inner}{self._read(c.final)} = {self._read(c.bottom)};" for c in loop.carried]
+        if loop.condition:
+            self._lines.append(f"{inner}if ({self._read(loop.condition)} == 0) break;")
         self._lines.append(indent + "}")
 
     def _call(self, call: Call, indent: str) -> None:

@@ -30,6 +30,11 @@ class Emitted:
     cycles: float  # an estimate, for choosing between attempts
 
 
+def _tested(loop: Loop) -> list[Carried]:
+    """The condition, if there is one, and the counter."""
+    return loop.carried[-2 if loop.condition else -1 :]
+
+
 class RoutineWriter:
     def __init__(
         self,
@@ -189,8 +194,11 @@ class RoutineWriter:
         self._body(loop.body)
         start = len(real.code.lines)
         real.arrange([(variable.bottom, home) for variable, home in homes])
-        counter = next(home.number for variable, home in homes if variable is loop.carried[-1])
-        real.code.lines += self._dialect.repeat(counter, label, len(real.code.lines) - top)
+        *condition, counter = (next(home.number for v, home in homes if v is tested) for tested in _tested(loop))
+        ending = self._dialect.repeat(counter, label, len(real.code.lines) - top)
+        if condition:
+            ending = [*self._dialect.leave(condition[0], counter, label + "_early"), *ending, Label(label + "_early")]
+        real.code.lines += ending
         self._count(start)
         for variable, home in homes:
             real.declare(variable.final, home)
@@ -202,15 +210,15 @@ class RoutineWriter:
     ) -> list[tuple[Carried, Home]]:
         """Give each variable its home for the whole loop. An unchanging one that may be evicted has a slot as well."""
         allocator = self._allocator
-        counter = loop.carried[-1]
+        tested = _tested(loop)
         homes: list[tuple[Carried, Home]] = []
         planner = allocator.fork()
         planner.code.registers = [None] * len(planner.code.registers)
         planner.next_use = {variable.top: 0 for variable in variables}
         planner.hints = {v.top: home for v in variables if (home := allocator.home_of(v.initial))}
-        resident = [v for v in variables if v in in_registers or v is counter]
+        resident = [v for v in variables if v in in_registers or v in tested]
         for variable in sorted(
-            resident, key=lambda v: (v is not counter and v.top not in planner.hints, v is not counter)
+            resident, key=lambda v: (v not in tested and v.top not in planner.hints, v not in tested)
         ):
             wishes = {
                 home.number

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from duomask import api, images
-from duomask.cli.common import add_define_option, add_model_options, options_of
+from duomask.cli.common import add_define_option, add_model_options, add_variant_option, options_of, table
 from duomask.cli.tvla import ARGUMENTS, port
 from duomask.errors import DuomaskError
 
@@ -24,7 +24,7 @@ examples:
   duomask bench cipher.duo --target cortex-m4 --profile line
   duomask bench firmware.elf encrypt out:N public:in:N N/16 rng --lengths 16,64,256 --plot speed.svg
 """
-_FOR_SOURCE = ("target", "leakage", "probe", "reserve", "define")
+_FOR_SOURCE = ("target", "leakage", "probe", "reserve", "define", "variant")
 _FOR_ELF = ("within", "assembly", "port", "max_instructions")
 
 
@@ -47,6 +47,7 @@ def register(commands: Any) -> None:
     )
     add_model_options(parser, target_required=False)
     add_define_option(parser)
+    add_variant_option(parser)
     add = parser.add_argument
     add("--lengths", type=_lengths, default=[], metavar="N,N", help="measure messages of these numbers of bytes")
     add("--profile", choices=("line", "function"), help="also list where the cycles go")
@@ -98,7 +99,9 @@ def _refuse(options: argparse.Namespace, names: Iterable[str], kind: str) -> Non
 def _compile(options: argparse.Namespace) -> api.Generated:
     if options.target in (None, "c"):
         raise DuomaskError("cycles are modelled for one core", hint="give --target cortex-m4, for example")
-    return api.compile_file(options.file, options_of(options), defines=dict(options.define), allow_leaks=True)
+    return api.compile_file(
+        options.file, options_of(options), defines=dict(options.define), variant=options.variant, allow_leaks=True
+    )
 
 
 def _measure_function(options: argparse.Namespace) -> list["Measurement"]:
@@ -158,9 +161,3 @@ def describe(measurements: Sequence["Measurement"], grouping: str | None) -> str
         more = f"\nand {len(profile) - _ROWS} more, which --json lists" if len(profile) > _ROWS else ""
         parts.append(table([title, "cycles", "share", *KINDS], rows) + more)
     return "\n\n".join(parts)
-
-
-def table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in (heading, *rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells)

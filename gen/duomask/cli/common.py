@@ -1,6 +1,7 @@
-"""The options that several commands share."""
+"""The options and tables that several commands share."""
 
 import argparse
+from collections.abc import Iterable, Sequence
 
 from duomask.options import LEVELS, PROBES, Options
 from duomask.targets import TARGETS
@@ -38,3 +39,9 @@ def _definition(text: str) -> tuple[str, int]:
 def options_of(arguments: argparse.Namespace) -> Options:
     given = {name: value for name in ("leakage", "probe") if (value := getattr(arguments, name))}
     return Options(arguments.target, reserve=tuple(arguments.reserve), **given)
+
+
+def table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in (heading, *rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells)

@@ -9,7 +9,8 @@ from typing import Any
 
 from duomask import api, files
 from duomask.cli.common import add_define_option, add_model_options, add_variant_option, options_of
-from duomask.errors import LeakError
+from duomask.cli.compare import compare
+from duomask.errors import DuomaskError, LeakError
 
 
 def register(commands: Any) -> None:
@@ -21,7 +22,8 @@ def register(commands: Any) -> None:
         "--independent-inputs", action="store_true", help="promise that the masks of x and y are jointly uniform"
     )
     adder.add_argument("--name", help="of the function and its files (default: duo_add32 and the like)")
-    adder.set_defaults(run=lambda arguments: _run(arguments, _adder))
+    adder.add_argument("--list", action="store_true", help="compare all variants, and write nothing")
+    adder.set_defaults(run=lambda arguments: compare(arguments) if arguments.list else _run(arguments, _adder))
 
     compiler = commands.add_parser("compile", help="compile the exported functions of a .duo file")
     compiler.add_argument("file", type=Path)
@@ -34,7 +36,7 @@ def register(commands: Any) -> None:
         add_variant_option(parser)
         parser.add_argument("--allow-leaks", action="store_true", help="write the code even if it is not proved")
         parser.add_argument("--depfile", type=Path, help="also write the files that were read, as a Make rule")
-        parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
+        parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=parser is compiler)
 
 
 def _adder(arguments: argparse.Namespace) -> api.Generated:
@@ -50,10 +52,12 @@ def _compile(arguments: argparse.Namespace) -> api.Generated:
 
 
 def _run(arguments: argparse.Namespace, generate: Callable[[argparse.Namespace], api.Generated]) -> int:
+    if not arguments.output:
+        raise DuomaskError("say where the files go", hint="add -o DIR")
     try:
         generated = generate(arguments)
     except LeakError as error:
-        if arguments.json:
+        if arguments.json and error.report:
             print(json.dumps(error.report.as_json(), indent=2))
         raise
     outputs = generated.files(arguments.output)

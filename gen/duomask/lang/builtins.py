@@ -6,7 +6,19 @@ from typing import Any
 from duomask.errors import DuomaskError, suggest
 from duomask.lang.machine import Machine
 from duomask.lang.operators import shift, spread
-from duomask.lang.values import Cast, Memory, Word, as_int, as_width, describe, elements, is_array
+from duomask.lang.values import (
+    Arithmetic,
+    Cast,
+    Memory,
+    Word,
+    as_arithmetic_width,
+    as_int,
+    as_width,
+    describe,
+    elements,
+    holds_secret,
+    is_array,
+)
 from duomask.targets.ise import MASKED_BY_NAME
 
 
@@ -14,10 +26,10 @@ def cast(machine: Machine, width: int, value: Any) -> Any:
     def one(item: Any) -> Word:
         if isinstance(item, int):
             return machine.constant(width, item % (1 << width))
-        word = machine.word(item)
+        word = machine.word(machine.arithmetic("to_boolean", item) if isinstance(item, Arithmetic) else item)
         return word if word.width == width else machine.operate("resize", word, width)
 
-    return spread(one, value)
+    return spread(lambda item: one(machine.fetch(item)), value)
 
 
 def require_gadget(machine: Machine, what: str) -> None:
@@ -38,13 +50,33 @@ def _mask(machine: Machine, value: Any) -> Any:
 
 
 def _refresh(machine: Machine, value: Any) -> Any:
-    return spread(lambda x: machine.operate("remask", _of_secrecy(machine, x, True, "refresh")), value)
+    def one(x: Any) -> Any:
+        if isinstance(x, Arithmetic):
+            return machine.arithmetic("remask", x)
+        return machine.operate("remask", _of_secrecy(machine, x, True, "refresh"))
+
+    return spread(lambda x: one(machine.fetch(x)), value)
+
+
+def _arith(machine: Machine, value: Any) -> Any:
+    def one(x: Any) -> Any:
+        word = _of_secrecy(machine, x, True, "arith")
+        as_arithmetic_width(word.width)
+        return machine.arithmetic("from_boolean", word)
+
+    return spread(one, value)
 
 
 def _reveal(machine: Machine, value: Any) -> Any:
     if machine.in_gadget:
         raise DuomaskError("a gadget cannot reveal", hint="return the secret, and reveal it in a function")
-    return spread(lambda x: machine.reveal(_of_secrecy(machine, x, True, "reveal")), value)
+
+    def one(x: Any) -> Any:
+        if isinstance(x, Arithmetic):
+            return machine.arithmetic("reveal", x)
+        return machine.reveal(_of_secrecy(machine, x, True, "reveal"))
+
+    return spread(lambda x: one(machine.fetch(x)), value)
 
 
 def _limbs(machine: Machine, value: Any) -> Any:
@@ -66,24 +98,32 @@ def _field(machine: Machine, name: str, words: list[Any], *rest: Any) -> Any:
 
 
 def _gf_affine(machine: Machine, x: Any, columns: Any) -> Any:
+    if not is_array(columns):
+        return _field(machine, "field_matrix", [x], _of_secrecy(machine, columns, False, "a matrix", 64))
     images = [machine.number(machine.word(column, 8)) for column in elements(columns)]
     if len(images) != 8 or None in images:
         raise DuomaskError("gf_affine takes eight constant bytes", hint="give the image of each bit, lowest first")
     return _field(machine, "field_linear", [x], images)
 
 
-def _describes(value: Any) -> Word | Memory:
+def _describes(value: Any) -> Word | Memory | Arithmetic:
     if is_array(value) and len(value):
         return _describes(elements(value)[0])
-    if not isinstance(value, Word | Memory):
+    if not isinstance(value, Word | Memory | Arithmetic):
         raise DuomaskError(f"expected a word, found {describe(value)}", hint="give it a width, as in u32(...)")
     return value
 
 
-def _shares(machine: Machine, first: Any, second: Any) -> Word:
-    require_gadget(machine, "shares()")
+def _two_shares(machine: Machine, first: Any, second: Any) -> tuple[Word, ...]:
+    require_gadget(machine, "making a secret from shares")
     width = machine.word(second if isinstance(first, int) else first).width
-    return machine.shares(*(_of_secrecy(machine, share, False, "shares", width) for share in (first, second)))
+    return tuple(_of_secrecy(machine, share, False, "shares", width) for share in (first, second))
+
+
+def _arith_shares(machine: Machine, first: Any, second: Any) -> Arithmetic:
+    sharing = Arithmetic(_two_shares(machine, first, second))
+    as_arithmetic_width(sharing.width)
+    return sharing
 
 
 def _draw(machine: Machine, kind: str) -> Word:
@@ -91,7 +131,7 @@ def _draw(machine: Machine, kind: str) -> Word:
     return machine.draw(kind)
 
 
-def _instruction(machine: Machine, name: Any, *operands: Any) -> Word:
+def _instruction(machine: Machine, name: Any, *operands: Any) -> Word | Arithmetic:
     require_gadget(machine, "instruction()")
     if not isinstance(name, str) or name not in MASKED_BY_NAME:
         raise DuomaskError("there is no such instruction", hint=suggest(str(name), MASKED_BY_NAME, "see std/ise.duo"))
@@ -104,9 +144,14 @@ def _instruction(machine: Machine, name: Any, *operands: Any) -> Word:
             raise DuomaskError("a shift amount must be between 0 and 31")
         if name == "mask.f.aff" and checked:
             checked += machine.limbs(_of_secrecy(machine, operand, False, "a matrix", 64))
+        elif kind == "P" and name.startswith("mask.a"):
+            checked.append(machine.shares(*machine.arithmetic_word(operand, 32).shares))
         else:
             checked.append(operand if kind == "i" else _of_secrecy(machine, operand, kind == "P", name, 32))
-    return machine.instruction(opcode, checked)
+    result = machine.instruction(opcode, checked)
+    if result.secret and name.startswith(("mask.a.", "mask.b2a")):
+        return Arithmetic((machine.share(result, 0), machine.share(result, 1)))
+    return result
 
 
 BUILTINS: dict[str, Callable[..., Any]] = {
@@ -125,9 +170,11 @@ BUILTINS: dict[str, Callable[..., Any]] = {
     "min": lambda machine, a, b: min(as_int(a, "an argument of min"), as_int(b, "an argument of min")),
     "max": lambda machine, a, b: max(as_int(a, "an argument of max"), as_int(b, "an argument of max")),
     "width": lambda machine, x: _describes(x).width,
-    "is_secret": lambda machine, x: int(not isinstance(x, int) and _describes(x).secret),
+    "is_secret": lambda machine, x: int(not isinstance(x, int) and holds_secret(_describes(x))),
     "is_int": lambda machine, x: int(isinstance(x, int)),
-    "shares": _shares,
+    "shares": lambda machine, first, second: machine.shares(*_two_shares(machine, first, second)),
+    "arith": _arith,
+    "arith_shares": _arith_shares,
     "random": lambda machine: _draw(machine, "random"),
     "spare": lambda machine: _draw(machine, "spare"),
     "instruction": _instruction,

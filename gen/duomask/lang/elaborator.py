@@ -13,9 +13,9 @@ from duomask.ir import Circuit, Op, Routine, Value
 from duomask.lang import affine, wide
 from duomask.lang.affine import Affine
 from duomask.lang.evaluator import Evaluator, overridden
-from duomask.lang.machine import Machine
+from duomask.lang.machine import Body, Machine
 from duomask.lang.modules import Constant, Function, Loader, Module
-from duomask.lang.values import Memory, Word, lay_out, leaves, rebuild
+from duomask.lang.values import Arithmetic, Memory, Word, holds_secret, lay_out, leaves, rebuild
 from duomask.names import check_name
 from duomask.options import Options
 from duomask.signature import limb_widths
@@ -24,7 +24,7 @@ from duomask.targets.ise import MaskedOpcode
 
 _LIMB_BY_LIMB = ("xor", "bit_and", "bit_or", "invert", "mask_fresh", "remask")
 _SHARE_BY_SHARE = ("xor", "bit_and", "invert", "shl", "shr", "ror", "rol", "resize")
-_IN_THE_LIBRARY = ("mask_fresh", "field_product", "field_square", "field_linear")
+_IN_THE_LIBRARY = ("mask_fresh", "field_product", "field_square", "field_linear", "field_matrix")
 _RENAMED = {"ror": "rotate_right", "rol": "rotate_left"}  # so that they do not hide the built-in functions
 
 
@@ -61,6 +61,8 @@ def _shape(value: Any, with_literals: bool) -> Hashable:
     """What two calls must agree in to share their code."""
     if isinstance(value, list):
         return tuple(_shape(element, with_literals) for element in value)
+    if isinstance(value, Arithmetic):
+        return Arithmetic, _shape(list(value.shares), with_literals)
     if isinstance(value, Wires):
         return Word(value.width, value.secret), with_literals and tuple(limb.literal for limb in value.limbs)
     if isinstance(value, Memory):
@@ -84,6 +86,7 @@ class Elaborator(Machine):
         self.program = ir.Program([], {}, {})
         self._evaluator = Evaluator(self, options, overridden(module, defines))
         self._operators = loader.standard("operators")
+        self._loader = loader
         self._adder = loader.standard(loader.adder)
         self._on_ise = options.target == "rv32i-ise"
         self._builder = Builder()
@@ -114,7 +117,8 @@ class Elaborator(Machine):
             pointers = {name: Value() for name in signature.pointers[:-1]}
             memories = []
             for p in signature.parameters:
-                memory = lay_out(p.width, p.lengths, p.secret, [pointers[name] for name in p.pointers])
+                memory = lay_out(p, [pointers[name] for name in p.pointers])
+                memory = replace(memory, exposed=True, independent="independent" in p.qualifiers)
                 unaligned = "unaligned" in p.qualifiers
                 memories.append(replace(memory, writable=p.is_written, volatile=p.is_written, unaligned=unaligned))
             working = list(memories)
@@ -195,6 +199,17 @@ class Elaborator(Machine):
         if name in ("add", "sub"):
             return self._library("sum", *operands, int(name == "sub"), self._adder)
         return self._library(_RENAMED.get(name, name), *operands)
+
+    def arithmetic(self, name: str, operand: Any) -> Any:
+        if name != "reveal":
+            function = self._loader.standard("arithmetic").members[name]
+            assert isinstance(function, Function)
+            return self._evaluator.invoke(function, [operand])[0]
+        # At the top of the word, so that no borrow shows how the shares compare.
+        code, unused = self._code, 32 - operand.width
+        shares = tuple(code.compute("shl", share.limbs[0], unused) for share in operand.shares)
+        op = code.append(Op("mask.a.unmask" if self._on_ise else "sub", shares, (code.fresh(),), reveals=True))
+        return Wires(operand.width, False, (code.compute("shr", op.results[0], unused),))
 
     def _on_plain_words(self, name: str, a: Wires, b: Wires | int = 0) -> Wires:
         limbs = wide.operate(self._code, name, a.width, a.limbs, b if isinstance(b, int) else b.limbs)
@@ -313,9 +328,9 @@ class Elaborator(Machine):
 
     # Loops and calls
 
-    def loop(self, span: range, initial: list[Any], body: Callable[[Word, list[Word]], list[Any]]) -> list[Word]:
+    def loop(self, span: range, initial: list[Any], body: Body) -> list[Word]:
         if len(span) == 1:
-            return body(self.constant(32, span.start), initial)
+            return body(self.constant(32, span.start), initial)[0]
         code = self._code
         loop = code.open_loop(len(span))
         carried = [code.carry(loop, limb, bits) for limb, bits in zip(_limbs(initial), _ranges(initial), strict=True)]
@@ -323,8 +338,9 @@ class Elaborator(Machine):
         self._counters[counter] = loop
         tops = _rewire(initial, [variable.top for variable in carried])
         # In the sum, the counter's value stands for the number of iterations done.
-        bottoms = _limbs(body(Wires(32, False, (counter,), Affine(span.start, ((counter, 1),))), tops))
-        for variable, bottom in zip(carried, bottoms, strict=True):
+        bottoms, condition = body(Wires(32, False, (counter,), Affine(span.start, ((counter, 1),))), tops)
+        loop.loop.condition = condition and condition.limbs[0]
+        for variable, bottom in zip(carried, _limbs(bottoms), strict=True):
             variable.bottom = bottom
         self._code.close_loop(loop)
         finals: list[Word] = _rewire(initial, [v.initial if v.bottom is v.top else v.final for v in carried])
@@ -352,16 +368,16 @@ class Elaborator(Machine):
                 inputs += parts
                 limbs.append(code.shares(*parts) if limb.secret else parts[0] if limb.literal is None else limb)
             outcome = run(_rewire(arguments, limbs))
-            if not all(isinstance(leaf, Wires) and leaf.secret for leaf in leaves(outcome[0])):
+            if not holds_secret(outcome[0], each=all):
                 hint = "combine two shares with shares(u, v)"
                 raise DuomaskError(f"gadget '{function.name}' must return only secrets", function.position, hint)
-            outputs = [share for limb in _limbs(outcome) for share in code.halves(limb)]
+            outputs = [share for limb in _limbs(outcome) for share in (code.halves(limb) if limb.secret else (limb,))]
             ir.remove_unused(code.body, outputs)
         return Circuit(function.name, function, inputs, code.block.ops, outputs), outcome
 
     def _apply(self, arguments: list[Any], circuit: Circuit, outcome: Any) -> Any:
         code = self._code
-        results = tuple(code.fresh(limb.possible, secret=True) for limb in _limbs(outcome))
+        results = tuple(code.fresh(limb.possible, limb.secret) for limb in _limbs(outcome))
         op = Op("gadget", tuple(_limbs(arguments)), results, circuit=circuit)
         random = any(inner.kind == "random" or inner.kind.endswith("mask") for inner in circuit.ops)
         return _rewire(outcome, (code.append(op) if random else code.reuse(op)).results)

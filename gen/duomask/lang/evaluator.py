@@ -6,10 +6,22 @@ from typing import Any
 
 from duomask.errors import DuomaskError, suggest
 from duomask.lang import operators
-from duomask.lang.expressions import Expressions, Scope
+from duomask.lang.expressions import Expressions, Scope, is_arithmetic
+from duomask.lang.machine import Turn
 from duomask.lang.modules import Constant, Function, Module
 from duomask.lang.parser import Node
-from duomask.lang.values import Memory, Word, as_int, describe, elements, is_array, leaves, rebuild
+from duomask.lang.values import (
+    Arithmetic,
+    Memory,
+    Word,
+    as_int,
+    describe,
+    elements,
+    holds_secret,
+    is_array,
+    leaves,
+    rebuild,
+)
 from duomask.signature import MAX_WORDS, Parameter, Signature
 
 MAX_CALL_DEPTH = 64
@@ -65,7 +77,7 @@ class Evaluator(Expressions):
             except DuomaskError as error:
                 error.message += f" (parameter '{formal.name}' of '{function.name}')"
                 raise
-            if "public" in formal.qualifiers and any(getattr(leaf, "secret", False) for leaf in leaves(value)):
+            if "public" in formal.qualifiers and holds_secret(value):
                 raise DuomaskError(
                     f"'{formal.name}' of '{function.name}' must be public", hint="reveal(...) it if you may"
                 )
@@ -116,7 +128,9 @@ class Evaluator(Expressions):
         return signature
 
     def _parameter(self, name: str, kind: Node, qualifiers: frozenset[str], scope: Scope) -> Parameter:
-        parameter = Parameter(name, *self.shape(kind, scope), qualifiers)
+        parameter = Parameter(name, *self.shape(kind, scope), qualifiers, is_arithmetic(kind))
+        if parameter.arithmetic and not parameter.secret:
+            raise DuomaskError("an arithmetic sharing cannot be public", kind.position, "use a type such as u32")
         if parameter.words > MAX_WORDS:
             raise DuomaskError(f"this takes more than {MAX_WORDS} words", kind.position, "work on it in parts")
         return parameter
@@ -215,7 +229,7 @@ class Evaluator(Expressions):
         self._require_length(part, len(self._window(array, start, stop - start)))
         return [*array[:start], *part, *array[stop:]]
 
-    def _loop(self, scope: Scope, name: str, over: Node, body: Node) -> None:
+    def _loop(self, scope: Scope, name: str, over: Node, body: Node, condition: Node | None) -> None:
         self._outside_gadget("a 'loop'")
         span = self.evaluate(over, scope)
         if not 0 <= span.start < 1 << 31:
@@ -227,17 +241,26 @@ class Evaluator(Expressions):
         }
         template = list(before.values())
 
-        def iterate(counter: Word, words: list[Word]) -> list[Word]:
+        def iterate(counter: Word, words: list[Word]) -> Turn:
             inner = Scope(scope.module, scope.variables | {name: counter}, in_loop=True)
             inner.variables.update(zip(before, rebuild(template, words), strict=True))
             self.evaluate(body, inner)
-            return [word for key, old in before.items() for word in self._carry(key, old, inner.variables[key])]
+            bottoms = [word for key, old in before.items() for word in self._carry(key, old, inner.variables[key])]
+            return bottoms, self.evaluate(condition, inner, self._public_word) if condition else None
 
         if span:
             initial = [leaf for leaf in leaves(template) if isinstance(leaf, Word)]
             scope.variables.update(
                 zip(before, rebuild(template, self.machine.loop(span, initial, iterate)), strict=True)
             )
+
+    def _public_word(self, value: Any) -> Word:
+        word = self.machine.word(value)
+        if word.secret or word.width > 32:
+            raise DuomaskError(
+                "'while' takes a public word of at most 32 bits", hint="reveal(...) it if it may be known"
+            )
+        return word
 
     def _changed_in(self, body: Node, scope: Scope) -> list[str]:
         targets: list[Node] = []
@@ -267,6 +290,8 @@ class Evaluator(Expressions):
         """The words of a loop variable at the bottom of the body, checked against those at the top."""
         if isinstance(old, list) and is_array(new) and len(new) == len(old):
             return [word for pair in zip(old, elements(new), strict=True) for word in self._carry(name, *pair)]
+        if isinstance(old, Arithmetic) and isinstance(new, Arithmetic) and old.width == new.width:
+            return list(new.shares)
         if isinstance(old, Word) and isinstance(new, Word) and (old.width, old.secret) == (new.width, new.secret):
             return [new]
         if not isinstance(old, Word) and old == new:

@@ -1,6 +1,7 @@
 """Names, expressions and types."""
 
 import inspect
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,10 +13,29 @@ from duomask.lang.builtins import BUILTINS, cast, require_gadget
 from duomask.lang.machine import Machine
 from duomask.lang.modules import Constant, Function, Module
 from duomask.lang.parser import Node
-from duomask.lang.values import Cast, Memory, as_int, as_length, as_width, describe, elements, is_array
+from duomask.lang.values import (
+    Arithmetic,
+    Cast,
+    Memory,
+    as_arithmetic_width,
+    as_int,
+    as_length,
+    as_width,
+    describe,
+    elements,
+    is_array,
+)
 from duomask.options import Options
 
 MAX_STEPS = 3_000_000  # nodes evaluated for one file, so that runaway unrolling ends
+_ARITHMETIC = "arith"
+
+
+def is_arithmetic(kind: Node) -> bool:
+    """Whether the words of a type are `arith32`, `arithN` or the like."""
+    if kind.kind == "array_type":
+        return is_arithmetic(kind.parts[0])
+    return kind.kind == "named_type" and re.fullmatch(_ARITHMETIC + r"[0-9A-Z]\w*", kind.parts[0]) is not None
 
 
 @dataclass
@@ -161,7 +181,10 @@ class Expressions(ABC):
 
     def _share(self, scope: Scope, owner: Node, index: str) -> Any:
         require_gadget(self.machine, "a share")
-        word = self.machine.word(self.evaluate(owner, scope))
+        value = self.value(owner, scope)
+        if isinstance(value, Arithmetic) and index in ("0", "1"):
+            return value.shares[int(index)]
+        word = self.machine.word(value)
         if not word.secret or index not in ("0", "1"):
             raise DuomaskError(f"{describe(word)} has no share {index}", hint="a secret has shares .0 and .1")
         return self.machine.share(word, int(index))
@@ -240,7 +263,11 @@ class Expressions(ABC):
                 return as_width(self.evaluate(kind.parts[1], scope))
             if kind.kind == "named_type" and (name == "int" or (name.startswith("u") and not name[1:].islower())):
                 return self._width_named(scope, name)
-            raise DuomaskError(f"there is no type '{name}'", hint="types are int, u32, uN, u(2 * N) and [u32; 4]")
+            if is_arithmetic(kind):
+                width = self._width_named(scope, "u" + name.removeprefix(_ARITHMETIC))
+                return width and as_arithmetic_width(width)
+            hint = "types are int, u32, uN, u(2 * N), arith32 and [u32; 4]"
+            raise DuomaskError(f"there is no type '{name}'", hint=hint)
         except DuomaskError as error:
             error.position = error.position or kind.position
             raise
@@ -262,10 +289,12 @@ class Expressions(ABC):
         if kind.parts[0] == "int":
             return as_int(value, "this value")
         width = self._width_of(kind, scope)
-        if not (isinstance(value, Memory) and not value.axes and width in (None, value.width)):
-            value = self.machine.word(value, width)
+        arithmetic = is_arithmetic(kind)
+        fits = isinstance(value, Memory) and not value.axes and width in (None, value.width)
+        if not (fits and value.arithmetic == arithmetic):
+            value = self.machine.arithmetic_word(value, width) if arithmetic else self.machine.word(value, width)
         if width is None:
-            scope.variables[kind.parts[0][1:]] = value.width
+            scope.variables[kind.parts[0].removeprefix(_ARITHMETIC if arithmetic else "u")] = value.width
         return value
 
     @staticmethod

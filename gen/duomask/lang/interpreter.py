@@ -12,9 +12,9 @@ from typing import Any
 
 from duomask.errors import DuomaskError, suggest
 from duomask.lang.evaluator import Evaluator, overridden
-from duomask.lang.machine import Machine
+from duomask.lang.machine import Body, Machine
 from duomask.lang.modules import Function, Module
-from duomask.lang.values import Memory, Word, lay_out
+from duomask.lang.values import Arithmetic, Memory, Word, lay_out
 from duomask.options import Options
 from duomask.signature import Parameter, limb_widths
 from duomask.targets.algebra import INTEGERS, ONES, Integers, gf_linear
@@ -52,6 +52,7 @@ _OTHERS: dict[str, Callable[..., int]] = {
     "field_product": INTEGERS.gf_mul,
     "field_square": lambda a: INTEGERS.gf_mul(a, a),
     "field_linear": lambda a, columns: gf_linear(INTEGERS, a, *_matrix(columns)),
+    "field_matrix": lambda a, matrix: gf_linear(INTEGERS, a, matrix & ONES, matrix >> 32),
 }
 
 
@@ -84,6 +85,13 @@ class Interpreter(Machine):
                 width, secret, value, reduce(operator.and_, (w.mask if w.secret else w.value for w in words)) * secret
             )
         return self._secret(width, value) if secret else Number(width, False, value)
+
+    def arithmetic(self, name: str, operand: Any) -> Any:
+        width, value = operand.width, _plain(operand)
+        if name in ("to_boolean", "reveal"):
+            return self._secret(width, value) if name == "to_boolean" else Number(width, False, value)
+        mask = self._random.getrandbits(width)
+        return Arithmetic((Number(width, False, (value + mask) % (1 << width)), Number(width, False, mask)))
 
     @staticmethod
     def _require_below(number: int, bound: int) -> None:
@@ -147,8 +155,13 @@ class Interpreter(Machine):
         for index in range(len(limb_widths(word.width))):
             cells[start + 4 * index] = word.value >> 32 * index & ONES
 
-    def loop(self, span: range, initial: list[Any], body: Callable[[Word, list[Word]], list[Any]]) -> list[Word]:
-        return reduce(lambda words, counter: body(Number(32, False, counter), words), span, initial)
+    def loop(self, span: range, initial: list[Any], body: Body) -> list[Word]:
+        words = initial
+        for counter in span:
+            words, condition = body(Number(32, False, counter), words)
+            if condition and not condition.value:
+                break
+        return words
 
     def call(self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
         outer = self.in_gadget
@@ -165,15 +178,19 @@ class Interpreter(Machine):
             if not isinstance(item, int):
                 return [words(element) for element in item]
             word = self.word(item, parameter.width)
+            if parameter.arithmetic:
+                return self.arithmetic("from_boolean", word)
             return self.operate("mask_fresh", word) if parameter.secret else word
 
-        memory = lay_out(parameter.width, parameter.lengths, parameter.secret, [{} for _ in parameter.pointers])
+        memory = lay_out(parameter, [{} for _ in parameter.pointers])
         if parameter.is_read:
             self.write(memory, words(value))
         return replace(memory, writable=parameter.is_written, volatile=parameter.is_written)
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Arithmetic):
+        return (_plain(value.shares[0]) - _plain(value.shares[1])) % (1 << value.width)
     return [_plain(element) for element in value] if isinstance(value, list) else value.value
 
 

@@ -7,9 +7,16 @@ from typing import Any
 
 from duomask.errors import DuomaskError, Position
 from duomask.lang.modules import Function
-from duomask.lang.values import Memory, Word, describe, elements, is_array, lay_out, leaves
+from duomask.lang.values import Arithmetic, Memory, Word, describe, elements, is_array, lay_out, leaves
 from duomask.signature import Parameter, limb_widths
 from duomask.targets.ise import MaskedOpcode
+
+Turn = tuple[list[Any], Any]  # a loop's words at the bottom of its body, and its `while` word if it has one
+Body = Callable[[Word, list[Word]], Turn]
+
+
+def _each_share(memory: Memory) -> list[Memory]:
+    return [replace(memory, secret=False, arithmetic=False, places=(place,)) for place in memory.places]
 
 
 class Machine(ABC):
@@ -27,6 +34,10 @@ class Machine(ABC):
     @abstractmethod
     def operate(self, name: str, *operands: Any) -> Word:
         """A function of std/operators.duo, by its name there."""
+
+    @abstractmethod
+    def arithmetic(self, name: str, operand: Any) -> Any:
+        """`from_boolean`, `to_boolean`, `remask` or `reveal`: as in std/arithmetic.duo, but for the last."""
 
     @abstractmethod
     def limbs(self, word: Any) -> list[Word]: ...
@@ -65,7 +76,7 @@ class Machine(ABC):
     @abstractmethod
     def store(self, memory: Memory, word: Any) -> None: ...
     @abstractmethod
-    def loop(self, span: range, initial: list[Any], body: Callable[[Word, list[Word]], list[Any]]) -> list[Word]: ...
+    def loop(self, span: range, initial: list[Any], body: Body) -> list[Word]: ...
     @abstractmethod
     def call(self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
         """`run` evaluates the function's body on arguments like these."""
@@ -73,16 +84,24 @@ class Machine(ABC):
     def word(self, value: Any, width: int | None = None) -> Word:
         """`value` as a word: loaded if in memory, and given `width` if an int."""
         if isinstance(value, Memory) and not value.axes:
-            value = self.load(value)
+            value = self.fetch(value)
         if isinstance(value, int) and width:
             if not -(1 << width) <= value < 1 << width:
                 raise DuomaskError(f"{value:#x} does not fit in u{width}", hint=f"cut it with u{width}(...)")
             return self.constant(width, value % (1 << width))
         if not isinstance(value, Word):
-            hint = "give it a width, as in u32(...)" if isinstance(value, int) else "check what is passed here"
+            hints = {int: "give it a width, as in u32(...)", Arithmetic: "convert it, as in u32(...)"}
+            hint = hints.get(type(value), "check what is passed here")
             raise DuomaskError(f"expected a word, found {describe(value)}", hint=hint)
         if width and value.width != width:
             raise DuomaskError(f"expected a u{width}, found a u{value.width}", hint=f"convert it with u{width}(...)")
+        return value
+
+    def arithmetic_word(self, value: Any, width: int | None = None) -> Arithmetic:
+        value = self.fetch(value)
+        if not isinstance(value, Arithmetic) or width not in (None, value.width):
+            message = f"expected an arith{width or 'N'}, found {describe(value)}"
+            raise DuomaskError(message, hint="convert a secret of that width with arith(...)")
         return value
 
     def require_constant(self, value: Any) -> None:
@@ -91,9 +110,14 @@ class Machine(ABC):
 
     def fetch(self, value: Any) -> Any:
         """`value`, with memory replaced by what it holds now."""
-        if isinstance(value, Memory):
-            return [self.fetch(element) for element in value.elements()] if value.axes else self.load(value)
-        return value
+        if not isinstance(value, Memory):
+            return value
+        if value.axes:
+            return [self.fetch(element) for element in value.elements()]
+        if not value.arithmetic:
+            return self.load(value)
+        loaded = Arithmetic(tuple(map(self.load, _each_share(value))))
+        return self.arithmetic("remask", loaded) if value.exposed and not value.independent else loaded
 
     def write(self, memory: Memory, value: Any) -> None:
         if memory.axes:
@@ -103,6 +127,12 @@ class Machine(ABC):
             for place, element in zip(memory.elements(), elements(value), strict=True):
                 self.write(place, element)
             return
+        if memory.arithmetic:
+            stored = self.arithmetic_word(value, memory.width)
+            stored = self.arithmetic("remask", stored) if memory.exposed else stored
+            for place, share in zip(_each_share(memory), stored.shares, strict=True):
+                self.store(place, share)
+            return
         word = self.word(value, memory.width)
         if word.secret != memory.secret:
             hint = "write reveal(...) if it may be known" if word.secret else "write mask(...)"
@@ -111,7 +141,7 @@ class Machine(ABC):
 
     def buffer(self, like: Parameter) -> Memory:
         base, start = self.allocate(4 * like.words * len(like.pointers))
-        return replace(lay_out(like.width, like.lengths, like.secret, [base], start), writable=True, volatile=True)
+        return replace(lay_out(like, [base], start), writable=True, volatile=True)
 
     def table(self, array: list[Any]) -> Memory:
         """An array of constants as memory, for a run-time index."""
@@ -127,4 +157,4 @@ class Machine(ABC):
                 hint = "keep it in a 'buffer', or unroll the loop with 'for'"
                 raise DuomaskError("only memory and tables of constants take a run-time index", hint=hint)
             words += [number >> 32 * limb & 0xFFFF_FFFF for limb in range(len(limb_widths(width)))]
-        return lay_out(width, tuple(lengths), False, [self.constants(tuple(words))])
+        return lay_out(Parameter("table", width, tuple(lengths), frozenset({"public"})), [self.constants(tuple(words))])

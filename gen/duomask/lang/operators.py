@@ -6,7 +6,7 @@ from typing import Any
 
 from duomask.errors import DuomaskError
 from duomask.lang.machine import Machine
-from duomask.lang.values import Word, as_length, describe, elements, is_array
+from duomask.lang.values import Arithmetic, Word, as_length, describe, elements, holds_secret, is_array
 from duomask.signature import MAX_WIDTH
 
 MAX_INT_BITS = 16 * MAX_WIDTH
@@ -84,6 +84,8 @@ def run_time_index(machine: Machine, value: Any, what: str) -> Word:
 def _binary(machine: Machine, symbol: str, left: Any, right: Any) -> Any:
     if isinstance(left, int) and isinstance(right, int):
         return _on_ints(symbol, left, right)
+    if isinstance(left, Arithmetic) or isinstance(right, Arithmetic):
+        return _on_arithmetic(machine, symbol, left, right)
     if symbol in _SHIFTS:
         return shift(machine, _SHIFTS[symbol], machine.word(left, 32) if isinstance(left, int) else left, right)
     if symbol == "*":
@@ -101,6 +103,21 @@ def _binary(machine: Machine, symbol: str, left: Any, right: Any) -> Any:
             f"in a gadget, '{symbol}' does not apply to secrets", hint="name the shares, or call a gadget"
         )
     return machine.operate(_ON_WORDS[symbol], left, right)
+
+
+def _on_arithmetic(machine: Machine, symbol: str, left: Any, right: Any) -> Arithmetic:
+    """Share by share. Every sharing starts with a fresh mask, so no sum of them can depend on a secret."""
+    if symbol not in ("+", "-"):
+        raise DuomaskError(f"'{symbol}' does not apply to an arithmetic sharing", hint="convert it, as in u32(...)")
+    width = (left if isinstance(left, Arithmetic) else right).width
+
+    def shares(value: Any) -> tuple[Word, ...]:
+        if holds_secret(value):
+            return machine.arithmetic_word(value, width).shares
+        return machine.word(value, width), machine.constant(width, 0)
+
+    pairs = zip(shares(left), shares(right), strict=True)
+    return Arithmetic(tuple(machine.operate(_ON_WORDS[symbol], a, b) for a, b in pairs))
 
 
 def _on_ints(symbol: str, left: int, right: int) -> int:

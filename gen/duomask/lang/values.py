@@ -1,12 +1,12 @@
 """What an expression evaluates to: an int, a string, a `Word`, a list, a view of `Memory`, or something to call."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from duomask.errors import DuomaskError
 from duomask.lang.modules import Function, Module
-from duomask.signature import MAX_WIDTH, limb_widths
+from duomask.signature import MAX_WIDTH, Parameter, limb_widths
 
 MAX_LENGTH = 1 << 16
 
@@ -17,6 +17,17 @@ class Word:
 
     width: int
     secret: bool
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """The secret `shares[0] - shares[1]`. To the later stages these are two plain words."""
+
+    shares: tuple[Word, ...]
+
+    @property
+    def width(self) -> int:
+        return self.shares[0].width
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,9 @@ class Memory:
     writable: bool = False
     volatile: bool = False  # something may write it while this view exists
     unaligned: bool = False
+    arithmetic: bool = False
+    exposed: bool = False  # a parameter, whose masks the caller may know
+    independent: bool = False
     limbs_of: int = 0  # if the elements are limbs, the width of them all
 
     def __bool__(self) -> bool:
@@ -64,18 +78,18 @@ class Memory:
         return replace(self, width=32, axes=((len(limb_widths(self.width)), 4),), limbs_of=self.width)
 
 
-def lay_out(width: int, lengths: tuple[int, ...], secret: bool, bases: list[Any], start: int = 0) -> Memory:
+def lay_out(like: Parameter, bases: list[Any], start: int = 0) -> Memory:
     """The layout of parameters and buffers. Two bases hold one share each; one holds both, share 0 first."""
-    stride = 4 * len(limb_widths(width))
+    stride = 4 * len(limb_widths(like.width))
     places = [(base, start) for base in bases]
-    if secret and len(bases) == 1:
+    if like.secret and len(bases) == 1:
         places.append((bases[0], start + stride))
         stride *= 2
     axes: list[tuple[int, int]] = []
-    for length in reversed(lengths):
+    for length in reversed(like.lengths):
         axes.insert(0, (length, stride))
         stride *= length
-    return Memory(width, secret, tuple(places), tuple(axes))
+    return Memory(like.width, like.secret, tuple(places), tuple(axes), arithmetic=like.arithmetic)
 
 
 def is_array(value: Any) -> bool:
@@ -92,8 +106,16 @@ def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, list):
         for element in value:
             yield from leaves(element)
+    elif isinstance(value, Arithmetic):
+        yield from value.shares
     else:
         yield value
+
+
+def holds_secret(value: Any, each: Callable[[Iterable[bool]], bool] = any) -> bool:
+    if isinstance(value, list):
+        return each(holds_secret(element, each) for element in value)
+    return isinstance(value, Arithmetic) or (isinstance(value, Word | Memory) and value.secret)
 
 
 def rebuild(template: Any, words: Iterable[Word]) -> Any:
@@ -103,6 +125,8 @@ def rebuild(template: Any, words: Iterable[Word]) -> Any:
     def fill(value: Any) -> Any:
         if isinstance(value, list):
             return [fill(element) for element in value]
+        if isinstance(value, Arithmetic):
+            return Arithmetic((next(supply), next(supply)))
         return next(supply) if isinstance(value, Word) else value
 
     return fill(template)
@@ -111,6 +135,8 @@ def rebuild(template: Any, words: Iterable[Word]) -> Any:
 def describe(value: Any) -> str:
     if is_array(value):
         return f"an array of {len(value)}"
+    if isinstance(value, Arithmetic) or (isinstance(value, Memory) and value.arithmetic):
+        return f"an arith{value.width}"
     if isinstance(value, Word | Memory):
         return f"a {'secret' if value.secret else 'public'} u{value.width}"
     names = {int: "an int", str: "a string", Module: "a module", Function: "a function", type(None): "no value"}
@@ -128,6 +154,12 @@ def as_width(value: Any) -> int:
     if not 1 <= as_int(value, "a width") <= MAX_WIDTH:
         raise DuomaskError(f"there is no word of that width: widths run from 1 to {MAX_WIDTH}")
     return int(value)
+
+
+def as_arithmetic_width(width: int) -> int:
+    if width > 32:
+        raise DuomaskError("an arithmetic sharing has at most 32 bits", hint="add wider words as they are, with +")
+    return width
 
 
 def as_length(value: Any) -> int:

@@ -100,6 +100,7 @@ class Lowering:
         initials, bottoms = self._read([c.initial for c in changing]), self._read([c.bottom for c in changing])
         opened.loop.carried = list(map(ir.Carried, initials, tops, bottoms, finals))
         opened.loop.carried.append(ir.Carried(initial, pool, self._next_random(), Value(control=True)))
+        opened.loop.condition = loop.condition and self._read([loop.condition])[0]
         code.close_loop(opened)
         self._pool, self._drawn = outer
         return count * loop.count

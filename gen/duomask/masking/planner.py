@@ -121,12 +121,12 @@ class Planner:
                 trial.strict = plan.escalate()
                 self.revision += trial.strict
                 continue
-            results = [expander.words[result] for result in op.results]
-            if any(algebra.depends_on_masks(algebra.xor(*shares)) for shares in results):
+            results = {index: expander.words[result] for index, result in enumerate(op.results) if result.secret}
+            if any(algebra.depends_on_masks(algebra.xor(*shares)) for shares in results.values()):
                 assert op.circuit
                 hint = "the XOR of the two shares that it returns must be the result, whatever the masks"
                 raise DuomaskError(f"the result of gadget '{op.circuit.name}' depends on masks", op.origin, hint)
-            bent = {index for index, shares in enumerate(results) if not all(map(algebra.is_linear, shares))}
+            bent = {index for index, shares in results.items() if not all(map(algebra.is_linear, shares))}
             if bent <= plan.linearised:
                 trial.strict = False
                 return

@@ -121,8 +121,12 @@ class Expander(Generic[T]):
             else:
                 results = self._emitter.run(inner.kind, [get(arg) for arg in inner.args], inner)
                 local.update(zip(inner.results, results, strict=True))
+        outputs = map(get, op.circuit.outputs)
         for index, result in enumerate(op.results):
-            first, second = map(get, op.circuit.outputs[2 * index : 2 * index + 2])
+            if not result.secret:  # an arithmetic share
+                self.words[result] = (next(outputs),)
+                continue
+            first, second = next(outputs), next(outputs)
             if index in plan.linearised:
                 mask = self._mask(next(spares, Supply.FRESH), result.possible)
                 first, second = self._one("xor", self._one("xor", first, mask), second), mask

@@ -291,7 +291,9 @@ class Walk:
                     raise DuomaskError(message, self._export.position, "write the rest, or make it 'inout'")
                 elif parameter.secret:
                     uniform.add(self._inputs[cell.places[1]][: cell.width])
-            for cell, last in written if parameter.secret else ():
+            for cell, last in (
+                written if parameter.secret and not parameter.arithmetic else ()
+            ):  # those are always refreshed
                 assert last.split and not isinstance(last.content, int)
                 planner, split = last.split
                 if (

@@ -22,6 +22,8 @@ class Judge:
         self._pair_is_safe = cache(self._may_bits_meet)
 
     def _is_safe(self, word: Word) -> bool:
+        if word in self.space.addends and self.are_safe_together(self.space.addends[word]):
+            return True
         if not all(map(self.bit_is_safe, word)):
             return False
         return self._probe is Probe.BIT or self.are_safe_together([word])

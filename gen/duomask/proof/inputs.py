@@ -1,6 +1,7 @@
 """What an exported function may assume of its inputs, as symbolic words."""
 
 from collections.abc import Callable
+from operator import attrgetter
 
 from duomask.proof.linear import Basis
 from duomask.proof.space import Space
@@ -60,7 +61,7 @@ class Inputs:
             atom = self._masks[first] if first in self._masks else space.mask_atom()
             space.given |= 0xFFFF_FFFF << atom
             mask = (space.bit(1 << atom),) * 32
-            shares = [self._words.xor(shares[0], mask), mask]
+            shares = [(self._words.add if parameter.arithmetic else self._words.xor)(shares[0], mask), mask]
         for place, share in zip(cell.places, shares, strict=True):
             padding = constant(0) if self._fix else self._words.data(secret=False)
             self._contents[place] = share[: cell.width] + padding[cell.width :]
@@ -74,6 +75,16 @@ class UniformMasks:
 
     def __init__(self, space: Space) -> None:
         self._space, self._basis = space, Basis()
+        self._seen = 0  # masks, in the arithmetic shares so far
+
+    def add_arithmetic(self, lanes: Word) -> bool:
+        """Carries make these masks non-linear, so each bit needs a mask that none before it has."""
+        space, is_uniform = self._space, True
+        for lane, bit in enumerate(lanes):
+            mask, inner = (space.turn_mask(masks, lane) for masks in attrgetter("mask", "inner")(space.nodes[bit >> 1]))
+            is_uniform &= bool((mask & ~(self._seen | inner)) >> space.related_bits)
+            self._seen |= mask | inner
+        return is_uniform
 
     def add(self, lanes: Word) -> bool:
         space, rank = self._space, len(self._basis.rows)

@@ -208,7 +208,7 @@ def _summarise(summary: Summary, steps: list[Step], operands: tuple[tuple[Operan
         if isinstance(operand, int):
             return summary.words[operand]
         width, number = operand
-        return constant(number) if width is None else any_public(number)[:width] + constant(0)[width:]
+        return constant(number) if width is None else algebra.cut(any_public(number), width)
 
     for number, step in enumerate(steps):
         try:

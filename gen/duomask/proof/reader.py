@@ -11,7 +11,7 @@ from duomask.targets.isa import Instruction, Label, Role
 
 _FIELD = re.compile(r"^ \* (format|target|leakage|probe): +(\S+)", re.MULTILINE)
 _SIGNATURE = re.compile(r"/\* (\w+)\((.*)\), (\d{1,7}) random words?$")
-_PARAMETER = re.compile(rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+): \[*u(\d{{1,4}})((?:; \d{{1,6}}\])*)")
+_PARAMETER = re.compile(rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+): \[*(u|arith)(\d{{1,4}})((?:; \d{{1,6}}\])*)")
 _NOTE = re.compile(rf"/\*(?: mask\.\S+)?(?: ({'|'.join(role.value for role in Role)}))?(?: (.+):(\d{{1,9}}))? \*/$")
 _DIRECTIVE = re.compile(r"\.(syntax unified|thumb|option (push|pop|norvc)|balign 4|(section|globl|type|size) [^;]*)")
 _WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
@@ -112,8 +112,8 @@ class _Reader:
 
 def _parameter(text: str) -> Parameter:
     if match := _PARAMETER.fullmatch(text):
-        lengths = tuple(map(int, re.findall(r"\d+", match[4])))[::-1]
-        parameter = Parameter(match[2], int(match[3]), lengths, frozenset(match[1].split()))
-        if parameter.width <= MAX_WIDTH and 0 < parameter.words <= MAX_WORDS:
+        lengths = tuple(map(int, re.findall(r"\d+", match[5])))[::-1]
+        parameter = Parameter(match[2], int(match[4]), lengths, frozenset(match[1].split()), match[3] == "arith")
+        if parameter.width <= (32 if parameter.arithmetic else MAX_WIDTH) and 0 < parameter.words <= MAX_WORDS:
             return parameter
     raise DuomaskError(f"'{text}' is not a parameter", hint="generate the file again")

@@ -42,6 +42,8 @@ class Space:
         self.related_bits = 0
         self.given = 0  # masks that came with the inputs
         self.definitions: dict[int, Callable[[int], Bit]] = {}  # data atom -> lane -> what it stands for
+        self.addends: dict[tuple[Bit, ...], tuple[tuple[Bit, ...], ...]] = {}  # of each masked sum
+        self.sums: dict[tuple[Bit, ...], dict[tuple[Bit, ...], int]] = {}  # for sums.py
         self._mask_atoms = mask_atoms
         self._data_pairs = data_pairs
         self._lowest = (0, 0)  # bit 0 of each atom, for this many atoms

@@ -196,7 +196,7 @@ class Tracer:
         if any(addresses) or any(isinstance(source, Datum) and source.opaque for source in sources):
             raise Fault("value", f"it computes with an address, or with {CALLER}")
         if opcode.operation == "count":
-            raise Fault("flags", "the flags depend on data")
+            self.complaints.append((self.at, "flags", "the flags depend on data"))
         return self._record(Step(self.at, instruction, sources))
 
     def _record(self, step: Step) -> tuple[Datum, ...]:
@@ -269,6 +269,9 @@ class Tracer:
 
     def _jump(self, instruction: Instruction, sources: list[Content]) -> int | None:
         form, tested = instruction.opcode.form, sources[0] if sources else self._flags
+        if form is Form.BRANCH and isinstance(tested, Datum):  # going on checks the longest path of an early exit
+            self.complaints.append((self.at, "branch", "the path depends on data, so the running time shows it"))
+            return None
         if form in (Form.BRANCH, Form.RETURN):
             if isinstance(tested, Datum) or isinstance(tested, Address) != (form is Form.RETURN):
                 raise Fault("branch", "the path depends on data")

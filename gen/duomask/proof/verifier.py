@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from duomask.listing import Code, Listing
 from duomask.options import LEVELS, Options
@@ -13,6 +14,7 @@ from duomask.proof.witness import Examination, Witness
 from duomask.proof.words import constant
 from duomask.signature import Signature
 from duomask.targets import CORES
+from duomask.targets.algebra import subtract
 from duomask.targets.leakage import Probe
 
 _MAX_WITNESSES = 5  # for one function
@@ -105,6 +107,8 @@ class _Inquiry:
                 yield "exit", f"a share remains in {where}"
         for parameter in (p for p in self._signature.parameters if p.is_written):
             uniform = UniformMasks(self._inputs.space)
+            is_uniform = uniform.add_arithmetic if parameter.arithmetic else uniform.add
+            join = partial(subtract, algebra) if parameter.arithmetic else algebra.xor
             for cell in parameter.cells():
                 contents = [memory.get(place, Datum(place)) for place in cell.places]
                 if any(
@@ -118,7 +122,7 @@ class _Inquiry:
                 )
                 if not kept and any(any(word[cell.width :]) for word in words):
                     yield "output", f"the bits above the width of '{parameter.name}' are not zero"
-                if algebra.depends_on_masks(algebra.xor(*words) if parameter.secret else words[0]):
+                if algebra.depends_on_masks(join(*words) if parameter.secret else words[0], cell.width):
                     yield "output", f"the value of '{parameter.name}' depends on masks"
-                elif parameter.secret and not uniform.add(words[1][: cell.width]) and not kept:
+                elif parameter.secret and not is_uniform(words[1][: cell.width]) and not kept:
                     yield "output", f"the masks of '{parameter.name}' are not uniform"

@@ -6,6 +6,7 @@ from itertools import repeat
 
 from duomask.proof.space import Bit, Space
 from duomask.proof.spelled import SpelledOut
+from duomask.proof.sums import Sums
 from duomask.targets.algebra import gf_product
 
 Word = tuple[Bit, ...]  # 32 lanes, lowest first
@@ -28,6 +29,7 @@ def _number(word: Word) -> int:
 class Words:
     def __init__(self, space: Space) -> None:
         self.space = space
+        self._sums = Sums(space)
         self.meetings: list[tuple[Word, Word]] = []  # for whoever runs the instructions to check and clear
 
     def constant(self, value: int) -> Word:
@@ -51,20 +53,34 @@ class Words:
 
     def shl(self, a: Word, amount: Word) -> Word:
         by = self._amount(amount)
-        return (0,) * by + tuple(map(self.space.turn, a[: 32 - by], repeat(-by % 32)))
+        shifted = (0,) * by + tuple(map(self.space.turn, a[: 32 - by], repeat(-by % 32)))
+        self._sums.record_shift(shifted, a, by)
+        return shifted
 
     def shr(self, a: Word, amount: Word) -> Word:
         by = self._amount(amount)
         return tuple(map(self.space.turn, a[by:], repeat(by))) + (0,) * by
 
     def byte(self, a: Word, index: int) -> Word:
-        return self.shr(a, constant(8 * index))[:8] + (0,) * 24
+        return self.cut(self.shr(a, constant(8 * index)), 8)
+
+    def cut(self, a: Word, width: int) -> Word:
+        return a[:width] + (0,) * (32 - width)
 
     def mirror(self, a: Word) -> Word:
         return tuple(self.space.turn(a[31 - lane], (31 - 2 * lane) % 32) for lane in range(32))
 
     def add(self, a: Word, b: Word, carry: int = 0) -> Word:
-        return self._on_data(a, b, lambda: self._ripple(a, b, carry))
+        total = self._on_data(a, b, lambda: self._ripple(a, b, carry))
+        if not self.masks_in(total):
+            return total
+        self._sums.record(total, a, b)
+        self.space.addends[total] = a, b
+        if not self.is_secret(total):
+            return total
+        unmasked = max(width for width in range(33) if self._sums.cancels(total[:width]))
+        data = self.space.data_bit(True, total.__getitem__)
+        return tuple(data if lane < unmasked and self.masks_in((bit,)) else bit for lane, bit in enumerate(total))
 
     def gf_mul(self, a: Word, b: Word) -> Word:
         return self._on_data(a, b, lambda: gf_product(self, a, b))
@@ -81,9 +97,11 @@ class Words:
             masks |= self.space.nodes[bit >> 1].mask | self.space.nodes[bit >> 1].inner
         return masks
 
-    def depends_on_masks(self, word: Word) -> bool:
+    def depends_on_masks(self, word: Word, width: int = 32) -> bool:
         """Masks that occur in a word may still cancel."""
-        return bool(self.masks_in(word)) and SpelledOut(self.space, list(zip(word, range(32), strict=True))).has_masks()
+        if self._sums.cancels(word[:width]):
+            return False
+        return SpelledOut(self.space, list(zip(word, range(width), strict=False))).has_masks()
 
     def is_linear(self, word: Word) -> bool:
         return not any(self.space.nodes[bit >> 1].products for bit in set(word))
@@ -110,6 +128,6 @@ class Words:
     def _ripple(self, a: Word, b: Word, carry: Bit) -> Word:
         space, lanes = self.space, []
         for x, y in zip(a, b, strict=True):
-            lanes.append(space.xor(space.mix(x, y), carry))
+            lanes.append(space.mix(space.mix(x, y), carry))
             carry = space.turn(space.mix(space.and_(space.mix(x, y), space.mix(x, carry)), x), 31)
         return tuple(lanes)

@@ -83,6 +83,7 @@ THUMB2 = Thumb(
         Opcode("pop {list}", Form.POP),
         Opcode("subs.w {d}, {a}, #{imm}", Form.IMMEDIATE, "count", OPERATIONS["sub"]),
         Opcode("bne.w {label}", Form.BRANCH, "differ"),
+        Opcode("beq.w {label}", Form.BRANCH, "equal"),
         Opcode("bl {label}", Form.CALL),
         Opcode("bx {a}", Form.RETURN),
         Opcode("nop", Form.NOP),

@@ -1,0 +1,39 @@
+"""`duomask adder --list`."""
+
+import argparse
+import json
+
+from duomask import api
+from duomask.cli.common import options_of, table
+from duomask.errors import DuomaskError
+from duomask.variants import variants_for
+
+_NOTES = {"bitsliced": "32 additions at once", "csa-vartime": "at most; its running time leaks"}
+
+
+def compare(arguments: argparse.Namespace) -> int:
+    options = options_of(arguments)
+    if options.target == "c":
+        raise DuomaskError("target c has neither cycles nor verdicts", hint="give --target cortex-m4, for example")
+    if arguments.variant or arguments.output:
+        raise DuomaskError("--list compares all variants, and writes nothing", hint="drop --variant and -o")
+    given = {name: getattr(arguments, name) for name in ("op", "rolled", "independent_inputs")}
+    reports = {}
+    for variant in variants_for(options):
+        report = api.generate_adder(arguments.width, options, variant=variant, allow_leaks=True, **given).report
+        assert report
+        reports[variant] = report
+    if arguments.json:
+        variants = {variant: report.as_json() for variant, report in reports.items()}
+        print(json.dumps({"format": 1, "variants": variants}, indent=2))
+        return 0
+    heading = ["variant", "cycles", "instructions", "logic", "code bytes", "random words", "verdict"]
+    rows = [
+        [variant, f.cycles, f.executed.total(), f.executed["logic"], f.code_bytes, f.signature.random_words, f.verdict]
+        for variant, report in reports.items()
+        for f in report.functions
+    ]
+    print(str(reports["radix"]).partition("\n")[0])
+    for variant, line in zip(["", *reports], table(heading, rows).splitlines(), strict=True):
+        print(f"{line}  {_NOTES.get(variant, '')}".rstrip())
+    return 0

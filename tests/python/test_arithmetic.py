@@ -1,0 +1,75 @@
+"""Arithmetic sharings: the type, its conversions, and what the verifier makes of them."""
+
+import pytest
+from running import Program, flatten
+
+from duomask import DuomaskError, Options, compile_file, interpret, verify_assembly
+
+SOURCE = """
+    const N = 32
+    outline fn twice(a: arithW) -> arithW { return a + a }
+    export fn there(out z: [arithN; 2], x: uN, a: arithN, public p: uN) { z = [arith(x) - a + 1, p - twice(a)] }
+    export fn back(out z: uN, public out shown: uN, independent a: [arithN; 3]) {
+        sum = a[0]
+        loop i in 1..3 { sum += refresh(a[i]) }
+        z, shown = uN(a[1]), reveal(sum)
+    }
+"""
+
+
+@pytest.mark.parametrize(
+    ("target", "width"),
+    [
+        ("cortex-m4", 12),
+        ("rv32i", 5),
+        ("rv32i-ise", 32),
+        ("rv32i-ise", 9),
+        ("c", 1),
+        pytest.param("cortex-m4", 32, marks=pytest.mark.slow),
+    ],
+)
+def test_conversions_and_sums(source, target, width):
+    path, ones, defines = source(SOURCE), (1 << width) - 1, {"N": width}
+    program = Program(compile_file(path, Options(target), defines=defines), target)
+    for x, a, p in [(0, ones, 1), (0x89ABCDEF & ones, 0x7654321F & ones, 0xF0E1D2C3 & ones)]:
+        for name, inputs, expected in [
+            ("there", (x, a, p), [[x - a + 1 & ones, p - 2 * a & ones]]),
+            ("back", ([x, a, p],), [[a], [x + a + p & ones]]),
+        ]:
+            assert program.call(name, *inputs) == expected
+            assert (
+                list(map(flatten, interpret(path, name, *inputs, options=Options(target), defines=defines))) == expected
+            )
+
+
+@pytest.mark.parametrize("leak", ["x.0 - x.1", "x.0 ^ x.1"])
+def test_shares_that_meet_are_caught(source, leak):
+    path = source(f"""gadget g(x: arith4) -> arith4 {{ t = {leak}; return arith_shares(x.0 + t, x.1 + t) }}
+        export fn f(independent x: arith4) -> arith4 {{ return g(x) }}""")
+    assert compile_file(path, Options("cortex-m4", "value"), allow_leaks=True).report.verdict == "leak"
+
+
+def test_the_verifier_knows_which_kind_a_parameter_is(source, tmp_path):
+    path = source("export fn f(independent x: arith8, independent y: arith8) -> arith8 { return x - y }")
+    code = compile_file(path, Options("rv32i")).code
+    for old, new in [("", ""), ("result: arith8", "result: u8"), ("x: arith8", "x: u8"), ("independent ", "")]:
+        (tmp_path / "f.S").write_text(code.replace(old, new))
+        assert (verify_assembly(tmp_path / "f.S").verdict == "proved") == (old == "")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("export fn f(a: arith8) -> arith8 { return a ^ a }", "does not apply to an arithmetic sharing"),
+        ("export fn f(a: arith8, x: u8) -> arith8 { return a + x }", "expected an arith8, found a secret u8"),
+        ("export fn f(a: arith8) -> u8 { return a }", "convert it"),
+        ("export fn f(a: arith33) { }", "at most 32 bits"),
+        ("export fn f(x: u40) -> u40 { return u40(arith(x)) }", "at most 32 bits"),
+        ("export fn f(public a: arith8) { }", "cannot be public"),
+        ("fn g(public p) { }\nexport fn f(a: arith8) { g(a + 1) }", "must be public"),
+        ("export fn f(x: u8, out z: u8) { z = x; loop i in 0..3 { } while x }", "'while' takes a public word"),
+    ],
+)
+def test_misuse_is_explained(source, text, message):
+    with pytest.raises(DuomaskError, match=message):
+        compile_file(source(text), Options("c"))
