@@ -58,7 +58,7 @@ def test_extension_uses_its_own_adder(width, op):
 
 
 @pytest.mark.parametrize(
-    ("target", "probe", "budget"), [("cortex-m4", "bit", 70), ("cortex-m4", "word", 76), ("rv32i", "bit", 91)]
+    ("target", "probe", "budget"), [("cortex-m4", "bit", 69), ("cortex-m4", "word", 75), ("rv32i", "bit", 90)]
 )
 def test_logic_instructions(target, probe, budget):
     generated = generate_adder(32, Options(target, "value", probe), independent_inputs=True)

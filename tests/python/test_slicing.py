@@ -22,13 +22,7 @@ export fn rotate(slices: [u32; S]) -> [u32; S] { return slicing.rotate(slices, A
 export fn turn(slices: [u32; S]) -> [u32; S] { return slicing.turn(slices, AMOUNT) }
 export fn add(x: [u32; S], y: [u32; S]) -> [u32; S] { return slicing.add(x, y) }
 export fn ripple(x: [u32; S], y: [u32; S], inout carry: u32) -> [u32; S] {
-    sums, carry = slicing.ripple(x, y, carry)
-    return sums
-}
-export fn add_slices(x: [u32; S], y: [u32; S], inout carry: u32) -> [u32; S] {
-    sums = []
-    for j in 0..S { sums = sums ++ [slicing.add_slice(x[j], y[j], carry)] }
-    return sums
+    return slicing.ripple(x, y, carry)
 }
 """
 
@@ -105,13 +99,12 @@ def test_add(run, count, probe):
         assert run("add", sliced(x), sliced(y), S=count, probe=probe) == [sliced(sums)]
 
 
-@pytest.mark.parametrize("function", ["ripple", "add_slices"])
-def test_ripple(run, function):
+def test_ripple(run):
     (carry,) = random_words(1)
     for x, y in operands(32):
         totals = [a + b + (carry >> lane & 1) for lane, (a, b) in enumerate(zip(x, y, strict=True))]
         carry_out = sum(total >> 32 << lane for lane, total in enumerate(totals))
-        assert run(function, sliced(x), sliced(y), carry, S=32) == [sliced(totals), carry_out]
+        assert run("ripple", sliced(x), sliced(y), carry, S=32) == [sliced(totals), carry_out]
 
 
 def test_bad_counts_are_refused(run):

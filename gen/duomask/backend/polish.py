@@ -16,6 +16,7 @@ from duomask.backend.graph import Graph
 from duomask.ir import Value
 from duomask.targets.isa import Form
 
+MAX_TASKS = 4000  # the search's tables grow with the square of this
 _REGISTER_COST = 4 * CYCLE  # to save, clear twice and restore one
 _STALE_LOAD = 70  # what an earlier block left in a register may well need a clear before a load exposes it
 

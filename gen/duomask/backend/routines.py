@@ -10,7 +10,7 @@ from duomask.backend.allocator import Allocator, Home, Policy
 from duomask.backend.dialects import BLANK_SLOT
 from duomask.backend.emitter import Emitter
 from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
-from duomask.backend.polish import polished
+from duomask.backend.polish import MAX_TASKS, polished
 from duomask.backend.scheduler import WINDOW, BlockScheduler
 from duomask.backend.select import Task
 from duomask.ir import Block, Call, Carried, Loop, Routine, Value
@@ -119,7 +119,7 @@ class RoutineWriter:
 
     def _block(self, tasks: list[Task], live: Distances) -> None:
         allocator, code = self._allocator, self._allocator.code
-        if self._polish is None or not tasks or len(tasks) * allocator.runs < self._polish:
+        if self._polish is None or not 0 < len(tasks) <= MAX_TASKS or len(tasks) * allocator.runs < self._polish:
             BlockScheduler(allocator, tasks, live, WINDOW).run()
             return
         start, first_line, first_step = code.fork(), len(code.lines), len(code.steps)

@@ -27,7 +27,6 @@ from duomask.lang.values import (
 )
 from duomask.options import Options
 
-MAX_STEPS = 3_000_000  # nodes evaluated for one file, so that runaway unrolling ends
 _ARITHMETIC = "arith"
 
 
@@ -70,9 +69,9 @@ class Expressions(ABC):
         self.machine.origin = blame(node.position, outer)
         try:
             self._steps += 1
-            if self._steps > MAX_STEPS:
+            if self._steps > self.machine.max_steps:
                 hint = "turn a 'for' into a 'loop', or outline a function"
-                raise DuomaskError(f"unrolling takes more than {MAX_STEPS} steps", hint=hint)
+                raise DuomaskError(f"unrolling takes more than {self.machine.max_steps} steps", hint=hint)
             result = getattr(self, "_" + node.kind)(scope, *node.parts)
             return then(result) if then else result
         except DuomaskError as error:

@@ -24,6 +24,7 @@ class Machine(ABC):
 
     origin: Position | None = None  # the source being evaluated
     in_gadget = False
+    max_steps = 1_000_000  # nodes evaluated for one file, so that runaway unrolling ends
 
     @abstractmethod
     def constant(self, width: int, number: int) -> Word: ...

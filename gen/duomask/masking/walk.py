@@ -73,6 +73,20 @@ def _operands(block: Block) -> list[tuple[Op, Value, bool]]:
     return operands
 
 
+def _executed(body: list[ir.Statement], callees: dict[Routine, int]) -> int:
+    total = len(body)
+    for statement in body:
+        if isinstance(statement, Block):
+            total += len(statement.ops)
+        elif isinstance(statement, Loop):
+            total += statement.count * _executed(statement.body, callees)
+        else:
+            if statement.routine not in callees:
+                callees[statement.routine] = _executed(statement.routine.body, callees)
+            total += callees[statement.routine]
+    return total
+
+
 @dataclass
 class _Stored:
     content: Content
@@ -97,9 +111,11 @@ class Walk:
         self._memory: defaultdict[str, dict[int, _Stored]] = defaultdict(dict)
         self._values: dict[Value, Content] = {}
         self._frame = ""
-        self._executed = 0
 
     def run(self) -> None:
+        if _executed(self._export.body, {}) > MAX_EXECUTED:
+            message = f"one call of '{self._export.name}' runs more than {MAX_EXECUTED} operations"
+            raise DuomaskError(message, self._export.position, "export a part, and repeat it from C")
         for facts in self._facts.blocks.values():
             facts.runs[self._export] = 0
         self._call(self._export, [self._address(name) for name in self._pointers])
@@ -132,10 +148,6 @@ class Walk:
 
     def _run(self, body: list[ir.Statement]) -> None:
         for statement in body:
-            self._executed += 1 + (len(statement.ops) if isinstance(statement, Block) else 0)
-            if self._executed > MAX_EXECUTED:
-                message = f"one call of '{self._export.name}' runs more than {MAX_EXECUTED} operations"
-                raise DuomaskError(message, self._export.position, "export a part, and repeat it from C")
             if isinstance(statement, Block):
                 self._block(self._facts.blocks[statement])
             elif isinstance(statement, Loop):

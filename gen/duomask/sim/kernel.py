@@ -3,50 +3,29 @@
 numba's cache watches this file only: after changing `operations.py`, touch it.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from duomask import jit
 from duomask.sim import operations as ops
 
 LANES = 256  # traces of each class in a block: the words in use then stay in the first-level cache
 _GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)
 
 Array = NDArray[Any]
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def _inlined(function: F) -> F:
-    return cast(F, numba.njit(forceinline=True, error_model="numpy")(function))
-
-
-def _compiled(function: F) -> F:
-    try:
-        return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
-    except RuntimeError:  # there is nowhere to keep the cache
-        return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
-
-
-def _count_ones(context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, operands: builder.ctpop(operands[0])
-
-
-_weight = intrinsic(_count_ones)
-_evaluate = _inlined(ops.evaluate)
+_evaluate = jit.inlined(ops.evaluate)
 _widen: Any = np.int64  # as near as numba comes to the integers that `evaluate` is written for
 
 
-@_inlined
+@jit.inlined
 def _apply(op: int, words: Array, d: int, a: int, b: int) -> None:
     for lane in range(2 * LANES):
         words[d, lane] = _evaluate(op, _widen(words[a, lane]), _widen(words[b, lane]))
 
 
-@_inlined
+@jit.inlined
 def _mix(state: np.uint64) -> np.uint64:
     """The output function of SplitMix64."""
     state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58_476D_1CE4_E5B9)
@@ -54,7 +33,7 @@ def _mix(state: np.uint64) -> np.uint64:
     return state ^ state >> np.uint64(31)
 
 
-@_inlined
+@jit.inlined
 def _draw(words: Array, d: int, key: np.uint64, number: int, first: int) -> None:
     stream = _mix(key + np.uint64(number) * _GOLDEN)
     for lane in range(LANES):
@@ -63,7 +42,7 @@ def _draw(words: Array, d: int, key: np.uint64, number: int, first: int) -> None
         words[d, LANES + lane] = np.uint32(both >> np.uint64(32))
 
 
-@_inlined
+@jit.inlined
 def _sample(words: Array, a: int, b: int, count: int, sums: Array, number: int) -> None:
     """A block's sums fit 32 bits, which doubles the lanes of a vector."""
     for group in range(2):
@@ -71,12 +50,12 @@ def _sample(words: Array, a: int, b: int, count: int, sums: Array, number: int) 
         start = np.uint64(group * LANES)
         if sums.shape[2] == 2:
             for lane in range(start, start + np.uint64(count)):
-                weight = _weight(np.uint32(words[a, lane] ^ words[b, lane]))
+                weight = jit.weight(np.uint32(words[a, lane] ^ words[b, lane]))
                 first = np.uint32(first + weight)
                 second = np.uint32(second + weight * weight)
         else:
             for lane in range(start, start + np.uint64(count)):
-                weight = _weight(np.uint32(words[a, lane] ^ words[b, lane]))
+                weight = jit.weight(np.uint32(words[a, lane] ^ words[b, lane]))
                 square = np.uint32(weight * weight)
                 first = np.uint32(first + weight)
                 second = np.uint32(second + square)
@@ -88,7 +67,7 @@ def _sample(words: Array, a: int, b: int, count: int, sums: Array, number: int) 
         sums[number, group, 1] += second
 
 
-@_inlined
+@jit.inlined
 def _unequal(words: Array, a: int, start: int, count: int, expected: int) -> int:
     unequal = 0
     for lane in range(count):
@@ -96,7 +75,7 @@ def _unequal(words: Array, a: int, start: int, count: int, expected: int) -> int
     return unequal
 
 
-@_compiled
+@jit.compiled
 def run(
     rows: Array,
     slots: int,
