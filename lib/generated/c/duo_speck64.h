@@ -31,10 +31,11 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 #define DUO_SPECK64_96_EXPAND_KEYS_WORDS 52
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
-/* duo_speck64_96_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  */
-void duo_speck64_96_encrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
 
@@ -68,10 +69,11 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  */
-void duo_speck64_96_decrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_DECRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
 
@@ -112,10 +114,11 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 #define DUO_SPECK64_128_EXPAND_KEYS_WORDS 54
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
-/* duo_speck64_128_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  */
-void duo_speck64_128_encrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
 
@@ -149,10 +152,11 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  */
-void duo_speck64_128_decrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_DECRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
 

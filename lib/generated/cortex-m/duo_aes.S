@@ -11,91 +11,85 @@
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 831 modelled cycles, 40 stack bytes, 310 code bytes
- * 733 instructions run: 440 memory, 176 logic, 70 clear, 47 control
+ * 798 modelled cycles, 20 stack bytes, 238 code bytes
+ * 721 instructions run: 440 memory, 176 logic, 58 clear, 47 control
  */
     .section .text.duo_aes_remask, "ax", %progbits
     .balign 4
     .globl duo_aes_remask
     .type duo_aes_remask, %function
 duo_aes_remask:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:12 */
+    push {r0, r4, r5, r6, lr}           /* control duo_aes.duo:12 */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
     mov.w lr, #11                       /* control */
 .Lduo_aes_remask_1:
-    ldr r2, [sp, #0]                    /* clear stored.duo:18 */
+    orr.w r2, lr, lr                    /* clear stored.duo:18 */
+    ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r0, #0]                    /* memory */
+    orr.w r3, lr, lr                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r4, [r0, #4]                    /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #8]                    /* memory */
-    ldr r12, [r1, #4]                   /* memory */
-    ldr r6, [r0, #12]                   /* memory */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [r1, #4]                    /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    eor.w r5, r5, r12
-    eor.w r3, r4, r3
-    eor.w r4, r6, r12
     str r2, [r0, #0]                    /* memory stored.duo:18 */
-    str r5, [r0, #8]                    /* memory */
-    ldr r2, [r0, #16]                   /* memory */
-    ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r0, #20]                   /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    ldr r7, [r1, #12]                   /* memory */
-    ldr r8, [r0, #28]                   /* memory */
-    ldr r9, [r0, #32]                   /* memory */
-    ldr r10, [r1, #16]                  /* memory */
-    ldr r11, [r0, #36]                  /* memory */
-    eor.w r2, r2, r5                    /* stored.duo:11 */
-    str r3, [r0, #4]                    /* memory stored.duo:18 */
-    str r4, [r0, #12]                   /* memory */
-    eor.w r3, r12, r7                   /* stored.duo:11 */
-    eor.w r4, r6, r5
-    eor.w r5, r9, r10
-    eor.w r6, r8, r7
-    str r2, [r0, #16]                   /* memory stored.duo:18 */
-    eor.w r2, r11, r10                  /* stored.duo:11 */
-    ldr r7, [r0, #40]                   /* memory stored.duo:18 */
-    ldr r8, [r1, #20]                   /* memory */
-    ldr r9, [r0, #44]                   /* memory */
-    ldr r10, [r0, #48]                  /* memory */
-    str r3, [r0, #24]                   /* memory */
-    str r4, [r0, #20]                   /* memory */
-    eor.w r3, r7, r8                    /* stored.duo:11 */
-    str r6, [r0, #28]                   /* memory stored.duo:18 */
-    str r5, [r0, #32]                   /* memory */
-    str r3, [r0, #40]                   /* memory */
-    subs.w lr, lr, #1                   /* control */
-    ldr r3, [r1, #24]                   /* memory */
-    ldr r4, [r0, #52]                   /* memory */
-    ldr r6, [r0, #56]                   /* memory */
-    ldr r7, [r1, #28]                   /* memory */
-    ldr r11, [r0, #60]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [r0, #36]                   /* memory */
-    eor.w r2, r10, r3                   /* stored.duo:11 */
-    eor.w r5, r9, r8
-    str r5, [r0, #44]                   /* memory stored.duo:18 */
-    eor.w r5, r6, r7                    /* stored.duo:11 */
+    eor.w r2, r5, r6                    /* stored.duo:11 */
     eor.w r3, r4, r3
-    str r2, [r0, #48]                   /* memory stored.duo:18 */
-    eor.w r2, r11, r7                   /* stored.duo:11 */
-    str r5, [r0, #56]                   /* memory stored.duo:18 */
+    ldr r4, [r0, #12]                   /* memory stored.duo:18 */
+    ldr r5, [r0, #16]                   /* memory */
+    str r2, [r0, #8]                    /* memory */
+    eor.w r4, r4, r6                    /* stored.duo:11 */
+    ldr r2, [r1, #8]                    /* memory stored.duo:18 */
+    ldr r6, [r0, #24]                   /* memory */
+    str r3, [r0, #4]                    /* memory */
+    eor.w r3, r5, r2                    /* stored.duo:11 */
+    ldr r5, [r1, #12]                   /* memory stored.duo:18 */
+    str r4, [r0, #12]                   /* memory */
+    eor.w r4, r6, r5                    /* stored.duo:11 */
+    ldr r6, [r0, #20]                   /* memory stored.duo:18 */
+    str r3, [r0, #16]                   /* memory */
+    eor.w r2, r6, r2                    /* stored.duo:11 */
+    ldr r3, [r0, #28]                   /* memory stored.duo:18 */
+    ldr r6, [r0, #32]                   /* memory */
+    str r4, [r0, #24]                   /* memory */
+    eor.w r3, r3, r5                    /* stored.duo:11 */
+    ldr r4, [r1, #16]                   /* memory stored.duo:18 */
+    ldr r5, [r0, #40]                   /* memory */
+    str r2, [r0, #20]                   /* memory */
+    eor.w r2, r6, r4                    /* stored.duo:11 */
+    ldr r6, [r1, #20]                   /* memory stored.duo:18 */
+    str r3, [r0, #28]                   /* memory */
+    str r2, [r0, #32]                   /* memory */
+    eor.w r2, r5, r6                    /* stored.duo:11 */
+    ldr r5, [r0, #36]                   /* memory stored.duo:18 */
+    ldr r3, [r0, #44]                   /* memory */
+    str r2, [r0, #40]                   /* memory */
+    eor.w r2, r5, r4                    /* stored.duo:11 */
+    ldr r4, [r0, #48]                   /* memory stored.duo:18 */
+    ldr r5, [r1, #24]                   /* memory */
+    str r2, [r0, #36]                   /* memory */
+    eor.w r2, r3, r6                    /* stored.duo:11 */
+    ldr r3, [r0, #52]                   /* memory stored.duo:18 */
+    ldr r6, [r0, #56]                   /* memory */
+    str r2, [r0, #44]                   /* memory */
+    eor.w r2, r4, r5                    /* stored.duo:11 */
+    ldr r4, [r1, #28]                   /* memory stored.duo:18 */
+    str r2, [r0, #48]                   /* memory */
+    eor.w r2, r6, r4                    /* stored.duo:11 */
+    eor.w r3, r3, r5
+    ldr r5, [r0, #60]                   /* memory stored.duo:18 */
+    str r2, [r0, #56]                   /* memory */
     str r3, [r0, #52]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [r0, #60]                   /* memory */
+    eor.w r3, r5, r4                    /* stored.duo:11 */
+    str r3, [r0, #60]                   /* memory stored.duo:18 */
     add.w r0, r0, #64                   /* control schedule.duo:18 */
     add.w r1, r1, #32                   /* control */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes_remask_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -105,14 +99,8 @@ duo_aes_remask:
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    pop {r0, r4, r5, r6, pc}            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes_remask, . - duo_aes_remask
@@ -914,47 +902,47 @@ duo_store.4:
     and.w r6, r6, #3                    /* control */
     add.w r6, r3, r6, lsl #3            /* control */
     ldr r7, [sp, #0]                    /* clear fixsliced.duo:46 */
-    ldr r7, [r1, #4]                    /* memory */
-    ldr r8, [r6, #4]                    /* memory fixsliced.duo:47 */
+    ldr r7, [r1, #0]                    /* memory */
+    ldr r8, [r6, #0]                    /* memory fixsliced.duo:47 */
     orr.w r9, lr, lr                    /* clear */
     ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r6, #0]                    /* memory */
-    ldr r6, [r1, #0]                    /* memory fixsliced.duo:46 */
-    and.w r6, r6, #255
-    and.w r9, r9, #0xff00               /* fixsliced.duo:47 */
-    sub.w r10, r4, r0, lsl #1           /* control */
-    and.w r7, r7, #255                  /* fixsliced.duo:46 */
+    ldr r9, [r6, #4]                    /* memory */
+    ldr r6, [r1, #4]                    /* memory fixsliced.duo:46 */
+    and.w r7, r7, #255
     and.w r8, r8, #0xff00               /* fixsliced.duo:47 */
+    sub.w r10, r4, r0, lsl #1           /* control */
+    and.w r6, r6, #255                  /* fixsliced.duo:46 */
+    and.w r9, r9, #0xff00               /* fixsliced.duo:47 */
+    eor.w r6, r6, r9
+    and.w r9, r10, #3                   /* control */
+    add.w r9, r3, r9, lsl #3            /* control */
     eor.w r7, r7, r8
-    and.w r8, r10, #3                   /* control */
-    add.w r8, r3, r8, lsl #3            /* control */
-    eor.w r6, r6, r9
-    ldr r9, [r8, #0]                    /* memory */
-    ldr r10, [r12, #0]                  /* memory fixsliced.duo:48 */
+    ldr r10, [r9, #4]                   /* memory */
+    ldr r8, [r12, #0]                   /* memory fixsliced.duo:48 */
     orr.w r11, lr, lr                   /* clear fixsliced.duo:47 */
-    ldr r11, [r8, #4]                   /* memory */
-    and.w r9, r9, #0xff0000
-    eor.w r6, r6, r9
-    add.w r9, r0, r0, lsl #1            /* control */
+    ldr r11, [r9, #0]                   /* memory */
     and.w r11, r11, #0xff0000
     eor.w r7, r7, r11
-    sub.w r11, r4, r9                   /* control */
-    and.w r8, r11, #3                   /* control */
-    add.w r8, r3, r8, lsl #3            /* control */
-    ldr r9, [r8, #4]                    /* memory */
+    add.w r11, r0, r0, lsl #1           /* control */
+    and.w r10, r10, #0xff0000
+    eor.w r6, r6, r10
+    sub.w r10, r4, r11                  /* control */
+    and.w r9, r10, #3                   /* control */
+    add.w r9, r3, r9, lsl #3            /* control */
+    ldr r10, [r9, #0]                   /* memory */
     ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [r8, #0]                   /* memory */
+    ldr r11, [r9, #4]                   /* memory */
     and.w r11, r11, #0xff000000
     eor.w r6, r6, r11
-    eor.w r6, r6, r10                   /* fixsliced.duo:48 */
-    str r6, [r5, #0]                    /* memory */
+    str r6, [r5, #4]                    /* memory fixsliced.duo:48 */
     orr.w r6, lr, lr                    /* clear fixsliced.duo:47 */
-    and.w r6, r9, #0xff000000
+    and.w r6, r10, #0xff000000
     eor.w r6, r7, r6
+    eor.w r6, r6, r8                    /* fixsliced.duo:48 */
+    str lr, [sp, #0]                    /* clear */
+    str r6, [r5, #0]                    /* memory */
     add.w r4, r4, #1                    /* control fixsliced.duo:45 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:48 */
-    str r6, [r5, #4]                    /* memory */
-    add.w r1, r1, #8                    /* control fixsliced.duo:45 */
+    add.w r1, r1, #8                    /* control */
     add.w r5, r5, #8                    /* control */
     subs.w r2, r2, #1                   /* control */
     bne.w .Lduo_store.4_1               /* control */
@@ -966,7 +954,6 @@ duo_store.4:
     ldr r8, [sp, #52]                   /* memory */
     ldr r0, [sp, #60]                   /* memory */
     ldr r4, [sp, #64]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #72]                   /* memory */
     ldr r2, [sp, #68]                   /* memory */
     ldr r5, [sp, #76]                   /* memory */
@@ -974,7 +961,9 @@ duo_store.4:
     str r0, [sp, #4]                    /* spill */
     str r2, [sp, #8]                    /* spill */
     str r2, [sp, #12]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     str r5, [sp, #16]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     str r5, [sp, #20]                   /* spill */
     mov r7, r8                          /* spill */
     mov r9, r0                          /* spill */
@@ -1066,8 +1055,8 @@ duo_store.4:
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 14168 modelled cycles, 644 stack bytes, 4130 code bytes
- * 12737 instructions run: 6232 logic, 2083 spill, 1907 clear, 1362 memory, 1153 control
+ * 14088 modelled cycles, 644 stack bytes, 4130 code bytes
+ * 12708 instructions run: 6232 logic, 2083 spill, 1878 clear, 1362 memory, 1153 control
  */
     .section .text.duo_aes128_expand, "ax", %progbits
     .balign 4
@@ -1178,11 +1167,10 @@ duo_aes128_expand:
 .Lduo_aes128_expand_4:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r3, #0]                    /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r3, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r8
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [r3, #4]                    /* memory */
     str r0, [r3, #32]                   /* memory schedule.duo:26 */
     orr.w lr, lr, lr                    /* clear schedule.duo:25 */
     eor.w r1, r1, r9
@@ -2319,28 +2307,28 @@ duo_reveal.7:
     eor.w r8, r0, r7                    /* fixsliced.duo:27 */
     and.w r8, r8, #0xff00ff00
     eor.w r0, r0, r8                    /* fixsliced.duo:28 */
-    eor.w r7, r7, r8                    /* fixsliced.duo:29 */
-    eor.w r8, r1, r4                    /* fixsliced.duo:27 */
-    and.w r8, r8, #0xff00ff00
-    eor.w r1, r1, r8                    /* fixsliced.duo:28 */
-    eor.w r4, r4, r8                    /* fixsliced.duo:29 */
-    eor.w r8, r2, r5                    /* fixsliced.duo:27 */
-    and.w r8, r8, #0xff00ff00
-    eor.w r2, r2, r8                    /* fixsliced.duo:28 */
-    eor.w r5, r5, r8                    /* fixsliced.duo:29 */
-    eor.w r8, r3, r6                    /* fixsliced.duo:27 */
-    and.w r8, r8, #0xff00ff00
-    eor.w r3, r3, r8                    /* fixsliced.duo:28 */
-    eor.w r6, r6, r8                    /* fixsliced.duo:29 */
     ldr lr, [sp, #172]                  /* spill fixsliced.duo:111 */
     str r0, [lr, #0]                    /* memory */
-    str r2, [lr, #4]                    /* memory */
-    str r7, [lr, #8]                    /* memory */
-    str r5, [lr, #12]                   /* memory */
-    str r1, [lr, #16]                   /* memory */
-    str r3, [lr, #20]                   /* memory */
-    str r4, [lr, #24]                   /* memory */
-    str r6, [lr, #28]                   /* memory */
+    eor.w r0, r7, r8                    /* fixsliced.duo:29 */
+    str r0, [lr, #8]                    /* memory fixsliced.duo:111 */
+    eor.w r0, r1, r4                    /* fixsliced.duo:27 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r1, r0                    /* fixsliced.duo:28 */
+    str r1, [lr, #16]                   /* memory fixsliced.duo:111 */
+    eor.w r0, r4, r0                    /* fixsliced.duo:29 */
+    str r0, [lr, #24]                   /* memory fixsliced.duo:111 */
+    eor.w r0, r2, r5                    /* fixsliced.duo:27 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r2, r0                    /* fixsliced.duo:28 */
+    str r1, [lr, #4]                    /* memory fixsliced.duo:111 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:29 */
+    str r0, [lr, #12]                   /* memory fixsliced.duo:111 */
+    eor.w r0, r3, r6                    /* fixsliced.duo:27 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r3, r0                    /* fixsliced.duo:28 */
+    str r1, [lr, #20]                   /* memory fixsliced.duo:111 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:29 */
+    str r0, [lr, #28]                   /* memory fixsliced.duo:111 */
     ldr lr, [sp, #168]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -2922,39 +2910,38 @@ duo_aes128_encrypt_shares:
     .type duo_start.17, %function
 duo_start.17:
     ldr r12, [r0, #0]                   /* memory fixsliced.duo:35 */
-    ldr r4, [r0, #16]                   /* memory */
-    ldr r5, [r0, #4]                    /* memory */
-    ldr r6, [r0, #20]                   /* memory */
-    ldr r7, [r0, #8]                    /* memory */
-    ldr r8, [r0, #24]                   /* memory */
-    ldr r9, [r0, #12]                   /* memory */
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r7, [r0, #4]                    /* memory */
+    ldr r8, [r0, #12]                   /* memory */
+    ldr r9, [r0, #20]                   /* memory */
     ldr r10, [r0, #28]                  /* memory */
-    eor.w r0, r12, r7                   /* fixsliced.duo:27 */
+    eor.w r0, r12, r4                   /* fixsliced.duo:27 */
     and.w r0, r0, #0xff00ff00
     eor.w r12, r12, r0                  /* fixsliced.duo:28 */
-    eor.w r0, r7, r0                    /* fixsliced.duo:29 */
-    eor.w r7, r4, r8                    /* fixsliced.duo:27 */
-    and.w r7, r7, #0xff00ff00
-    eor.w r4, r4, r7                    /* fixsliced.duo:28 */
-    eor.w r7, r8, r7                    /* fixsliced.duo:29 */
-    eor.w r8, r5, r9                    /* fixsliced.duo:27 */
+    eor.w r0, r4, r0                    /* fixsliced.duo:29 */
+    eor.w r4, r5, r6                    /* fixsliced.duo:27 */
+    and.w r4, r4, #0xff00ff00
+    eor.w r5, r5, r4                    /* fixsliced.duo:28 */
+    eor.w r4, r6, r4                    /* fixsliced.duo:29 */
+    eor.w r6, r7, r8                    /* fixsliced.duo:27 */
+    and.w r6, r6, #0xff00ff00
+    eor.w r7, r7, r6                    /* fixsliced.duo:28 */
+    eor.w r6, r8, r6                    /* fixsliced.duo:29 */
+    eor.w r8, r9, r10                   /* fixsliced.duo:27 */
     and.w r8, r8, #0xff00ff00
-    eor.w r5, r5, r8                    /* fixsliced.duo:28 */
-    eor.w r8, r9, r8                    /* fixsliced.duo:29 */
-    eor.w r9, r6, r10                   /* fixsliced.duo:27 */
-    and.w r9, r9, #0xff00ff00
-    eor.w r6, r6, r9                    /* fixsliced.duo:28 */
-    eor.w r9, r10, r9                   /* fixsliced.duo:29 */
+    eor.w r9, r9, r8                    /* fixsliced.duo:28 */
+    eor.w r8, r10, r8                   /* fixsliced.duo:29 */
     str lr, [sp, #4]                    /* spill */
     str r3, [sp, #8]                    /* spill */
     str r2, [sp, #12]                   /* spill */
     str r1, [sp, #16]                   /* spill */
-    mov r1, r4                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r3, r6                          /* spill */
-    mov r4, r7                          /* spill */
-    mov r5, r8                          /* spill */
-    mov r6, r9                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r2, r7                          /* spill */
+    mov r3, r9                          /* spill */
+    mov r5, r6                          /* spill */
+    mov r6, r8                          /* spill */
     mov r7, r0                          /* spill */
     mov r0, r12                         /* spill */
     mov r12, r7                         /* spill */
@@ -4359,8 +4346,8 @@ duo_reveal.15:
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 9878 modelled cycles, 356 stack bytes, 5926 code bytes
- * 9146 instructions run: 6122 logic, 1795 spill, 529 memory, 511 clear, 189 control
+ * 9882 modelled cycles, 356 stack bytes, 5924 code bytes
+ * 9145 instructions run: 6122 logic, 1794 spill, 529 memory, 511 clear, 189 control
  */
     .section .text.duo_aes128_decrypt_batch, "ax", %progbits
     .balign 4
@@ -4912,8 +4899,8 @@ duo_aes128_decrypt_shares:
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (bit by bit, exactly)
- * 13917 modelled cycles, 724 stack bytes, 4162 code bytes
- * 12453 instructions run: 5740 logic, 2019 clear, 1889 spill, 1484 memory, 1321 control
+ * 13821 modelled cycles, 724 stack bytes, 4162 code bytes
+ * 12418 instructions run: 5740 logic, 1984 clear, 1889 spill, 1484 memory, 1321 control
  */
     .section .text.duo_aes192_expand, "ax", %progbits
     .balign 4
@@ -5028,11 +5015,10 @@ duo_aes192_expand:
 .Lduo_aes192_expand_4:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r3, #0]                    /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r3, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r8
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [r3, #4]                    /* memory */
     str r0, [r3, #48]                   /* memory schedule.duo:26 */
     orr.w lr, lr, lr                    /* clear schedule.duo:25 */
     eor.w r1, r1, r9
@@ -5973,8 +5959,8 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (bit by bit, exactly)
- * 19475 modelled cycles, 804 stack bytes, 4192 code bytes
- * 17525 instructions run: 8642 logic, 2874 spill, 2582 clear, 1879 memory, 1548 control
+ * 19363 modelled cycles, 804 stack bytes, 4188 code bytes
+ * 17484 instructions run: 8642 logic, 2874 spill, 2541 clear, 1879 memory, 1548 control
  */
     .section .text.duo_aes256_expand, "ax", %progbits
     .balign 4
@@ -6077,11 +6063,10 @@ duo_aes256_expand:
 .Lduo_aes256_expand_5:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r3, #0]                    /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r3, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r8
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [r3, #4]                    /* memory */
     str r0, [r3, #64]                   /* memory schedule.duo:26 */
     orr.w lr, lr, lr                    /* clear schedule.duo:25 */
     eor.w r1, r1, r9
@@ -6120,11 +6105,10 @@ duo_aes256_expand:
 .Lduo_aes256_expand_6:
     orr.w r8, lr, lr                    /* clear schedule.duo:25 */
     ldr r8, [r2, #32]                   /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r2, #36]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r8
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [r2, #36]                   /* memory */
     str r0, [r2, #96]                   /* memory schedule.duo:26 */
     orr.w lr, lr, lr                    /* clear schedule.duo:25 */
     eor.w r1, r1, r9
@@ -6532,8 +6516,8 @@ duo_aes256_encrypt_shares:
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 13710 modelled cycles, 356 stack bytes, 5926 code bytes
- * 12708 instructions run: 8578 logic, 2519 spill, 725 memory, 635 clear, 251 control
+ * 13714 modelled cycles, 356 stack bytes, 5924 code bytes
+ * 12707 instructions run: 8578 logic, 2518 spill, 725 memory, 635 clear, 251 control
  */
     .section .text.duo_aes256_decrypt_batch, "ax", %progbits
     .balign 4

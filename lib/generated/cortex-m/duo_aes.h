@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 831 modelled cycles, 40 stack bytes, 310 code bytes
- * 733 instructions run: 440 memory, 176 logic, 70 clear, 47 control
+ * 798 modelled cycles, 20 stack bytes, 238 code bytes
+ * 721 instructions run: 440 memory, 176 logic, 58 clear, 47 control
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
@@ -27,8 +27,8 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 14168 modelled cycles, 644 stack bytes, 4130 code bytes
- * 12737 instructions run: 6232 logic, 2083 spill, 1907 clear, 1362 memory, 1153 control
+ * 14088 modelled cycles, 644 stack bytes, 4130 code bytes
+ * 12708 instructions run: 6232 logic, 2083 spill, 1878 clear, 1362 memory, 1153 control
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES128_EXPAND_RANDOM_WORDS 88
@@ -58,8 +58,8 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 9878 modelled cycles, 356 stack bytes, 5926 code bytes
- * 9146 instructions run: 6122 logic, 1795 spill, 529 memory, 511 clear, 189 control
+ * 9882 modelled cycles, 356 stack bytes, 5924 code bytes
+ * 9145 instructions run: 6122 logic, 1794 spill, 529 memory, 511 clear, 189 control
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -79,8 +79,8 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (bit by bit, exactly)
- * 13917 modelled cycles, 724 stack bytes, 4162 code bytes
- * 12453 instructions run: 5740 logic, 2019 clear, 1889 spill, 1484 memory, 1321 control
+ * 13821 modelled cycles, 724 stack bytes, 4162 code bytes
+ * 12418 instructions run: 5740 logic, 1984 clear, 1889 spill, 1484 memory, 1321 control
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES192_EXPAND_RANDOM_WORDS 104
@@ -131,8 +131,8 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (bit by bit, exactly)
- * 19475 modelled cycles, 804 stack bytes, 4192 code bytes
- * 17525 instructions run: 8642 logic, 2874 spill, 2582 clear, 1879 memory, 1548 control
+ * 19363 modelled cycles, 804 stack bytes, 4188 code bytes
+ * 17484 instructions run: 8642 logic, 2874 spill, 2541 clear, 1879 memory, 1548 control
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES256_EXPAND_RANDOM_WORDS 120
@@ -162,8 +162,8 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 13710 modelled cycles, 356 stack bytes, 5926 code bytes
- * 12708 instructions run: 8578 logic, 2519 spill, 725 memory, 635 clear, 251 control
+ * 13714 modelled cycles, 356 stack bytes, 5924 code bytes
+ * 12707 instructions run: 8578 logic, 2518 spill, 725 memory, 635 clear, 251 control
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 8

@@ -11,87 +11,97 @@
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 89 modelled cycles, 16 stack bytes, 220 code bytes
- * 73 instructions run: 40 memory, 16 logic, 15 clear, 2 control
+ * 120 modelled cycles, 8 stack bytes, 248 code bytes
+ * 83 instructions run: 40 memory, 25 clear, 16 logic, 2 control
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
     .balign 4
     .globl duo_chacha20_remask
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
-    push {r0, r4, r5, lr}               /* control duo_chacha20.duo:8 */
+    push {r0, lr}                       /* control duo_chacha20.duo:8 */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
     ldr r2, [sp, #0]                    /* clear stored.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #8]                    /* memory */
-    ldr r12, [r1, #4]                   /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    eor.w r5, r5, r12
-    eor.w r3, r4, r3
-    ldr r4, [r0, #12]                   /* memory stored.duo:18 */
-    str r2, [r0, #0]                    /* memory */
-    eor.w r2, r4, r12                   /* stored.duo:11 */
-    ldr r4, [r0, #16]                   /* memory stored.duo:18 */
-    ldr r12, [r1, #8]                   /* memory */
+    str r2, [r0, #0]                    /* memory stored.duo:18 */
+    ldr r2, [r0, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #4]                    /* memory */
+    ldr r2, [r0, #8]                    /* memory */
+    ldr r3, [r1, #4]                    /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #8]                    /* memory stored.duo:18 */
+    ldr r2, [r0, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r2, [r0, #12]                   /* memory */
-    str r3, [r0, #4]                    /* memory */
-    eor.w r2, r4, r12                   /* stored.duo:11 */
-    ldr r3, [r0, #20]                   /* memory stored.duo:18 */
-    ldr r4, [r0, #24]                   /* memory */
-    str r2, [r0, #16]                   /* memory */
-    ldr r2, [r1, #12]                   /* memory */
-    str r5, [r0, #8]                    /* memory */
-    eor.w r4, r4, r2                    /* stored.duo:11 */
-    eor.w r3, r3, r12
-    ldr r5, [r0, #28]                   /* memory stored.duo:18 */
-    str r3, [r0, #20]                   /* memory */
-    eor.w r2, r5, r2                    /* stored.duo:11 */
-    ldr r3, [r0, #32]                   /* memory stored.duo:18 */
-    ldr r5, [r1, #16]                   /* memory */
-    ldr r12, [r0, #36]                  /* memory */
-    str r4, [r0, #24]                   /* memory */
-    eor.w r3, r3, r5                    /* stored.duo:11 */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r12, r5
-    ldr r5, [r0, #40]                   /* memory stored.duo:18 */
-    ldr r12, [r1, #20]                  /* memory */
-    str r3, [r0, #32]                   /* memory */
-    eor.w r3, r5, r12                   /* stored.duo:11 */
-    ldr r5, [r0, #48]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #16]                   /* memory */
+    ldr r3, [r1, #8]                    /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #16]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #20]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #20]                   /* memory */
+    ldr r2, [r0, #24]                   /* memory */
+    ldr r3, [r1, #12]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #24]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #28]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r2, [r0, #28]                   /* memory */
-    str r3, [r0, #40]                   /* memory */
-    str r4, [r0, #36]                   /* memory */
+    ldr r2, [r0, #32]                   /* memory */
+    ldr r3, [r1, #16]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #32]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #36]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #36]                   /* memory */
+    ldr r2, [r0, #40]                   /* memory */
+    ldr r3, [r1, #20]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #40]                   /* memory stored.duo:18 */
     ldr r2, [r0, #44]                   /* memory */
-    ldr r3, [r0, #52]                   /* memory */
-    ldr r4, [r1, #24]                   /* memory */
-    eor.w r5, r5, r4                    /* stored.duo:11 */
-    eor.w r2, r2, r12
-    eor.w r3, r3, r4
-    ldr r4, [r0, #56]                   /* memory stored.duo:18 */
-    ldr r12, [r1, #28]                  /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r2, [r0, #44]                   /* memory */
-    str r5, [r0, #48]                   /* memory */
-    eor.w r2, r4, r12                   /* stored.duo:11 */
-    ldr r5, [r0, #60]                   /* memory stored.duo:18 */
-    str r2, [r0, #56]                   /* memory */
-    orr.w r2, lr, lr                    /* clear stored.duo:11 */
-    eor.w r2, r5, r12
-    str r3, [r0, #52]                   /* memory stored.duo:18 */
-    str r2, [r0, #60]                   /* memory */
+    ldr r2, [r0, #48]                   /* memory */
+    ldr r3, [r1, #24]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #48]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #52]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    ldr r3, [r1, #28]                   /* memory stored.duo:18 */
+    ldr r1, [r0, #56]                   /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r2, [r0, #52]                   /* memory */
+    eor.w r1, r1, r3                    /* stored.duo:11 */
+    ldr r2, [sp, #0]                    /* clear stored.duo:18 */
+    ldr r2, [r0, #60]                   /* memory */
+    str r1, [r0, #56]                   /* memory */
+    orr.w r1, lr, lr                    /* clear stored.duo:11 */
+    eor.w r1, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r1, [r0, #60]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_chacha20.duo:8 */
+    orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    pop {r0, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_remask, . - duo_chacha20_remask
@@ -100,61 +110,56 @@ duo_chacha20_remask:
     .balign 4
     .type duo_transpose.1, %function
 duo_transpose.1:
-    ldr r1, [r0, #0]                    /* memory sliced.duo:14 */
-    ldr r2, [r0, #8]                    /* memory */
+    ldr r1, [r0, #8]                    /* memory sliced.duo:14 */
+    ldr r2, [r0, #0]                    /* memory */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r0, #4]                    /* memory */
+    ldr r3, [r0, #12]                   /* memory */
     orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #12]                   /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #16]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #24]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #20]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #28]                   /* memory */
-    eor.w r9, r2, r1, lsr #1
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    eor.w r7, r1, r2, lsr #1
+    and.w r7, r7, #0x55555555
+    eor.w r1, r1, r7
+    eor.w r2, r2, r7, lsl #1
+    eor.w r8, r3, r4, lsr #1
+    and.w r8, r8, #0x55555555
+    eor.w r4, r4, r8, lsl #1
+    eor.w r3, r3, r8
+    eor.w r7, r5, r6, lsr #1
+    and.w r7, r7, #0x55555555
+    eor.w r5, r5, r7
+    eor.w r6, r6, r7, lsl #1
+    ldr r7, [r0, #28]                   /* memory */
+    ldr r8, [r0, #20]                   /* memory */
+    eor.w r9, r7, r8, lsr #1
     and.w r9, r9, #0x55555555
-    eor.w r2, r2, r9
-    eor.w r1, r1, r9, lsl #1
-    eor.w r12, r4, r3, lsr #1
-    and.w r12, r12, #0x55555555
-    eor.w r3, r3, r12, lsl #1
-    eor.w r4, r4, r12
-    eor.w r9, r6, r5, lsr #1
-    and.w r9, r9, #0x55555555
-    eor.w r6, r6, r9
-    eor.w r5, r5, r9, lsl #1
-    eor.w r12, r8, r7, lsr #1
-    and.w r12, r12, #0x55555555
-    eor.w r7, r7, r12, lsl #1
-    eor.w r8, r8, r12
-    eor.w r9, r5, r1, lsr #2
-    and.w r9, r9, #0x33333333
-    eor.w r5, r5, r9
-    eor.w r1, r1, r9, lsl #2
-    eor.w r12, r7, r3, lsr #2
-    and.w r12, r12, #0x33333333
-    eor.w r3, r3, r12, lsl #2
-    eor.w r7, r7, r12
+    eor.w r8, r8, r9, lsl #1
+    eor.w r7, r7, r9
     eor.w r9, r6, r2, lsr #2
     and.w r9, r9, #0x33333333
-    eor.w r6, r6, r9
     eor.w r2, r2, r9, lsl #2
+    str r2, [r0, #0]                    /* memory */
+    eor.w r2, r6, r9
+    str r2, [r0, #16]                   /* memory */
+    eor.w r2, r5, r1, lsr #2
     eor.w r12, r8, r4, lsr #2
-    and.w r12, r12, #0x33333333
-    eor.w r4, r4, r12, lsl #2
-    str r1, [r0, #0]                    /* memory */
-    eor.w r1, r8, r12
-    str r2, [r0, #8]                    /* memory */
-    str r3, [r0, #4]                    /* memory */
-    str r5, [r0, #16]                   /* memory */
-    str r6, [r0, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r4, [r0, #12]                   /* memory */
-    str r7, [r0, #20]                   /* memory */
+    and.w r6, r12, #0x33333333
+    eor.w r4, r4, r6, lsl #2
+    str r4, [r0, #4]                    /* memory */
+    eor.w r4, r8, r6
+    str r4, [r0, #20]                   /* memory */
+    and.w r2, r2, #0x33333333
+    eor.w r4, r5, r2
+    eor.w r1, r1, r2, lsl #2
+    str r4, [r0, #24]                   /* memory */
+    eor.w r6, r7, r3, lsr #2
+    and.w r4, r6, #0x33333333
+    eor.w r2, r3, r4, lsl #2
+    str r1, [r0, #8]                    /* memory */
+    eor.w r1, r7, r4
     str r1, [r0, #28]                   /* memory */
+    str r2, [r0, #12]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -165,205 +170,204 @@ duo_transpose.1:
     .type duo_step.2, %function
 duo_step.2:
     orr.w r4, lr, lr                    /* clear sliced.duo:8 */
-    ldr r4, [r1, #0]                    /* memory */
+    ldr r4, [r1, #4]                    /* memory */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #0]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #4]                    /* memory */
+    ldr r6, [r1, #0]                    /* memory */
     str r3, [sp, #4]                    /* spill */
-    eor.w r3, r4, r5
-    and.w r7, r4, r5
-    orn r5, r5, r6
-    eor.w r5, r7, r5
-    ldr r8, [r0, #4]                    /* memory */
+    eor.w r3, r6, r5
+    orn r7, r5, r6
+    and.w r5, r4, r5
+    eor.w r5, r5, r7
     ldr r7, [r0, #8]                    /* memory */
+    ldr r8, [r0, #4]                    /* memory */
     ldr r9, [r1, #8]                    /* memory */
     ldr r10, [r0, #12]                  /* memory */
     str r2, [sp, #8]                    /* spill */
     eor.w r9, r9, r7
-    and.w r4, r4, r8
-    orn r2, r8, r6
-    eor.w r2, r4, r2
-    eor.w r4, r8, r10
-    eor.w r5, r5, r8
-    eor.w r2, r5, r2
-    eor.w r5, r7, r2
-    eor.w r6, r8, r6
-    eor.w r2, r9, r2
-    and.w r11, r5, r9
-    orn r12, r9, r4
-    eor.w r11, r11, r12
+    bic.w r6, r6, r8
+    eor.w r2, r8, r10
+    orn r11, r4, r8
+    eor.w r6, r11, r6
+    orn r11, r9, r2
+    eor.w r5, r5, r6
+    eor.w r6, r7, r5
+    eor.w r4, r8, r4
+    eor.w r5, r9, r5
+    and.w r12, r6, r9
+    eor.w r11, r12, r11
     eor.w r7, r7, r11
     ldr r11, [r1, #12]                  /* memory */
     ldr r12, [r0, #16]                  /* memory */
-    eor.w r11, r11, r10
-    eor.w r8, r11, r8
-    and.w r5, r5, r11
-    orn r4, r11, r4
-    eor.w r4, r5, r4
-    eor.w r4, r7, r4
-    and.w r7, r9, r3
-    orn r5, r3, r11
-    eor.w r5, r7, r5
-    ldr r7, [r1, #16]                   /* memory */
-    str r8, [r1, #12]                   /* memory sliced.duo:9 */
-    eor.w r7, r7, r12                   /* sliced.duo:8 */
-    and.w r9, r9, r6
-    orn r11, r6, r11
-    eor.w r9, r9, r11
-    eor.w r11, r4, r12
-    eor.w r5, r5, r6
-    eor.w r5, r5, r9
-    and.w r9, r7, r11
-    str r8, [sp, #12]                   /* spill */
-    eor.w r4, r7, r4
-    ldr r8, [r0, #20]                   /* memory */
-    str r4, [sp, #16]                   /* spill */
-    eor.w r4, r10, r8
-    str r2, [sp, #20]                   /* spill */
-    orn r2, r7, r4
-    eor.w r2, r9, r2
-    eor.w r2, r12, r2
-    ldr r9, [r1, #20]                   /* memory */
-    eor.w r9, r9, r8
-    eor.w r10, r9, r10
-    and.w r11, r11, r9
-    orn r4, r9, r4
-    eor.w r4, r11, r4
-    ldr r11, [r0, #24]                  /* memory */
-    str r10, [sp, #24]                  /* spill */
-    eor.w r2, r2, r4
-    ldr r4, [r1, #24]                   /* memory */
-    ldr r12, [r0, #28]                  /* memory */
-    str r10, [r1, #20]                  /* memory sliced.duo:9 */
-    and.w r10, r7, r5                   /* sliced.duo:8 */
-    orn r0, r5, r9
-    eor.w r0, r10, r0
-    eor.w r4, r4, r11
-    and.w r7, r7, r6
-    orn r9, r6, r9
-    eor.w r7, r7, r9
-    eor.w r9, r2, r11
-    eor.w r0, r0, r6
-    eor.w r0, r0, r7
-    and.w r7, r4, r9
-    eor.w r2, r4, r2
-    eor.w r10, r8, r12
-    str r2, [sp, #28]                   /* spill */
-    orn r2, r4, r10
-    eor.w r2, r7, r2
-    eor.w r2, r11, r2
-    ldr r7, [r1, #28]                   /* memory */
-    eor.w r7, r7, r12
-    eor.w r8, r7, r8
-    str lr, [sp, #0]                    /* clear sliced.duo:9 */
-    str r8, [r1, #28]                   /* memory */
-    and.w r9, r9, r7                    /* sliced.duo:8 */
-    orn r10, r7, r10
-    eor.w r9, r9, r10
-    orn r10, r0, r7
-    and.w r11, r4, r0
-    eor.w r10, r11, r10
-    eor.w r2, r2, r9
-    and.w r4, r4, r6
-    orn r7, r6, r7
-    eor.w r4, r4, r7
-    and.w r7, r6, r12, lsl #4
-    eor.w r9, r10, r6
-    eor.w r4, r9, r4
-    and.w r9, r4, r12, lsl #4
-    eor.w r9, r2, r9
-    and.w r10, r4, r2, lsl #4
-    eor.w r7, r9, r7
-    and.w r2, r6, r2, lsl #4
-    eor.w r10, r7, r10
-    orn r9, r3, r12, lsl #4
-    eor.w r2, r10, r2
-    and.w r10, r4, r2, lsl #4
-    eor.w r10, r7, r10
-    and.w r2, r6, r2, lsl #4
-    eor.w r2, r10, r2
-    and.w r10, r4, r2, lsl #4
-    eor.w r10, r7, r10
-    and.w r2, r6, r2, lsl #4
-    eor.w r2, r10, r2
-    and.w r10, r4, r2, lsl #4
-    eor.w r10, r7, r10
-    and.w r2, r6, r2, lsl #4
-    eor.w r2, r10, r2
-    and.w r10, r4, r2, lsl #4
-    eor.w r10, r7, r10
-    and.w r2, r6, r2, lsl #4
-    eor.w r2, r10, r2
-    and.w r4, r4, r2, lsl #4
-    eor.w r4, r7, r4
-    and.w r2, r6, r2, lsl #4
-    eor.w r2, r4, r2
-    eor.w r4, r3, r2, lsl #4
-    and.w r3, r3, r2, lsl #4
-    eor.w r3, r9, r3
-    ldr r7, [sp, #20]                   /* spill */
-    ldr r10, [sp, #8]                   /* spill sliced.duo:10 */
-    str r4, [r1, #0]                    /* memory sliced.duo:9 */
-    eor.w r3, r3, r7                    /* sliced.duo:8 */
-    and.w r7, r6, r2, lsl #4
-    orr.w r9, lr, lr                    /* clear */
-    orn r9, r6, r12, lsl #4
-    eor.w r7, r7, r9
-    eor.w r3, r3, r7
-    ldr r9, [r10, #0]                   /* memory sliced.duo:10 */
-    str r3, [r1, #8]                    /* memory sliced.duo:9 */
-    eor.w r6, r6, r12, lsl #4           /* sliced.duo:8 */
-    eor.w r4, r9, r4                    /* sliced.duo:10 */
-    and.w r9, r5, r2, lsl #4            /* sliced.duo:8 */
-    ldr r11, [r10, #8]                  /* memory sliced.duo:10 */
-    eor.w r3, r11, r3
-    ldr r11, [sp, #16]                  /* spill sliced.duo:8 */
-    str r6, [r1, #4]                    /* memory sliced.duo:9 */
-    orn r5, r5, r12, lsl #4             /* sliced.duo:8 */
-    eor.w r5, r9, r5
-    eor.w r5, r11, r5
-    orn r11, r0, r12, lsl #4
-    ldr r9, [sp, #28]                   /* spill */
-    ldr r12, [sp, #4]                   /* spill sliced.duo:10 */
-    eor.w r5, r7, r5                    /* sliced.duo:8 */
-    and.w r0, r0, r2, lsl #4
-    eor.w r0, r0, r11
-    ldr r2, [r10, #4]                   /* memory sliced.duo:10 */
-    ldr r11, [sp, #12]                  /* spill */
-    str r5, [r1, #16]                   /* memory sliced.duo:9 */
-    eor.w r0, r0, r9                    /* sliced.duo:8 */
-    eor.w r0, r0, r7
-    ldr r7, [r10, #12]                  /* memory sliced.duo:10 */
-    str r0, [r1, #24]                   /* memory sliced.duo:9 */
-    ror.w r4, r4, r12                   /* sliced.duo:10 */
+    str r5, [sp, #20]                   /* spill */
+    eor.w r5, r11, r10
+    eor.w r8, r5, r8
+    and.w r6, r6, r5
+    orn r2, r5, r2
     eor.w r2, r6, r2
-    ldr r6, [r10, #16]                  /* memory */
-    ldr r9, [sp, #24]                   /* spill */
-    str r4, [r10, #0]                   /* memory */
+    and.w r6, r3, r5
+    orn r5, r5, r4
+    eor.w r2, r7, r2
+    orn r7, r3, r9
+    eor.w r6, r6, r7
+    eor.w r7, r2, r12
+    bic.w r9, r9, r4
+    eor.w r5, r9, r5
+    ldr r9, [r1, #16]                   /* memory */
+    ldr r11, [r0, #20]                  /* memory */
+    str lr, [sp, #0]                    /* clear sliced.duo:9 */
+    str r8, [r1, #12]                   /* memory */
+    eor.w r9, r9, r12                   /* sliced.duo:8 */
+    eor.w r5, r6, r5
+    and.w r6, r9, r7
+    eor.w r2, r9, r2
+    str r2, [sp, #16]                   /* spill */
+    str r8, [sp, #12]                   /* spill */
+    eor.w r2, r10, r11
+    orn r8, r9, r2
+    eor.w r6, r6, r8
+    eor.w r6, r6, r12
+    ldr r8, [r1, #20]                   /* memory */
+    ldr r12, [r0, #24]                  /* memory */
+    eor.w r8, r11, r8
+    eor.w r10, r8, r10
+    and.w r7, r7, r8
+    orn r2, r8, r2
+    eor.w r2, r7, r2
+    and.w r7, r5, r8
+    orn r8, r8, r4
+    eor.w r2, r6, r2
+    orn r6, r5, r9
+    eor.w r6, r7, r6
+    ldr r7, [r1, #24]                   /* memory */
+    str r10, [r1, #20]                  /* memory sliced.duo:9 */
+    eor.w r7, r7, r12                   /* sliced.duo:8 */
+    bic.w r9, r9, r4
+    eor.w r8, r9, r8
+    eor.w r9, r2, r12
+    eor.w r6, r6, r8
+    eor.w r2, r7, r2
+    ldr r8, [r0, #28]                   /* memory */
+    str r2, [sp, #28]                   /* spill */
+    str r10, [sp, #24]                  /* spill */
+    eor.w r2, r11, r8
+    orn r10, r7, r2
+    and.w r0, r9, r7
+    eor.w r0, r0, r10
+    eor.w r0, r12, r0
+    ldr r10, [r1, #28]                  /* memory */
+    eor.w r10, r10, r8
+    eor.w r11, r10, r11
+    str r11, [r1, #28]                  /* memory sliced.duo:9 */
+    and.w r9, r9, r10                   /* sliced.duo:8 */
+    orn r2, r10, r2
+    eor.w r2, r9, r2
+    and.w r9, r10, r6
+    orn r12, r6, r7
+    eor.w r9, r9, r12
+    eor.w r0, r0, r2
+    orn r2, r10, r4
+    and.w r10, r4, r8, lsl #4
+    bic.w r7, r7, r4
+    eor.w r2, r7, r2
+    and.w r7, r4, r0, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r9, r2
+    and.w r9, r2, r8, lsl #4
+    eor.w r9, r0, r9
+    and.w r0, r2, r0, lsl #4
+    eor.w r9, r9, r10
+    eor.w r0, r0, r9
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r3, r8, lsl #4
+    eor.w r7, r0, r7
+    and.w r0, r2, r7, lsl #4
+    eor.w r0, r9, r0
+    and.w r7, r4, r7, lsl #4
+    eor.w r7, r0, r7
+    and.w r0, r2, r7, lsl #4
+    eor.w r0, r9, r0
+    and.w r7, r4, r7, lsl #4
+    eor.w r7, r0, r7
+    and.w r0, r2, r7, lsl #4
+    eor.w r0, r9, r0
+    and.w r7, r4, r7, lsl #4
+    eor.w r7, r0, r7
+    and.w r0, r2, r7, lsl #4
+    eor.w r0, r9, r0
+    and.w r7, r4, r7, lsl #4
+    eor.w r7, r0, r7
+    and.w r0, r2, r7, lsl #4
+    eor.w r0, r9, r0
+    and.w r7, r4, r7, lsl #4
+    eor.w r2, r0, r7
+    eor.w r0, r3, r2, lsl #4
+    and.w r3, r3, r2, lsl #4
+    eor.w r3, r10, r3
+    ldr r9, [sp, #20]                   /* spill */
+    str r0, [r1, #0]                    /* memory sliced.duo:9 */
+    eor.w r3, r3, r9                    /* sliced.duo:8 */
+    ldr r9, [sp, #8]                    /* spill sliced.duo:10 */
+    ldr r10, [r9, #0]                   /* memory */
+    orn r7, r4, r8, lsl #4              /* sliced.duo:8 */
+    eor.w r0, r10, r0                   /* sliced.duo:10 */
+    and.w r10, r4, r2, lsl #4           /* sliced.duo:8 */
+    eor.w r7, r10, r7
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r5, r2, lsl #4
+    eor.w r3, r3, r7
+    ldr r12, [sp, #16]                  /* spill */
+    str r3, [r1, #8]                    /* memory sliced.duo:9 */
+    orn r5, r5, r8, lsl #4              /* sliced.duo:8 */
+    eor.w r5, r10, r5
+    eor.w r5, r12, r5
+    eor.w r4, r4, r8, lsl #4
+    ldr r12, [r9, #4]                   /* memory sliced.duo:10 */
+    str r4, [r1, #4]                    /* memory sliced.duo:9 */
+    eor.w r5, r7, r5                    /* sliced.duo:8 */
+    eor.w r4, r12, r4                   /* sliced.duo:10 */
+    orn r8, r6, r8, lsl #4              /* sliced.duo:8 */
+    ldr r10, [sp, #28]                  /* spill */
+    ldr r12, [sp, #4]                   /* spill sliced.duo:10 */
+    str r5, [r1, #16]                   /* memory sliced.duo:9 */
+    ror.w r0, r0, r12                   /* sliced.duo:10 */
+    orr.w lr, lr, lr                    /* clear sliced.duo:8 */
+    and.w r2, r6, r2, lsl #4
+    eor.w r2, r2, r8
+    ldr r6, [r9, #8]                    /* memory sliced.duo:10 */
+    ldr r8, [sp, #12]                   /* spill */
+    str r0, [r9, #0]                    /* memory */
+    eor.w r0, r10, r2                   /* sliced.duo:8 */
+    eor.w r0, r7, r0
+    ldr r2, [r9, #12]                   /* memory sliced.duo:10 */
+    str r0, [r1, #24]                   /* memory sliced.duo:9 */
+    eor.w r3, r6, r3                    /* sliced.duo:10 */
+    ldr r6, [r9, #16]                   /* memory */
+    ldr r7, [sp, #24]                   /* spill */
+    ldr r10, [r9, #24]                  /* memory */
+    ldr r1, [r9, #20]                   /* memory */
+    ror.w r4, r4, r12
+    str r4, [r9, #4]                    /* memory */
+    ror.w r3, r3, r12
+    str r3, [r9, #8]                    /* memory */
+    eor.w r3, r6, r5
+    eor.w r2, r2, r8
     ror.w r2, r2, r12
     ror.w r3, r3, r12
-    str r3, [r10, #8]                   /* memory */
-    eor.w r3, r7, r11
-    str r2, [r10, #4]                   /* memory */
-    ror.w r2, r3, r12
-    eor.w r3, r6, r5
-    ror.w r3, r3, r12
-    ldr r4, [r10, #20]                  /* memory */
-    ldr r5, [r10, #24]                  /* memory */
-    str r2, [r10, #12]                  /* memory */
-    str r3, [r10, #16]                  /* memory */
-    eor.w r0, r5, r0
-    eor.w r2, r4, r9
+    str r3, [r9, #16]                   /* memory */
+    eor.w r1, r1, r7
+    ror.w r1, r1, r12
+    eor.w r0, r10, r0
+    ldr r4, [r9, #28]                   /* memory */
+    str r2, [r9, #12]                   /* memory */
     ror.w r0, r0, r12
-    str r0, [r10, #24]                  /* memory */
-    ror.w r0, r2, r12
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r10, #28]                  /* memory */
-    str r0, [r10, #20]                  /* memory */
-    eor.w r0, r2, r8
+    str r0, [r9, #24]                   /* memory */
+    str r1, [r9, #20]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r4, r11
     ror.w r0, r0, r12
-    str r0, [r10, #28]                  /* memory */
+    str r0, [r9, #28]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -417,8 +421,8 @@ duo_mix.3:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (bit by bit, exactly)
- * 23848 modelled cycles, 348 stack bytes, 3290 code bytes
- * 22074 instructions run: 14056 logic, 4652 memory, 1502 spill, 1230 clear, 634 control
+ * 23564 modelled cycles, 348 stack bytes, 3170 code bytes
+ * 21858 instructions run: 13720 logic, 4652 memory, 1510 spill, 1342 clear, 634 control
  */
     .section .text.duo_chacha20_block, "ax", %progbits
     .balign 4
@@ -475,86 +479,83 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r12, [r3, #0]                   /* memory sliced.duo:36 */
-    ldr r4, [r3, #4]                    /* memory */
-    ldr r5, [r3, #8]                    /* memory */
-    ldr r6, [r3, #12]                   /* memory */
     str r12, [sp, #60]                  /* memory */
     movw lr, #0x7865                    /* control */
     movt lr, #0x6170                    /* control */
     eor.w r12, r12, lr
+    str r12, [sp, #56]                  /* memory */
+    ldr r12, [r3, #4]                   /* memory */
+    str r12, [sp, #68]                  /* memory */
     movw lr, #0x646e                    /* control */
     movt lr, #0x3320                    /* control */
-    eor.w r7, r4, lr
+    eor.w r12, r12, lr
+    str r12, [sp, #64]                  /* memory */
+    ldr r12, [r3, #8]                   /* memory */
+    str r12, [sp, #76]                  /* memory */
     movw lr, #0x2d32                    /* control */
     movt lr, #0x7962                    /* control */
-    eor.w r8, r5, lr
+    eor.w r12, r12, lr
+    str r12, [sp, #72]                  /* memory */
+    ldr r12, [r3, #12]                  /* memory */
+    str r12, [sp, #84]                  /* memory */
     movw lr, #0x6574                    /* control */
     movt lr, #0x6b20                    /* control */
-    eor.w r9, r6, lr
-    str r12, [sp, #56]                  /* memory */
-    str r7, [sp, #64]                   /* memory */
-    str r4, [sp, #68]                   /* memory */
-    str r8, [sp, #72]                   /* memory */
-    str r5, [sp, #76]                   /* memory */
-    str r9, [sp, #80]                   /* memory */
-    str r6, [sp, #84]                   /* memory */
-    ldr r4, [r1, #0]                    /* memory sliced.duo:37 */
-    ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r1, #4]                    /* memory */
-    ldr r7, [r1, #12]                   /* memory */
-    ldr r8, [r1, #16]                   /* memory */
-    ldr r9, [r1, #24]                   /* memory */
-    ldr r12, [r1, #20]                  /* memory */
-    ldr r10, [r1, #28]                  /* memory */
-    str r4, [sp, #88]                   /* memory */
-    str r5, [sp, #96]                   /* memory */
-    str r8, [sp, #104]                  /* memory */
-    str r9, [sp, #112]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #92]                   /* memory */
-    str r7, [sp, #100]                  /* memory */
-    str r12, [sp, #108]                 /* memory */
-    str r10, [sp, #116]                 /* memory */
-    ldr r6, [r1, #32]                   /* memory sliced.duo:38 */
-    ldr r7, [r1, #40]                   /* memory */
-    ldr r10, [r1, #36]                  /* memory */
-    ldr r12, [r1, #44]                  /* memory */
-    ldr r11, [r1, #48]                  /* memory */
-    orr.w r4, lr, lr                    /* clear */
+    eor.w r12, r12, lr
+    str r12, [sp, #80]                  /* memory */
+    ldr r12, [r1, #0]                   /* memory sliced.duo:37 */
+    str r12, [sp, #88]                  /* memory */
+    ldr r12, [r1, #8]                   /* memory */
+    ldr r4, [r1, #4]                    /* memory */
+    str r12, [sp, #96]                  /* memory */
+    ldr r12, [r1, #16]                  /* memory */
+    ldr r5, [r1, #12]                   /* memory */
+    str r12, [sp, #104]                 /* memory */
+    ldr r12, [r1, #24]                  /* memory */
+    str r12, [sp, #112]                 /* memory */
+    ldr r12, [r1, #32]                  /* memory sliced.duo:38 */
+    str r12, [sp, #120]                 /* memory */
+    ldr r12, [r1, #40]                  /* memory */
+    ldr r6, [r1, #36]                   /* memory */
+    str r12, [sp, #128]                 /* memory */
+    ldr r12, [r1, #48]                  /* memory */
+    ldr r7, [r1, #44]                   /* memory */
+    str r12, [sp, #136]                 /* memory */
+    orr.w lr, lr, lr                    /* clear sliced.duo:37 */
+    str r4, [sp, #92]                   /* memory */
+    str r5, [sp, #100]                  /* memory */
+    str r6, [sp, #124]                  /* memory sliced.duo:38 */
+    str r7, [sp, #132]                  /* memory */
+    ldr r4, [r1, #20]                   /* memory sliced.duo:37 */
+    str r4, [sp, #108]                  /* memory */
+    ldr r4, [r1, #28]                   /* memory */
+    str r4, [sp, #116]                  /* memory */
+    ldr r4, [r1, #52]                   /* memory sliced.duo:38 */
+    str r4, [sp, #140]                  /* memory */
     ldr r4, [r1, #56]                   /* memory */
-    ldr r5, [r1, #52]                   /* memory */
-    ldr r8, [r1, #60]                   /* memory */
-    str r6, [sp, #120]                  /* memory */
-    str r7, [sp, #128]                  /* memory */
-    str r11, [sp, #136]                 /* memory */
     str r4, [sp, #144]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r10, [sp, #124]                 /* memory */
-    str r12, [sp, #132]                 /* memory */
-    str r5, [sp, #140]                  /* memory */
-    str r8, [sp, #148]                  /* memory */
-    ldr r1, [r2, #0]                    /* memory sliced.duo:39 */
-    ldr r5, [r3, #16]                   /* memory */
-    ldr r8, [r2, #4]                    /* memory */
-    ldr r9, [r3, #20]                   /* memory */
-    ldr r10, [r2, #8]                   /* memory */
-    ldr r12, [r3, #24]                  /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r2, #12]                   /* memory */
-    ldr r2, [r3, #28]                   /* memory */
-    str r5, [sp, #156]                  /* memory */
-    eor.w r1, r1, r5
-    eor.w r5, r8, r9
-    eor.w r6, r10, r12
-    eor.w r4, r4, r2
-    str r1, [sp, #152]                  /* memory */
-    str r5, [sp, #160]                  /* memory */
-    str r9, [sp, #164]                  /* memory */
-    str r6, [sp, #168]                  /* memory */
-    str r12, [sp, #172]                 /* memory */
-    str r4, [sp, #176]                  /* memory */
-    str r2, [sp, #180]                  /* memory */
+    ldr r4, [r2, #0]                    /* memory sliced.duo:39 */
+    ldr r5, [r1, #60]                   /* memory sliced.duo:38 */
+    ldr r1, [r3, #16]                   /* memory sliced.duo:39 */
+    str r1, [sp, #156]                  /* memory */
+    eor.w r1, r4, r1
+    str r5, [sp, #148]                  /* memory sliced.duo:38 */
+    str r1, [sp, #152]                  /* memory sliced.duo:39 */
+    ldr r1, [r2, #4]                    /* memory */
+    ldr r4, [r3, #20]                   /* memory */
+    str r4, [sp, #164]                  /* memory */
+    eor.w r1, r1, r4
+    str r1, [sp, #160]                  /* memory */
     add.w lr, r3, #32                   /* control */
+    ldr r1, [r2, #8]                    /* memory */
+    ldr r4, [r3, #24]                   /* memory */
+    str r4, [sp, #172]                  /* memory */
+    eor.w r1, r1, r4
+    str r1, [sp, #168]                  /* memory */
+    ldr r1, [r2, #12]                   /* memory */
+    ldr r2, [r3, #28]                   /* memory */
+    str r2, [sp, #180]                  /* memory */
+    eor.w r1, r1, r2
+    str r1, [sp, #176]                  /* memory */
     str r0, [sp, #40]                   /* spill */
     mov.w r0, #4                        /* control */
     add.w r1, sp, #56                   /* control */
@@ -566,49 +567,47 @@ duo_chacha20_block:
     bl duo_transpose.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #48]                   /* spill sliced.duo:42 */
-    ldr r0, [lr, #0]                    /* memory */
-    ldr r1, [sp, #52]                   /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [r1, #0]                    /* memory */
-    ldr r3, [r1, #8]                    /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r1, #4]                    /* memory */
+    ldr r0, [sp, #52]                   /* spill sliced.duo:42 */
+    ldr r1, [r0, #0]                    /* memory */
+    ldr lr, [sp, #48]                   /* spill */
+    ldr r2, [lr, #0]                    /* memory */
+    ldr r3, [r0, #4]                    /* memory */
+    ldr r4, [r0, #8]                    /* memory */
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r1, #12]                   /* memory */
+    ldr r5, [lr, #4]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [lr, #4]                    /* memory */
+    ldr r6, [r0, #12]                   /* memory */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r1, #16]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
+    ldr r7, [r0, #16]                   /* memory */
     ldr r8, [lr, #8]                    /* memory */
-    ldr r9, [r1, #20]                   /* memory */
-    ldr r10, [r1, #24]                  /* memory */
-    ldr r11, [lr, #12]                  /* memory */
+    ldr r9, [r0, #20]                   /* memory */
     orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r1, #28]                  /* memory */
-    eor.w r2, r2, r0
-    eor.w r3, r3, r6
-    eor.w r0, r4, r0
-    eor.w r4, r5, r6
-    eor.w r5, r7, r8
-    eor.w r6, r10, r11
-    eor.w r7, r9, r8
-    eor.w r8, r12, r11
-    str r2, [r1, #128]                  /* memory */
-    str r3, [r1, #136]                  /* memory */
-    add.w lr, lr, #16                   /* control sliced.duo:40 */
-    ldr r2, [sp, #44]                   /* spill */
-    subs.w r2, r2, #1                   /* control */
-    str r5, [r1, #144]                  /* memory sliced.duo:42 */
-    str r6, [r1, #152]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [r1, #132]                  /* memory */
-    str r4, [r1, #140]                  /* memory */
-    str r7, [r1, #148]                  /* memory */
-    str r8, [r1, #156]                  /* memory */
-    add.w r1, r1, #32                   /* control sliced.duo:40 */
-    mov r0, r2                          /* spill */
+    ldr r12, [r0, #24]                  /* memory */
+    eor.w r1, r1, r2
+    str r1, [r0, #128]                  /* memory */
+    eor.w r1, r4, r5
+    eor.w r2, r3, r2
+    str r1, [r0, #136]                  /* memory */
+    str r2, [r0, #132]                  /* memory */
+    eor.w r2, r6, r5
+    str r2, [r0, #140]                  /* memory */
+    eor.w r1, r7, r8
+    str r1, [r0, #144]                  /* memory */
+    ldr r1, [sp, #44]                   /* spill */
+    subs.w r1, r1, #1                   /* control */
+    ldr r2, [lr, #12]                   /* memory */
+    ldr r3, [r0, #28]                   /* memory */
+    eor.w r4, r12, r2
+    eor.w r5, r9, r8
+    str r4, [r0, #152]                  /* memory */
+    str r5, [r0, #148]                  /* memory */
+    eor.w r2, r3, r2
+    str r2, [r0, #156]                  /* memory */
+    add.w r0, r0, #32                   /* control sliced.duo:40 */
+    add.w lr, lr, #16                   /* control */
+    mov r2, r0                          /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r2                          /* spill */
     bne.w .Lduo_chacha20_block_1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -620,326 +619,319 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r0, [sp, #224]                  /* memory sliced.duo:28 */
+    orr.w r1, lr, lr                    /* clear */
     ldr r1, [sp, #232]                  /* memory */
     ldr r2, [sp, #228]                  /* memory */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [sp, #236]                  /* memory */
+    and.w r4, r0, #0x11111111
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r4
+    eor.w r0, r0, r4, ror #28
+    and.w r4, r1, #0x11111111
+    eor.w r1, r1, r4
+    and.w r5, r2, #0x11111111
+    eor.w r2, r2, r5
+    ror.w r0, r0, #1
+    eor.w r2, r2, r5, ror #28
+    ror.w r2, r2, #1
+    eor.w r1, r1, r4, ror #28
+    ror.w r1, r1, #1
     ldr r4, [sp, #240]                  /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [sp, #216]                  /* memory */
-    orr.w r6, lr, lr                    /* clear */
+    str r1, [sp, #224]                  /* memory */
+    and.w r1, r4, #0x11111111
+    eor.w r4, r4, r1
+    and.w r6, r3, #0x11111111
+    eor.w r3, r3, r6
+    eor.w r3, r3, r6, ror #28
+    ror.w r3, r3, #1
     ldr r6, [sp, #244]                  /* memory */
     ldr r7, [sp, #220]                  /* memory */
-    and.w r8, r0, #0x11111111
-    eor.w r0, r0, r8
-    eor.w r0, r0, r8, ror #28
-    and.w r8, r1, #0x11111111
-    eor.w r1, r1, r8
-    and.w r9, r2, #0x11111111
-    eor.w r2, r2, r9
-    ror.w r0, r0, #1
-    eor.w r2, r2, r9, ror #28
-    ror.w r2, r2, #1
-    and.w r9, r3, #0x11111111
-    eor.w r3, r3, r9
-    eor.w r3, r3, r9, ror #28
-    ror.w r3, r3, #1
-    and.w r9, r4, #0x11111111
-    eor.w r4, r4, r9
-    eor.w r1, r1, r8, ror #28
-    ror.w r1, r1, #1
-    and.w r8, r6, #0x11111111
-    eor.w r6, r6, r8
-    eor.w r6, r6, r8, ror #28
-    ror.w r6, r6, #1
-    and.w r8, r5, #0x11111111
-    ror.w r10, r8, #4
-    eor.w r5, r5, r8
-    eor.w r4, r4, r9, ror #28
-    ror.w r4, r4, #1
-    and.w r9, r7, #0x11111111
-    ror.w r8, r9, #4
-    eor.w r7, r7, r9
-    ror.w r8, r8, #28
-    eor.w r7, r8, r7, ror #4
-    ror.w r7, r7, #1
-    ldr r8, [sp, #248]                  /* memory sliced.duo:29 */
-    ldr r9, [sp, #256]                  /* memory */
-    str r0, [sp, #216]                  /* memory sliced.duo:28 */
-    str r1, [sp, #224]                  /* memory */
-    str r4, [sp, #232]                  /* memory */
-    and.w r0, r8, #0x33333333           /* sliced.duo:29 */
-    ldr r1, [sp, #252]                  /* memory */
-    ldr r4, [sp, #260]                  /* memory */
-    orr.w lr, lr, lr                    /* clear sliced.duo:28 */
-    str r2, [sp, #220]                  /* memory */
-    eor.w r2, r8, r0                    /* sliced.duo:29 */
-    ror.w r8, r10, #28                  /* sliced.duo:28 */
-    eor.w r5, r8, r5, ror #4
-    ror.w r5, r5, #1
+    str r0, [sp, #216]                  /* memory */
     str r3, [sp, #228]                  /* memory */
-    str r5, [sp, #240]                  /* memory */
-    and.w r3, r1, #0x33333333           /* sliced.duo:29 */
-    str r6, [sp, #236]                  /* memory sliced.duo:28 */
-    eor.w r1, r1, r3                    /* sliced.duo:29 */
-    str r7, [sp, #244]                  /* memory sliced.duo:28 */
-    eor.w r1, r1, r3, ror #28           /* sliced.duo:29 */
+    and.w r0, r6, #0x11111111
+    eor.w r3, r6, r0
+    eor.w r0, r3, r0, ror #28
+    ror.w r0, r0, #1
+    str r0, [sp, #236]                  /* memory */
+    and.w r0, r5, #0x11111111
+    ror.w r3, r0, #4
+    eor.w r0, r5, r0
+    eor.w r1, r4, r1, ror #28
+    ror.w r1, r1, #1
+    and.w r4, r7, #0x11111111
+    ror.w r5, r4, #4
+    eor.w r4, r7, r4
+    ror.w r5, r5, #28
+    ldr r6, [sp, #248]                  /* memory sliced.duo:29 */
+    ldr r7, [sp, #256]                  /* memory */
+    str r2, [sp, #220]                  /* memory sliced.duo:28 */
+    str r1, [sp, #232]                  /* memory */
+    eor.w r1, r5, r4, ror #4
+    ror.w r1, r1, #1
+    ldr r2, [sp, #252]                  /* memory sliced.duo:29 */
+    ldr r4, [sp, #260]                  /* memory */
+    str r1, [sp, #244]                  /* memory sliced.duo:28 */
+    and.w r1, r6, #0x33333333           /* sliced.duo:29 */
+    eor.w r5, r6, r1
+    ror.w r3, r3, #28                   /* sliced.duo:28 */
+    eor.w r1, r5, r1, ror #28           /* sliced.duo:29 */
+    eor.w r0, r3, r0, ror #4            /* sliced.duo:28 */
+    ror.w r0, r0, #1
+    and.w r3, r2, #0x33333333           /* sliced.duo:29 */
+    eor.w r2, r2, r3
     ror.w r1, r1, #2
-    and.w r3, r9, #0x33333333
-    eor.w r5, r9, r3
+    str r1, [sp, #248]                  /* memory */
+    eor.w r1, r2, r3, ror #28
+    str r0, [sp, #240]                  /* memory sliced.duo:28 */
+    ror.w r0, r1, #2                    /* sliced.duo:29 */
+    ldr r1, [sp, #264]                  /* memory */
+    ldr r2, [sp, #272]                  /* memory */
+    ldr r3, [sp, #268]                  /* memory */
+    str r0, [sp, #252]                  /* memory */
+    and.w r0, r7, #0x33333333
+    eor.w r5, r7, r0
+    eor.w r0, r5, r0, ror #28
+    ror.w r0, r0, #2
+    ldr r5, [sp, #276]                  /* memory */
+    str r0, [sp, #256]                  /* memory */
+    and.w r0, r1, #0x33333333
+    eor.w r1, r1, r0
+    and.w r6, r4, #0x33333333
+    eor.w r4, r4, r6
+    eor.w r0, r1, r0, ror #28
+    eor.w r1, r4, r6, ror #28
+    ror.w r1, r1, #2
+    and.w r4, r3, #0x33333333
+    eor.w r3, r3, r4
+    ror.w r0, r0, #2
+    eor.w r3, r3, r4, ror #28
+    str r0, [sp, #264]                  /* memory */
+    str r1, [sp, #260]                  /* memory */
+    ror.w r1, r3, #2
+    and.w r0, r2, #0x33333333
+    eor.w r2, r2, r0
+    ldr r3, [sp, #280]                  /* memory sliced.duo:30 */
+    ldr r4, [sp, #288]                  /* memory */
+    ldr r6, [sp, #284]                  /* memory */
+    str r1, [sp, #268]                  /* memory sliced.duo:29 */
     eor.w r0, r2, r0, ror #28
     ror.w r0, r0, #2
-    and.w r2, r4, #0x33333333
-    ldr r6, [sp, #264]                  /* memory */
-    ldr r7, [sp, #272]                  /* memory */
-    ldr r8, [sp, #268]                  /* memory */
-    ldr r10, [sp, #276]                 /* memory */
-    str r0, [sp, #248]                  /* memory */
-    eor.w r0, r4, r2
-    eor.w r0, r0, r2, ror #28
-    ror.w r0, r0, #2
-    and.w r2, r6, #0x33333333
-    eor.w r4, r6, r2
-    eor.w r3, r5, r3, ror #28
-    ror.w r3, r3, #2
-    and.w r5, r8, #0x33333333
-    eor.w r8, r8, r5
-    eor.w r5, r8, r5, ror #28
-    ror.w r5, r5, #2
-    and.w r6, r7, #0x33333333
-    eor.w r7, r7, r6
-    eor.w r2, r4, r2, ror #28
-    ror.w r2, r2, #2
-    and.w r4, r10, #0x33333333
-    eor.w r8, r10, r4
-    str r3, [sp, #256]                  /* memory */
-    eor.w r3, r8, r4, ror #28
-    ror.w r3, r3, #2
-    str r1, [sp, #252]                  /* memory */
-    str r0, [sp, #260]                  /* memory */
-    str r2, [sp, #264]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r7, r6, ror #28
-    ldr r1, [sp, #280]                  /* memory sliced.duo:30 */
-    ldr r2, [sp, #288]                  /* memory */
-    ldr r6, [sp, #284]                  /* memory */
-    ldr r7, [sp, #292]                  /* memory */
-    ldr r9, [sp, #296]                  /* memory */
-    str r3, [sp, #276]                  /* memory sliced.duo:29 */
-    ror.w r0, r0, #2
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [sp, #268]                  /* memory */
-    and.w r3, r1, #0x77777777           /* sliced.duo:30 */
-    eor.w r1, r1, r3
+    ldr r1, [sp, #292]                  /* memory sliced.duo:30 */
     str r0, [sp, #272]                  /* memory sliced.duo:29 */
-    eor.w r0, r1, r3, ror #28           /* sliced.duo:30 */
-    and.w r1, r2, #0x77777777
-    eor.w r2, r2, r1
-    and.w r4, r6, #0x77777777
-    eor.w r3, r6, r4
+    and.w r0, r3, #0x77777777           /* sliced.duo:30 */
+    eor.w r2, r3, r0
+    and.w r3, r5, #0x33333333           /* sliced.duo:29 */
+    eor.w r5, r5, r3
+    eor.w r0, r2, r0, ror #28           /* sliced.duo:30 */
+    eor.w r2, r5, r3, ror #28           /* sliced.duo:29 */
+    ror.w r2, r2, #2
+    and.w r3, r6, #0x77777777           /* sliced.duo:30 */
+    eor.w r5, r6, r3
     ror.w r0, r0, #3
-    eor.w r1, r2, r1, ror #28
-    eor.w r2, r3, r4, ror #28
-    ror.w r2, r2, #3
-    and.w r3, r7, #0x77777777
-    eor.w r4, r7, r3
-    eor.w r3, r4, r3, ror #28
-    ror.w r1, r1, #3
+    eor.w r3, r5, r3, ror #28
+    str r0, [sp, #280]                  /* memory */
+    str r2, [sp, #276]                  /* memory sliced.duo:29 */
+    ror.w r2, r3, #3                    /* sliced.duo:30 */
+    and.w r0, r4, #0x77777777
+    eor.w r3, r4, r0
+    ldr r4, [sp, #296]                  /* memory */
     ldr r5, [sp, #304]                  /* memory */
     ldr r6, [sp, #300]                  /* memory */
-    ldr r8, [sp, #308]                  /* memory */
-    str r0, [sp, #280]                  /* memory */
-    and.w r0, r9, #0x77777777
-    eor.w r4, r9, r0
-    ror.w r3, r3, #3
-    eor.w r0, r4, r0, ror #28
-    and.w r4, r5, #0x77777777
-    eor.w r5, r5, r4
-    and.w r7, r6, #0x77777777
-    eor.w r6, r6, r7
-    ror.w r0, r0, #3
-    eor.w r4, r5, r4, ror #28
-    eor.w r5, r6, r7, ror #28
-    ror.w r5, r5, #3
-    and.w r6, r8, #0x77777777
-    eor.w r7, r8, r6
-    ror.w r4, r4, #3
-    str r1, [sp, #288]                  /* memory */
-    eor.w r1, r7, r6, ror #28
-    ror.w r1, r1, #3
+    ldr r7, [sp, #308]                  /* memory */
     str r2, [sp, #284]                  /* memory */
-    str r3, [sp, #292]                  /* memory */
+    eor.w r0, r3, r0, ror #28
+    and.w r2, r6, #0x77777777
+    eor.w r3, r6, r2
+    and.w r6, r1, #0x77777777
+    eor.w r1, r1, r6
+    ror.w r0, r0, #3
+    eor.w r1, r1, r6, ror #28
+    str r0, [sp, #288]                  /* memory */
+    ror.w r1, r1, #3
+    and.w r0, r4, #0x77777777
+    eor.w r4, r4, r0
+    eor.w r0, r4, r0, ror #28
+    ror.w r0, r0, #3
     str r0, [sp, #296]                  /* memory */
-    str r4, [sp, #304]                  /* memory */
+    str r1, [sp, #292]                  /* memory */
+    and.w r0, r5, #0x77777777
+    eor.w r1, r5, r0
+    eor.w r2, r3, r2, ror #28
+    ror.w r2, r2, #3
+    eor.w r0, r1, r0, ror #28
     orr.w lr, lr, lr                    /* clear */
-    str r5, [sp, #300]                  /* memory */
-    str r1, [sp, #308]                  /* memory */
+    and.w r1, r7, #0x77777777
+    eor.w r3, r7, r1
+    ror.w r0, r0, #3
+    str r0, [sp, #304]                  /* memory */
+    eor.w r0, r3, r1, ror #28
+    str r2, [sp, #300]                  /* memory */
+    ror.w r0, r0, #3
+    str r0, [sp, #308]                  /* memory */
     add.w r0, sp, #184                  /* control */
     bl duo_mix.3                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r0, [sp, #224]                  /* memory sliced.duo:28 */
+    orr.w r1, lr, lr                    /* clear */
     ldr r1, [sp, #232]                  /* memory */
     ldr r2, [sp, #228]                  /* memory */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [sp, #236]                  /* memory */
+    and.w r4, r0, #0x77777777
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r4
+    eor.w r0, r0, r4, ror #28
+    and.w r4, r1, #0x77777777
+    eor.w r1, r1, r4
+    and.w r5, r2, #0x77777777
+    eor.w r2, r2, r5
+    ror.w r0, r0, #3
+    eor.w r2, r2, r5, ror #28
+    ror.w r2, r2, #3
+    eor.w r1, r1, r4, ror #28
+    ror.w r1, r1, #3
     ldr r4, [sp, #240]                  /* memory */
-    orr.w r5, lr, lr                    /* clear */
     ldr r5, [sp, #216]                  /* memory */
-    orr.w r6, lr, lr                    /* clear */
+    str r1, [sp, #224]                  /* memory */
+    and.w r1, r4, #0x77777777
+    eor.w r4, r4, r1
+    and.w r6, r3, #0x77777777
+    eor.w r3, r3, r6
+    eor.w r3, r3, r6, ror #28
+    ror.w r3, r3, #3
     ldr r6, [sp, #244]                  /* memory */
     ldr r7, [sp, #220]                  /* memory */
-    and.w r8, r0, #0x77777777
-    eor.w r0, r0, r8
-    eor.w r0, r0, r8, ror #28
-    and.w r8, r1, #0x77777777
-    eor.w r1, r1, r8
-    and.w r9, r2, #0x77777777
-    eor.w r2, r2, r9
-    ror.w r0, r0, #3
-    eor.w r2, r2, r9, ror #28
-    ror.w r2, r2, #3
-    and.w r9, r3, #0x77777777
-    eor.w r3, r3, r9
-    eor.w r3, r3, r9, ror #28
-    ror.w r3, r3, #3
-    and.w r9, r4, #0x77777777
-    eor.w r4, r4, r9
-    eor.w r1, r1, r8, ror #28
-    ror.w r1, r1, #3
-    and.w r8, r6, #0x77777777
-    eor.w r6, r6, r8
-    eor.w r6, r6, r8, ror #28
-    ror.w r6, r6, #3
-    and.w r8, r5, #0x77777777
-    ror.w r10, r8, #4
-    eor.w r5, r5, r8
-    eor.w r4, r4, r9, ror #28
-    ror.w r4, r4, #3
-    and.w r9, r7, #0x77777777
-    ror.w r8, r9, #4
-    eor.w r7, r7, r9
-    ror.w r8, r8, #28
-    eor.w r7, r8, r7, ror #4
-    ror.w r7, r7, #3
-    ldr r8, [sp, #248]                  /* memory sliced.duo:29 */
-    ldr r9, [sp, #256]                  /* memory */
-    str r0, [sp, #216]                  /* memory sliced.duo:28 */
-    str r1, [sp, #224]                  /* memory */
-    str r4, [sp, #232]                  /* memory */
-    and.w r0, r8, #0x33333333           /* sliced.duo:29 */
-    ldr r1, [sp, #252]                  /* memory */
-    ldr r4, [sp, #260]                  /* memory */
-    orr.w lr, lr, lr                    /* clear sliced.duo:28 */
-    str r2, [sp, #220]                  /* memory */
-    eor.w r2, r8, r0                    /* sliced.duo:29 */
-    ror.w r8, r10, #28                  /* sliced.duo:28 */
-    eor.w r5, r8, r5, ror #4
-    ror.w r5, r5, #3
+    str r0, [sp, #216]                  /* memory */
     str r3, [sp, #228]                  /* memory */
-    str r5, [sp, #240]                  /* memory */
-    and.w r3, r1, #0x33333333           /* sliced.duo:29 */
-    str r6, [sp, #236]                  /* memory sliced.duo:28 */
-    eor.w r1, r1, r3                    /* sliced.duo:29 */
-    str r7, [sp, #244]                  /* memory sliced.duo:28 */
-    eor.w r1, r1, r3, ror #28           /* sliced.duo:29 */
+    and.w r0, r6, #0x77777777
+    eor.w r3, r6, r0
+    eor.w r0, r3, r0, ror #28
+    ror.w r0, r0, #3
+    str r0, [sp, #236]                  /* memory */
+    and.w r0, r5, #0x77777777
+    ror.w r3, r0, #4
+    eor.w r0, r5, r0
+    eor.w r1, r4, r1, ror #28
+    ror.w r1, r1, #3
+    and.w r4, r7, #0x77777777
+    ror.w r5, r4, #4
+    eor.w r4, r7, r4
+    ror.w r5, r5, #28
+    ldr r6, [sp, #248]                  /* memory sliced.duo:29 */
+    ldr r7, [sp, #256]                  /* memory */
+    str r2, [sp, #220]                  /* memory sliced.duo:28 */
+    str r1, [sp, #232]                  /* memory */
+    eor.w r1, r5, r4, ror #4
+    ror.w r1, r1, #3
+    ldr r2, [sp, #252]                  /* memory sliced.duo:29 */
+    ldr r4, [sp, #260]                  /* memory */
+    str r1, [sp, #244]                  /* memory sliced.duo:28 */
+    and.w r1, r6, #0x33333333           /* sliced.duo:29 */
+    eor.w r5, r6, r1
+    ror.w r3, r3, #28                   /* sliced.duo:28 */
+    eor.w r1, r5, r1, ror #28           /* sliced.duo:29 */
+    eor.w r0, r3, r0, ror #4            /* sliced.duo:28 */
+    ror.w r0, r0, #3
+    and.w r3, r2, #0x33333333           /* sliced.duo:29 */
+    eor.w r2, r2, r3
     ror.w r1, r1, #2
-    and.w r3, r9, #0x33333333
-    eor.w r5, r9, r3
+    str r1, [sp, #248]                  /* memory */
+    eor.w r1, r2, r3, ror #28
+    str r0, [sp, #240]                  /* memory sliced.duo:28 */
+    ror.w r0, r1, #2                    /* sliced.duo:29 */
+    ldr r1, [sp, #264]                  /* memory */
+    ldr r2, [sp, #272]                  /* memory */
+    ldr r3, [sp, #268]                  /* memory */
+    str r0, [sp, #252]                  /* memory */
+    and.w r0, r7, #0x33333333
+    eor.w r5, r7, r0
+    eor.w r0, r5, r0, ror #28
+    ror.w r0, r0, #2
+    ldr r5, [sp, #276]                  /* memory */
+    str r0, [sp, #256]                  /* memory */
+    and.w r0, r1, #0x33333333
+    eor.w r1, r1, r0
+    and.w r6, r4, #0x33333333
+    eor.w r4, r4, r6
+    eor.w r0, r1, r0, ror #28
+    eor.w r1, r4, r6, ror #28
+    ror.w r1, r1, #2
+    and.w r4, r3, #0x33333333
+    eor.w r3, r3, r4
+    ror.w r0, r0, #2
+    eor.w r3, r3, r4, ror #28
+    str r0, [sp, #264]                  /* memory */
+    str r1, [sp, #260]                  /* memory */
+    ror.w r1, r3, #2
+    and.w r0, r2, #0x33333333
+    eor.w r2, r2, r0
+    ldr r3, [sp, #280]                  /* memory sliced.duo:30 */
+    ldr r4, [sp, #288]                  /* memory */
+    ldr r6, [sp, #284]                  /* memory */
+    str r1, [sp, #268]                  /* memory sliced.duo:29 */
     eor.w r0, r2, r0, ror #28
     ror.w r0, r0, #2
-    and.w r2, r4, #0x33333333
-    ldr r6, [sp, #264]                  /* memory */
-    ldr r7, [sp, #272]                  /* memory */
-    ldr r8, [sp, #268]                  /* memory */
-    ldr r10, [sp, #276]                 /* memory */
-    str r0, [sp, #248]                  /* memory */
-    eor.w r0, r4, r2
-    eor.w r0, r0, r2, ror #28
-    ror.w r0, r0, #2
-    and.w r2, r6, #0x33333333
-    eor.w r4, r6, r2
-    eor.w r3, r5, r3, ror #28
-    ror.w r3, r3, #2
-    and.w r5, r8, #0x33333333
-    eor.w r8, r8, r5
-    eor.w r5, r8, r5, ror #28
-    ror.w r5, r5, #2
-    and.w r6, r7, #0x33333333
-    eor.w r7, r7, r6
-    eor.w r2, r4, r2, ror #28
-    ror.w r2, r2, #2
-    and.w r4, r10, #0x33333333
-    eor.w r8, r10, r4
-    str r3, [sp, #256]                  /* memory */
-    eor.w r3, r8, r4, ror #28
-    ror.w r3, r3, #2
-    str r1, [sp, #252]                  /* memory */
-    str r0, [sp, #260]                  /* memory */
-    str r2, [sp, #264]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r7, r6, ror #28
-    ldr r1, [sp, #280]                  /* memory sliced.duo:30 */
-    ldr r2, [sp, #288]                  /* memory */
-    ldr r6, [sp, #284]                  /* memory */
-    ldr r7, [sp, #292]                  /* memory */
-    ldr r9, [sp, #296]                  /* memory */
-    str r3, [sp, #276]                  /* memory sliced.duo:29 */
-    ror.w r0, r0, #2
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [sp, #268]                  /* memory */
-    and.w r3, r1, #0x11111111           /* sliced.duo:30 */
-    eor.w r1, r1, r3
+    ldr r1, [sp, #292]                  /* memory sliced.duo:30 */
     str r0, [sp, #272]                  /* memory sliced.duo:29 */
-    eor.w r0, r1, r3, ror #28           /* sliced.duo:30 */
-    and.w r1, r2, #0x11111111
-    eor.w r2, r2, r1
-    and.w r4, r6, #0x11111111
-    eor.w r3, r6, r4
+    and.w r0, r3, #0x11111111           /* sliced.duo:30 */
+    eor.w r2, r3, r0
+    and.w r3, r5, #0x33333333           /* sliced.duo:29 */
+    eor.w r5, r5, r3
+    eor.w r0, r2, r0, ror #28           /* sliced.duo:30 */
+    eor.w r2, r5, r3, ror #28           /* sliced.duo:29 */
+    ror.w r2, r2, #2
+    and.w r3, r6, #0x11111111           /* sliced.duo:30 */
+    eor.w r5, r6, r3
     ror.w r0, r0, #1
-    eor.w r1, r2, r1, ror #28
-    eor.w r2, r3, r4, ror #28
+    eor.w r3, r5, r3, ror #28
+    str r0, [sp, #280]                  /* memory */
+    str r2, [sp, #276]                  /* memory sliced.duo:29 */
+    ror.w r2, r3, #1                    /* sliced.duo:30 */
+    and.w r0, r4, #0x11111111
+    eor.w r3, r4, r0
+    ldr r4, [sp, #296]                  /* memory */
+    ldr r5, [sp, #304]                  /* memory */
+    ldr r6, [sp, #300]                  /* memory */
+    ldr r7, [sp, #308]                  /* memory */
+    str r2, [sp, #284]                  /* memory */
+    eor.w r0, r3, r0, ror #28
+    and.w r2, r6, #0x11111111
+    eor.w r3, r6, r2
+    and.w r6, r1, #0x11111111
+    eor.w r1, r1, r6
+    ror.w r0, r0, #1
+    eor.w r1, r1, r6, ror #28
+    str r0, [sp, #288]                  /* memory */
+    ror.w r1, r1, #1
+    and.w r0, r4, #0x11111111
+    eor.w r4, r4, r0
+    eor.w r0, r4, r0, ror #28
+    ror.w r0, r0, #1
+    str r0, [sp, #296]                  /* memory */
+    str r1, [sp, #292]                  /* memory */
+    and.w r0, r5, #0x11111111
+    eor.w r1, r5, r0
+    eor.w r2, r3, r2, ror #28
     ror.w r2, r2, #1
     and.w r3, r7, #0x11111111
     eor.w r4, r7, r3
     eor.w r3, r4, r3, ror #28
-    ror.w r1, r1, #1
-    ldr r5, [sp, #304]                  /* memory */
-    ldr r6, [sp, #300]                  /* memory */
-    ldr r8, [sp, #308]                  /* memory */
-    str r0, [sp, #280]                  /* memory */
-    and.w r0, r9, #0x11111111
-    eor.w r4, r9, r0
     ror.w r3, r3, #1
-    eor.w r0, r4, r0, ror #28
-    and.w r4, r5, #0x11111111
-    eor.w r5, r5, r4
-    and.w r7, r6, #0x11111111
-    eor.w r6, r6, r7
-    ror.w r0, r0, #1
-    eor.w r4, r5, r4, ror #28
-    eor.w r5, r6, r7, ror #28
-    ror.w r5, r5, #1
-    and.w r6, r8, #0x11111111
-    eor.w r7, r8, r6
-    ror.w r4, r4, #1
-    eor.w r6, r7, r6, ror #28
-    ror.w r6, r6, #1
     ldr lr, [sp, #44]                   /* spill */
-    str r1, [sp, #288]                  /* memory */
-    str r2, [sp, #284]                  /* memory */
-    str r0, [sp, #296]                  /* memory */
-    str r4, [sp, #304]                  /* memory */
-    subs.w lr, lr, #1                   /* control */
+    str r3, [sp, #308]                  /* memory */
+    str r2, [sp, #300]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r3, [sp, #292]                  /* memory */
-    str r5, [sp, #300]                  /* memory */
-    str r6, [sp, #308]                  /* memory */
+    eor.w r0, r1, r0, ror #28
+    ror.w r0, r0, #1
+    str r0, [sp, #304]                  /* memory */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_block_2        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    orr.w r0, lr, lr                    /* clear */
     ldr r0, [sp, #40]                   /* spill */
     add.w r1, sp, #56                   /* control */
 .Lduo_chacha20_block_3:
@@ -959,48 +951,43 @@ duo_chacha20_block:
     bl duo_transpose.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w r2, lr, lr                    /* clear sliced.duo:51 */
-    ldr r2, [sp, #48]                   /* spill */
+    ldr r2, [sp, #48]                   /* spill sliced.duo:51 */
     ldr r0, [r2, #136]                  /* memory */
-    ldr r1, [r2, #128]                  /* memory */
-    ldr r3, [r2, #140]                  /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r2, #132]                  /* memory */
     ldr lr, [sp, #44]                   /* spill */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r2, #144]                  /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r2, #152]                  /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r2, #148]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r2, #156]                  /* memory */
+    ldr r1, [r2, #128]                  /* memory */
     str lr, [lr, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
     str r1, [lr, #0]                    /* memory */
     str lr, [lr, #8]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r0, [lr, #8]                    /* memory */
-    add.w r1, r2, #32                   /* control sliced.duo:48 */
     orr.w r0, lr, lr                    /* clear */
+    ldr r0, [r2, #144]                  /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r2, #132]                  /* memory */
+    ldr r1, [r2, #140]                  /* memory */
+    str lr, [lr, #16]                   /* clear */
+    str r0, [lr, #16]                   /* memory */
     ldr r0, [sp, #40]                   /* spill */
     subs.w r0, r0, #1                   /* control */
-    str lr, [lr, #16]                   /* clear sliced.duo:51 */
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [lr, #16]                   /* memory */
+    ldr r4, [r2, #148]                  /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r2, #152]                  /* memory */
     str lr, [lr, #24]                   /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [lr, #24]                   /* memory */
+    str r5, [lr, #24]                   /* memory */
     str lr, [lr, #4]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r4, [lr, #4]                    /* memory */
+    str r3, [lr, #4]                    /* memory */
     str lr, [lr, #12]                   /* clear */
-    str r3, [lr, #12]                   /* memory */
+    str r1, [lr, #12]                   /* memory */
     str lr, [lr, #20]                   /* clear */
-    str r7, [lr, #20]                   /* memory */
+    str r4, [lr, #20]                   /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r2, #156]                  /* memory */
     str lr, [lr, #28]                   /* clear */
-    str r8, [lr, #28]                   /* memory */
-    add.w lr, lr, #32                   /* control sliced.duo:48 */
+    str r1, [lr, #28]                   /* memory */
+    add.w r1, r2, #32                   /* control sliced.duo:48 */
+    add.w lr, lr, #32                   /* control */
     mov r2, lr                          /* spill */
     mov lr, r0                          /* spill */
     mov r0, r2                          /* spill */
@@ -1151,30 +1138,30 @@ duo_transpose_in_place.6:
     mov.w r1, #8                        /* control */
     mov r2, r0                          /* spill */
 .Lduo_transpose_in_place.6_1:
-    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:28 */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #8]                    /* memory */
-    ldr r6, [r0, #12]                   /* memory */
-    eor.w r12, r4, r3, lsr #1           /* <std>/slicing.duo:15 */
+    ldr r3, [r0, #4]                    /* memory <std>/slicing.duo:28 */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    eor.w r12, r3, r4, lsr #1           /* <std>/slicing.duo:15 */
     and.w r12, r12, #0x55555555
-    eor.w r3, r3, r12, lsl #1           /* <std>/slicing.duo:16 */
-    eor.w r4, r4, r12
-    eor.w r12, r6, r5, lsr #1           /* <std>/slicing.duo:15 */
+    eor.w r4, r4, r12, lsl #1           /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r12
+    eor.w r12, r5, r6, lsr #1           /* <std>/slicing.duo:15 */
     and.w r12, r12, #0x55555555
-    eor.w r5, r5, r12, lsl #1           /* <std>/slicing.duo:16 */
-    eor.w r6, r6, r12
-    eor.w r12, r5, r3, lsr #2           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0x33333333
-    eor.w r3, r3, r12, lsl #2           /* <std>/slicing.duo:16 */
+    eor.w r6, r6, r12, lsl #1           /* <std>/slicing.duo:16 */
     eor.w r5, r5, r12
     eor.w r12, r6, r4, lsr #2           /* <std>/slicing.duo:15 */
     and.w r12, r12, #0x33333333
     eor.w r4, r4, r12, lsl #2           /* <std>/slicing.duo:16 */
-    eor.w r6, r6, r12
-    str r3, [r0, #0]                    /* memory <std>/slicing.duo:44 */
-    str r4, [r0, #4]                    /* memory */
-    str r5, [r0, #8]                    /* memory */
-    str r6, [r0, #12]                   /* memory */
+    str r4, [r0, #0]                    /* memory <std>/slicing.duo:44 */
+    eor.w r4, r6, r12                   /* <std>/slicing.duo:16 */
+    str r4, [r0, #8]                    /* memory <std>/slicing.duo:44 */
+    eor.w r4, r5, r3, lsr #2            /* <std>/slicing.duo:15 */
+    and.w r4, r4, #0x33333333
+    eor.w r3, r3, r4, lsl #2            /* <std>/slicing.duo:16 */
+    str r3, [r0, #4]                    /* memory <std>/slicing.duo:44 */
+    eor.w r3, r5, r4                    /* <std>/slicing.duo:16 */
+    str r3, [r0, #12]                   /* memory <std>/slicing.duo:44 */
     add.w r0, r0, #16                   /* control <std>/slicing.duo:43 */
     subs.w r1, r1, #1                   /* control */
     bne.w .Lduo_transpose_in_place.6_1  /* control */
@@ -1184,30 +1171,30 @@ duo_transpose_in_place.6:
     mov r1, r2                          /* spill */
     movw r3, #0xffff                    /* control */
 .Lduo_transpose_in_place.6_2:
-    ldr r4, [r2, #0]                    /* memory <std>/slicing.duo:47 */
-    ldr r5, [r2, #32]                   /* memory */
-    ldr r6, [r2, #64]                   /* memory */
-    ldr r7, [r2, #96]                   /* memory */
-    eor.w r12, r5, r4, lsr #8           /* <std>/slicing.duo:15 */
+    ldr r4, [r2, #32]                   /* memory <std>/slicing.duo:47 */
+    ldr r5, [r2, #0]                    /* memory */
+    ldr r6, [r2, #96]                   /* memory */
+    ldr r7, [r2, #64]                   /* memory */
+    eor.w r12, r4, r5, lsr #8           /* <std>/slicing.duo:15 */
     and.w r12, r12, #0xff00ff
-    eor.w r4, r4, r12, lsl #8           /* <std>/slicing.duo:16 */
-    eor.w r5, r5, r12
-    eor.w r12, r7, r6, lsr #8           /* <std>/slicing.duo:15 */
+    eor.w r5, r5, r12, lsl #8           /* <std>/slicing.duo:16 */
+    eor.w r4, r4, r12
+    eor.w r12, r6, r7, lsr #8           /* <std>/slicing.duo:15 */
     and.w r12, r12, #0xff00ff
-    eor.w r6, r6, r12, lsl #8           /* <std>/slicing.duo:16 */
-    eor.w r7, r7, r12
-    eor.w r12, r6, r4, lsr #16          /* <std>/slicing.duo:15 */
-    and.w r12, r12, r3
-    eor.w r4, r4, r12, lsl #16          /* <std>/slicing.duo:16 */
+    eor.w r7, r7, r12, lsl #8           /* <std>/slicing.duo:16 */
     eor.w r6, r6, r12
     eor.w r12, r7, r5, lsr #16          /* <std>/slicing.duo:15 */
     and.w r12, r12, r3
     eor.w r5, r5, r12, lsl #16          /* <std>/slicing.duo:16 */
-    eor.w r7, r7, r12
-    str r4, [r2, #0]                    /* memory <std>/slicing.duo:47 */
-    str r5, [r2, #32]                   /* memory */
-    str r6, [r2, #64]                   /* memory */
-    str r7, [r2, #96]                   /* memory */
+    str r5, [r2, #0]                    /* memory <std>/slicing.duo:47 */
+    eor.w r5, r7, r12                   /* <std>/slicing.duo:16 */
+    str r5, [r2, #64]                   /* memory <std>/slicing.duo:47 */
+    eor.w r5, r6, r4, lsr #16           /* <std>/slicing.duo:15 */
+    and.w r5, r5, r3
+    eor.w r4, r4, r5, lsl #16           /* <std>/slicing.duo:16 */
+    str r4, [r2, #32]                   /* memory <std>/slicing.duo:47 */
+    eor.w r4, r6, r5                    /* <std>/slicing.duo:16 */
+    str r4, [r2, #96]                   /* memory <std>/slicing.duo:47 */
     add.w r2, r2, #4                    /* control <std>/slicing.duo:46 */
     subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_transpose_in_place.6_2  /* control */
@@ -1215,39 +1202,39 @@ duo_transpose_in_place.6:
     nop                                 /* clear */
     mov.w r0, #4                        /* control */
 .Lduo_transpose_in_place.6_3:
-    ldr r2, [r1, #0]                    /* memory <std>/slicing.duo:51 */
-    ldr r3, [r1, #16]                   /* memory */
-    ldr r4, [r1, #4]                    /* memory */
-    ldr r5, [r1, #20]                   /* memory */
-    ldr r6, [r1, #8]                    /* memory */
-    ldr r7, [r1, #24]                   /* memory */
-    eor.w r12, r3, r2, lsr #4           /* <std>/slicing.duo:15 */
+    ldr r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    ldr r3, [r1, #0]                    /* memory */
+    ldr r4, [r1, #20]                   /* memory */
+    ldr r5, [r1, #4]                    /* memory */
+    ldr r6, [r1, #24]                   /* memory */
+    ldr r7, [r1, #8]                    /* memory */
+    eor.w r12, r2, r3, lsr #4           /* <std>/slicing.duo:15 */
     and.w r12, r12, #0xf0f0f0f
-    eor.w r2, r2, r12, lsl #4           /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r12
-    str r2, [r1, #0]                    /* memory <std>/slicing.duo:51 */
-    str r3, [r1, #16]                   /* memory */
-    eor.w r2, r5, r4, lsr #4            /* <std>/slicing.duo:15 */
+    eor.w r3, r3, r12, lsl #4           /* <std>/slicing.duo:16 */
+    str r3, [r1, #0]                    /* memory <std>/slicing.duo:51 */
+    eor.w r2, r2, r12                   /* <std>/slicing.duo:16 */
+    str r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r4, r5, lsr #4            /* <std>/slicing.duo:15 */
     and.w r2, r2, #0xf0f0f0f
-    eor.w r3, r4, r2, lsl #4            /* <std>/slicing.duo:16 */
-    eor.w r2, r5, r2
+    eor.w r3, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
     str r3, [r1, #4]                    /* memory <std>/slicing.duo:51 */
-    str r2, [r1, #20]                   /* memory */
-    eor.w r2, r7, r6, lsr #4            /* <std>/slicing.duo:15 */
+    eor.w r2, r4, r2                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #20]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r6, r7, lsr #4            /* <std>/slicing.duo:15 */
     and.w r2, r2, #0xf0f0f0f
-    eor.w r3, r6, r2, lsl #4            /* <std>/slicing.duo:16 */
-    eor.w r2, r7, r2
+    eor.w r3, r7, r2, lsl #4            /* <std>/slicing.duo:16 */
     str r3, [r1, #8]                    /* memory <std>/slicing.duo:51 */
-    str r2, [r1, #24]                   /* memory */
+    eor.w r2, r6, r2                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
     subs.w r0, r0, #1                   /* control */
-    ldr r2, [r1, #12]                   /* memory */
-    ldr r3, [r1, #28]                   /* memory */
-    eor.w r4, r3, r2, lsr #4            /* <std>/slicing.duo:15 */
+    ldr r2, [r1, #28]                   /* memory */
+    ldr r3, [r1, #12]                   /* memory */
+    eor.w r4, r2, r3, lsr #4            /* <std>/slicing.duo:15 */
     and.w r4, r4, #0xf0f0f0f
-    eor.w r2, r2, r4, lsl #4            /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r4
-    str r2, [r1, #12]                   /* memory <std>/slicing.duo:51 */
-    str r3, [r1, #28]                   /* memory */
+    eor.w r3, r3, r4, lsl #4            /* <std>/slicing.duo:16 */
+    str r3, [r1, #12]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r2, r4                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #28]                   /* memory <std>/slicing.duo:51 */
     add.w r1, r1, #32                   /* control <std>/slicing.duo:49 */
     bne.w .Lduo_transpose_in_place.6_3  /* control */
     nop                                 /* clear */
@@ -1261,57 +1248,55 @@ duo_transpose_in_place.6:
     .balign 4
     .type duo_spread.7, %function
 duo_spread.7:
-    ldr r2, [r0, #0]                    /* memory bitsliced.duo:35 */
-    ldr r3, [r0, #4]                    /* memory */
-    ldr r12, [r0, #8]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    ldr r5, [r0, #16]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #20]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #24]                   /* memory */
-    ldr r8, [r0, #28]                   /* memory */
-    eor.w r0, r12, r2, lsr #8
+    ldr r2, [r0, #8]                    /* memory bitsliced.duo:35 */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r0, #12]                  /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r7, [r0, #28]                   /* memory */
+    ldr r8, [r0, #20]                   /* memory */
+    eor.w r0, r2, r3, lsr #8
     and.w r0, r0, #0xff00ff
-    eor.w r2, r2, r0, lsl #8
-    eor.w r0, r12, r0
-    eor.w r12, r4, r3, lsr #8
-    and.w r12, r12, #0xff00ff
-    eor.w r3, r3, r12, lsl #8
-    eor.w r4, r4, r12
-    eor.w r12, r7, r5, lsr #8
-    and.w r12, r12, #0xff00ff
-    eor.w r5, r5, r12, lsl #8
-    eor.w r7, r7, r12
-    eor.w r12, r8, r6, lsr #8
+    eor.w r3, r3, r0, lsl #8
+    eor.w r0, r2, r0
+    eor.w r2, r12, r4, lsr #8
+    and.w r2, r2, #0xff00ff
+    eor.w r4, r4, r2, lsl #8
+    eor.w r2, r12, r2
+    eor.w r12, r5, r6, lsr #8
     and.w r12, r12, #0xff00ff
     eor.w r6, r6, r12, lsl #8
-    eor.w r8, r8, r12
-    eor.w r12, r5, r2, lsr #16
+    eor.w r5, r5, r12
+    eor.w r12, r7, r8, lsr #8
+    and.w r12, r12, #0xff00ff
+    eor.w r8, r8, r12, lsl #8
+    eor.w r7, r7, r12
+    eor.w r12, r6, r3, lsr #16
     movw r9, #0xffff                    /* control */
     and.w r12, r12, r9
-    eor.w r2, r2, r12, lsl #16
-    eor.w r5, r5, r12
-    eor.w r12, r6, r3, lsr #16
-    and.w r12, r12, r9
     eor.w r3, r3, r12, lsl #16
-    eor.w r6, r6, r12
-    eor.w r12, r7, r0, lsr #16
-    and.w r12, r12, r9
-    eor.w r0, r0, r12, lsl #16
-    eor.w r7, r7, r12
-    eor.w r12, r8, r4, lsr #16
-    and.w r9, r12, r9
-    eor.w r4, r4, r9, lsl #16
-    eor.w r8, r8, r9
-    str r2, [sp, #4]                    /* memory */
-    str r3, [sp, #8]                    /* memory */
+    str r3, [sp, #4]                    /* memory */
+    eor.w r3, r6, r12
+    str r3, [sp, #20]                   /* memory */
+    eor.w r3, r8, r4, lsr #16
+    and.w r3, r3, r9
+    eor.w r4, r4, r3, lsl #16
+    str r4, [sp, #8]                    /* memory */
+    eor.w r3, r8, r3
+    str r3, [sp, #24]                   /* memory */
+    eor.w r3, r5, r0, lsr #16
+    and.w r3, r3, r9
+    eor.w r0, r0, r3, lsl #16
     str r0, [sp, #12]                   /* memory */
-    str r4, [sp, #16]                   /* memory */
-    str r5, [sp, #20]                   /* memory */
-    str r6, [sp, #24]                   /* memory */
-    str r7, [sp, #28]                   /* memory */
-    str r8, [sp, #32]                   /* memory */
+    eor.w r0, r5, r3
+    str r0, [sp, #28]                   /* memory */
+    eor.w r0, r7, r2, lsr #16
+    and.w r0, r0, r9
+    eor.w r2, r2, r0, lsl #16
+    str r2, [sp, #16]                   /* memory */
+    eor.w r0, r7, r0
+    str r0, [sp, #32]                   /* memory */
     mov.w r0, #4                        /* control */
     add.w r2, sp, #4                    /* control */
 .Lduo_spread.7_1:
@@ -1404,60 +1389,61 @@ duo_spread.7:
     .balign 4
     .type duo_spread.8, %function
 duo_spread.8:
-    ldr r2, [r0, #0]                    /* memory bitsliced.duo:35 */
+    ldr r2, [r0, #8]                    /* memory bitsliced.duo:35 */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r0, #8]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory */
     orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
+    ldr r12, [r0, #12]                  /* memory */
+    ldr r4, [r0, #4]                    /* memory */
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #16]                   /* memory */
+    ldr r5, [r0, #24]                   /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #24]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #20]                   /* memory */
-    ldr r8, [r0, #28]                   /* memory */
-    eor.w r0, r3, r2, lsr #8
+    ldr r7, [r0, #28]                   /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #20]                   /* memory */
+    eor.w r0, r2, r3, lsr #8
     and.w r0, r0, #0xff00ff
-    eor.w r2, r2, r0, lsl #8
-    eor.w r0, r3, r0
-    eor.w r3, r6, r5, lsr #8
-    eor.w r9, r4, r12, lsr #8
+    eor.w r3, r3, r0, lsl #8
+    eor.w r0, r2, r0
+    eor.w r2, r5, r6, lsr #8
+    eor.w r9, r12, r4, lsr #8
     and.w r9, r9, #0xff00ff
-    eor.w r12, r12, r9, lsl #8
-    eor.w r4, r4, r9
-    and.w r3, r3, #0xff00ff
-    eor.w r5, r5, r3, lsl #8
-    eor.w r3, r6, r3
-    eor.w r6, r5, r2, lsr #16
-    eor.w r9, r8, r7, lsr #8
-    and.w r9, r9, #0xff00ff
-    eor.w r7, r7, r9, lsl #8
-    eor.w r8, r8, r9
-    movw r9, #0xffff                    /* control */
-    and.w r6, r6, r9
-    eor.w r2, r2, r6, lsl #16
-    eor.w r5, r5, r6
-    eor.w r6, r3, r0, lsr #16
-    eor.w r10, r7, r12, lsr #16
-    and.w r10, r10, r9
-    eor.w r12, r12, r10, lsl #16
-    eor.w r7, r7, r10
-    and.w r6, r6, r9
-    eor.w r0, r0, r6, lsl #16
-    eor.w r3, r3, r6
-    str r2, [sp, #4]                    /* memory */
+    eor.w r4, r4, r9, lsl #8
+    eor.w r9, r12, r9
+    and.w r2, r2, #0xff00ff
+    eor.w r6, r6, r2, lsl #8
+    eor.w r2, r5, r2
+    eor.w r5, r6, r3, lsr #16
+    eor.w r12, r7, r8, lsr #8
+    and.w r12, r12, #0xff00ff
+    eor.w r8, r8, r12, lsl #8
+    eor.w r7, r7, r12
+    movw r12, #0xffff                   /* control */
+    and.w r5, r5, r12
+    eor.w r3, r3, r5, lsl #16
+    str r3, [sp, #4]                    /* memory */
+    eor.w r3, r6, r5
+    str r3, [sp, #20]                   /* memory */
+    eor.w r3, r2, r0, lsr #16
+    eor.w r10, r8, r4, lsr #16
+    and.w r6, r10, r12
+    eor.w r4, r4, r6, lsl #16
+    str r4, [sp, #8]                    /* memory */
+    eor.w r4, r8, r6
+    str r4, [sp, #24]                   /* memory */
+    and.w r3, r3, r12
+    eor.w r0, r0, r3, lsl #16
     str r0, [sp, #12]                   /* memory */
-    str r5, [sp, #20]                   /* memory */
-    str r3, [sp, #28]                   /* memory */
+    eor.w r0, r2, r3
+    str r0, [sp, #28]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r8, r4, lsr #16
-    and.w r0, r0, r9
-    eor.w r2, r4, r0, lsl #16
-    eor.w r0, r8, r0
-    str r12, [sp, #8]                   /* memory */
+    eor.w r4, r7, r9, lsr #16
+    and.w r0, r4, r12
+    eor.w r2, r9, r0, lsl #16
     str r2, [sp, #16]                   /* memory */
-    str r7, [sp, #24]                   /* memory */
+    eor.w r0, r7, r0
     str r0, [sp, #32]                   /* memory */
     mov.w r0, #4                        /* control */
     add.w r2, sp, #4                    /* control */
@@ -1466,7 +1452,6 @@ duo_spread.8:
     ldr r3, [r2, #0]                    /* memory */
     and.w r4, r3, #0xf0f0f0f
     and.w r3, r3, #0xf0f0f0f0
-    orr.w lr, lr, lr                    /* clear */
     eor.w r4, r4, r4, lsl #4
     and.w r5, r4, #0x33333333
     and.w r4, r4, #0xcccccccc
@@ -1571,19 +1556,19 @@ duo_mask_row.9:
     ldr r7, [r1, #4]                    /* memory */
     str r3, [r2, #4]                    /* memory */
     eor.w r6, r3, r6
-    ldr r8, [r1, #8]                    /* memory */
     str r6, [r2, #0]                    /* memory */
     eor.w r6, r12, r7
-    ldr r7, [r1, #12]                   /* memory */
+    ldr r7, [r1, #8]                    /* memory */
     str r6, [r2, #8]                    /* memory */
-    eor.w r6, r4, r8
-    eor.w r7, r5, r7
     str r12, [r2, #12]                  /* memory */
+    eor.w r6, r4, r7
+    ldr r7, [r1, #12]                   /* memory */
     str r6, [r2, #16]                   /* memory */
     str r4, [r2, #20]                   /* memory */
-    str r7, [r2, #24]                   /* memory */
-    add.w r1, r1, #16                   /* control */
+    eor.w r6, r5, r7
+    str r6, [r2, #24]                   /* memory */
     str r5, [r2, #28]                   /* memory */
+    add.w r1, r1, #16                   /* control */
     add.w r2, r2, #32                   /* control */
     subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_mask_row.9_1            /* control */
@@ -1600,41 +1585,38 @@ duo_mask_row.9:
 duo_refresh_row.10:
     mov.w r2, #8                        /* control */
 .Lduo_refresh_row.10_1:
-    orr.w r3, lr, lr                    /* clear bitsliced.duo:40 */
-    ldr r3, [r0, #0]                    /* memory */
-    ldr r4, [r1, #0]                    /* memory */
-    ldr r5, [r0, #4]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory bitsliced.duo:40 */
+    ldr r12, [r1, #0]                   /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #8]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #8]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r1, #4]                    /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #12]                   /* memory */
-    ldr r9, [r0, #16]                   /* memory */
-    ldr r10, [r1, #8]                   /* memory */
-    ldr r12, [r0, #20]                  /* memory */
-    eor.w r3, r3, r4
-    eor.w r6, r6, r7
-    eor.w r4, r5, r4
-    eor.w r5, r8, r7
-    eor.w r7, r9, r10
-    ldr r8, [r0, #24]                   /* memory */
-    ldr r9, [r1, #12]                   /* memory */
+    ldr r6, [r1, #4]                    /* memory */
+    eor.w r3, r3, r12
     str r3, [r0, #0]                    /* memory */
-    eor.w r3, r8, r9
-    eor.w r8, r12, r10
-    ldr r10, [r0, #28]                  /* memory */
-    str r6, [r0, #8]                    /* memory */
-    eor.w r6, r10, r9
+    eor.w r3, r5, r6
+    eor.w r4, r4, r12
+    ldr r12, [r0, #12]                  /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    str r3, [r0, #8]                    /* memory */
+    eor.w r6, r12, r6
+    ldr r3, [r1, #8]                    /* memory */
     str r4, [r0, #4]                    /* memory */
-    str r5, [r0, #12]                   /* memory */
-    str r7, [r0, #16]                   /* memory */
-    str r3, [r0, #24]                   /* memory */
-    add.w r1, r1, #16                   /* control */
-    orr.w lr, lr, lr                    /* clear */
-    str r8, [r0, #20]                   /* memory */
-    str r6, [r0, #28]                   /* memory */
+    eor.w r4, r5, r3
+    ldr r12, [r0, #20]                  /* memory */
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r7, [r1, #12]                   /* memory */
+    str r6, [r0, #12]                   /* memory */
+    str r4, [r0, #16]                   /* memory */
+    eor.w r4, r5, r7
+    eor.w r3, r12, r3
+    ldr r6, [r0, #28]                   /* memory */
+    str r4, [r0, #24]                   /* memory */
+    str r3, [r0, #20]                   /* memory */
+    eor.w r3, r6, r7
+    str r3, [r0, #28]                   /* memory */
     add.w r0, r0, #32                   /* control */
+    add.w r1, r1, #16                   /* control */
     subs.w r2, r2, #1                   /* control */
     bne.w .Lduo_refresh_row.10_1        /* control */
     nop                                 /* clear */
@@ -1650,776 +1632,777 @@ duo_refresh_row.10:
 duo_step.11:
     ldr r4, [r0, #0]                    /* memory bitsliced.duo:16 */
     ldr r5, [r1, #0]                    /* memory */
-    ldr r6, [r0, #4]                    /* memory */
-    ldr r7, [r1, #260]                  /* memory bitsliced.duo:21 */
-    ldr r8, [r1, #4]                    /* memory bitsliced.duo:16 */
-    str r8, [r2, #4]                    /* memory bitsliced.duo:17 */
-    eor.w r9, r5, r6                    /* bitsliced.duo:16 */
-    orr.w r9, r4, r9
-    and.w r10, r8, r4
-    eor.w r9, r10, r9
-    eor.w r7, r8, r7                    /* bitsliced.duo:21 */
-    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
-    eor.w r12, r4, r6
-    eor.w r5, r6, r8
-    and.w r5, r6, r5
-    and.w r8, r3, #31                   /* control bitsliced.duo:20 */
-    bic.w r4, r4, r6                    /* bitsliced.duo:16 */
-    add.w r6, r2, r8, lsl #3            /* control bitsliced.duo:21 */
-    ldr r8, [r1, #256]                  /* memory */
-    ldr r10, [r1, #8]                   /* memory bitsliced.duo:16 */
-    str r7, [r6, #260]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #12]                   /* memory */
-    ldr r7, [r1, #12]                   /* memory */
-    str r7, [r2, #12]                   /* memory bitsliced.duo:17 */
-    eor.w r8, r12, r8                   /* bitsliced.duo:21 */
-    eor.w r9, r5, r9                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r9
-    ldr r9, [r0, #8]                    /* memory */
-    str r12, [r2, #0]                   /* memory bitsliced.duo:17 */
-    eor.w r12, r5, r10                  /* bitsliced.duo:16 */
-    orr.w r12, r12, r9
-    and.w r11, r7, r9
-    eor.w r11, r11, r12
-    ldr r12, [r1, #268]                 /* memory bitsliced.duo:21 */
-    str r8, [r6, #256]                  /* memory */
-    eor.w r8, r7, r12
-    eor.w r9, r9, r10                   /* bitsliced.duo:16 */
-    ldr r12, [r0, #20]                  /* memory */
-    ldr r10, [r1, #264]                 /* memory bitsliced.duo:21 */
-    str r8, [r6, #268]                  /* memory */
-    bic.w r8, r9, r4                    /* bitsliced.duo:16 */
-    eor.w r9, r9, r4
-    eor.w r5, r5, r7
-    and.w r4, r5, r4
-    eor.w r4, r4, r8
-    eor.w r5, r10, r9                   /* bitsliced.duo:21 */
-    ldr r8, [r1, #16]                   /* memory bitsliced.duo:16 */
-    ldr r10, [r0, #16]                  /* memory */
-    str r9, [r2, #8]                    /* memory bitsliced.duo:17 */
-    eor.w r7, r11, r12                  /* bitsliced.duo:16 */
-    ldr r9, [r1, #20]                   /* memory */
-    str r5, [r6, #264]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r10, r8                   /* bitsliced.duo:16 */
-    eor.w r4, r4, r7
-    ldr r7, [r1, #276]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #28]                  /* memory bitsliced.duo:16 */
-    str r9, [r2, #20]                   /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r12                   /* bitsliced.duo:16 */
-    orr.w r8, r10, r8
-    and.w r10, r10, r9
-    eor.w r8, r8, r10
-    eor.w r7, r7, r9                    /* bitsliced.duo:21 */
-    eor.w r9, r9, r12                   /* bitsliced.duo:16 */
-    ldr r12, [r1, #272]                 /* memory bitsliced.duo:21 */
-    str r7, [r6, #276]                  /* memory */
-    eor.w r7, r4, r5                    /* bitsliced.duo:16 */
-    bic.w r5, r5, r4
-    and.w r4, r4, r9
-    ldr r9, [r0, #24]                   /* memory */
-    str r7, [r2, #16]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r12                   /* bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    ldr r5, [r1, #24]                   /* memory */
-    ldr r12, [r1, #284]                 /* memory bitsliced.duo:21 */
-    str r7, [r6, #272]                  /* memory */
-    eor.w r7, r5, r9                    /* bitsliced.duo:16 */
-    eor.w r8, r11, r8
-    eor.w r4, r4, r8
-    ldr r8, [r1, #28]                   /* memory */
-    ldr r10, [r1, #280]                 /* memory bitsliced.duo:21 */
-    str r8, [r2, #28]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r11                   /* bitsliced.duo:16 */
-    orr.w r5, r9, r5
-    and.w r9, r9, r8
-    eor.w r5, r5, r9
-    eor.w r9, r12, r8                   /* bitsliced.duo:21 */
-    eor.w r8, r8, r11                   /* bitsliced.duo:16 */
-    and.w r8, r4, r8
-    ldr r12, [r0, #36]                  /* memory */
-    str r9, [r6, #284]                  /* memory bitsliced.duo:21 */
-    bic.w r9, r7, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r7
-    ldr r7, [r1, #32]                   /* memory */
-    ldr r11, [r0, #32]                  /* memory */
-    str r4, [r2, #24]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r10                   /* bitsliced.duo:21 */
-    eor.w r8, r9, r8                    /* bitsliced.duo:16 */
-    ldr r9, [r1, #36]                   /* memory */
-    ldr r10, [r1, #292]                 /* memory bitsliced.duo:21 */
-    str r4, [r6, #280]                  /* memory */
-    eor.w r4, r9, r10
-    ldr r10, [r0, #44]                  /* memory bitsliced.duo:16 */
-    str r4, [r6, #292]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r11, r7                   /* bitsliced.duo:16 */
-    eor.w r5, r5, r12
-    eor.w r7, r12, r7
-    orr.w r7, r7, r11
-    and.w r11, r11, r9
-    eor.w r7, r7, r11
-    eor.w r5, r5, r8
-    ldr r8, [r1, #288]                  /* memory bitsliced.duo:21 */
-    str r9, [r2, #36]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r12, r9                   /* bitsliced.duo:16 */
-    eor.w r12, r4, r5
-    bic.w r4, r4, r5
-    and.w r5, r5, r9
-    eor.w r4, r4, r5
-    eor.w r5, r12, r8                   /* bitsliced.duo:21 */
-    ldr r8, [r1, #40]                   /* memory bitsliced.duo:16 */
-    ldr r11, [r0, #40]                  /* memory */
-    str r5, [r6, #288]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r10, r7                   /* bitsliced.duo:16 */
-    eor.w r4, r4, r5
-    ldr r5, [r1, #44]                   /* memory */
-    ldr r9, [r1, #300]                  /* memory bitsliced.duo:21 */
-    str r12, [r2, #32]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r8, r11                   /* bitsliced.duo:16 */
-    ldr r12, [r0, #52]                  /* memory */
-    str r5, [r2, #44]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r5                    /* bitsliced.duo:21 */
-    eor.w r8, r8, r10                   /* bitsliced.duo:16 */
-    orr.w r8, r11, r8
-    and.w r11, r11, r5
-    eor.w r8, r8, r11
-    ldr r11, [r1, #296]                 /* memory bitsliced.duo:21 */
-    str r9, [r6, #300]                  /* memory */
-    eor.w r8, r8, r12                   /* bitsliced.duo:16 */
-    eor.w r5, r10, r5
-    eor.w r9, r7, r4
-    bic.w r7, r7, r4
-    and.w r4, r4, r5
-    ldr r5, [r1, #48]                   /* memory */
-    ldr r10, [r0, #48]                  /* memory */
-    str r9, [r2, #40]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r11                   /* bitsliced.duo:21 */
-    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
-    ldr r7, [r1, #52]                   /* memory */
-    ldr r11, [r1, #308]                 /* memory bitsliced.duo:21 */
-    str r9, [r6, #296]                  /* memory */
-    eor.w r9, r10, r5                   /* bitsliced.duo:16 */
-    eor.w r4, r8, r4
-    eor.w r5, r12, r5
-    orr.w r5, r5, r10
-    ldr r8, [r0, #60]                   /* memory */
-    str r7, [r2, #52]                   /* memory bitsliced.duo:17 */
-    and.w r10, r10, r7                  /* bitsliced.duo:16 */
-    eor.w r5, r5, r10
-    eor.w r10, r11, r7                  /* bitsliced.duo:21 */
-    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
-    ldr r12, [r1, #304]                 /* memory bitsliced.duo:21 */
-    ldr r11, [r1, #56]                  /* memory bitsliced.duo:16 */
-    str r10, [r6, #308]                 /* memory bitsliced.duo:21 */
-    and.w r7, r4, r7                    /* bitsliced.duo:16 */
-    bic.w r10, r9, r4
-    eor.w r4, r9, r4
-    ldr r9, [r0, #56]                   /* memory */
-    str r4, [r2, #48]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r12                   /* bitsliced.duo:21 */
-    eor.w r7, r10, r7                   /* bitsliced.duo:16 */
-    ldr r10, [r1, #60]                  /* memory */
-    ldr r12, [r1, #316]                 /* memory bitsliced.duo:21 */
-    str r4, [r6, #304]                  /* memory */
-    eor.w r4, r12, r10
-    ldr r12, [r0, #68]                  /* memory bitsliced.duo:16 */
-    str r4, [r6, #316]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r11, r8                   /* bitsliced.duo:16 */
-    orr.w r4, r9, r4
-    eor.w r5, r5, r8
-    eor.w r11, r9, r11
-    eor.w r5, r5, r7
-    eor.w r7, r5, r11
-    eor.w r8, r10, r8
-    and.w r8, r5, r8
-    bic.w r5, r11, r5
-    ldr r11, [r1, #312]                 /* memory bitsliced.duo:21 */
-    str r7, [r2, #56]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r11                   /* bitsliced.duo:21 */
-    and.w r9, r9, r10                   /* bitsliced.duo:16 */
-    ldr r11, [r0, #64]                  /* memory */
-    str r7, [r6, #312]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
-    ldr r7, [r1, #64]                   /* memory */
-    ldr r9, [r1, #324]                  /* memory bitsliced.duo:21 */
-    str r10, [r2, #60]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r12                   /* bitsliced.duo:16 */
-    eor.w r10, r11, r7
-    eor.w r5, r5, r8
-    eor.w r4, r4, r5
-    ldr r5, [r1, #68]                   /* memory */
-    ldr r8, [r1, #320]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #68]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
-    orr.w r7, r11, r7
-    and.w r11, r11, r5
-    eor.w r7, r7, r11
-    eor.w r9, r9, r5                    /* bitsliced.duo:21 */
-    eor.w r5, r5, r12                   /* bitsliced.duo:16 */
-    ldr r12, [r0, #76]                  /* memory */
-    str r9, [r6, #324]                  /* memory bitsliced.duo:21 */
-    and.w r5, r4, r5                    /* bitsliced.duo:16 */
-    bic.w r9, r10, r4
-    eor.w r4, r10, r4
-    ldr r10, [r1, #72]                  /* memory */
-    str r4, [r2, #64]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r8                    /* bitsliced.duo:21 */
-    eor.w r5, r9, r5                    /* bitsliced.duo:16 */
-    ldr r8, [r0, #72]                   /* memory */
-    ldr r9, [r1, #76]                   /* memory */
-    str r4, [r6, #320]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r10, r8                   /* bitsliced.duo:16 */
-    eor.w r7, r12, r7
-    eor.w r5, r5, r7
-    ldr r7, [r1, #332]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #84]                  /* memory bitsliced.duo:16 */
-    str r9, [r2, #76]                   /* memory bitsliced.duo:17 */
-    eor.w r10, r10, r12                 /* bitsliced.duo:16 */
-    orr.w r10, r8, r10
-    and.w r8, r8, r9
-    eor.w r8, r10, r8
-    eor.w r7, r7, r9                    /* bitsliced.duo:21 */
-    eor.w r9, r9, r12                   /* bitsliced.duo:16 */
-    ldr r12, [r1, #328]                 /* memory bitsliced.duo:21 */
-    str r7, [r6, #332]                  /* memory */
-    eor.w r7, r5, r4                    /* bitsliced.duo:16 */
-    bic.w r4, r4, r5
-    and.w r5, r5, r9
-    ldr r9, [r0, #80]                   /* memory */
-    str r7, [r2, #72]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r12                   /* bitsliced.duo:21 */
-    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
-    ldr r5, [r1, #80]                   /* memory */
-    ldr r12, [r1, #340]                 /* memory bitsliced.duo:21 */
-    str r7, [r6, #328]                  /* memory */
-    eor.w r7, r5, r9                    /* bitsliced.duo:16 */
-    eor.w r8, r11, r8
-    eor.w r4, r4, r8
-    ldr r8, [r1, #84]                   /* memory */
-    ldr r10, [r1, #336]                 /* memory bitsliced.duo:21 */
-    str r8, [r2, #84]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r11                   /* bitsliced.duo:16 */
-    orr.w r5, r9, r5
-    and.w r9, r9, r8
-    eor.w r5, r5, r9
-    eor.w r9, r12, r8                   /* bitsliced.duo:21 */
-    eor.w r8, r8, r11                   /* bitsliced.duo:16 */
-    and.w r8, r4, r8
-    ldr r12, [r0, #92]                  /* memory */
-    str r9, [r6, #340]                  /* memory bitsliced.duo:21 */
-    bic.w r9, r7, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r7
-    ldr r7, [r1, #88]                   /* memory */
-    ldr r11, [r0, #88]                  /* memory */
-    str r4, [r2, #80]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r10                   /* bitsliced.duo:21 */
-    eor.w r8, r9, r8                    /* bitsliced.duo:16 */
-    ldr r9, [r1, #92]                   /* memory */
-    ldr r10, [r1, #348]                 /* memory bitsliced.duo:21 */
-    str r4, [r6, #336]                  /* memory */
-    eor.w r4, r9, r10
-    ldr r10, [r0, #100]                 /* memory bitsliced.duo:16 */
-    str r4, [r6, #348]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r11, r7                   /* bitsliced.duo:16 */
-    eor.w r5, r5, r12
-    eor.w r7, r12, r7
-    orr.w r7, r7, r11
-    and.w r11, r11, r9
-    eor.w r7, r7, r11
-    eor.w r5, r5, r8
-    ldr r8, [r1, #344]                  /* memory bitsliced.duo:21 */
-    str r9, [r2, #92]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r12, r9                   /* bitsliced.duo:16 */
-    eor.w r12, r4, r5
-    bic.w r4, r4, r5
-    and.w r5, r5, r9
-    eor.w r4, r4, r5
-    eor.w r5, r12, r8                   /* bitsliced.duo:21 */
-    ldr r8, [r1, #96]                   /* memory bitsliced.duo:16 */
-    ldr r11, [r0, #96]                  /* memory */
-    str r5, [r6, #344]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r10, r7                   /* bitsliced.duo:16 */
-    eor.w r4, r4, r5
-    ldr r5, [r1, #100]                  /* memory */
-    ldr r9, [r1, #356]                  /* memory bitsliced.duo:21 */
-    str r12, [r2, #88]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r8, r11                   /* bitsliced.duo:16 */
-    ldr r12, [r0, #108]                 /* memory */
-    str r5, [r2, #100]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r5                    /* bitsliced.duo:21 */
-    eor.w r8, r8, r10                   /* bitsliced.duo:16 */
-    orr.w r8, r11, r8
-    and.w r11, r11, r5
-    eor.w r8, r8, r11
-    ldr r11, [r1, #352]                 /* memory bitsliced.duo:21 */
-    str r9, [r6, #356]                  /* memory */
-    eor.w r8, r8, r12                   /* bitsliced.duo:16 */
-    eor.w r5, r10, r5
-    eor.w r9, r7, r4
-    bic.w r7, r7, r4
-    and.w r4, r4, r5
-    ldr r5, [r1, #104]                  /* memory */
-    ldr r10, [r0, #104]                 /* memory */
-    str r9, [r2, #96]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r11                   /* bitsliced.duo:21 */
-    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
-    ldr r7, [r1, #108]                  /* memory */
-    ldr r11, [r1, #364]                 /* memory bitsliced.duo:21 */
-    str r9, [r6, #352]                  /* memory */
-    eor.w r9, r10, r5                   /* bitsliced.duo:16 */
-    eor.w r4, r8, r4
-    eor.w r5, r12, r5
-    orr.w r5, r5, r10
-    ldr r8, [r0, #116]                  /* memory */
-    str r7, [r2, #108]                  /* memory bitsliced.duo:17 */
-    and.w r10, r10, r7                  /* bitsliced.duo:16 */
-    eor.w r5, r5, r10
-    eor.w r10, r11, r7                  /* bitsliced.duo:21 */
-    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
-    ldr r12, [r1, #360]                 /* memory bitsliced.duo:21 */
-    ldr r11, [r1, #112]                 /* memory bitsliced.duo:16 */
-    str r10, [r6, #364]                 /* memory bitsliced.duo:21 */
-    and.w r7, r4, r7                    /* bitsliced.duo:16 */
-    bic.w r10, r9, r4
-    eor.w r4, r9, r4
-    ldr r9, [r0, #112]                  /* memory */
-    str r4, [r2, #104]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r12                   /* bitsliced.duo:21 */
-    eor.w r7, r10, r7                   /* bitsliced.duo:16 */
-    ldr r10, [r1, #116]                 /* memory */
-    ldr r12, [r1, #372]                 /* memory bitsliced.duo:21 */
-    str r4, [r6, #360]                  /* memory */
-    eor.w r4, r12, r10
-    ldr r12, [r0, #124]                 /* memory bitsliced.duo:16 */
-    str r4, [r6, #372]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r11, r8                   /* bitsliced.duo:16 */
-    orr.w r4, r9, r4
-    eor.w r5, r5, r8
-    eor.w r11, r9, r11
-    eor.w r5, r5, r7
-    eor.w r7, r5, r11
-    eor.w r8, r10, r8
-    and.w r8, r5, r8
-    bic.w r5, r11, r5
-    ldr r11, [r1, #368]                 /* memory bitsliced.duo:21 */
-    str r7, [r2, #112]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r11                   /* bitsliced.duo:21 */
-    and.w r9, r9, r10                   /* bitsliced.duo:16 */
-    ldr r11, [r0, #120]                 /* memory */
-    str r7, [r6, #368]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
-    ldr r7, [r1, #120]                  /* memory */
-    ldr r9, [r1, #380]                  /* memory bitsliced.duo:21 */
-    str r10, [r2, #116]                 /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r12                   /* bitsliced.duo:16 */
-    eor.w r10, r11, r7
-    eor.w r5, r5, r8
-    eor.w r4, r4, r5
-    ldr r5, [r1, #124]                  /* memory */
-    ldr r8, [r1, #376]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #124]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
-    orr.w r7, r11, r7
-    and.w r11, r11, r5
-    eor.w r7, r7, r11
-    eor.w r9, r9, r5                    /* bitsliced.duo:21 */
-    eor.w r5, r5, r12                   /* bitsliced.duo:16 */
-    ldr r12, [r0, #132]                 /* memory */
-    str r9, [r6, #380]                  /* memory bitsliced.duo:21 */
-    and.w r5, r4, r5                    /* bitsliced.duo:16 */
-    bic.w r9, r10, r4
-    eor.w r4, r10, r4
-    ldr r10, [r1, #128]                 /* memory */
-    str r4, [r2, #120]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r8                    /* bitsliced.duo:21 */
-    ldr r8, [r0, #128]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #388]                 /* memory bitsliced.duo:21 */
-    str r4, [r6, #376]                  /* memory */
-    eor.w r4, r12, r7                   /* bitsliced.duo:16 */
-    ldr r6, [r1, #132]                  /* memory */
-    ldr r7, [r1, #384]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #132]                  /* memory bitsliced.duo:17 */
-    eor.w r11, r11, r6                  /* bitsliced.duo:21 */
-    eor.w r5, r9, r5                    /* bitsliced.duo:16 */
-    eor.w r9, r8, r10
-    eor.w r4, r4, r5
-    eor.w r5, r12, r10
-    orr.w r5, r5, r8
-    and.w r8, r8, r6
-    eor.w r5, r5, r8
-    add.w r8, r3, #16                   /* control bitsliced.duo:20 */
-    and.w r10, r8, #31                  /* control */
-    add.w r8, r2, r10, lsl #3           /* control bitsliced.duo:21 */
-    eor.w r6, r6, r12                   /* bitsliced.duo:16 */
-    and.w r6, r4, r6
-    ldr r10, [r0, #140]                 /* memory */
-    str r11, [r8, #260]                 /* memory bitsliced.duo:21 */
-    bic.w r11, r9, r4                   /* bitsliced.duo:16 */
-    eor.w r4, r4, r9
-    ldr r9, [r1, #136]                  /* memory */
-    ldr r12, [r0, #136]                 /* memory */
-    str r4, [r2, #128]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r7                    /* bitsliced.duo:21 */
-    eor.w r6, r11, r6                   /* bitsliced.duo:16 */
-    ldr r7, [r1, #140]                  /* memory */
-    ldr r11, [r1, #396]                 /* memory bitsliced.duo:21 */
-    str r4, [r8, #256]                  /* memory */
-    eor.w r4, r7, r11
-    ldr r11, [r0, #148]                 /* memory bitsliced.duo:16 */
-    str r4, [r8, #268]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r12, r9                   /* bitsliced.duo:16 */
-    eor.w r5, r5, r10
-    eor.w r9, r10, r9
-    orr.w r9, r9, r12
-    and.w r12, r12, r7
-    eor.w r9, r9, r12
-    eor.w r5, r5, r6
-    bic.w r6, r4, r5
-    eor.w r4, r4, r5
-    eor.w r10, r10, r7
-    ldr r12, [r1, #392]                 /* memory bitsliced.duo:21 */
-    str r7, [r2, #140]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r4, r12                   /* bitsliced.duo:21 */
-    ldr r12, [r0, #144]                 /* memory bitsliced.duo:16 */
-    str r7, [r8, #264]                  /* memory bitsliced.duo:21 */
-    and.w r5, r10, r5                   /* bitsliced.duo:16 */
-    ldr r7, [r1, #144]                  /* memory */
-    ldr r10, [r1, #404]                 /* memory bitsliced.duo:21 */
-    str r4, [r2, #136]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r12, r7                   /* bitsliced.duo:16 */
-    eor.w r5, r6, r5
-    eor.w r6, r11, r7
-    eor.w r7, r11, r9
-    ldr r9, [r1, #148]                  /* memory */
-    str r9, [r2, #148]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r7                    /* bitsliced.duo:16 */
-    eor.w r7, r11, r9
-    and.w r7, r7, r5
-    eor.w r10, r10, r9                  /* bitsliced.duo:21 */
-    orr.w r6, r6, r12                   /* bitsliced.duo:16 */
-    and.w r9, r12, r9
-    eor.w r6, r6, r9
-    ldr r9, [r1, #400]                  /* memory bitsliced.duo:21 */
-    ldr r12, [r0, #156]                 /* memory bitsliced.duo:16 */
-    str r10, [r8, #276]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r12, r6                   /* bitsliced.duo:16 */
-    bic.w r10, r4, r5
-    eor.w r4, r4, r5
-    ldr r5, [r1, #152]                  /* memory */
-    str r4, [r2, #144]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r9, r4                    /* bitsliced.duo:21 */
-    ldr r9, [r0, #152]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #156]                 /* memory */
-    str r4, [r8, #272]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r9, r5                    /* bitsliced.duo:16 */
-    eor.w r7, r10, r7
-    eor.w r6, r6, r7
-    ldr r7, [r1, #412]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r0, #164]                 /* memory bitsliced.duo:16 */
-    str r11, [r2, #156]                 /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r12                   /* bitsliced.duo:16 */
-    orr.w r5, r9, r5
-    and.w r9, r9, r11
-    eor.w r5, r5, r9
-    eor.w r7, r7, r11                   /* bitsliced.duo:21 */
-    eor.w r11, r11, r12                 /* bitsliced.duo:16 */
-    ldr r12, [r1, #408]                 /* memory bitsliced.duo:21 */
-    str r7, [r8, #284]                  /* memory */
-    eor.w r7, r6, r4                    /* bitsliced.duo:16 */
-    bic.w r4, r4, r6
-    and.w r6, r6, r11
-    ldr r11, [r0, #160]                 /* memory */
-    str r7, [r2, #152]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r12                   /* bitsliced.duo:21 */
-    ldr r9, [r1, #160]                  /* memory bitsliced.duo:16 */
-    ldr r12, [r1, #420]                 /* memory bitsliced.duo:21 */
-    str r7, [r8, #280]                  /* memory */
-    eor.w r7, r11, r9                   /* bitsliced.duo:16 */
-    eor.w r4, r4, r6
-    ldr r6, [r1, #164]                  /* memory */
-    ldr r8, [r1, #416]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #164]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r10                   /* bitsliced.duo:16 */
-    orr.w r9, r11, r9
-    eor.w r5, r5, r10
-    eor.w r4, r5, r4
-    eor.w r5, r10, r6
-    and.w r5, r5, r4
-    eor.w r10, r12, r6                  /* bitsliced.duo:21 */
-    and.w r6, r11, r6                   /* bitsliced.duo:16 */
-    eor.w r6, r9, r6
-    add.w r9, r3, #20                   /* control bitsliced.duo:20 */
-    and.w r11, r9, #31                  /* control */
-    add.w r12, r2, r11, lsl #3          /* control bitsliced.duo:21 */
-    ldr r9, [r0, #172]                  /* memory bitsliced.duo:16 */
-    str r10, [r12, #260]                /* memory bitsliced.duo:21 */
-    bic.w r10, r7, r4                   /* bitsliced.duo:16 */
-    eor.w r4, r7, r4
-    ldr r7, [r1, #168]                  /* memory */
-    ldr r11, [r0, #168]                 /* memory */
-    str r4, [r2, #160]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r8                    /* bitsliced.duo:21 */
-    eor.w r5, r10, r5                   /* bitsliced.duo:16 */
-    ldr r8, [r1, #172]                  /* memory */
-    ldr r10, [r1, #428]                 /* memory bitsliced.duo:21 */
-    str r4, [r12, #256]                 /* memory */
-    eor.w r4, r11, r7                   /* bitsliced.duo:16 */
-    eor.w r6, r6, r9
-    eor.w r7, r9, r7
-    eor.w r5, r6, r5
-    eor.w r6, r9, r8
-    and.w r6, r6, r5
-    eor.w r9, r10, r8                   /* bitsliced.duo:21 */
-    orr.w r7, r7, r11                   /* bitsliced.duo:16 */
-    and.w r10, r11, r8
-    eor.w r7, r7, r10
-    ldr r10, [r0, #180]                 /* memory */
-    ldr r11, [r1, #424]                 /* memory bitsliced.duo:21 */
-    str r8, [r2, #172]                  /* memory bitsliced.duo:17 */
-    str r9, [r12, #268]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r7, r10                   /* bitsliced.duo:16 */
-    eor.w r9, r5, r4
-    bic.w r4, r4, r5
-    ldr r5, [r0, #176]                  /* memory */
-    str r9, [r2, #168]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r11, r9                   /* bitsliced.duo:21 */
-    ldr r9, [r1, #176]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #436]                 /* memory bitsliced.duo:21 */
-    str r8, [r12, #264]                 /* memory */
-    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
-    ldr r6, [r1, #180]                  /* memory */
-    ldr r8, [r1, #432]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #180]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
-    eor.w r7, r5, r9
-    eor.w r11, r6, r11                  /* bitsliced.duo:21 */
-    eor.w r9, r10, r9                   /* bitsliced.duo:16 */
-    orr.w r9, r9, r5
-    and.w r5, r5, r6
-    eor.w r5, r9, r5
-    ldr r9, [r0, #188]                  /* memory */
-    str r11, [r12, #276]                /* memory bitsliced.duo:21 */
-    eor.w r5, r9, r5                    /* bitsliced.duo:16 */
-    eor.w r6, r6, r10
-    and.w r6, r4, r6
-    bic.w r11, r7, r4
-    eor.w r4, r4, r7
-    ldr r7, [r1, #184]                  /* memory */
-    ldr r10, [r0, #184]                 /* memory */
-    str r4, [r2, #176]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r8                    /* bitsliced.duo:21 */
-    eor.w r6, r11, r6                   /* bitsliced.duo:16 */
-    ldr r8, [r1, #188]                  /* memory */
-    ldr r11, [r1, #444]                 /* memory bitsliced.duo:21 */
-    str r4, [r12, #272]                 /* memory */
-    eor.w r4, r10, r7                   /* bitsliced.duo:16 */
-    eor.w r5, r5, r6
-    eor.w r6, r9, r7
-    orr.w r6, r6, r10
-    and.w r10, r10, r8
-    eor.w r6, r6, r10
-    eor.w r7, r11, r8                   /* bitsliced.duo:21 */
-    ldr r11, [r0, #196]                 /* memory bitsliced.duo:16 */
-    ldr r10, [r1, #440]                 /* memory bitsliced.duo:21 */
-    str r8, [r2, #188]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r9, r8                    /* bitsliced.duo:16 */
+    ldr r6, [r0, #256]                  /* memory bitsliced.duo:21 */
+    ldr r7, [r0, #4]                    /* memory bitsliced.duo:16 */
+    ldr r8, [r1, #4]                    /* memory */
     eor.w r9, r4, r5
-    bic.w r4, r4, r5
-    and.w r5, r5, r8
-    ldr r8, [r0, #192]                  /* memory */
-    str r7, [r12, #284]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
-    eor.w r5, r9, r10                   /* bitsliced.duo:21 */
-    ldr r7, [r1, #192]                  /* memory bitsliced.duo:16 */
-    ldr r10, [r1, #452]                 /* memory bitsliced.duo:21 */
-    str r9, [r2, #184]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r7, r8                    /* bitsliced.duo:16 */
-    str r5, [r12, #280]                 /* memory bitsliced.duo:21 */
-    eor.w r5, r11, r6                   /* bitsliced.duo:16 */
-    ldr r6, [r1, #196]                  /* memory */
-    ldr r12, [r1, #448]                 /* memory bitsliced.duo:21 */
-    str r6, [r2, #196]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
-    eor.w r5, r11, r7
-    orr.w r5, r5, r8
-    and.w r8, r8, r6
-    eor.w r5, r5, r8
-    eor.w r7, r10, r6                   /* bitsliced.duo:21 */
-    eor.w r6, r11, r6                   /* bitsliced.duo:16 */
-    and.w r6, r6, r4
-    add.w r8, r3, #24                   /* control bitsliced.duo:20 */
-    and.w r10, r8, #31                  /* control */
-    add.w r11, r2, r10, lsl #3          /* control bitsliced.duo:21 */
-    add.w r3, r3, #25                   /* control bitsliced.duo:20 */
-    and.w r3, r3, #31                   /* control */
-    bic.w r8, r9, r4                    /* bitsliced.duo:16 */
-    eor.w r6, r8, r6
-    add.w r8, r2, r3, lsl #3            /* control bitsliced.duo:21 */
-    ldr r3, [r0, #204]                  /* memory bitsliced.duo:16 */
-    ldr r10, [r1, #200]                 /* memory */
-    str r7, [r11, #260]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
-    ldr r7, [r0, #200]                  /* memory */
-    ldr r9, [r1, #460]                  /* memory bitsliced.duo:21 */
-    str r4, [r2, #192]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r12                   /* bitsliced.duo:21 */
-    ldr r12, [r1, #204]                 /* memory bitsliced.duo:16 */
-    str r4, [r11, #256]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r3, r5                    /* bitsliced.duo:16 */
-    ldr r5, [r1, #456]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #212]                 /* memory bitsliced.duo:16 */
-    str r12, [r2, #204]                 /* memory bitsliced.duo:17 */
-    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
-    eor.w r6, r7, r10
-    eor.w r9, r12, r9                   /* bitsliced.duo:21 */
-    eor.w r10, r3, r10                  /* bitsliced.duo:16 */
-    orr.w r10, r10, r7
-    and.w r7, r7, r12
-    eor.w r7, r10, r7
-    eor.w r7, r11, r7
-    eor.w r3, r12, r3
-    and.w r3, r4, r3
-    ldr r12, [r1, #208]                 /* memory */
-    str r9, [r8, #260]                  /* memory bitsliced.duo:21 */
-    bic.w r9, r6, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    ldr r6, [r0, #208]                  /* memory */
-    str r4, [r2, #200]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r5                    /* bitsliced.duo:21 */
-    eor.w r3, r9, r3                    /* bitsliced.duo:16 */
-    ldr r5, [r1, #212]                  /* memory */
-    ldr r9, [r1, #468]                  /* memory bitsliced.duo:21 */
-    str r4, [r8, #256]                  /* memory */
-    eor.w r4, r6, r12                   /* bitsliced.duo:16 */
-    eor.w r3, r7, r3
-    eor.w r7, r11, r12
-    orr.w r7, r7, r6
-    and.w r6, r6, r5
-    eor.w r6, r7, r6
-    eor.w r7, r9, r5                    /* bitsliced.duo:21 */
-    eor.w r9, r5, r11                   /* bitsliced.duo:16 */
-    and.w r9, r3, r9
-    ldr r10, [r0, #220]                 /* memory */
-    ldr r11, [r1, #464]                 /* memory bitsliced.duo:21 */
-    str r5, [r2, #212]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r6, r10                   /* bitsliced.duo:16 */
-    ldr r12, [r1, #216]                 /* memory */
-    str r7, [r8, #268]                  /* memory bitsliced.duo:21 */
-    eor.w r7, r3, r4                    /* bitsliced.duo:16 */
-    bic.w r3, r4, r3
-    ldr r4, [r0, #216]                  /* memory */
-    str r7, [r2, #208]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r11, r7                   /* bitsliced.duo:21 */
-    ldr r7, [r1, #220]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #476]                 /* memory bitsliced.duo:21 */
-    str r6, [r8, #264]                  /* memory */
-    eor.w r3, r9, r3                    /* bitsliced.duo:16 */
-    ldr r6, [r0, #228]                  /* memory */
-    ldr r9, [r1, #472]                  /* memory bitsliced.duo:21 */
-    str r7, [r2, #220]                  /* memory bitsliced.duo:17 */
-    eor.w r3, r5, r3                    /* bitsliced.duo:16 */
-    eor.w r5, r4, r12
-    eor.w r11, r7, r11                  /* bitsliced.duo:21 */
-    eor.w r12, r10, r12                 /* bitsliced.duo:16 */
-    orr.w r12, r12, r4
-    and.w r4, r4, r7
-    eor.w r4, r12, r4
-    eor.w r4, r6, r4
-    eor.w r7, r7, r10
-    ldr r10, [r0, #224]                 /* memory */
-    str r11, [r8, #276]                 /* memory bitsliced.duo:21 */
-    and.w r7, r3, r7                    /* bitsliced.duo:16 */
-    bic.w r11, r5, r3
-    eor.w r3, r5, r3
-    ldr r5, [r1, #224]                  /* memory */
-    str r3, [r2, #216]                  /* memory bitsliced.duo:17 */
-    eor.w r3, r3, r9                    /* bitsliced.duo:21 */
-    ldr r9, [r1, #484]                  /* memory */
-    ldr r12, [r1, #228]                 /* memory bitsliced.duo:16 */
-    str r3, [r8, #272]                  /* memory bitsliced.duo:21 */
-    eor.w r3, r10, r5                   /* bitsliced.duo:16 */
-    eor.w r7, r11, r7
+    str r9, [r2, #0]                    /* memory bitsliced.duo:17 */
+    and.w r12, r3, #31                  /* control bitsliced.duo:20 */
+    add.w r12, r2, r12, lsl #3          /* control bitsliced.duo:21 */
+    eor.w r6, r6, r9
+    ldr r9, [r0, #260]                  /* memory */
+    str r6, [r12, #256]                 /* memory */
+    eor.w r6, r7, r8                    /* bitsliced.duo:16 */
+    str r6, [r2, #4]                    /* memory bitsliced.duo:17 */
+    orn r10, r7, r8                     /* bitsliced.duo:16 */
+    eor.w r6, r9, r6                    /* bitsliced.duo:21 */
+    ldr r9, [r1, #8]                    /* memory bitsliced.duo:16 */
+    str r6, [r12, #260]                 /* memory bitsliced.duo:21 */
+    and.w r6, r7, r5                    /* bitsliced.duo:16 */
+    orn r5, r5, r4
     eor.w r5, r6, r5
-    eor.w r4, r4, r7
-    eor.w r6, r6, r12
-    and.w r6, r6, r4
-    eor.w r7, r9, r12                   /* bitsliced.duo:21 */
-    orr.w r5, r5, r10                   /* bitsliced.duo:16 */
-    and.w r9, r10, r12
-    eor.w r5, r5, r9
-    ldr r9, [r1, #480]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r0, #236]                 /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #232]                 /* memory */
-    str r12, [r2, #228]                 /* memory bitsliced.duo:17 */
-    str r7, [r8, #284]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r5, r10                   /* bitsliced.duo:16 */
-    eor.w r7, r4, r3
-    bic.w r3, r3, r4
-    ldr r4, [r0, #232]                  /* memory */
-    str r7, [r2, #224]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r9                    /* bitsliced.duo:21 */
-    ldr r9, [r1, #236]                  /* memory bitsliced.duo:16 */
-    ldr r12, [r1, #492]                 /* memory bitsliced.duo:21 */
-    str r7, [r8, #280]                  /* memory */
-    eor.w r7, r12, r9
-    ldr r12, [r0, #244]                 /* memory bitsliced.duo:16 */
-    str r9, [r2, #236]                  /* memory bitsliced.duo:17 */
-    eor.w r3, r3, r6                    /* bitsliced.duo:16 */
-    eor.w r6, r4, r11
-    eor.w r3, r5, r3
-    eor.w r5, r10, r11
-    orr.w r5, r5, r4
-    and.w r4, r4, r9
-    eor.w r4, r5, r4
-    ldr r5, [r1, #488]                  /* memory bitsliced.duo:21 */
-    str r7, [r8, #292]                  /* memory */
-    eor.w r4, r4, r12                   /* bitsliced.duo:16 */
-    eor.w r7, r3, r6
-    eor.w r9, r9, r10
-    and.w r9, r3, r9
-    bic.w r3, r6, r3
-    ldr r6, [r0, #240]                  /* memory */
-    str r7, [r2, #232]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r7                    /* bitsliced.duo:21 */
-    ldr r7, [r1, #240]                  /* memory bitsliced.duo:16 */
-    ldr r10, [r0, #252]                 /* memory */
-    str r5, [r8, #288]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r6, r7                    /* bitsliced.duo:16 */
-    eor.w r3, r3, r9
-    eor.w r3, r4, r3
-    ldr r4, [r1, #244]                  /* memory */
-    ldr r9, [r0, #248]                  /* memory */
-    str r4, [r2, #244]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r12                   /* bitsliced.duo:16 */
-    orr.w r7, r6, r7
-    and.w r6, r6, r4
-    eor.w r6, r7, r6
-    ldr r7, [r1, #248]                  /* memory */
-    ldr r11, [r1, #500]                 /* memory bitsliced.duo:21 */
-    ldr r0, [r1, #252]                  /* memory bitsliced.duo:16 */
-    str r0, [r2, #252]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r10                   /* bitsliced.duo:16 */
-    eor.w r10, r12, r4
-    and.w r10, r10, r3
-    eor.w r7, r7, r9
-    eor.w r4, r11, r4                   /* bitsliced.duo:21 */
-    ldr r11, [r1, #504]                 /* memory */
-    ldr r9, [r1, #496]                  /* memory */
-    str r4, [r8, #300]                  /* memory */
-    bic.w r4, r5, r3                    /* bitsliced.duo:16 */
+    ldr r6, [r0, #8]                    /* memory */
+    eor.w r6, r9, r6
+    bic.w r4, r4, r8
     eor.w r4, r4, r10
-    eor.w r4, r4, r6
+    ldr r7, [r0, #268]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r0, #12]                  /* memory bitsliced.duo:16 */
+    str r10, [r2, #12]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r10                   /* bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    ldr r5, [r1, #12]                   /* memory */
+    str r7, [r12, #268]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
+    eor.w r7, r5, r6
+    eor.w r4, r4, r8
+    eor.w r6, r6, r4
+    ldr r8, [r0, #264]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #8]                    /* memory bitsliced.duo:17 */
+    eor.w r6, r8, r6                    /* bitsliced.duo:21 */
+    and.w r8, r10, r9                   /* bitsliced.duo:16 */
+    orr.w r9, r9, r7
+    eor.w r8, r8, r9
+    ldr r9, [r1, #16]                   /* memory */
+    ldr r11, [r0, #16]                  /* memory */
+    str r6, [r12, #264]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r9, r11                   /* bitsliced.duo:16 */
+    bic.w r7, r7, r4
+    and.w r4, r4, r10
+    ldr r10, [r1, #20]                  /* memory */
+    ldr r11, [r0, #272]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
+    eor.w r7, r10, r6
+    eor.w r4, r8, r4
+    eor.w r4, r4, r10
+    eor.w r4, r4, r5
+    eor.w r5, r6, r4
+    ldr r6, [r0, #20]                   /* memory */
+    ldr r8, [r0, #276]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #16]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5                   /* bitsliced.duo:21 */
+    ldr r11, [r1, #24]                  /* memory bitsliced.duo:16 */
+    str r5, [r12, #272]                 /* memory bitsliced.duo:21 */
+    and.w r5, r6, r9                    /* bitsliced.duo:16 */
+    orr.w r9, r9, r7
+    bic.w r7, r7, r4
+    and.w r4, r4, r6
     eor.w r4, r7, r4
-    ldr r6, [r1, #508]                  /* memory bitsliced.duo:21 */
+    eor.w r7, r8, r6                    /* bitsliced.duo:21 */
+    eor.w r5, r9, r5                    /* bitsliced.duo:16 */
+    ldr r8, [r0, #24]                   /* memory */
+    str r6, [r2, #20]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r11, r8                   /* bitsliced.duo:16 */
+    ldr r8, [r1, #28]                   /* memory */
+    ldr r9, [r0, #280]                  /* memory bitsliced.duo:21 */
+    str r7, [r12, #276]                 /* memory */
+    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r8
+    ldr r5, [r0, #28]                   /* memory */
+    ldr r7, [r0, #284]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #28]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r10                   /* bitsliced.duo:16 */
+    eor.w r10, r8, r6
+    eor.w r7, r7, r5                    /* bitsliced.duo:21 */
+    str r7, [r12, #284]                 /* memory */
+    eor.w r6, r6, r4                    /* bitsliced.duo:16 */
+    ldr r7, [r1, #32]                   /* memory */
+    str r6, [r2, #24]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r9, r6                    /* bitsliced.duo:21 */
+    ldr r9, [r0, #32]                   /* memory bitsliced.duo:16 */
+    str r6, [r12, #280]                 /* memory bitsliced.duo:21 */
+    and.w r6, r5, r11                   /* bitsliced.duo:16 */
+    orr.w r11, r11, r10
+    bic.w r10, r10, r4
+    and.w r4, r4, r5
+    eor.w r4, r10, r4
+    eor.w r5, r7, r9
+    ldr r9, [r1, #36]                   /* memory */
+    ldr r10, [r0, #288]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r6, r11                   /* bitsliced.duo:16 */
+    eor.w r11, r9, r5
+    eor.w r4, r6, r4
+    eor.w r4, r4, r9
+    eor.w r4, r4, r8
+    eor.w r5, r5, r4
+    ldr r6, [r0, #36]                   /* memory */
+    ldr r8, [r0, #292]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #32]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r10                   /* bitsliced.duo:21 */
+    ldr r10, [r1, #40]                  /* memory bitsliced.duo:16 */
+    str r5, [r12, #288]                 /* memory bitsliced.duo:21 */
+    and.w r5, r7, r6                    /* bitsliced.duo:16 */
+    orr.w r7, r11, r7
+    eor.w r5, r7, r5
+    eor.w r7, r8, r6                    /* bitsliced.duo:21 */
+    ldr r8, [r0, #40]                   /* memory bitsliced.duo:16 */
+    str r6, [r2, #36]                   /* memory bitsliced.duo:17 */
+    bic.w r11, r11, r4                  /* bitsliced.duo:16 */
+    and.w r4, r4, r6
+    eor.w r4, r11, r4
+    eor.w r6, r10, r8
+    ldr r8, [r1, #44]                   /* memory */
+    ldr r11, [r0, #296]                 /* memory bitsliced.duo:21 */
+    str r7, [r12, #292]                 /* memory */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r8
+    ldr r5, [r0, #44]                   /* memory */
+    str r5, [r2, #44]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
+    eor.w r7, r6, r4
+    eor.w r9, r11, r7                   /* bitsliced.duo:21 */
+    str r9, [r12, #296]                 /* memory */
+    eor.w r6, r8, r6                    /* bitsliced.duo:16 */
+    ldr r9, [r0, #300]                  /* memory bitsliced.duo:21 */
+    str r7, [r2, #40]                   /* memory bitsliced.duo:17 */
+    orr.w r11, r6, r10                  /* bitsliced.duo:16 */
+    and.w r10, r10, r5
+    eor.w r10, r11, r10
+    eor.w r7, r9, r5                    /* bitsliced.duo:21 */
+    ldr r9, [r1, #48]                   /* memory bitsliced.duo:16 */
+    str r7, [r12, #300]                 /* memory bitsliced.duo:21 */
+    bic.w r6, r6, r4                    /* bitsliced.duo:16 */
+    and.w r4, r4, r5
+    eor.w r4, r6, r4
+    ldr r5, [r0, #48]                   /* memory */
+    ldr r7, [r1, #52]                   /* memory */
+    eor.w r5, r5, r9
+    ldr r6, [r0, #308]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #52]                  /* memory bitsliced.duo:16 */
+    str r11, [r2, #52]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r11                   /* bitsliced.duo:21 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
+    eor.w r4, r4, r7
+    eor.w r10, r7, r5
+    eor.w r4, r4, r8
+    ldr r8, [r0, #304]                  /* memory bitsliced.duo:21 */
+    str r6, [r12, #308]                 /* memory */
+    eor.w r5, r5, r4                    /* bitsliced.duo:16 */
+    ldr r6, [r1, #56]                   /* memory */
+    str r5, [r2, #48]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r8, r5                    /* bitsliced.duo:21 */
+    ldr r8, [r0, #56]                   /* memory bitsliced.duo:16 */
+    str r5, [r12, #304]                 /* memory bitsliced.duo:21 */
+    and.w r5, r11, r9                   /* bitsliced.duo:16 */
+    orr.w r9, r9, r10
+    bic.w r10, r10, r4
+    and.w r4, r4, r11
+    eor.w r4, r10, r4
+    eor.w r8, r6, r8
+    eor.w r5, r5, r9
+    ldr r9, [r1, #60]                   /* memory */
+    ldr r10, [r0, #312]                 /* memory bitsliced.duo:21 */
+    eor.w r11, r9, r8                   /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r9
+    eor.w r4, r4, r7
+    eor.w r5, r8, r4
+    ldr r7, [r0, #60]                   /* memory */
+    ldr r8, [r0, #316]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #56]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r10                   /* bitsliced.duo:21 */
+    ldr r10, [r1, #64]                  /* memory bitsliced.duo:16 */
+    str r5, [r12, #312]                 /* memory bitsliced.duo:21 */
+    and.w r5, r6, r7                    /* bitsliced.duo:16 */
+    orr.w r6, r11, r6
+    eor.w r5, r6, r5
+    eor.w r6, r8, r7                    /* bitsliced.duo:21 */
+    ldr r8, [r0, #64]                   /* memory bitsliced.duo:16 */
+    str r7, [r2, #60]                   /* memory bitsliced.duo:17 */
+    bic.w r11, r11, r4                  /* bitsliced.duo:16 */
+    and.w r4, r4, r7
+    eor.w r4, r11, r4
+    eor.w r7, r10, r8
+    ldr r8, [r1, #68]                   /* memory */
+    ldr r11, [r0, #320]                 /* memory bitsliced.duo:21 */
+    str r6, [r12, #316]                 /* memory */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r8
+    ldr r5, [r0, #68]                   /* memory */
+    ldr r6, [r0, #324]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #68]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
+    eor.w r9, r8, r7
+    eor.w r6, r6, r5                    /* bitsliced.duo:21 */
+    str r6, [r12, #324]                 /* memory */
+    eor.w r6, r7, r4                    /* bitsliced.duo:16 */
+    ldr r7, [r1, #72]                   /* memory */
+    str r6, [r2, #64]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r11, r6                   /* bitsliced.duo:21 */
+    ldr r11, [r0, #72]                  /* memory bitsliced.duo:16 */
+    str r6, [r12, #320]                 /* memory bitsliced.duo:21 */
+    and.w r6, r5, r10                   /* bitsliced.duo:16 */
+    orr.w r10, r10, r9
+    eor.w r6, r6, r10
+    eor.w r10, r7, r11
+    bic.w r9, r9, r4
+    and.w r4, r4, r5
+    ldr r5, [r1, #76]                   /* memory */
+    ldr r11, [r0, #328]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    eor.w r9, r5, r10
+    eor.w r4, r6, r4
+    eor.w r4, r4, r5
+    eor.w r4, r4, r8
+    eor.w r6, r10, r4
+    ldr r8, [r0, #76]                   /* memory */
+    ldr r10, [r0, #332]                 /* memory bitsliced.duo:21 */
+    str r6, [r2, #72]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r11                   /* bitsliced.duo:21 */
+    ldr r11, [r1, #80]                  /* memory bitsliced.duo:16 */
+    str r6, [r12, #328]                 /* memory bitsliced.duo:21 */
+    and.w r6, r7, r8                    /* bitsliced.duo:16 */
+    orr.w r7, r9, r7
+    eor.w r6, r7, r6
+    eor.w r7, r10, r8                   /* bitsliced.duo:21 */
+    bic.w r9, r9, r4                    /* bitsliced.duo:16 */
+    and.w r4, r4, r8
+    ldr r10, [r0, #80]                  /* memory */
+    str r8, [r2, #76]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    eor.w r8, r11, r10
+    ldr r9, [r1, #84]                   /* memory */
+    ldr r10, [r0, #336]                 /* memory bitsliced.duo:21 */
+    str r7, [r12, #332]                 /* memory */
+    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r9
+    ldr r6, [r0, #84]                   /* memory */
+    ldr r7, [r0, #340]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #84]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
+    eor.w r5, r9, r8
+    eor.w r7, r7, r6                    /* bitsliced.duo:21 */
+    str r7, [r12, #340]                 /* memory */
+    eor.w r7, r8, r4                    /* bitsliced.duo:16 */
+    ldr r8, [r1, #88]                   /* memory */
+    str r7, [r2, #80]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r10, r7                   /* bitsliced.duo:21 */
+    ldr r10, [r0, #88]                  /* memory bitsliced.duo:16 */
+    str r7, [r12, #336]                 /* memory bitsliced.duo:21 */
+    and.w r7, r6, r11                   /* bitsliced.duo:16 */
+    orr.w r11, r11, r5
+    bic.w r5, r5, r4
+    and.w r4, r4, r6
+    eor.w r4, r5, r4
+    eor.w r5, r8, r10
+    ldr r6, [r1, #92]                   /* memory */
+    ldr r10, [r0, #344]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r11, r7                   /* bitsliced.duo:16 */
+    eor.w r11, r6, r5
+    eor.w r4, r7, r4
+    eor.w r4, r4, r6
+    eor.w r4, r4, r9
+    eor.w r5, r5, r4
+    ldr r7, [r0, #92]                   /* memory */
+    ldr r9, [r0, #348]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #88]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r10                   /* bitsliced.duo:21 */
+    ldr r10, [r1, #96]                  /* memory bitsliced.duo:16 */
+    str r5, [r12, #344]                 /* memory bitsliced.duo:21 */
+    and.w r5, r8, r7                    /* bitsliced.duo:16 */
+    orr.w r8, r11, r8
+    eor.w r5, r8, r5
+    eor.w r8, r9, r7                    /* bitsliced.duo:21 */
+    ldr r9, [r0, #96]                   /* memory bitsliced.duo:16 */
+    str r7, [r2, #92]                   /* memory bitsliced.duo:17 */
+    bic.w r11, r11, r4                  /* bitsliced.duo:16 */
+    and.w r4, r4, r7
+    eor.w r4, r11, r4
+    eor.w r7, r10, r9
+    ldr r9, [r1, #100]                  /* memory */
+    ldr r11, [r0, #352]                 /* memory bitsliced.duo:21 */
+    str r8, [r12, #348]                 /* memory */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r9
+    ldr r5, [r0, #100]                  /* memory */
+    str r5, [r2, #100]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
+    eor.w r6, r7, r4
+    eor.w r8, r11, r6                   /* bitsliced.duo:21 */
+    str r8, [r12, #352]                 /* memory */
+    eor.w r7, r9, r7                    /* bitsliced.duo:16 */
+    ldr r8, [r0, #356]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #96]                   /* memory bitsliced.duo:17 */
+    orr.w r11, r7, r10                  /* bitsliced.duo:16 */
+    and.w r10, r10, r5
+    eor.w r10, r11, r10
+    eor.w r6, r8, r5                    /* bitsliced.duo:21 */
+    ldr r8, [r1, #104]                  /* memory bitsliced.duo:16 */
+    str r6, [r12, #356]                 /* memory bitsliced.duo:21 */
+    and.w r5, r4, r5                    /* bitsliced.duo:16 */
+    bic.w r4, r7, r4
+    ldr r6, [r0, #104]                  /* memory */
+    ldr r7, [r1, #108]                  /* memory */
+    eor.w r6, r8, r6
+    eor.w r4, r4, r5
+    eor.w r5, r7, r6
+    eor.w r4, r10, r4
+    eor.w r4, r4, r7
+    ldr r10, [r0, #364]                 /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #108]                 /* memory bitsliced.duo:16 */
+    str r11, [r2, #108]                 /* memory bitsliced.duo:17 */
+    eor.w r10, r10, r11                 /* bitsliced.duo:21 */
+    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
+    ldr r9, [r0, #360]                  /* memory bitsliced.duo:21 */
+    str r10, [r12, #364]                /* memory */
+    eor.w r6, r6, r4                    /* bitsliced.duo:16 */
+    ldr r10, [r1, #112]                 /* memory */
+    str r6, [r2, #104]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r9, r6                    /* bitsliced.duo:21 */
+    ldr r9, [r0, #112]                  /* memory bitsliced.duo:16 */
+    str r6, [r12, #360]                 /* memory bitsliced.duo:21 */
+    and.w r6, r11, r8                   /* bitsliced.duo:16 */
+    orr.w r8, r8, r5
+    eor.w r6, r6, r8
+    eor.w r8, r10, r9
+    bic.w r5, r5, r4
+    and.w r4, r4, r11
+    ldr r9, [r1, #116]                  /* memory */
+    ldr r11, [r0, #368]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r5, r9, r8
+    eor.w r4, r6, r4
+    eor.w r4, r4, r9
+    eor.w r4, r4, r7
+    eor.w r6, r8, r4
+    ldr r7, [r0, #116]                  /* memory */
+    ldr r8, [r0, #372]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #112]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r11, r6                   /* bitsliced.duo:21 */
+    ldr r11, [r1, #120]                 /* memory bitsliced.duo:16 */
+    str r6, [r12, #368]                 /* memory bitsliced.duo:21 */
+    and.w r6, r7, r10                   /* bitsliced.duo:16 */
+    orr.w r10, r10, r5
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
+    eor.w r4, r5, r4
+    eor.w r5, r8, r7                    /* bitsliced.duo:21 */
+    eor.w r6, r10, r6                   /* bitsliced.duo:16 */
+    ldr r8, [r0, #120]                  /* memory */
+    str r7, [r2, #116]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r11, r8                   /* bitsliced.duo:16 */
+    ldr r8, [r1, #124]                  /* memory */
+    ldr r10, [r0, #376]                 /* memory bitsliced.duo:21 */
+    str r5, [r12, #372]                 /* memory */
+    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r8
+    ldr r5, [r0, #124]                  /* memory */
+    ldr r6, [r0, #380]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #124]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
+    eor.w r9, r8, r7
+    eor.w r6, r6, r5                    /* bitsliced.duo:21 */
+    str r6, [r12, #380]                 /* memory */
+    eor.w r6, r7, r4                    /* bitsliced.duo:16 */
+    ldr r7, [r1, #128]                  /* memory */
+    str r6, [r2, #120]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r10                   /* bitsliced.duo:21 */
+    ldr r10, [r0, #128]                 /* memory bitsliced.duo:16 */
+    str r6, [r12, #376]                 /* memory bitsliced.duo:21 */
+    and.w r6, r4, r5                    /* bitsliced.duo:16 */
+    bic.w r4, r9, r4
+    orr.w r9, r11, r9
+    and.w r5, r5, r11
+    eor.w r5, r5, r9
+    ldr r9, [r1, #132]                  /* memory */
+    ldr r11, [r0, #384]                 /* memory bitsliced.duo:21 */
+    ldr r12, [r0, #132]                 /* memory bitsliced.duo:16 */
+    str r12, [r2, #132]                 /* memory bitsliced.duo:17 */
+    eor.w r10, r10, r7                  /* bitsliced.duo:16 */
+    eor.w r4, r4, r6
+    eor.w r6, r9, r10
+    eor.w r4, r5, r4
+    eor.w r4, r4, r9
+    eor.w r4, r4, r8
+    eor.w r5, r10, r4
+    eor.w r8, r11, r5                   /* bitsliced.duo:21 */
+    add.w r10, r3, #16                  /* control bitsliced.duo:20 */
+    and.w r11, r10, #31                 /* control */
+    add.w r10, r2, r11, lsl #3          /* control bitsliced.duo:21 */
+    ldr r11, [r0, #388]                 /* memory */
+    str r8, [r10, #256]                 /* memory */
+    str r5, [r2, #128]                  /* memory bitsliced.duo:17 */
+    and.w r8, r12, r7                   /* bitsliced.duo:16 */
+    orr.w r7, r7, r6
+    eor.w r7, r8, r7
+    eor.w r5, r12, r11                  /* bitsliced.duo:21 */
+    ldr r8, [r0, #136]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r1, #136]                 /* memory */
+    str r5, [r10, #260]                 /* memory bitsliced.duo:21 */
+    and.w r5, r4, r12                   /* bitsliced.duo:16 */
+    bic.w r4, r6, r4
+    eor.w r4, r4, r5
+    ldr r5, [r0, #140]                  /* memory */
+    ldr r12, [r0, #396]                 /* memory bitsliced.duo:21 */
+    str r5, [r2, #140]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r12, r5                   /* bitsliced.duo:21 */
+    ldr r12, [r1, #140]                 /* memory bitsliced.duo:16 */
+    str r6, [r10, #268]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
+    eor.w r6, r11, r8
+    eor.w r4, r4, r12
+    eor.w r7, r12, r6
+    eor.w r4, r4, r9
+    eor.w r6, r6, r4
+    ldr r9, [r0, #392]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #136]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r9                    /* bitsliced.duo:21 */
+    ldr r9, [r1, #144]                  /* memory bitsliced.duo:16 */
+    str r6, [r10, #264]                 /* memory bitsliced.duo:21 */
+    and.w r6, r4, r5                    /* bitsliced.duo:16 */
+    bic.w r4, r7, r4
+    orr.w r7, r11, r7
+    and.w r5, r5, r11
+    eor.w r5, r5, r7
+    ldr r7, [r0, #144]                  /* memory */
+    ldr r11, [r1, #148]                 /* memory */
+    eor.w r7, r9, r7
+    eor.w r4, r4, r6
+    eor.w r6, r11, r7
+    eor.w r4, r5, r4
+    eor.w r4, r4, r11
+    eor.w r4, r4, r12
+    ldr r5, [r0, #400]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r0, #148]                 /* memory bitsliced.duo:16 */
+    str r12, [r2, #148]                 /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r4                    /* bitsliced.duo:16 */
+    eor.w r5, r5, r7                    /* bitsliced.duo:21 */
+    ldr r8, [r0, #404]                  /* memory */
+    str r5, [r10, #272]                 /* memory */
+    str r7, [r2, #144]                  /* memory bitsliced.duo:17 */
+    orr.w r5, r6, r9                    /* bitsliced.duo:16 */
+    and.w r9, r9, r12
+    eor.w r5, r5, r9
+    eor.w r7, r8, r12                   /* bitsliced.duo:21 */
+    bic.w r6, r6, r4                    /* bitsliced.duo:16 */
+    ldr r8, [r1, #152]                  /* memory */
+    str r7, [r10, #276]                 /* memory bitsliced.duo:21 */
+    and.w r4, r4, r12                   /* bitsliced.duo:16 */
+    ldr r7, [r0, #152]                  /* memory */
+    ldr r9, [r0, #412]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r0, #156]                 /* memory bitsliced.duo:16 */
+    str r12, [r2, #156]                 /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r8                    /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    eor.w r6, r9, r12                   /* bitsliced.duo:21 */
+    ldr r9, [r1, #156]                  /* memory bitsliced.duo:16 */
+    str r6, [r10, #284]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r9
+    eor.w r5, r9, r7
+    eor.w r4, r4, r11
+    eor.w r6, r7, r4
+    ldr r7, [r0, #408]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #152]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r7, r6                    /* bitsliced.duo:21 */
+    ldr r7, [r1, #160]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r0, #160]                 /* memory */
+    str r6, [r10, #280]                 /* memory bitsliced.duo:21 */
+    and.w r6, r12, r8                   /* bitsliced.duo:16 */
+    orr.w r8, r8, r5
+    eor.w r6, r6, r8
+    eor.w r8, r7, r11
+    bic.w r5, r5, r4
+    and.w r4, r4, r12
+    ldr r10, [r1, #164]                 /* memory */
+    ldr r12, [r0, #164]                 /* memory */
+    str r12, [r2, #164]                 /* memory bitsliced.duo:17 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r5, r10, r8
+    eor.w r4, r6, r4
+    eor.w r4, r4, r10
+    eor.w r4, r4, r9
+    eor.w r6, r8, r4
+    ldr r8, [r0, #416]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r1, #168]                  /* memory bitsliced.duo:16 */
+    str lr, [sp, #0]                    /* clear bitsliced.duo:17 */
+    str r6, [r2, #160]                  /* memory */
+    eor.w r6, r8, r6                    /* bitsliced.duo:21 */
+    add.w r8, r3, #20                   /* control bitsliced.duo:20 */
+    and.w r11, r8, #31                  /* control */
+    and.w r8, r12, r7                   /* bitsliced.duo:16 */
+    orr.w r7, r7, r5
+    eor.w r7, r8, r7
+    add.w r8, r2, r11, lsl #3           /* control bitsliced.duo:21 */
+    ldr r11, [r0, #420]                 /* memory */
+    str r6, [r8, #256]                  /* memory */
+    bic.w r5, r5, r4                    /* bitsliced.duo:16 */
+    and.w r4, r4, r12
+    eor.w r4, r5, r4
+    eor.w r5, r11, r12                  /* bitsliced.duo:21 */
+    ldr r6, [r0, #168]                  /* memory bitsliced.duo:16 */
+    ldr r11, [r0, #424]                 /* memory bitsliced.duo:21 */
+    ldr r12, [r0, #172]                 /* memory bitsliced.duo:16 */
+    str r12, [r2, #172]                 /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r9                    /* bitsliced.duo:16 */
+    eor.w r4, r7, r4
+    ldr r7, [r1, #172]                  /* memory */
+    str r5, [r8, #260]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r7                    /* bitsliced.duo:16 */
+    eor.w r5, r7, r6
+    eor.w r4, r4, r10
+    eor.w r6, r6, r4
+    ldr r10, [r0, #428]                 /* memory bitsliced.duo:21 */
+    str r6, [r2, #168]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r11                   /* bitsliced.duo:21 */
+    ldr r11, [r0, #176]                 /* memory bitsliced.duo:16 */
+    str r6, [r8, #264]                  /* memory bitsliced.duo:21 */
+    and.w r6, r9, r12                   /* bitsliced.duo:16 */
+    orr.w r9, r5, r9
+    eor.w r6, r9, r6
+    eor.w r9, r10, r12                  /* bitsliced.duo:21 */
+    bic.w r5, r5, r4                    /* bitsliced.duo:16 */
+    and.w r4, r4, r12
+    eor.w r4, r5, r4
+    ldr r5, [r1, #176]                  /* memory */
+    ldr r10, [r0, #180]                 /* memory */
+    str r10, [r2, #180]                 /* memory bitsliced.duo:17 */
+    eor.w r11, r11, r5                  /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    ldr r6, [r1, #180]                  /* memory */
+    str r9, [r8, #268]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
+    eor.w r9, r6, r11
+    eor.w r4, r4, r7
+    eor.w r7, r11, r4
+    ldr r11, [r0, #432]                 /* memory bitsliced.duo:21 */
+    str r7, [r2, #176]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r11                   /* bitsliced.duo:21 */
+    ldr r11, [r0, #184]                 /* memory bitsliced.duo:16 */
+    ldr r12, [r0, #436]                 /* memory bitsliced.duo:21 */
+    str r7, [r8, #272]                  /* memory */
+    and.w r7, r5, r10                   /* bitsliced.duo:16 */
+    orr.w r5, r9, r5
+    eor.w r5, r5, r7
+    eor.w r7, r12, r10                  /* bitsliced.duo:21 */
+    bic.w r9, r9, r4                    /* bitsliced.duo:16 */
+    and.w r4, r4, r10
+    ldr r10, [r1, #184]                 /* memory */
+    ldr r12, [r0, #188]                 /* memory */
+    str r12, [r2, #188]                 /* memory bitsliced.duo:17 */
+    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    eor.w r9, r10, r11
+    eor.w r4, r5, r4
+    ldr r5, [r0, #440]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r1, #188]                 /* memory bitsliced.duo:16 */
+    str r7, [r8, #276]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r11                   /* bitsliced.duo:16 */
+    eor.w r7, r11, r9
+    eor.w r4, r4, r6
+    eor.w r6, r9, r4
+    eor.w r5, r5, r6                    /* bitsliced.duo:21 */
+    ldr r9, [r0, #444]                  /* memory */
+    str r5, [r8, #280]                  /* memory */
+    str r6, [r2, #184]                  /* memory bitsliced.duo:17 */
+    and.w r5, r12, r10                  /* bitsliced.duo:16 */
+    orr.w r10, r10, r7
+    eor.w r5, r5, r10
+    eor.w r6, r12, r9                   /* bitsliced.duo:21 */
+    ldr r9, [r1, #192]                  /* memory bitsliced.duo:16 */
+    ldr r10, [r0, #192]                 /* memory */
+    str r6, [r8, #284]                  /* memory bitsliced.duo:21 */
+    eor.w r6, r9, r10                   /* bitsliced.duo:16 */
+    bic.w r7, r7, r4
+    and.w r4, r4, r12
+    eor.w r4, r7, r4
+    ldr r7, [r1, #196]                  /* memory */
+    ldr r10, [r0, #448]                 /* memory bitsliced.duo:21 */
+    ldr r8, [r0, #196]                  /* memory bitsliced.duo:16 */
+    eor.w r12, r7, r6
+    eor.w r4, r5, r4
+    ldr r5, [r0, #452]                  /* memory bitsliced.duo:21 */
+    str r8, [r2, #196]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r7                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r11
+    eor.w r6, r6, r4
+    eor.w r10, r10, r6                  /* bitsliced.duo:21 */
+    add.w r11, r3, #24                  /* control bitsliced.duo:20 */
+    and.w r11, r11, #31                 /* control */
+    add.w r11, r2, r11, lsl #3          /* control bitsliced.duo:21 */
+    str r10, [r11, #256]                /* memory */
+    str r6, [r2, #192]                  /* memory bitsliced.duo:17 */
+    add.w r6, r3, #25                   /* control bitsliced.duo:20 */
+    and.w r10, r6, #31                  /* control */
+    add.w r3, r2, r10, lsl #3           /* control bitsliced.duo:21 */
+    and.w r6, r9, r8                    /* bitsliced.duo:16 */
+    orr.w r9, r12, r9
+    eor.w r6, r9, r6
+    eor.w r5, r5, r8                    /* bitsliced.duo:21 */
+    bic.w r9, r12, r4                   /* bitsliced.duo:16 */
+    ldr r10, [r1, #200]                 /* memory */
+    str r5, [r11, #260]                 /* memory bitsliced.duo:21 */
+    and.w r4, r4, r8                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #200]                  /* memory */
+    ldr r8, [r1, #204]                  /* memory */
+    ldr r11, [r0, #204]                 /* memory */
+    str r11, [r2, #204]                 /* memory bitsliced.duo:17 */
+    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    eor.w r5, r10, r5
+    eor.w r4, r6, r4
+    eor.w r4, r4, r8
+    eor.w r4, r4, r7
+    eor.w r6, r5, r4
+    ldr r7, [r0, #456]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r1, #208]                 /* memory bitsliced.duo:16 */
+    eor.w r7, r7, r6                    /* bitsliced.duo:21 */
+    eor.w r5, r8, r5                    /* bitsliced.duo:16 */
+    ldr r9, [r0, #460]                  /* memory bitsliced.duo:21 */
+    str r7, [r3, #256]                  /* memory */
+    str r6, [r2, #200]                  /* memory bitsliced.duo:17 */
+    orr.w r7, r5, r10                   /* bitsliced.duo:16 */
+    and.w r10, r10, r11
+    eor.w r7, r7, r10
+    eor.w r6, r9, r11                   /* bitsliced.duo:21 */
+    bic.w r5, r5, r4                    /* bitsliced.duo:16 */
+    and.w r4, r4, r11
+    ldr r9, [r0, #208]                  /* memory */
+    ldr r11, [r1, #212]                 /* memory */
+    str r6, [r3, #260]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #464]                  /* memory bitsliced.duo:21 */
+    ldr r6, [r0, #212]                  /* memory bitsliced.duo:16 */
+    str r6, [r2, #212]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r12                   /* bitsliced.duo:16 */
+    eor.w r4, r7, r4
+    eor.w r4, r4, r11
+    eor.w r4, r4, r8
+    eor.w r7, r9, r4
+    eor.w r5, r5, r7                    /* bitsliced.duo:21 */
+    eor.w r8, r11, r9                   /* bitsliced.duo:16 */
+    ldr r9, [r0, #468]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r1, #216]                 /* memory bitsliced.duo:16 */
+    str r5, [r3, #264]                  /* memory bitsliced.duo:21 */
+    str r7, [r2, #208]                  /* memory bitsliced.duo:17 */
+    bic.w r5, r8, r4                    /* bitsliced.duo:16 */
+    orr.w r8, r12, r8
+    and.w r12, r6, r12
+    eor.w r8, r12, r8
+    eor.w r7, r6, r9                    /* bitsliced.duo:21 */
+    ldr r9, [r0, #216]                  /* memory bitsliced.duo:16 */
+    ldr r12, [r1, #220]                 /* memory */
+    str r7, [r3, #268]                  /* memory bitsliced.duo:21 */
+    and.w r4, r4, r6                    /* bitsliced.duo:16 */
+    ldr r6, [r0, #472]                  /* memory bitsliced.duo:21 */
+    ldr r7, [r0, #220]                  /* memory bitsliced.duo:16 */
+    str r7, [r2, #220]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    eor.w r5, r10, r9
+    eor.w r4, r8, r4
+    eor.w r4, r4, r12
+    eor.w r4, r4, r11
+    eor.w r8, r5, r4
+    eor.w r6, r6, r8                    /* bitsliced.duo:21 */
+    ldr r11, [r0, #476]                 /* memory */
+    str r6, [r3, #272]                  /* memory */
+    eor.w r5, r12, r5                   /* bitsliced.duo:16 */
+    ldr r6, [r1, #224]                  /* memory */
+    str r8, [r2, #216]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r7, r11                   /* bitsliced.duo:21 */
+    ldr r9, [r0, #224]                  /* memory bitsliced.duo:16 */
+    str r8, [r3, #276]                  /* memory bitsliced.duo:21 */
+    and.w r8, r7, r10                   /* bitsliced.duo:16 */
+    orr.w r10, r10, r5
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
+    eor.w r4, r5, r4
+    ldr r5, [r1, #228]                  /* memory */
+    ldr r11, [r0, #228]                 /* memory */
+    str r11, [r2, #228]                 /* memory bitsliced.duo:17 */
+    eor.w r7, r9, r6                    /* bitsliced.duo:16 */
+    eor.w r8, r8, r10
+    eor.w r10, r5, r7
+    eor.w r4, r8, r4
+    eor.w r4, r4, r5
+    eor.w r4, r4, r12
+    ldr r8, [r0, #480]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r1, #232]                  /* memory bitsliced.duo:16 */
+    eor.w r7, r7, r4
+    eor.w r8, r8, r7                    /* bitsliced.duo:21 */
+    ldr r12, [r0, #484]                 /* memory */
+    str r8, [r3, #280]                  /* memory */
+    str r7, [r2, #224]                  /* memory bitsliced.duo:17 */
+    and.w r8, r11, r6                   /* bitsliced.duo:16 */
+    orr.w r6, r6, r10
+    eor.w r6, r8, r6
+    eor.w r7, r11, r12                  /* bitsliced.duo:21 */
+    ldr r8, [r0, #232]                  /* memory bitsliced.duo:16 */
+    ldr r12, [r1, #236]                 /* memory */
+    str r7, [r3, #284]                  /* memory bitsliced.duo:21 */
+    and.w r7, r4, r11                   /* bitsliced.duo:16 */
+    bic.w r4, r10, r4
+    eor.w r4, r4, r7
+    ldr r7, [r0, #488]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #236]                 /* memory bitsliced.duo:16 */
+    str r11, [r2, #236]                 /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r9                    /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    eor.w r4, r4, r12
+    eor.w r4, r4, r5
+    eor.w r5, r8, r4
+    eor.w r6, r7, r5                    /* bitsliced.duo:21 */
+    ldr r7, [r1, #240]                  /* memory bitsliced.duo:16 */
+    str r6, [r3, #288]                  /* memory bitsliced.duo:21 */
+    eor.w r6, r12, r8                   /* bitsliced.duo:16 */
+    ldr r8, [r0, #492]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r0, #240]                 /* memory bitsliced.duo:16 */
+    str r5, [r2, #232]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r8                   /* bitsliced.duo:21 */
+    and.w r8, r11, r9                   /* bitsliced.duo:16 */
+    orr.w r9, r9, r6
+    eor.w r8, r8, r9
+    eor.w r9, r7, r10
+    bic.w r6, r6, r4
+    and.w r4, r4, r11
+    ldr r10, [r1, #244]                 /* memory */
+    ldr r11, [r0, #496]                 /* memory bitsliced.duo:21 */
+    str r5, [r3, #292]                  /* memory */
+    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
+    eor.w r5, r10, r9
+    eor.w r4, r8, r4
+    eor.w r4, r4, r10
+    ldr r8, [r0, #244]                  /* memory */
+    str r8, [r2, #244]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r12                   /* bitsliced.duo:16 */
+    eor.w r6, r9, r4
+    ldr r9, [r1, #252]                  /* memory */
+    ldr r12, [r0, #252]                 /* memory */
+    str r12, [r2, #252]                 /* memory bitsliced.duo:17 */
+    str r6, [r2, #240]                  /* memory */
+    eor.w r6, r11, r6                   /* bitsliced.duo:21 */
+    ldr r11, [r0, #508]                 /* memory */
+    str r6, [r3, #296]                  /* memory */
+    eor.w r6, r11, r12
+    ldr r11, [r1, #248]                 /* memory bitsliced.duo:16 */
+    ldr r12, [r0, #500]                 /* memory bitsliced.duo:21 */
+    str r6, [r3, #308]                  /* memory */
+    eor.w r6, r12, r8
+    ldr r12, [r0, #248]                 /* memory bitsliced.duo:16 */
+    str r6, [r3, #300]                  /* memory bitsliced.duo:21 */
+    and.w r6, r8, r7                    /* bitsliced.duo:16 */
+    orr.w r7, r7, r5
+    eor.w r6, r6, r7
+    eor.w r7, r11, r12
+    bic.w r5, r5, r4
+    and.w r4, r4, r8
+    eor.w r4, r5, r4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r6, r4
+    eor.w r4, r9, r4
+    eor.w r4, r10, r4
+    eor.w r4, r7, r4
+    ldr r5, [r0, #504]                  /* memory bitsliced.duo:21 */
     str r4, [r2, #248]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r11, r4                   /* bitsliced.duo:21 */
-    str r4, [r8, #304]                  /* memory */
-    eor.w r3, r5, r3                    /* bitsliced.duo:16 */
-    str r3, [r2, #240]                  /* memory bitsliced.duo:17 */
-    eor.w r0, r6, r0                    /* bitsliced.duo:21 */
-    str r0, [r8, #308]                  /* memory */
-    eor.w r0, r9, r3
-    str r0, [r8, #296]                  /* memory */
+    eor.w r4, r5, r4                    /* bitsliced.duo:21 */
+    str r4, [r3, #304]                  /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2431,776 +2414,778 @@ duo_step.11:
 duo_step.12:
     ldr r4, [r0, #0]                    /* memory bitsliced.duo:16 */
     ldr r5, [r1, #0]                    /* memory */
-    ldr r6, [r0, #4]                    /* memory */
-    ldr r7, [r1, #4]                    /* memory */
-    ldr r8, [r0, #260]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #4]                    /* memory bitsliced.duo:17 */
-    eor.w r9, r4, r5, ror #8            /* bitsliced.duo:16 */
-    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
-    eor.w r4, r4, r7, ror #8            /* bitsliced.duo:16 */
-    and.w r12, r3, #31                  /* control bitsliced.duo:20 */
-    add.w r12, r2, r12, lsl #3          /* control bitsliced.duo:21 */
-    and.w r10, r6, r5, ror #8           /* bitsliced.duo:16 */
-    orr.w r4, r4, r5, ror #8
-    eor.w r4, r4, r10
-    ldr r5, [r0, #12]                   /* memory */
-    ldr r10, [r0, #268]                 /* memory bitsliced.duo:21 */
-    str r8, [r12, #260]                 /* memory */
-    eor.w r8, r10, r5, ror #8
-    bic.w r10, r9, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r9, r9, r7, ror #8
-    eor.w r6, r6, r7, ror #8
-    and.w r6, r6, r7, ror #8
-    eor.w r6, r6, r10
-    ldr r7, [r0, #256]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r1, #12]                  /* memory bitsliced.duo:16 */
+    ldr r6, [r1, #256]                  /* memory bitsliced.duo:21 */
+    ldr r7, [r1, #4]                    /* memory bitsliced.duo:16 */
+    ldr r8, [r0, #4]                    /* memory */
+    ror.w r4, r4, #8
+    eor.w r9, r5, r4
     str r9, [r2, #0]                    /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r9, ror #8            /* bitsliced.duo:21 */
-    ldr r9, [r0, #8]                    /* memory bitsliced.duo:16 */
-    str r7, [r12, #256]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r10, ror #8           /* bitsliced.duo:16 */
-    eor.w r7, r9, r10, ror #8
+    and.w r10, r3, #31                  /* control bitsliced.duo:20 */
+    add.w r10, r2, r10, lsl #3          /* control bitsliced.duo:21 */
+    eor.w r12, r7, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:21 */
+    ldr r9, [r1, #260]                  /* memory */
+    str r6, [r10, #256]                 /* memory */
+    bic.w r6, r5, r8, ror #8            /* bitsliced.duo:16 */
+    str r12, [r2, #4]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r12, ror #8           /* bitsliced.duo:21 */
+    ldr r12, [r0, #8]                   /* memory bitsliced.duo:16 */
+    str r9, [r10, #260]                 /* memory bitsliced.duo:21 */
+    orn r5, r4, r5                      /* bitsliced.duo:16 */
+    and.w r4, r7, r4
+    orn r7, r7, r8, ror #8
+    eor.w r6, r7, r6
+    ldr r7, [r1, #8]                    /* memory */
+    ldr r9, [r0, #12]                   /* memory */
+    eor.w r7, r7, r12, ror #8
+    eor.w r4, r4, r5
+    eor.w r5, r7, r9, ror #8
     eor.w r4, r4, r6
-    ldr r6, [r1, #8]                    /* memory */
-    str r5, [r2, #12]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r11, r9, r4
-    eor.w r10, r5, r10, ror #8
-    and.w r10, r4, r10
-    bic.w r4, r9, r4
-    ldr r9, [r0, #264]                  /* memory bitsliced.duo:21 */
-    str r8, [r12, #268]                 /* memory */
-    eor.w r9, r9, r11, ror #8
-    ldr r8, [r1, #20]                   /* memory bitsliced.duo:16 */
-    str r11, [r2, #8]                   /* memory bitsliced.duo:17 */
-    orr.w r7, r7, r6, ror #8            /* bitsliced.duo:16 */
-    and.w r5, r5, r6, ror #8
-    eor.w r5, r5, r7
-    ldr r6, [r0, #16]                   /* memory */
-    ldr r7, [r1, #16]                   /* memory */
-    str r9, [r12, #264]                 /* memory bitsliced.duo:21 */
-    eor.w r5, r5, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r9, r6, r8, ror #8
-    eor.w r4, r4, r10
-    eor.w r4, r5, r4
-    ldr r5, [r0, #20]                   /* memory */
-    ldr r10, [r0, #276]                 /* memory bitsliced.duo:21 */
-    str r5, [r2, #20]                   /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r7, ror #8            /* bitsliced.duo:16 */
-    eor.w r11, r6, r4
-    eor.w r8, r5, r8, ror #8
-    eor.w r10, r10, r5, ror #8          /* bitsliced.duo:21 */
-    orr.w r9, r9, r7, ror #8            /* bitsliced.duo:16 */
-    and.w r5, r5, r7, ror #8
-    eor.w r5, r5, r9
-    ldr r7, [r1, #28]                   /* memory */
-    ldr r9, [r0, #272]                  /* memory bitsliced.duo:21 */
-    str r10, [r12, #276]                /* memory */
-    eor.w r5, r5, r7, ror #8            /* bitsliced.duo:16 */
-    and.w r8, r4, r8
-    bic.w r4, r6, r4
-    ldr r6, [r0, #24]                   /* memory */
-    ldr r10, [r1, #24]                  /* memory */
-    str r11, [r2, #16]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r11, ror #8           /* bitsliced.duo:21 */
-    eor.w r4, r8, r4                    /* bitsliced.duo:16 */
-    ldr r8, [r0, #284]                  /* memory bitsliced.duo:21 */
-    str r9, [r12, #272]                 /* memory */
-    eor.w r9, r6, r10, ror #8           /* bitsliced.duo:16 */
-    ldr r11, [r0, #28]                  /* memory */
-    str r11, [r2, #28]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
-    eor.w r5, r6, r7, ror #8
-    eor.w r6, r8, r11, ror #8           /* bitsliced.duo:21 */
-    orr.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
-    and.w r8, r11, r10, ror #8
-    eor.w r5, r8, r5
-    ldr r8, [r0, #280]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r1, #36]                  /* memory bitsliced.duo:16 */
-    str r6, [r12, #284]                 /* memory bitsliced.duo:21 */
-    eor.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
-    eor.w r6, r4, r9
-    eor.w r7, r11, r7, ror #8
-    and.w r7, r4, r7
-    bic.w r4, r9, r4
-    ldr r9, [r0, #32]                   /* memory */
-    str r6, [r2, #24]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r9, ror #8
+    eor.w r4, r4, r8, ror #8
+    eor.w r6, r7, r4
+    ldr r7, [r1, #12]                   /* memory */
+    ldr r8, [r1, #264]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #8]                    /* memory bitsliced.duo:17 */
     eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
-    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
-    ldr r7, [r1, #32]                   /* memory */
-    ldr r8, [r0, #36]                   /* memory */
-    str r6, [r12, #280]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r9, r7, ror #8            /* bitsliced.duo:16 */
+    str r6, [r10, #264]                 /* memory */
+    orr.w r6, r5, r12, ror #8           /* bitsliced.duo:16 */
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
     eor.w r4, r5, r4
-    ldr r5, [r0, #292]                  /* memory bitsliced.duo:21 */
-    str r8, [r2, #36]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r10, ror #8           /* bitsliced.duo:16 */
-    eor.w r5, r5, r8, ror #8            /* bitsliced.duo:21 */
-    orr.w r9, r9, r7, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r1, #44]                  /* memory */
-    str r5, [r12, #292]                 /* memory bitsliced.duo:21 */
-    and.w r5, r8, r7, ror #8            /* bitsliced.duo:16 */
-    eor.w r5, r5, r9
-    eor.w r5, r5, r11, ror #8
-    eor.w r7, r4, r6
-    eor.w r8, r8, r10, ror #8
-    and.w r8, r4, r8
-    bic.w r4, r6, r4
-    ldr r6, [r0, #288]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r0, #40]                  /* memory bitsliced.duo:16 */
-    str r7, [r2, #32]                   /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r7, ror #8            /* bitsliced.duo:21 */
-    eor.w r4, r8, r4                    /* bitsliced.duo:16 */
-    ldr r8, [r1, #40]                   /* memory */
-    str r6, [r12, #288]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #300]                  /* memory bitsliced.duo:21 */
-    ldr r6, [r0, #44]                   /* memory bitsliced.duo:16 */
-    str r6, [r2, #44]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r10, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r9, r7, r4
-    eor.w r10, r10, r11, ror #8
-    eor.w r5, r5, r6, ror #8            /* bitsliced.duo:21 */
-    eor.w r11, r6, r11, ror #8          /* bitsliced.duo:16 */
-    and.w r11, r4, r11
-    bic.w r4, r7, r4
-    ldr r7, [r0, #296]                  /* memory bitsliced.duo:21 */
-    str r5, [r12, #300]                 /* memory */
-    eor.w r7, r7, r9, ror #8
-    orr.w r5, r10, r8, ror #8           /* bitsliced.duo:16 */
-    ldr r10, [r1, #52]                  /* memory */
-    str r9, [r2, #40]                   /* memory bitsliced.duo:17 */
-    and.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r5, r6, r5
-    ldr r6, [r0, #48]                   /* memory */
-    ldr r8, [r1, #48]                   /* memory */
-    str r7, [r12, #296]                 /* memory bitsliced.duo:21 */
-    eor.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
-    ldr r7, [r0, #52]                   /* memory */
-    ldr r9, [r0, #308]                  /* memory bitsliced.duo:21 */
-    str r7, [r2, #52]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:21 */
-    eor.w r4, r4, r11                   /* bitsliced.duo:16 */
-    eor.w r11, r6, r8, ror #8
-    eor.w r4, r5, r4
-    eor.w r5, r6, r10, ror #8
-    str r9, [r12, #308]                 /* memory bitsliced.duo:21 */
-    eor.w r9, r11, r4                   /* bitsliced.duo:16 */
-    eor.w r6, r7, r10, ror #8
-    and.w r6, r4, r6
-    bic.w r4, r11, r4
-    ldr r10, [r1, #60]                  /* memory */
-    ldr r11, [r0, #304]                 /* memory bitsliced.duo:21 */
-    str r9, [r2, #48]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r11, r9, ror #8           /* bitsliced.duo:21 */
-    orr.w r5, r5, r8, ror #8            /* bitsliced.duo:16 */
-    and.w r7, r7, r8, ror #8
-    eor.w r5, r7, r5
-    ldr r8, [r0, #56]                   /* memory */
-    ldr r7, [r1, #56]                   /* memory */
-    ldr r11, [r0, #316]                 /* memory bitsliced.duo:21 */
-    str r9, [r12, #304]                 /* memory */
-    eor.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
-    eor.w r9, r8, r10, ror #8
-    eor.w r4, r4, r6
-    ldr r6, [r0, #60]                   /* memory */
-    str r6, [r2, #60]                   /* memory bitsliced.duo:17 */
+    ldr r8, [r1, #16]                   /* memory */
+    ldr r11, [r1, #268]                 /* memory bitsliced.duo:21 */
+    str r7, [r2, #12]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r7, ror #8           /* bitsliced.duo:21 */
+    and.w r7, r7, r12, ror #8           /* bitsliced.duo:16 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #16]                   /* memory */
+    ldr r11, [r1, #272]                 /* memory bitsliced.duo:21 */
+    ldr r12, [r1, #20]                  /* memory bitsliced.duo:16 */
+    str r12, [r2, #20]                  /* memory bitsliced.duo:17 */
     eor.w r8, r8, r7, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r5, r6, r10, ror #8
-    and.w r5, r5, r4
-    eor.w r10, r11, r6, ror #8          /* bitsliced.duo:21 */
-    orr.w r9, r9, r7, ror #8            /* bitsliced.duo:16 */
-    and.w r6, r6, r7, ror #8
-    eor.w r6, r6, r9
-    ldr r7, [r0, #312]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r1, #68]                   /* memory bitsliced.duo:16 */
-    str r10, [r12, #316]                /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
-    eor.w r10, r4, r8
-    bic.w r4, r8, r4
-    ldr r8, [r0, #64]                   /* memory */
-    ldr r11, [r1, #64]                  /* memory */
-    str r10, [r2, #56]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r10, ror #8           /* bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #68]                   /* memory */
-    str r7, [r12, #312]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r8, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r10, [r0, #324]                 /* memory bitsliced.duo:21 */
-    str r5, [r2, #68]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
-    eor.w r6, r8, r9, ror #8
-    eor.w r8, r10, r5, ror #8           /* bitsliced.duo:21 */
-    orr.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    and.w r10, r5, r11, ror #8
-    eor.w r6, r10, r6
-    ldr r10, [r1, #76]                  /* memory */
-    ldr r11, [r0, #320]                 /* memory bitsliced.duo:21 */
-    str r8, [r12, #324]                 /* memory */
-    eor.w r6, r6, r10, ror #8           /* bitsliced.duo:16 */
-    eor.w r8, r4, r7
-    eor.w r5, r5, r9, ror #8
-    and.w r5, r4, r5
-    bic.w r4, r7, r4
-    ldr r7, [r0, #72]                   /* memory */
-    ldr r9, [r1, #72]                   /* memory */
-    str r8, [r2, #64]                   /* memory bitsliced.duo:17 */
+    eor.w r4, r6, r4
+    ldr r6, [r0, #20]                   /* memory */
+    str r5, [r10, #268]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r6, ror #8            /* bitsliced.duo:16 */
+    eor.w r5, r8, r6, ror #8
+    eor.w r4, r4, r9, ror #8
+    eor.w r8, r8, r4
+    str r8, [r2, #16]                   /* memory bitsliced.duo:17 */
     eor.w r8, r11, r8, ror #8           /* bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #76]                   /* memory */
-    ldr r11, [r0, #332]                 /* memory bitsliced.duo:21 */
-    str r8, [r12, #320]                 /* memory */
-    eor.w r8, r7, r9, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    eor.w r6, r7, r10, ror #8
-    eor.w r7, r11, r5, ror #8           /* bitsliced.duo:21 */
-    orr.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
-    and.w r9, r5, r9, ror #8
-    eor.w r6, r9, r6
-    ldr r11, [r1, #84]                  /* memory */
-    ldr r9, [r0, #328]                  /* memory bitsliced.duo:21 */
-    str r7, [r12, #332]                 /* memory */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    eor.w r7, r4, r8
-    eor.w r10, r5, r10, ror #8
-    and.w r10, r4, r10
-    bic.w r4, r8, r4
-    ldr r8, [r0, #80]                   /* memory */
-    str r7, [r2, #72]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r9, r7, ror #8            /* bitsliced.duo:21 */
-    ldr r9, [r1, #80]                   /* memory bitsliced.duo:16 */
-    str r7, [r12, #328]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
-    eor.w r4, r4, r6
-    ldr r6, [r0, #84]                   /* memory */
-    str r5, [r2, #76]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r8, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r7, [r0, #340]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #84]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    eor.w r8, r8, r11, ror #8           /* bitsliced.duo:16 */
-    eor.w r10, r5, r4
-    eor.w r11, r6, r11, ror #8
-    and.w r11, r4, r11
-    str r7, [r12, #340]                 /* memory bitsliced.duo:21 */
-    bic.w r4, r5, r4                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #88]                   /* memory */
-    ldr r7, [r0, #336]                  /* memory bitsliced.duo:21 */
-    str r10, [r2, #80]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r10, ror #8           /* bitsliced.duo:21 */
-    orr.w r8, r8, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r10, [r1, #92]                  /* memory */
-    str r7, [r12, #336]                 /* memory bitsliced.duo:21 */
-    and.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r7, [r0, #92]                   /* memory */
-    ldr r9, [r1, #88]                   /* memory */
-    str r7, [r2, #92]                   /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r8                    /* bitsliced.duo:16 */
-    eor.w r8, r5, r10, ror #8
-    eor.w r6, r6, r10, ror #8
-    eor.w r10, r7, r10, ror #8
-    eor.w r4, r4, r11
-    orr.w r8, r8, r9, ror #8
-    and.w r11, r7, r9, ror #8
-    eor.w r8, r11, r8
-    eor.w r4, r6, r4
-    eor.w r5, r5, r9, ror #8
-    ldr r6, [r0, #348]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r0, #100]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r0, #344]                 /* memory bitsliced.duo:21 */
-    str r9, [r2, #100]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r7, ror #8            /* bitsliced.duo:21 */
-    and.w r10, r4, r10                  /* bitsliced.duo:16 */
-    ldr r7, [r1, #100]                  /* memory */
-    str r6, [r12, #348]                 /* memory bitsliced.duo:21 */
+    ldr r9, [r1, #276]                  /* memory */
+    ldr r11, [r1, #24]                  /* memory bitsliced.duo:16 */
+    str r8, [r10, #272]                 /* memory bitsliced.duo:21 */
+    and.w r8, r12, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r9, r9, r12, ror #8           /* bitsliced.duo:21 */
+    and.w r12, r4, r12                  /* bitsliced.duo:16 */
+    bic.w r4, r5, r4
+    orr.w r5, r5, r7, ror #8
+    eor.w r5, r5, r8
+    ldr r7, [r0, #24]                   /* memory */
+    ldr r8, [r1, #28]                   /* memory */
+    str r8, [r2, #28]                   /* memory bitsliced.duo:17 */
+    eor.w r11, r11, r7, ror #8          /* bitsliced.duo:16 */
+    eor.w r4, r4, r12
+    ldr r12, [r0, #28]                  /* memory */
+    str r9, [r10, #276]                 /* memory bitsliced.duo:21 */
+    and.w r9, r8, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r12, ror #8
+    eor.w r5, r11, r12, ror #8
+    eor.w r4, r4, r6, ror #8
+    eor.w r6, r11, r4
+    ldr r11, [r1, #280]                 /* memory bitsliced.duo:21 */
+    str r6, [r2, #24]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r11, r6, ror #8           /* bitsliced.duo:21 */
+    ldr r11, [r1, #32]                  /* memory bitsliced.duo:16 */
+    str r6, [r10, #280]                 /* memory bitsliced.duo:21 */
     bic.w r6, r5, r4                    /* bitsliced.duo:16 */
+    orr.w r5, r5, r7, ror #8
+    eor.w r5, r5, r9
+    ldr r7, [r1, #284]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r1, #36]                   /* memory bitsliced.duo:16 */
+    str r9, [r2, #36]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r8, ror #8            /* bitsliced.duo:21 */
+    and.w r4, r4, r8                    /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    ldr r6, [r0, #32]                   /* memory */
+    str r7, [r10, #284]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r11, r6, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    ldr r5, [r1, #288]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #36]                  /* memory bitsliced.duo:16 */
+    eor.w r4, r4, r11, ror #8
+    eor.w r8, r7, r11, ror #8
+    eor.w r4, r4, r12, ror #8
+    eor.w r7, r7, r4
+    eor.w r5, r5, r7, ror #8            /* bitsliced.duo:21 */
+    ldr r12, [r1, #292]                 /* memory */
+    str r5, [r10, #288]                 /* memory */
+    str r7, [r2, #32]                   /* memory bitsliced.duo:17 */
+    and.w r5, r9, r6, ror #8            /* bitsliced.duo:16 */
+    eor.w r7, r12, r9, ror #8           /* bitsliced.duo:21 */
+    orr.w r6, r8, r6, ror #8            /* bitsliced.duo:16 */
+    eor.w r5, r6, r5
+    ldr r6, [r0, #40]                   /* memory */
+    ldr r12, [r1, #40]                  /* memory */
+    str r7, [r10, #292]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r12, r6, ror #8           /* bitsliced.duo:16 */
+    bic.w r8, r8, r4
+    and.w r4, r4, r9
+    eor.w r4, r8, r4
+    ldr r8, [r0, #44]                   /* memory */
+    ldr r12, [r1, #296]                 /* memory bitsliced.duo:21 */
+    eor.w r9, r7, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r11, ror #8
+    eor.w r5, r7, r4
+    ldr r7, [r1, #44]                   /* memory */
+    ldr r11, [r1, #300]                 /* memory bitsliced.duo:21 */
+    str r5, [r2, #40]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r12, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r10, #296]                 /* memory */
+    and.w r5, r7, r6, ror #8            /* bitsliced.duo:16 */
+    ldr r12, [r1, #48]                  /* memory */
+    str r7, [r2, #44]                   /* memory bitsliced.duo:17 */
+    eor.w r11, r11, r7, ror #8          /* bitsliced.duo:21 */
+    orr.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
+    bic.w r9, r9, r4
+    and.w r4, r4, r7
+    ldr r7, [r0, #48]                   /* memory */
+    str r11, [r10, #300]                /* memory bitsliced.duo:21 */
+    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    ldr r9, [r1, #52]                   /* memory */
+    ldr r11, [r1, #308]                 /* memory bitsliced.duo:21 */
+    str r9, [r2, #52]                   /* memory bitsliced.duo:17 */
+    eor.w r12, r12, r7, ror #8          /* bitsliced.duo:16 */
+    eor.w r5, r6, r5
+    eor.w r6, r11, r9, ror #8           /* bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #52]                   /* memory */
+    str r6, [r10, #308]                 /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
+    eor.w r6, r12, r5, ror #8
+    eor.w r4, r4, r8, ror #8
+    eor.w r8, r12, r4
+    ldr r12, [r1, #304]                 /* memory bitsliced.duo:21 */
+    str r8, [r2, #48]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r12, r8, ror #8           /* bitsliced.duo:21 */
+    orr.w r11, r6, r7, ror #8           /* bitsliced.duo:16 */
+    bic.w r6, r6, r4
+    and.w r4, r4, r9
+    eor.w r4, r6, r4
+    ldr r6, [r0, #56]                   /* memory */
+    ldr r12, [r1, #56]                  /* memory */
+    str r8, [r10, #304]                 /* memory bitsliced.duo:21 */
+    eor.w r8, r12, r6, ror #8           /* bitsliced.duo:16 */
+    and.w r7, r9, r7, ror #8
+    eor.w r7, r7, r11
+    ldr r11, [r0, #60]                  /* memory */
+    ldr r12, [r1, #312]                 /* memory bitsliced.duo:21 */
+    eor.w r9, r8, r11, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r7, r4
+    eor.w r4, r4, r11, ror #8
+    eor.w r4, r4, r5, ror #8
+    eor.w r5, r8, r4
+    ldr r7, [r1, #60]                   /* memory */
+    ldr r8, [r1, #316]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #56]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r12, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r10, #312]                 /* memory */
+    and.w r5, r7, r6, ror #8            /* bitsliced.duo:16 */
+    ldr r12, [r0, #64]                  /* memory */
+    str r7, [r2, #60]                   /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:21 */
+    orr.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
+    bic.w r9, r9, r4
+    and.w r4, r4, r7
+    eor.w r4, r9, r4
+    ldr r7, [r1, #64]                   /* memory */
+    str r8, [r10, #316]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r7, r12, ror #8           /* bitsliced.duo:16 */
+    ldr r8, [r0, #68]                   /* memory */
+    ldr r9, [r1, #320]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r5, r6                    /* bitsliced.duo:16 */
+    eor.w r6, r7, r8, ror #8
+    eor.w r4, r5, r4
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r11, ror #8
+    ldr r5, [r1, #68]                   /* memory */
+    str r5, [r2, #68]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r4                    /* bitsliced.duo:16 */
+    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:21 */
+    ldr r11, [r1, #324]                 /* memory */
+    str r9, [r10, #320]                 /* memory */
+    str r7, [r2, #64]                   /* memory bitsliced.duo:17 */
+    and.w r9, r5, r12, ror #8           /* bitsliced.duo:16 */
+    eor.w r7, r11, r5, ror #8           /* bitsliced.duo:21 */
+    orr.w r11, r6, r12, ror #8          /* bitsliced.duo:16 */
+    eor.w r9, r11, r9
+    ldr r11, [r0, #72]                  /* memory */
+    ldr r12, [r1, #72]                  /* memory */
+    str r7, [r10, #324]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r12, r11, ror #8          /* bitsliced.duo:16 */
+    bic.w r6, r6, r4
+    and.w r4, r4, r5
+    eor.w r4, r6, r4
+    ldr r5, [r0, #76]                   /* memory */
+    ldr r12, [r1, #328]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r7, r5, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r9, r4
+    eor.w r4, r4, r5, ror #8
+    eor.w r4, r4, r8, ror #8
+    eor.w r7, r7, r4
+    ldr r8, [r1, #76]                   /* memory */
+    ldr r9, [r1, #332]                  /* memory bitsliced.duo:21 */
+    str r7, [r2, #72]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r12, r7, ror #8           /* bitsliced.duo:21 */
+    str r7, [r10, #328]                 /* memory */
+    and.w r7, r8, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r12, [r1, #80]                  /* memory */
+    str r8, [r2, #76]                   /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r8, ror #8            /* bitsliced.duo:21 */
+    and.w r8, r4, r8                    /* bitsliced.duo:16 */
+    bic.w r4, r6, r4
+    orr.w r6, r6, r11, ror #8
+    eor.w r6, r6, r7
+    ldr r7, [r0, #80]                   /* memory */
+    ldr r11, [r1, #84]                  /* memory */
+    str r11, [r2, #84]                  /* memory bitsliced.duo:17 */
+    eor.w r12, r12, r7, ror #8          /* bitsliced.duo:16 */
+    eor.w r4, r4, r8
+    ldr r8, [r0, #84]                   /* memory */
+    str r9, [r10, #332]                 /* memory bitsliced.duo:21 */
+    eor.w r9, r12, r8, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r6, r4
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r5, ror #8
+    eor.w r5, r12, r4
+    ldr r6, [r1, #336]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #80]                   /* memory bitsliced.duo:17 */
+    eor.w r5, r6, r5, ror #8            /* bitsliced.duo:21 */
+    ldr r6, [r0, #88]                   /* memory bitsliced.duo:16 */
+    ldr r12, [r1, #340]                 /* memory bitsliced.duo:21 */
+    str r5, [r10, #336]                 /* memory */
+    and.w r5, r11, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r12, r12, r11, ror #8         /* bitsliced.duo:21 */
+    orr.w r7, r9, r7, ror #8            /* bitsliced.duo:16 */
+    bic.w r9, r9, r4
+    and.w r4, r4, r11
+    ldr r11, [r1, #92]                  /* memory */
+    str r11, [r2, #92]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    ldr r9, [r1, #348]                  /* memory bitsliced.duo:21 */
+    str r12, [r10, #340]                /* memory */
+    eor.w r9, r9, r11, ror #8
+    eor.w r5, r7, r5                    /* bitsliced.duo:16 */
+    ldr r7, [r1, #88]                   /* memory */
+    ldr r12, [r0, #92]                  /* memory */
+    str r9, [r10, #348]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r12, ror #8
+    eor.w r5, r7, r12, ror #8
+    eor.w r4, r4, r8, ror #8
+    eor.w r7, r7, r4
+    ldr r8, [r1, #344]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r1, #96]                   /* memory bitsliced.duo:16 */
+    str r7, [r2, #88]                   /* memory bitsliced.duo:17 */
+    eor.w r7, r8, r7, ror #8            /* bitsliced.duo:21 */
+    orr.w r8, r5, r6, ror #8            /* bitsliced.duo:16 */
+    bic.w r5, r5, r4
+    and.w r4, r4, r11
     eor.w r4, r5, r4
     ldr r5, [r0, #96]                   /* memory */
-    str r4, [r2, #88]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r11, r4, ror #8           /* bitsliced.duo:21 */
-    eor.w r6, r10, r6                   /* bitsliced.duo:16 */
-    ldr r10, [r1, #96]                  /* memory */
-    ldr r11, [r0, #356]                 /* memory bitsliced.duo:21 */
-    str r4, [r12, #344]                 /* memory */
-    eor.w r4, r5, r7, ror #8            /* bitsliced.duo:16 */
-    eor.w r8, r8, r7, ror #8
-    eor.w r7, r9, r7, ror #8
-    eor.w r6, r8, r6
-    eor.w r5, r5, r10, ror #8
-    eor.w r8, r11, r9, ror #8           /* bitsliced.duo:21 */
-    orr.w r4, r4, r10, ror #8           /* bitsliced.duo:16 */
-    and.w r9, r9, r10, ror #8
-    ldr r11, [r1, #108]                 /* memory */
-    ldr r10, [r0, #352]                 /* memory bitsliced.duo:21 */
-    str r8, [r12, #356]                 /* memory */
-    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r11, ror #8
-    and.w r7, r6, r7
-    bic.w r8, r5, r6
+    str r7, [r10, #344]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r9, r5, ror #8            /* bitsliced.duo:16 */
+    and.w r6, r11, r6, ror #8
+    eor.w r6, r6, r8
+    ldr r8, [r1, #352]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r0, #100]                  /* memory bitsliced.duo:16 */
+    eor.w r11, r7, r9, ror #8
+    eor.w r4, r6, r4
+    eor.w r4, r4, r9, ror #8
+    eor.w r4, r4, r12, ror #8
+    eor.w r6, r7, r4
+    ldr r7, [r1, #356]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #96]                   /* memory bitsliced.duo:17 */
+    eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
+    ldr r8, [r0, #104]                  /* memory bitsliced.duo:16 */
+    ldr r12, [r1, #100]                 /* memory */
+    str r6, [r10, #352]                 /* memory bitsliced.duo:21 */
+    and.w r6, r12, r5, ror #8           /* bitsliced.duo:16 */
+    eor.w r7, r7, r12, ror #8           /* bitsliced.duo:21 */
+    orr.w r5, r11, r5, ror #8           /* bitsliced.duo:16 */
     eor.w r5, r5, r6
-    ldr r6, [r0, #104]                  /* memory */
-    str r5, [r2, #96]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r10, r5, ror #8           /* bitsliced.duo:21 */
-    eor.w r7, r7, r8                    /* bitsliced.duo:16 */
-    ldr r8, [r1, #104]                  /* memory */
-    ldr r10, [r0, #108]                 /* memory */
-    str r5, [r12, #352]                 /* memory bitsliced.duo:21 */
-    eor.w r5, r6, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r4, r7
-    ldr r7, [r0, #364]                  /* memory bitsliced.duo:21 */
-    str r10, [r2, #108]                 /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    eor.w r7, r7, r10, ror #8           /* bitsliced.duo:21 */
-    orr.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
-    and.w r8, r10, r8, ror #8
-    eor.w r6, r8, r6
-    ldr r8, [r1, #116]                  /* memory */
-    ldr r9, [r0, #360]                  /* memory bitsliced.duo:21 */
-    str r7, [r12, #364]                 /* memory */
+    ldr r6, [r1, #104]                  /* memory */
+    str r12, [r2, #100]                 /* memory bitsliced.duo:17 */
     eor.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r7, r4, r5
-    eor.w r10, r10, r11, ror #8
-    and.w r10, r4, r10
-    bic.w r4, r5, r4
-    eor.w r5, r9, r7, ror #8            /* bitsliced.duo:21 */
-    ldr r9, [r0, #112]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #112]                 /* memory */
-    str r7, [r2, #104]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
+    bic.w r11, r11, r4
+    and.w r4, r4, r12
+    eor.w r4, r11, r4
+    ldr r11, [r0, #108]                 /* memory */
+    str r7, [r10, #356]                 /* memory bitsliced.duo:21 */
+    eor.w r7, r6, r11, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    eor.w r4, r4, r11, ror #8
+    eor.w r4, r4, r9, ror #8
+    ldr r5, [r1, #360]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r1, #108]                  /* memory bitsliced.duo:16 */
+    str r9, [r2, #108]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r4                    /* bitsliced.duo:16 */
+    eor.w r5, r5, r6, ror #8            /* bitsliced.duo:21 */
+    str r5, [r10, #360]                 /* memory */
+    orr.w r5, r7, r8, ror #8            /* bitsliced.duo:16 */
+    ldr r12, [r1, #364]                 /* memory bitsliced.duo:21 */
+    str r6, [r2, #104]                  /* memory bitsliced.duo:17 */
+    bic.w r7, r7, r4                    /* bitsliced.duo:16 */
+    eor.w r6, r12, r9, ror #8           /* bitsliced.duo:21 */
+    and.w r8, r9, r8, ror #8            /* bitsliced.duo:16 */
+    eor.w r5, r8, r5
+    ldr r8, [r0, #112]                  /* memory */
+    ldr r12, [r1, #112]                 /* memory */
+    str r6, [r10, #364]                 /* memory bitsliced.duo:21 */
+    eor.w r6, r12, r8, ror #8           /* bitsliced.duo:16 */
+    and.w r4, r4, r9
+    eor.w r4, r7, r4
     ldr r7, [r0, #116]                  /* memory */
-    str r5, [r12, #360]                 /* memory bitsliced.duo:21 */
-    eor.w r5, r9, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r10, [r0, #372]                 /* memory bitsliced.duo:21 */
-    str r7, [r2, #116]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
-    eor.w r6, r9, r8, ror #8
-    eor.w r9, r10, r7, ror #8           /* bitsliced.duo:21 */
-    orr.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    and.w r10, r7, r11, ror #8
-    eor.w r6, r10, r6
-    ldr r10, [r1, #124]                 /* memory */
-    ldr r11, [r0, #368]                 /* memory bitsliced.duo:21 */
-    str r9, [r12, #372]                 /* memory */
-    eor.w r6, r6, r10, ror #8           /* bitsliced.duo:16 */
-    eor.w r9, r4, r5
-    eor.w r7, r7, r8, ror #8
-    and.w r7, r4, r7
-    bic.w r4, r5, r4
-    ldr r5, [r0, #120]                  /* memory */
-    ldr r8, [r1, #120]                  /* memory */
-    str r9, [r2, #112]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r11, r9, ror #8           /* bitsliced.duo:21 */
-    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
-    ldr r7, [r0, #380]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #124]                 /* memory bitsliced.duo:16 */
-    str r9, [r12, #368]                 /* memory bitsliced.duo:21 */
-    eor.w r9, r5, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    eor.w r5, r5, r10, ror #8
-    eor.w r6, r9, r4
-    eor.w r10, r11, r10, ror #8
-    and.w r10, r4, r10
-    bic.w r4, r9, r4
-    eor.w r7, r7, r11, ror #8           /* bitsliced.duo:21 */
-    orr.w r5, r5, r8, ror #8            /* bitsliced.duo:16 */
-    ldr r9, [r0, #376]                  /* memory bitsliced.duo:21 */
-    str r7, [r12, #380]                 /* memory */
-    and.w r7, r11, r8, ror #8           /* bitsliced.duo:16 */
-    ldr r8, [r1, #132]                  /* memory */
-    str r6, [r2, #120]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r9, r6, ror #8            /* bitsliced.duo:21 */
-    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
-    ldr r9, [r0, #128]                  /* memory */
-    ldr r10, [r1, #128]                 /* memory */
-    str r6, [r12, #376]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r9, r10, ror #8           /* bitsliced.duo:16 */
-    ldr r12, [r0, #388]                 /* memory bitsliced.duo:21 */
-    str r11, [r2, #124]                 /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r7                    /* bitsliced.duo:16 */
-    ldr r7, [r0, #132]                  /* memory */
-    ldr r11, [r0, #384]                 /* memory bitsliced.duo:21 */
-    str r7, [r2, #132]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r9, r9, r8, ror #8
+    ldr r12, [r1, #368]                 /* memory bitsliced.duo:21 */
+    eor.w r9, r6, r7, ror #8            /* bitsliced.duo:16 */
     eor.w r4, r5, r4
-    eor.w r5, r7, r8, ror #8
-    and.w r5, r5, r4
-    eor.w r8, r12, r7, ror #8           /* bitsliced.duo:21 */
-    orr.w r9, r9, r10, ror #8           /* bitsliced.duo:16 */
-    and.w r7, r7, r10, ror #8
-    eor.w r7, r7, r9
-    add.w r9, r3, #16                   /* control bitsliced.duo:20 */
-    and.w r10, r9, #31                  /* control */
-    add.w r12, r2, r10, lsl #3          /* control bitsliced.duo:21 */
-    ldr r9, [r1, #140]                  /* memory bitsliced.duo:16 */
-    str r8, [r12, #260]                 /* memory bitsliced.duo:21 */
-    bic.w r8, r6, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    ldr r6, [r0, #136]                  /* memory */
-    ldr r10, [r1, #136]                 /* memory */
-    str r4, [r2, #128]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r11, r4, ror #8           /* bitsliced.duo:21 */
-    eor.w r5, r5, r8                    /* bitsliced.duo:16 */
-    ldr r8, [r0, #396]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #140]                 /* memory bitsliced.duo:16 */
-    str r4, [r12, #256]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r6, r9, ror #8            /* bitsliced.duo:16 */
-    eor.w r7, r7, r9, ror #8
-    eor.w r9, r11, r9, ror #8
-    eor.w r5, r7, r5
-    eor.w r6, r6, r10, ror #8
-    eor.w r7, r8, r11, ror #8           /* bitsliced.duo:21 */
-    and.w r8, r11, r10, ror #8          /* bitsliced.duo:16 */
-    orr.w r4, r4, r10, ror #8
-    eor.w r4, r4, r8
-    ldr r8, [r0, #392]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r1, #148]                 /* memory bitsliced.duo:16 */
-    str r11, [r2, #140]                 /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r10, ror #8           /* bitsliced.duo:16 */
-    and.w r9, r5, r9
-    ldr r11, [r0, #144]                 /* memory */
-    str r7, [r12, #268]                 /* memory bitsliced.duo:21 */
-    bic.w r7, r6, r5                    /* bitsliced.duo:16 */
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r11, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #116]                  /* memory */
+    ldr r11, [r1, #372]                 /* memory bitsliced.duo:21 */
+    str r5, [r2, #112]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r12, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r10, #368]                 /* memory */
+    orr.w r5, r9, r8, ror #8            /* bitsliced.duo:16 */
+    bic.w r9, r9, r4
+    and.w r4, r4, r6
+    eor.w r4, r9, r4
+    ldr r12, [r1, #120]                 /* memory */
+    str r6, [r2, #116]                  /* memory bitsliced.duo:17 */
+    eor.w r9, r11, r6, ror #8           /* bitsliced.duo:21 */
+    and.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
     eor.w r5, r6, r5
-    ldr r6, [r1, #144]                  /* memory */
-    str r5, [r2, #136]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
-    eor.w r7, r9, r7                    /* bitsliced.duo:16 */
-    ldr r8, [r0, #404]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r0, #148]                  /* memory bitsliced.duo:16 */
-    str r5, [r12, #264]                 /* memory bitsliced.duo:21 */
-    eor.w r5, r11, r6, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r4, r7
-    eor.w r7, r11, r10, ror #8
-    eor.w r8, r8, r9, ror #8            /* bitsliced.duo:21 */
-    eor.w r10, r9, r10, ror #8          /* bitsliced.duo:16 */
-    and.w r10, r4, r10
-    ldr r11, [r0, #400]                 /* memory bitsliced.duo:21 */
-    str r8, [r12, #276]                 /* memory */
-    bic.w r8, r5, r4                    /* bitsliced.duo:16 */
+    ldr r6, [r0, #120]                  /* memory */
+    ldr r8, [r1, #376]                  /* memory bitsliced.duo:21 */
+    ldr r11, [r0, #124]                 /* memory bitsliced.duo:16 */
+    str r9, [r10, #372]                 /* memory bitsliced.duo:21 */
+    eor.w r9, r12, r6, ror #8           /* bitsliced.duo:16 */
     eor.w r4, r5, r4
-    ldr r5, [r1, #156]                  /* memory */
-    str r4, [r2, #144]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r11, r4, ror #8           /* bitsliced.duo:21 */
-    orr.w r7, r7, r6, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r0, #152]                 /* memory */
-    str r4, [r12, #272]                 /* memory bitsliced.duo:21 */
-    and.w r4, r9, r6, ror #8            /* bitsliced.duo:16 */
-    ldr r6, [r1, #152]                  /* memory */
-    str r9, [r2, #148]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r11, r5, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r4, r7
-    orr.w r7, r9, r6, ror #8
-    eor.w r8, r8, r10
-    ldr r9, [r0, #156]                  /* memory */
-    ldr r10, [r0, #412]                 /* memory bitsliced.duo:21 */
-    str r9, [r2, #156]                  /* memory bitsliced.duo:17 */
-    eor.w r10, r10, r9, ror #8          /* bitsliced.duo:21 */
+    eor.w r4, r4, r11, ror #8
+    eor.w r4, r4, r7, ror #8
+    eor.w r5, r9, r4
+    eor.w r7, r8, r5, ror #8            /* bitsliced.duo:21 */
+    eor.w r8, r9, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r1, #124]                  /* memory */
+    ldr r12, [r1, #380]                 /* memory bitsliced.duo:21 */
+    str r7, [r10, #376]                 /* memory */
+    bic.w r7, r8, r4                    /* bitsliced.duo:16 */
+    str r5, [r2, #120]                  /* memory bitsliced.duo:17 */
+    orr.w r8, r8, r6, ror #8            /* bitsliced.duo:16 */
+    eor.w r5, r12, r9, ror #8           /* bitsliced.duo:21 */
+    and.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
+    ldr r12, [r0, #128]                 /* memory */
+    str r5, [r10, #380]                 /* memory bitsliced.duo:21 */
+    eor.w r5, r6, r8                    /* bitsliced.duo:16 */
+    ldr r6, [r1, #128]                  /* memory */
+    ldr r8, [r0, #132]                  /* memory */
+    ldr r10, [r1, #132]                 /* memory */
+    str r10, [r2, #132]                 /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r12, ror #8           /* bitsliced.duo:16 */
+    str r9, [r2, #124]                  /* memory bitsliced.duo:17 */
+    and.w r4, r4, r9                    /* bitsliced.duo:16 */
+    eor.w r4, r7, r4
+    eor.w r7, r6, r8, ror #8
+    eor.w r4, r5, r4
+    eor.w r4, r4, r8, ror #8
+    eor.w r4, r4, r11, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #384]                  /* memory bitsliced.duo:21 */
+    ldr r9, [r1, #136]                  /* memory bitsliced.duo:16 */
+    str r5, [r2, #128]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r6, r5, ror #8            /* bitsliced.duo:21 */
+    add.w r6, r3, #16                   /* control bitsliced.duo:20 */
+    and.w r11, r6, #31                  /* control */
+    bic.w r6, r7, r4                    /* bitsliced.duo:16 */
+    and.w r4, r4, r10
+    eor.w r4, r6, r4
+    add.w r6, r2, r11, lsl #3           /* control bitsliced.duo:21 */
+    ldr r11, [r1, #388]                 /* memory */
+    str r5, [r6, #256]                  /* memory */
+    and.w r5, r10, r12, ror #8          /* bitsliced.duo:16 */
+    eor.w r10, r11, r10, ror #8         /* bitsliced.duo:21 */
+    orr.w r7, r7, r12, ror #8           /* bitsliced.duo:16 */
+    eor.w r5, r7, r5
+    ldr r7, [r0, #136]                  /* memory */
+    ldr r11, [r1, #392]                 /* memory bitsliced.duo:21 */
+    ldr r12, [r1, #140]                 /* memory bitsliced.duo:16 */
+    str r12, [r2, #140]                 /* memory bitsliced.duo:17 */
+    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r4, r5, r4
+    ldr r5, [r0, #140]                  /* memory */
+    str r10, [r6, #260]                 /* memory bitsliced.duo:21 */
     eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r4, r8
-    eor.w r8, r11, r6, ror #8
-    ldr r11, [r1, #164]                 /* memory */
-    str r10, [r12, #284]                /* memory bitsliced.duo:21 */
-    bic.w r10, r8, r4                   /* bitsliced.duo:16 */
+    eor.w r10, r9, r5, ror #8
+    eor.w r4, r4, r8, ror #8
+    eor.w r8, r9, r4
+    str r8, [r2, #136]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r11, r8, ror #8           /* bitsliced.duo:21 */
+    ldr r9, [r1, #396]                  /* memory */
+    str r8, [r6, #264]                  /* memory */
+    and.w r8, r12, r7, ror #8           /* bitsliced.duo:16 */
+    eor.w r9, r9, r12, ror #8           /* bitsliced.duo:21 */
+    orr.w r7, r10, r7, ror #8           /* bitsliced.duo:16 */
+    bic.w r10, r10, r4
+    and.w r4, r4, r12
+    ldr r11, [r0, #144]                 /* memory */
+    ldr r12, [r1, #148]                 /* memory */
+    str r12, [r2, #148]                 /* memory bitsliced.duo:17 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
+    ldr r10, [r1, #404]                 /* memory bitsliced.duo:21 */
+    str r9, [r6, #268]                  /* memory */
+    eor.w r9, r10, r12, ror #8
+    eor.w r7, r7, r8                    /* bitsliced.duo:16 */
+    ldr r8, [r1, #144]                  /* memory */
+    str r9, [r6, #276]                  /* memory bitsliced.duo:21 */
+    eor.w r8, r8, r11, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r7, r4
+    ldr r7, [r0, #148]                  /* memory */
+    ldr r9, [r1, #400]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r0, #152]                 /* memory bitsliced.duo:16 */
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r5, ror #8
+    eor.w r5, r8, r7, ror #8
+    orr.w lr, lr, lr                    /* clear */
     eor.w r8, r8, r4
-    eor.w r5, r9, r5, ror #8
-    and.w r4, r5, r4
-    eor.w r4, r4, r10
-    ldr r10, [r0, #408]                 /* memory bitsliced.duo:21 */
-    str r8, [r2, #152]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r10, r8, ror #8           /* bitsliced.duo:21 */
-    ldr r8, [r0, #160]                  /* memory bitsliced.duo:16 */
-    ldr r10, [r1, #160]                 /* memory */
-    str r5, [r12, #280]                 /* memory bitsliced.duo:21 */
-    and.w r5, r9, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r5, r5, r7
-    ldr r6, [r0, #164]                  /* memory */
-    ldr r7, [r0, #420]                  /* memory bitsliced.duo:21 */
-    ldr r12, [r1, #172]                 /* memory bitsliced.duo:16 */
-    str r6, [r2, #164]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r8, r11, ror #8           /* bitsliced.duo:16 */
-    eor.w r5, r5, r11, ror #8
-    eor.w r11, r6, r11, ror #8
+    str r8, [r2, #144]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r9, r8, ror #8            /* bitsliced.duo:21 */
+    orr.w r9, r5, r11, ror #8           /* bitsliced.duo:16 */
+    bic.w r5, r5, r4
+    and.w r4, r4, r12
     eor.w r4, r5, r4
-    eor.w r5, r8, r10, ror #8
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    orr.w r9, r9, r10, ror #8           /* bitsliced.duo:16 */
-    and.w r6, r6, r10, ror #8
-    eor.w r6, r6, r9
+    ldr r5, [r1, #152]                  /* memory */
+    str r8, [r6, #272]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
+    and.w r8, r12, r11, ror #8
+    eor.w r8, r8, r9
+    ldr r9, [r0, #156]                  /* memory */
+    ldr r11, [r1, #408]                 /* memory bitsliced.duo:21 */
+    eor.w r12, r5, r9, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r8, r4
+    eor.w r4, r4, r9, ror #8
+    eor.w r4, r4, r7, ror #8
+    eor.w r5, r5, r4
+    ldr r7, [r1, #156]                  /* memory */
+    ldr r8, [r1, #412]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #152]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r6, #280]                  /* memory */
+    and.w r5, r7, r10, ror #8           /* bitsliced.duo:16 */
+    ldr r11, [r0, #160]                 /* memory */
+    str r7, [r2, #156]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:21 */
+    orr.w r10, r12, r10, ror #8         /* bitsliced.duo:16 */
+    bic.w r12, r12, r4
+    and.w r4, r4, r7
+    eor.w r4, r12, r4
+    ldr r7, [r1, #160]                  /* memory */
+    str r8, [r6, #284]                  /* memory bitsliced.duo:21 */
+    eor.w r7, r7, r11, ror #8           /* bitsliced.duo:16 */
+    ldr r6, [r0, #164]                  /* memory */
+    ldr r8, [r1, #416]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r1, #164]                 /* memory bitsliced.duo:16 */
+    str r12, [r2, #164]                 /* memory bitsliced.duo:17 */
+    eor.w r5, r5, r10                   /* bitsliced.duo:16 */
+    eor.w r10, r7, r6, ror #8
+    eor.w r4, r5, r4
+    eor.w r4, r4, r6, ror #8
+    eor.w r4, r4, r9, ror #8
+    eor.w r5, r7, r4
+    eor.w r7, r8, r5, ror #8            /* bitsliced.duo:21 */
     add.w r8, r3, #20                   /* control bitsliced.duo:20 */
     and.w r9, r8, #31                   /* control */
-    add.w r10, r2, r9, lsl #3           /* control bitsliced.duo:21 */
-    and.w r11, r4, r11                  /* bitsliced.duo:16 */
-    ldr r8, [r0, #416]                  /* memory bitsliced.duo:21 */
-    str r7, [r10, #260]                 /* memory */
-    bic.w r7, r5, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    ldr r5, [r0, #168]                  /* memory */
-    ldr r9, [r1, #168]                  /* memory */
-    str r4, [r2, #160]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r8, r4, ror #8            /* bitsliced.duo:21 */
-    eor.w r7, r11, r7                   /* bitsliced.duo:16 */
-    ldr r8, [r0, #428]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #172]                 /* memory bitsliced.duo:16 */
-    str r4, [r10, #256]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r5, r12, ror #8           /* bitsliced.duo:16 */
-    eor.w r6, r6, r12, ror #8
-    eor.w r12, r11, r12, ror #8
-    eor.w r6, r6, r7
-    eor.w r5, r5, r9, ror #8
-    eor.w r7, r8, r11, ror #8           /* bitsliced.duo:21 */
-    and.w r8, r11, r9, ror #8           /* bitsliced.duo:16 */
-    orr.w r4, r4, r9, ror #8
-    eor.w r4, r4, r8
-    ldr r8, [r0, #424]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r1, #180]                  /* memory bitsliced.duo:16 */
-    str r11, [r2, #172]                 /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r9, ror #8            /* bitsliced.duo:16 */
-    and.w r12, r6, r12
+    add.w r8, r2, r9, lsl #3            /* control bitsliced.duo:21 */
+    ldr r9, [r1, #420]                  /* memory */
+    str r7, [r8, #256]                  /* memory */
+    str r5, [r2, #160]                  /* memory bitsliced.duo:17 */
+    and.w r7, r12, r11, ror #8          /* bitsliced.duo:16 */
+    eor.w r5, r9, r12, ror #8           /* bitsliced.duo:21 */
+    orr.w r9, r10, r11, ror #8          /* bitsliced.duo:16 */
+    bic.w r10, r10, r4
+    and.w r4, r4, r12
+    ldr r11, [r1, #168]                 /* memory */
+    ldr r12, [r0, #168]                 /* memory */
+    str r5, [r8, #260]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
+    ldr r5, [r1, #172]                  /* memory */
+    ldr r10, [r1, #428]                 /* memory bitsliced.duo:21 */
+    str r5, [r2, #172]                  /* memory bitsliced.duo:17 */
+    eor.w r11, r11, r12, ror #8         /* bitsliced.duo:16 */
+    eor.w r7, r9, r7
+    eor.w r9, r10, r5, ror #8           /* bitsliced.duo:21 */
+    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
+    ldr r7, [r0, #172]                  /* memory */
+    str r9, [r8, #268]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r7, ror #8            /* bitsliced.duo:16 */
+    eor.w r9, r11, r7, ror #8
+    eor.w r4, r4, r6, ror #8
+    eor.w r6, r11, r4
+    ldr r11, [r1, #424]                 /* memory bitsliced.duo:21 */
+    str r6, [r2, #168]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r11, r6, ror #8           /* bitsliced.duo:21 */
+    orr.w r10, r9, r12, ror #8          /* bitsliced.duo:16 */
+    bic.w r9, r9, r4
+    and.w r4, r4, r5
+    eor.w r4, r9, r4
+    ldr r9, [r1, #176]                  /* memory */
     ldr r11, [r0, #176]                 /* memory */
-    str r7, [r10, #268]                 /* memory bitsliced.duo:21 */
-    bic.w r7, r5, r6                    /* bitsliced.duo:16 */
-    eor.w r5, r5, r6
-    ldr r6, [r1, #176]                  /* memory */
-    str r5, [r2, #168]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
-    eor.w r7, r12, r7                   /* bitsliced.duo:16 */
-    ldr r8, [r0, #180]                  /* memory */
-    ldr r12, [r0, #436]                 /* memory bitsliced.duo:21 */
-    str r5, [r10, #264]                 /* memory */
-    eor.w r5, r11, r6, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r4, r7
-    eor.w r7, r11, r9, ror #8
-    eor.w r11, r12, r8, ror #8          /* bitsliced.duo:21 */
-    orr.w r7, r7, r6, ror #8            /* bitsliced.duo:16 */
-    and.w r6, r8, r6, ror #8
-    eor.w r6, r6, r7
-    ldr r12, [r1, #188]                 /* memory */
-    ldr r7, [r0, #432]                  /* memory bitsliced.duo:21 */
-    str r11, [r10, #276]                /* memory */
-    eor.w r6, r6, r12, ror #8           /* bitsliced.duo:16 */
-    eor.w r11, r4, r5
-    eor.w r9, r8, r9, ror #8
-    and.w r9, r4, r9
-    bic.w r4, r5, r4
-    ldr r5, [r0, #184]                  /* memory */
-    str r11, [r2, #176]                 /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r11, ror #8           /* bitsliced.duo:21 */
-    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
+    str r6, [r8, #264]                  /* memory bitsliced.duo:21 */
+    eor.w r6, r9, r11, ror #8           /* bitsliced.duo:16 */
+    and.w r5, r5, r12, ror #8
+    eor.w r5, r5, r10
+    ldr r10, [r1, #180]                 /* memory */
+    ldr r12, [r1, #436]                 /* memory bitsliced.duo:21 */
+    str r10, [r2, #180]                 /* memory bitsliced.duo:17 */
+    eor.w r9, r12, r10, ror #8          /* bitsliced.duo:21 */
+    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
+    ldr r5, [r0, #180]                  /* memory */
+    str r9, [r8, #276]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
+    eor.w r9, r6, r5, ror #8
+    eor.w r4, r4, r7, ror #8
+    eor.w r6, r6, r4
+    ldr r7, [r1, #432]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r0, #184]                 /* memory bitsliced.duo:16 */
+    str r6, [r2, #176]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r7, r6, ror #8            /* bitsliced.duo:21 */
+    orr.w r7, r9, r11, ror #8           /* bitsliced.duo:16 */
+    bic.w r9, r9, r4
+    and.w r4, r4, r10
+    eor.w r4, r9, r4
     ldr r9, [r1, #184]                  /* memory */
-    str r7, [r10, #272]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
-    str r8, [r2, #180]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r5, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r7, [r0, #188]                  /* memory */
-    ldr r8, [r0, #444]                  /* memory bitsliced.duo:21 */
-    str r7, [r2, #188]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:21 */
-    eor.w r5, r5, r12, ror #8           /* bitsliced.duo:16 */
-    eor.w r11, r6, r4
-    eor.w r12, r7, r12, ror #8
-    and.w r12, r4, r12
-    str r8, [r10, #284]                 /* memory bitsliced.duo:21 */
-    bic.w r4, r6, r4                    /* bitsliced.duo:16 */
-    ldr r6, [r1, #196]                  /* memory */
-    ldr r8, [r0, #440]                  /* memory bitsliced.duo:21 */
-    str r11, [r2, #184]                 /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r11, ror #8           /* bitsliced.duo:21 */
-    orr.w r5, r5, r9, ror #8            /* bitsliced.duo:16 */
+    str r6, [r8, #272]                  /* memory bitsliced.duo:21 */
+    eor.w r6, r9, r12, ror #8           /* bitsliced.duo:16 */
+    and.w r9, r10, r11, ror #8
+    eor.w r7, r9, r7
+    ldr r9, [r0, #188]                  /* memory */
+    ldr r11, [r1, #440]                 /* memory bitsliced.duo:21 */
+    eor.w r10, r6, r9, ror #8           /* bitsliced.duo:16 */
+    eor.w r4, r7, r4
+    eor.w r4, r4, r9, ror #8
+    eor.w r4, r4, r5, ror #8
+    eor.w r5, r6, r4
+    ldr r6, [r1, #188]                  /* memory */
+    ldr r7, [r1, #444]                  /* memory bitsliced.duo:21 */
+    str r5, [r2, #184]                  /* memory bitsliced.duo:17 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
+    str r5, [r8, #280]                  /* memory */
+    and.w r5, r6, r12, ror #8           /* bitsliced.duo:16 */
     ldr r11, [r0, #192]                 /* memory */
-    str r8, [r10, #280]                 /* memory bitsliced.duo:21 */
-    and.w r7, r7, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r8, [r1, #192]                  /* memory */
-    ldr r9, [r0, #452]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r0, #196]                 /* memory bitsliced.duo:16 */
+    str r6, [r2, #188]                  /* memory bitsliced.duo:17 */
+    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
+    orr.w r12, r10, r12, ror #8         /* bitsliced.duo:16 */
+    bic.w r10, r10, r4
+    and.w r4, r4, r6
+    ldr r6, [r1, #192]                  /* memory */
+    str r7, [r8, #284]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
+    eor.w r6, r6, r11, ror #8
+    ldr r7, [r0, #196]                  /* memory */
+    ldr r8, [r1, #448]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r1, #196]                 /* memory bitsliced.duo:16 */
     str r10, [r2, #196]                 /* memory bitsliced.duo:17 */
-    eor.w r5, r7, r5                    /* bitsliced.duo:16 */
-    eor.w r5, r5, r6, ror #8
-    eor.w r7, r11, r6, ror #8
-    eor.w r4, r4, r12
-    eor.w r11, r11, r8, ror #8
+    eor.w r5, r5, r12                   /* bitsliced.duo:16 */
+    eor.w r12, r6, r7, ror #8
     eor.w r4, r5, r4
-    eor.w r5, r10, r6, ror #8
-    and.w r5, r5, r4
-    eor.w r6, r9, r10, ror #8           /* bitsliced.duo:21 */
-    orr.w r7, r7, r8, ror #8            /* bitsliced.duo:16 */
-    and.w r8, r10, r8, ror #8
-    eor.w r7, r8, r7
+    eor.w r4, r4, r7, ror #8
+    eor.w r4, r4, r9, ror #8
+    eor.w r5, r6, r4
+    eor.w r6, r8, r5, ror #8            /* bitsliced.duo:21 */
     add.w r8, r3, #24                   /* control bitsliced.duo:20 */
     and.w r9, r8, #31                   /* control */
-    add.w r10, r2, r9, lsl #3           /* control bitsliced.duo:21 */
-    ldr r8, [r0, #448]                  /* memory */
-    ldr r9, [r1, #204]                  /* memory bitsliced.duo:16 */
-    ldr r12, [r0, #200]                 /* memory */
-    str r6, [r10, #260]                 /* memory bitsliced.duo:21 */
+    add.w r8, r2, r9, lsl #3            /* control bitsliced.duo:21 */
+    ldr r9, [r1, #452]                  /* memory */
+    str r6, [r8, #256]                  /* memory */
     add.w r6, r3, #25                   /* control bitsliced.duo:20 */
-    bic.w r3, r11, r4                   /* bitsliced.duo:16 */
-    eor.w r4, r11, r4
-    ldr r11, [r1, #200]                 /* memory */
-    str r4, [r2, #192]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r8, r4, ror #8            /* bitsliced.duo:21 */
-    eor.w r3, r5, r3                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #204]                  /* memory */
-    ldr r8, [r0, #460]                  /* memory bitsliced.duo:21 */
-    str r4, [r10, #256]                 /* memory */
-    and.w r4, r6, #31                   /* control bitsliced.duo:20 */
-    ldr r6, [r1, #212]                  /* memory bitsliced.duo:16 */
-    str r5, [r2, #204]                  /* memory bitsliced.duo:17 */
-    eor.w r10, r12, r11, ror #8         /* bitsliced.duo:16 */
-    add.w r4, r2, r4, lsl #3            /* control bitsliced.duo:21 */
-    eor.w r7, r7, r9, ror #8            /* bitsliced.duo:16 */
-    eor.w r12, r12, r9, ror #8
-    eor.w r3, r7, r3
-    eor.w r7, r5, r9, ror #8
-    and.w r7, r7, r3
-    eor.w r8, r8, r5, ror #8            /* bitsliced.duo:21 */
-    orr.w r9, r12, r11, ror #8          /* bitsliced.duo:16 */
-    and.w r5, r5, r11, ror #8
-    eor.w r5, r5, r9
-    ldr r9, [r0, #456]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #208]                 /* memory bitsliced.duo:16 */
-    str r8, [r4, #260]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r5, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r8, r3, r10
-    bic.w r3, r10, r3
-    ldr r10, [r1, #208]                 /* memory */
-    str r8, [r2, #200]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r9, r8, ror #8            /* bitsliced.duo:21 */
-    ldr r9, [r0, #212]                  /* memory bitsliced.duo:16 */
-    str r8, [r4, #256]                  /* memory bitsliced.duo:21 */
-    eor.w r3, r7, r3                    /* bitsliced.duo:16 */
-    ldr r7, [r0, #468]                  /* memory bitsliced.duo:21 */
-    ldr r8, [r1, #220]                  /* memory bitsliced.duo:16 */
-    str r9, [r2, #212]                  /* memory bitsliced.duo:17 */
-    eor.w r12, r11, r10, ror #8         /* bitsliced.duo:16 */
-    eor.w r3, r5, r3
-    eor.w r5, r11, r6, ror #8
-    eor.w r7, r7, r9, ror #8            /* bitsliced.duo:21 */
-    eor.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
-    and.w r6, r3, r6
-    ldr r11, [r0, #464]                 /* memory bitsliced.duo:21 */
-    str r7, [r4, #268]                  /* memory */
-    bic.w r7, r12, r3                   /* bitsliced.duo:16 */
-    eor.w r3, r12, r3
-    ldr r12, [r1, #216]                 /* memory */
-    str r3, [r2, #208]                  /* memory bitsliced.duo:17 */
-    eor.w r3, r11, r3, ror #8           /* bitsliced.duo:21 */
-    orr.w r5, r5, r10, ror #8           /* bitsliced.duo:16 */
-    and.w r9, r9, r10, ror #8
-    ldr r10, [r0, #216]                 /* memory */
-    ldr r11, [r0, #476]                 /* memory bitsliced.duo:21 */
-    str r3, [r4, #264]                  /* memory */
-    eor.w r3, r9, r5                    /* bitsliced.duo:16 */
-    eor.w r3, r3, r8, ror #8
-    ldr r5, [r0, #220]                  /* memory */
-    ldr r9, [r0, #472]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #220]                  /* memory bitsliced.duo:17 */
-    eor.w r11, r11, r5, ror #8          /* bitsliced.duo:21 */
-    eor.w r6, r7, r6                    /* bitsliced.duo:16 */
-    eor.w r7, r10, r12, ror #8
-    eor.w r3, r3, r6
-    ldr r6, [r1, #228]                  /* memory */
-    str r11, [r4, #276]                 /* memory bitsliced.duo:21 */
-    eor.w r10, r10, r8, ror #8          /* bitsliced.duo:16 */
-    eor.w r11, r7, r3
-    eor.w r8, r5, r8, ror #8
-    and.w r8, r3, r8
-    bic.w r3, r7, r3
-    eor.w r7, r9, r11, ror #8           /* bitsliced.duo:21 */
-    orr.w r9, r10, r12, ror #8          /* bitsliced.duo:16 */
-    ldr r10, [r0, #224]                 /* memory */
-    str r11, [r2, #216]                 /* memory bitsliced.duo:17 */
-    and.w r5, r5, r12, ror #8           /* bitsliced.duo:16 */
-    ldr r11, [r1, #224]                 /* memory */
-    ldr r12, [r0, #484]                 /* memory bitsliced.duo:21 */
-    str r7, [r4, #272]                  /* memory */
-    eor.w r7, r10, r11, ror #8          /* bitsliced.duo:16 */
-    eor.w r5, r5, r9
-    eor.w r5, r5, r6, ror #8
-    ldr r9, [r0, #228]                  /* memory */
-    str r9, [r2, #228]                  /* memory bitsliced.duo:17 */
+    and.w r3, r6, #31                   /* control */
+    ldr r6, [r0, #200]                  /* memory bitsliced.duo:16 */
+    str r5, [r2, #192]                  /* memory bitsliced.duo:17 */
+    add.w r5, r2, r3, lsl #3            /* control bitsliced.duo:21 */
+    and.w r3, r10, r11, ror #8          /* bitsliced.duo:16 */
+    eor.w r9, r9, r10, ror #8           /* bitsliced.duo:21 */
+    orr.w r11, r12, r11, ror #8         /* bitsliced.duo:16 */
+    bic.w r12, r12, r4
+    and.w r4, r4, r10
+    ldr r10, [r1, #200]                 /* memory */
+    str r9, [r8, #260]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r12, r4                   /* bitsliced.duo:16 */
+    ldr r8, [r0, #204]                  /* memory */
+    ldr r9, [r1, #456]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r1, #204]                 /* memory bitsliced.duo:16 */
+    str r12, [r2, #204]                 /* memory bitsliced.duo:17 */
     eor.w r10, r10, r6, ror #8          /* bitsliced.duo:16 */
-    eor.w r3, r3, r8
-    eor.w r3, r5, r3
-    eor.w r5, r9, r6, ror #8
-    and.w r5, r5, r3
-    eor.w r6, r12, r9, ror #8           /* bitsliced.duo:21 */
-    orr.w r8, r10, r11, ror #8          /* bitsliced.duo:16 */
-    and.w r9, r9, r11, ror #8
-    eor.w r8, r9, r8
-    ldr r9, [r0, #480]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r1, #236]                 /* memory bitsliced.duo:16 */
-    ldr r12, [r0, #232]                 /* memory */
-    str r6, [r4, #284]                  /* memory bitsliced.duo:21 */
-    eor.w r6, r8, r11, ror #8           /* bitsliced.duo:16 */
-    eor.w r10, r3, r7
-    bic.w r3, r7, r3
-    eor.w r3, r3, r5
-    eor.w r3, r3, r6
-    ldr r6, [r1, #232]                  /* memory */
+    eor.w r3, r11, r3
+    eor.w r11, r10, r8, ror #8
+    eor.w r3, r3, r4
+    eor.w r3, r3, r8, ror #8
+    eor.w r3, r3, r7, ror #8
+    eor.w r4, r10, r3
+    eor.w r7, r9, r4, ror #8            /* bitsliced.duo:21 */
+    ldr r10, [r1, #460]                 /* memory */
+    str r7, [r5, #256]                  /* memory */
+    orr.w r7, r11, r6, ror #8           /* bitsliced.duo:16 */
+    ldr r9, [r0, #208]                  /* memory */
+    str r4, [r2, #200]                  /* memory bitsliced.duo:17 */
+    bic.w r11, r11, r3                  /* bitsliced.duo:16 */
+    eor.w r4, r10, r12, ror #8          /* bitsliced.duo:21 */
+    and.w r6, r12, r6, ror #8           /* bitsliced.duo:16 */
+    eor.w r6, r6, r7
+    ldr r7, [r1, #208]                  /* memory */
+    ldr r10, [r0, #212]                 /* memory */
+    str r4, [r5, #260]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r7, r9, ror #8            /* bitsliced.duo:16 */
+    and.w r3, r3, r12
+    ldr r7, [r1, #464]                  /* memory bitsliced.duo:21 */
+    ldr r12, [r1, #212]                 /* memory bitsliced.duo:16 */
+    eor.w r3, r11, r3
+    eor.w r11, r4, r10, ror #8
+    eor.w r3, r6, r3
+    eor.w r3, r3, r10, ror #8
+    eor.w r3, r3, r8, ror #8
+    ldr r6, [r1, #468]                  /* memory bitsliced.duo:21 */
+    str r12, [r2, #212]                 /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r3                    /* bitsliced.duo:16 */
+    eor.w r7, r7, r4, ror #8            /* bitsliced.duo:21 */
+    ldr r8, [r1, #216]                  /* memory bitsliced.duo:16 */
+    str r7, [r5, #264]                  /* memory bitsliced.duo:21 */
+    str r4, [r2, #208]                  /* memory bitsliced.duo:17 */
+    orr.w r7, r11, r9, ror #8           /* bitsliced.duo:16 */
+    bic.w r11, r11, r3
+    and.w r3, r3, r12
+    eor.w r4, r6, r12, ror #8           /* bitsliced.duo:21 */
+    and.w r6, r12, r9, ror #8           /* bitsliced.duo:16 */
+    eor.w r6, r6, r7
+    ldr r7, [r0, #216]                  /* memory */
+    ldr r9, [r1, #472]                  /* memory bitsliced.duo:21 */
+    str r4, [r5, #268]                  /* memory */
+    eor.w r4, r8, r7, ror #8            /* bitsliced.duo:16 */
+    ldr r8, [r0, #220]                  /* memory */
+    ldr r12, [r1, #220]                 /* memory */
+    eor.w r3, r11, r3
+    eor.w r11, r4, r8, ror #8
+    eor.w r3, r6, r3
+    eor.w r3, r3, r8, ror #8
+    eor.w r3, r3, r10, ror #8
+    ldr r6, [r1, #476]                  /* memory bitsliced.duo:21 */
+    ldr r10, [r0, #224]                 /* memory bitsliced.duo:16 */
+    str r12, [r2, #220]                 /* memory bitsliced.duo:17 */
+    eor.w r6, r6, r12, ror #8           /* bitsliced.duo:21 */
+    str r6, [r5, #276]                  /* memory */
+    eor.w r4, r4, r3                    /* bitsliced.duo:16 */
+    ldr r6, [r1, #224]                  /* memory */
+    str r4, [r2, #216]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r9, r4, ror #8            /* bitsliced.duo:21 */
+    orr.w r9, r11, r7, ror #8           /* bitsliced.duo:16 */
+    bic.w r11, r11, r3
+    and.w r3, r3, r12
+    eor.w r3, r11, r3
+    eor.w r6, r6, r10, ror #8
+    and.w r7, r12, r7, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #228]                  /* memory */
+    ldr r11, [r1, #480]                 /* memory bitsliced.duo:21 */
+    str r4, [r5, #272]                  /* memory */
+    eor.w r4, r6, r9, ror #8            /* bitsliced.duo:16 */
+    eor.w r3, r7, r3
+    eor.w r3, r3, r9, ror #8
+    eor.w r3, r3, r8, ror #8
+    eor.w r6, r6, r3
+    ldr r7, [r1, #228]                  /* memory */
+    ldr r8, [r1, #484]                  /* memory bitsliced.duo:21 */
+    str r6, [r2, #224]                  /* memory bitsliced.duo:17 */
+    eor.w r6, r11, r6, ror #8           /* bitsliced.duo:21 */
+    ldr r11, [r0, #232]                 /* memory bitsliced.duo:16 */
+    ldr r12, [r1, #232]                 /* memory */
+    str r6, [r5, #280]                  /* memory bitsliced.duo:21 */
+    and.w r6, r7, r10, ror #8           /* bitsliced.duo:16 */
+    str r7, [r2, #228]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:21 */
+    orr.w r10, r4, r10, ror #8          /* bitsliced.duo:16 */
+    eor.w r6, r10, r6
+    eor.w r10, r12, r11, ror #8
+    bic.w r4, r4, r3
+    and.w r3, r3, r7
     ldr r7, [r0, #236]                  /* memory */
-    str r10, [r2, #224]                 /* memory bitsliced.duo:17 */
-    eor.w r5, r9, r10, ror #8           /* bitsliced.duo:21 */
-    ldr r9, [r0, #492]                  /* memory */
-    ldr r10, [r1, #244]                 /* memory bitsliced.duo:16 */
-    str r5, [r4, #280]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r12, r6, ror #8           /* bitsliced.duo:16 */
-    eor.w r8, r5, r3
-    eor.w r12, r12, r11, ror #8
-    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:21 */
-    orr.w r12, r12, r6, ror #8          /* bitsliced.duo:16 */
-    and.w r6, r7, r6, ror #8
-    eor.w r6, r6, r12
-    ldr r12, [r0, #488]                 /* memory bitsliced.duo:21 */
-    str r9, [r4, #292]                  /* memory */
-    eor.w r6, r6, r10, ror #8           /* bitsliced.duo:16 */
+    ldr r12, [r1, #488]                 /* memory bitsliced.duo:21 */
+    str r8, [r5, #284]                  /* memory */
+    eor.w r3, r4, r3                    /* bitsliced.duo:16 */
+    ldr r4, [r1, #236]                  /* memory */
+    ldr r8, [r1, #492]                  /* memory bitsliced.duo:21 */
+    str r4, [r2, #236]                  /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r4, ror #8            /* bitsliced.duo:21 */
+    eor.w r3, r6, r3                    /* bitsliced.duo:16 */
+    eor.w r3, r3, r7, ror #8
+    eor.w r6, r10, r7, ror #8
+    eor.w r3, r3, r9, ror #8
     ldr r9, [r0, #240]                  /* memory */
+    str r8, [r5, #292]                  /* memory bitsliced.duo:21 */
+    eor.w r8, r10, r3                   /* bitsliced.duo:16 */
+    ldr r10, [r1, #240]                 /* memory */
     str r8, [r2, #232]                  /* memory bitsliced.duo:17 */
     eor.w r8, r12, r8, ror #8           /* bitsliced.duo:21 */
-    ldr r12, [r1, #240]                 /* memory bitsliced.duo:16 */
-    str r8, [r4, #288]                  /* memory bitsliced.duo:21 */
-    eor.w r8, r7, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r11, [r1, #252]                 /* memory */
-    str r7, [r2, #236]                  /* memory bitsliced.duo:17 */
-    and.w r8, r3, r8                    /* bitsliced.duo:16 */
-    bic.w r3, r5, r3
-    ldr r5, [r0, #244]                  /* memory */
-    ldr r7, [r1, #248]                  /* memory */
-    str r5, [r2, #244]                  /* memory bitsliced.duo:17 */
-    eor.w r1, r9, r12, ror #8           /* bitsliced.duo:16 */
-    eor.w r3, r3, r8
-    eor.w r8, r9, r10, ror #8
+    orr.w r12, r6, r11, ror #8          /* bitsliced.duo:16 */
+    bic.w r6, r6, r3
+    and.w r3, r3, r4
     eor.w r3, r6, r3
-    ldr r6, [r0, #248]                  /* memory */
-    ldr r9, [r0, #500]                  /* memory bitsliced.duo:21 */
-    eor.w r10, r5, r10, ror #8          /* bitsliced.duo:16 */
-    eor.w r9, r9, r5, ror #8            /* bitsliced.duo:21 */
-    orr.w r8, r8, r12, ror #8           /* bitsliced.duo:16 */
-    and.w r5, r5, r12, ror #8
-    eor.w r5, r5, r8
-    ldr r8, [r0, #504]                  /* memory bitsliced.duo:21 */
-    str r9, [r4, #300]                  /* memory */
-    eor.w r5, r5, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r9, [r0, #252]                  /* memory */
-    ldr r11, [r0, #508]                 /* memory bitsliced.duo:21 */
-    ldr r12, [r0, #496]                 /* memory */
-    str r9, [r2, #252]                  /* memory bitsliced.duo:17 */
-    and.w r10, r3, r10                  /* bitsliced.duo:16 */
-    eor.w r6, r6, r7, ror #8
-    bic.w r7, r1, r3
-    eor.w r7, r7, r10
-    eor.w r5, r7, r5
-    eor.w r5, r6, r5
-    eor.w r6, r8, r5, ror #8            /* bitsliced.duo:21 */
-    str r6, [r4, #304]                  /* memory */
-    str r5, [r2, #248]                  /* memory bitsliced.duo:17 */
-    eor.w r1, r1, r3                    /* bitsliced.duo:16 */
-    str r1, [r2, #240]                  /* memory bitsliced.duo:17 */
-    eor.w r3, r11, r9, ror #8           /* bitsliced.duo:21 */
-    str r3, [r4, #308]                  /* memory */
-    eor.w r1, r12, r1, ror #8
-    str r1, [r4, #296]                  /* memory */
+    ldr r6, [r0, #244]                  /* memory */
+    str r8, [r5, #288]                  /* memory bitsliced.duo:21 */
+    eor.w r8, r10, r9, ror #8           /* bitsliced.duo:16 */
+    and.w r4, r4, r11, ror #8
+    eor.w r4, r4, r12
+    eor.w r11, r8, r6, ror #8
+    ldr r12, [r1, #244]                 /* memory */
+    str r12, [r2, #244]                 /* memory bitsliced.duo:17 */
+    eor.w r3, r3, r4                    /* bitsliced.duo:16 */
+    eor.w r3, r3, r6, ror #8
+    eor.w r3, r3, r7, ror #8
+    ldr r4, [r1, #496]                  /* memory bitsliced.duo:21 */
+    ldr r7, [r0, #252]                  /* memory bitsliced.duo:16 */
+    ldr r10, [r1, #252]                 /* memory */
+    str r10, [r2, #252]                 /* memory bitsliced.duo:17 */
+    eor.w r8, r8, r3                    /* bitsliced.duo:16 */
+    str r8, [r2, #240]                  /* memory bitsliced.duo:17 */
+    eor.w r4, r4, r8, ror #8            /* bitsliced.duo:21 */
+    ldr r8, [r1, #508]                  /* memory */
+    str r4, [r5, #296]                  /* memory */
+    eor.w r4, r8, r10, ror #8
+    ldr r10, [r0, #248]                 /* memory bitsliced.duo:16 */
+    ldr r8, [r1, #248]                  /* memory */
+    str r4, [r5, #308]                  /* memory bitsliced.duo:21 */
+    orr.w r4, r11, r9, ror #8           /* bitsliced.duo:16 */
+    bic.w r11, r11, r3
+    and.w r3, r3, r12
+    eor.w r3, r11, r3
+    eor.w r8, r8, r10, ror #8
+    and.w r9, r12, r9, ror #8
+    eor.w r4, r9, r4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r4, r3
+    eor.w r3, r3, r7, ror #8
+    eor.w r3, r3, r6, ror #8
+    eor.w r3, r8, r3
+    ldr r4, [r1, #504]                  /* memory bitsliced.duo:21 */
+    str r3, [r2, #248]                  /* memory bitsliced.duo:17 */
+    eor.w r3, r4, r3, ror #8            /* bitsliced.duo:21 */
+    ldr r4, [r1, #500]                  /* memory */
+    str r3, [r5, #304]                  /* memory */
+    eor.w r3, r4, r12, ror #8
+    str r3, [r5, #300]                  /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3215,87 +3200,87 @@ duo_add.13:
     mov.w r0, #8                        /* control */
     mov r12, r3                         /* spill */
 .Lduo_add.13_1:
-    ldr r4, [r1, #4]                    /* memory bitsliced.duo:28 */
+    ldr r4, [r2, #0]                    /* memory bitsliced.duo:28 */
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r2, #0]                    /* memory */
+    ldr r5, [r1, #4]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #0]                    /* memory */
+    ldr r6, [r2, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r2, #4]                    /* memory */
-    str r7, [r2, #4]                    /* memory */
-    eor.w r8, r3, r4
-    eor.w r9, r6, r5
-    eor.w r8, r12, r8
-    eor.w r12, r7, r4
-    and.w r12, r8, r12
-    bic.w r10, r9, r8
-    eor.w r8, r9, r8
-    eor.w r4, r4, r5
-    ldr r5, [r1, #12]                   /* memory */
-    ldr r9, [r2, #12]                   /* memory */
-    str r9, [r2, #12]                   /* memory */
-    orr.w r4, r4, r6
-    str lr, [r2, #0]                    /* clear */
-    str r8, [r2, #0]                    /* memory */
-    and.w r6, r7, r6
-    eor.w r4, r6, r4
-    eor.w r4, r4, r5
-    ldr r6, [r1, #8]                    /* memory */
+    ldr r7, [r1, #0]                    /* memory */
+    str r6, [r2, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r4, r7
+    eor.w r8, r5, r4
+    eor.w r3, r5, r3
+    eor.w r3, r12, r3
+    and.w r12, r3, r6
+    bic.w r9, r8, r3
+    orr.w r8, r7, r8
+    and.w r6, r6, r7
+    eor.w r6, r6, r8
     ldr r7, [r2, #8]                    /* memory */
-    eor.w r8, r6, r7
-    eor.w r10, r10, r12
-    eor.w r4, r10, r4
-    eor.w r10, r9, r5
-    and.w r10, r4, r10
-    bic.w r12, r8, r4
-    eor.w r4, r4, r8
-    ldr r8, [r1, #20]                   /* memory */
+    ldr r8, [r1, #8]                    /* memory */
+    ldr r10, [r2, #12]                  /* memory */
+    str r10, [r2, #12]                  /* memory */
+    eor.w r7, r7, r8
+    eor.w r3, r4, r3
+    ldr r4, [r1, #12]                   /* memory */
+    str lr, [r2, #0]                    /* clear */
+    str r3, [r2, #0]                    /* memory */
+    eor.w r3, r7, r4
+    eor.w r9, r9, r12
+    and.w r12, r10, r8
+    eor.w r6, r6, r9
+    eor.w r6, r6, r4
+    orr.w r8, r8, r3
+    eor.w r8, r12, r8
+    ldr r9, [r1, #16]                   /* memory */
+    ldr r12, [r2, #20]                  /* memory */
+    str r12, [r2, #20]                  /* memory */
+    eor.w r5, r5, r6
+    and.w r6, r5, r10
+    bic.w r3, r3, r5
+    eor.w r3, r3, r6
+    ldr r6, [r1, #20]                   /* memory */
+    ldr r10, [r2, #16]                  /* memory */
+    eor.w r10, r9, r10
+    eor.w r5, r7, r5
+    ldr r7, [r2, #24]                   /* memory */
     str lr, [r2, #8]                    /* clear */
-    str r4, [r2, #8]                    /* memory */
-    eor.w r4, r7, r5
-    ldr r5, [r2, #20]                   /* memory */
-    ldr r7, [r1, #16]                   /* memory */
-    str r5, [r2, #20]                   /* memory */
-    orr.w r4, r6, r4
-    and.w r6, r6, r9
-    eor.w r4, r4, r6
-    ldr r6, [r2, #28]                   /* memory */
-    ldr r9, [r2, #16]                   /* memory */
-    str r6, [r2, #28]                   /* memory */
-    eor.w r4, r4, r8
-    eor.w r11, r7, r9
-    eor.w r10, r12, r10
-    eor.w r4, r10, r4
-    eor.w r10, r5, r8
-    and.w r10, r4, r10
-    bic.w r12, r11, r4
-    eor.w r4, r11, r4
-    eor.w r8, r8, r9
-    orr.w r8, r8, r7
-    ldr r11, [r1, #28]                  /* memory */
-    str lr, [r2, #16]                   /* clear */
-    str r4, [r2, #16]                   /* memory */
-    and.w r5, r5, r7
-    ldr r4, [r2, #24]                   /* memory */
-    ldr r7, [r1, #24]                   /* memory */
-    eor.w r9, r7, r4
-    eor.w r10, r12, r10
-    eor.w r12, r11, r6
+    str r5, [r2, #8]                    /* memory */
+    eor.w r5, r10, r6
+    eor.w r3, r8, r3
+    and.w r8, r12, r9
+    eor.w r3, r6, r3
+    eor.w r3, r4, r3
+    bic.w r4, r5, r3
+    orr.w r5, r9, r5
     eor.w r5, r8, r5
-    eor.w r5, r11, r5
-    eor.w r5, r10, r5
-    bic.w r8, r9, r5
-    and.w r10, r5, r12
-    eor.w r8, r8, r10
-    eor.w r8, r8, r3
-    eor.w r5, r5, r9
+    ldr r8, [r1, #24]                   /* memory */
+    ldr r9, [r2, #28]                   /* memory */
+    eor.w r7, r8, r7
+    and.w r12, r3, r12
+    eor.w r4, r4, r12
+    ldr r12, [r1, #28]                  /* memory */
+    str r9, [r2, #28]                   /* memory */
+    eor.w r11, r7, r12
+    eor.w r4, r5, r4
+    eor.w r4, r12, r4
+    and.w r5, r9, r8
+    orr.w r8, r8, r11
+    eor.w r5, r5, r8
+    eor.w r4, r6, r4
+    and.w r6, r4, r9
+    bic.w r8, r11, r4
+    eor.w r6, r8, r6
+    eor.w r3, r10, r3
+    str lr, [r2, #16]                   /* clear */
+    str r3, [r2, #16]                   /* memory */
+    eor.w r3, r5, r6
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r7, r4
     str lr, [r2, #24]                   /* clear */
-    str r5, [r2, #24]                   /* memory */
-    eor.w r4, r4, r11
-    orr.w r4, r7, r4
-    and.w r6, r7, r6
-    eor.w r4, r4, r6
-    eor.w r12, r8, r4
+    str r4, [r2, #24]                   /* memory */
     add.w r2, r2, #32                   /* control bitsliced.duo:27 */
     add.w r1, r1, #32                   /* control */
     subs.w r0, r0, #1                   /* control */
@@ -3314,58 +3299,57 @@ duo_transpose_in_place.14:
     mov.w r1, #8                        /* control */
     mov r2, r0                          /* spill */
 .Lduo_transpose_in_place.14_1:
-    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:28 */
-    ldr r4, [r0, #8]                    /* memory */
-    ldr r5, [r0, #4]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory <std>/slicing.duo:28 */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #12]                   /* memory */
+    ldr r6, [r0, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #16]                   /* memory */
+    ldr r7, [r0, #24]                   /* memory */
     orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #24]                   /* memory */
-    eor.w r9, r4, r3, lsr #1            /* <std>/slicing.duo:15 */
+    ldr r8, [r0, #16]                   /* memory */
+    eor.w r9, r3, r4, lsr #1            /* <std>/slicing.duo:15 */
     and.w r9, r9, #0x55555555
-    eor.w r4, r4, r9                    /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r9, lsl #1
-    eor.w r10, r6, r5, lsr #1           /* <std>/slicing.duo:15 */
+    eor.w r3, r3, r9                    /* <std>/slicing.duo:16 */
+    eor.w r4, r4, r9, lsl #1
+    eor.w r10, r5, r6, lsr #1           /* <std>/slicing.duo:15 */
     and.w r10, r10, #0x55555555
-    eor.w r5, r5, r10, lsl #1           /* <std>/slicing.duo:16 */
-    eor.w r6, r6, r10
-    ldr r10, [r0, #20]                  /* memory <std>/slicing.duo:28 */
-    ldr r11, [r0, #28]                  /* memory */
-    eor.w r9, r8, r7, lsr #1            /* <std>/slicing.duo:15 */
+    eor.w r6, r6, r10, lsl #1           /* <std>/slicing.duo:16 */
+    eor.w r5, r5, r10
+    eor.w r9, r7, r8, lsr #1            /* <std>/slicing.duo:15 */
     and.w r9, r9, #0x55555555
-    eor.w r8, r8, r9                    /* <std>/slicing.duo:16 */
-    eor.w r7, r7, r9, lsl #1
-    eor.w r12, r11, r10, lsr #1         /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0x55555555
-    eor.w r9, r10, r12, lsl #1          /* <std>/slicing.duo:16 */
-    eor.w r10, r11, r12
-    eor.w r11, r7, r3, lsr #2           /* <std>/slicing.duo:15 */
-    and.w r11, r11, #0x33333333
-    eor.w r7, r7, r11                   /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r11, lsl #2
-    eor.w r12, r9, r5, lsr #2           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0x33333333
-    eor.w r5, r5, r12, lsl #2           /* <std>/slicing.duo:16 */
-    eor.w r9, r9, r12
-    eor.w r11, r8, r4, lsr #2           /* <std>/slicing.duo:15 */
-    and.w r11, r11, #0x33333333
-    eor.w r8, r8, r11                   /* <std>/slicing.duo:16 */
-    eor.w r4, r4, r11, lsl #2
-    eor.w r12, r10, r6, lsr #2          /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0x33333333
-    eor.w r6, r6, r12, lsl #2           /* <std>/slicing.duo:16 */
-    str r3, [r0, #0]                    /* memory <std>/slicing.duo:44 */
-    str r4, [r0, #8]                    /* memory */
-    eor.w r3, r10, r12                  /* <std>/slicing.duo:16 */
-    str r5, [r0, #4]                    /* memory <std>/slicing.duo:44 */
-    str r6, [r0, #12]                   /* memory */
-    str r7, [r0, #16]                   /* memory */
-    str r8, [r0, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r9, [r0, #20]                   /* memory */
-    str r3, [r0, #28]                   /* memory */
+    eor.w r8, r8, r9, lsl #1            /* <std>/slicing.duo:16 */
+    eor.w r7, r7, r9
+    eor.w r9, r8, r4, lsr #2            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0x33333333
+    eor.w r4, r4, r9, lsl #2            /* <std>/slicing.duo:16 */
+    eor.w r8, r8, r9
+    ldr r9, [r0, #28]                   /* memory <std>/slicing.duo:28 */
+    ldr r10, [r0, #20]                  /* memory */
+    str r4, [r0, #0]                    /* memory <std>/slicing.duo:44 */
+    eor.w r4, r9, r10, lsr #1           /* <std>/slicing.duo:15 */
+    and.w r4, r4, #0x55555555
+    eor.w r10, r10, r4, lsl #1          /* <std>/slicing.duo:16 */
+    eor.w r4, r9, r4
+    str r8, [r0, #16]                   /* memory <std>/slicing.duo:44 */
+    eor.w r9, r10, r6, lsr #2           /* <std>/slicing.duo:15 */
+    and.w r8, r9, #0x33333333
+    eor.w r6, r6, r8, lsl #2            /* <std>/slicing.duo:16 */
+    str r6, [r0, #4]                    /* memory <std>/slicing.duo:44 */
+    eor.w r6, r10, r8                   /* <std>/slicing.duo:16 */
+    str r6, [r0, #20]                   /* memory <std>/slicing.duo:44 */
+    eor.w r6, r7, r3, lsr #2            /* <std>/slicing.duo:15 */
+    and.w r6, r6, #0x33333333
+    eor.w r7, r7, r6                    /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r6, lsl #2
+    str r7, [r0, #24]                   /* memory <std>/slicing.duo:44 */
+    eor.w r8, r4, r5, lsr #2            /* <std>/slicing.duo:15 */
+    and.w r7, r8, #0x33333333
+    eor.w r5, r5, r7, lsl #2            /* <std>/slicing.duo:16 */
+    str r3, [r0, #8]                    /* memory <std>/slicing.duo:44 */
+    eor.w r3, r4, r7                    /* <std>/slicing.duo:16 */
+    str r3, [r0, #28]                   /* memory <std>/slicing.duo:44 */
+    str r5, [r0, #12]                   /* memory */
     add.w r0, r0, #32                   /* control <std>/slicing.duo:43 */
     subs.w r1, r1, #1                   /* control */
     bne.w .Lduo_transpose_in_place.14_1 /* control */
@@ -3375,61 +3359,57 @@ duo_transpose_in_place.14:
     mov.w r0, #8                        /* control */
     movw r1, #0xffff                    /* control */
 .Lduo_transpose_in_place.14_2:
-    ldr r3, [r2, #0]                    /* memory <std>/slicing.duo:47 */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r2, #64]                   /* memory */
-    ldr r5, [r2, #4]                    /* memory */
+    ldr r3, [r2, #64]                   /* memory <std>/slicing.duo:47 */
+    ldr r4, [r2, #0]                    /* memory */
+    ldr r5, [r2, #68]                   /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r2, #68]                   /* memory */
+    ldr r6, [r2, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r2, #128]                  /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r2, #192]                  /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [r2, #132]                  /* memory */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r2, #196]                 /* memory */
-    eor.w r11, r4, r3, lsr #8           /* <std>/slicing.duo:15 */
-    and.w r11, r11, #0xff00ff
-    eor.w r4, r4, r11                   /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r11, lsl #8
-    eor.w r12, r6, r5, lsr #8           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0xff00ff
-    eor.w r5, r5, r12, lsl #8           /* <std>/slicing.duo:16 */
-    eor.w r6, r6, r12
-    eor.w r11, r8, r7, lsr #8           /* <std>/slicing.duo:15 */
-    and.w r11, r11, #0xff00ff
-    eor.w r8, r8, r11                   /* <std>/slicing.duo:16 */
-    eor.w r7, r7, r11, lsl #8
-    eor.w r12, r10, r9, lsr #8          /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0xff00ff
-    eor.w r9, r9, r12, lsl #8           /* <std>/slicing.duo:16 */
-    eor.w r10, r10, r12
-    eor.w r11, r7, r3, lsr #16          /* <std>/slicing.duo:15 */
-    and.w r11, r11, r1
-    eor.w r7, r7, r11                   /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r11, lsl #16
-    eor.w r12, r9, r5, lsr #16          /* <std>/slicing.duo:15 */
-    and.w r12, r12, r1
-    eor.w r5, r5, r12, lsl #16          /* <std>/slicing.duo:16 */
-    eor.w r9, r9, r12
-    eor.w r11, r8, r4, lsr #16          /* <std>/slicing.duo:15 */
-    and.w r11, r11, r1
-    eor.w r8, r8, r11                   /* <std>/slicing.duo:16 */
-    eor.w r4, r4, r11, lsl #16
-    eor.w r12, r10, r6, lsr #16         /* <std>/slicing.duo:15 */
-    and.w r12, r12, r1
-    eor.w r6, r6, r12, lsl #16          /* <std>/slicing.duo:16 */
-    str r3, [r2, #0]                    /* memory <std>/slicing.duo:47 */
-    eor.w r3, r10, r12                  /* <std>/slicing.duo:16 */
-    str r4, [r2, #64]                   /* memory <std>/slicing.duo:47 */
-    str r5, [r2, #4]                    /* memory */
-    str r7, [r2, #128]                  /* memory */
-    str r8, [r2, #192]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r6, [r2, #68]                   /* memory */
-    str r9, [r2, #132]                  /* memory */
-    str r3, [r2, #196]                  /* memory */
+    eor.w r9, r3, r4, lsr #8            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0xff00ff
+    eor.w r3, r3, r9                    /* <std>/slicing.duo:16 */
+    eor.w r4, r4, r9, lsl #8
+    eor.w r10, r5, r6, lsr #8           /* <std>/slicing.duo:15 */
+    and.w r10, r10, #0xff00ff
+    eor.w r6, r6, r10, lsl #8           /* <std>/slicing.duo:16 */
+    eor.w r5, r5, r10
+    eor.w r9, r8, r7, lsr #8            /* <std>/slicing.duo:15 */
+    and.w r9, r9, #0xff00ff
+    eor.w r7, r7, r9, lsl #8            /* <std>/slicing.duo:16 */
+    eor.w r8, r8, r9
+    eor.w r9, r7, r4, lsr #16           /* <std>/slicing.duo:15 */
+    and.w r9, r9, r1
+    eor.w r4, r4, r9, lsl #16           /* <std>/slicing.duo:16 */
+    ldr r10, [r2, #132]                 /* memory <std>/slicing.duo:47 */
+    str r4, [r2, #0]                    /* memory */
+    eor.w r4, r7, r9                    /* <std>/slicing.duo:16 */
+    ldr r7, [r2, #196]                  /* memory <std>/slicing.duo:47 */
+    str r4, [r2, #128]                  /* memory */
+    eor.w r4, r8, r3, lsr #16           /* <std>/slicing.duo:15 */
+    and.w r4, r1, r4
+    eor.w r9, r7, r10, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r10, r10, r9, lsl #8          /* <std>/slicing.duo:16 */
+    eor.w r7, r7, r9
+    eor.w r9, r10, r6, lsr #16          /* <std>/slicing.duo:15 */
+    and.w r9, r9, r1
+    eor.w r6, r6, r9, lsl #16           /* <std>/slicing.duo:16 */
+    str r6, [r2, #4]                    /* memory <std>/slicing.duo:47 */
+    eor.w r6, r10, r9                   /* <std>/slicing.duo:16 */
+    str r6, [r2, #132]                  /* memory <std>/slicing.duo:47 */
+    eor.w r6, r8, r4                    /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r4, lsl #16
+    eor.w r9, r7, r5, lsr #16           /* <std>/slicing.duo:15 */
+    and.w r8, r9, r1
+    str r3, [r2, #64]                   /* memory <std>/slicing.duo:47 */
+    str r6, [r2, #192]                  /* memory */
+    eor.w r4, r5, r8, lsl #16           /* <std>/slicing.duo:16 */
+    str r4, [r2, #68]                   /* memory <std>/slicing.duo:47 */
+    eor.w r3, r7, r8                    /* <std>/slicing.duo:16 */
+    str r3, [r2, #196]                  /* memory <std>/slicing.duo:47 */
     add.w r2, r2, #8                    /* control <std>/slicing.duo:46 */
     subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_transpose_in_place.14_2 /* control */
@@ -3438,77 +3418,75 @@ duo_transpose_in_place.14:
     mov.w r0, #4                        /* control */
     ldr r1, [sp, #4]                    /* spill */
 .Lduo_transpose_in_place.14_3:
-    ldr r2, [r1, #0]                    /* memory <std>/slicing.duo:51 */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r1, #32]                   /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r1, #4]                    /* memory */
-    ldr r5, [r1, #36]                   /* memory */
+    ldr r2, [r1, #32]                   /* memory <std>/slicing.duo:51 */
+    ldr r3, [r1, #0]                    /* memory */
+    ldr r4, [r1, #36]                   /* memory */
+    ldr r5, [r1, #4]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #8]                    /* memory */
+    ldr r6, [r1, #40]                   /* memory */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r1, #40]                   /* memory */
-    eor.w r8, r3, r2, lsr #4            /* <std>/slicing.duo:15 */
+    ldr r7, [r1, #8]                    /* memory */
+    eor.w r8, r2, r3, lsr #4            /* <std>/slicing.duo:15 */
     and.w r8, r8, #0xf0f0f0f
-    eor.w r3, r3, r8                    /* <std>/slicing.duo:16 */
-    eor.w r2, r2, r8, lsl #4
-    eor.w r9, r5, r4, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r9, r9, #0xf0f0f0f
-    eor.w r4, r4, r9, lsl #4            /* <std>/slicing.duo:16 */
-    eor.w r5, r5, r9
-    ldr r9, [r1, #12]                   /* memory <std>/slicing.duo:51 */
-    ldr r10, [r1, #44]                  /* memory */
-    str r2, [r1, #0]                    /* memory */
-    str r3, [r1, #32]                   /* memory */
-    eor.w r2, r7, r6, lsr #4            /* <std>/slicing.duo:15 */
-    str r4, [r1, #4]                    /* memory <std>/slicing.duo:51 */
-    and.w r2, r2, #0xf0f0f0f            /* <std>/slicing.duo:15 */
-    eor.w r3, r7, r2                    /* <std>/slicing.duo:16 */
-    str r5, [r1, #36]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r6, r2, lsl #4            /* <std>/slicing.duo:16 */
-    eor.w r4, r10, r9, lsr #4           /* <std>/slicing.duo:15 */
-    and.w r4, r4, #0xf0f0f0f
-    eor.w r5, r9, r4, lsl #4            /* <std>/slicing.duo:16 */
-    eor.w r4, r10, r4
-    ldr r6, [r1, #16]                   /* memory <std>/slicing.duo:51 */
-    str r2, [r1, #8]                    /* memory */
-    str r3, [r1, #40]                   /* memory */
-    ldr r3, [r1, #48]                   /* memory */
-    ldr r7, [r1, #20]                   /* memory */
-    ldr r8, [r1, #52]                   /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [r1, #24]                   /* memory */
-    str r5, [r1, #12]                   /* memory */
-    eor.w r2, r3, r6, lsr #4            /* <std>/slicing.duo:15 */
+    eor.w r2, r2, r8                    /* <std>/slicing.duo:16 */
+    eor.w r3, r3, r8, lsl #4
+    str r2, [r1, #32]                   /* memory <std>/slicing.duo:51 */
+    eor.w r9, r4, r5, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r9, #0xf0f0f0f
+    eor.w r5, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
+    str r3, [r1, #0]                    /* memory <std>/slicing.duo:51 */
+    eor.w r2, r4, r2                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #36]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r6, r7, lsr #4            /* <std>/slicing.duo:15 */
     and.w r2, r2, #0xf0f0f0f
-    ldr r5, [r1, #56]                   /* memory <std>/slicing.duo:51 */
-    ldr r10, [r1, #28]                  /* memory */
-    str r4, [r1, #44]                   /* memory */
+    eor.w r3, r6, r2                    /* <std>/slicing.duo:16 */
+    eor.w r2, r7, r2, lsl #4
+    ldr r4, [r1, #44]                   /* memory <std>/slicing.duo:51 */
+    ldr r6, [r1, #12]                   /* memory */
+    str r3, [r1, #40]                   /* memory */
+    eor.w r7, r4, r6, lsr #4            /* <std>/slicing.duo:15 */
+    ldr r8, [r1, #48]                   /* memory <std>/slicing.duo:51 */
+    str r5, [r1, #4]                    /* memory */
+    and.w r3, r7, #0xf0f0f0f            /* <std>/slicing.duo:15 */
+    ldr r5, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    ldr r7, [r1, #52]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [r1, #8]                    /* memory */
+    eor.w r2, r4, r3                    /* <std>/slicing.duo:16 */
+    ldr r4, [r1, #20]                   /* memory <std>/slicing.duo:51 */
+    str r2, [r1, #44]                   /* memory */
+    eor.w r2, r6, r3, lsl #4            /* <std>/slicing.duo:16 */
+    ldr r3, [r1, #56]                   /* memory <std>/slicing.duo:51 */
+    ldr r6, [r1, #24]                   /* memory */
+    ldr r9, [r1, #60]                   /* memory */
+    str r2, [r1, #12]                   /* memory */
+    eor.w r2, r8, r5, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r5, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
+    str r5, [r1, #16]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r8, r2                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #48]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r3, r6, lsr #4            /* <std>/slicing.duo:15 */
+    eor.w r5, r7, r4, lsr #4
+    and.w r5, r5, #0xf0f0f0f
+    eor.w r4, r4, r5, lsl #4            /* <std>/slicing.duo:16 */
+    str r4, [r1, #20]                   /* memory <std>/slicing.duo:51 */
+    eor.w r4, r7, r5                    /* <std>/slicing.duo:16 */
+    and.w r2, r2, #0xf0f0f0f            /* <std>/slicing.duo:15 */
     eor.w r3, r3, r2                    /* <std>/slicing.duo:16 */
     eor.w r2, r6, r2, lsl #4
-    ldr r4, [r1, #60]                   /* memory <std>/slicing.duo:51 */
-    str r3, [r1, #48]                   /* memory */
-    eor.w r6, r8, r7, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r3, r6, #0xf0f0f0f
-    eor.w r6, r7, r3, lsl #4            /* <std>/slicing.duo:16 */
-    eor.w r3, r8, r3
-    str r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
-    str r3, [r1, #52]                   /* memory */
-    eor.w r2, r5, r9, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r2, r2, #0xf0f0f0f
-    str r6, [r1, #20]                   /* memory <std>/slicing.duo:51 */
-    eor.w r3, r5, r2                    /* <std>/slicing.duo:16 */
-    eor.w r2, r9, r2, lsl #4
-    eor.w r6, r4, r10, lsr #4           /* <std>/slicing.duo:15 */
-    and.w r5, r6, #0xf0f0f0f
-    eor.w r6, r10, r5, lsl #4           /* <std>/slicing.duo:16 */
-    str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
+    ldr r5, [r1, #28]                   /* memory <std>/slicing.duo:51 */
+    str r4, [r1, #52]                   /* memory */
     str r3, [r1, #56]                   /* memory */
-    eor.w r2, r4, r5                    /* <std>/slicing.duo:16 */
-    subs.w r0, r0, #1                   /* control */
-    str r6, [r1, #28]                   /* memory <std>/slicing.duo:51 */
-    str r2, [r1, #60]                   /* memory */
+    eor.w r4, r9, r5, lsr #4            /* <std>/slicing.duo:15 */
+    and.w r3, r4, #0xf0f0f0f
+    eor.w r4, r5, r3, lsl #4            /* <std>/slicing.duo:16 */
+    str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
+    eor.w r2, r9, r3                    /* <std>/slicing.duo:16 */
+    str r2, [r1, #60]                   /* memory <std>/slicing.duo:51 */
+    str r4, [r1, #28]                   /* memory */
     add.w r1, r1, #64                   /* control <std>/slicing.duo:49 */
+    subs.w r0, r0, #1                   /* control */
     bne.w .Lduo_transpose_in_place.14_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3519,8 +3497,8 @@ duo_transpose_in_place.14:
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
  * verdict: proved (bit by bit, exactly)
- * 83884 modelled cycles, 1804 stack bytes, 10010 code bytes
- * 79443 instructions run: 41636 logic, 30140 memory, 3799 control, 2381 clear, 1487 spill
+ * 84581 modelled cycles, 1804 stack bytes, 9932 code bytes
+ * 79200 instructions run: 41532 logic, 30140 memory, 3799 control, 2242 clear, 1487 spill
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
     .balign 4
@@ -3573,20 +3551,20 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #8                        /* control */
-    ldr r12, [sp, #1804]                /* control */
-    add.w r4, sp, #72                   /* control */
+    add.w r12, sp, #72                  /* control */
+    ldr r4, [sp, #1804]                 /* control */
 .Lduo_chacha20_xor_batch_1:
     ldr r5, [r3, #0]                    /* memory bitsliced.duo:50 */
-    ldr r6, [r12, #0]                   /* memory */
-    ldr r7, [r12, #4]                   /* memory */
-    ldr r8, [r12, #8]                   /* memory */
-    str r5, [r4, #0]                    /* memory */
-    str r6, [r4, #32]                   /* memory */
-    str r7, [r4, #64]                   /* memory */
-    str r8, [r4, #96]                   /* memory */
+    str r5, [r12, #0]                   /* memory */
     add.w r3, r3, #4                    /* control */
-    add.w r4, r4, #4                    /* control */
+    ldr r5, [r4, #0]                    /* memory */
+    str r5, [r12, #32]                  /* memory */
     subs.w lr, lr, #1                   /* control */
+    ldr r5, [r4, #4]                    /* memory */
+    str r5, [r12, #64]                  /* memory */
+    ldr r5, [r4, #8]                    /* memory */
+    str r5, [r12, #96]                  /* memory */
+    add.w r12, r12, #4                  /* control */
     bne.w .Lduo_chacha20_xor_batch_1    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3599,29 +3577,29 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     ldr lr, [sp, #1808]                 /* control bitsliced.duo:53 */
     ldr r0, [lr, #0]                    /* memory */
-    ldr r1, [lr, #4]                    /* memory */
-    ldr r2, [lr, #8]                    /* memory */
-    ldr r3, [lr, #12]                   /* memory */
     str r0, [sp, #204]                  /* memory */
-    movw lr, #0x7865                    /* control */
-    movt lr, #0x6170                    /* control */
-    eor.w r0, r0, lr
-    movw lr, #0x646e                    /* control */
-    movt lr, #0x3320                    /* control */
-    eor.w r4, r1, lr
-    movw lr, #0x2d32                    /* control */
-    movt lr, #0x7962                    /* control */
-    eor.w r5, r2, lr
+    movw r1, #0x7865                    /* control */
+    movt r1, #0x6170                    /* control */
+    eor.w r0, r0, r1
+    str r0, [sp, #200]                  /* memory */
+    ldr r0, [lr, #4]                    /* memory */
+    str r0, [sp, #212]                  /* memory */
+    movw r1, #0x646e                    /* control */
+    movt r1, #0x3320                    /* control */
+    eor.w r0, r0, r1
+    str r0, [sp, #208]                  /* memory */
+    ldr r0, [lr, #8]                    /* memory */
+    str r0, [sp, #220]                  /* memory */
+    movw r1, #0x2d32                    /* control */
+    movt r1, #0x7962                    /* control */
+    eor.w r0, r0, r1
+    str r0, [sp, #216]                  /* memory */
+    ldr r0, [lr, #12]                   /* memory */
+    str r0, [sp, #228]                  /* memory */
     movw lr, #0x6574                    /* control */
     movt lr, #0x6b20                    /* control */
-    eor.w r6, r3, lr
-    str r0, [sp, #200]                  /* memory */
-    str r4, [sp, #208]                  /* memory */
-    str r1, [sp, #212]                  /* memory */
-    str r5, [sp, #216]                  /* memory */
-    str r2, [sp, #220]                  /* memory */
-    str r6, [sp, #224]                  /* memory */
-    str r3, [sp, #228]                  /* memory */
+    eor.w r0, r0, lr
+    str r0, [sp, #224]                  /* memory */
     add.w r1, sp, #232                  /* control */
     add.w r0, sp, #200                  /* control */
     bl duo_spread.7                     /* control */
@@ -3688,6 +3666,7 @@ duo_chacha20_xor_batch:
     movt r0, #:upper16:duo_table.0      /* control */
 .Lduo_chacha20_xor_batch_6:
     add.w r1, sp, #72                   /* control bitsliced.duo:66 */
+    orr.w r4, lr, lr                    /* clear */
     ldr r4, [sp, #48]                   /* spill */
     ldr r5, [sp, #52]                   /* spill */
     orr.w r6, lr, lr                    /* clear */
@@ -3696,10 +3675,10 @@ duo_chacha20_xor_batch:
     ldr r3, [r0, #0]                    /* memory */
     add.w r2, r1, r4, lsl #9            /* control */
     add.w r7, r1, r5, lsl #9            /* control */
-    add.w r8, r1, r6, lsl #9            /* control */
+    add.w r1, r1, r6, lsl #9            /* control */
     add.w r2, r2, #160                  /* control */
-    add.w r1, r7, #160                  /* control */
-    add.w r7, r8, #416                  /* control */
+    add.w r7, r7, #160                  /* control */
+    add.w r1, r1, #416                  /* control */
     str lr, [sp, #64]                   /* spill */
     str r0, [sp, #68]                   /* spill */
     mov r0, r7                          /* spill */
@@ -3728,15 +3707,14 @@ duo_chacha20_xor_batch:
     add.w r1, sp, #72                   /* control bitsliced.duo:66 */
     ldr r4, [sp, #48]                   /* spill */
     ldr r5, [sp, #52]                   /* spill */
-    orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #56]                   /* spill */
     ldr r3, [r0, #0]                    /* memory */
     add.w r2, r1, r4, lsl #9            /* control */
     add.w r7, r1, r5, lsl #9            /* control */
-    add.w r1, r1, r6, lsl #9            /* control */
+    add.w r8, r1, r6, lsl #9            /* control */
     add.w r2, r2, #160                  /* control */
-    add.w r7, r7, #160                  /* control */
-    add.w r1, r1, #416                  /* control */
+    add.w r1, r7, #160                  /* control */
+    add.w r7, r8, #416                  /* control */
     str lr, [sp, #64]                   /* spill */
     str r0, [sp, #68]                   /* spill */
     mov r0, r7                          /* spill */
@@ -3817,23 +3795,25 @@ duo_chacha20_xor_batch:
     mov.w lr, #4                        /* control */
     ldr r0, [sp, #36]                   /* spill */
     ldr r1, [sp, #40]                   /* spill */
-    movw r2, #:lower16:duo_table.1      /* control */
-    movt r2, #:upper16:duo_table.1      /* control */
-    mov.w r3, #0                        /* control */
+    mov.w r2, #0                        /* control */
+    orr.w r3, lr, lr                    /* clear */
+    movw r3, #:lower16:duo_table.1      /* control */
+    movt r3, #:upper16:duo_table.1      /* control */
 .Lduo_chacha20_xor_batch_9:
-    ldr r4, [r2, #0]                    /* memory bitsliced.duo:78 */
-    and.w r5, r3, #1                    /* control */
+    and.w r4, r2, #1                    /* control bitsliced.duo:78 */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r3, #0]                    /* memory */
     add.w r6, sp, #72                   /* control bitsliced.duo:79 */
-    add.w r6, r6, r4, lsl #9            /* control */
-    add.w r6, r6, r5, lsl #8            /* control */
+    add.w r6, r6, r5, lsl #9            /* control */
+    add.w r6, r6, r4, lsl #8            /* control */
     add.w r6, r6, #160                  /* control */
     str lr, [sp, #36]                   /* spill */
     str r1, [sp, #40]                   /* spill */
     str r0, [sp, #44]                   /* spill */
-    str r2, [sp, #48]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
-    str r5, [sp, #56]                   /* spill */
-    str r4, [sp, #60]                   /* spill */
+    str r3, [sp, #48]                   /* spill */
+    str r2, [sp, #52]                   /* spill */
+    str r4, [sp, #56]                   /* spill */
+    str r5, [sp, #60]                   /* spill */
     mov r0, r6                          /* spill */
     bl duo_transpose_in_place.14        /* control */
     nop                                 /* clear */
@@ -3857,10 +3837,8 @@ duo_chacha20_xor_batch:
     add.w r3, r3, r8, lsl #3            /* control */
     ldr r8, [r5, #160]                  /* memory */
     ldr r9, [r0, #0]                    /* memory */
-    orr.w r10, lr, lr                   /* clear */
     ldr r10, [r6, #160]                 /* memory */
     ldr r11, [r7, #160]                 /* memory */
-    orr.w r12, lr, lr                   /* clear */
     ldr r12, [r5, #164]                 /* memory */
     ldr r5, [r6, #164]                  /* memory */
     ldr r6, [r7, #164]                  /* memory */
@@ -3893,9 +3871,9 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #52]                   /* spill bitsliced.duo:77 */
-    add.w r3, lr, #1                    /* control */
+    add.w r2, lr, #1                    /* control */
     ldr lr, [sp, #48]                   /* spill */
-    add.w r2, lr, #4                    /* control */
+    add.w r3, lr, #4                    /* control */
     ldr lr, [sp, #44]                   /* spill */
     add.w r0, lr, #16                   /* control */
     ldr lr, [sp, #40]                   /* spill */

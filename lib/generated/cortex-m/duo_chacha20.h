@@ -20,8 +20,8 @@ extern "C" {
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 89 modelled cycles, 16 stack bytes, 220 code bytes
- * 73 instructions run: 40 memory, 16 logic, 15 clear, 2 control
+ * 120 modelled cycles, 8 stack bytes, 248 code bytes
+ * 83 instructions run: 40 memory, 25 clear, 16 logic, 2 control
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
@@ -29,8 +29,8 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (bit by bit, exactly)
- * 23848 modelled cycles, 348 stack bytes, 3290 code bytes
- * 22074 instructions run: 14056 logic, 4652 memory, 1502 spill, 1230 clear, 634 control
+ * 23564 modelled cycles, 348 stack bytes, 3170 code bytes
+ * 21858 instructions run: 13720 logic, 4652 memory, 1510 spill, 1342 clear, 634 control
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
 #define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
@@ -51,8 +51,8 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
  * verdict: proved (bit by bit, exactly)
- * 83884 modelled cycles, 1804 stack bytes, 10010 code bytes
- * 79443 instructions run: 41636 logic, 30140 memory, 3799 control, 2381 clear, 1487 spill
+ * 84581 modelled cycles, 1804 stack bytes, 9932 code bytes
+ * 79200 instructions run: 41532 logic, 30140 memory, 3799 control, 2242 clear, 1487 spill
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144

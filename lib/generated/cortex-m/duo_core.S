@@ -173,9 +173,9 @@ duo_core_remask_1:
     ldr r2, [sp, #0]                    /* clear stored.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r1, [r0, #4]                    /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    str r2, [r0, #0]                    /* memory stored.duo:18 */
+    ldr r1, [r0, #4]                    /* memory stored.duo:18 */
+    str r2, [r0, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r1, r1, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -192,203 +192,230 @@ duo_core_remask_1:
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 57 modelled cycles, 16 stack bytes, 138 code bytes
- * 44 instructions run: 20 memory, 14 clear, 8 logic, 2 control
+ * 66 modelled cycles, 8 stack bytes, 144 code bytes
+ * 47 instructions run: 20 memory, 17 clear, 8 logic, 2 control
  */
     .section .text.duo_core_remask_4, "ax", %progbits
     .balign 4
     .globl duo_core_remask_4
     .type duo_core_remask_4, %function
 duo_core_remask_4:
-    push {r0, r4, r5, lr}               /* control duo_core.duo:22 */
+    push {r0, lr}                       /* control duo_core.duo:22 */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
     ldr r2, [sp, #0]                    /* clear stored.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #8]                    /* memory */
-    ldr r12, [r1, #4]                   /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    eor.w r5, r5, r12
-    eor.w r3, r4, r3
-    ldr r4, [r0, #12]                   /* memory stored.duo:18 */
-    str r2, [r0, #0]                    /* memory */
-    eor.w r2, r4, r12                   /* stored.duo:11 */
-    ldr r4, [r0, #16]                   /* memory stored.duo:18 */
-    ldr r12, [r1, #8]                   /* memory */
-    str r5, [r0, #8]                    /* memory */
-    eor.w r4, r4, r12                   /* stored.duo:11 */
-    ldr r5, [r1, #12]                   /* memory stored.duo:18 */
-    ldr r1, [r0, #24]                   /* memory */
-    str r3, [r0, #4]                    /* memory */
-    eor.w r1, r1, r5                    /* stored.duo:11 */
-    ldr r3, [r0, #20]                   /* memory stored.duo:18 */
+    str r2, [r0, #0]                    /* memory stored.duo:18 */
+    ldr r2, [r0, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #4]                    /* memory */
+    ldr r2, [r0, #8]                    /* memory */
+    ldr r3, [r1, #4]                    /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #8]                    /* memory stored.duo:18 */
+    ldr r2, [r0, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r2, [r0, #12]                   /* memory */
-    eor.w r2, r3, r12                   /* stored.duo:11 */
-    ldr r3, [r0, #28]                   /* memory stored.duo:18 */
-    str r4, [r0, #16]                   /* memory */
+    ldr r2, [r0, #16]                   /* memory */
+    ldr r3, [r1, #8]                    /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #16]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #20]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    ldr r3, [r1, #12]                   /* memory stored.duo:18 */
+    ldr r1, [r0, #24]                   /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r2, [r0, #20]                   /* memory */
+    eor.w r1, r1, r3                    /* stored.duo:11 */
+    ldr r2, [sp, #0]                    /* clear stored.duo:18 */
+    ldr r2, [r0, #28]                   /* memory */
     str r1, [r0, #24]                   /* memory */
-    eor.w r3, r3, r5                    /* stored.duo:11 */
-    str r2, [r0, #20]                   /* memory stored.duo:18 */
-    str r3, [r0, #28]                   /* memory */
+    orr.w r1, lr, lr                    /* clear stored.duo:11 */
+    eor.w r1, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r1, [r0, #28]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:22 */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    pop {r0, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_4, . - duo_core_remask_4
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (bit by bit, exactly)
- * 147 modelled cycles, 16 stack bytes, 384 code bytes
- * 131 instructions run: 80 memory, 32 logic, 17 clear, 2 control
+ * 228 modelled cycles, 8 stack bytes, 456 code bytes
+ * 155 instructions run: 80 memory, 41 clear, 32 logic, 2 control
  */
     .section .text.duo_core_remask_16, "ax", %progbits
     .balign 4
     .globl duo_core_remask_16
     .type duo_core_remask_16, %function
 duo_core_remask_16:
-    push {r0, r4, r5, lr}               /* control duo_core.duo:23 */
+    push {r0, lr}                       /* control duo_core.duo:23 */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
     ldr r2, [sp, #0]                    /* clear stored.duo:18 */
     ldr r2, [r0, #0]                    /* memory */
     ldr r3, [r1, #0]                    /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #8]                    /* memory */
-    ldr r12, [r1, #4]                   /* memory */
     eor.w r2, r2, r3                    /* stored.duo:11 */
-    eor.w r5, r5, r12
-    eor.w r3, r4, r3
-    ldr r4, [r0, #12]                   /* memory stored.duo:18 */
-    str r2, [r0, #0]                    /* memory */
-    eor.w r2, r4, r12                   /* stored.duo:11 */
-    ldr r4, [r0, #16]                   /* memory stored.duo:18 */
-    ldr r12, [r1, #8]                   /* memory */
-    str r2, [r0, #12]                   /* memory */
-    str r3, [r0, #4]                    /* memory */
-    eor.w r2, r4, r12                   /* stored.duo:11 */
-    ldr r3, [r0, #20]                   /* memory stored.duo:18 */
-    ldr r4, [r0, #24]                   /* memory */
-    str r2, [r0, #16]                   /* memory */
-    ldr r2, [r1, #12]                   /* memory */
-    str r5, [r0, #8]                    /* memory */
-    eor.w r4, r4, r2                    /* stored.duo:11 */
-    eor.w r3, r3, r12
-    ldr r5, [r0, #28]                   /* memory stored.duo:18 */
-    str r3, [r0, #20]                   /* memory */
-    eor.w r2, r5, r2                    /* stored.duo:11 */
-    ldr r3, [r0, #32]                   /* memory stored.duo:18 */
-    ldr r5, [r1, #16]                   /* memory */
-    ldr r12, [r0, #36]                  /* memory */
-    str r4, [r0, #24]                   /* memory */
-    eor.w r3, r3, r5                    /* stored.duo:11 */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r12, r5
-    ldr r5, [r0, #40]                   /* memory stored.duo:18 */
-    ldr r12, [r1, #20]                  /* memory */
-    str r3, [r0, #32]                   /* memory */
-    eor.w r3, r5, r12                   /* stored.duo:11 */
-    ldr r5, [r0, #48]                   /* memory stored.duo:18 */
-    str r2, [r0, #28]                   /* memory */
-    str r3, [r0, #40]                   /* memory */
-    str r4, [r0, #36]                   /* memory */
-    ldr r2, [r0, #44]                   /* memory */
-    ldr r3, [r0, #52]                   /* memory */
-    ldr r4, [r1, #24]                   /* memory */
-    eor.w r5, r5, r4                    /* stored.duo:11 */
-    eor.w r2, r2, r12
-    ldr r12, [r0, #56]                  /* memory stored.duo:18 */
-    str r2, [r0, #44]                   /* memory */
-    eor.w r2, r3, r4                    /* stored.duo:11 */
-    ldr r3, [r1, #28]                   /* memory stored.duo:18 */
-    ldr r4, [r0, #60]                   /* memory */
-    str r2, [r0, #52]                   /* memory */
-    eor.w r2, r12, r3                   /* stored.duo:11 */
-    ldr r12, [r0, #64]                  /* memory stored.duo:18 */
-    str r2, [r0, #56]                   /* memory */
-    orr.w r2, lr, lr                    /* clear stored.duo:11 */
-    eor.w r2, r4, r3
-    ldr r3, [r1, #32]                   /* memory stored.duo:18 */
-    ldr r4, [r0, #68]                   /* memory */
-    str r5, [r0, #48]                   /* memory */
-    str r2, [r0, #60]                   /* memory */
-    eor.w r2, r4, r3                    /* stored.duo:11 */
-    ldr r4, [r0, #72]                   /* memory stored.duo:18 */
-    ldr r5, [r1, #36]                   /* memory */
-    str r2, [r0, #68]                   /* memory */
-    eor.w r2, r4, r5                    /* stored.duo:11 */
-    eor.w r3, r12, r3
-    ldr r12, [r0, #76]                  /* memory stored.duo:18 */
-    str r2, [r0, #72]                   /* memory */
-    eor.w r4, r12, r5                   /* stored.duo:11 */
-    ldr r2, [r0, #84]                   /* memory stored.duo:18 */
-    ldr r5, [r1, #40]                   /* memory */
-    str r3, [r0, #64]                   /* memory */
-    eor.w r2, r2, r5                    /* stored.duo:11 */
-    ldr r3, [r0, #88]                   /* memory stored.duo:18 */
-    ldr r12, [r1, #44]                  /* memory */
-    str r4, [r0, #76]                   /* memory */
-    eor.w r3, r3, r12                   /* stored.duo:11 */
-    ldr r4, [r0, #80]                   /* memory stored.duo:18 */
-    str r2, [r0, #84]                   /* memory */
-    eor.w r4, r4, r5                    /* stored.duo:11 */
-    ldr r2, [r0, #92]                   /* memory stored.duo:18 */
-    str r3, [r0, #88]                   /* memory */
-    eor.w r2, r2, r12                   /* stored.duo:11 */
-    ldr r3, [r0, #96]                   /* memory stored.duo:18 */
-    ldr r5, [r1, #48]                   /* memory */
-    ldr r12, [r0, #100]                 /* memory */
-    str r4, [r0, #80]                   /* memory */
-    eor.w r3, r3, r5                    /* stored.duo:11 */
-    ldr r4, [r0, #104]                  /* memory stored.duo:18 */
-    str r3, [r0, #96]                   /* memory */
-    str r2, [r0, #92]                   /* memory */
+    str r2, [r0, #0]                    /* memory stored.duo:18 */
+    ldr r2, [r0, #4]                    /* memory */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
-    eor.w r2, r12, r5
-    ldr r5, [r1, #52]                   /* memory stored.duo:18 */
-    ldr r12, [r0, #108]                 /* memory */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #4]                    /* memory */
+    ldr r2, [r0, #8]                    /* memory */
+    ldr r3, [r1, #4]                    /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #8]                    /* memory stored.duo:18 */
+    ldr r2, [r0, #12]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #12]                   /* memory */
+    ldr r2, [r0, #16]                   /* memory */
+    ldr r3, [r1, #8]                    /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #16]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #20]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #20]                   /* memory */
+    ldr r2, [r0, #24]                   /* memory */
+    ldr r3, [r1, #12]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #24]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #28]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #28]                   /* memory */
+    ldr r2, [r0, #32]                   /* memory */
+    ldr r3, [r1, #16]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #32]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #36]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #36]                   /* memory */
+    ldr r2, [r0, #40]                   /* memory */
+    ldr r3, [r1, #20]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #40]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #44]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #44]                   /* memory */
+    ldr r2, [r0, #48]                   /* memory */
+    ldr r3, [r1, #24]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #48]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #52]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #52]                   /* memory */
+    ldr r2, [r0, #56]                   /* memory */
+    ldr r3, [r1, #28]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #56]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #60]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #60]                   /* memory */
+    ldr r2, [r0, #64]                   /* memory */
+    ldr r3, [r1, #32]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #64]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #68]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #68]                   /* memory */
+    ldr r2, [r0, #72]                   /* memory */
+    ldr r3, [r1, #36]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #72]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #76]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #76]                   /* memory */
+    ldr r2, [r0, #80]                   /* memory */
+    ldr r3, [r1, #40]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #80]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #84]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #84]                   /* memory */
+    ldr r2, [r0, #88]                   /* memory */
+    ldr r3, [r1, #44]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #88]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #92]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #92]                   /* memory */
+    ldr r2, [r0, #96]                   /* memory */
+    ldr r3, [r1, #48]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #96]                   /* memory stored.duo:18 */
+    ldr r2, [r0, #100]                  /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
     str r2, [r0, #100]                  /* memory */
-    eor.w r2, r4, r5                    /* stored.duo:11 */
-    ldr r3, [r0, #112]                  /* memory stored.duo:18 */
-    ldr r4, [r1, #56]                   /* memory */
-    str r2, [r0, #104]                  /* memory */
-    eor.w r2, r3, r4                    /* stored.duo:11 */
-    eor.w r3, r12, r5
-    ldr r5, [r0, #120]                  /* memory stored.duo:18 */
-    ldr r12, [r1, #60]                  /* memory */
-    ldr r1, [r0, #116]                  /* memory */
-    str r2, [r0, #112]                  /* memory */
-    str r3, [r0, #108]                  /* memory */
-    eor.w r2, r5, r12                   /* stored.duo:11 */
-    eor.w r1, r1, r4
-    ldr r3, [r0, #124]                  /* memory stored.duo:18 */
-    str r2, [r0, #120]                  /* memory */
-    eor.w r3, r3, r12                   /* stored.duo:11 */
-    str r1, [r0, #116]                  /* memory stored.duo:18 */
-    str r3, [r0, #124]                  /* memory */
+    ldr r2, [r0, #104]                  /* memory */
+    ldr r3, [r1, #52]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #104]                  /* memory stored.duo:18 */
+    ldr r2, [r0, #108]                  /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r2, [r0, #108]                  /* memory */
+    ldr r2, [r0, #112]                  /* memory */
+    ldr r3, [r1, #56]                   /* memory */
+    eor.w r2, r2, r3                    /* stored.duo:11 */
+    str r2, [r0, #112]                  /* memory stored.duo:18 */
+    ldr r2, [r0, #116]                  /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r2, r2, r3
+    ldr r3, [r1, #60]                   /* memory stored.duo:18 */
+    ldr r1, [r0, #120]                  /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r2, [r0, #116]                  /* memory */
+    eor.w r1, r1, r3                    /* stored.duo:11 */
+    ldr r2, [sp, #0]                    /* clear stored.duo:18 */
+    ldr r2, [r0, #124]                  /* memory */
+    str r1, [r0, #120]                  /* memory */
+    orr.w r1, lr, lr                    /* clear stored.duo:11 */
+    eor.w r1, r2, r3
+    str lr, [sp, #0]                    /* clear stored.duo:18 */
+    str r1, [r0, #124]                  /* memory */
     str lr, [sp, #0]                    /* clear duo_core.duo:23 */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    pop {r0, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_core_remask_16, . - duo_core_remask_16

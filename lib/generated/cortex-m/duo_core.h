@@ -67,8 +67,8 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 57 modelled cycles, 16 stack bytes, 138 code bytes
- * 44 instructions run: 20 memory, 14 clear, 8 logic, 2 control
+ * 66 modelled cycles, 8 stack bytes, 144 code bytes
+ * 47 instructions run: 20 memory, 17 clear, 8 logic, 2 control
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_RANDOM_WORDS 4
@@ -76,8 +76,8 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (bit by bit, exactly)
- * 147 modelled cycles, 16 stack bytes, 384 code bytes
- * 131 instructions run: 80 memory, 32 logic, 17 clear, 2 control
+ * 228 modelled cycles, 8 stack bytes, 456 code bytes
+ * 155 instructions run: 80 memory, 41 clear, 32 logic, 2 control
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_16_RANDOM_WORDS 16

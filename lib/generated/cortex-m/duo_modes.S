@@ -11,171 +11,136 @@
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 73 modelled cycles, 32 stack bytes, 216 code bytes
- * 63 instructions run: 29 clear, 16 memory, 10 spill, 4 control, 4 logic
+ * 59 modelled cycles, 20 stack bytes, 170 code bytes
+ * 48 instructions run: 22 clear, 16 memory, 4 control, 4 logic, 2 spill
  */
     .section .text.duo_modes_mask, "ax", %progbits
     .balign 4
     .globl duo_modes_mask
     .type duo_modes_mask, %function
 duo_modes_mask:
-    push {r4, lr}                       /* control duo_modes.duo:7 */
-    sub.w sp, sp, #24                   /* control */
+    push {r4, r5, lr}                   /* control duo_modes.duo:7 */
+    sub.w sp, sp, #8                    /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
     ldr r3, [r1, #0]                    /* memory duo_modes.duo:8 */
     ldr r4, [r2, #0]                    /* memory */
-    str r4, [sp, #4]                    /* spill */
-    eor.w r3, r3, r4
-    ldr r4, [r1, #4]                    /* memory */
+    ldr r5, [r1, #4]                    /* memory */
     ldr r12, [r2, #4]                   /* memory */
-    str r12, [sp, #8]                   /* spill */
+    str r12, [sp, #4]                   /* spill */
+    eor.w r3, r3, r4
     str lr, [r0, #0]                    /* clear */
     str r3, [r0, #0]                    /* memory */
-    eor.w r3, r4, r12
-    ldr r4, [r1, #8]                    /* memory */
+    eor.w r3, r5, r12
+    ldr r5, [r1, #8]                    /* memory */
     ldr r12, [r2, #8]                   /* memory */
-    str r3, [sp, #12]                   /* spill */
-    str r12, [sp, #16]                  /* spill */
-    eor.w r3, r4, r12
-    ldr r4, [r1, #12]                   /* memory */
-    ldr r12, [sp, #4]                   /* spill */
-    ldr r1, [r2, #12]                   /* memory */
-    ldr r2, [sp, #12]                   /* spill */
-    str r3, [sp, #20]                   /* spill */
-    str lr, [r0, #4]                    /* clear */
-    str r12, [r0, #4]                   /* memory */
-    eor.w r3, r4, r1
-    ldr r4, [sp, #8]                    /* spill */
-    ldr r12, [sp, #20]                  /* spill */
-    str lr, [r0, #8]                    /* clear */
-    str r2, [r0, #8]                    /* memory */
-    str lr, [r0, #12]                   /* clear */
-    str r4, [r0, #12]                   /* memory */
-    ldr r2, [sp, #16]                   /* spill */
-    str lr, [r0, #16]                   /* clear */
-    str r12, [r0, #16]                  /* memory */
     str lr, [r0, #20]                   /* clear */
-    str r2, [r0, #20]                   /* memory */
-    str lr, [r0, #24]                   /* clear */
-    str r3, [r0, #24]                   /* memory */
+    str r12, [r0, #20]                  /* memory */
+    eor.w r5, r5, r12
+    ldr r12, [r1, #12]                  /* memory */
+    ldr r1, [r2, #12]                   /* memory */
+    str lr, [r0, #16]                   /* clear */
+    str r5, [r0, #16]                   /* memory */
+    eor.w r5, r12, r1
+    ldr r12, [sp, #4]                   /* spill */
     str lr, [r0, #28]                   /* clear */
     str r1, [r0, #28]                   /* memory */
+    str lr, [r0, #24]                   /* clear */
+    str r5, [r0, #24]                   /* memory */
+    str lr, [r0, #4]                    /* clear */
+    str r4, [r0, #4]                    /* memory */
+    str lr, [r0, #8]                    /* clear */
+    str r3, [r0, #8]                    /* memory */
+    str lr, [r0, #12]                   /* clear */
+    str r12, [r0, #12]                  /* memory */
     str lr, [sp, #0]                    /* clear duo_modes.duo:7 */
     str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
     orr.w r1, lr, lr                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #24                   /* control */
-    pop {r4, pc}                        /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, r5, pc}                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_mask, . - duo_modes_mask
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 104 modelled cycles, 48 stack bytes, 286 code bytes
- * 80 instructions run: 36 clear, 24 memory, 12 logic, 4 control, 4 spill
+ * 79 modelled cycles, 24 stack bytes, 196 code bytes
+ * 60 instructions run: 24 memory, 22 clear, 12 logic, 2 control
  */
     .section .text.duo_modes_absorb, "ax", %progbits
     .balign 4
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_modes.duo:11 */
-    sub.w sp, sp, #12                   /* control */
+    push {r0, r4, r5, r6, r7, lr}       /* control duo_modes.duo:11 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r4, [sp, #0]                    /* clear duo_modes.duo:12 */
     ldr r4, [r1, #0]                    /* memory */
-    ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r1, #4]                    /* memory */
-    ldr r7, [r1, #20]                   /* memory */
-    ldr r8, [r2, #0]                    /* memory */
-    str r7, [sp, #8]                    /* spill */
-    eor.w r4, r4, r8
-    ldr r7, [r1, #12]                   /* memory */
-    ldr r8, [r1, #16]                   /* memory */
-    ldr r9, [r1, #28]                   /* memory */
-    ldr r10, [r2, #4]                   /* memory */
-    str r9, [sp, #4]                    /* spill */
-    eor.w r5, r5, r10
-    ldr r9, [r2, #8]                    /* memory */
-    ldr r10, [r1, #24]                  /* memory */
-    ldr r1, [r2, #12]                   /* memory */
-    ldr r2, [r3, #0]                    /* memory */
-    ldr r11, [r3, #4]                   /* memory */
-    eor.w r8, r8, r9
-    eor.w r4, r4, r2
-    eor.w r1, r10, r1
-    eor.w r2, r6, r2
-    ldr r6, [r3, #8]                    /* memory */
-    ldr r9, [sp, #8]                    /* spill */
-    ldr r10, [r3, #12]                  /* memory */
-    ldr r3, [sp, #4]                    /* spill */
+    ldr r5, [r2, #0]                    /* memory */
+    ldr r6, [r1, #8]                    /* memory */
+    ldr r7, [r2, #4]                    /* memory */
+    ldr r12, [r1, #16]                  /* memory */
+    eor.w r4, r4, r5
+    eor.w r5, r6, r7
+    ldr r6, [r2, #8]                    /* memory */
+    ldr r7, [r2, #12]                   /* memory */
+    ldr r2, [r1, #24]                   /* memory */
+    eor.w r6, r12, r6
+    eor.w r2, r2, r7
+    ldr r7, [r3, #0]                    /* memory */
+    ldr r12, [r3, #4]                   /* memory */
+    eor.w r4, r4, r7
     str lr, [r0, #0]                    /* clear */
     str r4, [r0, #0]                    /* memory */
-    eor.w r4, r5, r11
-    eor.w r5, r8, r6
-    eor.w r7, r7, r11
-    eor.w r1, r1, r10
-    eor.w r6, r9, r6
+    eor.w r4, r5, r12
+    ldr r5, [r1, #4]                    /* memory */
     str lr, [r0, #8]                    /* clear */
     str r4, [r0, #8]                    /* memory */
-    eor.w r3, r3, r10
+    eor.w r4, r5, r7
+    ldr r5, [r1, #12]                   /* memory */
+    ldr r7, [r3, #8]                    /* memory */
     str lr, [r0, #4]                    /* clear */
-    str r2, [r0, #4]                    /* memory */
-    str lr, [r0, #12]                   /* clear */
-    str r7, [r0, #12]                   /* memory */
+    str r4, [r0, #4]                    /* memory */
+    eor.w r4, r5, r12
+    eor.w r5, r6, r7
+    ldr r12, [r1, #20]                  /* memory */
+    ldr r6, [r3, #12]                   /* memory */
     str lr, [r0, #16]                   /* clear */
     str r5, [r0, #16]                   /* memory */
+    eor.w r2, r2, r6
+    eor.w r7, r12, r7
+    ldr r5, [r1, #28]                   /* memory */
     str lr, [r0, #24]                   /* clear */
-    str r1, [r0, #24]                   /* memory */
+    str r2, [r0, #24]                   /* memory */
+    eor.w r5, r5, r6
+    str lr, [r0, #12]                   /* clear */
+    str r4, [r0, #12]                   /* memory */
     str lr, [r0, #20]                   /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r6, [r0, #20]                   /* memory */
+    str r7, [r0, #20]                   /* memory */
     str lr, [r0, #28]                   /* clear */
-    str r3, [r0, #28]                   /* memory */
+    str r5, [r0, #28]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_modes.duo:11 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #12                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    pop {r0, r4, r5, r6, r7, pc}        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_absorb, . - duo_modes_absorb
@@ -336,100 +301,83 @@ duo_reveal.3:
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 109 modelled cycles, 48 stack bytes, 292 code bytes
- * 82 instructions run: 29 clear, 24 logic, 21 memory, 4 control, 4 spill
+ * 90 modelled cycles, 28 stack bytes, 232 code bytes
+ * 65 instructions run: 24 logic, 21 memory, 18 clear, 2 control
  */
     .section .text.duo_modes_release_part, "ax", %progbits
     .balign 4
     .globl duo_modes_release_part
     .type duo_modes_release_part, %function
 duo_modes_release_part:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_modes.duo:23 */
-    sub.w sp, sp, #12                   /* control */
+    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_modes.duo:23 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr r4, [sp, #0]                    /* clear duo_modes.duo:24 */
     ldr r4, [r1, #0]                    /* memory */
-    ldr r5, [r1, #8]                    /* memory */
+    ldr r5, [r2, #0]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
-    ldr r7, [r1, #12]                   /* memory */
-    ldr r8, [r1, #16]                   /* memory */
-    ldr r9, [r1, #28]                   /* memory */
-    ldr r10, [r2, #0]                   /* memory */
-    str r0, [sp, #4]                    /* spill */
-    and.w r4, r4, r10
-    eor.w r4, r9, r4
-    and.w r6, r6, r10
-    ldr r10, [r1, #20]                  /* memory */
-    str r3, [sp, #8]                    /* spill */
-    eor.w r6, r4, r6
+    ldr r7, [r1, #28]                   /* memory */
+    ldr r8, [r1, #8]                    /* memory */
+    and.w r4, r4, r5
+    eor.w r4, r7, r4
+    and.w r5, r6, r5
+    eor.w r5, r4, r5
     ldr r4, [r2, #4]                    /* memory */
-    ldr r0, [r1, #24]                   /* memory */
-    ldr r1, [r2, #8]                    /* memory */
-    ldr r3, [sp, #8]                    /* spill */
-    ldr r11, [r3, #0]                   /* memory */
-    ldr r3, [r2, #12]                   /* memory */
-    and.w r5, r5, r4
-    eor.w r5, r9, r5
-    and.w r4, r7, r4
-    eor.w r4, r5, r4
-    and.w r5, r8, r1
-    eor.w r5, r9, r5
-    and.w r1, r10, r1
-    eor.w r1, r5, r1
-    ldr r5, [sp, #4]                    /* spill */
-    ldr r7, [r5, #0]                    /* memory */
-    ldr r10, [r5, #4]                   /* memory */
-    ldr r2, [r5, #8]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r0, r0, r3
-    eor.w r0, r0, r11
+    ldr r6, [r1, #12]                   /* memory */
+    and.w r8, r8, r4
+    eor.w r8, r7, r8
+    and.w r4, r6, r4
+    eor.w r4, r8, r4
+    ldr r6, [r1, #16]                   /* memory */
+    ldr r8, [r2, #8]                    /* memory */
+    ldr r12, [r1, #20]                  /* memory */
+    and.w r6, r6, r8
     eor.w r6, r7, r6
+    and.w r8, r12, r8
+    eor.w r8, r6, r8
+    ldr r12, [r1, #24]                  /* memory */
+    ldr r6, [r2, #12]                   /* memory */
+    ldr r1, [r3, #0]                    /* memory */
+    ldr r2, [r0, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r12, r6
+    eor.w r12, r1, r12
+    and.w r6, r7, r6
+    eor.w r6, r6, r12
+    eor.w r2, r2, r5
+    ldr r5, [r0, #4]                    /* memory */
+    ldr r12, [r0, #12]                  /* memory */
 duo_reveal.4:
-    eor.w r6, r9, r6
-    ldr r7, [r5, #12]                   /* memory */
-    str r6, [r5, #0]                    /* memory */
-    and.w r3, r9, r3
-    eor.w r3, r0, r3
-    eor.w r0, r4, r10
-    eor.w r3, r3, r7
-    eor.w r1, r1, r2
+    eor.w r2, r7, r2
+    eor.w r6, r6, r12
+    ldr r12, [r0, #8]                   /* memory */
+    str r2, [r0, #0]                    /* memory */
+    eor.w r2, r4, r5
 duo_reveal.5:
-    eor.w r1, r1, r9
+    eor.w r2, r2, r7
 duo_reveal.6:
-    eor.w r2, r3, r11
+    eor.w r1, r6, r1
+    eor.w r5, r8, r12
+    str r2, [r0, #4]                    /* memory */
 duo_reveal.7:
-    eor.w r0, r0, r9
-    str r0, [r5, #4]                    /* memory */
-    str r1, [r5, #8]                    /* memory */
-    str r2, [r5, #12]                   /* memory */
+    eor.w r2, r5, r7
+    str r2, [r0, #8]                    /* memory */
+    str r1, [r0, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_modes.duo:23 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
+    orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #12                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    pop {r0, r4, r5, r6, r7, r8, pc}    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_release_part, . - duo_modes_release_part
@@ -575,170 +523,155 @@ duo_modes_double:
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
  * verdict: proved (bit by bit, exactly)
- * 198 modelled cycles, 48 stack bytes, 654 code bytes
- * 170 instructions run: 91 logic, 48 clear, 22 memory, 5 control, 4 spill
+ * 179 modelled cycles, 28 stack bytes, 578 code bytes
+ * 151 instructions run: 91 logic, 35 clear, 22 memory, 3 control
  */
     .section .text.duo_modes_compare, "ax", %progbits
     .balign 4
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_modes.duo:36 */
-    sub.w sp, sp, #12                   /* control */
+    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_modes.duo:36 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
     ldr r4, [sp, #0]                    /* clear duo_modes.duo:37 */
     ldr r4, [r1, #0]                    /* memory */
-    ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r1, #4]                    /* memory */
-    ldr r7, [r1, #16]                   /* memory */
-    ldr r8, [r1, #12]                   /* memory */
-    ldr r9, [r1, #20]                   /* memory */
-    ldr r10, [r2, #0]                   /* memory */
-    str r9, [sp, #8]                    /* spill */
-    eor.w r4, r4, r10
-    ldr r9, [r1, #24]                   /* memory */
-    ldr r10, [r2, #4]                   /* memory */
-    ldr r11, [r1, #28]                  /* memory */
-    ldr r1, [r2, #8]                    /* memory */
-    ldr r12, [r2, #12]                  /* memory */
-    ldr r2, [r3, #0]                    /* memory */
-    str r0, [sp, #4]                    /* spill */
-    eor.w r5, r5, r10
-    eor.w r1, r7, r1
-    ldr r7, [r3, #4]                    /* memory */
-    ldr r10, [r3, #8]                   /* memory */
-    ldr r0, [r3, #12]                   /* memory */
-    eor.w r9, r9, r12
-    and.w r4, r4, r2
-    eor.w r4, r11, r4
-    and.w r2, r6, r2
-    and.w r5, r5, r7
-    eor.w r2, r4, r2
-    and.w r4, r7, r8
-    ldr r6, [sp, #8]                    /* spill */
-    ldr r7, [sp, #48]                   /* control */
-    ldr r8, [r7, #0]                    /* memory */
-    ldr r12, [r7, #4]                   /* memory duo_modes.duo:38 */
-    eor.w r5, r5, r11                   /* duo_modes.duo:37 */
-    and.w r1, r1, r10
+    ldr r5, [r2, #0]                    /* memory */
+    ldr r6, [r1, #8]                    /* memory */
+    ldr r7, [r2, #4]                    /* memory */
+    ldr r8, [r1, #16]                   /* memory */
+    ldr r12, [r2, #8]                   /* memory */
+    eor.w r4, r4, r5
+    eor.w r5, r6, r7
+    eor.w r6, r8, r12
+    ldr r7, [r1, #24]                   /* memory */
+    ldr r8, [r2, #12]                   /* memory */
+    ldr r12, [r3, #0]                   /* memory */
+    eor.w r7, r7, r8
+    and.w r4, r4, r12
+    ldr r8, [r1, #4]                    /* memory */
+    ldr r2, [r1, #28]                   /* memory */
+    eor.w r4, r2, r4
+    and.w r8, r8, r12
+    eor.w r8, r4, r8
+    ldr r4, [r3, #4]                    /* memory */
+    ldr r12, [r1, #12]                  /* memory */
+    and.w r5, r5, r4
+    eor.w r5, r2, r5
+    and.w r4, r12, r4
     eor.w r4, r5, r4
-    and.w r5, r6, r10
-    and.w r6, r9, r0
-    eor.w r6, r8, r6
-    eor.w r1, r11, r1
-    and.w r0, r11, r0
-    eor.w r0, r0, r6
-    ldr r6, [r7, #8]                    /* memory duo_modes.duo:38 */
-    ldr r9, [r7, #12]                   /* memory */
-    ldr r10, [r7, #16]                  /* memory */
-    eor.w r3, r11, r12
-    eor.w r5, r1, r5                    /* duo_modes.duo:37 */
-    eor.w r1, r12, r4                   /* duo_modes.duo:38 */
-    and.w r7, r2, r1
-    orr.w r2, r3, r2
-    eor.w r2, r2, r7
-    eor.w r2, r2, r6
-    orr.w r1, r11, r1
-    and.w r3, r3, r11
-    eor.w r1, r3, r1
-    eor.w r1, r2, r1
-    and.w r2, r5, r0
-    orr.w r5, r8, r5
-    eor.w r2, r5, r2
-    eor.w r2, r2, r6
-    orr.w r0, r11, r0
-    and.w r3, r8, r11
-    eor.w r0, r3, r0
-    eor.w r3, r6, r9
-    eor.w r0, r2, r0
-    eor.w r0, r9, r0
-    and.w r2, r1, r0
-    orr.w r1, r3, r1
+    ldr r5, [r3, #8]                    /* memory */
+    ldr r12, [r1, #20]                  /* memory */
+    ldr r1, [r3, #12]                   /* memory */
+    and.w r6, r6, r5
+    and.w r7, r7, r1
+    and.w r5, r12, r5
+    eor.w r6, r2, r6
+    and.w r1, r2, r1
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r6
+    ldr r6, [sp, #28]                   /* control */
+    ldr r12, [r6, #0]                   /* memory */
+    ldr r3, [r6, #4]                    /* memory duo_modes.duo:38 */
+    eor.w r4, r4, r3
+    eor.w r7, r12, r7                   /* duo_modes.duo:37 */
+    eor.w r3, r2, r3                    /* duo_modes.duo:38 */
+    eor.w r1, r7, r1                    /* duo_modes.duo:37 */
+    and.w r7, r8, r4                    /* duo_modes.duo:38 */
+    orr.w r8, r3, r8
+    eor.w r7, r8, r7
+    ldr r8, [r6, #8]                    /* memory */
+    eor.w r7, r7, r8
+    orr.w r4, r2, r4
+    and.w r3, r3, r2
+    eor.w r3, r3, r4
+    eor.w r3, r7, r3
+    and.w r7, r5, r1
+    orr.w r5, r12, r5
+    eor.w r4, r5, r7
+    eor.w r4, r8, r4
+    orr.w r1, r1, r2
+    and.w r2, r2, r12
     eor.w r1, r1, r2
-    eor.w r1, r1, r10
-    orr.w r0, r6, r0
-    and.w r3, r3, r6
-    eor.w r0, r3, r0
-    eor.w r0, r1, r0
-    orr.w r1, r0, r10, ror #16          /* duo_modes.duo:39 */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r2, r0, r0, ror #16
+    ldr r2, [r6, #12]                   /* memory */
+    ldr r5, [r6, #16]                   /* memory */
+    eor.w r7, r8, r2
+    eor.w r1, r4, r1
     eor.w r1, r2, r1
+    and.w r4, r3, r1
+    orr.w r3, r7, r3
+    eor.w r3, r3, r4
+    eor.w r2, r3, r5
+    orr.w r1, r8, r1
+    and.w r7, r7, r8
+    eor.w r1, r7, r1
+    eor.w r1, r2, r1
+    orr.w r2, r1, r5, ror #16           /* duo_modes.duo:39 */
     orr.w lr, lr, lr                    /* clear */
-    orr.w r2, r10, r0, ror #16
-    orr.w r0, lr, lr                    /* clear */
-    and.w r0, r10, r10, ror #16
-    eor.w r0, r2, r0
-    and.w r2, r10, r10, ror #8
-    eor.w r1, r1, r10
-    eor.w r0, r1, r0
-    orr.w r1, r0, r10, ror #8
+    and.w r3, r1, r1, ror #16
+    eor.w r2, r3, r2
     orr.w lr, lr, lr                    /* clear */
-    and.w r3, r0, r0, ror #8
+    orr.w r3, r5, r1, ror #16
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r5, r5, ror #16
     eor.w r1, r3, r1
+    and.w r3, r5, r5, ror #8
+    eor.w r2, r2, r5
+    eor.w r1, r2, r1
+    orr.w r2, r1, r5, ror #8
     orr.w lr, lr, lr                    /* clear */
-    orr.w r3, r10, r0, ror #8
+    and.w r4, r1, r1, ror #8
+    eor.w r2, r4, r2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r3, r2
-    and.w r2, r10, r10, ror #4
-    and.w r3, r10, r10, ror #2
-    and.w r4, r10, r10, ror #1
-    eor.w r1, r1, r10
-    eor.w r0, r1, r0
-    orr.w r1, r0, r10, ror #4
+    orr.w r4, r5, r1, ror #8
     orr.w lr, lr, lr                    /* clear */
-    and.w r5, r0, r0, ror #4
-    eor.w r1, r5, r1
+    eor.w r1, r4, r3
+    and.w r3, r5, r5, ror #4
+    eor.w r2, r2, r5
+    eor.w r1, r2, r1
+    orr.w r2, r1, r5, ror #4
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r1, r1, ror #4
+    eor.w r2, r4, r2
     orr.w lr, lr, lr                    /* clear */
-    orr.w r5, r10, r0, ror #4
-    and.w r6, r10, #1                   /* duo_modes.duo:40 */
+    orr.w r4, r5, r1, ror #4
+    and.w r7, r5, #1                    /* duo_modes.duo:40 */
     orr.w lr, lr, lr                    /* clear duo_modes.duo:39 */
-    eor.w r0, r5, r2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r10
-    eor.w r0, r1, r0
-    orr.w r1, r0, r10, ror #2
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r0, r0, ror #2
+    eor.w r1, r4, r3
+    and.w r3, r5, r5, ror #2
+    eor.w r2, r2, r5
     eor.w r1, r2, r1
+    orr.w r2, r1, r5, ror #2
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r1, r1, ror #2
+    eor.w r2, r4, r2
     orr.w lr, lr, lr                    /* clear */
-    orr.w r2, r10, r0, ror #2
+    orr.w r4, r5, r1, ror #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r2, r3
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r10
-    eor.w r0, r1, r0
-    orr.w r1, r0, r10, ror #1
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r0, r0, ror #1
+    eor.w r1, r4, r3
+    and.w r3, r5, r5, ror #1
+    eor.w r2, r2, r5
     eor.w r1, r2, r1
+    orr.w r2, r1, r5, ror #1
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r1, r1, ror #1
+    eor.w r2, r4, r2
     orr.w lr, lr, lr                    /* clear */
-    orr.w r2, r10, r0, ror #1
+    orr.w r4, r5, r1, ror #1
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r2, r4
+    eor.w r1, r4, r3
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r10
-    eor.w r0, r1, r0
-    and.w r0, r0, #1                    /* duo_modes.duo:40 */
+    eor.w r2, r2, r5
+    eor.w r1, r2, r1
+    and.w r1, r1, #1                    /* duo_modes.duo:40 */
 duo_reveal.8:
-    eor.w r0, r0, r6
-    ldr r1, [sp, #4]                    /* spill */
-    str r0, [r1, #0]                    /* memory */
+    eor.w r1, r1, r7
+    str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_modes.duo:36 */
-    str lr, [sp, #4]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    orr.w r0, lr, lr                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
@@ -747,13 +680,9 @@ duo_reveal.8:
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
     orr.w r8, lr, lr                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #12                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    pop {r0, r4, r5, r6, r7, r8, pc}    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_compare, . - duo_modes_compare

@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 73 modelled cycles, 32 stack bytes, 216 code bytes
- * 63 instructions run: 29 clear, 16 memory, 10 spill, 4 control, 4 logic
+ * 59 modelled cycles, 20 stack bytes, 170 code bytes
+ * 48 instructions run: 22 clear, 16 memory, 4 control, 4 logic, 2 spill
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_MASK_RANDOM_WORDS 4
@@ -28,8 +28,8 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 104 modelled cycles, 48 stack bytes, 286 code bytes
- * 80 instructions run: 36 clear, 24 memory, 12 logic, 4 control, 4 spill
+ * 79 modelled cycles, 24 stack bytes, 196 code bytes
+ * 60 instructions run: 24 memory, 22 clear, 12 logic, 2 control
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_ABSORB_RANDOM_WORDS 4
@@ -60,8 +60,8 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 109 modelled cycles, 48 stack bytes, 292 code bytes
- * 82 instructions run: 29 clear, 24 logic, 21 memory, 4 control, 4 spill
+ * 90 modelled cycles, 28 stack bytes, 232 code bytes
+ * 65 instructions run: 24 logic, 21 memory, 18 clear, 2 control
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_RELEASE_PART_RANDOM_WORDS 1
@@ -80,8 +80,8 @@ void duo_modes_double(uint32_t *unit, const uint32_t *random);
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
  * verdict: proved (bit by bit, exactly)
- * 198 modelled cycles, 48 stack bytes, 654 code bytes
- * 170 instructions run: 91 logic, 48 clear, 22 memory, 5 control, 4 spill
+ * 179 modelled cycles, 28 stack bytes, 578 code bytes
+ * 151 instructions run: 91 logic, 35 clear, 22 memory, 3 control
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_COMPARE_RANDOM_WORDS 5

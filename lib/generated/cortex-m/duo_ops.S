@@ -504,8 +504,8 @@ duo_ops_b_xor:
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 127 modelled cycles, 28 stack bytes, 420 code bytes
- * 109 instructions run: 72 logic, 28 clear, 7 memory, 2 control
+ * 126 modelled cycles, 28 stack bytes, 416 code bytes
+ * 108 instructions run: 71 logic, 28 clear, 7 memory, 2 control
  */
     .section .text.duo_ops_b_add, "ax", %progbits
     .balign 4
@@ -527,88 +527,87 @@ duo_ops_b_add:
     ldr r2, [r1, #4]                    /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r1, #0]                    /* memory */
-    eor.w r3, r3, r5
-    eor.w r1, r3, r2
     eor.w r4, r4, r5
-    eor.w r7, r4, r6
-    and.w r8, r6, r4
-    orn r4, r4, r2
-    eor.w r4, r8, r4
-    orr.w r5, lr, lr                    /* clear */
-    and.w r5, r6, r3
-    orn r2, r3, r2
-    eor.w r2, r5, r2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r4, r3
-    eor.w r2, r4, r2
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r7, r3, lsl #1
-    orn r6, r7, r1, lsl #1
-    and.w r8, r7, r2, lsl #1
-    eor.w r4, r2, r4
-    and.w r12, r1, r3, lsl #1
-    eor.w r4, r4, r12
-    and.w r2, r1, r2, lsl #1
-    and.w r12, r1, r7, lsl #1
-    eor.w r4, r4, r8
-    and.w r8, r7, r7, lsl #1
-    eor.w r5, r8, r6
-    and.w r6, r5, r3, lsl #2
-    eor.w r2, r4, r2
-    eor.w r6, r6, r2
-    orn r4, r1, r1, lsl #1
-    eor.w r4, r12, r4
-    and.w r12, r4, r3, lsl #2
-    eor.w r6, r6, r12
-    and.w r8, r5, r2, lsl #2
-    eor.w r6, r6, r8
-    and.w r12, r4, r5, lsl #2
-    and.w r2, r4, r2, lsl #2
-    eor.w r2, r6, r2
-    orn r6, r5, r4, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r5, r5, r5, lsl #2
-    eor.w r5, r5, r6
-    and.w r8, r5, r3, lsl #4
-    eor.w r6, r2, r8
-    orn r4, r4, r4, lsl #2
-    orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r12, r4
-    and.w r12, r8, r3, lsl #4
-    eor.w r4, r6, r12
-    and.w r6, r5, r2, lsl #4
-    eor.w r4, r4, r6
-    and.w r12, r8, r5, lsl #4
-    and.w r2, r8, r2, lsl #4
-    eor.w r2, r4, r2
-    orn r4, r5, r8, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r5, r5, r5, lsl #4
-    eor.w r1, r1, r3, lsl #1
-    eor.w r4, r4, r5
-    and.w r6, r4, r3, lsl #8
-    eor.w r5, r2, r6
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r12
-    and.w r3, r8, r3, lsl #8
+    orn r1, r4, r6
+    eor.w r7, r6, r4
     eor.w r3, r5, r3
-    and.w r5, r4, r2, lsl #8
-    eor.w r5, r3, r5
-    and.w r2, r8, r2, lsl #8
-    eor.w r2, r5, r2
-    and.w r5, r4, r2, lsl #8
-    eor.w r5, r3, r5
-    and.w r2, r8, r2, lsl #8
-    eor.w r2, r5, r2
-    and.w r4, r4, r2, lsl #8
-    eor.w r3, r3, r4
-    and.w r2, r8, r2, lsl #8
+    eor.w r8, r2, r3
+    orn r12, r2, r3
+    and.w r2, r4, r2
+    eor.w r1, r1, r2
+    orr.w r2, lr, lr                    /* clear */
+    bic.w r2, r6, r3
+    eor.w r2, r2, r12
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r2
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r7, r3, lsl #1
+    orn r4, r7, r8, lsl #1
+    and.w r6, r7, r1, lsl #1
+    eor.w r2, r1, r2
+    and.w r12, r8, r3, lsl #1
+    eor.w r2, r2, r12
+    and.w r1, r8, r1, lsl #1
+    and.w r12, r8, r7, lsl #1
+    eor.w r2, r2, r6
+    and.w r6, r7, r7, lsl #1
+    eor.w r4, r6, r4
+    and.w r5, r4, r3, lsl #2
+    eor.w r1, r2, r1
+    eor.w r5, r5, r1
+    orn r2, r8, r8, lsl #1
+    eor.w r2, r12, r2
+    and.w r12, r2, r3, lsl #2
+    eor.w r5, r5, r12
+    and.w r6, r4, r1, lsl #2
+    eor.w r5, r5, r6
+    and.w r12, r2, r4, lsl #2
+    and.w r1, r2, r1, lsl #2
+    eor.w r1, r5, r1
+    orn r5, r4, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r4, r4, r4, lsl #2
+    eor.w r4, r4, r5
+    and.w r6, r4, r3, lsl #4
+    eor.w r5, r1, r6
+    orn r2, r2, r2, lsl #2
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r12, r2
+    and.w r12, r6, r3, lsl #4
+    eor.w r2, r5, r12
+    and.w r5, r4, r1, lsl #4
+    eor.w r2, r2, r5
+    and.w r12, r6, r4, lsl #4
+    and.w r1, r6, r1, lsl #4
+    eor.w r1, r2, r1
+    orn r2, r4, r6, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r4, r4, r4, lsl #4
+    eor.w r5, r8, r3, lsl #1
+    eor.w r2, r2, r4
+    and.w r8, r2, r3, lsl #8
+    eor.w r4, r1, r8
+    orn r6, r6, r6, lsl #4
+    eor.w r6, r6, r12
+    and.w r3, r6, r3, lsl #8
+    eor.w r3, r4, r3
+    and.w r4, r2, r1, lsl #8
+    eor.w r4, r3, r4
+    and.w r1, r6, r1, lsl #8
+    eor.w r1, r4, r1
+    and.w r4, r2, r1, lsl #8
+    eor.w r4, r3, r4
+    and.w r1, r6, r1, lsl #8
+    eor.w r1, r4, r1
+    and.w r2, r2, r1, lsl #8
     eor.w r2, r3, r2
+    and.w r1, r6, r1, lsl #8
+    eor.w r1, r2, r1
     str lr, [r0, #4]                    /* clear */
-    str r1, [r0, #4]                    /* memory */
-    eor.w r2, r7, r2, lsl #1
+    str r5, [r0, #4]                    /* memory */
+    eor.w r1, r7, r1, lsl #1
     str lr, [r0, #0]                    /* clear */
-    str r2, [r0, #0]                    /* memory */
+    str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -627,8 +626,8 @@ duo_ops_b_add:
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 131 modelled cycles, 28 stack bytes, 436 code bytes
- * 113 instructions run: 74 logic, 30 clear, 7 memory, 2 control
+ * 130 modelled cycles, 28 stack bytes, 432 code bytes
+ * 112 instructions run: 73 logic, 30 clear, 7 memory, 2 control
  */
     .section .text.duo_ops_b_sub, "ax", %progbits
     .balign 4
@@ -643,95 +642,94 @@ duo_ops_b_sub:
     orr.w r8, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r1, #0]                    /* memory */
+    ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r3, #0]                    /* memory */
     ldr r3, [r2, #4]                    /* memory */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r1, #4]                    /* memory */
     ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r1, #4]                    /* memory */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r2, #0]                    /* memory */
-    mvn.w r4, r4
+    ldr r6, [r1, #0]                    /* memory */
+    mvn.w r1, r6
+    eor.w r4, r4, r5
+    eor.w r7, r4, r1
     eor.w r3, r3, r5
-    eor.w r2, r3, r6
-    eor.w r1, r1, r5
-    eor.w r7, r1, r4
-    and.w r8, r4, r1
-    orn r1, r1, r6
-    eor.w r1, r8, r1
+    eor.w r8, r3, r2
+    orn r12, r2, r3
+    and.w r2, r4, r2
+    orr.w r4, r6, r4
+    eor.w r2, r4, r2
     orr.w lr, lr, lr                    /* clear */
-    and.w r4, r4, r3
-    orn r6, r3, r6
-    eor.w r4, r4, r6
+    bic.w r1, r1, r3
+    eor.w r1, r1, r12
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r3
-    eor.w r1, r1, r4
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r7, r3, lsl #1
-    orn r8, r7, r2, lsl #1
-    and.w r12, r7, r1, lsl #1
-    eor.w r4, r1, r4
-    and.w r6, r2, r3, lsl #1
-    eor.w r4, r4, r6
-    and.w r1, r2, r1, lsl #1
-    and.w r6, r2, r7, lsl #1
-    eor.w r4, r4, r12
-    and.w r12, r7, r7, lsl #1
-    eor.w r5, r12, r8
-    and.w r8, r5, r3, lsl #2
-    eor.w r1, r4, r1
-    eor.w r8, r8, r1
-    orn r4, r2, r2, lsl #1
+    eor.w r1, r2, r1
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r7, r3, lsl #1
+    orn r4, r7, r8, lsl #1
+    and.w r6, r7, r1, lsl #1
+    eor.w r2, r1, r2
+    and.w r12, r8, r3, lsl #1
+    eor.w r2, r2, r12
+    and.w r1, r8, r1, lsl #1
+    and.w r12, r8, r7, lsl #1
+    eor.w r2, r2, r6
+    and.w r6, r7, r7, lsl #1
     eor.w r4, r6, r4
-    and.w r6, r4, r3, lsl #2
-    eor.w r6, r8, r6
-    and.w r8, r5, r1, lsl #2
-    and.w r12, r5, r5, lsl #2
-    eor.w r6, r6, r8
-    and.w r1, r4, r1, lsl #2
-    eor.w r1, r6, r1
-    orn r6, r5, r4, lsl #2
+    and.w r5, r4, r3, lsl #2
+    eor.w r1, r2, r1
+    eor.w r5, r5, r1
+    orn r2, r8, r8, lsl #1
+    eor.w r2, r12, r2
+    and.w r12, r2, r3, lsl #2
+    eor.w r5, r5, r12
+    and.w r6, r4, r1, lsl #2
+    eor.w r5, r5, r6
+    and.w r12, r2, r4, lsl #2
+    and.w r1, r2, r1, lsl #2
+    eor.w r1, r5, r1
+    orn r5, r4, r2, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r6, r12
-    and.w r8, r6, r3, lsl #4
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r4, r5, lsl #2
-    eor.w r5, r1, r8
-    orn r4, r4, r4, lsl #2
-    orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r12, r4
-    and.w r12, r8, r3, lsl #4
-    eor.w r4, r5, r12
-    and.w r5, r6, r1, lsl #4
-    eor.w r4, r4, r5
-    and.w r12, r8, r6, lsl #4
-    and.w r1, r8, r1, lsl #4
+    and.w r4, r4, r4, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r4
+    and.w r6, r5, r3, lsl #4
+    eor.w r4, r1, r6
+    orn r2, r2, r2, lsl #2
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r12, r2
+    and.w r12, r6, r3, lsl #4
+    eor.w r2, r4, r12
+    and.w r4, r5, r1, lsl #4
+    eor.w r2, r2, r4
+    and.w r12, r6, r5, lsl #4
+    and.w r1, r6, r1, lsl #4
+    eor.w r1, r2, r1
+    orn r2, r5, r6, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r4, r5, r5, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r2, r4
+    and.w r5, r2, r3, lsl #8
+    eor.w r4, r1, r5
+    orn r6, r6, r6, lsl #4
+    eor.w r5, r8, r3, lsl #1
+    eor.w r8, r12, r6
+    and.w r3, r8, r3, lsl #8
+    eor.w r3, r4, r3
+    and.w r4, r2, r1, lsl #8
+    eor.w r4, r3, r4
+    and.w r1, r8, r1, lsl #8
     eor.w r1, r4, r1
-    orn r4, r6, r8, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r5, r6, r6, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r4, r5
-    and.w r6, r4, r3, lsl #8
-    eor.w r5, r1, r6
-    orn r8, r8, r8, lsl #4
-    eor.w r2, r2, r3, lsl #1
-    eor.w r12, r12, r8
-    and.w r3, r12, r3, lsl #8
-    eor.w r3, r5, r3
-    and.w r5, r4, r1, lsl #8
-    eor.w r5, r3, r5
-    and.w r1, r12, r1, lsl #8
-    eor.w r1, r5, r1
-    and.w r5, r4, r1, lsl #8
-    eor.w r5, r3, r5
-    and.w r1, r12, r1, lsl #8
-    eor.w r1, r5, r1
-    and.w r4, r4, r1, lsl #8
-    eor.w r3, r3, r4
-    and.w r1, r12, r1, lsl #8
-    eor.w r1, r3, r1
+    and.w r4, r2, r1, lsl #8
+    eor.w r4, r3, r4
+    and.w r1, r8, r1, lsl #8
+    eor.w r1, r4, r1
+    and.w r2, r2, r1, lsl #8
+    eor.w r2, r3, r2
+    and.w r1, r8, r1, lsl #8
+    eor.w r1, r2, r1
     str lr, [r0, #4]                    /* clear */
-    str r2, [r0, #4]                    /* memory */
+    str r5, [r0, #4]                    /* memory */
     eor.w r1, r7, r1, lsl #1
     mvn.w r1, r1
     str lr, [r0, #0]                    /* clear */

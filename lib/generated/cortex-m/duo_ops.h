@@ -111,8 +111,8 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 127 modelled cycles, 28 stack bytes, 420 code bytes
- * 109 instructions run: 72 logic, 28 clear, 7 memory, 2 control
+ * 126 modelled cycles, 28 stack bytes, 416 code bytes
+ * 108 instructions run: 71 logic, 28 clear, 7 memory, 2 control
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_ADD_RANDOM_WORDS 1
@@ -122,8 +122,8 @@ void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 131 modelled cycles, 28 stack bytes, 436 code bytes
- * 113 instructions run: 74 logic, 30 clear, 7 memory, 2 control
+ * 130 modelled cycles, 28 stack bytes, 432 code bytes
+ * 112 instructions run: 73 logic, 30 clear, 7 memory, 2 control
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_SUB_RANDOM_WORDS 1

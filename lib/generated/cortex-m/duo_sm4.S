@@ -1103,17 +1103,17 @@ duo_reveal.3:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    eor.w r1, r5, r1, ror #16
-    ror.w r1, r1, #8
-    eor.w r2, r6, r2, ror #16
-    ror.w r2, r2, #8
-    eor.w r3, r7, r3, ror #16
-    ror.w r3, r3, #8
     ldr lr, [sp, #216]                  /* spill duo_sm4.duo:15 */
     str r0, [lr, #0]                    /* memory */
-    str r1, [lr, #4]                    /* memory */
-    str r2, [lr, #8]                    /* memory */
-    str r3, [lr, #12]                   /* memory */
+    eor.w r0, r5, r1, ror #16           /* words.duo:4 */
+    ror.w r0, r0, #8
+    str r0, [lr, #4]                    /* memory duo_sm4.duo:15 */
+    eor.w r0, r6, r2, ror #16           /* words.duo:4 */
+    ror.w r0, r0, #8
+    str r0, [lr, #8]                    /* memory duo_sm4.duo:15 */
+    eor.w r0, r7, r3, ror #16           /* words.duo:4 */
+    ror.w r0, r0, #8
+    str r0, [lr, #12]                   /* memory duo_sm4.duo:15 */
     str lr, [sp, #0]                    /* clear duo_sm4.duo:14 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -1467,17 +1467,17 @@ duo_reveal.7:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    eor.w r1, r5, r1, ror #16
-    ror.w r1, r1, #8
-    eor.w r2, r6, r2, ror #16
-    ror.w r2, r2, #8
-    eor.w r3, r7, r3, ror #16
-    ror.w r3, r3, #8
     ldr lr, [sp, #216]                  /* spill duo_sm4.duo:19 */
     str r0, [lr, #0]                    /* memory */
-    str r1, [lr, #4]                    /* memory */
-    str r2, [lr, #8]                    /* memory */
-    str r3, [lr, #12]                   /* memory */
+    eor.w r0, r5, r1, ror #16           /* words.duo:4 */
+    ror.w r0, r0, #8
+    str r0, [lr, #4]                    /* memory duo_sm4.duo:19 */
+    eor.w r0, r6, r2, ror #16           /* words.duo:4 */
+    ror.w r0, r0, #8
+    str r0, [lr, #8]                    /* memory duo_sm4.duo:19 */
+    eor.w r0, r7, r3, ror #16           /* words.duo:4 */
+    ror.w r0, r0, #8
+    str r0, [lr, #12]                   /* memory duo_sm4.duo:19 */
     str lr, [sp, #0]                    /* clear duo_sm4.duo:18 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -3623,8 +3623,8 @@ duo_transpose.12:
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31366 modelled cycles, 468 stack bytes, 5012 code bytes
- * 28620 instructions run: 18656 logic, 5204 spill, 2880 memory, 1206 clear, 674 control
+ * 31323 modelled cycles, 468 stack bytes, 4992 code bytes
+ * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
  */
     .section .text.duo_sm4_encrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -3864,18 +3864,14 @@ duo_sm4_encrypt_batch_shares:
     ldr r0, [sp, #156]                  /* spill */
     add.w r1, sp, #176                  /* control */
 .Lduo_sm4_encrypt_batch_shares_3:
-    orr.w r2, lr, lr                    /* clear boundary.duo:10 */
-    ldr r2, [r1, #192]                  /* memory */
-    orr.w r3, lr, lr                    /* clear */
+    ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
     ldr r3, [r1, #200]                  /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #196]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
     ldr r8, [r1, #204]                  /* memory */
     ldr r4, [r1, #208]                  /* memory */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #216]                  /* memory */
-    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r1, #212]                  /* memory */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [r1, #220]                  /* memory */
@@ -3931,79 +3927,77 @@ duo_sm4_encrypt_batch_shares:
     and.w r2, r7, #0xff00ff             /* words.duo:4 */
     and.w r7, r7, #0xff00ff00
     ror.w r6, r6, #8
-    and.w r9, r12, #0xff00ff
-    eor.w r2, r2, r7, ror #16
-    ror.w r2, r2, #8
-    and.w r7, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
     str r6, [lr, #32]                   /* memory sliced.duo:52 */
-    eor.w r6, r7, r10, ror #16          /* words.duo:4 */
+    eor.w r2, r2, r7, ror #16           /* words.duo:4 */
+    ror.w r2, r2, #8
+    and.w r6, r10, #0xff00ff
+    and.w r7, r10, #0xff00ff00
+    eor.w r6, r6, r7, ror #16
     ror.w r6, r6, #8
     str r6, [lr, #64]                   /* memory sliced.duo:52 */
     str r2, [lr, #36]                   /* memory */
     and.w r2, r3, #0xff00ff             /* words.duo:4 */
     and.w r3, r3, #0xff00ff00
     eor.w r2, r2, r3, ror #16
-    and.w r3, r12, #0xff00ff00
-    eor.w r3, r9, r3, ror #16
+    and.w r3, r12, #0xff00ff
+    and.w r6, r12, #0xff00ff00
+    eor.w r3, r3, r6, ror #16
     ror.w r3, r3, #8
-    and.w r6, r8, #0xff00ff
-    and.w r7, r8, #0xff00ff00
-    ror.w r2, r2, #8
-    eor.w r6, r6, r7, ror #16
-    ldr r7, [sp, #24]                   /* spill */
     str r3, [lr, #68]                   /* memory sliced.duo:52 */
-    ror.w r3, r6, #8                    /* words.duo:4 */
+    and.w r3, r8, #0xff00ff             /* words.duo:4 */
+    and.w r6, r8, #0xff00ff00
+    ror.w r2, r2, #8
+    ldr r9, [sp, #24]                   /* spill */
     str r2, [lr, #96]                   /* memory sliced.duo:52 */
-    and.w r2, r7, #0xff00ff             /* words.duo:4 */
-    and.w r6, r7, #0xff00ff00
-    eor.w r2, r2, r6, ror #16
+    eor.w r2, r3, r6, ror #16           /* words.duo:4 */
     ror.w r2, r2, #8
-    str r2, [lr, #128]                  /* memory sliced.duo:52 */
-    str r3, [lr, #100]                  /* memory */
-    and.w r2, r4, #0xff00ff             /* words.duo:4 */
-    and.w r3, r4, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    ror.w r2, r2, #8
-    and.w r3, r5, #0xff00ff
-    and.w r4, r5, #0xff00ff00
-    eor.w r3, r3, r4, ror #16
-    and.w r4, r0, #0xff00ff
-    and.w r0, r0, #0xff00ff00
-    eor.w r0, r4, r0, ror #16
-    ror.w r0, r0, #8
-    and.w r4, r1, #0xff00ff
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [sp, #16]                   /* spill */
-    and.w r5, r9, #0xff00ff
-    and.w r8, r9, #0xff00ff00
-    eor.w r5, r5, r8, ror #16
-    ror.w r5, r5, #8
-    str r5, [lr, #132]                  /* memory sliced.duo:52 */
-    and.w r1, r1, #0xff00ff00           /* words.duo:4 */
+    and.w r3, r9, #0xff00ff
+    and.w r6, r9, #0xff00ff00
+    and.w r7, r4, #0xff00ff
+    eor.w r3, r3, r6, ror #16
     ror.w r3, r3, #8
-    eor.w r1, r4, r1, ror #16
-    ror.w r1, r1, #8
-    ldr r4, [sp, #160]                  /* spill */
-    str r2, [lr, #160]                  /* memory sliced.duo:52 */
-    and.w r2, r4, #0xff00ff             /* words.duo:4 */
-    str r3, [lr, #192]                  /* memory sliced.duo:52 */
-    and.w r3, r4, #0xff00ff00           /* words.duo:4 */
-    ldr r4, [sp, #168]                  /* spill sliced.duo:50 */
-    ldr r5, [sp, #156]                  /* spill words.duo:4 */
-    eor.w r2, r2, r3, ror #16
+    str r3, [lr, #128]                  /* memory sliced.duo:52 */
+    str r2, [lr, #100]                  /* memory */
+    and.w r2, r0, #0xff00ff             /* words.duo:4 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r2, r0, ror #16
+    ror.w r0, r0, #8
+    and.w r2, r5, #0xff00ff
+    and.w r3, r5, #0xff00ff00
+    ldr r6, [sp, #160]                  /* spill */
+    ldr r11, [sp, #16]                  /* spill */
+    ldr r9, [sp, #156]                  /* spill */
     str r0, [lr, #164]                  /* memory sliced.duo:52 */
+    and.w r0, r11, #0xff00ff            /* words.duo:4 */
+    and.w r5, r11, #0xff00ff00
+    eor.w r2, r2, r3, ror #16
+    eor.w r0, r0, r5, ror #16
+    ror.w r0, r0, #8
+    and.w r3, r4, #0xff00ff00
+    eor.w r3, r7, r3, ror #16
+    ror.w r3, r3, #8
+    and.w r4, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    str r0, [lr, #132]                  /* memory sliced.duo:52 */
+    ror.w r0, r2, #8                    /* words.duo:4 */
+    str r3, [lr, #160]                  /* memory sliced.duo:52 */
+    eor.w r1, r4, r1, ror #16           /* words.duo:4 */
+    str r0, [lr, #192]                  /* memory sliced.duo:52 */
+    ror.w r1, r1, #8                    /* words.duo:4 */
+    and.w r0, r6, #0xff00ff
+    and.w r2, r6, #0xff00ff00
+    eor.w r0, r0, r2, ror #16
+    ror.w r0, r0, #8
+    ldr r2, [sp, #168]                  /* spill sliced.duo:50 */
+    str r0, [lr, #224]                  /* memory sliced.duo:52 */
     str r1, [lr, #196]                  /* memory */
     orr.w lr, lr, lr                    /* clear words.duo:4 */
-    and.w r0, r5, #0xff00ff
-    and.w r1, r5, #0xff00ff00
-    ror.w r2, r2, #8
-    str r2, [lr, #224]                  /* memory sliced.duo:52 */
-    eor.w r0, r0, r1, ror #16           /* words.duo:4 */
+    and.w r0, r9, #0xff00ff
+    and.w r1, r9, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str lr, [sp, #0]                    /* clear sliced.duo:52 */
-    str r0, [lr, #228]                  /* memory */
-    sub.w r1, r4, #64                   /* control sliced.duo:50 */
+    str r0, [lr, #228]                  /* memory sliced.duo:52 */
+    sub.w r1, r2, #64                   /* control sliced.duo:50 */
     add.w r0, lr, #8                    /* control */
     ldr lr, [sp, #164]                  /* spill */
     subs.w lr, lr, #1                   /* control */
@@ -4068,8 +4062,8 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31366 modelled cycles, 468 stack bytes, 5016 code bytes
- * 28620 instructions run: 18656 logic, 5204 spill, 2880 memory, 1206 clear, 674 control
+ * 31323 modelled cycles, 468 stack bytes, 4996 code bytes
+ * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
  */
     .section .text.duo_sm4_decrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -4309,18 +4303,14 @@ duo_sm4_decrypt_batch_shares:
     ldr r0, [sp, #156]                  /* spill */
     add.w r1, sp, #176                  /* control */
 .Lduo_sm4_decrypt_batch_shares_3:
-    orr.w r2, lr, lr                    /* clear boundary.duo:10 */
-    ldr r2, [r1, #192]                  /* memory */
-    orr.w r3, lr, lr                    /* clear */
+    ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
     ldr r3, [r1, #200]                  /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #196]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
     ldr r8, [r1, #204]                  /* memory */
     ldr r4, [r1, #208]                  /* memory */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r1, #216]                  /* memory */
-    orr.w r9, lr, lr                    /* clear */
     ldr r9, [r1, #212]                  /* memory */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [r1, #220]                  /* memory */
@@ -4376,79 +4366,77 @@ duo_sm4_decrypt_batch_shares:
     and.w r2, r7, #0xff00ff             /* words.duo:4 */
     and.w r7, r7, #0xff00ff00
     ror.w r6, r6, #8
-    and.w r9, r12, #0xff00ff
-    eor.w r2, r2, r7, ror #16
-    ror.w r2, r2, #8
-    and.w r7, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
     str r6, [lr, #32]                   /* memory sliced.duo:52 */
-    eor.w r6, r7, r10, ror #16          /* words.duo:4 */
+    eor.w r2, r2, r7, ror #16           /* words.duo:4 */
+    ror.w r2, r2, #8
+    and.w r6, r10, #0xff00ff
+    and.w r7, r10, #0xff00ff00
+    eor.w r6, r6, r7, ror #16
     ror.w r6, r6, #8
     str r6, [lr, #64]                   /* memory sliced.duo:52 */
     str r2, [lr, #36]                   /* memory */
     and.w r2, r3, #0xff00ff             /* words.duo:4 */
     and.w r3, r3, #0xff00ff00
     eor.w r2, r2, r3, ror #16
-    and.w r3, r12, #0xff00ff00
-    eor.w r3, r9, r3, ror #16
+    and.w r3, r12, #0xff00ff
+    and.w r6, r12, #0xff00ff00
+    eor.w r3, r3, r6, ror #16
     ror.w r3, r3, #8
-    and.w r6, r8, #0xff00ff
-    and.w r7, r8, #0xff00ff00
-    ror.w r2, r2, #8
-    eor.w r6, r6, r7, ror #16
-    ldr r7, [sp, #24]                   /* spill */
     str r3, [lr, #68]                   /* memory sliced.duo:52 */
-    ror.w r3, r6, #8                    /* words.duo:4 */
+    and.w r3, r8, #0xff00ff             /* words.duo:4 */
+    and.w r6, r8, #0xff00ff00
+    ror.w r2, r2, #8
+    ldr r9, [sp, #24]                   /* spill */
     str r2, [lr, #96]                   /* memory sliced.duo:52 */
-    and.w r2, r7, #0xff00ff             /* words.duo:4 */
-    and.w r6, r7, #0xff00ff00
-    eor.w r2, r2, r6, ror #16
+    eor.w r2, r3, r6, ror #16           /* words.duo:4 */
     ror.w r2, r2, #8
-    str r2, [lr, #128]                  /* memory sliced.duo:52 */
-    str r3, [lr, #100]                  /* memory */
-    and.w r2, r4, #0xff00ff             /* words.duo:4 */
-    and.w r3, r4, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    ror.w r2, r2, #8
-    and.w r3, r5, #0xff00ff
-    and.w r4, r5, #0xff00ff00
-    eor.w r3, r3, r4, ror #16
-    and.w r4, r0, #0xff00ff
-    and.w r0, r0, #0xff00ff00
-    eor.w r0, r4, r0, ror #16
-    ror.w r0, r0, #8
-    and.w r4, r1, #0xff00ff
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [sp, #16]                   /* spill */
-    and.w r5, r9, #0xff00ff
-    and.w r8, r9, #0xff00ff00
-    eor.w r5, r5, r8, ror #16
-    ror.w r5, r5, #8
-    str r5, [lr, #132]                  /* memory sliced.duo:52 */
-    and.w r1, r1, #0xff00ff00           /* words.duo:4 */
+    and.w r3, r9, #0xff00ff
+    and.w r6, r9, #0xff00ff00
+    and.w r7, r4, #0xff00ff
+    eor.w r3, r3, r6, ror #16
     ror.w r3, r3, #8
-    eor.w r1, r4, r1, ror #16
-    ror.w r1, r1, #8
-    ldr r4, [sp, #160]                  /* spill */
-    str r2, [lr, #160]                  /* memory sliced.duo:52 */
-    and.w r2, r4, #0xff00ff             /* words.duo:4 */
-    str r3, [lr, #192]                  /* memory sliced.duo:52 */
-    and.w r3, r4, #0xff00ff00           /* words.duo:4 */
-    ldr r4, [sp, #168]                  /* spill sliced.duo:50 */
-    ldr r5, [sp, #156]                  /* spill words.duo:4 */
-    eor.w r2, r2, r3, ror #16
+    str r3, [lr, #128]                  /* memory sliced.duo:52 */
+    str r2, [lr, #100]                  /* memory */
+    and.w r2, r0, #0xff00ff             /* words.duo:4 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r2, r0, ror #16
+    ror.w r0, r0, #8
+    and.w r2, r5, #0xff00ff
+    and.w r3, r5, #0xff00ff00
+    ldr r6, [sp, #160]                  /* spill */
+    ldr r11, [sp, #16]                  /* spill */
+    ldr r9, [sp, #156]                  /* spill */
     str r0, [lr, #164]                  /* memory sliced.duo:52 */
+    and.w r0, r11, #0xff00ff            /* words.duo:4 */
+    and.w r5, r11, #0xff00ff00
+    eor.w r2, r2, r3, ror #16
+    eor.w r0, r0, r5, ror #16
+    ror.w r0, r0, #8
+    and.w r3, r4, #0xff00ff00
+    eor.w r3, r7, r3, ror #16
+    ror.w r3, r3, #8
+    and.w r4, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    str r0, [lr, #132]                  /* memory sliced.duo:52 */
+    ror.w r0, r2, #8                    /* words.duo:4 */
+    str r3, [lr, #160]                  /* memory sliced.duo:52 */
+    eor.w r1, r4, r1, ror #16           /* words.duo:4 */
+    str r0, [lr, #192]                  /* memory sliced.duo:52 */
+    ror.w r1, r1, #8                    /* words.duo:4 */
+    and.w r0, r6, #0xff00ff
+    and.w r2, r6, #0xff00ff00
+    eor.w r0, r0, r2, ror #16
+    ror.w r0, r0, #8
+    ldr r2, [sp, #168]                  /* spill sliced.duo:50 */
+    str r0, [lr, #224]                  /* memory sliced.duo:52 */
     str r1, [lr, #196]                  /* memory */
     orr.w lr, lr, lr                    /* clear words.duo:4 */
-    and.w r0, r5, #0xff00ff
-    and.w r1, r5, #0xff00ff00
-    ror.w r2, r2, #8
-    str r2, [lr, #224]                  /* memory sliced.duo:52 */
-    eor.w r0, r0, r1, ror #16           /* words.duo:4 */
+    and.w r0, r9, #0xff00ff
+    and.w r1, r9, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str lr, [sp, #0]                    /* clear sliced.duo:52 */
-    str r0, [lr, #228]                  /* memory */
-    sub.w r1, r4, #64                   /* control sliced.duo:50 */
+    str r0, [lr, #228]                  /* memory sliced.duo:52 */
+    sub.w r1, r2, #64                   /* control sliced.duo:50 */
     add.w r0, lr, #8                    /* control */
     ldr lr, [sp, #164]                  /* spill */
     subs.w lr, lr, #1                   /* control */

@@ -92,8 +92,8 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31366 modelled cycles, 468 stack bytes, 5012 code bytes
- * 28620 instructions run: 18656 logic, 5204 spill, 2880 memory, 1206 clear, 674 control
+ * 31323 modelled cycles, 468 stack bytes, 4992 code bytes
+ * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -102,8 +102,8 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31366 modelled cycles, 468 stack bytes, 5016 code bytes
- * 28620 instructions run: 18656 logic, 5204 spill, 2880 memory, 1206 clear, 674 control
+ * 31323 modelled cycles, 468 stack bytes, 4996 code bytes
+ * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

@@ -11,8 +11,8 @@
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 7373 modelled cycles, 60 stack bytes, 1146 code bytes
- * 7136 instructions run: 5429 logic, 1004 clear, 341 spill, 200 memory, 162 control
+ * 7311 modelled cycles, 60 stack bytes, 1138 code bytes
+ * 7105 instructions run: 5367 logic, 1035 clear, 341 spill, 200 memory, 162 control
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
     .balign 4
@@ -67,229 +67,228 @@ duo_speck128_128_expand:
     lsr.w r12, r8, #8                   /* speck.duo:7 */
     eor.w r12, r12, r9, lsl #24
     lsr.w r9, r9, #8
-    eor.w r8, r9, r8, lsl #24
     str r2, [sp, #4]                    /* spill */
-    eor.w r9, r3, r12
-    lsr.w r2, r10, #8
-    eor.w r2, r2, r11, lsl #24
-    lsr.w r11, r11, #8
+    eor.w r2, r3, r12
     str r0, [sp, #8]                    /* spill */
+    lsr.w r0, r10, #8
+    eor.w r0, r0, r11, lsl #24
+    lsr.w r11, r11, #8
     str r1, [sp, #12]                   /* spill */
-    orn r0, r3, r2
-    and.w r1, r12, r3
-    eor.w r0, r1, r0
-    eor.w r1, r11, r10, lsl #24
-    eor.w r10, r2, r4
-    orn r2, r4, r2
-    and.w r11, r12, r4
-    eor.w r2, r11, r2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r4
-    eor.w r0, r0, r2
+    orn r1, r0, r4
+    eor.w r8, r9, r8, lsl #24
+    and.w r9, r0, r3
     str r3, [sp, #16]                   /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r9, r4, lsl #1
-    eor.w r2, r0, r2
-    and.w r3, r9, r0, lsl #1
-    orn r12, r9, r10, lsl #1
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r4, lsl #1
-    eor.w r2, r2, r11
-    and.w r0, r10, r0, lsl #1
-    and.w r11, r10, r9, lsl #1
-    eor.w r2, r2, r3
-    and.w r3, r9, r9, lsl #1
-    eor.w r3, r3, r12
-    and.w r12, r3, r4, lsl #2
-    eor.w r0, r2, r0
-    eor.w r12, r12, r0
-    orn r2, r10, r10, lsl #1
-    eor.w r2, r11, r2
-    and.w r11, r2, r4, lsl #2
-    eor.w r11, r12, r11
-    and.w r12, r3, r0, lsl #2
-    eor.w r11, r11, r12
-    and.w r0, r2, r0, lsl #2
-    eor.w r0, r11, r0
-    orn r11, r3, r2, lsl #2
+    orn r3, r3, r12
+    eor.w r3, r9, r3
+    eor.w r9, r11, r10, lsl #24
+    bic.w r10, r12, r4
+    eor.w r1, r10, r1
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r3, r3, lsl #2
+    eor.w r1, r3, r1
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r2, r4, lsl #1
+    eor.w r3, r1, r3
+    eor.w r0, r0, r4
+    and.w r11, r0, r4, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r2, r0, lsl #1
+    and.w r12, r2, r1, lsl #1
+    eor.w r3, r3, r11
+    and.w r1, r0, r1, lsl #1
+    and.w r11, r0, r2, lsl #1
+    eor.w r3, r3, r12
+    and.w r12, r2, r2, lsl #1
+    eor.w r10, r12, r10
+    and.w r12, r10, r4, lsl #2
+    eor.w r1, r3, r1
+    eor.w r12, r12, r1
+    orn r3, r0, r0, lsl #1
+    eor.w r3, r11, r3
+    and.w r11, r3, r4, lsl #2
+    eor.w r11, r12, r11
+    and.w r12, r10, r1, lsl #2
+    eor.w r11, r11, r12
+    and.w r1, r3, r1, lsl #2
+    eor.w r1, r11, r1
+    orn r11, r10, r3, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r10, r10, lsl #2
     eor.w r12, r12, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r2, r3, lsl #2
+    and.w r11, r3, r10, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    orn r2, r2, r2, lsl #2
+    orn r3, r3, r3, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r11, r2
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r12, r4, lsl #4
-    eor.w r2, r0, r2
-    and.w r11, r3, r4, lsl #4
-    eor.w r2, r2, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r0, lsl #4
-    eor.w r2, r2, r11
-    and.w r0, r3, r0, lsl #4
-    eor.w r0, r2, r0
-    orn r2, r12, r3, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r11, r2
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r3, r12, lsl #4
-    eor.w r10, r10, r4, lsl #1
-    and.w r12, r2, r4, lsl #8
-    eor.w r12, r0, r12
-    orn r3, r3, r3, lsl #4
+    eor.w r10, r11, r3
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r12, r4, lsl #4
+    eor.w r3, r1, r3
+    and.w r11, r10, r4, lsl #4
     eor.w r3, r3, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r3, r4, lsl #8
-    eor.w r11, r12, r11
-    and.w r12, r2, r0, lsl #8
-    eor.w r12, r11, r12
-    and.w r0, r3, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r12, r2, r0, lsl #8
-    eor.w r12, r11, r12
-    and.w r0, r3, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r2, r2, r0, lsl #8
-    eor.w r2, r11, r2
-    and.w r0, r3, r0, lsl #8
-    eor.w r3, r8, r5
-    and.w r11, r8, r5
-    orn r12, r5, r1
-    eor.w r11, r11, r12
-    eor.w r0, r2, r0
-    eor.w r2, r1, r7
-    orn r1, r7, r1
-    and.w r8, r8, r7
-    eor.w r1, r8, r1
-    eor.w r8, r9, r0, lsl #1
-    eor.w r9, r11, r7
-    eor.w r1, r9, r1
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r3, r0, lsr #31
-    eor.w r1, r1, r9
-    and.w r9, r2, r7, lsl #1
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r2, r0, lsr #31
-    eor.w r1, r1, r11
-    str r10, [sp, #20]                  /* spill */
-    and.w r10, r3, r4, lsr #31
-    eor.w r1, r1, r10
-    and.w r10, r3, r7, lsl #1
-    orn r11, r3, r2, lsl #1
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r2, r4, lsr #31
-    eor.w r12, r1, r12
-    and.w r1, r3, r12, lsl #1
-    eor.w r10, r10, r12
-    eor.w r9, r10, r9
-    and.w r10, r2, r12, lsl #1
-    and.w r12, r2, r3, lsl #1
-    eor.w r1, r9, r1
-    and.w r9, r3, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r11, r9, r7, lsl #2
-    eor.w r10, r1, r10
-    orn r1, r2, r2, lsl #1
-    eor.w r1, r12, r1
-    and.w r12, r1, r7, lsl #2
-    eor.w r11, r10, r11
-    eor.w r11, r12, r11
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r9, r10, lsl #2
-    eor.w r11, r11, r12
-    and.w r10, r1, r10, lsl #2
-    eor.w r10, r11, r10
-    orn r11, r9, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r9, r9, lsl #2
-    eor.w r12, r12, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r1, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r1, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r11, r1
-    orr.w r1, lr, lr                    /* clear */
-    and.w r1, r12, r7, lsl #4
-    eor.w r1, r10, r1
-    and.w r11, r9, r7, lsl #4
-    eor.w r1, r1, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r10, lsl #4
-    eor.w r1, r1, r11
-    and.w r10, r9, r10, lsl #4
-    eor.w r10, r1, r10
-    orn r1, r12, r9, lsl #4
+    and.w r11, r12, r1, lsl #4
+    eor.w r3, r3, r11
+    and.w r1, r10, r1, lsl #4
+    eor.w r1, r3, r1
+    orn r3, r12, r10, lsl #4
     orr.w lr, lr, lr                    /* clear */
     and.w r11, r12, r12, lsl #4
-    eor.w r2, r2, r7, lsl #1
-    eor.w r1, r11, r1
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r11, r3
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r12, lsl #4
+    eor.w r0, r0, r4, lsl #1
+    and.w r12, r3, r4, lsl #8
+    eor.w r12, r1, r12
+    orn r10, r10, r10, lsl #4
+    eor.w r10, r10, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r4, lsl #8
+    eor.w r11, r12, r11
+    and.w r12, r3, r1, lsl #8
+    eor.w r12, r11, r12
+    and.w r1, r10, r1, lsl #8
+    eor.w r1, r12, r1
+    and.w r12, r3, r1, lsl #8
+    eor.w r12, r11, r12
+    and.w r1, r10, r1, lsl #8
+    eor.w r1, r12, r1
+    and.w r3, r3, r1, lsl #8
+    eor.w r3, r11, r3
+    and.w r11, r9, r5
+    orn r12, r5, r8
+    eor.w r11, r11, r12
+    and.w r1, r10, r1, lsl #8
+    bic.w r10, r8, r7
+    eor.w r1, r3, r1
+    eor.w r3, r9, r7
+    orn r9, r9, r7
+    eor.w r9, r9, r10
+    eor.w r2, r2, r1, lsl #1
+    eor.w r9, r11, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r8, r5
+    and.w r12, r8, r1, lsr #31
+    eor.w r9, r9, r12
+    str r0, [sp, #20]                   /* spill */
+    and.w r0, r3, r1, lsr #31
+    eor.w r0, r9, r0
+    and.w r9, r8, r4, lsr #31
+    eor.w r0, r0, r9
+    and.w r9, r8, r7, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r3, r4, lsr #31
+    and.w r12, r3, r7, lsl #1
+    eor.w r10, r0, r10
+    and.w r0, r8, r10, lsl #1
+    eor.w r9, r10, r9
+    eor.w r9, r12, r9
+    eor.w r0, r9, r0
+    and.w r9, r3, r8, lsl #1
+    and.w r10, r3, r10, lsl #1
+    eor.w r10, r0, r10
+    orn r0, r8, r3, lsl #1
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r8, r8, lsl #1
+    eor.w r0, r11, r0
+    and.w r11, r0, r7, lsl #2
+    eor.w r11, r10, r11
+    orn r12, r3, r3, lsl #1
+    eor.w r9, r9, r12
+    and.w r12, r9, r7, lsl #2
+    eor.w r11, r11, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r0, r10, lsl #2
+    eor.w r11, r11, r12
+    and.w r10, r9, r10, lsl #2
+    eor.w r10, r11, r10
+    orn r11, r0, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r0, r0, lsl #2
+    eor.w r12, r12, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r0, lsl #2
+    orr.w r0, lr, lr                    /* clear */
+    orn r0, r9, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r11, r0
+    orr.w r0, lr, lr                    /* clear */
+    and.w r0, r12, r7, lsl #4
+    eor.w r0, r10, r0
+    and.w r11, r9, r7, lsl #4
+    eor.w r0, r0, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r10, lsl #4
+    eor.w r0, r0, r11
+    and.w r10, r9, r10, lsl #4
+    eor.w r10, r0, r10
+    orn r0, r12, r9, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r12, r12, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r11, r0
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r9, r12, lsl #4
-    eor.w r8, r8, r6
+    eor.w r3, r3, r7, lsl #1
     orn r9, r9, r9, lsl #4
-    eor.w r9, r9, r11
+    eor.w r9, r11, r9
+    eor.w r11, r3, r4, lsr #31
+    and.w r3, r0, r7, lsl #8
+    eor.w r3, r10, r3
     and.w r12, r9, r7, lsl #8
-    eor.w r11, r2, r4, lsr #31
-    and.w r2, r1, r7, lsl #8
-    eor.w r2, r10, r2
-    eor.w r2, r12, r2
+    eor.w r3, r3, r12
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r10, lsl #8
-    eor.w r12, r2, r12
+    and.w r12, r0, r10, lsl #8
+    eor.w r12, r3, r12
     and.w r10, r9, r10, lsl #8
     eor.w r10, r12, r10
-    and.w r12, r1, r10, lsl #8
-    eor.w r12, r2, r12
+    and.w r12, r0, r10, lsl #8
+    eor.w r12, r3, r12
     and.w r10, r9, r10, lsl #8
     eor.w r10, r12, r10
-    and.w r1, r1, r10, lsl #8
-    eor.w r1, r2, r1
-    and.w r2, r9, r10, lsl #8
-    eor.w r2, r1, r2
-    eor.w r1, r3, r2, lsl #1
-    eor.w r9, r1, r0, lsr #31
-    ldr r3, [sp, #16]                   /* spill speck.duo:8 */
+    and.w r0, r0, r10, lsl #8
+    eor.w r0, r3, r0
+    and.w r3, r9, r10, lsl #8
+    eor.w r3, r0, r3
+    eor.w r0, r8, r3, lsl #1
+    eor.w r9, r0, r1, lsr #31
+    ldr r0, [sp, #16]                   /* spill speck.duo:8 */
     ldr r10, [sp, #20]                  /* spill */
     ldr lr, [sp, #12]                   /* spill speck.duo:29 */
-    ldr r0, [lr, #0]                    /* memory */
-    ldr r1, [sp, #8]                    /* spill */
-    orr.w lr, lr, lr                    /* clear speck.duo:8 */
-    lsr.w r2, r5, #29
-    lsr.w r12, r3, #29
-    eor.w r5, r12, r5, lsl #3
-    eor.w r2, r2, r3, lsl #3
-    eor.w r3, r8, r2
+    ldr r1, [lr, #0]                    /* memory */
+    eor.w r8, r2, r6                    /* speck.duo:7 */
+    lsr.w r2, r5, #29                   /* speck.duo:8 */
+    lsr.w r3, r0, #29
+    eor.w r5, r3, r5, lsl #3
+    eor.w r0, r2, r0, lsl #3
+    eor.w r3, r8, r0
     lsr.w r12, r7, #29
-    lsr.w r2, r4, #29
-    eor.w r2, r2, r7, lsl #3
+    lsr.w r0, r4, #29
+    eor.w r0, r0, r7, lsl #3
     eor.w r4, r12, r4, lsl #3
     eor.w r4, r4, r10
     eor.w r5, r5, r9
-    eor.w r12, r3, r0                   /* stored.duo:11 */
-    eor.w r7, r2, r11                   /* speck.duo:8 */
-    ldr r2, [lr, #4]                    /* memory speck.duo:29 */
+    eor.w r2, r3, r1                    /* stored.duo:11 */
+    eor.w r7, r0, r11                   /* speck.duo:8 */
+    eor.w r0, r4, r1                    /* stored.duo:11 */
+    ldr r1, [sp, #8]                    /* spill speck.duo:29 */
+    ldr r12, [lr, #4]                   /* memory */
     str lr, [r1, #16]                   /* clear */
-    str r12, [r1, #16]                  /* memory */
-    eor.w r12, r5, r2                   /* stored.duo:11 */
-    eor.w r0, r4, r0
+    str r2, [r1, #16]                   /* memory */
+    eor.w r2, r5, r12                   /* stored.duo:11 */
     add.w r6, r6, #1                    /* control speck.duo:26 */
-    str lr, [r1, #24]                   /* clear speck.duo:29 */
-    str r12, [r1, #24]                  /* memory */
-    eor.w r2, r7, r2                    /* stored.duo:11 */
-    str lr, [r1, #28]                   /* clear speck.duo:29 */
-    str r2, [r1, #28]                   /* memory */
-    add.w lr, lr, #8                    /* control speck.duo:26 */
-    ldr r2, [sp, #4]                    /* spill */
+    add.w lr, lr, #8                    /* control */
     str lr, [r1, #20]                   /* clear speck.duo:29 */
     str r0, [r1, #20]                   /* memory */
+    str lr, [r1, #24]                   /* clear */
+    str r2, [r1, #24]                   /* memory */
+    orr.w lr, lr, lr                    /* clear stored.duo:11 */
+    eor.w r0, r7, r12
+    ldr r12, [sp, #4]                   /* spill */
+    str lr, [r1, #28]                   /* clear speck.duo:29 */
+    str r0, [r1, #28]                   /* memory */
     add.w r0, r1, #16                   /* control speck.duo:26 */
-    subs.w r2, r2, #1                   /* control */
+    subs.w r2, r12, #1                  /* control */
     mov r1, lr                          /* spill */
     bne.w .Lduo_speck128_128_expand_1   /* control */
     nop                                 /* clear */
@@ -327,212 +326,208 @@ duo_called.1:
     lsr.w r8, r0, #8                    /* speck.duo:7 */
     eor.w r8, r8, r1, lsl #24
     lsr.w r1, r1, #8
-    eor.w r0, r1, r0, lsl #24
-    eor.w r1, r12, r8
-    lsr.w r9, r2, #8
-    eor.w r9, r9, r3, lsl #24
+    eor.w r9, r12, r8
+    lsr.w r10, r2, #8
+    eor.w r10, r10, r3, lsl #24
     lsr.w r3, r3, #8
-    orn r10, r12, r9
-    and.w r11, r8, r12
-    eor.w r10, r11, r10
-    eor.w r2, r3, r2, lsl #24
-    eor.w r3, r9, r4
-    orn r9, r4, r9
-    and.w r8, r8, r4
-    eor.w r8, r8, r9
-    orr.w r9, lr, lr                    /* clear */
-    eor.w r9, r10, r4
-    eor.w r8, r9, r8
+    orn r11, r10, r4
+    eor.w r0, r1, r0, lsl #24
+    and.w r1, r10, r12
     str r12, [sp, #4]                   /* spill */
-    orr.w r9, lr, lr                    /* clear */
-    orn r9, r1, r3, lsl #1
-    and.w r11, r1, r4, lsl #1
-    eor.w r11, r8, r11
-    and.w r12, r3, r4, lsl #1
-    eor.w r10, r11, r12
-    and.w r11, r1, r8, lsl #1
-    eor.w r10, r10, r11
-    and.w r8, r3, r8, lsl #1
-    and.w r12, r3, r1, lsl #1
-    eor.w r8, r8, r10
-    orn r10, r3, r3, lsl #1
-    eor.w r10, r12, r10
+    orn r12, r12, r8
+    eor.w r1, r1, r12
+    eor.w r2, r3, r2, lsl #24
+    bic.w r3, r8, r4
+    eor.w r3, r3, r11
     orr.w lr, lr, lr                    /* clear */
-    and.w r11, r1, r1, lsl #1
-    eor.w r9, r11, r9
-    and.w r11, r9, r4, lsl #2
-    eor.w r11, r8, r11
+    eor.w r1, r1, r3
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r9, r4, lsl #1
+    eor.w r3, r1, r3
+    eor.w r8, r10, r4
+    and.w r10, r8, r4, lsl #1
+    eor.w r3, r3, r10
+    and.w r12, r9, r1, lsl #1
+    eor.w r3, r3, r12
+    and.w r10, r8, r9, lsl #1
+    and.w r1, r8, r1, lsl #1
+    orn r11, r8, r8, lsl #1
+    eor.w r10, r10, r11
+    eor.w r1, r3, r1
+    orn r3, r9, r8, lsl #1
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r9, lsl #1
+    eor.w r3, r11, r3
+    and.w r11, r3, r4, lsl #2
+    eor.w r11, r1, r11
     and.w r12, r10, r4, lsl #2
     eor.w r11, r11, r12
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r9, r8, lsl #2
+    and.w r12, r3, r1, lsl #2
     eor.w r11, r11, r12
-    and.w r8, r10, r8, lsl #2
-    eor.w r8, r11, r8
-    orn r11, r9, r10, lsl #2
+    and.w r1, r10, r1, lsl #2
+    eor.w r1, r11, r1
+    orn r11, r3, r10, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r9, r9, lsl #2
+    and.w r12, r3, r3, lsl #2
     eor.w r12, r12, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r9, lsl #2
-    orr.w r9, lr, lr                    /* clear */
-    orn r9, r10, r10, lsl #2
+    and.w r11, r10, r3, lsl #2
+    orr.w r3, lr, lr                    /* clear */
+    orn r3, r10, r10, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r11, r9
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r12, r4, lsl #4
-    eor.w r9, r8, r9
+    eor.w r10, r11, r3
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r12, r4, lsl #4
+    eor.w r3, r1, r3
     and.w r11, r10, r4, lsl #4
-    eor.w r9, r9, r11
+    eor.w r3, r3, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r8, lsl #4
-    eor.w r9, r9, r11
-    and.w r8, r10, r8, lsl #4
-    eor.w r8, r9, r8
-    orn r9, r12, r10, lsl #4
+    and.w r11, r12, r1, lsl #4
+    eor.w r3, r3, r11
+    and.w r1, r10, r1, lsl #4
+    eor.w r1, r3, r1
+    orn r3, r12, r10, lsl #4
     orr.w lr, lr, lr                    /* clear */
     and.w r11, r12, r12, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r11, r9
+    eor.w r3, r11, r3
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r10, r12, lsl #4
-    eor.w r3, r3, r4, lsl #1
-    and.w r12, r9, r4, lsl #8
-    eor.w r12, r8, r12
+    eor.w r8, r8, r4, lsl #1
+    and.w r12, r3, r4, lsl #8
+    eor.w r12, r1, r12
     orn r10, r10, r10, lsl #4
     eor.w r10, r10, r11
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r10, r4, lsl #8
     eor.w r11, r12, r11
-    and.w r12, r9, r8, lsl #8
+    and.w r12, r3, r1, lsl #8
     eor.w r12, r11, r12
-    and.w r8, r10, r8, lsl #8
-    eor.w r8, r12, r8
-    and.w r12, r9, r8, lsl #8
+    and.w r1, r10, r1, lsl #8
+    eor.w r1, r12, r1
+    and.w r12, r3, r1, lsl #8
     eor.w r12, r11, r12
-    and.w r8, r10, r8, lsl #8
-    eor.w r8, r12, r8
-    and.w r9, r9, r8, lsl #8
-    eor.w r9, r11, r9
-    and.w r8, r10, r8, lsl #8
-    eor.w r10, r0, r5
-    and.w r11, r0, r5
-    orn r12, r5, r2
+    and.w r1, r10, r1, lsl #8
+    eor.w r1, r12, r1
+    and.w r3, r3, r1, lsl #8
+    eor.w r3, r11, r3
+    and.w r11, r2, r5
+    orn r12, r5, r0
     eor.w r11, r11, r12
-    eor.w r8, r9, r8
-    eor.w r9, r2, r6
-    orn r2, r6, r2
-    and.w r0, r0, r6
-    eor.w r0, r0, r2
-    eor.w r1, r1, r8, lsl #1
-    eor.w r11, r11, r6
-    eor.w r0, r11, r0
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r10, r8, lsr #31
-    eor.w r0, r0, r2
-    and.w r2, r9, r6, lsl #1
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r8, lsr #31
-    eor.w r0, r0, r11
-    str r5, [sp, #8]                    /* spill */
-    and.w r5, r10, r4, lsr #31
+    and.w r1, r10, r1, lsl #8
+    bic.w r10, r0, r6
+    eor.w r1, r3, r1
+    eor.w r3, r2, r6
+    orn r2, r2, r6
+    eor.w r2, r2, r10
+    eor.w r9, r9, r1, lsl #1
+    eor.w r2, r11, r2
+    orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r5
-    and.w r5, r10, r6, lsl #1
-    orn r11, r10, r9, lsl #1
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r9, r4, lsr #31
-    eor.w r12, r0, r12
-    and.w r0, r10, r12, lsl #1
-    eor.w r5, r5, r12
-    eor.w r2, r5, r2
-    and.w r5, r9, r12, lsl #1
-    and.w r12, r9, r10, lsl #1
-    eor.w r0, r2, r0
-    and.w r2, r10, r10, lsl #1
-    eor.w r2, r2, r11
-    and.w r11, r2, r6, lsl #2
-    eor.w r5, r0, r5
-    orn r0, r9, r9, lsl #1
-    eor.w r0, r12, r0
-    and.w r12, r0, r6, lsl #2
-    eor.w r11, r5, r11
-    eor.w r11, r12, r11
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r2, r5, lsl #2
-    eor.w r11, r11, r12
-    and.w r5, r0, r5, lsl #2
-    eor.w r5, r11, r5
-    orn r11, r2, r0, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r2, r2, lsl #2
+    and.w r12, r0, r1, lsr #31
+    eor.w r2, r2, r12
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r3, r1, lsr #31
+    eor.w r2, r2, r10
+    orn r10, r0, r3, lsl #1
+    str r5, [sp, #8]                    /* spill */
+    and.w r5, r0, r4, lsr #31
+    and.w r12, r0, r0, lsl #1
+    eor.w r10, r12, r10
+    eor.w r2, r2, r5
+    and.w r12, r3, r4, lsr #31
+    and.w r5, r3, r6, lsl #1
+    eor.w r11, r2, r12
+    and.w r2, r0, r6, lsl #1
+    eor.w r2, r11, r2
+    and.w r12, r0, r11, lsl #1
+    eor.w r2, r2, r5
+    and.w r11, r3, r11, lsl #1
+    and.w r5, r3, r0, lsl #1
+    eor.w r2, r2, r12
+    and.w r12, r10, r6, lsl #2
+    eor.w r11, r2, r11
     eor.w r12, r12, r11
+    orn r2, r3, r3, lsl #1
+    eor.w r2, r5, r2
+    and.w r5, r2, r6, lsl #2
+    eor.w r5, r12, r5
+    and.w r12, r10, r11, lsl #2
+    eor.w r5, r5, r12
+    and.w r11, r2, r11, lsl #2
+    eor.w r11, r5, r11
+    orn r5, r10, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r10, r10, lsl #2
+    eor.w r12, r12, r5
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r2, r10, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r2, r2, r2, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r2
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r12, r6, lsl #4
+    eor.w r2, r11, r2
+    and.w r10, r5, r6, lsl #4
+    eor.w r2, r2, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r12, r11, lsl #4
+    eor.w r2, r2, r10
+    and.w r11, r5, r11, lsl #4
+    eor.w r10, r2, r11
+    orn r2, r12, r5, lsl #4
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r0, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r0, r0, r0, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r11, r0
-    orr.w r0, lr, lr                    /* clear */
-    and.w r0, r12, r6, lsl #4
-    eor.w r0, r5, r0
-    and.w r11, r2, r6, lsl #4
-    eor.w r0, r0, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r5, lsl #4
-    eor.w r0, r0, r11
-    and.w r5, r2, r5, lsl #4
-    eor.w r5, r0, r5
-    orn r0, r12, r2, lsl #4
-    orr.w lr, lr, lr                    /* clear */
     and.w r11, r12, r12, lsl #4
-    eor.w r9, r9, r6, lsl #1
-    eor.w r0, r11, r0
+    eor.w r3, r3, r6, lsl #1
+    eor.w r2, r11, r2
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r2, r12, lsl #4
-    eor.w r9, r9, r4, lsr #31
-    and.w r12, r0, r6, lsl #8
-    eor.w r12, r5, r12
-    orn r2, r2, r2, lsl #4
-    eor.w r2, r2, r11
+    and.w r11, r5, r12, lsl #4
+    eor.w r3, r3, r4, lsr #31
+    and.w r12, r2, r6, lsl #8
+    eor.w r12, r10, r12
+    orn r5, r5, r5, lsl #4
+    eor.w r5, r5, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r2, r6, lsl #8
+    and.w r11, r5, r6, lsl #8
     eor.w r11, r12, r11
-    and.w r12, r0, r5, lsl #8
+    and.w r12, r2, r10, lsl #8
     eor.w r12, r11, r12
-    and.w r5, r2, r5, lsl #8
-    eor.w r5, r12, r5
-    and.w r12, r0, r5, lsl #8
+    and.w r10, r5, r10, lsl #8
+    eor.w r10, r12, r10
+    and.w r12, r2, r10, lsl #8
     eor.w r12, r11, r12
-    and.w r5, r2, r5, lsl #8
-    eor.w r5, r12, r5
-    and.w r0, r0, r5, lsl #8
-    eor.w r0, r11, r0
+    and.w r10, r5, r10, lsl #8
+    eor.w r10, r12, r10
+    and.w r2, r2, r10, lsl #8
+    eor.w r2, r11, r2
     ldr r11, [r7, #0]                   /* memory speck.duo:36 */
     ldr r12, [r7, #8]                   /* memory */
-    eor.w r1, r1, r11                   /* speck.duo:7 */
-    and.w r2, r2, r5, lsl #8
-    eor.w r2, r0, r2
-    ldr r0, [r7, #4]                    /* memory speck.duo:36 */
+    eor.w r9, r9, r11                   /* speck.duo:7 */
+    and.w r5, r5, r10, lsl #8
+    eor.w r5, r2, r5
+    ldr r2, [r7, #4]                    /* memory speck.duo:36 */
     ldr r11, [sp, #8]                   /* spill */
-    eor.w r0, r0, r3                    /* speck.duo:7 */
-    eor.w r2, r10, r2, lsl #1
-    eor.w r2, r2, r8, lsr #31
-    ldr r3, [sp, #4]                    /* spill speck.duo:36 */
-    ldr r5, [r7, #12]                   /* memory */
-    eor.w r2, r2, r12                   /* speck.duo:7 */
+    eor.w r2, r2, r8                    /* speck.duo:7 */
+    eor.w r0, r0, r5, lsl #1
+    eor.w r0, r0, r1, lsr #31
+    ldr r5, [sp, #4]                    /* spill speck.duo:36 */
+    ldr r1, [r7, #12]                   /* memory */
+    eor.w r0, r0, r12                   /* speck.duo:7 */
     lsr.w r8, r11, #29                  /* speck.duo:8 */
-    lsr.w r10, r3, #29
+    lsr.w r10, r5, #29
     eor.w r10, r10, r11, lsl #3
-    eor.w r3, r8, r3, lsl #3
-    eor.w r5, r9, r5                    /* speck.duo:7 */
-    lsr.w r9, r6, #29                   /* speck.duo:8 */
+    eor.w r5, r8, r5, lsl #3
+    eor.w r1, r3, r1                    /* speck.duo:7 */
+    lsr.w r3, r6, #29                   /* speck.duo:8 */
     lsr.w r8, r4, #29
     eor.w r6, r8, r6, lsl #3
-    eor.w r4, r9, r4, lsl #3
-    eor.w r3, r1, r3
-    eor.w r8, r10, r2
-    eor.w r4, r4, r0
-    eor.w r6, r6, r5
+    eor.w r3, r3, r4, lsl #3
+    eor.w r4, r9, r5
+    eor.w r5, r10, r0
+    eor.w r3, r3, r2
+    eor.w r6, r6, r1
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -540,8 +535,8 @@ duo_called.1:
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8151 modelled cycles, 60 stack bytes, 1158 code bytes
- * 7744 instructions run: 5576 logic, 1157 clear, 706 spill, 165 control, 140 memory
+ * 8088 modelled cycles, 60 stack bytes, 1148 code bytes
+ * 7680 instructions run: 5512 logic, 1125 clear, 738 spill, 165 control, 140 memory
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
     .balign 4
@@ -582,8 +577,8 @@ duo_speck128_128_encrypt:
 .Lduo_speck128_128_encrypt_1:
     str r0, [sp, #16]                   /* spill */
     str r2, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, r3                         /* spill */
     mov r3, r1                          /* spill */
     mov r7, r2                          /* spill */
@@ -598,33 +593,35 @@ duo_speck128_128_encrypt:
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #16]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, r2                          /* spill */
+    mov r8, r2                          /* spill */
     mov r2, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, r0                         /* spill */
     mov r0, r7                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r7, r1                          /* spill */
-    mov r1, r5                          /* spill */
-    mov r5, r8                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r10                         /* spill */
+    mov r7, r9                          /* spill */
+    mov r9, r10                         /* spill */
+    mov r10, r3                         /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    orr.w r4, lr, lr                    /* clear */
+    mov r4, r10                         /* spill */
     bne.w .Lduo_speck128_128_encrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.0:
     eor.w r0, r3, r4                    /* duo_speck128.duo:12 */
-duo_reveal.1:
-    eor.w r2, r5, r6
-duo_reveal.2:
-    eor.w r3, r7, r8
-duo_reveal.3:
-    eor.w r1, r9, r1
     ldr lr, [sp, #12]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-    str r2, [lr, #4]                    /* memory */
-    str r3, [lr, #8]                    /* memory */
-    str r1, [lr, #12]                   /* memory */
+duo_reveal.1:
+    eor.w r0, r5, r6
+    str r0, [lr, #4]                    /* memory */
+duo_reveal.2:
+    eor.w r0, r7, r8
+    str r0, [lr, #8]                    /* memory */
+duo_reveal.3:
+    eor.w r0, r9, r1
+    str r0, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:11 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -673,49 +670,49 @@ duo_called.3:
     lsr.w r6, r6, #3
     eor.w r3, r6, r3, lsl #29
     eor.w r2, r2, r10                   /* speck.duo:13 */
-    eor.w r6, r2, r8
-    eor.w r9, r12, r9
-    mvn.w r0, r0
-    eor.w r10, r0, r4
-    and.w r12, r0, r4
-    orn r7, r4, r2
-    eor.w r7, r12, r7
+    eor.w r6, r12, r9
+    mvn.w r9, r0
+    eor.w r10, r9, r4
     eor.w r5, r5, r11
-    and.w r0, r0, r8
-    orn r2, r8, r2
+    eor.w r11, r2, r8
+    orn r12, r2, r8
+    and.w r2, r4, r2
+    orr.w r0, r0, r4
     eor.w r0, r0, r2
     orr.w r2, lr, lr                    /* clear */
-    eor.w r2, r7, r8
-    eor.w r0, r2, r0
+    bic.w r2, r9, r8
+    eor.w r2, r2, r12
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r2
     orr.w r2, lr, lr                    /* clear */
     and.w r2, r10, r8, lsl #1
-    eor.w r2, r0, r2
-    and.w r11, r6, r8, lsl #1
-    orr.w r7, lr, lr                    /* clear */
+    orn r9, r10, r11, lsl #1
     and.w r7, r10, r0, lsl #1
-    orn r12, r10, r6, lsl #1
-    eor.w r2, r2, r11
-    and.w r0, r6, r0, lsl #1
-    and.w r11, r6, r10, lsl #1
+    eor.w r2, r0, r2
+    and.w r12, r11, r8, lsl #1
+    eor.w r2, r2, r12
+    and.w r0, r11, r0, lsl #1
+    and.w r12, r11, r10, lsl #1
     eor.w r2, r2, r7
     and.w r7, r10, r10, lsl #1
-    eor.w r7, r7, r12
-    and.w r12, r7, r8, lsl #2
+    eor.w r7, r7, r9
+    and.w r9, r7, r8, lsl #2
     eor.w r0, r2, r0
-    eor.w r12, r12, r0
-    orn r2, r6, r6, lsl #1
-    eor.w r2, r11, r2
-    and.w r11, r2, r8, lsl #2
-    eor.w r11, r12, r11
+    eor.w r9, r9, r0
+    orn r2, r11, r11, lsl #1
+    eor.w r2, r12, r2
+    and.w r12, r2, r8, lsl #2
+    eor.w r9, r9, r12
+    orr.w r12, lr, lr                   /* clear */
     and.w r12, r7, r0, lsl #2
-    eor.w r11, r11, r12
+    eor.w r9, r9, r12
     and.w r0, r2, r0, lsl #2
-    eor.w r0, r11, r0
-    orn r11, r7, r2, lsl #2
+    eor.w r0, r9, r0
+    orn r9, r7, r2, lsl #2
     orr.w lr, lr, lr                    /* clear */
     and.w r12, r7, r7, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r12, r11
+    eor.w r9, r12, r9
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r2, r7, lsl #2
     orr.w lr, lr, lr                    /* clear */
@@ -723,151 +720,153 @@ duo_called.3:
     orr.w lr, lr, lr                    /* clear */
     eor.w r7, r12, r2
     orr.w r2, lr, lr                    /* clear */
-    and.w r2, r11, r8, lsl #4
+    and.w r2, r9, r8, lsl #4
     eor.w r2, r0, r2
     and.w r12, r7, r8, lsl #4
     eor.w r2, r2, r12
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r11, r0, lsl #4
+    and.w r12, r9, r0, lsl #4
     eor.w r2, r2, r12
     and.w r0, r7, r0, lsl #4
     eor.w r0, r2, r0
-    orn r2, r11, r7, lsl #4
+    orn r2, r9, r7, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r11, r11, lsl #4
+    and.w r12, r9, r9, lsl #4
     orr.w lr, lr, lr                    /* clear */
     eor.w r2, r12, r2
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, r11, lsl #4
+    and.w r12, r7, r9, lsl #4
     orr.w lr, lr, lr                    /* clear */
+    orn r7, r7, r7, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r12, r7
+    eor.w r7, r11, r8, lsl #1
     and.w r11, r2, r8, lsl #8
     eor.w r11, r0, r11
-    orn r7, r7, r7, lsl #4
-    eor.w r6, r6, r8, lsl #1
-    eor.w r12, r12, r7
-    mvn.w r7, r9
-    and.w r9, r12, r8, lsl #8
-    eor.w r9, r11, r9
-    and.w r11, r2, r0, lsl #8
-    eor.w r11, r9, r11
-    and.w r0, r12, r0, lsl #8
-    eor.w r0, r11, r0
-    and.w r11, r2, r0, lsl #8
-    eor.w r11, r9, r11
-    and.w r0, r12, r0, lsl #8
-    eor.w r0, r11, r0
-    and.w r2, r2, r0, lsl #8
-    eor.w r2, r9, r2
-    and.w r0, r12, r0, lsl #8
-    eor.w r9, r7, r1
-    and.w r11, r7, r1
-    orn r12, r1, r5
+    and.w r12, r9, r8, lsl #8
     eor.w r11, r11, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r2, r0, lsl #8
+    eor.w r12, r11, r12
+    and.w r0, r9, r0, lsl #8
+    eor.w r0, r12, r0
+    and.w r12, r2, r0, lsl #8
+    eor.w r12, r11, r12
+    and.w r0, r9, r0, lsl #8
+    eor.w r0, r12, r0
+    and.w r2, r2, r0, lsl #8
+    eor.w r2, r11, r2
+    and.w r0, r9, r0, lsl #8
     eor.w r0, r2, r0
     eor.w r2, r5, r3
-    orn r5, r3, r5
-    and.w r7, r7, r3
-    eor.w r5, r7, r5
-    eor.w r7, r10, r0, lsl #1
-    mvn.w r7, r7
-    eor.w r10, r11, r3
-    eor.w r5, r10, r5
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r9, r0, lsr #31
+    eor.w r9, r10, r0, lsl #1
+    mvn.w r9, r9
+    mvn.w r10, r6
+    eor.w r11, r10, r1
+    orr.w r6, r6, r1
+    and.w r12, r1, r5
+    eor.w r6, r6, r12
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r10, r10, r3
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r2, r0, lsr #31
+    orn r5, r5, r3
     eor.w r5, r5, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r6, r5
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r11, r0, lsr #31
+    eor.w r5, r6, r5
+    eor.w r5, r5, r12
     str r1, [sp, #4]                    /* spill */
-    and.w r1, r2, r0, lsr #31
+    and.w r1, r11, r8, lsr #31
     eor.w r1, r5, r1
-    and.w r5, r9, r8, lsr #31
-    and.w r10, r9, r3, lsl #1
-    eor.w r1, r1, r5
-    and.w r5, r2, r3, lsl #1
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r2, r8, lsr #31
-    eor.w r11, r1, r11
-    and.w r1, r9, r11, lsl #1
-    eor.w r10, r11, r10
-    and.w r11, r2, r11, lsl #1
-    eor.w r5, r10, r5
-    orn r10, r9, r2, lsl #1
-    eor.w r1, r1, r5
-    and.w r5, r9, r9, lsl #1
-    eor.w r5, r5, r10
-    and.w r10, r5, r3, lsl #2
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r2, r9, lsl #1
-    eor.w r11, r11, r1
+    and.w r5, r2, r8, lsr #31
+    eor.w r5, r1, r5
+    and.w r1, r11, r3, lsl #1
+    eor.w r1, r5, r1
+    and.w r6, r11, r5, lsl #1
+    orn r12, r11, r2, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r3, lsl #1
+    eor.w r1, r1, r10
+    and.w r5, r2, r5, lsl #1
+    and.w r10, r2, r11, lsl #1
+    eor.w r1, r1, r6
+    and.w r6, r11, r11, lsl #1
+    eor.w r6, r6, r12
+    and.w r12, r6, r3, lsl #2
+    eor.w r5, r1, r5
+    eor.w r12, r12, r5
     orn r1, r2, r2, lsl #1
-    eor.w r1, r12, r1
-    and.w r12, r1, r3, lsl #2
-    eor.w r10, r11, r10
+    eor.w r1, r10, r1
+    and.w r10, r1, r3, lsl #2
     eor.w r10, r12, r10
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r5, r11, lsl #2
+    and.w r12, r6, r5, lsl #2
     eor.w r10, r10, r12
-    and.w r11, r1, r11, lsl #2
-    eor.w r11, r10, r11
-    orn r10, r5, r1, lsl #2
+    and.w r5, r1, r5, lsl #2
+    eor.w r5, r10, r5
+    orn r10, r6, r1, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r5, r5, lsl #2
+    and.w r12, r6, r6, lsl #2
     orr.w lr, lr, lr                    /* clear */
     eor.w r10, r12, r10
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r5, lsl #2
+    and.w r12, r1, r6, lsl #2
     orr.w lr, lr, lr                    /* clear */
     orn r1, r1, r1, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r12, r1
+    eor.w r6, r12, r1
     orr.w r1, lr, lr                    /* clear */
     and.w r1, r10, r3, lsl #4
-    eor.w r1, r11, r1
-    and.w r12, r5, r3, lsl #4
+    eor.w r1, r5, r1
+    and.w r12, r6, r3, lsl #4
     eor.w r1, r1, r12
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r10, r11, lsl #4
+    and.w r12, r10, r5, lsl #4
     eor.w r1, r1, r12
-    and.w r11, r5, r11, lsl #4
-    eor.w r11, r1, r11
-    orn r1, r10, r5, lsl #4
+    and.w r5, r6, r5, lsl #4
+    eor.w r5, r1, r5
+    orn r1, r10, r6, lsl #4
     orr.w lr, lr, lr                    /* clear */
     and.w r12, r10, r10, lsl #4
     orr.w lr, lr, lr                    /* clear */
     eor.w r1, r12, r1
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r5, r10, lsl #4
+    and.w r12, r6, r10, lsl #4
     eor.w r2, r2, r3, lsl #1
-    orn r5, r5, r5, lsl #4
+    orn r6, r6, r6, lsl #4
     eor.w r2, r2, r8, lsr #31
-    eor.w r10, r12, r5
-    orr.w r5, lr, lr                    /* clear */
-    and.w r5, r1, r3, lsl #8
-    eor.w r5, r11, r5
+    eor.w r10, r12, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r1, r3, lsl #8
+    eor.w r6, r5, r6
     and.w r12, r10, r3, lsl #8
-    eor.w r5, r5, r12
+    eor.w r6, r6, r12
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r11, lsl #8
-    eor.w r12, r5, r12
-    and.w r11, r10, r11, lsl #8
-    eor.w r11, r12, r11
-    and.w r12, r1, r11, lsl #8
-    eor.w r12, r5, r12
-    and.w r11, r10, r11, lsl #8
-    eor.w r11, r12, r11
-    and.w r1, r1, r11, lsl #8
-    eor.w r1, r5, r1
-    and.w r5, r10, r11, lsl #8
+    and.w r12, r1, r5, lsl #8
+    eor.w r12, r6, r12
+    and.w r5, r10, r5, lsl #8
+    eor.w r5, r12, r5
+    and.w r12, r1, r5, lsl #8
+    eor.w r12, r6, r12
+    and.w r5, r10, r5, lsl #8
+    eor.w r5, r12, r5
+    and.w r1, r1, r5, lsl #8
+    eor.w r1, r6, r1
+    and.w r5, r10, r5, lsl #8
     eor.w r5, r1, r5
-    eor.w r1, r9, r5, lsl #1
-    lsr.w r5, r6, #24
+    eor.w r1, r11, r5, lsl #1
+    lsr.w r5, r7, #24
     eor.w r0, r1, r0, lsr #31
     mvn.w r0, r0
     lsr.w r1, r0, #24
-    lsr.w r9, r7, #24
-    eor.w r0, r9, r0, lsl #8
-    eor.w r1, r1, r7, lsl #8
+    lsr.w r6, r9, #24
+    eor.w r0, r6, r0, lsl #8
+    eor.w r1, r1, r9, lsl #8
     eor.w r5, r5, r2, lsl #8
     lsr.w r2, r2, #24
-    eor.w r2, r2, r6, lsl #8
+    eor.w r2, r2, r7, lsl #8
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -875,8 +874,8 @@ duo_called.3:
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8473 modelled cycles, 60 stack bytes, 1204 code bytes
- * 8098 instructions run: 5704 logic, 1285 clear, 772 spill, 197 control, 140 memory
+ * 8506 modelled cycles, 60 stack bytes, 1208 code bytes
+ * 8130 instructions run: 5640 logic, 1381 clear, 772 spill, 197 control, 140 memory
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
     .balign 4
@@ -937,7 +936,6 @@ duo_speck128_128_decrypt:
     sub.w lr, lr, #16                   /* control */
     ldr r6, [sp, #16]                   /* spill */
     subs.w r6, r6, #1                   /* control */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #4]                    /* spill */
     str r7, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -957,18 +955,18 @@ duo_speck128_128_decrypt:
     nop                                 /* clear */
 duo_reveal.4:
     eor.w r0, r3, r4                    /* duo_speck128.duo:16 */
-    ldr r2, [sp, #8]                    /* spill */
-duo_reveal.5:
-    eor.w r2, r2, r6
-duo_reveal.6:
-    eor.w r3, r7, r8
-duo_reveal.7:
-    eor.w r1, r9, r1
     ldr lr, [sp, #12]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-    str r2, [lr, #4]                    /* memory */
-    str r3, [lr, #8]                    /* memory */
-    str r1, [lr, #12]                   /* memory */
+    ldr r0, [sp, #8]                    /* spill */
+duo_reveal.5:
+    eor.w r0, r0, r6
+    str r0, [lr, #4]                    /* memory */
+duo_reveal.6:
+    eor.w r0, r7, r8
+    str r0, [lr, #8]                    /* memory */
+duo_reveal.7:
+    eor.w r0, r9, r1
+    str r0, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:15 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -997,8 +995,8 @@ duo_reveal.7:
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8376 modelled cycles, 60 stack bytes, 1168 code bytes
- * 7968 instructions run: 5568 logic, 1161 clear, 930 spill, 165 control, 144 memory
+ * 8314 modelled cycles, 60 stack bytes, 1164 code bytes
+ * 7905 instructions run: 5504 logic, 1162 clear, 930 spill, 165 control, 144 memory
  */
     .section .text.duo_speck128_128_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1039,8 +1037,11 @@ duo_speck128_128_encrypt_shares:
     str r1, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r5, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r3, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, r12                         /* spill */
     orr.w r12, lr, lr                   /* clear */
     mov r12, r2                         /* spill */
@@ -1057,24 +1058,24 @@ duo_speck128_128_encrypt_shares:
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #16]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    mov r12, r4                         /* spill */
-    mov r4, r6                          /* spill */
+    mov r8, r1                          /* spill */
+    mov r12, r3                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r6, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r3                          /* spill */
-    mov r3, r8                          /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r9                          /* spill */
     mov r1, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r9, r0                          /* spill */
     mov r0, r7                          /* spill */
-    mov r7, r9                          /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r6, r9                          /* spill */
     bne.w .Lduo_speck128_128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #12]                   /* spill duo_speck128.duo:20 */
+    orr.w lr, lr, lr                    /* clear */
     str r3, [lr, #8]                    /* memory */
     str r2, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -1113,8 +1114,8 @@ duo_speck128_128_encrypt_shares:
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8501 modelled cycles, 60 stack bytes, 1196 code bytes
- * 8129 instructions run: 5696 logic, 1256 clear, 836 spill, 197 control, 144 memory
+ * 8533 modelled cycles, 60 stack bytes, 1200 code bytes
+ * 8161 instructions run: 5632 logic, 1352 clear, 836 spill, 197 control, 144 memory
  */
     .section .text.duo_speck128_128_decrypt_shares, "ax", %progbits
     .balign 4
@@ -1174,7 +1175,6 @@ duo_speck128_128_decrypt_shares:
     sub.w lr, lr, #16                   /* control */
     ldr r6, [sp, #16]                   /* spill */
     subs.w r6, r6, #1                   /* control */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #4]                    /* spill */
     str r7, [sp, #8]                    /* spill */
     mov r7, r2                          /* spill */
@@ -1231,8 +1231,8 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (bit by bit, exactly)
- * 8144 modelled cycles, 76 stack bytes, 1306 code bytes
- * 7961 instructions run: 5604 logic, 1238 clear, 742 spill, 210 memory, 167 control
+ * 8080 modelled cycles, 76 stack bytes, 1288 code bytes
+ * 7801 instructions run: 5540 logic, 1142 clear, 742 spill, 210 memory, 167 control
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
     .balign 4
@@ -1324,51 +1324,50 @@ duo_speck128_192_expand:
     lsr.w r10, r10, #8
     str r1, [sp, #4]                    /* spill */
     str r0, [sp, #20]                   /* spill */
-    orn r0, r3, r12
-    and.w r1, r8, r3
-    eor.w r0, r1, r0
+    and.w r0, r12, r3
+    orn r1, r3, r8
+    eor.w r0, r0, r1
     eor.w r1, r10, r11, lsl #24
-    eor.w r10, r12, r4
-    orn r11, r4, r12
-    and.w r8, r8, r4
+    eor.w r10, r4, r12
+    str r3, [sp, #32]                   /* spill */
+    and.w r3, r10, r6, lsl #1
+    orn r11, r12, r4
+    orn r12, r10, r10, lsl #1
+    eor.w r3, r3, r12
+    bic.w r8, r8, r4
     eor.w r8, r8, r11
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r4
+    and.w r11, r3, r4, lsl #2
     eor.w r0, r0, r8
     orr.w r8, lr, lr                    /* clear */
     and.w r8, r6, r4, lsl #1
     eor.w r8, r0, r8
-    and.w r11, r10, r4, lsl #1
-    eor.w r8, r8, r11
-    str r3, [sp, #32]                   /* spill */
-    orn r3, r6, r10, lsl #1
+    and.w r12, r10, r4, lsl #1
+    eor.w r8, r8, r12
+    orr.w r12, lr, lr                   /* clear */
     and.w r12, r6, r0, lsl #1
     eor.w r8, r8, r12
     and.w r0, r10, r0, lsl #1
-    and.w r11, r10, r6, lsl #1
-    eor.w r0, r0, r8
-    orn r8, r10, r10, lsl #1
-    eor.w r8, r11, r8
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r6, r6, lsl #1
-    eor.w r3, r11, r3
-    and.w r11, r3, r4, lsl #2
-    eor.w r11, r0, r11
-    and.w r12, r8, r4, lsl #2
-    eor.w r11, r11, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r3, r0, lsl #2
-    eor.w r11, r11, r12
-    and.w r0, r8, r0, lsl #2
-    eor.w r0, r11, r0
-    orn r11, r3, r8, lsl #2
+    eor.w r0, r8, r0
+    orn r8, r6, r10, lsl #1
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r3, r3, lsl #2
+    and.w r12, r6, r6, lsl #1
+    eor.w r8, r12, r8
+    and.w r12, r8, r4, lsl #2
+    eor.w r12, r0, r12
+    eor.w r11, r11, r12
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r8, r0, lsl #2
+    eor.w r11, r11, r12
+    and.w r0, r3, r0, lsl #2
+    eor.w r0, r11, r0
+    orn r11, r8, r3, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r8, r8, lsl #2
     eor.w r12, r12, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r8, r3, lsl #2
-    orr.w r3, lr, lr                    /* clear */
-    orn r3, r8, r8, lsl #2
+    and.w r11, r3, r8, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r3, r3, r3, lsl #2
     orr.w lr, lr, lr                    /* clear */
     eor.w r8, r11, r3
     orr.w r3, lr, lr                    /* clear */
@@ -1406,138 +1405,134 @@ duo_speck128_192_expand:
     eor.w r0, r12, r0
     and.w r3, r3, r0, lsl #8
     eor.w r3, r11, r3
-    and.w r0, r8, r0, lsl #8
-    eor.w r8, r2, r5
-    and.w r11, r2, r5
-    orn r12, r5, r1
+    and.w r11, r1, r5
+    orn r12, r5, r2
     eor.w r11, r11, r12
+    and.w r0, r8, r0, lsl #8
+    bic.w r8, r2, r7
     eor.w r0, r3, r0
     eor.w r3, r1, r7
-    orn r1, r7, r1
-    and.w r2, r2, r7
-    eor.w r1, r2, r1
-    eor.w r2, r6, r0, lsl #1
-    eor.w r6, r11, r7
-    eor.w r1, r6, r1
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r8, r0, lsr #31
-    eor.w r1, r1, r6
-    and.w r6, r3, r7, lsl #1
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r3, r0, lsr #31
-    eor.w r1, r1, r11
-    str r10, [sp, #36]                  /* spill */
-    and.w r10, r8, r4, lsr #31
-    eor.w r1, r1, r10
-    and.w r10, r8, r7, lsl #1
-    orn r11, r8, r3, lsl #1
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r3, r4, lsr #31
-    eor.w r12, r1, r12
-    and.w r1, r8, r12, lsl #1
-    eor.w r10, r10, r12
-    eor.w r6, r10, r6
-    and.w r10, r3, r12, lsl #1
-    and.w r12, r3, r8, lsl #1
-    eor.w r1, r6, r1
-    and.w r6, r8, r8, lsl #1
-    eor.w r6, r6, r11
-    and.w r11, r6, r7, lsl #2
-    eor.w r10, r1, r10
-    orn r1, r3, r3, lsl #1
-    eor.w r1, r12, r1
-    and.w r12, r1, r7, lsl #2
-    eor.w r11, r10, r11
-    eor.w r11, r12, r11
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r6, r10, lsl #2
-    eor.w r11, r11, r12
-    and.w r10, r1, r10, lsl #2
-    eor.w r10, r11, r10
-    orn r11, r6, r1, lsl #2
+    orn r1, r1, r7
+    eor.w r1, r1, r8
+    eor.w r6, r6, r0, lsl #1
+    eor.w r1, r11, r1
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r6, r6, lsl #2
+    eor.w r2, r2, r5
+    and.w r12, r2, r0, lsr #31
+    eor.w r1, r1, r12
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r3, r0, lsr #31
+    eor.w r1, r1, r8
+    orn r8, r2, r3, lsl #1
+    str r10, [sp, #36]                  /* spill */
+    and.w r10, r2, r4, lsr #31
+    and.w r12, r2, r2, lsl #1
+    eor.w r8, r12, r8
+    eor.w r1, r1, r10
+    and.w r12, r3, r4, lsr #31
+    and.w r10, r3, r7, lsl #1
+    eor.w r11, r1, r12
+    and.w r1, r2, r7, lsl #1
+    eor.w r1, r11, r1
+    and.w r12, r2, r11, lsl #1
+    eor.w r1, r1, r10
+    and.w r11, r3, r11, lsl #1
+    and.w r10, r3, r2, lsl #1
+    eor.w r1, r1, r12
+    and.w r12, r8, r7, lsl #2
+    eor.w r11, r1, r11
     eor.w r12, r12, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r1, r6, lsl #2
+    orn r1, r3, r3, lsl #1
+    eor.w r1, r10, r1
+    and.w r10, r1, r7, lsl #2
+    eor.w r10, r12, r10
+    and.w r12, r8, r11, lsl #2
+    eor.w r10, r10, r12
+    and.w r11, r1, r11, lsl #2
+    eor.w r11, r10, r11
+    orn r10, r8, r1, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r12, r8, r8, lsl #2
+    eor.w r12, r12, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r1, r8, lsl #2
     orr.w lr, lr, lr                    /* clear */
     orn r1, r1, r1, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r11, r1
+    eor.w r8, r10, r1
     orr.w r1, lr, lr                    /* clear */
     and.w r1, r12, r7, lsl #4
-    eor.w r1, r10, r1
-    and.w r11, r6, r7, lsl #4
-    eor.w r1, r1, r11
+    eor.w r1, r11, r1
+    and.w r10, r8, r7, lsl #4
+    eor.w r1, r1, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r12, r11, lsl #4
+    eor.w r1, r1, r10
+    and.w r11, r8, r11, lsl #4
+    eor.w r10, r1, r11
+    orn r1, r12, r8, lsl #4
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r10, lsl #4
-    eor.w r1, r1, r11
-    and.w r10, r6, r10, lsl #4
-    eor.w r10, r1, r10
-    orn r1, r12, r6, lsl #4
-    orr.w lr, lr, lr                    /* clear */
     and.w r11, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r3, r7, lsl #1
     eor.w r1, r11, r1
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r6, r12, lsl #4
-    eor.w r3, r3, r7, lsl #1
-    orn r6, r6, r6, lsl #4
-    eor.w r6, r11, r6
+    and.w r11, r8, r12, lsl #4
+    eor.w r6, r6, r9
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r11
+    and.w r12, r8, r7, lsl #8
     eor.w r11, r3, r4, lsr #31
     and.w r3, r1, r7, lsl #8
     eor.w r3, r10, r3
-    and.w r12, r6, r7, lsl #8
-    eor.w r3, r3, r12
+    eor.w r3, r12, r3
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r1, r10, lsl #8
     eor.w r12, r3, r12
-    and.w r10, r6, r10, lsl #8
+    and.w r10, r8, r10, lsl #8
     eor.w r10, r12, r10
     and.w r12, r1, r10, lsl #8
     eor.w r12, r3, r12
-    and.w r10, r6, r10, lsl #8
+    and.w r10, r8, r10, lsl #8
     eor.w r10, r12, r10
     and.w r1, r1, r10, lsl #8
     eor.w r1, r3, r1
-    and.w r3, r6, r10, lsl #8
-    eor.w r3, r1, r3
-    eor.w r1, r8, r3, lsl #1
-    ldr r3, [sp, #32]                   /* spill speck.duo:8 */
+    and.w r3, r8, r10, lsl #8
+    ldr r10, [sp, #32]                  /* spill speck.duo:8 */
     ldr r8, [sp, #36]                   /* spill */
     ldr lr, [sp, #28]                   /* spill speck.duo:29 */
-    eor.w r12, r1, r0, lsr #31          /* speck.duo:7 */
-    eor.w r6, r2, r9
+    eor.w r3, r1, r3                    /* speck.duo:7 */
+    lsr.w r1, r10, #29                  /* speck.duo:8 */
+    eor.w r2, r2, r3, lsl #1            /* speck.duo:7 */
+    eor.w r12, r2, r0, lsr #31
     lsr.w r0, r5, #29                   /* speck.duo:8 */
-    lsr.w r1, r3, #29
     eor.w r1, r1, r5, lsl #3
-    eor.w r0, r0, r3, lsl #3
-    eor.w r3, r6, r0
-    ldr r0, [lr, #0]                    /* memory speck.duo:29 */
-    ldr r2, [lr, #4]                    /* memory */
-    lsr.w r5, r7, #29                   /* speck.duo:8 */
-    lsr.w r10, r4, #29
-    eor.w r7, r10, r7, lsl #3
+    eor.w r0, r0, r10, lsl #3
+    ldr r2, [lr, #0]                    /* memory speck.duo:29 */
+    ldr r10, [sp, #20]                  /* spill */
+    eor.w r3, r6, r0                    /* speck.duo:8 */
+    lsr.w r5, r7, #29
+    lsr.w r0, r4, #29
+    eor.w r0, r0, r7, lsl #3
     eor.w r4, r5, r4, lsl #3
-    eor.w r5, r1, r12
     eor.w r4, r4, r8
-    eor.w r7, r7, r11
-    eor.w r1, r3, r0                    /* stored.duo:11 */
-    ldr r10, [sp, #20]                  /* spill speck.duo:29 */
+    eor.w r5, r1, r12
+    eor.w r1, r3, r2                    /* stored.duo:11 */
+    eor.w r7, r0, r11                   /* speck.duo:8 */
+    ldr r0, [lr, #4]                    /* memory speck.duo:29 */
     str lr, [r10, #16]                  /* clear */
     str r1, [r10, #16]                  /* memory */
-    eor.w r1, r5, r2                    /* stored.duo:11 */
-    eor.w r0, r4, r0
-    add.w r9, r9, #1                    /* control speck.duo:26 */
+    eor.w r1, r5, r0                    /* stored.duo:11 */
+    eor.w r2, r4, r2
     str lr, [r10, #24]                  /* clear speck.duo:29 */
     str r1, [r10, #24]                  /* memory */
-    eor.w r2, r7, r2                    /* stored.duo:11 */
-    str lr, [r10, #28]                  /* clear speck.duo:29 */
-    str r2, [r10, #28]                  /* memory */
-    add.w r2, lr, #8                    /* control speck.duo:26 */
-    ldr lr, [sp, #4]                    /* spill */
+    eor.w r0, r7, r0                    /* stored.duo:11 */
     str lr, [r10, #20]                  /* clear speck.duo:29 */
-    str r0, [r10, #20]                  /* memory */
+    str r2, [r10, #20]                  /* memory */
+    add.w r9, r9, #1                    /* control speck.duo:26 */
+    add.w r2, lr, #8                    /* control */
+    ldr lr, [sp, #4]                    /* spill */
+    str lr, [r10, #28]                  /* clear speck.duo:29 */
+    str r0, [r10, #28]                  /* memory */
     add.w r0, r10, #16                  /* control speck.duo:26 */
     subs.w lr, lr, #1                   /* control */
     ldr r10, [sp, #24]                  /* spill */
@@ -1581,8 +1576,8 @@ duo_speck128_192_expand:
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8403 modelled cycles, 60 stack bytes, 1158 code bytes
- * 7984 instructions run: 5750 logic, 1192 clear, 728 spill, 170 control, 144 memory
+ * 8338 modelled cycles, 60 stack bytes, 1148 code bytes
+ * 7918 instructions run: 5684 logic, 1159 clear, 761 spill, 170 control, 144 memory
  */
     .section .text.duo_speck128_192_encrypt, "ax", %progbits
     .balign 4
@@ -1623,8 +1618,8 @@ duo_speck128_192_encrypt:
 .Lduo_speck128_192_encrypt_1:
     str r0, [sp, #16]                   /* spill */
     str r2, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, r3                         /* spill */
     mov r3, r1                          /* spill */
     mov r7, r2                          /* spill */
@@ -1639,33 +1634,35 @@ duo_speck128_192_encrypt:
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #16]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, r2                          /* spill */
+    mov r8, r2                          /* spill */
     mov r2, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, r0                         /* spill */
     mov r0, r7                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r7, r1                          /* spill */
-    mov r1, r5                          /* spill */
-    mov r5, r8                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r10                         /* spill */
+    mov r7, r9                          /* spill */
+    mov r9, r10                         /* spill */
+    mov r10, r3                         /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    orr.w r4, lr, lr                    /* clear */
+    mov r4, r10                         /* spill */
     bne.w .Lduo_speck128_192_encrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.8:
     eor.w r0, r3, r4                    /* duo_speck128.duo:34 */
-duo_reveal.9:
-    eor.w r2, r5, r6
-duo_reveal.10:
-    eor.w r3, r7, r8
-duo_reveal.11:
-    eor.w r1, r9, r1
     ldr lr, [sp, #12]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-    str r2, [lr, #4]                    /* memory */
-    str r3, [lr, #8]                    /* memory */
-    str r1, [lr, #12]                   /* memory */
+duo_reveal.9:
+    eor.w r0, r5, r6
+    str r0, [lr, #4]                    /* memory */
+duo_reveal.10:
+    eor.w r0, r7, r8
+    str r0, [lr, #8]                    /* memory */
+duo_reveal.11:
+    eor.w r0, r9, r1
+    str r0, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:33 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -1694,8 +1691,8 @@ duo_reveal.11:
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8735 modelled cycles, 60 stack bytes, 1204 code bytes
- * 8349 instructions run: 5882 logic, 1324 clear, 796 spill, 203 control, 144 memory
+ * 8769 modelled cycles, 60 stack bytes, 1208 code bytes
+ * 8382 instructions run: 5816 logic, 1423 clear, 796 spill, 203 control, 144 memory
  */
     .section .text.duo_speck128_192_decrypt, "ax", %progbits
     .balign 4
@@ -1756,7 +1753,6 @@ duo_speck128_192_decrypt:
     sub.w lr, lr, #16                   /* control */
     ldr r6, [sp, #16]                   /* spill */
     subs.w r6, r6, #1                   /* control */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #4]                    /* spill */
     str r7, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -1776,18 +1772,18 @@ duo_speck128_192_decrypt:
     nop                                 /* clear */
 duo_reveal.12:
     eor.w r0, r3, r4                    /* duo_speck128.duo:38 */
-    ldr r2, [sp, #8]                    /* spill */
-duo_reveal.13:
-    eor.w r2, r2, r6
-duo_reveal.14:
-    eor.w r3, r7, r8
-duo_reveal.15:
-    eor.w r1, r9, r1
     ldr lr, [sp, #12]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-    str r2, [lr, #4]                    /* memory */
-    str r3, [lr, #8]                    /* memory */
-    str r1, [lr, #12]                   /* memory */
+    ldr r0, [sp, #8]                    /* spill */
+duo_reveal.13:
+    eor.w r0, r0, r6
+    str r0, [lr, #4]                    /* memory */
+duo_reveal.14:
+    eor.w r0, r7, r8
+    str r0, [lr, #8]                    /* memory */
+duo_reveal.15:
+    eor.w r0, r9, r1
+    str r0, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:37 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -1816,8 +1812,8 @@ duo_reveal.15:
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8635 modelled cycles, 60 stack bytes, 1168 code bytes
- * 8215 instructions run: 5742 logic, 1196 clear, 959 spill, 170 control, 148 memory
+ * 8571 modelled cycles, 60 stack bytes, 1164 code bytes
+ * 8150 instructions run: 5676 logic, 1197 clear, 959 spill, 170 control, 148 memory
  */
     .section .text.duo_speck128_192_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1858,8 +1854,11 @@ duo_speck128_192_encrypt_shares:
     str r1, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r5, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r3, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, r12                         /* spill */
     orr.w r12, lr, lr                   /* clear */
     mov r12, r2                         /* spill */
@@ -1876,24 +1875,24 @@ duo_speck128_192_encrypt_shares:
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #16]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    mov r12, r4                         /* spill */
-    mov r4, r6                          /* spill */
+    mov r8, r1                          /* spill */
+    mov r12, r3                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r6, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r3                          /* spill */
-    mov r3, r8                          /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r9                          /* spill */
     mov r1, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r9, r0                          /* spill */
     mov r0, r7                          /* spill */
-    mov r7, r9                          /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r6, r9                          /* spill */
     bne.w .Lduo_speck128_192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #12]                   /* spill duo_speck128.duo:42 */
+    orr.w lr, lr, lr                    /* clear */
     str r3, [lr, #8]                    /* memory */
     str r2, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -1932,8 +1931,8 @@ duo_speck128_192_encrypt_shares:
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8764 modelled cycles, 60 stack bytes, 1196 code bytes
- * 8381 instructions run: 5874 logic, 1294 clear, 862 spill, 203 control, 148 memory
+ * 8797 modelled cycles, 60 stack bytes, 1200 code bytes
+ * 8414 instructions run: 5808 logic, 1393 clear, 862 spill, 203 control, 148 memory
  */
     .section .text.duo_speck128_192_decrypt_shares, "ax", %progbits
     .balign 4
@@ -1993,7 +1992,6 @@ duo_speck128_192_decrypt_shares:
     sub.w lr, lr, #16                   /* control */
     ldr r6, [sp, #16]                   /* spill */
     subs.w r6, r6, #1                   /* control */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #4]                    /* spill */
     str r7, [sp, #8]                    /* spill */
     mov r7, r2                          /* spill */
@@ -2050,8 +2048,8 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9252 modelled cycles, 100 stack bytes, 1456 code bytes
- * 8764 instructions run: 5779 logic, 1367 spill, 1226 clear, 220 memory, 172 control
+ * 9186 modelled cycles, 100 stack bytes, 1450 code bytes
+ * 8632 instructions run: 5713 logic, 1367 spill, 1160 clear, 220 memory, 172 control
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
     .balign 4
@@ -2163,221 +2161,217 @@ duo_speck128_256_expand:
     eor.w r0, r0, r12, lsl #24
     lsr.w r12, r12, #8
     str r1, [sp, #4]                    /* spill */
+    eor.w r1, r0, r4
     str r2, [sp, #36]                   /* spill */
-    orn r1, r3, r0
-    and.w r2, r6, r3
-    eor.w r1, r2, r1
-    eor.w r2, r12, r9, lsl #24
-    eor.w r9, r0, r4
-    orn r0, r4, r0
-    and.w r6, r6, r4
-    eor.w r0, r6, r0
+    orn r2, r0, r4
+    eor.w r9, r12, r9, lsl #24
+    and.w r0, r0, r3
+    orn r12, r3, r6
+    eor.w r0, r0, r12
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r4
-    eor.w r0, r1, r0
-    str r3, [sp, #48]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    and.w r1, r11, r4, lsl #1
-    eor.w r1, r0, r1
-    and.w r3, r11, r0, lsl #1
-    orn r12, r11, r9, lsl #1
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r9, r4, lsl #1
-    eor.w r1, r1, r6
-    and.w r0, r9, r0, lsl #1
-    and.w r6, r9, r11, lsl #1
-    eor.w r1, r1, r3
-    and.w r3, r11, r11, lsl #1
-    eor.w r3, r3, r12
-    and.w r12, r3, r4, lsl #2
-    eor.w r0, r1, r0
-    eor.w r12, r12, r0
-    orn r1, r9, r9, lsl #1
-    eor.w r1, r6, r1
-    and.w r6, r1, r4, lsl #2
-    eor.w r6, r12, r6
-    and.w r12, r3, r0, lsl #2
-    eor.w r6, r6, r12
-    and.w r0, r1, r0, lsl #2
-    eor.w r0, r6, r0
-    orn r6, r3, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r3, r3, lsl #2
-    eor.w r12, r12, r6
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r1, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r1, r1, r1, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r6, r1
-    orr.w r1, lr, lr                    /* clear */
-    and.w r1, r12, r4, lsl #4
-    eor.w r1, r0, r1
-    and.w r6, r3, r4, lsl #4
-    eor.w r1, r1, r6
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r12, r0, lsl #4
-    eor.w r1, r1, r6
-    and.w r0, r3, r0, lsl #4
-    eor.w r0, r1, r0
-    orn r1, r12, r3, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r6, r12, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r6, r1
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r3, r12, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    orn r3, r3, r3, lsl #4
-    eor.w r3, r6, r3
-    eor.w r6, r9, r4, lsl #1
-    and.w r9, r1, r4, lsl #8
-    eor.w r9, r0, r9
-    and.w r12, r3, r4, lsl #8
-    eor.w r9, r9, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r0, lsl #8
-    eor.w r12, r9, r12
-    and.w r0, r3, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r12, r1, r0, lsl #8
-    eor.w r12, r9, r12
-    and.w r0, r3, r0, lsl #8
-    eor.w r0, r12, r0
-    and.w r1, r1, r0, lsl #8
-    eor.w r1, r9, r1
-    and.w r0, r3, r0, lsl #8
-    eor.w r3, r8, r5
-    and.w r9, r8, r5
-    orn r12, r5, r2
-    eor.w r9, r9, r12
-    eor.w r0, r1, r0
-    eor.w r1, r2, r7
-    orn r2, r7, r2
-    and.w r8, r8, r7
-    eor.w r2, r8, r2
-    eor.w r8, r11, r0, lsl #1
-    eor.w r9, r9, r7
-    eor.w r2, r9, r2
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r3, r0, lsr #31
-    eor.w r2, r2, r9
-    and.w r11, r1, r0, lsr #31
-    eor.w r2, r2, r11
-    and.w r9, r3, r7, lsl #1
-    orn r11, r3, r1, lsl #1
-    str r6, [sp, #52]                   /* spill */
-    and.w r6, r3, r4, lsr #31
-    eor.w r2, r2, r6
-    and.w r6, r1, r7, lsl #1
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r4, lsr #31
-    eor.w r12, r2, r12
-    and.w r2, r3, r12, lsl #1
-    eor.w r9, r9, r12
-    eor.w r6, r9, r6
-    and.w r9, r1, r12, lsl #1
-    and.w r12, r1, r3, lsl #1
+    bic.w r6, r6, r4
     eor.w r2, r6, r2
-    and.w r6, r3, r3, lsl #1
-    eor.w r6, r6, r11
-    and.w r11, r6, r7, lsl #2
-    eor.w r9, r2, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r2
+    str r3, [sp, #48]                   /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r11, r4, lsl #1
+    eor.w r2, r0, r2
+    and.w r3, r1, r4, lsl #1
+    orr.w r6, lr, lr                    /* clear */
+    orn r6, r11, r1, lsl #1
+    and.w r12, r11, r0, lsl #1
+    eor.w r2, r2, r3
+    and.w r0, r1, r0, lsl #1
+    and.w r3, r1, r11, lsl #1
+    eor.w r2, r2, r12
+    and.w r12, r11, r11, lsl #1
+    eor.w r6, r12, r6
+    and.w r12, r6, r4, lsl #2
+    eor.w r0, r2, r0
+    eor.w r12, r12, r0
     orn r2, r1, r1, lsl #1
-    eor.w r2, r12, r2
-    and.w r12, r2, r7, lsl #2
-    eor.w r11, r9, r11
-    eor.w r11, r12, r11
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r6, r9, lsl #2
-    eor.w r11, r11, r12
-    and.w r9, r2, r9, lsl #2
-    eor.w r9, r11, r9
-    orn r11, r6, r2, lsl #2
+    eor.w r2, r3, r2
+    and.w r3, r2, r4, lsl #2
+    eor.w r3, r12, r3
+    and.w r12, r6, r0, lsl #2
+    eor.w r3, r3, r12
+    and.w r0, r2, r0, lsl #2
+    eor.w r0, r3, r0
+    orn r3, r6, r2, lsl #2
     orr.w lr, lr, lr                    /* clear */
     and.w r12, r6, r6, lsl #2
-    eor.w r12, r12, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r2, r6, lsl #2
+    eor.w r12, r12, r3
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r2, r6, lsl #2
     orr.w lr, lr, lr                    /* clear */
     orn r2, r2, r2, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r11, r2
+    eor.w r3, r3, r2
     orr.w r2, lr, lr                    /* clear */
-    and.w r2, r12, r7, lsl #4
-    eor.w r2, r9, r2
-    and.w r11, r6, r7, lsl #4
-    eor.w r2, r2, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r9, lsl #4
-    eor.w r2, r2, r11
-    and.w r9, r6, r9, lsl #4
-    eor.w r9, r2, r9
-    orn r2, r12, r6, lsl #4
+    and.w r2, r12, r4, lsl #4
+    eor.w r2, r0, r2
+    and.w r6, r3, r4, lsl #4
+    eor.w r2, r2, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r12, r0, lsl #4
+    eor.w r2, r2, r6
+    and.w r0, r3, r0, lsl #4
+    eor.w r0, r2, r0
+    orn r2, r12, r3, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    and.w r11, r12, r12, lsl #4
+    and.w r6, r12, r12, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r11, r2
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r6, r12, lsl #4
-    eor.w r1, r1, r7, lsl #1
-    and.w r12, r2, r7, lsl #8
-    eor.w r12, r9, r12
-    orn r6, r6, r6, lsl #4
-    eor.w r6, r6, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r6, r7, lsl #8
-    eor.w r11, r12, r11
-    and.w r12, r2, r9, lsl #8
-    eor.w r12, r11, r12
-    and.w r9, r6, r9, lsl #8
-    eor.w r9, r12, r9
-    and.w r12, r2, r9, lsl #8
-    eor.w r12, r11, r12
-    and.w r9, r6, r9, lsl #8
-    eor.w r9, r12, r9
-    and.w r2, r2, r9, lsl #8
-    eor.w r2, r11, r2
-    and.w r6, r6, r9, lsl #8
-    eor.w r6, r2, r6
-    eor.w r2, r3, r6, lsl #1
-    eor.w r9, r2, r0, lsr #31
-    ldr r3, [sp, #48]                   /* spill speck.duo:8 */
-    ldr lr, [sp, #36]                   /* spill speck.duo:29 */
-    ldr r0, [lr, #0]                    /* memory */
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r12, [lr, #4]                   /* memory */
-    eor.w r6, r8, r10                   /* speck.duo:7 */
-    lsr.w r8, r5, #29                   /* speck.duo:8 */
-    eor.w r8, r8, r3, lsl #3
-    lsr.w r3, r3, #29
-    eor.w r5, r3, r5, lsl #3
-    eor.w r11, r1, r4, lsr #31          /* speck.duo:7 */
-    lsr.w r1, r4, #29                   /* speck.duo:8 */
-    lsr.w r3, r7, #29
-    eor.w r1, r1, r7, lsl #3
-    eor.w r4, r3, r4, lsl #3
-    eor.w r3, r6, r8
+    eor.w r2, r6, r2
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r3, r12, lsl #4
+    eor.w r1, r1, r4, lsl #1
+    and.w r12, r2, r4, lsl #8
+    eor.w r12, r0, r12
+    orn r3, r3, r3, lsl #4
+    eor.w r3, r3, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r3, r4, lsl #8
+    eor.w r6, r12, r6
+    and.w r12, r2, r0, lsl #8
+    eor.w r12, r6, r12
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r12, r0
+    and.w r12, r2, r0, lsl #8
+    eor.w r12, r6, r12
+    and.w r0, r3, r0, lsl #8
+    eor.w r0, r12, r0
+    and.w r2, r2, r0, lsl #8
+    eor.w r2, r6, r2
+    and.w r6, r9, r5
+    orn r12, r5, r8
+    eor.w r6, r6, r12
+    and.w r0, r3, r0, lsl #8
+    bic.w r3, r8, r7
+    eor.w r0, r2, r0
+    eor.w r2, r9, r7
+    orn r9, r9, r7
+    eor.w r3, r9, r3
+    eor.w r12, r11, r0, lsl #1
+    eor.w r3, r6, r3
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r8, r5
+    and.w r8, r6, r0, lsr #31
+    eor.w r3, r3, r8
+    and.w r9, r2, r0, lsr #31
+    eor.w r3, r3, r9
+    and.w r11, r6, r4, lsr #31
+    and.w r8, r6, r7, lsl #1
+    eor.w r3, r3, r11
+    str r1, [sp, #52]                   /* spill */
+    and.w r1, r2, r4, lsr #31
+    eor.w r1, r3, r1
+    and.w r3, r2, r7, lsl #1
+    eor.w r8, r1, r8
+    and.w r9, r6, r1, lsl #1
+    orn r11, r6, r2, lsl #1
+    eor.w r3, r8, r3
+    and.w r1, r2, r1, lsl #1
+    and.w r8, r2, r6, lsl #1
+    eor.w r3, r3, r9
+    and.w r9, r6, r6, lsl #1
+    eor.w r9, r9, r11
+    and.w r11, r9, r7, lsl #2
+    eor.w r1, r3, r1
+    eor.w r11, r11, r1
+    orn r3, r2, r2, lsl #1
+    eor.w r3, r8, r3
+    and.w r8, r3, r7, lsl #2
+    eor.w r8, r11, r8
+    and.w r11, r9, r1, lsl #2
+    eor.w r8, r8, r11
+    and.w r1, r3, r1, lsl #2
+    eor.w r1, r8, r1
+    orn r8, r9, r3, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    and.w r11, r9, r9, lsl #2
+    eor.w r11, r11, r8
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r3, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r3, r3, r3, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r8, r3
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r11, r7, lsl #4
+    eor.w r3, r1, r3
+    and.w r9, r8, r7, lsl #4
+    eor.w r3, r3, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r11, r1, lsl #4
+    eor.w r3, r3, r9
+    and.w r1, r8, r1, lsl #4
+    eor.w r1, r3, r1
+    orn r3, r11, r8, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r9, r11, r11, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r9, r3
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r8, r11, lsl #4
+    eor.w r2, r2, r7, lsl #1
+    and.w r11, r3, r7, lsl #8
+    eor.w r11, r1, r11
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r8, r7, lsl #8
+    eor.w r9, r11, r9
+    and.w r11, r3, r1, lsl #8
+    eor.w r11, r9, r11
+    and.w r1, r8, r1, lsl #8
+    eor.w r1, r11, r1
+    and.w r11, r3, r1, lsl #8
+    eor.w r11, r9, r11
+    and.w r1, r8, r1, lsl #8
+    eor.w r1, r11, r1
+    and.w r3, r3, r1, lsl #8
+    eor.w r3, r9, r3
+    and.w r1, r8, r1, lsl #8
+    eor.w r11, r2, r4, lsr #31
+    eor.w r1, r3, r1
+    ldr r2, [sp, #48]                   /* spill speck.duo:8 */
     ldr r8, [sp, #52]                   /* spill */
-    eor.w r5, r5, r9
-    eor.w r4, r4, r8
-    eor.w r7, r1, r11
+    ldr lr, [sp, #36]                   /* spill speck.duo:29 */
+    eor.w r1, r6, r1, lsl #1            /* speck.duo:7 */
+    eor.w r9, r1, r0, lsr #31
+    eor.w r6, r12, r10
+    lsr.w r0, r5, #29                   /* speck.duo:8 */
+    lsr.w r1, r2, #29
+    eor.w r1, r1, r5, lsl #3
+    eor.w r0, r0, r2, lsl #3
+    eor.w r3, r6, r0
+    ldr r0, [lr, #0]                    /* memory speck.duo:29 */
+    ldr r12, [sp, #32]                  /* spill */
+    lsr.w r2, r7, #29                   /* speck.duo:8 */
+    lsr.w r5, r4, #29
+    eor.w r7, r5, r7, lsl #3
+    eor.w r2, r2, r4, lsl #3
+    eor.w r4, r2, r8
+    eor.w r5, r1, r9
     eor.w r1, r3, r0                    /* stored.duo:11 */
-    str lr, [r2, #16]                   /* clear speck.duo:29 */
-    str r1, [r2, #16]                   /* memory */
-    eor.w r1, r5, r12                   /* stored.duo:11 */
+    eor.w r7, r7, r11                   /* speck.duo:8 */
+    ldr r2, [lr, #4]                    /* memory speck.duo:29 */
+    str lr, [r12, #16]                  /* clear */
+    str r1, [r12, #16]                  /* memory */
+    eor.w r1, r5, r2                    /* stored.duo:11 */
     eor.w r0, r4, r0
-    str lr, [r2, #20]                   /* clear speck.duo:29 */
-    str r0, [r2, #20]                   /* memory */
-    str lr, [r2, #24]                   /* clear */
-    str r1, [r2, #24]                   /* memory */
-    eor.w r0, r7, r12                   /* stored.duo:11 */
-    str lr, [r2, #28]                   /* clear speck.duo:29 */
-    str r0, [r2, #28]                   /* memory */
+    str lr, [r12, #20]                  /* clear speck.duo:29 */
+    str r0, [r12, #20]                  /* memory */
     add.w r10, r10, #1                  /* control speck.duo:26 */
-    add.w r0, r2, #16                   /* control */
-    add.w r2, lr, #8                    /* control */
+    str lr, [r12, #24]                  /* clear speck.duo:29 */
+    str r1, [r12, #24]                  /* memory */
+    eor.w r0, r7, r2                    /* stored.duo:11 */
+    add.w r2, lr, #8                    /* control speck.duo:26 */
     ldr lr, [sp, #4]                    /* spill */
+    str lr, [r12, #28]                  /* clear speck.duo:29 */
+    str r0, [r12, #28]                  /* memory */
+    add.w r0, r12, #16                  /* control speck.duo:26 */
     subs.w lr, lr, #1                   /* control */
     ldr r12, [sp, #44]                  /* spill */
     str r12, [sp, #32]                  /* spill */
@@ -2445,8 +2439,8 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8655 modelled cycles, 60 stack bytes, 1158 code bytes
- * 8224 instructions run: 5924 logic, 1227 clear, 750 spill, 175 control, 148 memory
+ * 8588 modelled cycles, 60 stack bytes, 1148 code bytes
+ * 8156 instructions run: 5856 logic, 1193 clear, 784 spill, 175 control, 148 memory
  */
     .section .text.duo_speck128_256_encrypt, "ax", %progbits
     .balign 4
@@ -2487,8 +2481,8 @@ duo_speck128_256_encrypt:
 .Lduo_speck128_256_encrypt_1:
     str r0, [sp, #16]                   /* spill */
     str r2, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, r3                         /* spill */
     mov r3, r1                          /* spill */
     mov r7, r2                          /* spill */
@@ -2503,33 +2497,35 @@ duo_speck128_256_encrypt:
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #16]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, r2                          /* spill */
+    mov r8, r2                          /* spill */
     mov r2, lr                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, r0                         /* spill */
     mov r0, r7                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r7, r1                          /* spill */
-    mov r1, r5                          /* spill */
-    mov r5, r8                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r10                         /* spill */
+    mov r7, r9                          /* spill */
+    mov r9, r10                         /* spill */
+    mov r10, r3                         /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    mov r3, r4                          /* spill */
+    orr.w r4, lr, lr                    /* clear */
+    mov r4, r10                         /* spill */
     bne.w .Lduo_speck128_256_encrypt_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.16:
     eor.w r0, r3, r4                    /* duo_speck128.duo:56 */
-duo_reveal.17:
-    eor.w r2, r5, r6
-duo_reveal.18:
-    eor.w r3, r7, r8
-duo_reveal.19:
-    eor.w r1, r9, r1
     ldr lr, [sp, #12]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-    str r2, [lr, #4]                    /* memory */
-    str r3, [lr, #8]                    /* memory */
-    str r1, [lr, #12]                   /* memory */
+duo_reveal.17:
+    eor.w r0, r5, r6
+    str r0, [lr, #4]                    /* memory */
+duo_reveal.18:
+    eor.w r0, r7, r8
+    str r0, [lr, #8]                    /* memory */
+duo_reveal.19:
+    eor.w r0, r9, r1
+    str r0, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:55 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -2558,8 +2554,8 @@ duo_reveal.19:
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8997 modelled cycles, 60 stack bytes, 1204 code bytes
- * 8600 instructions run: 6060 logic, 1363 clear, 820 spill, 209 control, 148 memory
+ * 9032 modelled cycles, 60 stack bytes, 1208 code bytes
+ * 8634 instructions run: 5992 logic, 1465 clear, 820 spill, 209 control, 148 memory
  */
     .section .text.duo_speck128_256_decrypt, "ax", %progbits
     .balign 4
@@ -2620,7 +2616,6 @@ duo_speck128_256_decrypt:
     sub.w lr, lr, #16                   /* control */
     ldr r6, [sp, #16]                   /* spill */
     subs.w r6, r6, #1                   /* control */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #4]                    /* spill */
     str r7, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -2640,18 +2635,18 @@ duo_speck128_256_decrypt:
     nop                                 /* clear */
 duo_reveal.20:
     eor.w r0, r3, r4                    /* duo_speck128.duo:60 */
-    ldr r2, [sp, #8]                    /* spill */
-duo_reveal.21:
-    eor.w r2, r2, r6
-duo_reveal.22:
-    eor.w r3, r7, r8
-duo_reveal.23:
-    eor.w r1, r9, r1
     ldr lr, [sp, #12]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-    str r2, [lr, #4]                    /* memory */
-    str r3, [lr, #8]                    /* memory */
-    str r1, [lr, #12]                   /* memory */
+    ldr r0, [sp, #8]                    /* spill */
+duo_reveal.21:
+    eor.w r0, r0, r6
+    str r0, [lr, #4]                    /* memory */
+duo_reveal.22:
+    eor.w r0, r7, r8
+    str r0, [lr, #8]                    /* memory */
+duo_reveal.23:
+    eor.w r0, r9, r1
+    str r0, [lr, #12]                   /* memory */
     str lr, [sp, #0]                    /* clear duo_speck128.duo:59 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -2680,8 +2675,8 @@ duo_reveal.23:
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8894 modelled cycles, 60 stack bytes, 1168 code bytes
- * 8462 instructions run: 5916 logic, 1231 clear, 988 spill, 175 control, 152 memory
+ * 8828 modelled cycles, 60 stack bytes, 1164 code bytes
+ * 8395 instructions run: 5848 logic, 1232 clear, 988 spill, 175 control, 152 memory
  */
     .section .text.duo_speck128_256_encrypt_shares, "ax", %progbits
     .balign 4
@@ -2722,8 +2717,11 @@ duo_speck128_256_encrypt_shares:
     str r1, [sp, #20]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r5, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r3, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, r12                         /* spill */
     orr.w r12, lr, lr                   /* clear */
     mov r12, r2                         /* spill */
@@ -2740,24 +2738,24 @@ duo_speck128_256_encrypt_shares:
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #16]                   /* spill */
     subs.w r7, r7, #1                   /* control */
-    mov r12, r4                         /* spill */
-    mov r4, r6                          /* spill */
+    mov r8, r1                          /* spill */
+    mov r12, r3                         /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r6, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r3                          /* spill */
-    mov r3, r8                          /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r9                          /* spill */
     mov r1, lr                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r9, r0                          /* spill */
     mov r0, r7                          /* spill */
-    mov r7, r9                          /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r6, r9                          /* spill */
     bne.w .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #12]                   /* spill duo_speck128.duo:64 */
+    orr.w lr, lr, lr                    /* clear */
     str r3, [lr, #8]                    /* memory */
     str r2, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -2796,8 +2794,8 @@ duo_speck128_256_encrypt_shares:
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9027 modelled cycles, 60 stack bytes, 1196 code bytes
- * 8633 instructions run: 6052 logic, 1332 clear, 888 spill, 209 control, 152 memory
+ * 9061 modelled cycles, 60 stack bytes, 1200 code bytes
+ * 8667 instructions run: 5984 logic, 1434 clear, 888 spill, 209 control, 152 memory
  */
     .section .text.duo_speck128_256_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2857,7 +2855,6 @@ duo_speck128_256_decrypt_shares:
     sub.w lr, lr, #16                   /* control */
     ldr r6, [sp, #16]                   /* spill */
     subs.w r6, r6, #1                   /* control */
-    orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #4]                    /* spill */
     str r7, [sp, #8]                    /* spill */
     mov r7, r2                          /* spill */

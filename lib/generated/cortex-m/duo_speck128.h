@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 7373 modelled cycles, 60 stack bytes, 1146 code bytes
- * 7136 instructions run: 5429 logic, 1004 clear, 341 spill, 200 memory, 162 control
+ * 7311 modelled cycles, 60 stack bytes, 1138 code bytes
+ * 7105 instructions run: 5367 logic, 1035 clear, 341 spill, 200 memory, 162 control
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_128_EXPAND_RANDOM_WORDS 64
@@ -28,8 +28,8 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8151 modelled cycles, 60 stack bytes, 1158 code bytes
- * 7744 instructions run: 5576 logic, 1157 clear, 706 spill, 165 control, 140 memory
+ * 8088 modelled cycles, 60 stack bytes, 1148 code bytes
+ * 7680 instructions run: 5512 logic, 1125 clear, 738 spill, 165 control, 140 memory
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 4
@@ -39,8 +39,8 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8473 modelled cycles, 60 stack bytes, 1204 code bytes
- * 8098 instructions run: 5704 logic, 1285 clear, 772 spill, 197 control, 140 memory
+ * 8506 modelled cycles, 60 stack bytes, 1208 code bytes
+ * 8130 instructions run: 5640 logic, 1381 clear, 772 spill, 197 control, 140 memory
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 4
@@ -50,8 +50,8 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8376 modelled cycles, 60 stack bytes, 1168 code bytes
- * 7968 instructions run: 5568 logic, 1161 clear, 930 spill, 165 control, 144 memory
+ * 8314 modelled cycles, 60 stack bytes, 1164 code bytes
+ * 7905 instructions run: 5504 logic, 1162 clear, 930 spill, 165 control, 144 memory
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,8 +60,8 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8501 modelled cycles, 60 stack bytes, 1196 code bytes
- * 8129 instructions run: 5696 logic, 1256 clear, 836 spill, 197 control, 144 memory
+ * 8533 modelled cycles, 60 stack bytes, 1200 code bytes
+ * 8161 instructions run: 5632 logic, 1352 clear, 836 spill, 197 control, 144 memory
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -70,8 +70,8 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (bit by bit, exactly)
- * 8144 modelled cycles, 76 stack bytes, 1306 code bytes
- * 7961 instructions run: 5604 logic, 1238 clear, 742 spill, 210 memory, 167 control
+ * 8080 modelled cycles, 76 stack bytes, 1288 code bytes
+ * 7801 instructions run: 5540 logic, 1142 clear, 742 spill, 210 memory, 167 control
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_192_EXPAND_RANDOM_WORDS 66
@@ -80,8 +80,8 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8403 modelled cycles, 60 stack bytes, 1158 code bytes
- * 7984 instructions run: 5750 logic, 1192 clear, 728 spill, 170 control, 144 memory
+ * 8338 modelled cycles, 60 stack bytes, 1148 code bytes
+ * 7918 instructions run: 5684 logic, 1159 clear, 761 spill, 170 control, 144 memory
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 4
@@ -91,8 +91,8 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8735 modelled cycles, 60 stack bytes, 1204 code bytes
- * 8349 instructions run: 5882 logic, 1324 clear, 796 spill, 203 control, 144 memory
+ * 8769 modelled cycles, 60 stack bytes, 1208 code bytes
+ * 8382 instructions run: 5816 logic, 1423 clear, 796 spill, 203 control, 144 memory
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 4
@@ -102,8 +102,8 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8635 modelled cycles, 60 stack bytes, 1168 code bytes
- * 8215 instructions run: 5742 logic, 1196 clear, 959 spill, 170 control, 148 memory
+ * 8571 modelled cycles, 60 stack bytes, 1164 code bytes
+ * 8150 instructions run: 5676 logic, 1197 clear, 959 spill, 170 control, 148 memory
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -112,8 +112,8 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8764 modelled cycles, 60 stack bytes, 1196 code bytes
- * 8381 instructions run: 5874 logic, 1294 clear, 862 spill, 203 control, 148 memory
+ * 8797 modelled cycles, 60 stack bytes, 1200 code bytes
+ * 8414 instructions run: 5808 logic, 1393 clear, 862 spill, 203 control, 148 memory
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -122,8 +122,8 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9252 modelled cycles, 100 stack bytes, 1456 code bytes
- * 8764 instructions run: 5779 logic, 1367 spill, 1226 clear, 220 memory, 172 control
+ * 9186 modelled cycles, 100 stack bytes, 1450 code bytes
+ * 8632 instructions run: 5713 logic, 1367 spill, 1160 clear, 220 memory, 172 control
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_256_EXPAND_RANDOM_WORDS 68
@@ -132,8 +132,8 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8655 modelled cycles, 60 stack bytes, 1158 code bytes
- * 8224 instructions run: 5924 logic, 1227 clear, 750 spill, 175 control, 148 memory
+ * 8588 modelled cycles, 60 stack bytes, 1148 code bytes
+ * 8156 instructions run: 5856 logic, 1193 clear, 784 spill, 175 control, 148 memory
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 4
@@ -143,8 +143,8 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 8997 modelled cycles, 60 stack bytes, 1204 code bytes
- * 8600 instructions run: 6060 logic, 1363 clear, 820 spill, 209 control, 148 memory
+ * 9032 modelled cycles, 60 stack bytes, 1208 code bytes
+ * 8634 instructions run: 5992 logic, 1465 clear, 820 spill, 209 control, 148 memory
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 4
@@ -154,8 +154,8 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8894 modelled cycles, 60 stack bytes, 1168 code bytes
- * 8462 instructions run: 5916 logic, 1231 clear, 988 spill, 175 control, 152 memory
+ * 8828 modelled cycles, 60 stack bytes, 1164 code bytes
+ * 8395 instructions run: 5848 logic, 1232 clear, 988 spill, 175 control, 152 memory
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -164,8 +164,8 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9027 modelled cycles, 60 stack bytes, 1196 code bytes
- * 8633 instructions run: 6052 logic, 1332 clear, 888 spill, 209 control, 152 memory
+ * 9061 modelled cycles, 60 stack bytes, 1200 code bytes
+ * 8667 instructions run: 5984 logic, 1434 clear, 888 spill, 209 control, 152 memory
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_SHARES_RANDOM_WORDS 0

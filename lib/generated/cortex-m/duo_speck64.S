@@ -263,8 +263,8 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 3080 modelled cycles, 52 stack bytes, 670 code bytes
- * 2959 instructions run: 1877 logic, 689 clear, 177 spill, 132 control, 84 memory
+ * 2978 modelled cycles, 48 stack bytes, 646 code bytes
+ * 2832 instructions run: 1902 logic, 612 clear, 132 control, 102 spill, 84 memory
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
     .balign 4
@@ -272,7 +272,7 @@ duo_speck64_remask:
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:23 */
-    sub.w sp, sp, #16                   /* control */
+    sub.w sp, sp, #12                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -286,7 +286,6 @@ duo_speck64_96_expand:
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
     ldr r3, [sp, #0]                    /* clear speck.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
     ldr r12, [r2, #0]                   /* memory speck.duo:25 */
@@ -311,127 +310,121 @@ duo_speck64_96_expand:
     mov.w r5, #0                        /* control */
 .Lduo_speck64_96_expand_1:
     orr.w r7, lr, lr                    /* clear speck.duo:7 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #4]                    /* spill */
+    ldr r7, [sp, #8]                    /* spill */
+    orr.w r9, lr, lr                    /* clear */
     ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [sp, #8]                    /* spill */
-    str r8, [sp, #12]                   /* spill */
+    ldr r9, [sp, #4]                    /* spill */
+    str r8, [sp, #8]                    /* spill */
+    ror.w r7, r7, #8
+    eor.w r8, r7, r4
+    orn r10, r7, r4
+    and.w r7, r3, r7
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r3, r7, ror #8
-    and.w r10, r3, r7, ror #8
+    ror.w r9, r9, #8
+    eor.w r11, r9, r3
+    orn r12, r3, r9
+    eor.w r7, r7, r12
     orr.w lr, lr, lr                    /* clear */
-    orn r11, r3, r9, ror #8
-    eor.w r10, r10, r11
+    bic.w r9, r9, r4
+    eor.w r9, r9, r10
     orr.w lr, lr, lr                    /* clear */
-    and.w r7, r4, r7, ror #8
-    orr.w r11, lr, lr                   /* clear */
-    orn r11, r4, r9, ror #8
-    eor.w r7, r7, r11
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r10, r4
-    eor.w r7, r10, r7
-    eor.w r9, r4, r9, ror #8
-    and.w r11, r9, r4, lsl #1
-    orr.w r10, lr, lr                   /* clear */
+    eor.w r7, r7, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r11, r4, lsl #1
+    eor.w r9, r7, r9
     and.w r10, r8, r4, lsl #1
-    eor.w r10, r7, r10
+    eor.w r9, r9, r10
+    and.w r12, r11, r7, lsl #1
+    eor.w r9, r9, r12
+    and.w r10, r8, r11, lsl #1
+    and.w r7, r8, r7, lsl #1
     str lr, [sp, #0]                    /* clear */
     str r6, [sp, #4]                    /* spill */
-    and.w r6, r9, r7, lsl #1
-    eor.w r10, r10, r11
-    and.w r7, r8, r7, lsl #1
-    orn r12, r8, r9, lsl #1
-    eor.w r7, r7, r10
-    and.w r10, r8, r8, lsl #1
+    orn r6, r8, r8, lsl #1
+    eor.w r6, r10, r6
+    eor.w r7, r9, r7
+    orn r9, r11, r8, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r11, r11, lsl #1
+    eor.w r9, r10, r9
+    and.w r10, r9, r4, lsl #2
+    eor.w r10, r7, r10
+    and.w r12, r6, r4, lsl #2
     eor.w r10, r10, r12
-    and.w r11, r10, r4, lsl #2
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r9, r8, lsl #1
-    eor.w r6, r6, r7
-    orn r7, r9, r9, lsl #1
-    eor.w r7, r12, r7
-    and.w r12, r7, r4, lsl #2
-    eor.w r11, r6, r11
-    eor.w r11, r12, r11
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r10, r6, lsl #2
-    eor.w r11, r11, r12
-    and.w r6, r7, r6, lsl #2
-    eor.w r6, r11, r6
-    orn r11, r10, r7, lsl #2
+    and.w r12, r9, r7, lsl #2
+    eor.w r10, r10, r12
+    and.w r7, r6, r7, lsl #2
+    eor.w r7, r10, r7
+    orn r10, r9, r6, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    and.w r12, r10, r10, lsl #2
-    eor.w r12, r12, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r7, r10, lsl #2
+    and.w r12, r9, r9, lsl #2
+    eor.w r12, r12, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r9, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    orn r7, r7, r7, lsl #2
+    orn r6, r6, r6, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r11, r7
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r12, r4, lsl #4
+    eor.w r9, r10, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r12, r4, lsl #4
+    eor.w r6, r7, r6
+    and.w r10, r9, r4, lsl #4
+    eor.w r6, r6, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r12, r7, lsl #4
+    eor.w r6, r6, r10
+    and.w r7, r9, r7, lsl #4
     eor.w r7, r6, r7
-    and.w r11, r10, r4, lsl #4
-    eor.w r7, r7, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r6, lsl #4
-    eor.w r7, r7, r11
-    and.w r6, r10, r6, lsl #4
-    eor.w r6, r7, r6
-    orn r7, r12, r10, lsl #4
+    orn r6, r12, r9, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    and.w r11, r12, r12, lsl #4
+    and.w r10, r12, r12, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r11, r7
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r12, lsl #4
-    eor.w r9, r9, r4, lsl #1
-    orn r10, r10, r10, lsl #4
-    eor.w r10, r10, r11
-    and.w r12, r10, r4, lsl #8
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r7, r4, lsl #8
-    eor.w r11, r6, r11
-    eor.w r11, r12, r11
+    eor.w r6, r10, r6
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r9, r12, lsl #4
+    eor.w r8, r8, r4, lsl #1
+    orn r9, r9, r9, lsl #4
+    eor.w r9, r9, r10
+    and.w r12, r9, r4, lsl #8
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r4, lsl #8
+    eor.w r10, r7, r10
+    eor.w r10, r12, r10
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, r6, lsl #8
-    eor.w r12, r11, r12
-    and.w r6, r10, r6, lsl #8
-    eor.w r6, r12, r6
-    and.w r12, r7, r6, lsl #8
-    eor.w r12, r11, r12
-    and.w r6, r10, r6, lsl #8
-    eor.w r6, r12, r6
-    and.w r7, r7, r6, lsl #8
-    eor.w r7, r11, r7
-    and.w r6, r10, r6, lsl #8
-    eor.w r6, r7, r6
-    eor.w r6, r8, r6, lsl #1
+    and.w r12, r6, r7, lsl #8
+    eor.w r12, r10, r12
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r12, r7
+    and.w r12, r6, r7, lsl #8
+    eor.w r12, r10, r12
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r12, r7
+    and.w r6, r6, r7, lsl #8
+    eor.w r6, r10, r6
+    and.w r7, r9, r7, lsl #8
+    eor.w r7, r6, r7
+    eor.w r6, r11, r7, lsl #1
     eor.w r6, r6, r5
     eor.w r3, r6, r3, ror #29           /* speck.duo:8 */
-    ldr r10, [r1, #0]                   /* memory speck.duo:29 */
-    eor.w r7, r3, r10                   /* stored.duo:11 */
-    eor.w r4, r9, r4, ror #29           /* speck.duo:8 */
+    ldr r9, [r1, #0]                    /* memory speck.duo:29 */
+    eor.w r7, r3, r9                    /* stored.duo:11 */
+    eor.w r4, r8, r4, ror #29           /* speck.duo:8 */
     str lr, [r0, #8]                    /* clear speck.duo:29 */
     str r7, [r0, #8]                    /* memory */
-    eor.w r10, r4, r10                  /* stored.duo:11 */
+    eor.w r9, r4, r9                    /* stored.duo:11 */
     str lr, [r0, #12]                   /* clear speck.duo:29 */
-    str r10, [r0, #12]                  /* memory */
+    str r9, [r0, #12]                   /* memory */
     add.w r5, r5, #1                    /* control */
     add.w r0, r0, #8                    /* control speck.duo:26 */
     add.w r1, r1, #4                    /* control */
     subs.w r2, r2, #1                   /* control */
-    ldr r8, [sp, #12]                   /* spill */
-    str r8, [sp, #8]                    /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, r9                          /* spill */
     bne.w .Lduo_speck64_96_expand_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #0]                    /* clear duo_speck64.duo:23 */
     str lr, [sp, #4]                    /* clear */
     str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r2, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
@@ -445,7 +438,7 @@ duo_speck64_96_expand:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #16                   /* control */
+    add.w sp, sp, #12                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -457,169 +450,168 @@ duo_speck64_96_expand:
 duo_rounds.3:
     mov.w r4, #13                       /* control */
 .Lduo_rounds.3_1:
-    eor.w r5, r3, r2, ror #8            /* speck.duo:7 */
-    orn r6, r3, r2, ror #8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r1, r0, ror #8
-    orn r8, r7, r5, lsl #1
-    and.w r9, r1, r0, ror #8
-    and.w r10, r7, r7, lsl #1
-    eor.w r8, r10, r8
-    orn r2, r1, r2, ror #8
-    eor.w r2, r9, r2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r6
-    and.w r6, r8, r3, lsl #2
-    eor.w r2, r2, r3
-    eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r7, r3, lsl #1
-    eor.w r2, r0, r2
-    and.w r11, r5, r3, lsl #1
-    eor.w r2, r2, r11
-    and.w r9, r7, r0, lsl #1
-    eor.w r2, r2, r9
-    and.w r0, r5, r0, lsl #1
-    and.w r11, r5, r7, lsl #1
-    eor.w r0, r0, r2
-    orn r2, r5, r5, lsl #1
-    eor.w r2, r11, r2
-    and.w r9, r2, r3, lsl #2
-    eor.w r6, r0, r6
-    and.w r11, r2, r0, lsl #2
-    eor.w r6, r6, r9
-    and.w r0, r8, r0, lsl #2
-    orn r10, r8, r2, lsl #2
-    eor.w r0, r0, r6
-    and.w r6, r8, r8, lsl #2
-    eor.w r6, r6, r10
-    and.w r9, r6, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r2, r2, lsl #2
-    eor.w r9, r10, r9
-    and.w r2, r2, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r0
-    and.w r8, r2, r3, lsl #4
-    eor.w r0, r9, r8
-    and.w r9, r6, r10, lsl #4
-    and.w r11, r6, r6, lsl #4
-    eor.w r0, r0, r9
-    and.w r8, r2, r6, lsl #4
-    and.w r10, r2, r10, lsl #4
-    eor.w r9, r0, r10
-    orn r0, r6, r2, lsl #4
-    eor.w r5, r5, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r6, r0, r3, lsl #8
-    eor.w r6, r9, r6
-    orn r2, r2, r2, lsl #4
-    eor.w r2, r2, r8
-    and.w r10, r2, r3, lsl #8
-    eor.w r6, r6, r10
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    ror.w r0, r0, #8
+    eor.w r5, r2, r0
+    ror.w r1, r1, #8
+    and.w r6, r5, r3, lsl #1
+    orn r7, r2, r0
+    and.w r8, r1, r2
+    eor.w r7, r8, r7
     orr.w r8, lr, lr                    /* clear */
-    and.w r8, r0, r9, lsl #8
-    eor.w r8, r6, r8
-    and.w r9, r2, r9, lsl #8
-    eor.w r9, r8, r9
-    and.w r8, r0, r9, lsl #8
-    eor.w r8, r6, r8
-    and.w r9, r2, r9, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r0, r9, lsl #8
-    eor.w r0, r6, r0
-    and.w r2, r2, r9, lsl #8
-    eor.w r2, r0, r2
-    eor.w r0, r7, r2, lsl #1
-    ldr r2, [r12, #0]                   /* memory narrow.duo:11 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #4]                   /* memory */
-    eor.w r0, r2, r0                    /* speck.duo:7 */
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    and.w r2, r1, r0, ror #8            /* speck.duo:7 */
-    eor.w r5, r5, r7
-    orn r6, r1, r5, ror #8
-    eor.w r2, r2, r6
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r7, r3, r5, ror #8            /* speck.duo:7 */
-    orn r5, r3, r5, ror #8
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r1, r0, ror #8
-    orn r8, r6, r7, lsl #1
-    and.w r9, r6, r3, lsl #1
-    and.w r10, r6, r6, lsl #1
-    eor.w r8, r10, r8
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r5
-    and.w r5, r8, r3, lsl #2
-    eor.w r2, r2, r3
-    eor.w r0, r2, r0
-    and.w r2, r8, r8, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r7, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r6, r0, lsl #1
+    eor.w r8, r1, r3
+    and.w r9, r8, r5, lsl #1
+    orn r1, r1, r3
+    orn r10, r8, r8, lsl #1
     eor.w r9, r9, r10
-    and.w r0, r7, r0, lsl #1
-    and.w r11, r7, r6, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r5, r0, r5
-    and.w r11, r9, r0, lsl #2
-    eor.w r5, r5, r10
-    and.w r0, r8, r0, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r8, r9, lsl #2
-    eor.w r0, r0, r5
-    eor.w r2, r2, r10
-    and.w r5, r2, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r5, r10, r5
-    and.w r9, r9, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r9, r0
-    and.w r9, r8, r3, lsl #4
-    eor.w r0, r5, r9
-    and.w r5, r2, r10, lsl #4
-    and.w r11, r2, r2, lsl #4
-    eor.w r0, r0, r5
-    and.w r9, r8, r2, lsl #4
-    and.w r10, r8, r10, lsl #4
-    eor.w r5, r0, r10
-    orn r0, r2, r8, lsl #4
-    eor.w r2, r7, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r7, r0, r3, lsl #8
-    eor.w r7, r5, r7
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r9
-    and.w r10, r8, r3, lsl #8
-    eor.w r7, r7, r10
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r0, r0, r5, lsl #8
+    bic.w r0, r0, r3
+    eor.w r0, r0, r1
+    and.w r1, r9, r3, lsl #2
     eor.w r0, r7, r0
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r0, r5
-    eor.w r0, r6, r5, lsl #1
-    ldr r5, [r12, #8]                   /* memory narrow.duo:11 */
+    orr.w r7, lr, lr                    /* clear */
+    orn r7, r5, r8, lsl #1
+    and.w r11, r5, r0, lsl #1
+    eor.w r6, r0, r6
+    and.w r10, r8, r3, lsl #1
+    eor.w r6, r6, r10
+    and.w r0, r8, r0, lsl #1
+    eor.w r6, r6, r11
+    and.w r11, r5, r5, lsl #1
+    eor.w r7, r11, r7
+    and.w r10, r7, r3, lsl #2
+    eor.w r0, r6, r0
+    orn r6, r7, r9, lsl #2
+    eor.w r10, r10, r0
+    and.w r11, r7, r7, lsl #2
+    eor.w r11, r11, r6
+    and.w r6, r7, r0, lsl #2
+    eor.w r1, r10, r1
+    orn r10, r9, r9, lsl #2
+    and.w r0, r9, r0, lsl #2
+    and.w r9, r9, r7, lsl #2
+    eor.w r1, r1, r6
+    and.w r6, r11, r11, lsl #4
+    and.w r7, r11, r3, lsl #4
+    eor.w r0, r1, r0
+    eor.w r1, r9, r10
+    and.w r9, r1, r3, lsl #4
+    eor.w r7, r0, r7
+    eor.w r7, r9, r7
+    and.w r9, r1, r11, lsl #4
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r11, r0, lsl #4
+    orn r11, r11, r1, lsl #4
+    eor.w r7, r10, r7
+    eor.w r10, r11, r6
+    and.w r11, r10, r3, lsl #8
+    eor.w r6, r8, r3, lsl #1
+    orn r8, r1, r1, lsl #4
+    and.w r0, r1, r0, lsl #4
+    eor.w r1, r8, r9
+    and.w r8, r1, r3, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r9, r0, r11
+    eor.w r8, r8, r9
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r5, r0, lsl #1
+    ldr r1, [r12, #0]                   /* memory narrow.duo:11 */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r12, #4]                   /* memory */
+    eor.w r0, r1, r0                    /* speck.duo:7 */
+    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
+    ror.w r0, r0, #8                    /* speck.duo:7 */
+    eor.w r1, r0, r2
+    eor.w r5, r6, r5
+    ror.w r6, r5, #8
+    and.w r7, r6, r2
+    orn r8, r2, r0
+    eor.w r7, r7, r8
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r5, r6, r3                    /* speck.duo:7 */
+    and.w r9, r5, r1, lsl #1
+    orn r6, r6, r3
+    orn r10, r5, r5, lsl #1
+    eor.w r8, r9, r10
+    bic.w r0, r0, r3
+    eor.w r0, r0, r6
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r7, r0
+    and.w r6, r8, r3, lsl #2
+    and.w r11, r1, r3, lsl #1
+    eor.w r9, r0, r11
+    and.w r10, r5, r3, lsl #1
+    eor.w r7, r9, r10
+    and.w r9, r1, r0, lsl #1
+    orn r11, r1, r5, lsl #1
+    eor.w r7, r9, r7
+    and.w r9, r1, r1, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r9, r9, lsl #2
+    and.w r0, r5, r0, lsl #1
+    eor.w r0, r7, r0
+    and.w r7, r9, r3, lsl #2
+    orn r11, r9, r8, lsl #2
+    eor.w r7, r7, r0
+    eor.w r10, r10, r11
+    and.w r11, r9, r0, lsl #2
+    eor.w r6, r7, r6
+    orn r7, r8, r8, lsl #2
+    and.w r0, r8, r0, lsl #2
+    and.w r8, r8, r9, lsl #2
+    eor.w r6, r6, r11
+    and.w r9, r10, r10, lsl #4
+    and.w r11, r10, r3, lsl #4
+    eor.w r0, r6, r0
+    eor.w r6, r8, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r0, r11
+    eor.w r7, r8, r7
+    and.w r8, r6, r10, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r0, lsl #4
+    eor.w r7, r7, r11
+    and.w r0, r6, r0, lsl #4
+    eor.w r0, r7, r0
+    orn r7, r10, r6, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r7, r7, r9
+    and.w r10, r7, r3, lsl #8
+    eor.w r9, r0, r10
+    orn r6, r6, r6, lsl #4
+    eor.w r6, r6, r8
+    and.w r11, r6, r3, lsl #8
+    eor.w r8, r9, r11
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r7, r7, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r1, r0, lsl #1
+    ldr r1, [r12, #8]                   /* memory narrow.duo:11 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
-    eor.w r0, r5, r0                    /* speck.duo:7 */
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    eor.w r2, r2, r6                    /* speck.duo:7 */
-    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0                    /* speck.duo:7 */
+    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
+    eor.w r1, r5, r6                    /* speck.duo:7 */
+    eor.w r3, r1, r3, ror #29           /* speck.duo:8 */
     add.w r12, r12, #16                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.3_1              /* control */
@@ -632,8 +624,8 @@ duo_rounds.3:
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 2552 modelled cycles, 56 stack bytes, 1570 code bytes
- * 2426 instructions run: 1982 logic, 193 memory, 192 clear, 48 control, 11 spill
+ * 2541 modelled cycles, 56 stack bytes, 1570 code bytes
+ * 2415 instructions run: 2008 logic, 193 memory, 153 clear, 48 control, 13 spill
  */
     .section .text.duo_speck64_96_encrypt_alone, "ax", %progbits
     .balign 4
@@ -672,19 +664,21 @@ duo_speck64_96_encrypt_alone:
     orr.w r2, lr, lr                    /* clear */
     ldr r2, [lr, #4]                    /* memory */
     ldr r4, [r1, #112]                  /* memory */
-    eor.w r1, r0, r3
-    eor.w r0, r2, r4
-    mov r2, r4                          /* spill */
+    eor.w r0, r0, r3
+    eor.w r1, r2, r4
+    mov r2, r0                          /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r4                          /* spill */
     ldr r12, [sp, #8]                   /* spill */
     bl duo_rounds.3                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.0:
-    eor.w r1, r1, r3
+    eor.w r2, r2, r3
     ldr lr, [sp, #4]                    /* spill */
-    str r1, [lr, #0]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
 duo_reveal.1:
-    eor.w r0, r0, r2
+    eor.w r0, r0, r1
     str r0, [lr, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_speck64.duo:27 */
     str lr, [sp, #4]                    /* clear */
@@ -718,169 +712,167 @@ duo_rounds.5:
     mov.w r4, #13                       /* control */
 .Lduo_rounds.5_1:
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r5, r3, r2, ror #8
-    orn r6, r3, r2, ror #8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r1, r0, ror #8
-    orn r8, r7, r5, lsl #1
-    and.w r9, r1, r0, ror #8
-    and.w r10, r7, r7, lsl #1
-    eor.w r8, r10, r8
-    orn r2, r1, r2, ror #8
-    eor.w r2, r9, r2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r6
-    and.w r6, r8, r3, lsl #2
-    eor.w r2, r2, r3
-    eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r7, r3, lsl #1
-    eor.w r2, r0, r2
-    and.w r11, r5, r3, lsl #1
-    eor.w r2, r2, r11
-    and.w r9, r7, r0, lsl #1
-    eor.w r2, r2, r9
-    and.w r0, r5, r0, lsl #1
-    and.w r11, r5, r7, lsl #1
-    eor.w r0, r0, r2
-    orn r2, r5, r5, lsl #1
-    eor.w r2, r11, r2
-    and.w r9, r2, r3, lsl #2
-    eor.w r6, r0, r6
-    and.w r11, r2, r0, lsl #2
-    eor.w r6, r6, r9
-    and.w r0, r8, r0, lsl #2
-    orn r10, r8, r2, lsl #2
-    eor.w r0, r0, r6
-    and.w r6, r8, r8, lsl #2
-    eor.w r6, r6, r10
-    and.w r9, r6, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r2, r2, lsl #2
-    eor.w r9, r10, r9
-    and.w r2, r2, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r0
-    and.w r8, r2, r3, lsl #4
-    eor.w r0, r9, r8
-    and.w r9, r6, r10, lsl #4
-    and.w r11, r6, r6, lsl #4
-    eor.w r0, r0, r9
-    and.w r8, r2, r6, lsl #4
-    and.w r10, r2, r10, lsl #4
-    eor.w r9, r0, r10
-    orn r0, r6, r2, lsl #4
-    eor.w r5, r5, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r6, r0, r3, lsl #8
-    eor.w r6, r9, r6
-    orn r2, r2, r2, lsl #4
-    eor.w r2, r2, r8
-    and.w r10, r2, r3, lsl #8
-    eor.w r6, r6, r10
+    ror.w r0, r0, #8
+    eor.w r5, r2, r0
+    ror.w r1, r1, #8
+    and.w r6, r5, r3, lsl #1
+    orn r7, r2, r0
+    and.w r8, r1, r2
+    eor.w r7, r8, r7
     orr.w r8, lr, lr                    /* clear */
-    and.w r8, r0, r9, lsl #8
-    eor.w r8, r6, r8
-    and.w r9, r2, r9, lsl #8
-    eor.w r9, r8, r9
-    and.w r8, r0, r9, lsl #8
-    eor.w r8, r6, r8
-    and.w r9, r2, r9, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r0, r9, lsl #8
-    eor.w r0, r6, r0
-    and.w r2, r2, r9, lsl #8
-    eor.w r2, r0, r2
-    eor.w r0, r7, r2, lsl #1
-    ldr r2, [r12, #0]                   /* memory */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #4]                   /* memory */
-    eor.w r0, r2, r0
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    and.w r2, r1, r0, ror #8            /* speck.duo:7 */
-    eor.w r5, r5, r7
-    orn r6, r1, r5, ror #8
-    eor.w r2, r2, r6
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r7, r3, r5, ror #8            /* speck.duo:7 */
-    orn r5, r3, r5, ror #8
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r1, r0, ror #8
-    orn r8, r6, r7, lsl #1
-    and.w r9, r6, r3, lsl #1
-    and.w r10, r6, r6, lsl #1
-    eor.w r8, r10, r8
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r5
-    and.w r5, r8, r3, lsl #2
-    eor.w r2, r2, r3
-    eor.w r0, r2, r0
-    and.w r2, r8, r8, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r7, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r6, r0, lsl #1
+    eor.w r8, r1, r3
+    and.w r9, r8, r5, lsl #1
+    orn r1, r1, r3
+    orn r10, r8, r8, lsl #1
     eor.w r9, r9, r10
-    and.w r0, r7, r0, lsl #1
-    and.w r11, r7, r6, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r5, r0, r5
-    and.w r11, r9, r0, lsl #2
-    eor.w r5, r5, r10
-    and.w r0, r8, r0, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r8, r9, lsl #2
-    eor.w r0, r0, r5
-    eor.w r2, r2, r10
-    and.w r5, r2, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r5, r10, r5
-    and.w r9, r9, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r9, r0
-    and.w r9, r8, r3, lsl #4
-    eor.w r0, r5, r9
-    and.w r5, r2, r10, lsl #4
-    and.w r11, r2, r2, lsl #4
-    eor.w r0, r0, r5
-    and.w r9, r8, r2, lsl #4
-    and.w r10, r8, r10, lsl #4
-    eor.w r5, r0, r10
-    orn r0, r2, r8, lsl #4
-    eor.w r2, r7, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r7, r0, r3, lsl #8
-    eor.w r7, r5, r7
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r9
-    and.w r10, r8, r3, lsl #8
-    eor.w r7, r7, r10
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r0, r0, r5, lsl #8
+    bic.w r0, r0, r3
+    eor.w r0, r0, r1
+    and.w r1, r9, r3, lsl #2
     eor.w r0, r7, r0
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r0, r5
-    eor.w r0, r6, r5, lsl #1
-    ldr r5, [r12, #8]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    orn r7, r5, r8, lsl #1
+    and.w r11, r5, r0, lsl #1
+    eor.w r6, r0, r6
+    and.w r10, r8, r3, lsl #1
+    eor.w r6, r6, r10
+    and.w r0, r8, r0, lsl #1
+    eor.w r6, r6, r11
+    and.w r11, r5, r5, lsl #1
+    eor.w r7, r11, r7
+    and.w r10, r7, r3, lsl #2
+    eor.w r0, r6, r0
+    orn r6, r7, r9, lsl #2
+    eor.w r10, r10, r0
+    and.w r11, r7, r7, lsl #2
+    eor.w r11, r11, r6
+    and.w r6, r7, r0, lsl #2
+    eor.w r1, r10, r1
+    orn r10, r9, r9, lsl #2
+    and.w r0, r9, r0, lsl #2
+    and.w r9, r9, r7, lsl #2
+    eor.w r1, r1, r6
+    and.w r6, r11, r11, lsl #4
+    and.w r7, r11, r3, lsl #4
+    eor.w r0, r1, r0
+    eor.w r1, r9, r10
+    and.w r9, r1, r3, lsl #4
+    eor.w r7, r0, r7
+    eor.w r7, r9, r7
+    and.w r9, r1, r11, lsl #4
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r11, r0, lsl #4
+    orn r11, r11, r1, lsl #4
+    eor.w r7, r10, r7
+    eor.w r10, r11, r6
+    and.w r11, r10, r3, lsl #8
+    eor.w r6, r8, r3, lsl #1
+    orn r8, r1, r1, lsl #4
+    and.w r0, r1, r0, lsl #4
+    eor.w r1, r8, r9
+    and.w r8, r1, r3, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r9, r0, r11
+    eor.w r8, r8, r9
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r5, r0, lsl #1
+    ldr r1, [r12, #0]                   /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r12, #4]                   /* memory */
+    eor.w r0, r1, r0
+    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
+    ror.w r0, r0, #8                    /* speck.duo:7 */
+    eor.w r1, r0, r2
+    eor.w r5, r6, r5
+    ror.w r6, r5, #8
+    and.w r7, r6, r2
+    orn r8, r2, r0
+    eor.w r7, r7, r8
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r5, r6, r3                    /* speck.duo:7 */
+    and.w r9, r5, r1, lsl #1
+    orn r6, r6, r3
+    orn r10, r5, r5, lsl #1
+    eor.w r8, r9, r10
+    bic.w r0, r0, r3
+    eor.w r0, r0, r6
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r7, r0
+    and.w r6, r8, r3, lsl #2
+    and.w r11, r1, r3, lsl #1
+    eor.w r9, r0, r11
+    and.w r10, r5, r3, lsl #1
+    eor.w r7, r9, r10
+    and.w r9, r1, r0, lsl #1
+    orn r11, r1, r5, lsl #1
+    eor.w r7, r9, r7
+    and.w r9, r1, r1, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r9, r9, lsl #2
+    and.w r0, r5, r0, lsl #1
+    eor.w r0, r7, r0
+    and.w r7, r9, r3, lsl #2
+    orn r11, r9, r8, lsl #2
+    eor.w r7, r7, r0
+    eor.w r10, r10, r11
+    and.w r11, r9, r0, lsl #2
+    eor.w r6, r7, r6
+    orn r7, r8, r8, lsl #2
+    and.w r0, r8, r0, lsl #2
+    and.w r8, r8, r9, lsl #2
+    eor.w r6, r6, r11
+    and.w r9, r10, r10, lsl #4
+    and.w r11, r10, r3, lsl #4
+    eor.w r0, r6, r0
+    eor.w r6, r8, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r0, r11
+    eor.w r7, r8, r7
+    and.w r8, r6, r10, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r0, lsl #4
+    eor.w r7, r7, r11
+    and.w r0, r6, r0, lsl #4
+    eor.w r0, r7, r0
+    orn r7, r10, r6, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r7, r7, r9
+    and.w r10, r7, r3, lsl #8
+    eor.w r9, r0, r10
+    orn r6, r6, r6, lsl #4
+    eor.w r6, r6, r8
+    and.w r11, r6, r3, lsl #8
+    eor.w r8, r9, r11
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r7, r7, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r1, r0, lsl #1
+    ldr r1, [r12, #8]                   /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
-    eor.w r0, r5, r0
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    eor.w r2, r2, r6                    /* speck.duo:7 */
-    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0
+    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
+    eor.w r1, r5, r6                    /* speck.duo:7 */
+    eor.w r3, r1, r3, ror #29           /* speck.duo:8 */
     add.w r12, r12, #16                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.5_1              /* control */
@@ -893,8 +885,8 @@ duo_rounds.5:
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2318 modelled cycles, 44 stack bytes, 864 code bytes
- * 2226 instructions run: 1928 logic, 187 clear, 58 memory, 46 control, 7 spill
+ * 2290 modelled cycles, 44 stack bytes, 854 code bytes
+ * 2199 instructions run: 1954 logic, 135 clear, 58 memory, 46 control, 6 spill
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
     .balign 4
@@ -923,18 +915,17 @@ duo_speck64_96_encrypt:
     str r0, [sp, #4]                    /* spill */
     mov r0, r5                          /* spill */
     mov r12, r2                         /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r3                          /* spill */
+    mov r2, r3                          /* spill */
     mov r3, r4                          /* spill */
     bl duo_rounds.5                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.2:
-    eor.w r1, r1, r3
+    eor.w r2, r2, r3
     ldr lr, [sp, #4]                    /* spill */
-    str r1, [lr, #0]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
 duo_reveal.3:
-    eor.w r0, r0, r2
+    eor.w r0, r0, r1
     str r0, [lr, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_speck64.duo:33 */
     str lr, [sp, #4]                    /* clear */
@@ -960,8 +951,8 @@ duo_reveal.3:
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2320 modelled cycles, 44 stack bytes, 874 code bytes
- * 2229 instructions run: 1924 logic, 192 clear, 60 memory, 46 control, 7 spill
+ * 2295 modelled cycles, 44 stack bytes, 864 code bytes
+ * 2203 instructions run: 1950 logic, 139 clear, 60 memory, 46 control, 8 spill
  */
     .section .text.duo_speck64_96_encrypt_shares, "ax", %progbits
     .balign 4
@@ -989,20 +980,20 @@ duo_speck64_96_encrypt_shares:
     ldr r4, [r0, #4]                    /* memory */
     str r0, [sp, #4]                    /* spill */
     mov r0, r2                          /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    mov r2, r12                         /* spill */
-    mov r12, r1                         /* spill */
-    mov r1, r3                          /* spill */
+    mov r2, r3                          /* spill */
     orr.w r3, lr, lr                    /* clear */
     mov r3, r4                          /* spill */
+    mov r4, r1                          /* spill */
+    mov r1, r12                         /* spill */
+    mov r12, r4                         /* spill */
     bl duo_rounds.5                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #4]                    /* spill duo_speck64.duo:38 */
     str r0, [lr, #8]                    /* memory */
-    str r1, [lr, #0]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [lr, #12]                   /* memory */
+    str r1, [lr, #12]                   /* memory */
     str r3, [lr, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_speck64.duo:37 */
     str lr, [sp, #4]                    /* clear */
@@ -1227,891 +1218,894 @@ duo_enter.9:
     .type duo_round.10, %function
 duo_round.10:
     orr.w r4, lr, lr                    /* clear batch.duo:15 */
-    ldr r4, [r0, #0]                    /* memory */
+    ldr r4, [r0, #320]                  /* memory */
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #320]                  /* memory */
-    ldr r6, [r0, #4]                    /* memory */
-    eor.w r7, r5, r4
-    eor.w r8, r6, r7
-    eor.w r5, r5, r6
-    orr.w r5, r4, r5
-    bic.w r7, r7, r6
+    ldr r5, [r0, #0]                    /* memory */
+    ldr r6, [r0, #324]                  /* memory */
+    ldr r7, [r0, #4]                    /* memory */
+    eor.w r8, r4, r5
     lsl.w r9, r1, #31
     eor.w r8, r8, r9, asr #31
     lsl.w r10, r3, #31
-    ldr r9, [r0, #324]                  /* memory */
-    ldr r12, [r0, #232]                 /* memory batch.duo:16 */
+    ldr r9, [r0, #232]                  /* memory batch.duo:16 */
     str r8, [r2, #256]                  /* memory batch.duo:17 */
-    eor.w r8, r12, r8                   /* batch.duo:16 */
-    ldr r12, [r0, #8]                   /* memory batch.duo:15 */
+    eor.w r12, r6, r7                   /* batch.duo:15 */
+    eor.w r8, r8, r9                    /* batch.duo:16 */
+    ldr r9, [r0, #8]                    /* memory batch.duo:15 */
     str r8, [r2, #0]                    /* memory batch.duo:17 */
-    and.w r4, r4, r9                    /* batch.duo:15 */
-    eor.w r8, r9, r10, asr #31
+    eor.w r8, r12, r10, asr #31         /* batch.duo:15 */
     ldr r10, [r0, #236]                 /* memory batch.duo:16 */
+    ldr r12, [r0, #328]                 /* memory batch.duo:15 */
     str r8, [r2, #260]                  /* memory batch.duo:17 */
-    eor.w r4, r4, r5                    /* batch.duo:15 */
-    eor.w r5, r10, r8                   /* batch.duo:16 */
-    ldr r8, [r0, #328]                  /* memory batch.duo:15 */
-    ldr r10, [r0, #12]                  /* memory */
-    str r5, [r2, #4]                    /* memory batch.duo:17 */
-    eor.w r5, r6, r9                    /* batch.duo:15 */
-    and.w r5, r5, r6
-    eor.w r5, r5, r7
-    eor.w r6, r12, r8
-    eor.w r4, r4, r10
-    eor.w r4, r4, r5
-    eor.w r5, r10, r8
-    eor.w r7, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r8, r1, #30
-    eor.w r7, r7, r8, asr #31
-    orr.w r5, r5, r12
-    ldr r8, [r0, #332]                  /* memory */
-    ldr r9, [r0, #240]                  /* memory batch.duo:16 */
-    str r7, [r2, #264]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r9                    /* batch.duo:16 */
-    ldr r9, [r0, #16]                   /* memory batch.duo:15 */
-    str r7, [r2, #8]                    /* memory batch.duo:17 */
-    lsl.w r7, r3, #30                   /* batch.duo:15 */
-    eor.w r10, r10, r8
-    and.w r4, r10, r4
-    eor.w r7, r8, r7, asr #31
-    and.w r8, r12, r8
-    ldr r10, [r0, #244]                 /* memory batch.duo:16 */
-    ldr r12, [r0, #336]                 /* memory batch.duo:15 */
-    str r7, [r2, #268]                  /* memory batch.duo:17 */
-    eor.w r7, r10, r7                   /* batch.duo:16 */
-    eor.w r4, r4, r6                    /* batch.duo:15 */
-    ldr r6, [r0, #20]                   /* memory */
-    ldr r10, [r0, #340]                 /* memory */
-    str r7, [r2, #12]                   /* memory batch.duo:17 */
-    eor.w r7, r9, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r8
-    eor.w r5, r5, r6
+    eor.w r8, r10, r8                   /* batch.duo:16 */
+    ldr r10, [r0, #12]                  /* memory batch.duo:15 */
+    str r8, [r2, #4]                    /* memory batch.duo:17 */
+    bic.w r8, r4, r7                    /* batch.duo:15 */
+    eor.w r12, r9, r12
+    orn r4, r5, r4
+    and.w r5, r6, r5
     eor.w r4, r5, r4
-    eor.w r5, r7, r4
-    eor.w r8, r6, r12
-    orr.w r8, r8, r9
-    lsl.w r12, r1, #29
-    eor.w r5, r5, r12, asr #31
-    ldr r12, [r0, #248]                 /* memory batch.duo:16 */
-    str r5, [r2, #272]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #24]                  /* memory batch.duo:15 */
-    str r5, [r2, #16]                   /* memory batch.duo:17 */
-    lsl.w r5, r3, #29                   /* batch.duo:15 */
-    eor.w r6, r10, r6
-    and.w r6, r4, r6
-    bic.w r4, r7, r4
-    eor.w r5, r10, r5, asr #31
-    and.w r9, r9, r10
-    ldr r7, [r0, #252]                  /* memory batch.duo:16 */
-    ldr r10, [r0, #344]                 /* memory batch.duo:15 */
-    str r5, [r2, #276]                  /* memory batch.duo:17 */
-    eor.w r5, r7, r5                    /* batch.duo:16 */
-    eor.w r4, r6, r4                    /* batch.duo:15 */
-    ldr r6, [r0, #28]                   /* memory */
-    ldr r7, [r0, #0]                    /* memory batch.duo:16 */
-    str r5, [r2, #20]                   /* memory batch.duo:17 */
-    eor.w r5, r12, r10                  /* batch.duo:15 */
-    eor.w r8, r8, r9
-    eor.w r8, r8, r6
-    eor.w r4, r8, r4
-    eor.w r8, r5, r4
-    eor.w r9, r6, r10
-    orr.w r9, r9, r12
-    lsl.w r10, r1, #28
-    eor.w r8, r8, r10, asr #31
-    ldr r10, [r0, #348]                 /* memory */
-    str r8, [r2, #280]                  /* memory batch.duo:17 */
-    eor.w r7, r8, r7                    /* batch.duo:16 */
-    ldr r8, [r0, #4]                    /* memory */
-    str r7, [r2, #24]                   /* memory batch.duo:17 */
-    lsl.w r7, r3, #28                   /* batch.duo:15 */
-    eor.w r6, r10, r6
-    and.w r6, r4, r6
-    bic.w r4, r5, r4
-    eor.w r5, r10, r7, asr #31
-    and.w r7, r12, r10
-    ldr r10, [r0, #32]                  /* memory */
-    ldr r12, [r0, #352]                 /* memory */
-    str r5, [r2, #284]                  /* memory batch.duo:17 */
-    eor.w r7, r9, r7                    /* batch.duo:15 */
-    eor.w r5, r8, r5                    /* batch.duo:16 */
-    eor.w r4, r6, r4                    /* batch.duo:15 */
-    ldr r6, [r0, #36]                   /* memory */
-    ldr r8, [r0, #8]                    /* memory batch.duo:16 */
-    str r5, [r2, #28]                   /* memory batch.duo:17 */
-    eor.w r5, r10, r12                  /* batch.duo:15 */
-    eor.w r7, r7, r6
-    eor.w r4, r7, r4
-    eor.w r7, r6, r12
-    eor.w r9, r5, r4
-    bic.w r5, r5, r4
-    lsl.w r12, r1, #27
-    eor.w r9, r9, r12, asr #31
-    ldr r12, [r0, #356]                 /* memory */
-    str r9, [r2, #288]                  /* memory batch.duo:17 */
-    eor.w r8, r9, r8                    /* batch.duo:16 */
-    ldr r9, [r0, #12]                   /* memory */
-    str r8, [r2, #32]                   /* memory batch.duo:17 */
-    orr.w r7, r7, r10                   /* batch.duo:15 */
-    lsl.w r8, r3, #27
-    and.w r10, r10, r12
-    eor.w r8, r12, r8, asr #31
-    eor.w r6, r6, r12
-    and.w r4, r6, r4
-    ldr r6, [r0, #40]                   /* memory */
-    ldr r12, [r0, #360]                 /* memory */
-    str r8, [r2, #292]                  /* memory batch.duo:17 */
-    eor.w r8, r9, r8                    /* batch.duo:16 */
-    eor.w r4, r4, r5                    /* batch.duo:15 */
-    ldr r5, [r0, #44]                   /* memory */
-    ldr r9, [r0, #16]                   /* memory batch.duo:16 */
-    str r8, [r2, #36]                   /* memory batch.duo:17 */
-    eor.w r8, r6, r12                   /* batch.duo:15 */
-    eor.w r7, r7, r10
-    eor.w r7, r7, r5
-    eor.w r4, r7, r4
-    eor.w r7, r5, r12
-    eor.w r10, r8, r4
-    bic.w r8, r8, r4
-    lsl.w r12, r1, #26
-    eor.w r10, r10, r12, asr #31
-    ldr r12, [r0, #364]                 /* memory */
-    str r10, [r2, #296]                 /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    ldr r10, [r0, #20]                  /* memory */
-    str r9, [r2, #40]                   /* memory batch.duo:17 */
-    orr.w r7, r7, r6                    /* batch.duo:15 */
-    lsl.w r9, r3, #26
-    and.w r6, r6, r12
-    eor.w r9, r12, r9, asr #31
-    eor.w r5, r5, r12
-    and.w r4, r5, r4
-    ldr r5, [r0, #48]                   /* memory */
-    ldr r12, [r0, #368]                 /* memory */
-    str r9, [r2, #300]                  /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    eor.w r4, r4, r8                    /* batch.duo:15 */
-    ldr r8, [r0, #52]                   /* memory */
-    ldr r10, [r0, #372]                 /* memory */
-    str r9, [r2, #44]                   /* memory batch.duo:17 */
-    eor.w r9, r5, r12                   /* batch.duo:15 */
-    eor.w r6, r7, r6
+    eor.w r5, r10, r12
+    orn r6, r6, r7
     eor.w r6, r6, r8
+    orr.w r8, r5, r9
+    eor.w r4, r4, r6
+    eor.w r4, r10, r4
+    eor.w r4, r7, r4
+    eor.w r6, r12, r4
+    lsl.w r7, r1, #30
+    eor.w r6, r6, r7, asr #31
+    ldr r7, [r0, #240]                  /* memory batch.duo:16 */
+    str r6, [r2, #264]                  /* memory batch.duo:17 */
+    eor.w r6, r6, r7                    /* batch.duo:16 */
+    ldr r7, [r0, #332]                  /* memory batch.duo:15 */
+    ldr r12, [r0, #244]                 /* memory batch.duo:16 */
+    str r6, [r2, #8]                    /* memory batch.duo:17 */
+    lsl.w r6, r3, #30                   /* batch.duo:15 */
+    eor.w r6, r7, r6, asr #31
+    and.w r9, r9, r7
+    eor.w r8, r8, r9
+    ldr r9, [r0, #16]                   /* memory */
+    str r6, [r2, #268]                  /* memory batch.duo:17 */
+    eor.w r6, r12, r6                   /* batch.duo:16 */
+    ldr r12, [r0, #336]                 /* memory batch.duo:15 */
+    str r6, [r2, #12]                   /* memory batch.duo:17 */
+    and.w r6, r4, r7                    /* batch.duo:15 */
+    bic.w r4, r5, r4
+    eor.w r4, r4, r6
+    ldr r6, [r0, #20]                   /* memory */
+    ldr r7, [r0, #248]                  /* memory batch.duo:16 */
+    eor.w r5, r9, r12                   /* batch.duo:15 */
+    eor.w r4, r8, r4
     eor.w r4, r6, r4
-    eor.w r6, r8, r12
-    eor.w r7, r9, r4
-    bic.w r9, r9, r4
-    lsl.w r12, r1, #25
-    eor.w r7, r7, r12, asr #31
-    ldr r12, [r0, #24]                  /* memory batch.duo:16 */
-    str r7, [r2, #304]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #56]                  /* memory batch.duo:15 */
-    str r7, [r2, #48]                   /* memory batch.duo:17 */
-    orr.w r6, r6, r5                    /* batch.duo:15 */
-    lsl.w r7, r3, #25
-    and.w r5, r10, r5
-    eor.w r5, r5, r6
-    eor.w r6, r10, r7, asr #31
-    eor.w r7, r10, r8
-    ldr r8, [r0, #28]                   /* memory batch.duo:16 */
-    ldr r10, [r0, #376]                 /* memory batch.duo:15 */
-    str r6, [r2, #308]                  /* memory batch.duo:17 */
-    and.w r4, r4, r7                    /* batch.duo:15 */
+    eor.w r4, r10, r4
+    eor.w r8, r5, r4
+    lsl.w r10, r1, #29
+    eor.w r8, r8, r10, asr #31
+    ldr r10, [r0, #340]                 /* memory */
+    str r8, [r2, #272]                  /* memory batch.duo:17 */
+    eor.w r7, r8, r7                    /* batch.duo:16 */
+    ldr r8, [r0, #252]                  /* memory */
+    ldr r12, [r0, #344]                 /* memory batch.duo:15 */
+    str r7, [r2, #16]                   /* memory batch.duo:17 */
+    lsl.w r7, r3, #29                   /* batch.duo:15 */
+    eor.w r7, r10, r7, asr #31
+    str r7, [r2, #276]                  /* memory batch.duo:17 */
+    eor.w r7, r8, r7                    /* batch.duo:16 */
+    ldr r8, [r0, #24]                   /* memory batch.duo:15 */
+    str r7, [r2, #20]                   /* memory batch.duo:17 */
+    eor.w r5, r6, r5                    /* batch.duo:15 */
+    orr.w r7, r5, r9
+    and.w r9, r9, r10
+    eor.w r7, r7, r9
+    eor.w r9, r8, r12
+    and.w r10, r4, r10
+    bic.w r4, r5, r4
+    eor.w r4, r4, r10
+    ldr r10, [r0, #348]                 /* memory */
+    ldr r12, [r0, #28]                  /* memory */
+    lsl.w r5, r3, #28
+    eor.w r5, r10, r5, asr #31
+    eor.w r4, r7, r4
+    eor.w r4, r12, r4
+    eor.w r4, r6, r4
+    eor.w r6, r9, r4
+    ldr r7, [r0, #4]                    /* memory batch.duo:16 */
+    str r5, [r2, #284]                  /* memory batch.duo:17 */
+    eor.w r5, r7, r5                    /* batch.duo:16 */
+    ldr r7, [r0, #32]                   /* memory batch.duo:15 */
+    str r5, [r2, #28]                   /* memory batch.duo:17 */
+    lsl.w r5, r1, #28                   /* batch.duo:15 */
+    eor.w r5, r6, r5, asr #31
+    ldr r6, [r0, #0]                    /* memory batch.duo:16 */
+    str r5, [r2, #280]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r6                    /* batch.duo:16 */
+    eor.w r6, r12, r9                   /* batch.duo:15 */
+    ldr r9, [r0, #352]                  /* memory */
+    str r5, [r2, #24]                   /* memory batch.duo:17 */
+    bic.w r5, r6, r4                    /* batch.duo:15 */
+    orr.w r6, r8, r6
+    and.w r8, r10, r8
+    eor.w r6, r8, r6
+    eor.w r8, r7, r9
+    and.w r4, r10, r4
+    eor.w r4, r4, r5
+    ldr r9, [r0, #36]                   /* memory */
+    ldr r5, [r0, #356]                  /* memory */
+    lsl.w r10, r3, #27
+    eor.w r10, r5, r10, asr #31
+    eor.w r4, r6, r4
     eor.w r4, r9, r4
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r7, [r0, #60]                   /* memory batch.duo:15 */
-    ldr r8, [r0, #380]                  /* memory */
-    str r6, [r2, #52]                   /* memory batch.duo:17 */
-    eor.w r6, r12, r10                  /* batch.duo:15 */
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r10
-    eor.w r9, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r10, r1, #24
-    eor.w r9, r9, r10, asr #31
-    orr.w r5, r5, r12
-    ldr r10, [r0, #32]                  /* memory batch.duo:16 */
-    str r9, [r2, #312]                  /* memory batch.duo:17 */
-    eor.w r9, r9, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #64]                  /* memory batch.duo:15 */
-    str r9, [r2, #56]                   /* memory batch.duo:17 */
-    lsl.w r9, r3, #24                   /* batch.duo:15 */
-    eor.w r7, r7, r8
-    eor.w r9, r8, r9, asr #31
-    and.w r4, r4, r7
-    ldr r7, [r0, #36]                   /* memory batch.duo:16 */
-    str r9, [r2, #316]                  /* memory batch.duo:17 */
-    eor.w r4, r6, r4                    /* batch.duo:15 */
-    eor.w r6, r7, r9                    /* batch.duo:16 */
-    ldr r7, [r0, #384]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #68]                   /* memory */
-    str r6, [r2, #60]                   /* memory batch.duo:17 */
-    and.w r6, r12, r8                   /* batch.duo:15 */
-    eor.w r5, r5, r6
-    eor.w r6, r10, r7
-    eor.w r5, r5, r9
-    eor.w r4, r5, r4
-    eor.w r5, r9, r7
-    eor.w r8, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r7, r1, #23
-    eor.w r7, r8, r7, asr #31
-    orr.w r5, r5, r10
-    ldr r12, [r0, #388]                 /* memory */
-    ldr r8, [r0, #40]                   /* memory batch.duo:16 */
-    str r7, [r2, #320]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #72]                   /* memory batch.duo:15 */
-    str r7, [r2, #64]                   /* memory batch.duo:17 */
-    lsl.w r7, r3, #23                   /* batch.duo:15 */
-    eor.w r9, r9, r12
-    and.w r4, r9, r4
-    eor.w r7, r12, r7, asr #31
-    and.w r10, r10, r12
-    ldr r9, [r0, #44]                   /* memory batch.duo:16 */
-    ldr r12, [r0, #392]                 /* memory batch.duo:15 */
-    str r7, [r2, #324]                  /* memory batch.duo:17 */
-    eor.w r7, r9, r7                    /* batch.duo:16 */
-    eor.w r4, r4, r6                    /* batch.duo:15 */
-    ldr r6, [r0, #76]                   /* memory */
-    ldr r9, [r0, #48]                   /* memory batch.duo:16 */
-    str r7, [r2, #68]                   /* memory batch.duo:17 */
-    eor.w r7, r8, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r10
-    eor.w r5, r5, r6
-    eor.w r4, r5, r4
-    eor.w r5, r6, r12
-    eor.w r10, r7, r4
+    eor.w r4, r12, r4
+    eor.w r6, r8, r4
+    ldr r12, [r0, #12]                  /* memory batch.duo:16 */
+    str r10, [r2, #292]                 /* memory batch.duo:17 */
+    eor.w r10, r12, r10                 /* batch.duo:16 */
+    ldr r12, [r0, #40]                  /* memory batch.duo:15 */
+    str r10, [r2, #36]                  /* memory batch.duo:17 */
+    lsl.w r10, r1, #27                  /* batch.duo:15 */
+    eor.w r6, r6, r10, asr #31
+    ldr r10, [r0, #8]                   /* memory batch.duo:16 */
+    str r6, [r2, #288]                  /* memory batch.duo:17 */
+    eor.w r8, r9, r8                    /* batch.duo:15 */
+    eor.w r6, r6, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #360]                 /* memory batch.duo:15 */
+    str r6, [r2, #32]                   /* memory batch.duo:17 */
+    and.w r6, r7, r5                    /* batch.duo:15 */
+    orr.w r7, r8, r7
+    eor.w r6, r7, r6
+    eor.w r7, r12, r10
+    and.w r5, r4, r5
+    bic.w r4, r8, r4
+    eor.w r4, r4, r5
+    ldr r10, [r0, #44]                  /* memory */
+    ldr r5, [r0, #364]                  /* memory */
+    lsl.w r8, r3, #26
+    eor.w r8, r5, r8, asr #31
+    eor.w r4, r6, r4
+    eor.w r4, r10, r4
+    eor.w r4, r9, r4
+    eor.w r6, r7, r4
+    ldr r9, [r0, #20]                   /* memory batch.duo:16 */
+    str r8, [r2, #300]                  /* memory batch.duo:17 */
+    eor.w r8, r9, r8                    /* batch.duo:16 */
+    ldr r9, [r0, #48]                   /* memory batch.duo:15 */
+    str r8, [r2, #44]                   /* memory batch.duo:17 */
+    lsl.w r8, r1, #26                   /* batch.duo:15 */
+    eor.w r6, r6, r8, asr #31
+    ldr r8, [r0, #16]                   /* memory batch.duo:16 */
+    str r6, [r2, #296]                  /* memory batch.duo:17 */
+    eor.w r7, r10, r7                   /* batch.duo:15 */
+    eor.w r6, r6, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #368]                  /* memory batch.duo:15 */
+    str r6, [r2, #40]                   /* memory batch.duo:17 */
+    and.w r6, r5, r12                   /* batch.duo:15 */
+    orr.w r12, r12, r7
     bic.w r7, r7, r4
-    lsl.w r12, r1, #22
-    eor.w r10, r10, r12, asr #31
-    ldr r12, [r0, #396]                 /* memory */
-    str r10, [r2, #328]                 /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    ldr r10, [r0, #52]                  /* memory */
-    str r9, [r2, #72]                   /* memory batch.duo:17 */
-    orr.w r5, r5, r8                    /* batch.duo:15 */
-    lsl.w r9, r3, #22
-    and.w r8, r8, r12
-    eor.w r9, r12, r9, asr #31
+    and.w r4, r4, r5
+    eor.w r4, r7, r4
+    eor.w r5, r9, r8
     eor.w r6, r6, r12
-    and.w r4, r6, r4
-    ldr r6, [r0, #80]                   /* memory */
-    ldr r12, [r0, #400]                 /* memory */
-    str r9, [r2, #332]                  /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    eor.w r4, r4, r7                    /* batch.duo:15 */
-    ldr r7, [r0, #84]                   /* memory */
-    ldr r10, [r0, #404]                 /* memory */
-    str r9, [r2, #76]                   /* memory batch.duo:17 */
-    eor.w r9, r6, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r8
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r12
-    eor.w r8, r9, r4
-    bic.w r9, r9, r4
-    lsl.w r12, r1, #21
-    eor.w r8, r8, r12, asr #31
-    ldr r12, [r0, #56]                  /* memory batch.duo:16 */
-    str r8, [r2, #336]                  /* memory batch.duo:17 */
-    eor.w r8, r8, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #88]                  /* memory batch.duo:15 */
-    str r8, [r2, #80]                   /* memory batch.duo:17 */
-    orr.w r5, r5, r6                    /* batch.duo:15 */
-    lsl.w r8, r3, #21
-    and.w r6, r10, r6
-    eor.w r5, r6, r5
-    eor.w r6, r10, r8, asr #31
-    eor.w r7, r7, r10
-    ldr r8, [r0, #60]                   /* memory batch.duo:16 */
-    ldr r10, [r0, #408]                 /* memory batch.duo:15 */
-    str r6, [r2, #340]                  /* memory batch.duo:17 */
-    and.w r4, r7, r4                    /* batch.duo:15 */
+    ldr r7, [r0, #52]                   /* memory */
+    ldr r8, [r0, #24]                   /* memory batch.duo:16 */
+    ldr r12, [r0, #372]                 /* memory batch.duo:15 */
+    lsl.w r11, r3, #25
+    eor.w r11, r12, r11, asr #31
+    eor.w r4, r6, r4
+    eor.w r4, r7, r4
+    eor.w r4, r10, r4
+    eor.w r6, r5, r4
+    lsl.w r10, r1, #25
+    eor.w r6, r6, r10, asr #31
+    ldr r10, [r0, #28]                  /* memory batch.duo:16 */
+    str r11, [r2, #308]                 /* memory batch.duo:17 */
+    eor.w r10, r10, r11                 /* batch.duo:16 */
+    ldr r11, [r0, #56]                  /* memory batch.duo:15 */
+    str r10, [r2, #52]                  /* memory batch.duo:17 */
+    eor.w r5, r7, r5                    /* batch.duo:15 */
+    ldr r10, [r0, #376]                 /* memory */
+    str r6, [r2, #304]                  /* memory batch.duo:17 */
+    eor.w r6, r6, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #60]                   /* memory batch.duo:15 */
+    str r6, [r2, #48]                   /* memory batch.duo:17 */
+    and.w r6, r9, r12                   /* batch.duo:15 */
+    orr.w r9, r5, r9
+    eor.w r6, r9, r6
+    eor.w r9, r11, r10
+    and.w r10, r4, r12
+    bic.w r4, r5, r4
+    eor.w r4, r4, r10
+    ldr r10, [r0, #32]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #380]                 /* memory batch.duo:15 */
+    lsl.w r5, r3, #24
+    eor.w r5, r12, r5, asr #31
+    eor.w r4, r6, r4
+    eor.w r4, r8, r4
+    eor.w r4, r7, r4
+    eor.w r6, r9, r4
+    lsl.w r7, r1, #24
+    eor.w r6, r6, r7, asr #31
+    ldr r7, [r0, #36]                   /* memory batch.duo:16 */
+    str r6, [r2, #312]                  /* memory batch.duo:17 */
+    eor.w r6, r6, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #384]                 /* memory batch.duo:15 */
+    str r6, [r2, #56]                   /* memory batch.duo:17 */
+    str r5, [r2, #316]                  /* memory */
+    eor.w r6, r8, r9                    /* batch.duo:15 */
+    eor.w r5, r7, r5                    /* batch.duo:16 */
+    ldr r7, [r0, #64]                   /* memory batch.duo:15 */
+    ldr r9, [r0, #388]                  /* memory */
+    str r5, [r2, #60]                   /* memory batch.duo:17 */
+    and.w r5, r11, r12                  /* batch.duo:15 */
+    orr.w r11, r6, r11
+    eor.w r5, r11, r5
+    eor.w r10, r7, r10
+    and.w r12, r4, r12
+    bic.w r4, r6, r4
+    eor.w r4, r4, r12
+    lsl.w r6, r3, #23
+    eor.w r6, r9, r6, asr #31
+    eor.w r4, r4, r5
+    ldr r5, [r0, #44]                   /* memory batch.duo:16 */
+    ldr r11, [r0, #68]                  /* memory batch.duo:15 */
+    str r6, [r2, #324]                  /* memory batch.duo:17 */
+    eor.w r4, r4, r11                   /* batch.duo:15 */
+    eor.w r4, r4, r8
+    eor.w r5, r5, r6                    /* batch.duo:16 */
+    ldr r6, [r0, #40]                   /* memory */
+    str r5, [r2, #68]                   /* memory batch.duo:17 */
+    eor.w r5, r10, r4                   /* batch.duo:15 */
+    lsl.w r8, r1, #23
+    eor.w r5, r5, r8, asr #31
+    ldr r8, [r0, #72]                   /* memory */
+    ldr r12, [r0, #392]                 /* memory */
+    str r5, [r2, #320]                  /* memory batch.duo:17 */
+    eor.w r10, r11, r10                 /* batch.duo:15 */
+    eor.w r5, r5, r6                    /* batch.duo:16 */
+    and.w r6, r7, r9                    /* batch.duo:15 */
+    orr.w r7, r10, r7
+    eor.w r6, r7, r6
+    eor.w r7, r8, r12
+    and.w r9, r4, r9
+    bic.w r4, r10, r4
     eor.w r4, r4, r9
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r7, [r0, #92]                   /* memory batch.duo:15 */
-    ldr r8, [r0, #412]                  /* memory */
-    str r6, [r2, #84]                   /* memory batch.duo:17 */
-    eor.w r6, r12, r10                  /* batch.duo:15 */
-    eor.w r5, r5, r7
+    ldr r12, [r0, #76]                  /* memory */
+    ldr r9, [r0, #396]                  /* memory */
+    str r5, [r2, #64]                   /* memory batch.duo:17 */
+    lsl.w r5, r3, #22                   /* batch.duo:15 */
+    eor.w r5, r9, r5, asr #31
+    eor.w r4, r6, r4
+    eor.w r4, r12, r4
+    eor.w r4, r11, r4
+    eor.w r6, r7, r4
+    ldr r10, [r0, #48]                  /* memory batch.duo:16 */
+    str r5, [r2, #332]                  /* memory batch.duo:17 */
+    lsl.w r11, r1, #22                  /* batch.duo:15 */
+    eor.w r6, r6, r11, asr #31
+    eor.w r10, r6, r10                  /* batch.duo:16 */
+    str r10, [r2, #72]                  /* memory batch.duo:17 */
+    eor.w r7, r12, r7                   /* batch.duo:15 */
+    ldr r10, [r0, #80]                  /* memory */
+    ldr r11, [r0, #52]                  /* memory batch.duo:16 */
+    str r6, [r2, #328]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r11                   /* batch.duo:16 */
+    ldr r6, [r0, #84]                   /* memory batch.duo:15 */
+    ldr r11, [r0, #400]                 /* memory */
+    str r5, [r2, #76]                   /* memory batch.duo:17 */
+    and.w r5, r8, r9                    /* batch.duo:15 */
+    orr.w r8, r7, r8
+    eor.w r5, r8, r5
+    eor.w r8, r10, r11
+    and.w r9, r4, r9
+    bic.w r4, r7, r4
+    eor.w r4, r4, r9
+    lsl.w r7, r3, #21
+    ldr r11, [r0, #56]                  /* memory batch.duo:16 */
+    ldr r9, [r0, #404]                  /* memory batch.duo:15 */
+    eor.w r7, r9, r7, asr #31
     eor.w r4, r5, r4
-    eor.w r5, r7, r10
-    eor.w r9, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r10, r1, #20
-    eor.w r9, r9, r10, asr #31
-    orr.w r5, r5, r12
-    ldr r10, [r0, #64]                  /* memory batch.duo:16 */
-    str r9, [r2, #344]                  /* memory batch.duo:17 */
-    eor.w r9, r9, r10                   /* batch.duo:16 */
+    eor.w r4, r6, r4
+    eor.w r4, r12, r4
+    eor.w r5, r8, r4
+    lsl.w r12, r1, #21
+    eor.w r5, r5, r12, asr #31
+    ldr r12, [r0, #60]                  /* memory batch.duo:16 */
+    str r5, [r2, #336]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r11                   /* batch.duo:16 */
+    ldr r11, [r0, #88]                  /* memory batch.duo:15 */
+    str r5, [r2, #80]                   /* memory batch.duo:17 */
+    str r7, [r2, #340]                  /* memory */
+    eor.w r5, r6, r8                    /* batch.duo:15 */
+    eor.w r7, r12, r7                   /* batch.duo:16 */
+    ldr r8, [r0, #408]                  /* memory batch.duo:15 */
+    ldr r12, [r0, #92]                  /* memory */
+    str r7, [r2, #84]                   /* memory batch.duo:17 */
+    and.w r7, r10, r9                   /* batch.duo:15 */
+    orr.w r10, r5, r10
+    eor.w r7, r10, r7
+    eor.w r8, r11, r8
+    and.w r9, r4, r9
+    bic.w r4, r5, r4
+    eor.w r4, r4, r9
+    eor.w r5, r12, r8
+    eor.w r4, r7, r4
+    eor.w r4, r12, r4
+    eor.w r4, r6, r4
+    ldr r6, [r0, #64]                   /* memory batch.duo:16 */
+    ldr r7, [r0, #412]                  /* memory batch.duo:15 */
+    eor.w r8, r8, r4
+    lsl.w r9, r1, #20
+    eor.w r8, r8, r9, asr #31
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r9, [r0, #68]                   /* memory */
     ldr r10, [r0, #96]                  /* memory batch.duo:15 */
-    str r9, [r2, #88]                   /* memory batch.duo:17 */
-    lsl.w r9, r3, #20                   /* batch.duo:15 */
-    eor.w r7, r7, r8
-    eor.w r9, r8, r9, asr #31
-    and.w r4, r4, r7
-    ldr r7, [r0, #68]                   /* memory batch.duo:16 */
-    str r9, [r2, #348]                  /* memory batch.duo:17 */
-    eor.w r4, r6, r4                    /* batch.duo:15 */
-    eor.w r6, r7, r9                    /* batch.duo:16 */
-    ldr r7, [r0, #416]                  /* memory batch.duo:15 */
+    str r8, [r2, #344]                  /* memory batch.duo:17 */
+    lsl.w r8, r3, #20                   /* batch.duo:15 */
+    str r6, [r2, #88]                   /* memory batch.duo:17 */
+    orr.w lr, lr, lr                    /* clear batch.duo:15 */
+    eor.w r6, r7, r8, asr #31
+    str r6, [r2, #348]                  /* memory batch.duo:17 */
+    eor.w r6, r9, r6                    /* batch.duo:16 */
+    ldr r8, [r0, #416]                  /* memory batch.duo:15 */
     ldr r9, [r0, #100]                  /* memory */
     str r6, [r2, #92]                   /* memory batch.duo:17 */
-    and.w r6, r12, r8                   /* batch.duo:15 */
-    eor.w r5, r5, r6
-    eor.w r6, r10, r7
-    eor.w r5, r5, r9
-    eor.w r4, r5, r4
-    eor.w r5, r9, r7
-    eor.w r8, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r7, r1, #19
-    eor.w r7, r8, r7, asr #31
-    orr.w r5, r5, r10
-    ldr r12, [r0, #420]                 /* memory */
-    ldr r8, [r0, #72]                   /* memory batch.duo:16 */
+    and.w r6, r11, r7                   /* batch.duo:15 */
+    orr.w r11, r5, r11
+    eor.w r6, r11, r6
+    eor.w r8, r10, r8
+    and.w r7, r4, r7
+    bic.w r4, r5, r4
+    eor.w r4, r4, r7
+    eor.w r5, r9, r8
+    eor.w r4, r6, r4
+    eor.w r4, r9, r4
+    eor.w r4, r12, r4
+    ldr r6, [r0, #420]                  /* memory */
+    ldr r11, [r0, #72]                  /* memory batch.duo:16 */
+    eor.w r7, r8, r4                    /* batch.duo:15 */
+    lsl.w r8, r1, #19
+    eor.w r7, r7, r8, asr #31
+    eor.w r8, r7, r11                   /* batch.duo:16 */
+    ldr r11, [r0, #104]                 /* memory batch.duo:15 */
+    ldr r12, [r0, #76]                  /* memory batch.duo:16 */
     str r7, [r2, #352]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #104]                  /* memory batch.duo:15 */
-    str r7, [r2, #96]                   /* memory batch.duo:17 */
     lsl.w r7, r3, #19                   /* batch.duo:15 */
-    eor.w r9, r9, r12
-    and.w r4, r9, r4
-    eor.w r7, r12, r7, asr #31
-    and.w r10, r10, r12
-    ldr r9, [r0, #76]                   /* memory batch.duo:16 */
-    ldr r12, [r0, #424]                 /* memory batch.duo:15 */
+    str r8, [r2, #96]                   /* memory batch.duo:17 */
+    eor.w r7, r6, r7, asr #31           /* batch.duo:15 */
+    ldr r8, [r0, #108]                  /* memory */
     str r7, [r2, #356]                  /* memory batch.duo:17 */
-    eor.w r7, r9, r7                    /* batch.duo:16 */
-    eor.w r4, r4, r6                    /* batch.duo:15 */
-    ldr r6, [r0, #108]                  /* memory */
-    ldr r9, [r0, #80]                   /* memory batch.duo:16 */
+    eor.w r7, r12, r7                   /* batch.duo:16 */
+    ldr r12, [r0, #424]                 /* memory batch.duo:15 */
     str r7, [r2, #100]                  /* memory batch.duo:17 */
-    eor.w r7, r8, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r10
-    eor.w r5, r5, r6
-    eor.w r4, r5, r4
-    eor.w r5, r6, r12
-    eor.w r10, r7, r4
-    bic.w r7, r7, r4
-    lsl.w r12, r1, #18
-    eor.w r10, r10, r12, asr #31
-    ldr r12, [r0, #428]                 /* memory */
-    str r10, [r2, #360]                 /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    ldr r10, [r0, #84]                  /* memory */
-    str r9, [r2, #104]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r8                    /* batch.duo:15 */
-    lsl.w r9, r3, #18
-    and.w r8, r8, r12
-    eor.w r9, r12, r9, asr #31
-    eor.w r6, r6, r12
-    and.w r4, r6, r4
-    ldr r6, [r0, #112]                  /* memory */
-    ldr r12, [r0, #432]                 /* memory */
-    str r9, [r2, #364]                  /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    eor.w r4, r4, r7                    /* batch.duo:15 */
-    ldr r7, [r0, #116]                  /* memory */
+    and.w r7, r10, r6                   /* batch.duo:15 */
+    orr.w r10, r5, r10
+    eor.w r7, r10, r7
+    eor.w r10, r11, r12
+    and.w r6, r4, r6
+    bic.w r4, r5, r4
+    eor.w r4, r4, r6
+    lsl.w r5, r3, #18
+    ldr r12, [r0, #80]                  /* memory batch.duo:16 */
+    ldr r6, [r0, #428]                  /* memory batch.duo:15 */
+    eor.w r5, r6, r5, asr #31
+    eor.w r4, r7, r4
+    eor.w r4, r8, r4
+    eor.w r4, r9, r4
+    eor.w r7, r10, r4
+    lsl.w r9, r1, #18
+    eor.w r7, r7, r9, asr #31
+    ldr r9, [r0, #84]                   /* memory batch.duo:16 */
+    str r7, [r2, #360]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #432]                 /* memory batch.duo:15 */
+    str r7, [r2, #104]                  /* memory batch.duo:17 */
+    str r5, [r2, #364]                  /* memory */
+    eor.w r7, r8, r10                   /* batch.duo:15 */
+    eor.w r5, r9, r5                    /* batch.duo:16 */
+    ldr r9, [r0, #112]                  /* memory batch.duo:15 */
     ldr r10, [r0, #436]                 /* memory */
-    str r9, [r2, #108]                  /* memory batch.duo:17 */
-    eor.w r9, r6, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r8
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r12
-    eor.w r8, r9, r4
-    bic.w r9, r9, r4
-    lsl.w r12, r1, #17
-    eor.w r8, r8, r12, asr #31
+    str r5, [r2, #108]                  /* memory batch.duo:17 */
+    and.w r5, r11, r6                   /* batch.duo:15 */
+    orr.w r11, r7, r11
+    eor.w r5, r11, r5
+    eor.w r11, r9, r12
+    and.w r6, r4, r6
+    bic.w r4, r7, r4
+    eor.w r4, r4, r6
+    ldr r6, [r0, #116]                  /* memory */
     ldr r12, [r0, #88]                  /* memory batch.duo:16 */
-    str r8, [r2, #368]                  /* memory batch.duo:17 */
-    eor.w r8, r8, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #120]                 /* memory batch.duo:15 */
-    str r8, [r2, #112]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r6                    /* batch.duo:15 */
-    lsl.w r8, r3, #17
-    and.w r6, r10, r6
-    eor.w r5, r6, r5
-    eor.w r6, r10, r8, asr #31
-    eor.w r7, r7, r10
-    ldr r8, [r0, #92]                   /* memory batch.duo:16 */
-    ldr r10, [r0, #440]                 /* memory batch.duo:15 */
-    str r6, [r2, #372]                  /* memory batch.duo:17 */
-    and.w r4, r7, r4                    /* batch.duo:15 */
-    eor.w r4, r4, r9
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r7, [r0, #124]                  /* memory batch.duo:15 */
-    ldr r8, [r0, #444]                  /* memory */
-    str r6, [r2, #116]                  /* memory batch.duo:17 */
-    eor.w r6, r12, r10                  /* batch.duo:15 */
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r10
-    eor.w r9, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r10, r1, #16
-    eor.w r9, r9, r10, asr #31
-    orr.w r5, r5, r12
-    ldr r10, [r0, #96]                  /* memory batch.duo:16 */
-    str r9, [r2, #376]                  /* memory batch.duo:17 */
-    eor.w r9, r9, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #128]                 /* memory batch.duo:15 */
-    str r9, [r2, #120]                  /* memory batch.duo:17 */
-    lsl.w r9, r3, #16                   /* batch.duo:15 */
-    eor.w r7, r7, r8
-    eor.w r9, r8, r9, asr #31
-    and.w r4, r4, r7
-    ldr r7, [r0, #100]                  /* memory batch.duo:16 */
-    str r9, [r2, #380]                  /* memory batch.duo:17 */
-    eor.w r4, r6, r4                    /* batch.duo:15 */
-    eor.w r6, r7, r9                    /* batch.duo:16 */
-    ldr r7, [r0, #448]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #132]                  /* memory */
-    str r6, [r2, #124]                  /* memory batch.duo:17 */
-    and.w r6, r12, r8                   /* batch.duo:15 */
-    eor.w r5, r5, r6
-    eor.w r6, r10, r7
-    eor.w r5, r5, r9
-    eor.w r4, r5, r4
-    eor.w r5, r9, r7
-    eor.w r8, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r7, r1, #15
-    eor.w r7, r8, r7, asr #31
-    orr.w r5, r5, r10
-    ldr r12, [r0, #452]                 /* memory */
-    ldr r8, [r0, #104]                  /* memory batch.duo:16 */
-    str r7, [r2, #384]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #136]                  /* memory batch.duo:15 */
-    str r7, [r2, #128]                  /* memory batch.duo:17 */
-    lsl.w r7, r3, #15                   /* batch.duo:15 */
-    eor.w r9, r9, r12
-    and.w r4, r9, r4
-    eor.w r7, r12, r7, asr #31
-    and.w r10, r10, r12
-    ldr r9, [r0, #108]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #456]                 /* memory batch.duo:15 */
-    str r7, [r2, #388]                  /* memory batch.duo:17 */
-    eor.w r7, r9, r7                    /* batch.duo:16 */
-    eor.w r4, r4, r6                    /* batch.duo:15 */
-    ldr r6, [r0, #140]                  /* memory */
-    ldr r9, [r0, #112]                  /* memory batch.duo:16 */
-    str r7, [r2, #132]                  /* memory batch.duo:17 */
-    eor.w r7, r8, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r10
-    eor.w r5, r5, r6
-    eor.w r4, r5, r4
-    eor.w r5, r6, r12
-    eor.w r10, r7, r4
-    bic.w r7, r7, r4
-    lsl.w r12, r1, #14
-    eor.w r10, r10, r12, asr #31
-    ldr r12, [r0, #460]                 /* memory */
-    str r10, [r2, #392]                 /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    ldr r10, [r0, #116]                 /* memory */
-    str r9, [r2, #136]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r8                    /* batch.duo:15 */
-    lsl.w r9, r3, #14
-    and.w r8, r8, r12
-    eor.w r9, r12, r9, asr #31
-    eor.w r6, r6, r12
-    and.w r4, r6, r4
-    ldr r6, [r0, #144]                  /* memory */
-    ldr r12, [r0, #464]                 /* memory */
-    str r9, [r2, #396]                  /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    eor.w r4, r4, r7                    /* batch.duo:15 */
-    ldr r7, [r0, #148]                  /* memory */
-    ldr r10, [r0, #468]                 /* memory */
-    str r9, [r2, #140]                  /* memory batch.duo:17 */
-    eor.w r9, r6, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r8
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r12
-    eor.w r8, r9, r4
-    bic.w r9, r9, r4
-    lsl.w r12, r1, #13
-    eor.w r8, r8, r12, asr #31
-    ldr r12, [r0, #120]                 /* memory batch.duo:16 */
-    str r8, [r2, #400]                  /* memory batch.duo:17 */
-    eor.w r8, r8, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #152]                 /* memory batch.duo:15 */
-    str r8, [r2, #144]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r6                    /* batch.duo:15 */
-    lsl.w r8, r3, #13
-    and.w r6, r10, r6
-    eor.w r5, r6, r5
-    eor.w r6, r10, r8, asr #31
-    eor.w r7, r7, r10
-    ldr r8, [r0, #124]                  /* memory batch.duo:16 */
-    ldr r10, [r0, #472]                 /* memory batch.duo:15 */
-    str r6, [r2, #404]                  /* memory batch.duo:17 */
-    and.w r4, r7, r4                    /* batch.duo:15 */
-    eor.w r4, r4, r9
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r7, [r0, #156]                  /* memory batch.duo:15 */
-    ldr r8, [r0, #476]                  /* memory */
-    str r6, [r2, #148]                  /* memory batch.duo:17 */
-    eor.w r6, r12, r10                  /* batch.duo:15 */
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r10
-    eor.w r9, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r10, r1, #12
-    eor.w r9, r9, r10, asr #31
-    orr.w r5, r5, r12
-    ldr r10, [r0, #128]                 /* memory batch.duo:16 */
-    str r9, [r2, #408]                  /* memory batch.duo:17 */
-    eor.w r9, r9, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #160]                 /* memory batch.duo:15 */
-    str r9, [r2, #152]                  /* memory batch.duo:17 */
-    lsl.w r9, r3, #12                   /* batch.duo:15 */
-    eor.w r7, r7, r8
-    eor.w r9, r8, r9, asr #31
-    and.w r4, r4, r7
-    ldr r7, [r0, #132]                  /* memory batch.duo:16 */
-    str r9, [r2, #412]                  /* memory batch.duo:17 */
-    eor.w r4, r6, r4                    /* batch.duo:15 */
-    eor.w r6, r7, r9                    /* batch.duo:16 */
-    ldr r7, [r0, #480]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #164]                  /* memory */
-    str r6, [r2, #156]                  /* memory batch.duo:17 */
-    and.w r6, r12, r8                   /* batch.duo:15 */
-    eor.w r5, r5, r6
-    eor.w r6, r10, r7
-    eor.w r5, r5, r9
-    eor.w r4, r5, r4
-    eor.w r5, r9, r7
-    eor.w r8, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r7, r1, #11
-    eor.w r7, r8, r7, asr #31
-    orr.w r5, r5, r10
-    ldr r12, [r0, #484]                 /* memory */
-    ldr r8, [r0, #136]                  /* memory batch.duo:16 */
-    str r7, [r2, #416]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #168]                  /* memory batch.duo:15 */
-    str r7, [r2, #160]                  /* memory batch.duo:17 */
-    lsl.w r7, r3, #11                   /* batch.duo:15 */
-    eor.w r9, r9, r12
-    and.w r4, r9, r4
-    eor.w r7, r12, r7, asr #31
-    and.w r10, r10, r12
-    ldr r9, [r0, #140]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #488]                 /* memory batch.duo:15 */
-    str r7, [r2, #420]                  /* memory batch.duo:17 */
-    eor.w r7, r9, r7                    /* batch.duo:16 */
-    eor.w r4, r4, r6                    /* batch.duo:15 */
-    ldr r6, [r0, #172]                  /* memory */
-    ldr r9, [r0, #144]                  /* memory batch.duo:16 */
-    str r7, [r2, #164]                  /* memory batch.duo:17 */
-    eor.w r7, r8, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r10
-    eor.w r5, r5, r6
-    eor.w r4, r5, r4
-    eor.w r5, r6, r12
-    eor.w r10, r7, r4
-    bic.w r7, r7, r4
-    lsl.w r12, r1, #10
-    eor.w r10, r10, r12, asr #31
-    ldr r12, [r0, #492]                 /* memory */
-    str r10, [r2, #424]                 /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    ldr r10, [r0, #148]                 /* memory */
-    str r9, [r2, #168]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r8                    /* batch.duo:15 */
-    lsl.w r9, r3, #10
-    and.w r8, r8, r12
-    eor.w r9, r12, r9, asr #31
-    eor.w r6, r6, r12
-    and.w r4, r6, r4
-    ldr r6, [r0, #176]                  /* memory */
-    ldr r12, [r0, #496]                 /* memory */
-    str r9, [r2, #428]                  /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    eor.w r4, r4, r7                    /* batch.duo:15 */
-    ldr r7, [r0, #180]                  /* memory */
-    ldr r10, [r0, #500]                 /* memory */
-    str r9, [r2, #172]                  /* memory batch.duo:17 */
-    eor.w r9, r6, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r8
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r12
-    eor.w r8, r9, r4
-    bic.w r9, r9, r4
-    lsl.w r12, r1, #9
-    eor.w r8, r8, r12, asr #31
-    ldr r12, [r0, #152]                 /* memory batch.duo:16 */
-    str r8, [r2, #432]                  /* memory batch.duo:17 */
-    eor.w r8, r8, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #184]                 /* memory batch.duo:15 */
-    str r8, [r2, #176]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r6                    /* batch.duo:15 */
-    lsl.w r8, r3, #9
-    and.w r6, r10, r6
-    eor.w r5, r6, r5
-    eor.w r6, r10, r8, asr #31
-    eor.w r7, r7, r10
-    ldr r8, [r0, #156]                  /* memory batch.duo:16 */
-    ldr r10, [r0, #504]                 /* memory batch.duo:15 */
-    str r6, [r2, #436]                  /* memory batch.duo:17 */
-    and.w r4, r7, r4                    /* batch.duo:15 */
-    eor.w r4, r4, r9
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r7, [r0, #188]                  /* memory batch.duo:15 */
-    ldr r8, [r0, #508]                  /* memory */
-    str r6, [r2, #180]                  /* memory batch.duo:17 */
-    eor.w r6, r12, r10                  /* batch.duo:15 */
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r10
-    eor.w r9, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r10, r1, #8
-    eor.w r9, r9, r10, asr #31
-    orr.w r5, r5, r12
-    ldr r10, [r0, #160]                 /* memory batch.duo:16 */
-    str r9, [r2, #440]                  /* memory batch.duo:17 */
-    eor.w r9, r9, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #192]                 /* memory batch.duo:15 */
-    str r9, [r2, #184]                  /* memory batch.duo:17 */
-    lsl.w r9, r3, #8                    /* batch.duo:15 */
-    eor.w r7, r7, r8
-    eor.w r9, r8, r9, asr #31
-    and.w r4, r4, r7
-    ldr r7, [r0, #164]                  /* memory batch.duo:16 */
-    str r9, [r2, #444]                  /* memory batch.duo:17 */
-    eor.w r4, r6, r4                    /* batch.duo:15 */
-    eor.w r6, r7, r9                    /* batch.duo:16 */
-    ldr r7, [r0, #256]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #196]                  /* memory */
-    str r6, [r2, #188]                  /* memory batch.duo:17 */
-    and.w r6, r12, r8                   /* batch.duo:15 */
-    eor.w r5, r5, r6
-    eor.w r6, r10, r7
-    eor.w r5, r5, r9
-    eor.w r4, r5, r4
-    eor.w r5, r9, r7
-    eor.w r8, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r7, r1, #7
-    eor.w r7, r8, r7, asr #31
-    orr.w r5, r5, r10
-    ldr r12, [r0, #260]                 /* memory */
-    ldr r8, [r0, #168]                  /* memory batch.duo:16 */
-    str r7, [r2, #448]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #200]                  /* memory batch.duo:15 */
-    str r7, [r2, #192]                  /* memory batch.duo:17 */
-    lsl.w r7, r3, #7                    /* batch.duo:15 */
-    eor.w r9, r9, r12
-    and.w r4, r9, r4
-    eor.w r7, r12, r7, asr #31
-    and.w r10, r10, r12
-    ldr r9, [r0, #172]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #264]                 /* memory batch.duo:15 */
-    str r7, [r2, #452]                  /* memory batch.duo:17 */
-    eor.w r7, r9, r7                    /* batch.duo:16 */
-    eor.w r4, r4, r6                    /* batch.duo:15 */
-    ldr r6, [r0, #204]                  /* memory */
-    ldr r9, [r0, #176]                  /* memory batch.duo:16 */
-    str r7, [r2, #196]                  /* memory batch.duo:17 */
-    eor.w r7, r8, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r10
-    eor.w r5, r5, r6
-    eor.w r4, r5, r4
-    eor.w r5, r6, r12
-    eor.w r10, r7, r4
-    bic.w r7, r7, r4
-    lsl.w r12, r1, #6
-    eor.w r10, r10, r12, asr #31
-    ldr r12, [r0, #268]                 /* memory */
-    str r10, [r2, #456]                 /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    ldr r10, [r0, #180]                 /* memory */
-    str r9, [r2, #200]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r8                    /* batch.duo:15 */
-    lsl.w r9, r3, #6
-    and.w r8, r8, r12
-    eor.w r9, r12, r9, asr #31
-    eor.w r6, r6, r12
-    and.w r4, r6, r4
-    ldr r6, [r0, #208]                  /* memory */
-    ldr r12, [r0, #272]                 /* memory */
-    str r9, [r2, #460]                  /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    eor.w r4, r4, r7                    /* batch.duo:15 */
-    ldr r7, [r0, #212]                  /* memory */
-    ldr r10, [r0, #276]                 /* memory */
-    str r9, [r2, #204]                  /* memory batch.duo:17 */
-    eor.w r9, r6, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r8
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r12
-    eor.w r8, r9, r4
-    bic.w r9, r9, r4
-    lsl.w r12, r1, #5
-    eor.w r8, r8, r12, asr #31
-    ldr r12, [r0, #184]                 /* memory batch.duo:16 */
-    str r8, [r2, #464]                  /* memory batch.duo:17 */
-    eor.w r8, r8, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #216]                 /* memory batch.duo:15 */
-    str r8, [r2, #208]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r6                    /* batch.duo:15 */
-    lsl.w r8, r3, #5
-    and.w r6, r10, r6
-    eor.w r5, r6, r5
-    eor.w r6, r10, r8, asr #31
-    eor.w r7, r7, r10
-    ldr r8, [r0, #188]                  /* memory batch.duo:16 */
-    ldr r10, [r0, #280]                 /* memory batch.duo:15 */
-    str r6, [r2, #468]                  /* memory batch.duo:17 */
-    and.w r4, r7, r4                    /* batch.duo:15 */
-    eor.w r4, r4, r9
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r7, [r0, #220]                  /* memory batch.duo:15 */
-    ldr r8, [r0, #284]                  /* memory */
-    str r6, [r2, #212]                  /* memory batch.duo:17 */
-    eor.w r6, r12, r10                  /* batch.duo:15 */
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r10
-    eor.w r9, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r10, r1, #4
-    eor.w r9, r9, r10, asr #31
-    orr.w r5, r5, r12
-    ldr r10, [r0, #192]                 /* memory batch.duo:16 */
-    str r9, [r2, #472]                  /* memory batch.duo:17 */
-    eor.w r9, r9, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #224]                 /* memory batch.duo:15 */
-    str r9, [r2, #216]                  /* memory batch.duo:17 */
-    lsl.w r9, r3, #4                    /* batch.duo:15 */
-    eor.w r7, r7, r8
-    eor.w r9, r8, r9, asr #31
-    and.w r4, r4, r7
-    ldr r7, [r0, #196]                  /* memory batch.duo:16 */
-    str r9, [r2, #476]                  /* memory batch.duo:17 */
-    eor.w r4, r6, r4                    /* batch.duo:15 */
-    eor.w r6, r7, r9                    /* batch.duo:16 */
-    ldr r7, [r0, #288]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #228]                  /* memory */
-    str r6, [r2, #220]                  /* memory batch.duo:17 */
-    and.w r6, r12, r8                   /* batch.duo:15 */
-    eor.w r5, r5, r6
-    eor.w r6, r10, r7
-    eor.w r5, r5, r9
-    eor.w r4, r5, r4
-    eor.w r5, r9, r7
-    eor.w r8, r6, r4
-    bic.w r6, r6, r4
-    lsl.w r7, r1, #3
-    eor.w r7, r8, r7, asr #31
-    orr.w r5, r5, r10
-    ldr r12, [r0, #292]                 /* memory */
-    ldr r8, [r0, #200]                  /* memory batch.duo:16 */
-    str r7, [r2, #480]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #232]                  /* memory batch.duo:15 */
-    str r7, [r2, #224]                  /* memory batch.duo:17 */
-    lsl.w r7, r3, #3                    /* batch.duo:15 */
-    eor.w r9, r9, r12
-    and.w r4, r9, r4
-    eor.w r7, r12, r7, asr #31
-    and.w r10, r10, r12
-    ldr r9, [r0, #204]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #296]                 /* memory batch.duo:15 */
-    str r7, [r2, #484]                  /* memory batch.duo:17 */
-    eor.w r7, r9, r7                    /* batch.duo:16 */
-    eor.w r4, r4, r6                    /* batch.duo:15 */
-    ldr r6, [r0, #236]                  /* memory */
-    ldr r9, [r0, #208]                  /* memory batch.duo:16 */
-    str r7, [r2, #228]                  /* memory batch.duo:17 */
-    eor.w r7, r8, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r10
-    eor.w r5, r5, r6
-    eor.w r4, r5, r4
-    eor.w r5, r6, r12
-    eor.w r10, r7, r4
-    bic.w r7, r7, r4
-    lsl.w r12, r1, #2
-    eor.w r10, r10, r12, asr #31
-    ldr r12, [r0, #300]                 /* memory */
-    str r10, [r2, #488]                 /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    ldr r10, [r0, #212]                 /* memory */
-    str r9, [r2, #232]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r8                    /* batch.duo:15 */
-    lsl.w r9, r3, #2
-    and.w r8, r8, r12
-    eor.w r9, r12, r9, asr #31
-    eor.w r6, r6, r12
-    and.w r4, r6, r4
-    ldr r6, [r0, #240]                  /* memory */
-    ldr r12, [r0, #304]                 /* memory */
-    str r9, [r2, #492]                  /* memory batch.duo:17 */
-    eor.w r9, r10, r9                   /* batch.duo:16 */
-    eor.w r4, r4, r7                    /* batch.duo:15 */
-    ldr r7, [r0, #244]                  /* memory */
-    ldr r10, [r0, #308]                 /* memory */
-    str r9, [r2, #236]                  /* memory batch.duo:17 */
-    eor.w r9, r6, r12                   /* batch.duo:15 */
-    eor.w r5, r5, r8
-    eor.w r5, r5, r7
-    eor.w r4, r5, r4
-    eor.w r5, r7, r12
-    eor.w r8, r9, r4
-    bic.w r9, r9, r4
-    lsl.w r12, r1, #1
-    eor.w r8, r8, r12, asr #31
-    ldr r12, [r0, #216]                 /* memory batch.duo:16 */
-    str r8, [r2, #496]                  /* memory batch.duo:17 */
-    eor.w r8, r8, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #248]                 /* memory batch.duo:15 */
-    str r8, [r2, #240]                  /* memory batch.duo:17 */
-    orr.w r5, r5, r6                    /* batch.duo:15 */
-    lsl.w r8, r3, #1
-    and.w r6, r10, r6
-    eor.w r5, r6, r5
-    eor.w r6, r10, r8, asr #31
-    eor.w r7, r7, r10
-    ldr r8, [r0, #220]                  /* memory batch.duo:16 */
-    ldr r10, [r0, #312]                 /* memory batch.duo:15 */
-    str r6, [r2, #500]                  /* memory batch.duo:17 */
-    and.w r4, r7, r4                    /* batch.duo:15 */
-    eor.w r4, r4, r9
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r7, [r0, #252]                  /* memory batch.duo:15 */
-    ldr r8, [r0, #224]                  /* memory batch.duo:16 */
-    str r6, [r2, #244]                  /* memory batch.duo:17 */
-    eor.w r6, r12, r10                  /* batch.duo:15 */
-    eor.w r5, r5, r7
+    lsl.w r7, r3, #17                   /* batch.duo:15 */
+    eor.w r7, r10, r7, asr #31
     eor.w r4, r5, r4
     eor.w r4, r6, r4
+    eor.w r4, r8, r4
+    eor.w r5, r11, r4
+    lsl.w r8, r1, #17
+    eor.w r5, r5, r8, asr #31
+    ldr r8, [r0, #120]                  /* memory */
+    str r5, [r2, #368]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r12                   /* batch.duo:16 */
+    str r5, [r2, #112]                  /* memory batch.duo:17 */
+    eor.w r5, r6, r11                   /* batch.duo:15 */
+    ldr r11, [r0, #92]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #124]                 /* memory batch.duo:15 */
+    str r7, [r2, #372]                  /* memory batch.duo:17 */
+    eor.w r7, r11, r7                   /* batch.duo:16 */
+    ldr r11, [r0, #440]                 /* memory batch.duo:15 */
+    str r7, [r2, #116]                  /* memory batch.duo:17 */
+    and.w r7, r9, r10                   /* batch.duo:15 */
+    orr.w r9, r5, r9
+    eor.w r7, r9, r7
+    eor.w r9, r8, r11
+    and.w r10, r4, r10
+    bic.w r4, r5, r4
+    eor.w r4, r4, r10
+    lsl.w r5, r3, #16
+    ldr r11, [r0, #96]                  /* memory batch.duo:16 */
+    ldr r10, [r0, #444]                 /* memory batch.duo:15 */
+    eor.w r5, r10, r5, asr #31
+    eor.w r4, r7, r4
+    eor.w r4, r12, r4
+    eor.w r4, r6, r4
+    eor.w r6, r9, r4
+    lsl.w r7, r1, #16
+    eor.w r6, r6, r7, asr #31
+    ldr r7, [r0, #100]                  /* memory batch.duo:16 */
+    str r6, [r2, #376]                  /* memory batch.duo:17 */
+    eor.w r6, r6, r11                   /* batch.duo:16 */
+    ldr r11, [r0, #448]                 /* memory batch.duo:15 */
+    str r6, [r2, #120]                  /* memory batch.duo:17 */
+    str r5, [r2, #380]                  /* memory */
+    eor.w r6, r12, r9                   /* batch.duo:15 */
+    eor.w r5, r7, r5                    /* batch.duo:16 */
+    ldr r7, [r0, #128]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #452]                  /* memory */
+    str r5, [r2, #124]                  /* memory batch.duo:17 */
+    and.w r5, r8, r10                   /* batch.duo:15 */
+    orr.w r8, r6, r8
+    eor.w r5, r8, r5
+    eor.w r8, r7, r11
+    and.w r10, r4, r10
+    bic.w r4, r6, r4
+    eor.w r4, r4, r10
+    ldr r10, [r0, #132]                 /* memory */
+    ldr r11, [r0, #104]                 /* memory batch.duo:16 */
+    lsl.w r6, r3, #15                   /* batch.duo:15 */
+    eor.w r6, r9, r6, asr #31
+    eor.w r4, r5, r4
+    eor.w r4, r10, r4
+    eor.w r4, r12, r4
+    eor.w r5, r8, r4
+    lsl.w r12, r1, #15
+    eor.w r5, r5, r12, asr #31
+    ldr r12, [r0, #136]                 /* memory */
+    str r5, [r2, #384]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r11                   /* batch.duo:16 */
+    str r5, [r2, #128]                  /* memory batch.duo:17 */
+    eor.w r5, r10, r8                   /* batch.duo:15 */
+    ldr r8, [r0, #108]                  /* memory batch.duo:16 */
+    ldr r11, [r0, #456]                 /* memory batch.duo:15 */
+    str r6, [r2, #388]                  /* memory batch.duo:17 */
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r8, [r0, #140]                  /* memory batch.duo:15 */
+    str r6, [r2, #132]                  /* memory batch.duo:17 */
+    and.w r6, r7, r9                    /* batch.duo:15 */
+    orr.w r7, r5, r7
+    eor.w r6, r7, r6
+    eor.w r7, r12, r11
+    and.w r9, r4, r9
+    bic.w r4, r5, r4
+    eor.w r4, r4, r9
+    lsl.w r5, r3, #14
+    ldr r11, [r0, #112]                 /* memory batch.duo:16 */
+    ldr r9, [r0, #460]                  /* memory batch.duo:15 */
+    eor.w r5, r9, r5, asr #31
+    eor.w r4, r6, r4
+    eor.w r4, r8, r4
+    eor.w r4, r10, r4
+    eor.w r6, r7, r4
+    lsl.w r10, r1, #14
+    eor.w r6, r6, r10, asr #31
+    str r6, [r2, #392]                  /* memory batch.duo:17 */
+    eor.w r6, r6, r11                   /* batch.duo:16 */
+    ldr r10, [r0, #116]                 /* memory */
+    ldr r11, [r0, #464]                 /* memory batch.duo:15 */
+    str r6, [r2, #136]                  /* memory batch.duo:17 */
+    str r5, [r2, #396]                  /* memory */
+    eor.w r6, r8, r7                    /* batch.duo:15 */
+    eor.w r5, r10, r5                   /* batch.duo:16 */
+    ldr r7, [r0, #144]                  /* memory batch.duo:15 */
+    ldr r10, [r0, #468]                 /* memory */
+    str r5, [r2, #140]                  /* memory batch.duo:17 */
+    and.w r5, r12, r9                   /* batch.duo:15 */
+    orr.w r12, r6, r12
+    eor.w r5, r12, r5
+    eor.w r11, r7, r11
+    and.w r9, r4, r9
+    bic.w r4, r6, r4
+    eor.w r4, r4, r9
+    lsl.w r6, r3, #13
+    eor.w r6, r10, r6, asr #31
+    eor.w r4, r4, r5
+    ldr r5, [r0, #124]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #148]                 /* memory batch.duo:15 */
+    str r6, [r2, #404]                  /* memory batch.duo:17 */
+    eor.w r4, r4, r12                   /* batch.duo:15 */
+    eor.w r4, r4, r8
+    eor.w r5, r5, r6                    /* batch.duo:16 */
+    ldr r6, [r0, #120]                  /* memory */
+    str r5, [r2, #148]                  /* memory batch.duo:17 */
+    eor.w r5, r11, r4                   /* batch.duo:15 */
+    lsl.w r8, r1, #13
+    eor.w r5, r5, r8, asr #31
+    ldr r8, [r0, #152]                  /* memory */
+    ldr r9, [r0, #472]                  /* memory */
+    str r5, [r2, #400]                  /* memory batch.duo:17 */
+    eor.w r11, r12, r11                 /* batch.duo:15 */
+    eor.w r5, r5, r6                    /* batch.duo:16 */
+    and.w r6, r7, r10                   /* batch.duo:15 */
+    orr.w r7, r11, r7
+    eor.w r6, r7, r6
+    eor.w r7, r8, r9
+    and.w r9, r4, r10
+    bic.w r4, r11, r4
+    eor.w r4, r4, r9
+    ldr r9, [r0, #156]                  /* memory */
+    ldr r10, [r0, #476]                 /* memory */
+    str r5, [r2, #144]                  /* memory batch.duo:17 */
+    lsl.w r5, r3, #12                   /* batch.duo:15 */
+    eor.w r5, r10, r5, asr #31
+    eor.w r4, r6, r4
+    eor.w r4, r9, r4
+    eor.w r4, r12, r4
+    eor.w r6, r7, r4
+    ldr r11, [r0, #128]                 /* memory batch.duo:16 */
+    str r5, [r2, #412]                  /* memory batch.duo:17 */
+    lsl.w r12, r1, #12                  /* batch.duo:15 */
+    eor.w r6, r6, r12, asr #31
+    eor.w r11, r6, r11                  /* batch.duo:16 */
+    str r11, [r2, #152]                 /* memory batch.duo:17 */
+    eor.w r7, r9, r7                    /* batch.duo:15 */
+    ldr r11, [r0, #160]                 /* memory */
+    ldr r12, [r0, #132]                 /* memory batch.duo:16 */
+    str r6, [r2, #408]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r12                   /* batch.duo:16 */
+    ldr r6, [r0, #164]                  /* memory batch.duo:15 */
+    ldr r12, [r0, #480]                 /* memory */
+    str r5, [r2, #156]                  /* memory batch.duo:17 */
+    and.w r5, r8, r10                   /* batch.duo:15 */
+    orr.w r8, r7, r8
+    eor.w r5, r8, r5
+    eor.w r8, r11, r12
+    and.w r10, r4, r10
+    bic.w r4, r7, r4
+    eor.w r4, r4, r10
+    lsl.w r7, r3, #11
+    ldr r12, [r0, #136]                 /* memory batch.duo:16 */
+    ldr r10, [r0, #484]                 /* memory batch.duo:15 */
+    eor.w r7, r10, r7, asr #31
+    eor.w r4, r5, r4
+    eor.w r4, r6, r4
+    eor.w r4, r9, r4
+    eor.w r5, r8, r4
+    lsl.w r9, r1, #11
+    eor.w r5, r5, r9, asr #31
+    ldr r9, [r0, #140]                  /* memory batch.duo:16 */
+    str r5, [r2, #416]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r12                   /* batch.duo:16 */
+    ldr r12, [r0, #168]                 /* memory batch.duo:15 */
+    str r5, [r2, #160]                  /* memory batch.duo:17 */
+    str r7, [r2, #420]                  /* memory */
+    eor.w r5, r6, r8                    /* batch.duo:15 */
+    eor.w r7, r9, r7                    /* batch.duo:16 */
+    ldr r8, [r0, #488]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #172]                  /* memory */
+    str r7, [r2, #164]                  /* memory batch.duo:17 */
+    and.w r7, r11, r10                  /* batch.duo:15 */
+    orr.w r11, r5, r11
+    eor.w r7, r11, r7
+    eor.w r8, r12, r8
+    and.w r10, r4, r10
+    bic.w r4, r5, r4
+    eor.w r4, r4, r10
+    eor.w r5, r9, r8
+    eor.w r4, r7, r4
+    eor.w r4, r9, r4
+    eor.w r4, r6, r4
+    ldr r6, [r0, #144]                  /* memory batch.duo:16 */
+    ldr r7, [r0, #492]                  /* memory batch.duo:15 */
+    eor.w r8, r8, r4
+    lsl.w r10, r1, #10
+    eor.w r8, r8, r10, asr #31
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r10, [r0, #148]                 /* memory */
+    ldr r11, [r0, #176]                 /* memory batch.duo:15 */
+    str r8, [r2, #424]                  /* memory batch.duo:17 */
+    lsl.w r8, r3, #10                   /* batch.duo:15 */
+    str r6, [r2, #168]                  /* memory batch.duo:17 */
+    orr.w lr, lr, lr                    /* clear batch.duo:15 */
+    eor.w r6, r7, r8, asr #31
+    str r6, [r2, #428]                  /* memory batch.duo:17 */
+    eor.w r6, r10, r6                   /* batch.duo:16 */
+    ldr r8, [r0, #496]                  /* memory batch.duo:15 */
+    ldr r10, [r0, #180]                 /* memory */
+    str r6, [r2, #172]                  /* memory batch.duo:17 */
+    and.w r6, r12, r7                   /* batch.duo:15 */
+    orr.w r12, r5, r12
+    eor.w r6, r12, r6
+    eor.w r8, r11, r8
+    and.w r7, r4, r7
+    bic.w r4, r5, r4
+    eor.w r4, r4, r7
+    eor.w r5, r10, r8
+    eor.w r4, r6, r4
+    eor.w r4, r10, r4
+    eor.w r4, r9, r4
+    ldr r6, [r0, #500]                  /* memory */
+    ldr r9, [r0, #152]                  /* memory batch.duo:16 */
+    eor.w r7, r8, r4                    /* batch.duo:15 */
+    lsl.w r8, r1, #9
+    eor.w r7, r7, r8, asr #31
+    eor.w r8, r7, r9                    /* batch.duo:16 */
+    ldr r9, [r0, #184]                  /* memory batch.duo:15 */
+    ldr r12, [r0, #156]                 /* memory batch.duo:16 */
+    str r7, [r2, #432]                  /* memory batch.duo:17 */
+    lsl.w r7, r3, #9                    /* batch.duo:15 */
+    str r8, [r2, #176]                  /* memory batch.duo:17 */
+    eor.w r7, r6, r7, asr #31           /* batch.duo:15 */
+    ldr r8, [r0, #188]                  /* memory */
+    str r7, [r2, #436]                  /* memory batch.duo:17 */
+    eor.w r7, r12, r7                   /* batch.duo:16 */
+    ldr r12, [r0, #504]                 /* memory batch.duo:15 */
+    str r7, [r2, #180]                  /* memory batch.duo:17 */
+    and.w r7, r11, r6                   /* batch.duo:15 */
+    orr.w r11, r5, r11
+    eor.w r7, r11, r7
+    eor.w r11, r9, r12
+    and.w r6, r4, r6
+    bic.w r4, r5, r4
+    eor.w r4, r4, r6
+    lsl.w r5, r3, #8
+    ldr r12, [r0, #160]                 /* memory batch.duo:16 */
+    ldr r6, [r0, #508]                  /* memory batch.duo:15 */
+    eor.w r5, r6, r5, asr #31
+    eor.w r4, r7, r4
+    eor.w r4, r8, r4
+    eor.w r4, r10, r4
+    eor.w r7, r11, r4
+    lsl.w r10, r1, #8
+    eor.w r7, r7, r10, asr #31
+    str r7, [r2, #440]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r12                   /* batch.duo:16 */
+    ldr r10, [r0, #164]                 /* memory */
+    ldr r12, [r0, #192]                 /* memory batch.duo:15 */
+    str r7, [r2, #184]                  /* memory batch.duo:17 */
+    str r5, [r2, #444]                  /* memory */
+    eor.w r7, r8, r11                   /* batch.duo:15 */
+    eor.w r5, r10, r5                   /* batch.duo:16 */
+    ldr r10, [r0, #256]                 /* memory batch.duo:15 */
+    ldr r11, [r0, #196]                 /* memory */
+    str r5, [r2, #188]                  /* memory batch.duo:17 */
+    and.w r5, r9, r6                    /* batch.duo:15 */
+    orr.w r9, r7, r9
+    eor.w r5, r9, r5
+    eor.w r9, r12, r10
+    and.w r6, r4, r6
+    bic.w r4, r7, r4
+    lsl.w r7, r3, #7
+    eor.w r4, r4, r6
+    ldr r10, [r0, #168]                 /* memory batch.duo:16 */
+    ldr r6, [r0, #260]                  /* memory batch.duo:15 */
+    eor.w r7, r6, r7, asr #31
+    eor.w r4, r5, r4
+    eor.w r4, r11, r4
+    eor.w r4, r8, r4
+    eor.w r5, r9, r4
+    lsl.w r8, r1, #7
+    eor.w r5, r5, r8, asr #31
+    str r5, [r2, #448]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r10                   /* batch.duo:16 */
+    ldr r8, [r0, #172]                  /* memory */
+    ldr r10, [r0, #200]                 /* memory batch.duo:15 */
+    str r5, [r2, #192]                  /* memory batch.duo:17 */
+    str r7, [r2, #452]                  /* memory */
+    eor.w r5, r11, r9                   /* batch.duo:15 */
+    eor.w r7, r8, r7                    /* batch.duo:16 */
+    ldr r8, [r0, #264]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #204]                  /* memory */
+    str r7, [r2, #196]                  /* memory batch.duo:17 */
+    and.w r7, r6, r12                   /* batch.duo:15 */
+    orr.w r12, r12, r5
+    bic.w r5, r5, r4
+    and.w r4, r4, r6
+    eor.w r4, r5, r4
+    eor.w r5, r10, r8
+    eor.w r7, r12, r7
+    lsl.w r6, r3, #6
+    ldr r8, [r0, #176]                  /* memory batch.duo:16 */
+    ldr r12, [r0, #268]                 /* memory batch.duo:15 */
+    eor.w r6, r12, r6, asr #31
+    eor.w r4, r7, r4
+    eor.w r4, r9, r4
+    eor.w r4, r11, r4
+    eor.w r7, r5, r4
+    lsl.w r11, r1, #6
+    eor.w r7, r7, r11, asr #31
+    ldr r11, [r0, #180]                 /* memory batch.duo:16 */
+    str r7, [r2, #456]                  /* memory batch.duo:17 */
+    eor.w r7, r7, r8                    /* batch.duo:16 */
+    ldr r8, [r0, #272]                  /* memory batch.duo:15 */
+    str r7, [r2, #200]                  /* memory batch.duo:17 */
+    eor.w r5, r9, r5                    /* batch.duo:15 */
+    ldr r7, [r0, #208]                  /* memory */
+    str r6, [r2, #460]                  /* memory batch.duo:17 */
+    eor.w r6, r11, r6                   /* batch.duo:16 */
+    ldr r11, [r0, #276]                 /* memory batch.duo:15 */
+    str r6, [r2, #204]                  /* memory batch.duo:17 */
+    and.w r6, r10, r12                  /* batch.duo:15 */
+    orr.w r10, r5, r10
+    eor.w r6, r10, r6
+    eor.w r8, r7, r8
+    and.w r12, r4, r12
+    bic.w r4, r5, r4
+    eor.w r4, r4, r12
+    lsl.w r5, r3, #5
+    eor.w r5, r11, r5, asr #31
+    eor.w r4, r4, r6
+    ldr r6, [r0, #188]                  /* memory batch.duo:16 */
+    ldr r10, [r0, #212]                 /* memory batch.duo:15 */
+    str r5, [r2, #468]                  /* memory batch.duo:17 */
+    eor.w r4, r4, r10                   /* batch.duo:15 */
+    eor.w r4, r4, r9
+    eor.w r5, r6, r5                    /* batch.duo:16 */
+    ldr r9, [r0, #184]                  /* memory */
+    str r5, [r2, #212]                  /* memory batch.duo:17 */
+    eor.w r5, r8, r4                    /* batch.duo:15 */
+    lsl.w r6, r1, #5
+    eor.w r5, r5, r6, asr #31
+    ldr r6, [r0, #216]                  /* memory */
+    ldr r12, [r0, #280]                 /* memory */
+    str r5, [r2, #464]                  /* memory batch.duo:17 */
+    eor.w r8, r10, r8                   /* batch.duo:15 */
+    eor.w r5, r5, r9                    /* batch.duo:16 */
+    and.w r9, r7, r11                   /* batch.duo:15 */
+    orr.w r7, r8, r7
+    eor.w r7, r7, r9
+    eor.w r9, r6, r12
+    and.w r11, r4, r11
+    bic.w r4, r8, r4
+    eor.w r4, r4, r11
+    ldr r12, [r0, #220]                 /* memory */
+    ldr r11, [r0, #284]                 /* memory */
+    str r5, [r2, #208]                  /* memory batch.duo:17 */
+    lsl.w r5, r3, #4                    /* batch.duo:15 */
+    eor.w r5, r11, r5, asr #31
+    eor.w r4, r7, r4
+    eor.w r4, r12, r4
+    eor.w r4, r10, r4
+    eor.w r7, r9, r4
+    ldr r8, [r0, #192]                  /* memory batch.duo:16 */
+    str r5, [r2, #476]                  /* memory batch.duo:17 */
+    lsl.w r10, r1, #4                   /* batch.duo:15 */
+    eor.w r7, r7, r10, asr #31
+    eor.w r8, r7, r8                    /* batch.duo:16 */
+    str r8, [r2, #216]                  /* memory batch.duo:17 */
+    eor.w r8, r12, r9                   /* batch.duo:15 */
+    ldr r9, [r0, #224]                  /* memory */
+    ldr r10, [r0, #196]                 /* memory batch.duo:16 */
+    str r7, [r2, #472]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r10                   /* batch.duo:16 */
+    ldr r7, [r0, #228]                  /* memory batch.duo:15 */
+    ldr r10, [r0, #288]                 /* memory */
+    str r5, [r2, #220]                  /* memory batch.duo:17 */
+    and.w r5, r6, r11                   /* batch.duo:15 */
+    orr.w r6, r8, r6
+    eor.w r5, r6, r5
+    eor.w r6, r9, r10
+    and.w r10, r4, r11
+    bic.w r4, r8, r4
+    eor.w r4, r4, r10
+    lsl.w r8, r3, #3
+    ldr r10, [r0, #200]                 /* memory batch.duo:16 */
+    ldr r11, [r0, #292]                 /* memory batch.duo:15 */
+    eor.w r8, r11, r8, asr #31
+    eor.w r4, r5, r4
+    eor.w r4, r7, r4
+    eor.w r4, r12, r4
+    eor.w r5, r6, r4
+    lsl.w r12, r1, #3
+    eor.w r5, r5, r12, asr #31
+    ldr r12, [r0, #204]                 /* memory batch.duo:16 */
+    str r5, [r2, #480]                  /* memory batch.duo:17 */
+    eor.w r5, r5, r10                   /* batch.duo:16 */
+    ldr r10, [r0, #232]                 /* memory batch.duo:15 */
+    str r5, [r2, #224]                  /* memory batch.duo:17 */
+    str r8, [r2, #484]                  /* memory */
+    eor.w r5, r7, r6                    /* batch.duo:15 */
+    eor.w r6, r12, r8                   /* batch.duo:16 */
+    ldr r8, [r0, #296]                  /* memory batch.duo:15 */
+    ldr r12, [r0, #236]                 /* memory */
+    str r6, [r2, #228]                  /* memory batch.duo:17 */
+    and.w r6, r9, r11                   /* batch.duo:15 */
+    orr.w r9, r5, r9
+    eor.w r6, r9, r6
+    eor.w r8, r10, r8
+    and.w r11, r4, r11
+    bic.w r4, r5, r4
+    eor.w r4, r4, r11
+    eor.w r5, r12, r8
+    eor.w r4, r6, r4
+    eor.w r4, r12, r4
+    eor.w r4, r7, r4
+    ldr r6, [r0, #208]                  /* memory batch.duo:16 */
+    ldr r7, [r0, #300]                  /* memory batch.duo:15 */
+    eor.w r8, r8, r4
+    lsl.w r9, r1, #2
+    eor.w r8, r8, r9, asr #31
+    eor.w r6, r8, r6                    /* batch.duo:16 */
+    ldr r9, [r0, #212]                  /* memory */
+    ldr r11, [r0, #304]                 /* memory batch.duo:15 */
+    str r8, [r2, #488]                  /* memory batch.duo:17 */
+    lsl.w r8, r3, #2                    /* batch.duo:15 */
+    str r6, [r2, #232]                  /* memory batch.duo:17 */
+    orr.w lr, lr, lr                    /* clear batch.duo:15 */
+    eor.w r6, r7, r8, asr #31
+    str r6, [r2, #492]                  /* memory batch.duo:17 */
+    eor.w r6, r9, r6                    /* batch.duo:16 */
+    ldr r8, [r0, #240]                  /* memory batch.duo:15 */
+    ldr r9, [r0, #308]                  /* memory */
+    str r6, [r2, #236]                  /* memory batch.duo:17 */
+    and.w r6, r10, r7                   /* batch.duo:15 */
+    orr.w r10, r5, r10
+    eor.w r6, r10, r6
+    eor.w r10, r8, r11
+    and.w r7, r4, r7
+    bic.w r4, r5, r4
+    eor.w r4, r4, r7
+    ldr r7, [r0, #244]                  /* memory */
+    ldr r11, [r0, #216]                 /* memory batch.duo:16 */
+    lsl.w r5, r3, #1                    /* batch.duo:15 */
+    eor.w r5, r9, r5, asr #31
+    eor.w r4, r6, r4
+    eor.w r4, r7, r4
+    eor.w r4, r12, r4
+    eor.w r6, r10, r4
+    lsl.w r12, r1, #1
+    eor.w r6, r6, r12, asr #31
+    str r6, [r2, #496]                  /* memory batch.duo:17 */
+    eor.w r6, r6, r11                   /* batch.duo:16 */
+    ldr r11, [r0, #248]                 /* memory batch.duo:15 */
+    ldr r12, [r0, #312]                 /* memory */
+    str r6, [r2, #240]                  /* memory batch.duo:17 */
+    eor.w r6, r11, r12                  /* batch.duo:15 */
+    ldr r11, [r0, #220]                 /* memory batch.duo:16 */
+    str r5, [r2, #500]                  /* memory batch.duo:17 */
+    eor.w r5, r11, r5                   /* batch.duo:16 */
+    ldr r11, [r0, #316]                 /* memory batch.duo:15 */
+    ldr r12, [r0, #228]                 /* memory batch.duo:16 */
+    str r5, [r2, #244]                  /* memory batch.duo:17 */
+    and.w r5, r9, r8                    /* batch.duo:15 */
+    eor.w r3, r11, r3, asr #31
+    ldr r11, [r0, #252]                 /* memory */
+    str r3, [r2, #508]                  /* memory batch.duo:17 */
+    eor.w r10, r7, r10                  /* batch.duo:15 */
+    orr.w r8, r10, r8
+    eor.w r5, r8, r5
+    eor.w r3, r12, r3                   /* batch.duo:16 */
+    and.w r9, r4, r9                    /* batch.duo:15 */
+    bic.w r4, r10, r4
+    eor.w r4, r4, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r5, r4
+    eor.w r4, r11, r4
+    eor.w r4, r7, r4
+    eor.w r4, r6, r4
     eor.w r1, r4, r1, asr #31
-    ldr r5, [r0, #316]                  /* memory */
-    str r1, [r2, #504]                  /* memory batch.duo:17 */
-    eor.w r1, r1, r8                    /* batch.duo:16 */
-    eor.w r3, r5, r3, asr #31           /* batch.duo:15 */
-    ldr r4, [r0, #228]                  /* memory batch.duo:16 */
-    str r1, [r2, #248]                  /* memory batch.duo:17 */
-    str r3, [r2, #508]                  /* memory */
-    eor.w r3, r4, r3                    /* batch.duo:16 */
+    ldr r4, [r0, #224]                  /* memory batch.duo:16 */
     str r3, [r2, #252]                  /* memory batch.duo:17 */
+    str r1, [r2, #504]                  /* memory */
+    eor.w r1, r1, r4                    /* batch.duo:16 */
+    str r1, [r2, #248]                  /* memory batch.duo:17 */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2129,6 +2123,7 @@ duo_leave.11:
 .Lduo_leave.11_4:
     ldr r5, [r0, #0]                    /* memory batch.duo:47 */
     ldr r6, [r0, #8]                    /* memory */
+    orr.w r7, lr, lr                    /* clear */
     ldr r7, [r0, #4]                    /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r0, #12]                   /* memory */
@@ -2198,15 +2193,15 @@ duo_reveal.7:
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 30609 modelled cycles, 1224 stack bytes, 4714 code bytes
- * 28077 instructions run: 16072 logic, 9844 memory, 1012 control, 851 clear, 298 spill
+ * 30099 modelled cycles, 1228 stack bytes, 4732 code bytes
+ * 28173 instructions run: 16046 logic, 9844 memory, 1012 control, 973 clear, 298 spill
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_speck64.duo:41 */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:41 */
     sub.w sp, sp, #1192                 /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -2215,6 +2210,7 @@ duo_speck64_96_encrypt_batch:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #4]                    /* clear */
@@ -2340,10 +2336,11 @@ duo_speck64_96_encrypt_batch:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
     add.w sp, sp, #1192                 /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
@@ -2664,15 +2661,15 @@ duo_leave.15:
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 33056 modelled cycles, 1100 stack bytes, 4912 code bytes
- * 30300 instructions run: 17224 logic, 10420 memory, 1225 control, 1134 clear, 297 spill
+ * 32514 modelled cycles, 1104 stack bytes, 4926 code bytes
+ * 30380 instructions run: 17198 logic, 10420 memory, 1240 clear, 1225 control, 297 spill
  */
     .section .text.duo_speck64_96_encrypt_batch_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_speck64.duo:46 */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:46 */
     subw sp, sp, #1068                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -2682,6 +2679,7 @@ duo_speck64_96_encrypt_batch_shares:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #4]                    /* clear */
@@ -2807,10 +2805,11 @@ duo_speck64_96_encrypt_batch_shares:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
     addw sp, sp, #1068                  /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
@@ -2821,184 +2820,182 @@ duo_speck64_96_encrypt_batch_shares:
 duo_rounds.17:
     mov.w r4, #13                       /* control */
 .Lduo_rounds.17_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:12 */
-    eor.w r1, r1, r0
-    ror.w r5, r1, #3
-    ldr r6, [r12, #204]                 /* memory narrow.duo:11 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #200]                 /* memory */
-    eor.w r0, r0, r7                    /* speck.duo:13 */
     eor.w r3, r3, r2                    /* speck.duo:12 */
-    ror.w r7, r3, #3
-    mvn.w r0, r0                        /* speck.duo:13 */
-    eor.w r8, r0, r5
-    eor.w r2, r2, r6
-    orn r6, r5, r2
-    and.w r5, r0, r5
-    eor.w r5, r5, r6
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r2, r7
-    and.w r9, r6, r7, lsl #1
-    orn r2, r7, r2
-    and.w r0, r0, r7
-    eor.w r0, r0, r2
-    orr.w r2, lr, lr                    /* clear */
-    eor.w r2, r5, r7
-    eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r8, r7, lsl #1
-    eor.w r2, r0, r2
-    and.w r10, r8, r0, lsl #1
-    orn r11, r8, r6, lsl #1
-    eor.w r2, r2, r9
-    and.w r0, r6, r0, lsl #1
-    and.w r9, r6, r8, lsl #1
-    eor.w r2, r2, r10
-    and.w r10, r8, r8, lsl #1
-    eor.w r5, r10, r11
-    and.w r10, r5, r7, lsl #2
-    eor.w r0, r2, r0
-    eor.w r10, r10, r0
-    orn r2, r6, r6, lsl #1
-    eor.w r2, r9, r2
-    and.w r9, r2, r7, lsl #2
-    eor.w r9, r10, r9
-    and.w r10, r5, r0, lsl #2
-    and.w r11, r5, r5, lsl #2
-    eor.w r9, r9, r10
-    and.w r0, r2, r0, lsl #2
-    eor.w r0, r9, r0
-    orn r9, r5, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r11
-    and.w r10, r9, r7, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r2, r5, lsl #2
-    eor.w r5, r0, r10
-    orn r2, r2, r2, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    eor.w r10, r11, r2
-    and.w r11, r10, r7, lsl #4
-    eor.w r2, r5, r11
-    and.w r5, r9, r0, lsl #4
-    eor.w r2, r2, r5
-    and.w r11, r10, r9, lsl #4
-    and.w r0, r10, r0, lsl #4
-    eor.w r0, r2, r0
-    orn r2, r9, r10, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r5, r9, r9, lsl #4
-    eor.w r6, r6, r7, lsl #1
-    eor.w r2, r2, r5
-    and.w r9, r2, r7, lsl #8
-    eor.w r5, r0, r9
-    orn r10, r10, r10, lsl #4
-    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
-    eor.w r11, r11, r10                 /* speck.duo:13 */
-    and.w r7, r11, r7, lsl #8
-    eor.w r5, r5, r7
+    ror.w r5, r3, #3
+    ldr r6, [r12, #200]                 /* memory narrow.duo:11 */
     orr.w r7, lr, lr                    /* clear */
-    and.w r7, r2, r0, lsl #8
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #204]                 /* memory */
+    eor.w r6, r0, r6                    /* speck.duo:13 */
+    eor.w r0, r1, r0                    /* speck.duo:12 */
+    mvn.w r1, r6                        /* speck.duo:13 */
+    orr.w r6, r6, r0, ror #3
+    eor.w r8, r1, r0, ror #3
+    eor.w r2, r2, r7
+    eor.w r7, r2, r5
+    orn r9, r2, r5
+    and.w r2, r2, r0, ror #3
+    eor.w r2, r2, r6
+    orr.w lr, lr, lr                    /* clear */
+    orn r6, r8, r7, lsl #1
+    and.w r10, r8, r5, lsl #1
+    and.w r11, r8, r8, lsl #1
+    eor.w r6, r11, r6
+    bic.w r1, r1, r5
+    eor.w r1, r1, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r2, r1
+    and.w r2, r6, r5, lsl #2
+    eor.w r10, r1, r10
+    and.w r9, r7, r5, lsl #1
+    eor.w r9, r10, r9
+    and.w r10, r8, r1, lsl #1
+    eor.w r9, r9, r10
+    and.w r1, r7, r1, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r7, r8, lsl #1
+    eor.w r1, r1, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r10, r9
+    and.w r10, r9, r5, lsl #2
+    eor.w r2, r1, r2
+    and.w r11, r6, r1, lsl #2
+    eor.w r2, r2, r10
+    and.w r1, r9, r1, lsl #2
+    and.w r10, r9, r6, lsl #2
+    eor.w r2, r2, r11
+    and.w r11, r6, r6, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r6, r6, r9, lsl #2
+    eor.w r1, r2, r1
+    orn r2, r9, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r10, r2
+    orr.w r2, lr, lr                    /* clear */
+    eor.w r2, r6, r11
+    and.w r6, r2, r5, lsl #4
+    eor.w r6, r1, r6
+    and.w r10, r9, r5, lsl #4
+    eor.w r6, r6, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r1, lsl #4
+    eor.w r6, r6, r10
+    and.w r10, r2, r2, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r2, lsl #4
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r6, r1
+    orn r2, r2, r9, lsl #4
+    eor.w r6, r7, r5, lsl #1
+    eor.w r2, r2, r10
+    and.w r7, r2, r5, lsl #8
+    eor.w r7, r1, r7
+    orn r9, r9, r9, lsl #4
+    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
+    eor.w r11, r11, r9                  /* speck.duo:13 */
+    and.w r5, r11, r5, lsl #8
+    eor.w r5, r7, r5
+    and.w r7, r2, r1, lsl #8
     eor.w r7, r5, r7
-    and.w r0, r11, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r2, r0, lsl #8
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r7, r2, r1, lsl #8
     eor.w r7, r5, r7
-    and.w r0, r11, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r2, r2, r0, lsl #8
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r2, r2, r1, lsl #8
     eor.w r2, r5, r2
-    and.w r0, r11, r0, lsl #8
-    eor.w r0, r2, r0
-    eor.w r0, r8, r0, lsl #1
-    mvn.w r0, r0
-    ror.w r2, r0, #24
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r2, r1
+    eor.w r1, r8, r1, lsl #1
+    mvn.w r1, r1
+    ror.w r2, r1, #24
     ror.w r3, r3, #6                    /* speck.duo:12 */
-    eor.w r0, r1, r0, ror #21
+    eor.w r0, r0, r1, ror #21
     ror.w r1, r0, #6
     ldr r0, [r12, #192]                 /* memory narrow.duo:11 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r12, #196]                 /* memory */
     eor.w r0, r2, r0                    /* speck.duo:13 */
-    mvn.w r0, r0
-    eor.w r2, r1, r0
-    and.w r7, r2, r3, lsl #1
+    mvn.w r2, r0
+    eor.w r7, r2, r1
     eor.w r5, r5, r6, ror #24
-    orn r6, r1, r5
-    and.w r8, r0, r1
-    eor.w r6, r8, r6
-    orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r5, r3
-    orn r5, r3, r5
-    and.w r9, r8, r2, lsl #1
-    and.w r10, r8, r3, lsl #1
-    orn r11, r8, r8, lsl #1
-    eor.w r9, r9, r11
-    and.w r0, r0, r3
+    eor.w r6, r5, r3
+    orn r8, r5, r3
+    and.w r5, r1, r5
+    orr.w r0, r0, r1
     eor.w r0, r0, r5
     orr.w r5, lr, lr                    /* clear */
-    eor.w r5, r6, r3
-    eor.w r0, r5, r0
-    and.w r5, r9, r3, lsl #2
-    eor.w r7, r0, r7
-    and.w r11, r8, r0, lsl #1
-    eor.w r6, r7, r10
-    and.w r0, r2, r0, lsl #1
-    orn r7, r2, r8, lsl #1
-    eor.w r0, r0, r6
-    and.w r6, r2, r2, lsl #1
-    eor.w r6, r6, r7
-    and.w r7, r6, r3, lsl #2
-    eor.w r10, r0, r11
-    and.w r0, r6, r6, lsl #2
-    eor.w r7, r7, r10
-    eor.w r5, r7, r5
-    orn r7, r6, r9, lsl #2
-    and.w r11, r6, r10, lsl #2
-    eor.w r7, r0, r7
-    eor.w r0, r5, r11
-    and.w r5, r9, r6, lsl #2
-    and.w r10, r9, r10, lsl #2
-    orn r9, r9, r9, lsl #2
-    eor.w r6, r0, r10
-    eor.w r0, r5, r9
-    and.w r5, r0, r3, lsl #4
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r7, r3, lsl #4
-    eor.w r9, r6, r9
-    and.w r10, r0, r6, lsl #4
-    eor.w r5, r9, r5
-    orn r9, r7, r0, lsl #4
-    and.w r6, r7, r6, lsl #4
-    and.w r11, r7, r7, lsl #4
-    eor.w r5, r5, r6
-    eor.w r6, r9, r11
-    and.w r9, r6, r3, lsl #8
-    eor.w r10, r5, r10
-    orn r5, r0, r0, lsl #4
-    eor.w r9, r10, r9
-    and.w r0, r0, r7, lsl #4
-    eor.w r7, r8, r3, lsl #1
-    eor.w r0, r0, r5
-    and.w r8, r0, r3, lsl #8
-    eor.w r5, r9, r8
-    and.w r9, r6, r10, lsl #8
-    eor.w r8, r5, r9
-    and.w r10, r0, r10, lsl #8
+    orn r5, r7, r6, lsl #1
+    and.w r9, r7, r3, lsl #1
+    and.w r10, r7, r7, lsl #1
+    eor.w r5, r10, r5
+    bic.w r2, r2, r3
+    eor.w r2, r2, r8
+    and.w r8, r5, r3, lsl #2
+    eor.w r0, r0, r2
+    and.w r2, r5, r5, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r6, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r7, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r6, r0, lsl #1
+    and.w r11, r6, r7, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r6, r6, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r8, r0, r8
+    and.w r11, r9, r0, lsl #2
+    eor.w r8, r8, r10
+    and.w r0, r5, r0, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r5, r9, lsl #2
+    eor.w r0, r0, r8
+    eor.w r8, r10, r2
+    and.w r10, r8, r3, lsl #4
+    eor.w r2, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r10, r2, r10
+    and.w r9, r9, r5, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r9, r0
+    and.w r9, r5, r3, lsl #4
+    eor.w r0, r10, r9
+    and.w r10, r8, r2, lsl #4
+    and.w r11, r8, r8, lsl #4
+    eor.w r0, r0, r10
+    and.w r2, r5, r2, lsl #4
+    orn r9, r5, r5, lsl #4
+    eor.w r2, r0, r2
+    orn r0, r8, r5, lsl #4
+    eor.w r6, r6, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r10, r0, r3, lsl #8
+    eor.w r10, r2, r10
+    and.w r5, r5, r8, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r9
+    and.w r8, r5, r3, lsl #8
+    eor.w r8, r10, r8
+    and.w r10, r0, r2, lsl #8
     eor.w r9, r8, r10
-    and.w r8, r6, r9, lsl #8
-    eor.w r8, r5, r8
-    and.w r9, r0, r9, lsl #8
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r9, r2
+    and.w r9, r0, r2, lsl #8
     eor.w r9, r8, r9
-    and.w r6, r6, r9, lsl #8
-    eor.w r5, r5, r6
-    and.w r0, r0, r9, lsl #8
-    eor.w r0, r5, r0
-    eor.w r0, r2, r0, lsl #1
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r9, r2
+    and.w r0, r0, r2, lsl #8
+    eor.w r0, r8, r0
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r0, r2
+    eor.w r0, r7, r2, lsl #1
     mvn.w r0, r0
     ror.w r0, r0, #24
     orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r7, #24
+    ror.w r2, r6, #24
     sub.w r12, r12, #16                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.17_1             /* control */
@@ -3011,8 +3008,8 @@ duo_rounds.17:
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 2747 modelled cycles, 56 stack bytes, 1630 code bytes
- * 2621 instructions run: 2125 logic, 244 clear, 193 memory, 48 control, 11 spill
+ * 2734 modelled cycles, 56 stack bytes, 1622 code bytes
+ * 2595 instructions run: 2086 logic, 257 clear, 193 memory, 48 control, 11 spill
  */
     .section .text.duo_speck64_96_decrypt_alone, "ax", %progbits
     .balign 4
@@ -3097,183 +3094,182 @@ duo_rounds.19:
     mov.w r4, #13                       /* control */
 .Lduo_rounds.19_1:
     orr.w lr, lr, lr                    /* clear speck.duo:12 */
-    eor.w r1, r1, r0
-    ror.w r5, r1, #3
-    ldr r6, [r12, #204]                 /* memory speck.duo:13 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #200]                 /* memory */
-    eor.w r0, r0, r7
-    eor.w r3, r3, r2                    /* speck.duo:12 */
-    ror.w r7, r3, #3
-    mvn.w r0, r0                        /* speck.duo:13 */
-    eor.w r8, r0, r5
-    eor.w r2, r2, r6
-    orn r6, r5, r2
-    and.w r5, r0, r5
-    eor.w r5, r5, r6
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r2, r7
-    and.w r9, r6, r7, lsl #1
-    orn r2, r7, r2
-    and.w r0, r0, r7
-    eor.w r0, r0, r2
-    orr.w r2, lr, lr                    /* clear */
-    eor.w r2, r5, r7
-    eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r8, r7, lsl #1
-    eor.w r2, r0, r2
-    and.w r10, r8, r0, lsl #1
-    orn r11, r8, r6, lsl #1
-    eor.w r2, r2, r9
-    and.w r0, r6, r0, lsl #1
-    and.w r9, r6, r8, lsl #1
-    eor.w r2, r2, r10
-    and.w r10, r8, r8, lsl #1
-    eor.w r5, r10, r11
-    and.w r10, r5, r7, lsl #2
-    eor.w r0, r2, r0
-    eor.w r10, r10, r0
-    orn r2, r6, r6, lsl #1
-    eor.w r2, r9, r2
-    and.w r9, r2, r7, lsl #2
-    eor.w r9, r10, r9
-    and.w r10, r5, r0, lsl #2
-    and.w r11, r5, r5, lsl #2
-    eor.w r9, r9, r10
-    and.w r0, r2, r0, lsl #2
-    eor.w r0, r9, r0
-    orn r9, r5, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r11
-    and.w r10, r9, r7, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r2, r5, lsl #2
-    eor.w r5, r0, r10
-    orn r2, r2, r2, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    eor.w r10, r11, r2
-    and.w r11, r10, r7, lsl #4
-    eor.w r2, r5, r11
-    and.w r5, r9, r0, lsl #4
-    eor.w r2, r2, r5
-    and.w r11, r10, r9, lsl #4
-    and.w r0, r10, r0, lsl #4
-    eor.w r0, r2, r0
-    orn r2, r9, r10, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    and.w r5, r9, r9, lsl #4
-    eor.w r6, r6, r7, lsl #1
-    eor.w r2, r2, r5
-    and.w r9, r2, r7, lsl #8
-    eor.w r5, r0, r9
-    orn r10, r10, r10, lsl #4
-    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
-    eor.w r11, r11, r10                 /* speck.duo:13 */
-    and.w r7, r11, r7, lsl #8
-    eor.w r5, r5, r7
+    eor.w r3, r3, r2
+    ror.w r5, r3, #3
+    ldr r6, [r12, #200]                 /* memory speck.duo:13 */
     orr.w r7, lr, lr                    /* clear */
-    and.w r7, r2, r0, lsl #8
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #204]                 /* memory */
+    eor.w r6, r0, r6
+    eor.w r0, r1, r0                    /* speck.duo:12 */
+    mvn.w r1, r6                        /* speck.duo:13 */
+    orr.w r6, r6, r0, ror #3
+    eor.w r8, r1, r0, ror #3
+    eor.w r2, r2, r7
+    eor.w r7, r2, r5
+    orn r9, r2, r5
+    and.w r2, r2, r0, ror #3
+    eor.w r2, r2, r6
+    orr.w lr, lr, lr                    /* clear */
+    orn r6, r8, r7, lsl #1
+    and.w r10, r8, r5, lsl #1
+    and.w r11, r8, r8, lsl #1
+    eor.w r6, r11, r6
+    bic.w r1, r1, r5
+    eor.w r1, r1, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r2, r1
+    and.w r2, r6, r5, lsl #2
+    eor.w r10, r1, r10
+    and.w r9, r7, r5, lsl #1
+    eor.w r9, r10, r9
+    and.w r10, r8, r1, lsl #1
+    eor.w r9, r9, r10
+    and.w r1, r7, r1, lsl #1
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r7, r8, lsl #1
+    eor.w r1, r1, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r10, r9
+    and.w r10, r9, r5, lsl #2
+    eor.w r2, r1, r2
+    and.w r11, r6, r1, lsl #2
+    eor.w r2, r2, r10
+    and.w r1, r9, r1, lsl #2
+    and.w r10, r9, r6, lsl #2
+    eor.w r2, r2, r11
+    and.w r11, r6, r6, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r6, r6, r9, lsl #2
+    eor.w r1, r2, r1
+    orn r2, r9, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r10, r2
+    orr.w r2, lr, lr                    /* clear */
+    eor.w r2, r6, r11
+    and.w r6, r2, r5, lsl #4
+    eor.w r6, r1, r6
+    and.w r10, r9, r5, lsl #4
+    eor.w r6, r6, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r1, lsl #4
+    eor.w r6, r6, r10
+    and.w r10, r2, r2, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r2, lsl #4
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r6, r1
+    orn r2, r2, r9, lsl #4
+    eor.w r6, r7, r5, lsl #1
+    eor.w r2, r2, r10
+    and.w r7, r2, r5, lsl #8
+    eor.w r7, r1, r7
+    orn r9, r9, r9, lsl #4
+    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
+    eor.w r11, r11, r9                  /* speck.duo:13 */
+    and.w r5, r11, r5, lsl #8
+    eor.w r5, r7, r5
+    and.w r7, r2, r1, lsl #8
     eor.w r7, r5, r7
-    and.w r0, r11, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r7, r2, r0, lsl #8
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r7, r2, r1, lsl #8
     eor.w r7, r5, r7
-    and.w r0, r11, r0, lsl #8
-    eor.w r0, r7, r0
-    and.w r2, r2, r0, lsl #8
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r2, r2, r1, lsl #8
     eor.w r2, r5, r2
-    and.w r0, r11, r0, lsl #8
-    eor.w r0, r2, r0
-    eor.w r0, r8, r0, lsl #1
-    mvn.w r0, r0
-    ror.w r2, r0, #24
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r2, r1
+    eor.w r1, r8, r1, lsl #1
+    mvn.w r1, r1
+    ror.w r2, r1, #24
     ror.w r3, r3, #6                    /* speck.duo:12 */
-    eor.w r0, r1, r0, ror #21
+    eor.w r0, r0, r1, ror #21
     ror.w r1, r0, #6
     ldr r0, [r12, #192]                 /* memory speck.duo:13 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r12, #196]                 /* memory */
     eor.w r0, r2, r0
-    mvn.w r0, r0
-    eor.w r2, r1, r0
-    and.w r7, r2, r3, lsl #1
+    mvn.w r2, r0
+    eor.w r7, r2, r1
     eor.w r5, r5, r6, ror #24
-    orn r6, r1, r5
-    and.w r8, r0, r1
-    eor.w r6, r8, r6
-    orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r5, r3
-    orn r5, r3, r5
-    and.w r9, r8, r2, lsl #1
-    and.w r10, r8, r3, lsl #1
-    orn r11, r8, r8, lsl #1
-    eor.w r9, r9, r11
-    and.w r0, r0, r3
+    eor.w r6, r5, r3
+    orn r8, r5, r3
+    and.w r5, r1, r5
+    orr.w r0, r0, r1
     eor.w r0, r0, r5
     orr.w r5, lr, lr                    /* clear */
-    eor.w r5, r6, r3
-    eor.w r0, r5, r0
-    and.w r5, r9, r3, lsl #2
-    eor.w r7, r0, r7
-    and.w r11, r8, r0, lsl #1
-    eor.w r6, r7, r10
-    and.w r0, r2, r0, lsl #1
-    orn r7, r2, r8, lsl #1
-    eor.w r0, r0, r6
-    and.w r6, r2, r2, lsl #1
-    eor.w r6, r6, r7
-    and.w r7, r6, r3, lsl #2
-    eor.w r10, r0, r11
-    and.w r0, r6, r6, lsl #2
-    eor.w r7, r7, r10
-    eor.w r5, r7, r5
-    orn r7, r6, r9, lsl #2
-    and.w r11, r6, r10, lsl #2
-    eor.w r7, r0, r7
-    eor.w r0, r5, r11
-    and.w r5, r9, r6, lsl #2
-    and.w r10, r9, r10, lsl #2
-    orn r9, r9, r9, lsl #2
-    eor.w r6, r0, r10
-    eor.w r0, r5, r9
-    and.w r5, r0, r3, lsl #4
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r7, r3, lsl #4
-    eor.w r9, r6, r9
-    and.w r10, r0, r6, lsl #4
-    eor.w r5, r9, r5
-    orn r9, r7, r0, lsl #4
-    and.w r6, r7, r6, lsl #4
-    and.w r11, r7, r7, lsl #4
-    eor.w r5, r5, r6
-    eor.w r6, r9, r11
-    and.w r9, r6, r3, lsl #8
-    eor.w r10, r5, r10
-    orn r5, r0, r0, lsl #4
-    eor.w r9, r10, r9
-    and.w r0, r0, r7, lsl #4
-    eor.w r7, r8, r3, lsl #1
-    eor.w r0, r0, r5
-    and.w r8, r0, r3, lsl #8
-    eor.w r5, r9, r8
-    and.w r9, r6, r10, lsl #8
-    eor.w r8, r5, r9
-    and.w r10, r0, r10, lsl #8
+    orn r5, r7, r6, lsl #1
+    and.w r9, r7, r3, lsl #1
+    and.w r10, r7, r7, lsl #1
+    eor.w r5, r10, r5
+    bic.w r2, r2, r3
+    eor.w r2, r2, r8
+    and.w r8, r5, r3, lsl #2
+    eor.w r0, r0, r2
+    and.w r2, r5, r5, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r6, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r7, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r6, r0, lsl #1
+    and.w r11, r6, r7, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r6, r6, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r8, r0, r8
+    and.w r11, r9, r0, lsl #2
+    eor.w r8, r8, r10
+    and.w r0, r5, r0, lsl #2
+    orr.w r10, lr, lr                   /* clear */
+    orn r10, r5, r9, lsl #2
+    eor.w r0, r0, r8
+    eor.w r8, r10, r2
+    and.w r10, r8, r3, lsl #4
+    eor.w r2, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r10, r2, r10
+    and.w r9, r9, r5, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r9, r0
+    and.w r9, r5, r3, lsl #4
+    eor.w r0, r10, r9
+    and.w r10, r8, r2, lsl #4
+    and.w r11, r8, r8, lsl #4
+    eor.w r0, r0, r10
+    and.w r2, r5, r2, lsl #4
+    orn r9, r5, r5, lsl #4
+    eor.w r2, r0, r2
+    orn r0, r8, r5, lsl #4
+    eor.w r6, r6, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r10, r0, r3, lsl #8
+    eor.w r10, r2, r10
+    and.w r5, r5, r8, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r9
+    and.w r8, r5, r3, lsl #8
+    eor.w r8, r10, r8
+    and.w r10, r0, r2, lsl #8
     eor.w r9, r8, r10
-    and.w r8, r6, r9, lsl #8
-    eor.w r8, r5, r8
-    and.w r9, r0, r9, lsl #8
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r9, r2
+    and.w r9, r0, r2, lsl #8
     eor.w r9, r8, r9
-    and.w r6, r6, r9, lsl #8
-    eor.w r5, r5, r6
-    and.w r0, r0, r9, lsl #8
-    eor.w r0, r5, r0
-    eor.w r0, r2, r0, lsl #1
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r9, r2
+    and.w r0, r0, r2, lsl #8
+    eor.w r0, r8, r0
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r0, r2
+    eor.w r0, r7, r2, lsl #1
     mvn.w r0, r0
     ror.w r0, r0, #24
     orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r7, #24
+    ror.w r2, r6, #24
     sub.w r12, r12, #16                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.19_1             /* control */
@@ -3286,8 +3282,8 @@ duo_rounds.19:
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2500 modelled cycles, 44 stack bytes, 920 code bytes
- * 2408 instructions run: 2071 logic, 226 clear, 58 memory, 46 control, 7 spill
+ * 2500 modelled cycles, 44 stack bytes, 916 code bytes
+ * 2395 instructions run: 2032 logic, 252 clear, 58 memory, 46 control, 7 spill
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
     .balign 4
@@ -3353,8 +3349,8 @@ duo_reveal.11:
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2502 modelled cycles, 44 stack bytes, 930 code bytes
- * 2411 instructions run: 2067 logic, 231 clear, 60 memory, 46 control, 7 spill
+ * 2502 modelled cycles, 44 stack bytes, 926 code bytes
+ * 2398 instructions run: 2028 logic, 257 clear, 60 memory, 46 control, 7 spill
  */
     .section .text.duo_speck64_96_decrypt_shares, "ax", %progbits
     .balign 4
@@ -3423,927 +3419,926 @@ duo_speck64_96_decrypt_shares:
     .balign 4
     .type duo_inverse_round.22, %function
 duo_inverse_round.22:
-    orr.w r4, lr, lr                    /* clear batch.duo:21 */
-    ldr r4, [r0, #24]                   /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #280]                  /* memory */
+    ldr r4, [r0, #24]                   /* memory batch.duo:21 */
+    orr.w r5, lr, lr                    /* clear batch.duo:22 */
+    ldr r5, [r0, #260]                  /* memory */
+    ldr r6, [r0, #280]                  /* memory batch.duo:21 */
+    eor.w r4, r4, r6
     ldr r6, [r0, #256]                  /* memory batch.duo:22 */
-    eor.w r4, r4, r5                    /* batch.duo:21 */
-    ldr r5, [r0, #28]                   /* memory */
-    ldr r7, [r0, #284]                  /* memory */
     str r4, [r1, #0]                    /* memory batch.duo:23 */
-    mvn.w r2, r2                        /* batch.duo:22 */
+    mvn.w r3, r3                        /* batch.duo:22 */
+    lsl.w r7, r3, #31
+    eor.w r6, r6, r7, asr #31
     lsl.w r8, r2, #31
-    eor.w r6, r6, r8, asr #31
-    eor.w r5, r5, r7                    /* batch.duo:21 */
-    ldr r7, [r0, #260]                  /* memory batch.duo:22 */
-    ldr r8, [r0, #32]                   /* memory batch.duo:21 */
-    str lr, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #4]                    /* memory */
-    eor.w r9, r4, r6                    /* batch.duo:22 */
-    bic.w r10, r9, r5
-    eor.w r9, r9, r5
+    orn r7, r4, r6
+    eor.w r9, r6, r4
     mvn.w r9, r9
-    eor.w r6, r6, r5
-    lsl.w r11, r3, #31
-    eor.w r7, r7, r11, asr #31
-    and.w r11, r4, r7
-    orr.w r4, r6, r4
-    eor.w r4, r4, r11
-    ldr r11, [r0, #288]                 /* memory batch.duo:21 */
-    str r7, [r1, #324]                  /* memory batch.duo:23 */
-    eor.w r6, r8, r11                   /* batch.duo:21 */
-    eor.w r7, r5, r7                    /* batch.duo:22 */
-    and.w r5, r7, r5
-    ldr r11, [r0, #264]                 /* memory */
-    ldr r7, [r0, #36]                   /* memory batch.duo:21 */
-    ldr r8, [r0, #292]                  /* memory */
-    str r6, [r1, #8]                    /* memory batch.duo:23 */
-    str r9, [r1, #320]                  /* memory */
-    orr.w lr, lr, lr                    /* clear batch.duo:21 */
-    eor.w r7, r7, r8
-    ldr r8, [r0, #268]                  /* memory batch.duo:22 */
-    ldr r9, [r0, #40]                   /* memory batch.duo:21 */
-    str r7, [r1, #12]                   /* memory batch.duo:23 */
-    eor.w r5, r5, r10                   /* batch.duo:22 */
-    lsl.w r10, r2, #30
-    eor.w r10, r11, r10, asr #31
-    eor.w r11, r10, r6
-    eor.w r4, r7, r4
-    eor.w r4, r5, r4
-    bic.w r5, r11, r4
-    eor.w r11, r4, r11
-    mvn.w r11, r11
-    eor.w r10, r10, r7
-    lsl.w r12, r3, #30
-    eor.w r8, r8, r12, asr #31
-    eor.w r7, r7, r8
-    and.w r4, r7, r4
-    ldr r7, [r0, #296]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #272]                 /* memory batch.duo:22 */
-    str r11, [r1, #328]                 /* memory batch.duo:23 */
-    eor.w r7, r9, r7                    /* batch.duo:21 */
-    orr.w r9, r10, r6                   /* batch.duo:22 */
-    ldr r10, [r0, #44]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #300]                 /* memory */
-    str r7, [r1, #16]                   /* memory batch.duo:23 */
-    and.w r6, r8, r6                    /* batch.duo:22 */
-    eor.w r6, r6, r9
-    eor.w r9, r10, r11                  /* batch.duo:21 */
-    ldr r10, [r0, #276]                 /* memory batch.duo:22 */
-    ldr r11, [r0, #48]                  /* memory batch.duo:21 */
-    str r8, [r1, #332]                  /* memory batch.duo:23 */
-    lsl.w r8, r2, #29                   /* batch.duo:22 */
-    eor.w r8, r12, r8, asr #31
-    eor.w r12, r7, r8
-    eor.w r4, r4, r5
-    ldr r5, [r0, #304]                  /* memory batch.duo:21 */
-    str r9, [r1, #20]                   /* memory batch.duo:23 */
-    eor.w r8, r9, r8                    /* batch.duo:22 */
-    orr.w r8, r8, r7
-    eor.w r6, r9, r6
-    eor.w r4, r4, r6
-    bic.w r6, r12, r4
-    eor.w r12, r12, r4
-    mvn.w r12, r12
-    str r12, [r1, #336]                 /* memory batch.duo:23 */
-    lsl.w r12, r3, #29                  /* batch.duo:22 */
-    eor.w r5, r11, r5                   /* batch.duo:21 */
-    eor.w r10, r10, r12, asr #31        /* batch.duo:22 */
-    eor.w r9, r10, r9
-    and.w r4, r4, r9
-    ldr r9, [r0, #280]                  /* memory */
-    ldr r12, [r0, #52]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #308]                 /* memory */
-    str r5, [r1, #24]                   /* memory batch.duo:23 */
-    eor.w r4, r6, r4                    /* batch.duo:22 */
-    eor.w r6, r12, r11                  /* batch.duo:21 */
-    and.w r7, r7, r10                   /* batch.duo:22 */
-    ldr r11, [r0, #284]                 /* memory */
-    ldr r12, [r0, #56]                  /* memory batch.duo:21 */
-    str r10, [r1, #340]                 /* memory batch.duo:23 */
-    eor.w r7, r8, r7                    /* batch.duo:22 */
-    lsl.w r8, r2, #28
-    eor.w r8, r9, r8, asr #31
-    ldr r9, [r0, #312]                  /* memory batch.duo:21 */
-    str r6, [r1, #28]                   /* memory batch.duo:23 */
-    eor.w r10, r5, r8                   /* batch.duo:22 */
-    eor.w r7, r7, r6
-    eor.w r8, r6, r8
-    eor.w r4, r4, r7
-    bic.w r7, r10, r4
-    eor.w r10, r10, r4
-    mvn.w r10, r10
-    str r10, [r1, #344]                 /* memory batch.duo:23 */
-    lsl.w r10, r3, #28                  /* batch.duo:22 */
-    eor.w r9, r12, r9                   /* batch.duo:21 */
-    eor.w r10, r11, r10, asr #31        /* batch.duo:22 */
-    eor.w r6, r6, r10
-    ldr r11, [r0, #60]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #316]                 /* memory */
-    str r9, [r1, #32]                   /* memory batch.duo:23 */
-    eor.w r11, r11, r12                 /* batch.duo:21 */
-    orr.w r8, r8, r5                    /* batch.duo:22 */
-    and.w r5, r5, r10
-    eor.w r5, r8, r5
-    ldr r12, [r0, #288]                 /* memory */
-    str r10, [r1, #348]                 /* memory batch.duo:23 */
-    lsl.w r8, r2, #27                   /* batch.duo:22 */
-    ldr r10, [r0, #64]                  /* memory batch.duo:21 */
-    str r11, [r1, #36]                  /* memory batch.duo:23 */
-    eor.w r8, r12, r8, asr #31          /* batch.duo:22 */
-    and.w r4, r6, r4
-    eor.w r4, r4, r7
-    eor.w r6, r8, r9
-    eor.w r5, r11, r5
-    eor.w r4, r4, r5
-    bic.w r5, r6, r4
-    eor.w r6, r4, r6
-    mvn.w r6, r6
-    eor.w r7, r8, r11
-    orr.w r7, r9, r7
-    ldr r8, [r0, #292]                  /* memory */
-    ldr r12, [r0, #320]                 /* memory batch.duo:21 */
-    eor.w r10, r10, r12
-    lsl.w r12, r3, #27                  /* batch.duo:22 */
-    eor.w r8, r8, r12, asr #31
-    eor.w r11, r8, r11
-    ldr r12, [r0, #296]                 /* memory */
-    str r6, [r1, #352]                  /* memory batch.duo:23 */
-    and.w r4, r4, r11                   /* batch.duo:22 */
-    ldr r6, [r0, #68]                   /* memory batch.duo:21 */
-    ldr r11, [r0, #324]                 /* memory */
-    str r10, [r1, #40]                  /* memory batch.duo:23 */
-    eor.w r6, r6, r11                   /* batch.duo:21 */
-    ldr r11, [r0, #300]                 /* memory batch.duo:22 */
-    str r8, [r1, #356]                  /* memory batch.duo:23 */
-    and.w r8, r9, r8                    /* batch.duo:22 */
-    eor.w r7, r7, r8
-    lsl.w r8, r2, #26
-    eor.w r8, r12, r8, asr #31
-    eor.w r4, r4, r5
-    eor.w r5, r10, r8
-    ldr r9, [r0, #72]                   /* memory batch.duo:21 */
-    ldr r12, [r0, #328]                 /* memory */
-    str r6, [r1, #44]                   /* memory batch.duo:23 */
-    eor.w r7, r7, r6                    /* batch.duo:22 */
-    eor.w r8, r6, r8
-    eor.w r4, r4, r7
-    bic.w r7, r5, r4
-    eor.w r5, r5, r4
-    mvn.w r5, r5
-    eor.w r9, r9, r12                   /* batch.duo:21 */
-    lsl.w r12, r3, #26                  /* batch.duo:22 */
-    eor.w r11, r11, r12, asr #31
-    eor.w r6, r6, r11
-    and.w r4, r6, r4
-    ldr r6, [r0, #76]                   /* memory batch.duo:21 */
-    ldr r12, [r0, #332]                 /* memory */
-    str r5, [r1, #360]                  /* memory batch.duo:23 */
-    eor.w r5, r6, r12                   /* batch.duo:21 */
-    orr.w r6, r8, r10                   /* batch.duo:22 */
-    and.w r10, r10, r11
-    eor.w r6, r6, r10
-    ldr r10, [r0, #304]                 /* memory */
-    str r9, [r1, #48]                   /* memory batch.duo:23 */
-    str r11, [r1, #364]                 /* memory */
-    lsl.w r8, r2, #25                   /* batch.duo:22 */
-    eor.w r8, r10, r8, asr #31
-    eor.w r10, r9, r8
-    eor.w r4, r4, r7
-    eor.w r7, r5, r8
-    orr.w r7, r7, r9
-    eor.w r6, r5, r6
-    eor.w r4, r4, r6
-    bic.w r6, r10, r4
-    eor.w r10, r10, r4
-    mvn.w r10, r10
-    lsl.w r8, r3, #25
-    ldr r11, [r0, #80]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #336]                 /* memory */
-    str r10, [r1, #368]                 /* memory batch.duo:23 */
-    eor.w r10, r11, r12                 /* batch.duo:21 */
-    ldr r11, [r0, #308]                 /* memory batch.duo:22 */
-    ldr r12, [r0, #312]                 /* memory */
-    str r5, [r1, #52]                   /* memory batch.duo:23 */
-    eor.w r8, r11, r8, asr #31          /* batch.duo:22 */
-    eor.w r5, r5, r8
+    eor.w r5, r5, r8, asr #31
     and.w r4, r5, r4
-    ldr r5, [r0, #84]                   /* memory batch.duo:21 */
-    ldr r11, [r0, #340]                 /* memory */
-    str r10, [r1, #56]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r11                   /* batch.duo:21 */
-    ldr r11, [r0, #316]                 /* memory batch.duo:22 */
-    str r8, [r1, #372]                  /* memory batch.duo:23 */
-    and.w r8, r9, r8                    /* batch.duo:22 */
-    ldr r9, [r0, #88]                   /* memory batch.duo:21 */
-    str r5, [r1, #60]                   /* memory batch.duo:23 */
-    eor.w r7, r7, r8                    /* batch.duo:22 */
-    lsl.w r8, r2, #24
-    eor.w r8, r12, r8, asr #31
-    eor.w r4, r4, r6
-    eor.w r6, r8, r10
-    eor.w r7, r5, r7
-    eor.w r4, r4, r7
-    bic.w r7, r6, r4
-    eor.w r6, r4, r6
-    mvn.w r6, r6
-    eor.w r8, r8, r5
-    orr.w r8, r10, r8
-    ldr r12, [r0, #344]                 /* memory batch.duo:21 */
-    str r6, [r1, #376]                  /* memory batch.duo:23 */
-    lsl.w r6, r3, #24                   /* batch.duo:22 */
-    eor.w r9, r9, r12                   /* batch.duo:21 */
-    eor.w r6, r11, r6, asr #31          /* batch.duo:22 */
-    eor.w r5, r5, r6
-    ldr r11, [r0, #320]                 /* memory */
-    str r9, [r1, #64]                   /* memory batch.duo:23 */
-    and.w r4, r5, r4                    /* batch.duo:22 */
-    ldr r12, [r0, #92]                  /* memory batch.duo:21 */
-    ldr r5, [r0, #348]                  /* memory */
-    str r6, [r1, #380]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r12                   /* batch.duo:21 */
-    and.w r6, r10, r6                   /* batch.duo:22 */
-    ldr r10, [r0, #324]                 /* memory */
-    ldr r12, [r0, #96]                  /* memory batch.duo:21 */
-    str r5, [r1, #68]                   /* memory batch.duo:23 */
-    eor.w r6, r8, r6                    /* batch.duo:22 */
-    lsl.w r8, r2, #23
-    eor.w r8, r11, r8, asr #31
-    eor.w r4, r4, r7
-    eor.w r7, r8, r9
-    eor.w r6, r5, r6
-    eor.w r4, r4, r6
-    bic.w r6, r7, r4
-    eor.w r7, r4, r7
-    mvn.w r7, r7
-    eor.w r8, r8, r5
-    lsl.w r11, r3, #23
+    ldr r8, [r0, #28]                   /* memory batch.duo:21 */
+    str r9, [r1, #320]                  /* memory batch.duo:23 */
+    eor.w r4, r4, r7                    /* batch.duo:22 */
+    ldr r7, [r0, #284]                  /* memory batch.duo:21 */
+    ldr r9, [r0, #268]                  /* memory batch.duo:22 */
+    eor.w r7, r8, r7                    /* batch.duo:21 */
+    ldr r8, [r0, #32]                   /* memory */
+    str r7, [r1, #4]                    /* memory batch.duo:23 */
+    orn r10, r5, r7                     /* batch.duo:22 */
+    eor.w r5, r5, r7
+    lsl.w r12, r2, #30
+    eor.w r9, r9, r12, asr #31
+    ldr r12, [r0, #288]                 /* memory batch.duo:21 */
+    str r5, [r1, #324]                  /* memory batch.duo:23 */
+    bic.w r6, r6, r7                    /* batch.duo:22 */
+    eor.w r5, r8, r12                   /* batch.duo:21 */
+    ldr r12, [r0, #36]                  /* memory */
+    ldr r8, [r0, #292]                  /* memory */
+    str r5, [r1, #8]                    /* memory batch.duo:23 */
+    eor.w r6, r10, r6                   /* batch.duo:22 */
+    ldr r10, [r0, #264]                 /* memory */
+    str r9, [r1, #332]                  /* memory batch.duo:23 */
+    eor.w r8, r12, r8                   /* batch.duo:21 */
+    ldr r12, [r0, #276]                 /* memory batch.duo:22 */
+    str r8, [r1, #12]                   /* memory batch.duo:23 */
+    eor.w r4, r4, r6                    /* batch.duo:22 */
+    and.w r6, r9, r5
+    eor.w r4, r8, r4
+    lsl.w r11, r3, #30
     eor.w r10, r10, r11, asr #31
-    eor.w r5, r5, r10
-    and.w r4, r5, r4
-    eor.w r4, r4, r6
-    ldr r6, [r0, #352]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #328]                 /* memory batch.duo:22 */
-    str r7, [r1, #384]                  /* memory batch.duo:23 */
-    eor.w r5, r12, r6                   /* batch.duo:21 */
-    orr.w r6, r8, r9                    /* batch.duo:22 */
-    ldr r7, [r0, #100]                  /* memory batch.duo:21 */
-    ldr r8, [r0, #356]                  /* memory */
-    ldr r12, [r0, #332]                 /* memory batch.duo:22 */
-    str r5, [r1, #72]                   /* memory batch.duo:23 */
-    and.w r9, r10, r9                   /* batch.duo:22 */
-    eor.w r7, r7, r8                    /* batch.duo:21 */
-    ldr r8, [r0, #104]                  /* memory */
-    str r10, [r1, #388]                 /* memory batch.duo:23 */
-    eor.w r6, r6, r9                    /* batch.duo:22 */
-    lsl.w r9, r2, #22
-    eor.w r9, r11, r9, asr #31
-    ldr r10, [r0, #360]                 /* memory batch.duo:21 */
-    str r7, [r1, #76]                   /* memory batch.duo:23 */
-    eor.w r11, r5, r9                   /* batch.duo:22 */
-    eor.w r6, r6, r7
-    eor.w r9, r7, r9
-    eor.w r4, r4, r6
-    bic.w r6, r11, r4
-    eor.w r11, r11, r4
-    mvn.w r11, r11
-    eor.w r8, r8, r10                   /* batch.duo:21 */
-    lsl.w r10, r3, #22                  /* batch.duo:22 */
-    eor.w r10, r12, r10, asr #31
-    eor.w r7, r7, r10
-    and.w r4, r7, r4
-    ldr r7, [r0, #108]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #364]                 /* memory */
-    str r11, [r1, #392]                 /* memory batch.duo:23 */
-    eor.w r7, r7, r12                   /* batch.duo:21 */
-    orr.w r9, r9, r5                    /* batch.duo:22 */
-    and.w r5, r5, r10
-    eor.w r5, r9, r5
-    ldr r12, [r0, #336]                 /* memory */
-    str r8, [r1, #80]                   /* memory batch.duo:23 */
-    str r10, [r1, #396]                 /* memory */
-    lsl.w r9, r2, #21                   /* batch.duo:22 */
-    eor.w r9, r12, r9, asr #31
-    eor.w r10, r8, r9
-    eor.w r4, r4, r6
-    eor.w r6, r7, r9
-    orr.w r6, r6, r8
-    eor.w r5, r7, r5
-    eor.w r4, r4, r5
-    bic.w r5, r10, r4
-    eor.w r10, r10, r4
-    mvn.w r10, r10
-    lsl.w r9, r3, #21
-    ldr r11, [r0, #112]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #368]                 /* memory */
-    str r10, [r1, #400]                 /* memory batch.duo:23 */
-    eor.w r10, r11, r12                 /* batch.duo:21 */
-    ldr r11, [r0, #340]                 /* memory batch.duo:22 */
-    ldr r12, [r0, #344]                 /* memory */
-    str r7, [r1, #84]                   /* memory batch.duo:23 */
-    eor.w r9, r11, r9, asr #31          /* batch.duo:22 */
-    eor.w r7, r7, r9
-    and.w r4, r7, r4
-    ldr r7, [r0, #116]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #372]                 /* memory */
-    str r10, [r1, #88]                  /* memory batch.duo:23 */
-    eor.w r7, r7, r11                   /* batch.duo:21 */
-    ldr r11, [r0, #348]                 /* memory batch.duo:22 */
-    str r9, [r1, #404]                  /* memory batch.duo:23 */
-    and.w r8, r8, r9                    /* batch.duo:22 */
-    ldr r9, [r0, #120]                  /* memory batch.duo:21 */
-    str r7, [r1, #92]                   /* memory batch.duo:23 */
-    eor.w r6, r6, r8                    /* batch.duo:22 */
-    lsl.w r8, r2, #20
-    eor.w r8, r12, r8, asr #31
-    eor.w r4, r4, r5
-    eor.w r5, r8, r10
-    eor.w r6, r7, r6
-    eor.w r4, r4, r6
-    bic.w r6, r5, r4
-    eor.w r5, r4, r5
-    mvn.w r5, r5
-    eor.w r8, r8, r7
-    orr.w r8, r10, r8
-    ldr r12, [r0, #376]                 /* memory batch.duo:21 */
-    str r5, [r1, #408]                  /* memory batch.duo:23 */
-    lsl.w r5, r3, #20                   /* batch.duo:22 */
-    eor.w r9, r9, r12                   /* batch.duo:21 */
-    eor.w r5, r11, r5, asr #31          /* batch.duo:22 */
-    eor.w r7, r7, r5
-    ldr r11, [r0, #352]                 /* memory */
-    ldr r12, [r0, #124]                 /* memory batch.duo:21 */
-    str r9, [r1, #96]                   /* memory batch.duo:23 */
-    and.w r4, r7, r4                    /* batch.duo:22 */
-    eor.w r4, r4, r6
-    lsl.w r6, r2, #19
-    eor.w r6, r11, r6, asr #31
-    ldr r11, [r0, #380]                 /* memory batch.duo:21 */
-    ldr r7, [r0, #356]                  /* memory batch.duo:22 */
-    str r5, [r1, #412]                  /* memory batch.duo:23 */
-    and.w r5, r10, r5                   /* batch.duo:22 */
-    eor.w r10, r12, r11                 /* batch.duo:21 */
-    ldr r11, [r0, #128]                 /* memory */
-    ldr r12, [r0, #384]                 /* memory */
-    str r10, [r1, #100]                 /* memory batch.duo:23 */
-    eor.w r5, r8, r5                    /* batch.duo:22 */
-    eor.w r8, r6, r9
-    eor.w r5, r10, r5
-    eor.w r6, r10, r6
-    eor.w r4, r4, r5
-    bic.w r5, r8, r4
-    eor.w r8, r8, r4
-    mvn.w r8, r8
-    eor.w r11, r11, r12                 /* batch.duo:21 */
-    lsl.w r12, r3, #19                  /* batch.duo:22 */
-    eor.w r7, r7, r12, asr #31
-    eor.w r10, r10, r7
-    and.w r4, r10, r4
-    ldr r10, [r0, #132]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #388]                 /* memory */
-    str r8, [r1, #416]                  /* memory batch.duo:23 */
-    eor.w r8, r10, r12                  /* batch.duo:21 */
-    orr.w r6, r6, r9                    /* batch.duo:22 */
-    and.w r9, r9, r7
-    eor.w r6, r6, r9
-    ldr r9, [r0, #360]                  /* memory */
-    str r11, [r1, #104]                 /* memory batch.duo:23 */
-    str r7, [r1, #420]                  /* memory */
-    lsl.w r7, r2, #18                   /* batch.duo:22 */
-    eor.w r7, r9, r7, asr #31
-    eor.w r9, r11, r7
-    eor.w r4, r4, r5
-    eor.w r5, r8, r7
+    eor.w r10, r5, r10
+    eor.w r11, r10, r8
     orr.w r5, r5, r11
-    eor.w r6, r8, r6
-    eor.w r4, r4, r6
-    bic.w r6, r9, r4
-    eor.w r9, r9, r4
-    mvn.w r9, r9
-    lsl.w r7, r3, #18
-    ldr r10, [r0, #136]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #392]                 /* memory */
-    str r9, [r1, #424]                  /* memory batch.duo:23 */
-    eor.w r9, r10, r12                  /* batch.duo:21 */
-    ldr r10, [r0, #364]                 /* memory batch.duo:22 */
-    ldr r12, [r0, #368]                 /* memory */
-    str r8, [r1, #108]                  /* memory batch.duo:23 */
-    eor.w r7, r10, r7, asr #31          /* batch.duo:22 */
-    eor.w r8, r8, r7
-    and.w r4, r8, r4
-    ldr r8, [r0, #140]                  /* memory batch.duo:21 */
-    ldr r10, [r0, #396]                 /* memory */
-    str r9, [r1, #112]                  /* memory batch.duo:23 */
-    eor.w r8, r8, r10                   /* batch.duo:21 */
-    ldr r10, [r0, #372]                 /* memory batch.duo:22 */
-    str r7, [r1, #428]                  /* memory batch.duo:23 */
-    and.w r7, r11, r7                   /* batch.duo:22 */
-    ldr r11, [r0, #144]                 /* memory batch.duo:21 */
-    str r8, [r1, #116]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r7                    /* batch.duo:22 */
-    lsl.w r7, r2, #17
-    eor.w r7, r12, r7, asr #31
-    eor.w r4, r4, r6
-    eor.w r6, r7, r9
-    eor.w r5, r8, r5
-    eor.w r4, r4, r5
-    bic.w r5, r6, r4
-    eor.w r6, r4, r6
-    mvn.w r6, r6
-    eor.w r7, r7, r8
-    orr.w r7, r9, r7
-    ldr r12, [r0, #400]                 /* memory batch.duo:21 */
-    str r6, [r1, #432]                  /* memory batch.duo:23 */
-    lsl.w r6, r3, #17                   /* batch.duo:22 */
-    eor.w r11, r11, r12                 /* batch.duo:21 */
-    eor.w r6, r10, r6, asr #31          /* batch.duo:22 */
-    eor.w r8, r8, r6
-    ldr r10, [r0, #376]                 /* memory */
-    ldr r12, [r0, #148]                 /* memory batch.duo:21 */
-    str r11, [r1, #120]                 /* memory batch.duo:23 */
-    and.w r4, r8, r4                    /* batch.duo:22 */
-    eor.w r4, r4, r5
-    lsl.w r5, r2, #16
-    eor.w r5, r10, r5, asr #31
-    ldr r10, [r0, #404]                 /* memory batch.duo:21 */
-    ldr r8, [r0, #380]                  /* memory batch.duo:22 */
-    str r6, [r1, #436]                  /* memory batch.duo:23 */
-    and.w r6, r9, r6                    /* batch.duo:22 */
-    eor.w r9, r12, r10                  /* batch.duo:21 */
-    ldr r10, [r0, #152]                 /* memory */
-    ldr r12, [r0, #408]                 /* memory */
-    str r9, [r1, #124]                  /* memory batch.duo:23 */
-    eor.w r6, r7, r6                    /* batch.duo:22 */
-    eor.w r7, r5, r11
-    eor.w r6, r9, r6
-    eor.w r5, r9, r5
-    eor.w r4, r4, r6
-    bic.w r6, r7, r4
-    eor.w r7, r7, r4
-    mvn.w r7, r7
-    str r7, [r1, #440]                  /* memory batch.duo:23 */
-    lsl.w r7, r3, #16                   /* batch.duo:22 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    eor.w r7, r8, r7, asr #31           /* batch.duo:22 */
-    eor.w r8, r9, r7
-    ldr r12, [r0, #156]                 /* memory batch.duo:21 */
-    ldr r9, [r0, #412]                  /* memory */
-    str r10, [r1, #128]                 /* memory batch.duo:23 */
-    eor.w r9, r9, r12                   /* batch.duo:21 */
-    orr.w r5, r5, r11                   /* batch.duo:22 */
-    and.w r11, r11, r7
-    ldr r12, [r0, #384]                 /* memory */
-    str r7, [r1, #444]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r11                   /* batch.duo:22 */
-    ldr r7, [r0, #160]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #388]                 /* memory batch.duo:22 */
-    str r9, [r1, #132]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r9                    /* batch.duo:22 */
-    and.w r4, r4, r8
-    eor.w r4, r6, r4
-    lsl.w r6, r2, #15
-    eor.w r6, r12, r6, asr #31
-    eor.w r8, r10, r6
-    eor.w r4, r4, r5
-    bic.w r5, r8, r4
-    eor.w r8, r4, r8
-    mvn.w r8, r8
+    eor.w r5, r6, r5
+    eor.w r4, r7, r4
+    and.w r7, r4, r9
+    ldr r6, [r0, #40]                   /* memory batch.duo:21 */
+    ldr r9, [r0, #296]                  /* memory */
     eor.w r6, r6, r9
-    lsl.w r12, r3, #15
-    eor.w r11, r11, r12, asr #31
-    eor.w r9, r9, r11
-    and.w r4, r9, r4
-    ldr r9, [r0, #416]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #392]                 /* memory batch.duo:22 */
-    str r8, [r1, #448]                  /* memory batch.duo:23 */
-    eor.w r7, r7, r9                    /* batch.duo:21 */
-    orr.w r6, r6, r10                   /* batch.duo:22 */
-    and.w r9, r11, r10
-    ldr r8, [r0, #164]                  /* memory batch.duo:21 */
-    ldr r10, [r0, #420]                 /* memory */
-    str r7, [r1, #136]                  /* memory batch.duo:23 */
-    eor.w r8, r8, r10                   /* batch.duo:21 */
-    ldr r10, [r0, #396]                 /* memory batch.duo:22 */
-    str r11, [r1, #452]                 /* memory batch.duo:23 */
-    lsl.w r11, r2, #14                  /* batch.duo:22 */
-    eor.w r11, r12, r11, asr #31
-    eor.w r4, r4, r5
-    ldr r5, [r0, #168]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #424]                 /* memory */
-    str r8, [r1, #140]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r12                   /* batch.duo:21 */
-    eor.w r6, r6, r9                    /* batch.duo:22 */
-    eor.w r9, r11, r7
-    eor.w r6, r8, r6
-    eor.w r4, r4, r6
-    bic.w r6, r9, r4
-    eor.w r9, r4, r9
-    mvn.w r9, r9
-    eor.w r11, r11, r8
-    lsl.w r12, r3, #14
-    eor.w r10, r10, r12, asr #31
-    eor.w r8, r8, r10
-    and.w r4, r8, r4
-    ldr r8, [r0, #172]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #428]                 /* memory */
-    str r9, [r1, #456]                  /* memory batch.duo:23 */
-    eor.w r8, r8, r12                   /* batch.duo:21 */
-    orr.w r11, r11, r7                  /* batch.duo:22 */
-    and.w r7, r7, r10
-    eor.w r7, r11, r7
-    ldr r12, [r0, #400]                 /* memory */
-    str r5, [r1, #144]                  /* memory batch.duo:23 */
-    str r10, [r1, #460]                 /* memory */
-    lsl.w r9, r2, #13                   /* batch.duo:22 */
+    bic.w r9, r11, r4                   /* batch.duo:22 */
+    eor.w r7, r9, r7
+    lsl.w r9, r2, #29
     eor.w r9, r12, r9, asr #31
-    eor.w r10, r5, r9
-    eor.w r4, r4, r6
-    eor.w r6, r8, r9
-    orr.w r6, r6, r5
-    eor.w r7, r8, r7
-    eor.w r4, r4, r7
-    bic.w r7, r10, r4
-    eor.w r10, r10, r4
-    mvn.w r10, r10
-    lsl.w r9, r3, #13
-    ldr r11, [r0, #176]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #432]                 /* memory */
-    str r10, [r1, #464]                 /* memory batch.duo:23 */
-    eor.w r10, r11, r12                 /* batch.duo:21 */
-    ldr r11, [r0, #404]                 /* memory batch.duo:22 */
-    ldr r12, [r0, #408]                 /* memory */
-    str r8, [r1, #148]                  /* memory batch.duo:23 */
-    eor.w r9, r11, r9, asr #31          /* batch.duo:22 */
-    eor.w r8, r8, r9
-    and.w r4, r8, r4
-    ldr r8, [r0, #180]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #436]                 /* memory */
-    str r10, [r1, #152]                 /* memory batch.duo:23 */
-    eor.w r8, r8, r11                   /* batch.duo:21 */
-    ldr r11, [r0, #412]                 /* memory batch.duo:22 */
-    str r9, [r1, #468]                  /* memory batch.duo:23 */
-    and.w r5, r5, r9                    /* batch.duo:22 */
-    ldr r9, [r0, #184]                  /* memory batch.duo:21 */
-    str r8, [r1, #156]                  /* memory batch.duo:23 */
-    eor.w r5, r6, r5                    /* batch.duo:22 */
-    lsl.w r6, r2, #12
-    eor.w r6, r12, r6, asr #31
-    eor.w r4, r4, r7
-    eor.w r7, r6, r10
+    ldr r11, [r0, #44]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #300]                 /* memory */
+    str r9, [r1, #340]                  /* memory batch.duo:23 */
+    eor.w r4, r10, r4                   /* batch.duo:22 */
+    ldr r10, [r0, #272]                 /* memory */
+    str r6, [r1, #16]                   /* memory batch.duo:23 */
+    mvn.w r4, r4                        /* batch.duo:22 */
+    str r4, [r1, #328]                  /* memory batch.duo:23 */
+    and.w r4, r9, r6                    /* batch.duo:22 */
+    eor.w r5, r5, r7
+    eor.w r7, r11, r12                  /* batch.duo:21 */
+    eor.w r5, r7, r5                    /* batch.duo:22 */
     eor.w r5, r8, r5
-    eor.w r4, r4, r5
-    bic.w r5, r7, r4
-    eor.w r7, r4, r7
-    mvn.w r7, r7
-    eor.w r6, r6, r8
-    orr.w r6, r10, r6
-    ldr r12, [r0, #440]                 /* memory batch.duo:21 */
-    str r7, [r1, #472]                  /* memory batch.duo:23 */
-    lsl.w r7, r3, #12                   /* batch.duo:22 */
-    eor.w r9, r9, r12                   /* batch.duo:21 */
-    eor.w r7, r11, r7, asr #31          /* batch.duo:22 */
-    eor.w r8, r8, r7
-    ldr r11, [r0, #416]                 /* memory */
-    ldr r12, [r0, #188]                 /* memory batch.duo:21 */
-    str r9, [r1, #160]                  /* memory batch.duo:23 */
-    and.w r4, r8, r4                    /* batch.duo:22 */
-    eor.w r4, r4, r5
-    lsl.w r5, r2, #11
-    eor.w r5, r11, r5, asr #31
-    ldr r11, [r0, #444]                 /* memory batch.duo:21 */
-    ldr r8, [r0, #420]                  /* memory batch.duo:22 */
-    str r7, [r1, #476]                  /* memory batch.duo:23 */
-    and.w r7, r10, r7                   /* batch.duo:22 */
-    eor.w r10, r12, r11                 /* batch.duo:21 */
-    ldr r11, [r0, #192]                 /* memory */
-    ldr r12, [r0, #448]                 /* memory */
-    str r10, [r1, #164]                 /* memory batch.duo:23 */
-    eor.w r6, r6, r7                    /* batch.duo:22 */
-    eor.w r7, r5, r9
-    eor.w r6, r10, r6
-    eor.w r5, r10, r5
+    lsl.w r8, r3, #29
+    eor.w r8, r10, r8, asr #31
+    eor.w r8, r6, r8
+    eor.w r10, r8, r7
+    orr.w r6, r6, r10
     eor.w r4, r4, r6
-    bic.w r6, r7, r4
-    eor.w r7, r7, r4
-    mvn.w r7, r7
-    eor.w r11, r11, r12                 /* batch.duo:21 */
-    lsl.w r12, r3, #11                  /* batch.duo:22 */
-    eor.w r8, r8, r12, asr #31
-    eor.w r10, r10, r8
-    and.w r4, r10, r4
-    ldr r10, [r0, #196]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #452]                 /* memory */
-    str r7, [r1, #480]                  /* memory batch.duo:23 */
-    eor.w r7, r10, r12                  /* batch.duo:21 */
-    orr.w r5, r5, r9                    /* batch.duo:22 */
-    and.w r9, r9, r8
-    eor.w r5, r5, r9
-    ldr r9, [r0, #424]                  /* memory */
-    str r11, [r1, #168]                 /* memory batch.duo:23 */
-    str r8, [r1, #484]                  /* memory */
-    lsl.w r8, r2, #10                   /* batch.duo:22 */
-    eor.w r8, r9, r8, asr #31
-    eor.w r9, r11, r8
-    eor.w r4, r4, r6
-    eor.w r6, r7, r8
-    orr.w r6, r6, r11
-    eor.w r5, r7, r5
-    eor.w r4, r4, r5
-    bic.w r5, r9, r4
-    eor.w r9, r9, r4
-    mvn.w r9, r9
-    lsl.w r8, r3, #10
-    ldr r10, [r0, #200]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #456]                 /* memory */
-    str r9, [r1, #488]                  /* memory batch.duo:23 */
-    eor.w r9, r10, r12                  /* batch.duo:21 */
-    ldr r10, [r0, #428]                 /* memory batch.duo:22 */
-    ldr r12, [r0, #432]                 /* memory */
-    str r7, [r1, #172]                  /* memory batch.duo:23 */
-    eor.w r8, r10, r8, asr #31          /* batch.duo:22 */
-    eor.w r7, r7, r8
-    and.w r4, r7, r4
-    ldr r7, [r0, #204]                  /* memory batch.duo:21 */
-    ldr r10, [r0, #460]                 /* memory */
-    str r9, [r1, #176]                  /* memory batch.duo:23 */
-    eor.w r7, r7, r10                   /* batch.duo:21 */
-    ldr r10, [r0, #436]                 /* memory batch.duo:22 */
-    str r8, [r1, #492]                  /* memory batch.duo:23 */
-    and.w r8, r11, r8                   /* batch.duo:22 */
-    ldr r11, [r0, #208]                 /* memory batch.duo:21 */
-    str r7, [r1, #180]                  /* memory batch.duo:23 */
-    eor.w r6, r6, r8                    /* batch.duo:22 */
-    lsl.w r8, r2, #9
-    eor.w r8, r12, r8, asr #31
-    eor.w r4, r4, r5
-    eor.w r5, r8, r9
-    eor.w r6, r7, r6
-    eor.w r4, r4, r6
-    bic.w r6, r5, r4
-    eor.w r5, r4, r5
-    mvn.w r5, r5
-    eor.w r8, r8, r7
-    orr.w r8, r9, r8
-    ldr r12, [r0, #464]                 /* memory batch.duo:21 */
-    str r5, [r1, #496]                  /* memory batch.duo:23 */
-    lsl.w r5, r3, #9                    /* batch.duo:22 */
-    eor.w r11, r11, r12                 /* batch.duo:21 */
-    eor.w r5, r10, r5, asr #31          /* batch.duo:22 */
-    eor.w r7, r7, r5
-    ldr r10, [r0, #440]                 /* memory */
-    ldr r12, [r0, #212]                 /* memory batch.duo:21 */
-    str r11, [r1, #184]                 /* memory batch.duo:23 */
-    and.w r4, r7, r4                    /* batch.duo:22 */
-    eor.w r4, r4, r6
-    lsl.w r6, r2, #8
-    eor.w r6, r10, r6, asr #31
-    ldr r10, [r0, #468]                 /* memory batch.duo:21 */
-    ldr r7, [r0, #444]                  /* memory batch.duo:22 */
-    str r5, [r1, #500]                  /* memory batch.duo:23 */
-    and.w r5, r9, r5                    /* batch.duo:22 */
-    eor.w r9, r12, r10                  /* batch.duo:21 */
-    ldr r10, [r0, #216]                 /* memory */
-    ldr r12, [r0, #472]                 /* memory */
-    str r9, [r1, #188]                  /* memory batch.duo:23 */
+    ldr r6, [r0, #284]                  /* memory */
+    ldr r11, [r0, #48]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #304]                 /* memory */
+    eor.w r11, r11, r12
+    and.w r9, r5, r9                    /* batch.duo:22 */
+    bic.w r10, r10, r5
+    eor.w r9, r10, r9
+    lsl.w r10, r2, #28
+    eor.w r6, r6, r10, asr #31
+    ldr r10, [r0, #52]                  /* memory batch.duo:21 */
+    str r7, [r1, #20]                   /* memory batch.duo:23 */
+    eor.w r4, r4, r9                    /* batch.duo:22 */
+    ldr r9, [r0, #308]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #280]                 /* memory batch.duo:22 */
+    str r6, [r1, #348]                  /* memory batch.duo:23 */
+    eor.w r9, r9, r10                   /* batch.duo:21 */
+    ldr r10, [r0, #292]                 /* memory batch.duo:22 */
+    str r11, [r1, #24]                  /* memory batch.duo:23 */
     eor.w r5, r8, r5                    /* batch.duo:22 */
-    eor.w r8, r6, r11
+    mvn.w r5, r5
+    str r5, [r1, #336]                  /* memory batch.duo:23 */
+    and.w r5, r6, r11                   /* batch.duo:22 */
+    eor.w r4, r9, r4
+    eor.w r4, r7, r4
+    lsl.w r7, r3, #28
+    ldr r8, [r0, #56]                   /* memory batch.duo:21 */
+    str r9, [r1, #28]                   /* memory batch.duo:23 */
+    eor.w r7, r12, r7, asr #31          /* batch.duo:22 */
+    eor.w r7, r11, r7
+    eor.w r12, r7, r9
+    orr.w r11, r11, r12
+    bic.w r12, r12, r4
+    and.w r6, r4, r6
+    eor.w r6, r12, r6
+    lsl.w r12, r2, #27
+    eor.w r10, r10, r12, asr #31
+    eor.w r4, r7, r4
+    mvn.w r4, r4
+    ldr r7, [r0, #312]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #60]                  /* memory */
+    str r4, [r1, #344]                  /* memory batch.duo:23 */
+    eor.w r4, r8, r7                    /* batch.duo:21 */
+    eor.w r5, r5, r11                   /* batch.duo:22 */
+    ldr r8, [r0, #316]                  /* memory batch.duo:21 */
+    ldr r7, [r0, #288]                  /* memory batch.duo:22 */
+    ldr r11, [r0, #300]                 /* memory */
+    str r4, [r1, #32]                   /* memory batch.duo:23 */
+    str r10, [r1, #356]                 /* memory */
+    orr.w lr, lr, lr                    /* clear batch.duo:21 */
+    eor.w r8, r8, r12
+    eor.w r5, r5, r6                    /* batch.duo:22 */
+    and.w r6, r10, r4
+    eor.w r5, r8, r5
     eor.w r5, r9, r5
-    eor.w r6, r9, r6
-    eor.w r4, r4, r5
-    bic.w r5, r8, r4
-    eor.w r8, r8, r4
-    mvn.w r8, r8
-    str r8, [r1, #504]                  /* memory batch.duo:23 */
-    lsl.w r8, r3, #8                    /* batch.duo:22 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    eor.w r7, r7, r8, asr #31           /* batch.duo:22 */
-    eor.w r8, r9, r7
-    ldr r12, [r0, #220]                 /* memory batch.duo:21 */
-    ldr r9, [r0, #476]                  /* memory */
-    str r10, [r1, #192]                 /* memory batch.duo:23 */
-    eor.w r9, r9, r12                   /* batch.duo:21 */
-    orr.w r6, r6, r11                   /* batch.duo:22 */
-    and.w r11, r11, r7
-    ldr r12, [r0, #448]                 /* memory */
-    str r7, [r1, #508]                  /* memory batch.duo:23 */
-    eor.w r6, r6, r11                   /* batch.duo:22 */
-    ldr r7, [r0, #224]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #452]                 /* memory batch.duo:22 */
-    str r9, [r1, #196]                  /* memory batch.duo:23 */
-    eor.w r6, r6, r9                    /* batch.duo:22 */
-    and.w r4, r4, r8
+    ldr r9, [r0, #64]                   /* memory batch.duo:21 */
+    str r8, [r1, #36]                   /* memory batch.duo:23 */
+    lsl.w r12, r3, #27                  /* batch.duo:22 */
+    eor.w r7, r7, r12, asr #31
+    eor.w r7, r4, r7
+    eor.w r12, r7, r8
+    orr.w r4, r4, r12
+    bic.w r12, r12, r5
+    and.w r10, r5, r10
+    eor.w r10, r12, r10
+    lsl.w r12, r2, #26
+    eor.w r11, r11, r12, asr #31
+    eor.w r4, r6, r4
+    ldr r6, [r0, #320]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #68]                  /* memory */
+    str r11, [r1, #364]                 /* memory batch.duo:23 */
+    eor.w r6, r9, r6                    /* batch.duo:21 */
+    eor.w r5, r7, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r7, [r0, #324]                  /* memory batch.duo:21 */
+    ldr r9, [r0, #296]                  /* memory batch.duo:22 */
+    str r5, [r1, #352]                  /* memory batch.duo:23 */
+    eor.w r5, r12, r7                   /* batch.duo:21 */
+    ldr r7, [r0, #308]                  /* memory batch.duo:22 */
+    str r6, [r1, #40]                   /* memory batch.duo:23 */
+    eor.w r4, r4, r10                   /* batch.duo:22 */
+    and.w r10, r11, r6
     eor.w r4, r5, r4
-    lsl.w r5, r2, #7
-    eor.w r5, r12, r5, asr #31
-    eor.w r8, r10, r5
-    eor.w r4, r4, r6
-    bic.w r6, r8, r4
-    eor.w r8, r4, r8
-    mvn.w r8, r8
-    eor.w r5, r5, r9
-    orr.w r5, r10, r5
-    ldr r12, [r0, #480]                 /* memory batch.duo:21 */
-    str r8, [r1, #256]                  /* memory batch.duo:23 */
-    lsl.w r8, r3, #7                    /* batch.duo:22 */
-    eor.w r7, r7, r12                   /* batch.duo:21 */
-    eor.w r8, r11, r8, asr #31          /* batch.duo:22 */
-    eor.w r9, r9, r8
-    ldr r11, [r0, #456]                 /* memory */
-    ldr r12, [r0, #228]                 /* memory batch.duo:21 */
-    str r7, [r1, #200]                  /* memory batch.duo:23 */
-    and.w r4, r9, r4                    /* batch.duo:22 */
-    eor.w r4, r4, r6
-    lsl.w r6, r2, #6
-    eor.w r6, r11, r6, asr #31
-    ldr r11, [r0, #484]                 /* memory batch.duo:21 */
-    ldr r9, [r0, #460]                  /* memory batch.duo:22 */
-    str r8, [r1, #260]                  /* memory batch.duo:23 */
-    and.w r8, r10, r8                   /* batch.duo:22 */
-    eor.w r10, r12, r11                 /* batch.duo:21 */
-    ldr r11, [r0, #232]                 /* memory */
-    ldr r12, [r0, #488]                 /* memory */
-    str r10, [r1, #204]                 /* memory batch.duo:23 */
-    eor.w r5, r5, r8                    /* batch.duo:22 */
-    eor.w r8, r6, r7
-    eor.w r5, r10, r5
+    eor.w r4, r8, r4
+    lsl.w r8, r3, #26
+    eor.w r8, r9, r8, asr #31
+    eor.w r8, r6, r8
+    eor.w r9, r8, r5
+    orr.w r6, r6, r9
     eor.w r6, r10, r6
-    eor.w r4, r4, r5
-    bic.w r5, r8, r4
-    eor.w r8, r8, r4
-    mvn.w r8, r8
-    str r8, [r1, #264]                  /* memory batch.duo:23 */
-    lsl.w r8, r3, #6                    /* batch.duo:22 */
-    eor.w r11, r11, r12                 /* batch.duo:21 */
-    eor.w r8, r9, r8, asr #31           /* batch.duo:22 */
-    eor.w r9, r10, r8
+    lsl.w r10, r2, #25
+    eor.w r7, r7, r10, asr #31
+    ldr r10, [r0, #72]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #328]                 /* memory */
+    str r7, [r1, #372]                  /* memory batch.duo:23 */
+    str r5, [r1, #44]                   /* memory */
+    and.w r11, r4, r11                  /* batch.duo:22 */
+    bic.w r9, r9, r4
+    eor.w r9, r9, r11
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    eor.w r6, r6, r9                    /* batch.duo:22 */
+    ldr r9, [r0, #76]                   /* memory batch.duo:21 */
+    ldr r11, [r0, #332]                 /* memory */
+    ldr r12, [r0, #304]                 /* memory batch.duo:22 */
+    str r10, [r1, #48]                  /* memory batch.duo:23 */
+    eor.w r9, r11, r9                   /* batch.duo:21 */
+    eor.w r4, r8, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    str r4, [r1, #360]                  /* memory batch.duo:23 */
+    and.w r4, r7, r10                   /* batch.duo:22 */
+    eor.w r6, r9, r6
+    eor.w r5, r5, r6
+    lsl.w r6, r3, #25
+    eor.w r6, r12, r6, asr #31
+    eor.w r6, r10, r6
+    eor.w r8, r6, r9
+    orr.w r10, r10, r8
+    bic.w r8, r8, r5
+    and.w r7, r5, r7
+    ldr r11, [r0, #316]                 /* memory */
+    str r9, [r1, #52]                   /* memory batch.duo:23 */
+    lsl.w r12, r2, #24                  /* batch.duo:22 */
+    eor.w r11, r11, r12, asr #31
+    ldr r12, [r0, #80]                  /* memory batch.duo:21 */
+    str r11, [r1, #380]                 /* memory batch.duo:23 */
+    eor.w r5, r6, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r6, [r0, #336]                  /* memory batch.duo:21 */
+    str r5, [r1, #368]                  /* memory batch.duo:23 */
+    eor.w r5, r12, r6                   /* batch.duo:21 */
+    ldr r6, [r0, #84]                   /* memory */
+    ldr r12, [r0, #340]                 /* memory */
+    str r5, [r1, #56]                   /* memory batch.duo:23 */
+    eor.w r4, r4, r10                   /* batch.duo:22 */
+    and.w r10, r11, r5
+    eor.w r7, r8, r7
+    eor.w r6, r6, r12                   /* batch.duo:21 */
+    eor.w r4, r4, r7                    /* batch.duo:22 */
+    ldr r7, [r0, #312]                  /* memory */
+    ldr r8, [r0, #88]                   /* memory batch.duo:21 */
+    ldr r12, [r0, #344]                 /* memory */
+    str lr, [sp, #0]                    /* clear batch.duo:23 */
+    str r6, [r1, #60]                   /* memory */
+    eor.w r4, r4, r6                    /* batch.duo:22 */
+    eor.w r4, r4, r9
+    lsl.w r9, r3, #24
+    eor.w r7, r7, r9, asr #31
+    eor.w r7, r5, r7
+    eor.w r9, r7, r6
+    orr.w r5, r5, r9
+    bic.w r9, r9, r4
+    and.w r11, r4, r11
+    eor.w r9, r9, r11
+    eor.w r8, r8, r12                   /* batch.duo:21 */
+    eor.w r5, r10, r5                   /* batch.duo:22 */
+    ldr r10, [r0, #324]                 /* memory */
+    ldr r12, [r0, #92]                  /* memory batch.duo:21 */
+    str r8, [r1, #64]                   /* memory batch.duo:23 */
+    lsl.w r11, r2, #23                  /* batch.duo:22 */
+    eor.w r10, r10, r11, asr #31
+    eor.w r5, r5, r9
+    ldr r9, [r0, #348]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #320]                 /* memory batch.duo:22 */
+    str r10, [r1, #388]                 /* memory batch.duo:23 */
+    eor.w r9, r12, r9                   /* batch.duo:21 */
+    eor.w r4, r7, r4                    /* batch.duo:22 */
+    ldr r7, [r0, #332]                  /* memory */
+    ldr r12, [r0, #96]                  /* memory batch.duo:21 */
+    str r9, [r1, #68]                   /* memory batch.duo:23 */
+    mvn.w r4, r4                        /* batch.duo:22 */
+    str r4, [r1, #376]                  /* memory batch.duo:23 */
+    and.w r4, r8, r10                   /* batch.duo:22 */
+    eor.w r5, r5, r9
+    eor.w r5, r5, r6
+    lsl.w r6, r3, #23
+    eor.w r6, r11, r6, asr #31
+    eor.w r6, r8, r6
+    eor.w r11, r6, r9
+    orr.w r8, r8, r11
+    bic.w r11, r11, r5
+    and.w r10, r5, r10
+    eor.w r10, r11, r10
+    lsl.w r11, r2, #22
+    eor.w r7, r7, r11, asr #31
+    eor.w r5, r6, r5
+    mvn.w r5, r5
+    ldr r6, [r0, #352]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #100]                 /* memory */
+    str r5, [r1, #384]                  /* memory batch.duo:23 */
+    eor.w r5, r12, r6                   /* batch.duo:21 */
+    eor.w r4, r4, r8                    /* batch.duo:22 */
+    ldr r8, [r0, #356]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #328]                 /* memory batch.duo:22 */
+    str r5, [r1, #72]                   /* memory batch.duo:23 */
+    eor.w r6, r11, r8                   /* batch.duo:21 */
+    ldr r8, [r0, #340]                  /* memory batch.duo:22 */
+    str r7, [r1, #396]                  /* memory batch.duo:23 */
+    eor.w r4, r4, r10                   /* batch.duo:22 */
+    and.w r10, r7, r5
+    eor.w r4, r6, r4
+    eor.w r4, r9, r4
+    ldr r9, [r0, #104]                  /* memory batch.duo:21 */
+    str r6, [r1, #76]                   /* memory batch.duo:23 */
+    lsl.w r11, r3, #22                  /* batch.duo:22 */
+    eor.w r11, r12, r11, asr #31
+    eor.w r11, r5, r11
+    eor.w r12, r11, r6
+    orr.w r5, r5, r12
+    bic.w r12, r12, r4
+    and.w r7, r4, r7
+    eor.w r7, r12, r7
+    lsl.w r12, r2, #21
+    eor.w r8, r8, r12, asr #31
+    eor.w r4, r11, r4
+    mvn.w r4, r4
+    ldr r11, [r0, #360]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #108]                 /* memory */
+    str r4, [r1, #392]                  /* memory batch.duo:23 */
+    eor.w r4, r9, r11                   /* batch.duo:21 */
+    eor.w r5, r10, r5                   /* batch.duo:22 */
+    ldr r9, [r0, #364]                  /* memory batch.duo:21 */
+    ldr r10, [r0, #336]                 /* memory batch.duo:22 */
+    ldr r11, [r0, #348]                 /* memory */
+    str r4, [r1, #80]                   /* memory batch.duo:23 */
+    str r8, [r1, #404]                  /* memory */
+    orr.w lr, lr, lr                    /* clear batch.duo:21 */
+    eor.w r9, r9, r12
+    eor.w r5, r5, r7                    /* batch.duo:22 */
+    and.w r7, r4, r8
+    ldr r12, [r0, #112]                 /* memory batch.duo:21 */
+    str r9, [r1, #84]                   /* memory batch.duo:23 */
+    eor.w r5, r5, r9                    /* batch.duo:22 */
+    eor.w r5, r5, r6
+    lsl.w r6, r3, #21
+    eor.w r6, r10, r6, asr #31
+    eor.w r6, r4, r6
+    eor.w r10, r6, r9
+    orr.w r4, r4, r10
+    bic.w r10, r10, r5
+    and.w r8, r5, r8
+    eor.w r8, r10, r8
+    lsl.w r10, r2, #20
+    eor.w r10, r11, r10, asr #31
+    eor.w r4, r7, r4
+    ldr r7, [r0, #368]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #116]                 /* memory */
+    str r10, [r1, #412]                 /* memory batch.duo:23 */
+    eor.w r7, r12, r7                   /* batch.duo:21 */
+    eor.w r5, r6, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r6, [r0, #372]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #344]                 /* memory batch.duo:22 */
+    str r5, [r1, #400]                  /* memory batch.duo:23 */
+    eor.w r5, r11, r6                   /* batch.duo:21 */
+    ldr r6, [r0, #356]                  /* memory batch.duo:22 */
+    str r7, [r1, #88]                   /* memory batch.duo:23 */
+    eor.w r4, r4, r8                    /* batch.duo:22 */
+    and.w r8, r10, r7
+    eor.w r4, r5, r4
+    eor.w r4, r9, r4
+    lsl.w r9, r3, #20
+    eor.w r9, r12, r9, asr #31
+    eor.w r9, r7, r9
+    eor.w r11, r9, r5
+    orr.w r7, r7, r11
+    eor.w r7, r8, r7
+    lsl.w r8, r2, #19
+    eor.w r6, r6, r8, asr #31
+    ldr r8, [r0, #120]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #376]                 /* memory */
+    str r6, [r1, #420]                  /* memory batch.duo:23 */
+    str r5, [r1, #92]                   /* memory */
+    and.w r10, r4, r10                  /* batch.duo:22 */
+    bic.w r11, r11, r4
+    eor.w r10, r11, r10
+    eor.w r8, r8, r12                   /* batch.duo:21 */
+    eor.w r7, r7, r10                   /* batch.duo:22 */
+    ldr r10, [r0, #124]                 /* memory batch.duo:21 */
+    ldr r11, [r0, #380]                 /* memory */
+    ldr r12, [r0, #352]                 /* memory batch.duo:22 */
+    str r8, [r1, #96]                   /* memory batch.duo:23 */
+    eor.w r10, r11, r10                 /* batch.duo:21 */
+    eor.w r4, r9, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    str r4, [r1, #408]                  /* memory batch.duo:23 */
+    and.w r4, r6, r8                    /* batch.duo:22 */
+    eor.w r7, r10, r7
+    eor.w r5, r5, r7
+    lsl.w r7, r3, #19
+    and.w r6, r5, r6
+    ldr r9, [r0, #364]                  /* memory */
+    str r10, [r1, #100]                 /* memory batch.duo:23 */
+    lsl.w r11, r2, #18                  /* batch.duo:22 */
+    eor.w r9, r9, r11, asr #31
+    eor.w r7, r12, r7, asr #31
+    eor.w r7, r8, r7
+    eor.w r11, r7, r10
+    orr.w r8, r8, r11
+    eor.w r4, r4, r8
+    ldr r8, [r0, #128]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #384]                 /* memory */
+    str r9, [r1, #428]                  /* memory batch.duo:23 */
+    eor.w r8, r8, r12                   /* batch.duo:21 */
+    bic.w r11, r11, r5                  /* batch.duo:22 */
+    eor.w r6, r11, r6
+    and.w r11, r9, r8
+    eor.w r4, r4, r6
+    ldr r12, [r0, #132]                 /* memory batch.duo:21 */
+    ldr r6, [r0, #388]                  /* memory */
+    str r8, [r1, #104]                  /* memory batch.duo:23 */
+    eor.w r6, r6, r12                   /* batch.duo:21 */
+    eor.w r5, r5, r7                    /* batch.duo:22 */
+    mvn.w r5, r5
+    eor.w r4, r6, r4
+    ldr r7, [r0, #360]                  /* memory */
+    ldr r12, [r0, #372]                 /* memory */
+    str r5, [r1, #416]                  /* memory batch.duo:23 */
+    eor.w r4, r10, r4                   /* batch.duo:22 */
+    ldr r5, [r0, #136]                  /* memory batch.duo:21 */
+    str r6, [r1, #108]                  /* memory batch.duo:23 */
+    lsl.w r10, r3, #18                  /* batch.duo:22 */
+    eor.w r7, r7, r10, asr #31
+    eor.w r7, r8, r7
+    eor.w r10, r7, r6
+    orr.w r8, r8, r10
+    bic.w r10, r10, r4
+    and.w r9, r4, r9
+    eor.w r9, r10, r9
+    lsl.w r10, r2, #17
+    eor.w r10, r12, r10, asr #31
+    eor.w r8, r11, r8
+    ldr r11, [r0, #392]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #140]                 /* memory */
+    str r10, [r1, #436]                 /* memory batch.duo:23 */
+    eor.w r5, r5, r11                   /* batch.duo:21 */
+    eor.w r4, r7, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r7, [r0, #396]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #368]                 /* memory batch.duo:22 */
+    str r4, [r1, #424]                  /* memory batch.duo:23 */
+    eor.w r4, r7, r12                   /* batch.duo:21 */
+    ldr r7, [r0, #380]                  /* memory batch.duo:22 */
+    str r5, [r1, #112]                  /* memory batch.duo:23 */
+    eor.w r8, r8, r9                    /* batch.duo:22 */
+    and.w r9, r10, r5
+    eor.w r8, r4, r8
+    eor.w r6, r6, r8
+    lsl.w r8, r3, #17
+    eor.w r8, r11, r8, asr #31
+    eor.w r8, r5, r8
+    eor.w r11, r8, r4
+    orr.w r5, r5, r11
+    bic.w r11, r11, r6
+    and.w r10, r6, r10
+    eor.w r10, r11, r10
+    ldr r11, [r0, #144]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #400]                 /* memory */
+    eor.w r11, r11, r12
+    eor.w r6, r6, r8                    /* batch.duo:22 */
+    ldr r8, [r0, #148]                  /* memory batch.duo:21 */
+    str r11, [r1, #120]                 /* memory batch.duo:23 */
+    str r4, [r1, #116]                  /* memory */
+    lsl.w r12, r2, #16                  /* batch.duo:22 */
+    eor.w r7, r7, r12, asr #31
+    eor.w r5, r9, r5
+    ldr r9, [r0, #404]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #376]                 /* memory batch.duo:22 */
+    str r7, [r1, #444]                  /* memory batch.duo:23 */
+    eor.w r8, r8, r9                    /* batch.duo:21 */
+    eor.w r5, r5, r10                   /* batch.duo:22 */
+    ldr r9, [r0, #388]                  /* memory */
+    str r8, [r1, #124]                  /* memory batch.duo:23 */
+    and.w r10, r11, r7                  /* batch.duo:22 */
+    mvn.w r6, r6
+    str r6, [r1, #432]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r8                    /* batch.duo:22 */
+    eor.w r4, r5, r4
+    lsl.w r5, r3, #16
+    eor.w r5, r12, r5, asr #31
+    eor.w r5, r11, r5
+    eor.w r6, r5, r8
+    orr.w r11, r11, r6
+    bic.w r6, r6, r4
+    and.w r7, r4, r7
+    eor.w r6, r6, r7
+    ldr r7, [r0, #152]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #408]                 /* memory */
+    eor.w r7, r7, r12
+    eor.w r4, r5, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r12, [r0, #156]                 /* memory batch.duo:21 */
+    ldr r5, [r0, #412]                  /* memory */
+    str r4, [r1, #440]                  /* memory batch.duo:23 */
+    lsl.w r4, r2, #15                   /* batch.duo:22 */
+    eor.w r4, r9, r4, asr #31
+    eor.w r9, r10, r11
+    ldr r10, [r0, #384]                 /* memory */
+    ldr r11, [r0, #396]                 /* memory */
+    str r7, [r1, #128]                  /* memory batch.duo:23 */
+    eor.w r5, r12, r5                   /* batch.duo:21 */
+    eor.w r6, r9, r6                    /* batch.duo:22 */
+    str r4, [r1, #452]                  /* memory batch.duo:23 */
+    and.w r9, r4, r7                    /* batch.duo:22 */
+    eor.w r6, r5, r6
+    eor.w r6, r8, r6
+    lsl.w r8, r3, #15
+    eor.w r8, r10, r8, asr #31
+    eor.w r8, r7, r8
+    eor.w r10, r8, r5
+    ldr r12, [r0, #160]                 /* memory batch.duo:21 */
+    str r5, [r1, #132]                  /* memory batch.duo:23 */
+    orr.w r7, r7, r10                   /* batch.duo:22 */
+    eor.w r7, r9, r7
+    lsl.w r9, r2, #14
+    eor.w r9, r11, r9, asr #31
+    and.w r4, r6, r4
+    ldr r11, [r0, #416]                 /* memory batch.duo:21 */
+    str r9, [r1, #460]                  /* memory batch.duo:23 */
+    bic.w r10, r10, r6                  /* batch.duo:22 */
+    eor.w r4, r10, r4
+    eor.w r10, r12, r11                 /* batch.duo:21 */
+    ldr r11, [r0, #164]                 /* memory */
+    ldr r12, [r0, #420]                 /* memory */
+    str r10, [r1, #136]                 /* memory batch.duo:23 */
+    eor.w r6, r8, r6                    /* batch.duo:22 */
+    mvn.w r6, r6
+    ldr r8, [r0, #392]                  /* memory */
+    str r6, [r1, #448]                  /* memory batch.duo:23 */
+    and.w r6, r9, r10                   /* batch.duo:22 */
+    eor.w r4, r7, r4
+    eor.w r7, r11, r12                  /* batch.duo:21 */
+    eor.w r4, r7, r4                    /* batch.duo:22 */
+    eor.w r4, r5, r4
+    str r7, [r1, #140]                  /* memory batch.duo:23 */
+    lsl.w r5, r3, #14                   /* batch.duo:22 */
+    eor.w r5, r8, r5, asr #31
+    eor.w r5, r10, r5
+    eor.w r8, r5, r7
+    orr.w r10, r10, r8
+    eor.w r6, r6, r10
+    ldr r10, [r0, #404]                 /* memory */
+    ldr r11, [r0, #168]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #424]                 /* memory */
+    eor.w r11, r11, r12
+    and.w r9, r4, r9                    /* batch.duo:22 */
+    bic.w r8, r8, r4
+    eor.w r8, r8, r9
+    lsl.w r9, r2, #13
+    eor.w r9, r10, r9, asr #31
+    ldr r12, [r0, #172]                 /* memory batch.duo:21 */
+    ldr r10, [r0, #428]                 /* memory */
+    str r9, [r1, #468]                  /* memory batch.duo:23 */
+    eor.w r6, r6, r8                    /* batch.duo:22 */
+    ldr r8, [r0, #400]                  /* memory */
+    str r11, [r1, #144]                 /* memory batch.duo:23 */
+    eor.w r10, r12, r10                 /* batch.duo:21 */
+    eor.w r4, r5, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r5, [r0, #412]                  /* memory */
+    ldr r12, [r0, #176]                 /* memory batch.duo:21 */
+    str r4, [r1, #456]                  /* memory batch.duo:23 */
+    and.w r4, r9, r11                   /* batch.duo:22 */
+    eor.w r6, r10, r6
+    eor.w r6, r7, r6
+    str r10, [r1, #148]                 /* memory batch.duo:23 */
+    lsl.w r7, r3, #13                   /* batch.duo:22 */
+    eor.w r7, r8, r7, asr #31
+    eor.w r7, r11, r7
+    eor.w r8, r7, r10
+    orr.w r11, r11, r8
+    bic.w r8, r8, r6
+    and.w r9, r6, r9
+    eor.w r8, r8, r9
+    lsl.w r9, r2, #12
+    eor.w r5, r5, r9, asr #31
+    eor.w r4, r4, r11
+    ldr r9, [r0, #432]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #180]                 /* memory */
+    str r5, [r1, #476]                  /* memory batch.duo:23 */
+    eor.w r9, r12, r9                   /* batch.duo:21 */
+    eor.w r4, r4, r8                    /* batch.duo:22 */
+    ldr r8, [r0, #436]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #408]                 /* memory batch.duo:22 */
+    str r9, [r1, #152]                  /* memory batch.duo:23 */
+    eor.w r8, r11, r8                   /* batch.duo:21 */
+    eor.w r6, r7, r6                    /* batch.duo:22 */
+    mvn.w r6, r6
+    ldr r7, [r0, #184]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #440]                 /* memory */
+    str r6, [r1, #464]                  /* memory batch.duo:23 */
+    and.w r6, r5, r9                    /* batch.duo:22 */
+    eor.w r4, r8, r4
+    eor.w r4, r10, r4
+    str r8, [r1, #156]                  /* memory batch.duo:23 */
+    lsl.w r10, r3, #12                  /* batch.duo:22 */
+    eor.w r10, r12, r10, asr #31
+    eor.w r10, r9, r10
+    eor.w r12, r10, r8
+    orr.w r9, r9, r12
+    bic.w r12, r12, r4
+    and.w r5, r4, r5
+    eor.w r5, r12, r5
+    eor.w r7, r7, r11                   /* batch.duo:21 */
+    eor.w r6, r6, r9                    /* batch.duo:22 */
+    ldr r9, [r0, #420]                  /* memory */
+    ldr r11, [r0, #188]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #444]                 /* memory */
+    str r7, [r1, #160]                  /* memory batch.duo:23 */
+    eor.w r11, r12, r11                 /* batch.duo:21 */
+    eor.w r4, r10, r4                   /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r10, [r0, #416]                 /* memory */
+    ldr r12, [r0, #428]                 /* memory */
+    str r4, [r1, #472]                  /* memory batch.duo:23 */
+    lsl.w r4, r2, #11                   /* batch.duo:22 */
+    eor.w r4, r9, r4, asr #31
+    eor.w r5, r6, r5
+    str r4, [r1, #484]                  /* memory batch.duo:23 */
+    and.w r6, r4, r7                    /* batch.duo:22 */
+    eor.w r5, r11, r5
+    eor.w r5, r8, r5
+    lsl.w r8, r3, #11
+    eor.w r8, r10, r8, asr #31
+    eor.w r8, r7, r8
+    eor.w r9, r8, r11
+    ldr r10, [r0, #192]                 /* memory batch.duo:21 */
+    str r11, [r1, #164]                 /* memory batch.duo:23 */
+    orr.w r7, r7, r9                    /* batch.duo:22 */
+    eor.w r6, r6, r7
+    lsl.w r7, r2, #10
+    eor.w r7, r12, r7, asr #31
+    and.w r4, r5, r4
+    ldr r12, [r0, #448]                 /* memory batch.duo:21 */
+    str r7, [r1, #492]                  /* memory batch.duo:23 */
+    bic.w r9, r9, r5                    /* batch.duo:22 */
+    eor.w r4, r9, r4
+    eor.w r9, r10, r12                  /* batch.duo:21 */
+    ldr r12, [r0, #196]                 /* memory */
+    ldr r10, [r0, #452]                 /* memory */
+    str r9, [r1, #168]                  /* memory batch.duo:23 */
+    eor.w r5, r8, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r8, [r0, #424]                  /* memory */
+    str r5, [r1, #480]                  /* memory batch.duo:23 */
+    and.w r5, r7, r9                    /* batch.duo:22 */
+    eor.w r4, r6, r4
+    eor.w r6, r12, r10                  /* batch.duo:21 */
+    eor.w r4, r6, r4                    /* batch.duo:22 */
+    eor.w r4, r11, r4
+    str r6, [r1, #172]                  /* memory batch.duo:23 */
+    lsl.w r10, r3, #10                  /* batch.duo:22 */
+    eor.w r8, r8, r10, asr #31
+    eor.w r8, r9, r8
+    eor.w r10, r8, r6
+    orr.w r9, r9, r10
+    eor.w r5, r5, r9
+    ldr r9, [r0, #436]                  /* memory */
+    ldr r11, [r0, #200]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #456]                 /* memory */
+    eor.w r11, r11, r12
+    and.w r7, r4, r7                    /* batch.duo:22 */
+    bic.w r10, r10, r4
+    eor.w r7, r10, r7
+    lsl.w r10, r2, #9
+    eor.w r9, r9, r10, asr #31
+    ldr r12, [r0, #204]                 /* memory batch.duo:21 */
+    ldr r10, [r0, #460]                 /* memory */
+    str r9, [r1, #500]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r7                    /* batch.duo:22 */
+    ldr r7, [r0, #432]                  /* memory */
+    str r11, [r1, #176]                 /* memory batch.duo:23 */
+    eor.w r10, r12, r10                 /* batch.duo:21 */
+    eor.w r4, r8, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r8, [r0, #444]                  /* memory */
+    ldr r12, [r0, #208]                 /* memory batch.duo:21 */
+    str r4, [r1, #488]                  /* memory batch.duo:23 */
+    and.w r4, r9, r11                   /* batch.duo:22 */
+    eor.w r5, r10, r5
+    eor.w r5, r6, r5
+    str r10, [r1, #180]                 /* memory batch.duo:23 */
+    lsl.w r6, r3, #9                    /* batch.duo:22 */
+    eor.w r6, r7, r6, asr #31
+    eor.w r6, r11, r6
+    eor.w r7, r6, r10
+    orr.w r11, r11, r7
+    bic.w r7, r7, r5
+    and.w r9, r5, r9
+    eor.w r7, r7, r9
+    lsl.w r9, r2, #8
+    eor.w r8, r8, r9, asr #31
+    eor.w r4, r4, r11
+    ldr r9, [r0, #464]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #212]                 /* memory */
+    str r8, [r1, #508]                  /* memory batch.duo:23 */
+    eor.w r9, r12, r9                   /* batch.duo:21 */
+    eor.w r4, r4, r7                    /* batch.duo:22 */
+    ldr r7, [r0, #468]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #440]                 /* memory batch.duo:22 */
+    str r9, [r1, #184]                  /* memory batch.duo:23 */
+    eor.w r7, r11, r7                   /* batch.duo:21 */
+    eor.w r5, r6, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r6, [r0, #216]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #472]                 /* memory */
+    str r5, [r1, #496]                  /* memory batch.duo:23 */
+    and.w r5, r8, r9                    /* batch.duo:22 */
+    eor.w r4, r7, r4
+    eor.w r4, r10, r4
+    str r7, [r1, #188]                  /* memory batch.duo:23 */
+    lsl.w r10, r3, #8                   /* batch.duo:22 */
+    eor.w r10, r12, r10, asr #31
+    eor.w r10, r9, r10
+    eor.w r12, r10, r7
+    orr.w r9, r9, r12
+    bic.w r12, r12, r4
+    and.w r8, r4, r8
+    eor.w r8, r12, r8
+    eor.w r6, r6, r11                   /* batch.duo:21 */
+    eor.w r5, r5, r9                    /* batch.duo:22 */
+    ldr r9, [r0, #452]                  /* memory */
+    ldr r11, [r0, #220]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #476]                 /* memory */
+    str r6, [r1, #192]                  /* memory batch.duo:23 */
+    eor.w r11, r12, r11                 /* batch.duo:21 */
+    eor.w r4, r10, r4                   /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r10, [r0, #448]                 /* memory */
+    ldr r12, [r0, #460]                 /* memory */
+    str r4, [r1, #504]                  /* memory batch.duo:23 */
+    lsl.w r4, r2, #7                    /* batch.duo:22 */
+    eor.w r4, r9, r4, asr #31
+    eor.w r5, r5, r8
+    str r4, [r1, #260]                  /* memory batch.duo:23 */
+    and.w r8, r4, r6                    /* batch.duo:22 */
+    eor.w r5, r11, r5
+    eor.w r5, r7, r5
+    lsl.w r7, r3, #7
+    eor.w r7, r10, r7, asr #31
+    eor.w r7, r6, r7
+    eor.w r9, r7, r11
+    ldr r10, [r0, #224]                 /* memory batch.duo:21 */
+    str r11, [r1, #196]                 /* memory batch.duo:23 */
+    orr.w r6, r6, r9                    /* batch.duo:22 */
+    eor.w r6, r8, r6
+    lsl.w r8, r2, #6
+    eor.w r8, r12, r8, asr #31
+    and.w r4, r5, r4
+    ldr r12, [r0, #480]                 /* memory batch.duo:21 */
+    str r8, [r1, #268]                  /* memory batch.duo:23 */
+    bic.w r9, r9, r5                    /* batch.duo:22 */
+    eor.w r4, r9, r4
+    eor.w r9, r10, r12                  /* batch.duo:21 */
+    ldr r12, [r0, #228]                 /* memory */
+    ldr r10, [r0, #484]                 /* memory */
+    str r9, [r1, #200]                  /* memory batch.duo:23 */
+    eor.w r5, r7, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r7, [r0, #456]                  /* memory */
+    str r5, [r1, #256]                  /* memory batch.duo:23 */
+    and.w r5, r8, r9                    /* batch.duo:22 */
+    eor.w r4, r6, r4
+    eor.w r6, r12, r10                  /* batch.duo:21 */
+    eor.w r4, r6, r4                    /* batch.duo:22 */
+    eor.w r4, r11, r4
+    str r6, [r1, #204]                  /* memory batch.duo:23 */
+    lsl.w r10, r3, #6                   /* batch.duo:22 */
+    eor.w r7, r7, r10, asr #31
+    eor.w r7, r9, r7
+    eor.w r10, r7, r6
+    orr.w r9, r9, r10
+    eor.w r5, r5, r9
+    ldr r9, [r0, #468]                  /* memory */
+    ldr r11, [r0, #232]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #488]                 /* memory */
+    eor.w r11, r11, r12
+    and.w r8, r4, r8                    /* batch.duo:22 */
+    bic.w r10, r10, r4
+    eor.w r8, r10, r8
+    lsl.w r10, r2, #5
+    eor.w r9, r9, r10, asr #31
     ldr r12, [r0, #236]                 /* memory batch.duo:21 */
     ldr r10, [r0, #492]                 /* memory */
+    str r9, [r1, #276]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r8                    /* batch.duo:22 */
+    ldr r8, [r0, #464]                  /* memory */
     str r11, [r1, #208]                 /* memory batch.duo:23 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    orr.w r6, r6, r7                    /* batch.duo:22 */
-    and.w r7, r7, r8
-    eor.w r6, r6, r7
-    ldr r7, [r0, #464]                  /* memory */
-    str r8, [r1, #268]                  /* memory batch.duo:23 */
-    eor.w r6, r6, r10                   /* batch.duo:22 */
-    ldr r8, [r0, #240]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #468]                 /* memory batch.duo:22 */
+    eor.w r10, r12, r10                 /* batch.duo:21 */
+    eor.w r4, r7, r4                    /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r7, [r0, #476]                  /* memory */
+    ldr r12, [r0, #240]                 /* memory batch.duo:21 */
+    str r4, [r1, #264]                  /* memory batch.duo:23 */
+    and.w r4, r9, r11                   /* batch.duo:22 */
+    eor.w r5, r10, r5
+    eor.w r5, r6, r5
     str r10, [r1, #212]                 /* memory batch.duo:23 */
-    and.w r4, r4, r9                    /* batch.duo:22 */
-    eor.w r4, r5, r4
-    lsl.w r5, r2, #5
-    eor.w r5, r7, r5, asr #31
-    eor.w r7, r11, r5
-    eor.w r4, r4, r6
-    bic.w r6, r7, r4
-    eor.w r7, r4, r7
-    mvn.w r7, r7
-    eor.w r5, r5, r10
-    orr.w r5, r11, r5
+    lsl.w r6, r3, #5                    /* batch.duo:22 */
+    eor.w r6, r8, r6, asr #31
+    eor.w r6, r11, r6
+    eor.w r8, r6, r10
+    orr.w r11, r11, r8
+    bic.w r8, r8, r5
+    and.w r9, r5, r9
+    eor.w r8, r8, r9
+    lsl.w r9, r2, #4
+    eor.w r7, r7, r9, asr #31
+    eor.w r4, r4, r11
     ldr r9, [r0, #496]                  /* memory batch.duo:21 */
-    str r7, [r1, #272]                  /* memory batch.duo:23 */
-    lsl.w r7, r3, #5                    /* batch.duo:22 */
-    eor.w r8, r8, r9                    /* batch.duo:21 */
-    eor.w r7, r12, r7, asr #31          /* batch.duo:22 */
-    eor.w r9, r7, r10
-    ldr r10, [r0, #472]                 /* memory */
-    ldr r12, [r0, #244]                 /* memory batch.duo:21 */
-    str r8, [r1, #216]                  /* memory batch.duo:23 */
-    and.w r4, r4, r9                    /* batch.duo:22 */
-    eor.w r4, r6, r4
-    lsl.w r6, r2, #4
-    eor.w r6, r10, r6, asr #31
-    and.w r10, r11, r7
-    ldr r9, [r0, #500]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #476]                 /* memory batch.duo:22 */
-    str r7, [r1, #276]                  /* memory batch.duo:23 */
-    eor.w r7, r12, r9                   /* batch.duo:21 */
-    ldr r9, [r0, #248]                  /* memory */
-    ldr r12, [r0, #504]                 /* memory */
-    str r7, [r1, #220]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r10                   /* batch.duo:22 */
-    eor.w r10, r6, r8
-    eor.w r5, r7, r5
-    eor.w r6, r7, r6
-    eor.w r4, r4, r5
-    bic.w r5, r10, r4
-    eor.w r10, r10, r4
-    mvn.w r10, r10
-    str r10, [r1, #280]                 /* memory batch.duo:23 */
+    ldr r11, [r0, #244]                 /* memory */
+    str r7, [r1, #284]                  /* memory batch.duo:23 */
+    eor.w r9, r12, r9                   /* batch.duo:21 */
+    eor.w r4, r4, r8                    /* batch.duo:22 */
+    ldr r8, [r0, #500]                  /* memory batch.duo:21 */
+    ldr r12, [r0, #472]                 /* memory batch.duo:22 */
+    str r9, [r1, #216]                  /* memory batch.duo:23 */
+    eor.w r8, r11, r8                   /* batch.duo:21 */
+    eor.w r5, r6, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r6, [r0, #248]                  /* memory batch.duo:21 */
+    ldr r11, [r0, #504]                 /* memory */
+    str r5, [r1, #272]                  /* memory batch.duo:23 */
+    and.w r5, r7, r9                    /* batch.duo:22 */
+    eor.w r4, r8, r4
+    eor.w r4, r10, r4
+    str r8, [r1, #220]                  /* memory batch.duo:23 */
     lsl.w r10, r3, #4                   /* batch.duo:22 */
-    eor.w r9, r9, r12                   /* batch.duo:21 */
-    eor.w r10, r11, r10, asr #31        /* batch.duo:22 */
-    eor.w r7, r7, r10
-    ldr r12, [r0, #252]                 /* memory batch.duo:21 */
-    ldr r11, [r0, #508]                 /* memory */
-    str r9, [r1, #224]                  /* memory batch.duo:23 */
-    eor.w r11, r11, r12                 /* batch.duo:21 */
-    orr.w r6, r6, r8                    /* batch.duo:22 */
-    and.w r8, r8, r10
-    eor.w r6, r6, r8
-    ldr r8, [r0, #480]                  /* memory */
-    str r10, [r1, #284]                 /* memory batch.duo:23 */
-    eor.w r6, r6, r11                   /* batch.duo:22 */
+    eor.w r10, r12, r10, asr #31
+    eor.w r10, r9, r10
+    eor.w r12, r10, r8
+    orr.w r9, r9, r12
+    bic.w r12, r12, r4
+    and.w r7, r4, r7
+    eor.w r7, r12, r7
+    eor.w r6, r6, r11                   /* batch.duo:21 */
+    eor.w r5, r5, r9                    /* batch.duo:22 */
+    ldr r9, [r0, #484]                  /* memory */
+    ldr r11, [r0, #252]                 /* memory batch.duo:21 */
+    ldr r12, [r0, #508]                 /* memory */
+    str r6, [r1, #224]                  /* memory batch.duo:23 */
+    eor.w r11, r12, r11                 /* batch.duo:21 */
+    eor.w r4, r10, r4                   /* batch.duo:22 */
+    mvn.w r4, r4
+    ldr r10, [r0, #480]                 /* memory */
+    ldr r12, [r0, #492]                 /* memory */
+    str r4, [r1, #280]                  /* memory batch.duo:23 */
+    lsl.w r4, r2, #3                    /* batch.duo:22 */
+    eor.w r4, r9, r4, asr #31
+    eor.w r5, r5, r7
+    str r4, [r1, #292]                  /* memory batch.duo:23 */
+    and.w r7, r4, r6                    /* batch.duo:22 */
+    eor.w r5, r11, r5
+    eor.w r5, r8, r5
+    lsl.w r8, r3, #3
+    eor.w r8, r10, r8, asr #31
+    eor.w r8, r6, r8
+    eor.w r9, r8, r11
     ldr r10, [r0, #0]                   /* memory batch.duo:21 */
-    ldr r12, [r0, #484]                 /* memory batch.duo:22 */
     str r11, [r1, #228]                 /* memory batch.duo:23 */
-    and.w r4, r4, r7                    /* batch.duo:22 */
-    eor.w r4, r5, r4
-    lsl.w r5, r2, #3
-    eor.w r5, r8, r5, asr #31
-    eor.w r7, r9, r5
-    eor.w r4, r4, r6
-    bic.w r6, r7, r4
-    eor.w r7, r4, r7
-    mvn.w r7, r7
-    eor.w r5, r5, r11
-    orr.w r5, r9, r5
-    ldr r8, [r0, #256]                  /* memory batch.duo:21 */
-    str r7, [r1, #288]                  /* memory batch.duo:23 */
-    lsl.w r7, r3, #3                    /* batch.duo:22 */
-    eor.w r8, r10, r8                   /* batch.duo:21 */
-    eor.w r7, r12, r7, asr #31          /* batch.duo:22 */
-    eor.w r10, r7, r11
-    ldr r11, [r0, #488]                 /* memory */
-    ldr r12, [r0, #4]                   /* memory batch.duo:21 */
-    str r8, [r1, #232]                  /* memory batch.duo:23 */
-    and.w r4, r4, r10                   /* batch.duo:22 */
+    orr.w r6, r6, r9                    /* batch.duo:22 */
+    eor.w r6, r7, r6
+    lsl.w r7, r2, #2
+    eor.w r7, r12, r7, asr #31
+    and.w r4, r5, r4
+    ldr r12, [r0, #256]                 /* memory batch.duo:21 */
+    str r7, [r1, #300]                  /* memory batch.duo:23 */
+    bic.w r9, r9, r5                    /* batch.duo:22 */
+    eor.w r4, r9, r4
+    eor.w r9, r10, r12                  /* batch.duo:21 */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r10, [r0, #260]                 /* memory */
+    str r9, [r1, #232]                  /* memory batch.duo:23 */
+    eor.w r5, r8, r5                    /* batch.duo:22 */
+    mvn.w r5, r5
+    ldr r8, [r0, #488]                  /* memory */
+    str r5, [r1, #288]                  /* memory batch.duo:23 */
+    and.w r5, r7, r9                    /* batch.duo:22 */
     eor.w r4, r6, r4
-    lsl.w r6, r2, #2
-    eor.w r6, r11, r6, asr #31
-    ldr r11, [r0, #260]                 /* memory batch.duo:21 */
-    ldr r10, [r0, #492]                 /* memory batch.duo:22 */
-    str r7, [r1, #292]                  /* memory batch.duo:23 */
-    and.w r7, r9, r7                    /* batch.duo:22 */
-    eor.w r9, r12, r11                  /* batch.duo:21 */
-    ldr r11, [r0, #8]                   /* memory */
+    eor.w r6, r12, r10                  /* batch.duo:21 */
+    eor.w r4, r6, r4                    /* batch.duo:22 */
+    eor.w r4, r11, r4
+    str r6, [r1, #236]                  /* memory batch.duo:23 */
+    lsl.w r10, r3, #2                   /* batch.duo:22 */
+    eor.w r8, r8, r10, asr #31
+    eor.w r8, r9, r8
+    eor.w r10, r8, r6
+    orr.w r9, r9, r10
+    eor.w r5, r5, r9
+    ldr r9, [r0, #500]                  /* memory */
+    ldr r11, [r0, #8]                   /* memory batch.duo:21 */
     ldr r12, [r0, #264]                 /* memory */
-    str r9, [r1, #236]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r7                    /* batch.duo:22 */
-    eor.w r7, r6, r8
-    eor.w r5, r9, r5
-    eor.w r6, r9, r6
-    eor.w r4, r4, r5
-    bic.w r5, r7, r4
-    eor.w r7, r7, r4
-    mvn.w r7, r7
-    str r7, [r1, #296]                  /* memory batch.duo:23 */
-    lsl.w r7, r3, #2                    /* batch.duo:22 */
-    eor.w r11, r11, r12                 /* batch.duo:21 */
-    eor.w r7, r10, r7, asr #31          /* batch.duo:22 */
-    eor.w r9, r9, r7
+    eor.w r11, r11, r12
+    and.w r7, r4, r7                    /* batch.duo:22 */
+    bic.w r10, r10, r4
+    eor.w r7, r10, r7
+    lsl.w r10, r2, #1
+    eor.w r9, r9, r10, asr #31
     ldr r12, [r0, #12]                  /* memory batch.duo:21 */
     ldr r10, [r0, #268]                 /* memory */
-    str r11, [r1, #240]                 /* memory batch.duo:23 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    orr.w r6, r6, r8                    /* batch.duo:22 */
-    and.w r8, r8, r7
-    eor.w r6, r6, r8
+    str r9, [r1, #308]                  /* memory batch.duo:23 */
+    eor.w r5, r5, r7                    /* batch.duo:22 */
+    and.w r7, r9, r11
+    eor.w r4, r8, r4
+    mvn.w r4, r4
+    str r4, [r1, #296]                  /* memory batch.duo:23 */
+    eor.w r4, r12, r10                  /* batch.duo:21 */
+    eor.w r5, r4, r5                    /* batch.duo:22 */
+    eor.w r5, r6, r5
+    and.w r6, r5, r9
     ldr r8, [r0, #496]                  /* memory */
-    str r7, [r1, #300]                  /* memory batch.duo:23 */
-    eor.w r6, r6, r10                   /* batch.duo:22 */
-    ldr r7, [r0, #16]                   /* memory batch.duo:21 */
-    ldr r12, [r0, #500]                 /* memory batch.duo:22 */
-    str r10, [r1, #244]                 /* memory batch.duo:23 */
-    and.w r4, r4, r9                    /* batch.duo:22 */
-    eor.w r4, r5, r4
-    lsl.w r5, r2, #1
-    eor.w r5, r8, r5, asr #31
-    eor.w r8, r11, r5
-    eor.w r4, r4, r6
-    bic.w r6, r8, r4
-    eor.w r8, r4, r8
-    mvn.w r8, r8
-    eor.w r5, r5, r10
-    orr.w r5, r11, r5
-    ldr r9, [r0, #272]                  /* memory batch.duo:21 */
-    str r8, [r1, #304]                  /* memory batch.duo:23 */
-    lsl.w r8, r3, #1                    /* batch.duo:22 */
-    eor.w r7, r7, r9                    /* batch.duo:21 */
-    eor.w r8, r12, r8, asr #31          /* batch.duo:22 */
-    eor.w r9, r8, r10
+    ldr r9, [r0, #16]                   /* memory batch.duo:21 */
+    ldr r10, [r0, #272]                 /* memory */
+    str r11, [r1, #240]                 /* memory batch.duo:23 */
+    lsl.w r12, r3, #1                   /* batch.duo:22 */
+    eor.w r9, r9, r10                   /* batch.duo:21 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:22 */
+    eor.w r8, r11, r8
+    eor.w r10, r8, r4
+    orr.w r11, r11, r10
+    bic.w r10, r10, r5
+    eor.w r6, r10, r6
     ldr r10, [r0, #20]                  /* memory batch.duo:21 */
     ldr r12, [r0, #504]                 /* memory batch.duo:22 */
-    str r7, [r1, #248]                  /* memory batch.duo:23 */
-    and.w r4, r4, r9                    /* batch.duo:22 */
-    eor.w r2, r12, r2, asr #31
+    str r9, [r1, #248]                  /* memory batch.duo:23 */
+    eor.w r3, r12, r3, asr #31          /* batch.duo:22 */
     ldr r12, [r0, #276]                 /* memory batch.duo:21 */
-    ldr r9, [r0, #508]                  /* memory batch.duo:22 */
-    str r8, [r1, #308]                  /* memory batch.duo:23 */
-    and.w r8, r11, r8                   /* batch.duo:22 */
-    eor.w r5, r5, r8
-    eor.w r8, r10, r12                  /* batch.duo:21 */
-    eor.w r4, r4, r6                    /* batch.duo:22 */
-    eor.w r2, r2, r7
+    str r4, [r1, #244]                  /* memory batch.duo:23 */
+    eor.w r10, r10, r12                 /* batch.duo:21 */
+    ldr r12, [r0, #508]                 /* memory batch.duo:22 */
+    str r10, [r1, #252]                 /* memory batch.duo:23 */
+    eor.w r7, r7, r11                   /* batch.duo:22 */
+    eor.w r3, r9, r3
+    eor.w r6, r7, r6
+    eor.w r6, r6, r10
     eor.w r5, r8, r5
-    eor.w r3, r9, r3, asr #31
-    eor.w r4, r4, r5
-    str r3, [r1, #316]                  /* memory batch.duo:23 */
-    str r8, [r1, #252]                  /* memory */
-    eor.w r2, r4, r2                    /* batch.duo:22 */
-    mvn.w r2, r2
-    str r2, [r1, #312]                  /* memory batch.duo:23 */
+    mvn.w r5, r5
+    eor.w r2, r12, r2, asr #31
+    eor.w r4, r4, r6
+    str r2, [r1, #316]                  /* memory batch.duo:23 */
+    str r5, [r1, #304]                  /* memory */
+    eor.w r3, r3, r4                    /* batch.duo:22 */
+    mvn.w r3, r3
+    str r3, [r1, #312]                  /* memory batch.duo:23 */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4351,8 +4346,8 @@ duo_inverse_round.22:
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 30293 modelled cycles, 1228 stack bytes, 4896 code bytes
- * 29015 instructions run: 16930 logic, 9844 memory, 1012 control, 905 clear, 324 spill
+ * 31729 modelled cycles, 1228 stack bytes, 4904 code bytes
+ * 29005 instructions run: 16904 logic, 9844 memory, 1012 control, 921 clear, 324 spill
  */
     .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits
     .balign 4
@@ -4429,10 +4424,10 @@ duo_speck64_96_decrypt_batch:
     str r0, [sp, #160]                  /* spill */
     str r1, [sp, #164]                  /* spill */
     mov r1, r2                          /* spill */
-    mov r2, r4                          /* spill */
+    mov r2, r5                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
+    mov r3, r4                          /* spill */
     bl duo_inverse_round.22             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4506,8 +4501,8 @@ duo_speck64_96_decrypt_batch:
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 32738 modelled cycles, 1104 stack bytes, 5094 code bytes
- * 31238 instructions run: 18082 logic, 10420 memory, 1225 control, 1188 clear, 323 spill
+ * 34142 modelled cycles, 1104 stack bytes, 5098 code bytes
+ * 31212 instructions run: 18056 logic, 10420 memory, 1225 control, 1188 clear, 323 spill
  */
     .section .text.duo_speck64_96_decrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -4584,10 +4579,10 @@ duo_speck64_96_decrypt_batch_shares:
     str r0, [sp, #36]                   /* spill */
     str r1, [sp, #40]                   /* spill */
     mov r1, r2                          /* spill */
-    mov r2, r4                          /* spill */
+    mov r2, r5                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
+    mov r3, r4                          /* spill */
     bl duo_inverse_round.22             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4662,8 +4657,8 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 3522 modelled cycles, 68 stack bytes, 730 code bytes
- * 3293 instructions run: 1952 logic, 747 clear, 368 spill, 137 control, 89 memory
+ * 3416 modelled cycles, 64 stack bytes, 718 code bytes
+ * 3213 instructions run: 1978 logic, 641 clear, 368 spill, 137 control, 89 memory
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
     .balign 4
@@ -4671,7 +4666,7 @@ duo_speck64_96_decrypt_batch_shares:
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
     push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:75 */
-    sub.w sp, sp, #32                   /* control */
+    sub.w sp, sp, #28                   /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -4689,7 +4684,6 @@ duo_speck64_128_expand:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
     ldr r3, [sp, #0]                    /* clear speck.duo:18 */
     ldr r3, [r1, #0]                    /* memory */
     ldr r12, [r2, #0]                   /* memory speck.duo:25 */
@@ -4721,96 +4715,96 @@ duo_speck64_128_expand:
     ldr r6, [sp, #4]                    /* spill */
     ldr r7, [sp, #0]                    /* clear */
     ldr r7, [sp, #8]                    /* spill */
-    str r9, [sp, #20]                   /* spill */
+    str r9, [sp, #4]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r3, r6, ror #8
-    and.w r8, r3, r6, ror #8
+    ror.w r7, r7, #8
+    eor.w r9, r7, r4
+    orn r8, r7, r4
+    and.w r7, r3, r7
     orr.w lr, lr, lr                    /* clear */
-    orn r10, r3, r7, ror #8
-    eor.w r8, r8, r10
+    ror.w r6, r6, #8
+    eor.w r10, r6, r3
+    orn r11, r3, r6
+    eor.w r7, r7, r11
     orr.w lr, lr, lr                    /* clear */
-    and.w r6, r4, r6, ror #8
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r4, r7, ror #8
-    eor.w r6, r6, r10
+    bic.w r6, r6, r4
+    eor.w r6, r6, r8
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r4
-    eor.w r6, r8, r6
-    eor.w r7, r4, r7, ror #8
-    and.w r10, r7, r4, lsl #1
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r9, r4, lsl #1
-    eor.w r8, r6, r8
-    and.w r11, r9, r6, lsl #1
+    eor.w r6, r7, r6
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r10, r4, lsl #1
+    orn r11, r10, r9, lsl #1
     str lr, [sp, #0]                    /* clear */
-    str r12, [sp, #4]                   /* spill */
-    orn r12, r9, r7, lsl #1
-    eor.w r8, r8, r10
-    and.w r6, r7, r6, lsl #1
-    and.w r10, r7, r9, lsl #1
-    eor.w r8, r8, r11
-    and.w r11, r9, r9, lsl #1
-    eor.w r11, r11, r12
+    str r12, [sp, #8]                   /* spill */
+    and.w r12, r10, r6, lsl #1
+    eor.w r7, r6, r7
+    and.w r8, r9, r4, lsl #1
+    eor.w r7, r7, r8
+    and.w r6, r9, r6, lsl #1
+    and.w r8, r9, r10, lsl #1
+    eor.w r7, r7, r12
+    and.w r12, r10, r10, lsl #1
+    eor.w r11, r12, r11
     and.w r12, r11, r4, lsl #2
-    eor.w r6, r8, r6
+    eor.w r6, r7, r6
     eor.w r12, r12, r6
-    orn r8, r7, r7, lsl #1
-    eor.w r8, r10, r8
-    and.w r10, r8, r4, lsl #2
-    eor.w r10, r12, r10
+    orn r7, r9, r9, lsl #1
+    eor.w r7, r8, r7
+    and.w r8, r7, r4, lsl #2
+    eor.w r8, r12, r8
     and.w r12, r11, r6, lsl #2
-    eor.w r10, r10, r12
-    and.w r6, r8, r6, lsl #2
-    eor.w r6, r10, r6
-    orn r10, r11, r8, lsl #2
+    eor.w r8, r8, r12
+    and.w r6, r7, r6, lsl #2
+    eor.w r6, r8, r6
+    orn r8, r11, r7, lsl #2
     orr.w lr, lr, lr                    /* clear */
     and.w r12, r11, r11, lsl #2
-    eor.w r12, r12, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r8, r11, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r8, r8, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r10, r8
+    eor.w r12, r12, r8
     orr.w r8, lr, lr                    /* clear */
-    and.w r8, r12, r4, lsl #4
-    eor.w r8, r6, r8
-    and.w r11, r10, r4, lsl #4
-    eor.w r8, r8, r11
+    and.w r8, r7, r11, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r7, r7, r7, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r8, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r12, r4, lsl #4
+    eor.w r7, r6, r7
+    and.w r11, r8, r4, lsl #4
+    eor.w r7, r7, r11
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r12, r6, lsl #4
-    eor.w r8, r8, r11
-    and.w r6, r10, r6, lsl #4
-    eor.w r6, r8, r6
-    orn r8, r12, r10, lsl #4
+    eor.w r7, r7, r11
+    and.w r6, r8, r6, lsl #4
+    eor.w r6, r7, r6
+    orn r7, r12, r8, lsl #4
     orr.w lr, lr, lr                    /* clear */
     and.w r11, r12, r12, lsl #4
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r11, r8
+    eor.w r7, r11, r7
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r12, lsl #4
-    eor.w r12, r7, r4, lsl #1
-    and.w r7, r8, r4, lsl #8
-    eor.w r7, r6, r7
-    orn r10, r10, r10, lsl #4
-    eor.w r10, r10, r11
+    and.w r11, r8, r12, lsl #4
+    eor.w r12, r9, r4, lsl #1
+    and.w r9, r7, r4, lsl #8
+    eor.w r9, r6, r9
+    orn r8, r8, r8, lsl #4
+    eor.w r8, r8, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r10, r4, lsl #8
-    eor.w r7, r7, r11
+    and.w r11, r8, r4, lsl #8
+    eor.w r9, r9, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r8, r6, lsl #8
-    eor.w r11, r7, r11
-    and.w r6, r10, r6, lsl #8
+    and.w r11, r7, r6, lsl #8
+    eor.w r11, r9, r11
+    and.w r6, r8, r6, lsl #8
     eor.w r6, r11, r6
-    and.w r11, r8, r6, lsl #8
-    eor.w r11, r7, r11
-    and.w r6, r10, r6, lsl #8
+    and.w r11, r7, r6, lsl #8
+    eor.w r11, r9, r11
+    and.w r6, r8, r6, lsl #8
     eor.w r6, r11, r6
-    and.w r8, r8, r6, lsl #8
-    eor.w r7, r7, r8
-    and.w r6, r10, r6, lsl #8
+    and.w r7, r7, r6, lsl #8
+    eor.w r7, r9, r7
+    and.w r6, r8, r6, lsl #8
     eor.w r6, r7, r6
-    eor.w r6, r9, r6, lsl #1
+    eor.w r6, r10, r6, lsl #1
     eor.w r9, r6, r5
     eor.w r3, r9, r3, ror #29           /* speck.duo:8 */
     ldr r6, [r2, #0]                    /* memory speck.duo:29 */
@@ -4825,21 +4819,18 @@ duo_speck64_128_expand:
     add.w r0, r0, #8                    /* control speck.duo:26 */
     add.w r2, r2, #4                    /* control */
     subs.w r1, r1, #1                   /* control */
-    ldr r6, [sp, #16]                   /* spill */
-    str r6, [sp, #8]                    /* spill */
-    ldr r8, [sp, #20]                   /* spill */
-    ldr r11, [sp, #12]                  /* spill */
+    ldr r6, [sp, #12]                   /* spill */
+    ldr r8, [sp, #4]                    /* spill */
+    str r8, [sp, #20]                   /* spill */
+    str r6, [sp, #4]                    /* spill */
+    str r8, [sp, #12]                   /* spill */
+    ldr r10, [sp, #16]                  /* spill */
+    ldr r11, [sp, #8]                   /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r11, [sp, #24]                  /* spill */
-    str r8, [sp, #12]                   /* spill */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #4]                    /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r7, [sp, #28]                   /* spill */
-    str r11, [sp, #4]                   /* spill */
-    str r7, [sp, #16]                   /* spill */
+    str r10, [sp, #8]                   /* spill */
+    str r11, [sp, #16]                  /* spill */
     bne.w .Lduo_speck64_128_expand_1    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4850,7 +4841,6 @@ duo_speck64_128_expand:
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
     str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -4862,7 +4852,7 @@ duo_speck64_128_expand:
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    add.w sp, sp, #32                   /* control */
+    add.w sp, sp, #28                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4874,250 +4864,248 @@ duo_speck64_128_expand:
 duo_rounds.26:
     mov.w r4, #9                        /* control */
 .Lduo_rounds.26_1:
-    eor.w r5, r3, r2, ror #8            /* speck.duo:7 */
-    orn r6, r3, r2, ror #8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r1, r0, ror #8
-    orn r8, r7, r5, lsl #1
-    and.w r9, r1, r0, ror #8
-    and.w r10, r7, r7, lsl #1
-    eor.w r8, r10, r8
-    orn r2, r1, r2, ror #8
-    eor.w r2, r9, r2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r6
-    and.w r6, r8, r3, lsl #2
-    eor.w r2, r2, r3
-    eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r7, r3, lsl #1
-    eor.w r2, r0, r2
-    and.w r11, r5, r3, lsl #1
-    eor.w r2, r2, r11
-    and.w r9, r7, r0, lsl #1
-    eor.w r2, r2, r9
-    and.w r0, r5, r0, lsl #1
-    and.w r11, r5, r7, lsl #1
-    eor.w r0, r0, r2
-    orn r2, r5, r5, lsl #1
-    eor.w r2, r11, r2
-    and.w r9, r2, r3, lsl #2
-    eor.w r6, r0, r6
-    and.w r11, r2, r0, lsl #2
-    eor.w r6, r6, r9
-    and.w r0, r8, r0, lsl #2
-    orn r10, r8, r2, lsl #2
-    eor.w r0, r0, r6
-    and.w r6, r8, r8, lsl #2
-    eor.w r6, r6, r10
-    and.w r9, r6, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r2, r2, lsl #2
-    eor.w r9, r10, r9
-    and.w r2, r2, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r0
-    and.w r8, r2, r3, lsl #4
-    eor.w r0, r9, r8
-    and.w r9, r6, r10, lsl #4
-    and.w r11, r6, r6, lsl #4
-    eor.w r0, r0, r9
-    and.w r8, r2, r6, lsl #4
-    and.w r10, r2, r10, lsl #4
-    eor.w r9, r0, r10
-    orn r0, r6, r2, lsl #4
-    eor.w r5, r5, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r6, r0, r3, lsl #8
-    eor.w r6, r9, r6
-    orn r2, r2, r2, lsl #4
-    eor.w r2, r2, r8
-    and.w r10, r2, r3, lsl #8
-    eor.w r6, r6, r10
+    orr.w lr, lr, lr                    /* clear speck.duo:7 */
+    ror.w r0, r0, #8
+    eor.w r5, r2, r0
+    ror.w r1, r1, #8
+    and.w r6, r5, r3, lsl #1
+    orn r7, r2, r0
+    and.w r8, r1, r2
+    eor.w r7, r8, r7
     orr.w r8, lr, lr                    /* clear */
-    and.w r8, r0, r9, lsl #8
-    eor.w r8, r6, r8
-    and.w r9, r2, r9, lsl #8
-    eor.w r9, r8, r9
-    and.w r8, r0, r9, lsl #8
-    eor.w r8, r6, r8
-    and.w r9, r2, r9, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r0, r9, lsl #8
-    eor.w r0, r6, r0
-    and.w r2, r2, r9, lsl #8
-    eor.w r2, r0, r2
-    eor.w r0, r7, r2, lsl #1
-    ldr r2, [r12, #0]                   /* memory narrow.duo:11 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #4]                   /* memory */
-    eor.w r0, r2, r0                    /* speck.duo:7 */
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    and.w r2, r1, r0, ror #8            /* speck.duo:7 */
-    eor.w r5, r5, r7
-    orn r6, r1, r5, ror #8
-    eor.w r2, r2, r6
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r7, r3, r5, ror #8            /* speck.duo:7 */
-    orn r5, r3, r5, ror #8
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r1, r0, ror #8
-    orn r8, r6, r7, lsl #1
-    and.w r9, r6, r3, lsl #1
-    and.w r10, r6, r6, lsl #1
-    eor.w r8, r10, r8
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r5
-    and.w r5, r8, r3, lsl #2
-    eor.w r2, r2, r3
-    eor.w r0, r2, r0
-    and.w r2, r8, r8, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r7, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r6, r0, lsl #1
+    eor.w r8, r1, r3
+    and.w r9, r8, r5, lsl #1
+    orn r1, r1, r3
+    orn r10, r8, r8, lsl #1
     eor.w r9, r9, r10
-    and.w r0, r7, r0, lsl #1
-    and.w r11, r7, r6, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r5, r0, r5
-    and.w r11, r9, r0, lsl #2
-    eor.w r5, r5, r10
-    and.w r0, r8, r0, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r8, r9, lsl #2
-    eor.w r0, r0, r5
-    eor.w r2, r2, r10
-    and.w r5, r2, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r5, r10, r5
-    and.w r9, r9, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r9, r0
-    and.w r9, r8, r3, lsl #4
-    eor.w r0, r5, r9
-    and.w r5, r2, r10, lsl #4
-    and.w r11, r2, r2, lsl #4
-    eor.w r0, r0, r5
-    and.w r9, r8, r2, lsl #4
-    and.w r10, r8, r10, lsl #4
-    eor.w r5, r0, r10
-    orn r0, r2, r8, lsl #4
-    eor.w r2, r7, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r7, r0, r3, lsl #8
-    eor.w r7, r5, r7
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r9
-    and.w r10, r8, r3, lsl #8
-    eor.w r7, r7, r10
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r0, r0, r5, lsl #8
+    bic.w r0, r0, r3
+    eor.w r0, r0, r1
+    and.w r1, r9, r3, lsl #2
     eor.w r0, r7, r0
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r0, r5
-    eor.w r0, r6, r5, lsl #1
-    ldr r5, [r12, #8]                   /* memory narrow.duo:11 */
+    orr.w r7, lr, lr                    /* clear */
+    orn r7, r5, r8, lsl #1
+    and.w r11, r5, r0, lsl #1
+    eor.w r6, r0, r6
+    and.w r10, r8, r3, lsl #1
+    eor.w r6, r6, r10
+    and.w r0, r8, r0, lsl #1
+    eor.w r6, r6, r11
+    and.w r11, r5, r5, lsl #1
+    eor.w r7, r11, r7
+    and.w r10, r7, r3, lsl #2
+    eor.w r0, r6, r0
+    orn r6, r7, r9, lsl #2
+    eor.w r10, r10, r0
+    and.w r11, r7, r7, lsl #2
+    eor.w r11, r11, r6
+    and.w r6, r7, r0, lsl #2
+    eor.w r1, r10, r1
+    orn r10, r9, r9, lsl #2
+    and.w r0, r9, r0, lsl #2
+    and.w r9, r9, r7, lsl #2
+    eor.w r1, r1, r6
+    and.w r6, r11, r11, lsl #4
+    and.w r7, r11, r3, lsl #4
+    eor.w r0, r1, r0
+    eor.w r1, r9, r10
+    and.w r9, r1, r3, lsl #4
+    eor.w r7, r0, r7
+    eor.w r7, r9, r7
+    and.w r9, r1, r11, lsl #4
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r11, r0, lsl #4
+    orn r11, r11, r1, lsl #4
+    eor.w r7, r10, r7
+    eor.w r10, r11, r6
+    and.w r11, r10, r3, lsl #8
+    eor.w r6, r8, r3, lsl #1
+    orn r8, r1, r1, lsl #4
+    and.w r0, r1, r0, lsl #4
+    eor.w r1, r8, r9
+    and.w r8, r1, r3, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r9, r0, r11
+    eor.w r8, r8, r9
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r5, r0, lsl #1
+    ldr r1, [r12, #0]                   /* memory narrow.duo:11 */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r12, #4]                   /* memory */
+    eor.w r0, r1, r0                    /* speck.duo:7 */
+    eor.w r1, r0, r2, ror #29           /* speck.duo:8 */
+    ror.w r0, r0, #8                    /* speck.duo:7 */
+    eor.w r2, r0, r1
+    eor.w r5, r6, r5
+    ror.w r6, r5, #8
+    and.w r7, r6, r1
+    orn r8, r1, r0
+    eor.w r7, r7, r8
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r5, r6, r3                    /* speck.duo:7 */
+    and.w r9, r5, r2, lsl #1
+    orn r6, r6, r3
+    orn r10, r5, r5, lsl #1
+    eor.w r8, r9, r10
+    bic.w r0, r0, r3
+    eor.w r0, r0, r6
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r7, r0
+    and.w r6, r8, r3, lsl #2
+    and.w r11, r2, r3, lsl #1
+    eor.w r9, r0, r11
+    and.w r10, r5, r3, lsl #1
+    eor.w r7, r9, r10
+    and.w r9, r2, r0, lsl #1
+    orn r11, r2, r5, lsl #1
+    eor.w r7, r9, r7
+    and.w r9, r2, r2, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r9, r9, lsl #2
+    and.w r0, r5, r0, lsl #1
+    eor.w r0, r7, r0
+    and.w r7, r9, r3, lsl #2
+    orn r11, r9, r8, lsl #2
+    eor.w r7, r7, r0
+    eor.w r10, r10, r11
+    and.w r11, r9, r0, lsl #2
+    eor.w r6, r7, r6
+    orn r7, r8, r8, lsl #2
+    and.w r0, r8, r0, lsl #2
+    and.w r8, r8, r9, lsl #2
+    eor.w r6, r6, r11
+    and.w r9, r10, r10, lsl #4
+    and.w r11, r10, r3, lsl #4
+    eor.w r0, r6, r0
+    eor.w r6, r8, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r0, r11
+    eor.w r7, r8, r7
+    and.w r8, r6, r10, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r0, lsl #4
+    eor.w r7, r7, r11
+    and.w r0, r6, r0, lsl #4
+    eor.w r0, r7, r0
+    orn r7, r10, r6, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r7, r7, r9
+    and.w r10, r7, r3, lsl #8
+    eor.w r9, r0, r10
+    orn r6, r6, r6, lsl #4
+    eor.w r6, r6, r8
+    and.w r11, r6, r3, lsl #8
+    eor.w r8, r9, r11
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r7, r7, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r2, r0, lsl #1
+    ldr r2, [r12, #8]                   /* memory narrow.duo:11 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
-    eor.w r0, r5, r0                    /* speck.duo:7 */
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    and.w r5, r1, r0, ror #8            /* speck.duo:7 */
-    eor.w r2, r2, r6
-    orn r6, r1, r2, ror #8
+    eor.w r0, r2, r0                    /* speck.duo:7 */
+    eor.w r2, r0, r1, ror #29           /* speck.duo:8 */
+    ror.w r0, r0, #8                    /* speck.duo:7 */
+    eor.w r1, r0, r2
     eor.w r5, r5, r6
-    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
-    eor.w r7, r3, r2, ror #8            /* speck.duo:7 */
-    orn r2, r3, r2, ror #8
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r1, r0, ror #8
-    orn r8, r6, r7, lsl #1
-    and.w r9, r6, r3, lsl #1
-    and.w r10, r6, r6, lsl #1
-    eor.w r8, r10, r8
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r2
-    and.w r2, r8, r3, lsl #2
-    eor.w r5, r5, r3
-    eor.w r0, r5, r0
-    and.w r5, r8, r8, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r7, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r6, r0, lsl #1
-    eor.w r9, r9, r10
-    and.w r0, r7, r0, lsl #1
-    and.w r11, r7, r6, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r2, r0, r2
-    and.w r11, r9, r0, lsl #2
-    eor.w r2, r2, r10
-    and.w r0, r8, r0, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r8, r9, lsl #2
-    eor.w r0, r0, r2
-    eor.w r2, r5, r10
-    and.w r5, r2, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r5, r10, r5
-    and.w r9, r9, r8, lsl #2
+    ror.w r6, r5, #8
+    and.w r7, r6, r2
+    orn r8, r2, r0
+    eor.w r7, r7, r8
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r5, r6, r3                    /* speck.duo:7 */
+    and.w r9, r5, r1, lsl #1
+    orn r6, r6, r3
+    orn r10, r5, r5, lsl #1
+    eor.w r8, r9, r10
+    bic.w r0, r0, r3
+    eor.w r0, r0, r6
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r9, r0
-    and.w r9, r8, r3, lsl #4
-    eor.w r0, r5, r9
-    and.w r5, r2, r10, lsl #4
-    and.w r11, r2, r2, lsl #4
-    eor.w r0, r0, r5
-    and.w r9, r8, r2, lsl #4
-    and.w r10, r8, r10, lsl #4
-    eor.w r5, r0, r10
-    orn r0, r2, r8, lsl #4
-    eor.w r2, r7, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r7, r0, r3, lsl #8
-    eor.w r7, r5, r7
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r9
-    and.w r10, r8, r3, lsl #8
-    eor.w r7, r7, r10
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r0, r0, r5, lsl #8
     eor.w r0, r7, r0
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r0, r5
-    eor.w r0, r6, r5, lsl #1
-    ldr r5, [r12, #16]                  /* memory narrow.duo:11 */
+    and.w r6, r8, r3, lsl #2
+    and.w r11, r1, r3, lsl #1
+    eor.w r9, r0, r11
+    and.w r10, r5, r3, lsl #1
+    eor.w r7, r9, r10
+    and.w r9, r1, r0, lsl #1
+    orn r11, r1, r5, lsl #1
+    eor.w r7, r9, r7
+    and.w r9, r1, r1, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r9, r9, lsl #2
+    and.w r0, r5, r0, lsl #1
+    eor.w r0, r7, r0
+    and.w r7, r9, r3, lsl #2
+    orn r11, r9, r8, lsl #2
+    eor.w r7, r7, r0
+    eor.w r10, r10, r11
+    and.w r11, r9, r0, lsl #2
+    eor.w r6, r7, r6
+    orn r7, r8, r8, lsl #2
+    and.w r0, r8, r0, lsl #2
+    and.w r8, r8, r9, lsl #2
+    eor.w r6, r6, r11
+    and.w r9, r10, r10, lsl #4
+    and.w r11, r10, r3, lsl #4
+    eor.w r0, r6, r0
+    eor.w r6, r8, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r0, r11
+    eor.w r7, r8, r7
+    and.w r8, r6, r10, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r0, lsl #4
+    eor.w r7, r7, r11
+    and.w r0, r6, r0, lsl #4
+    eor.w r0, r7, r0
+    orn r7, r10, r6, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r7, r7, r9
+    and.w r10, r7, r3, lsl #8
+    eor.w r9, r0, r10
+    orn r6, r6, r6, lsl #4
+    eor.w r6, r6, r8
+    and.w r11, r6, r3, lsl #8
+    eor.w r8, r9, r11
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r7, r7, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r1, r0, lsl #1
+    ldr r1, [r12, #16]                  /* memory narrow.duo:11 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #20]                  /* memory */
-    eor.w r0, r5, r0                    /* speck.duo:7 */
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    eor.w r2, r2, r6                    /* speck.duo:7 */
-    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0                    /* speck.duo:7 */
+    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
+    eor.w r1, r5, r6                    /* speck.duo:7 */
+    eor.w r3, r1, r3, ror #29           /* speck.duo:8 */
     add.w r12, r12, #24                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.26_1             /* control */
@@ -5130,8 +5118,8 @@ duo_rounds.26:
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 2615 modelled cycles, 56 stack bytes, 1892 code bytes
- * 2491 instructions run: 2056 logic, 195 memory, 193 clear, 36 control, 11 spill
+ * 2599 modelled cycles, 56 stack bytes, 1888 code bytes
+ * 2475 instructions run: 2083 logic, 195 memory, 148 clear, 36 control, 13 spill
  */
     .section .text.duo_speck64_128_encrypt_alone, "ax", %progbits
     .balign 4
@@ -5170,19 +5158,21 @@ duo_speck64_128_encrypt_alone:
     orr.w r2, lr, lr                    /* clear */
     ldr r2, [lr, #4]                    /* memory */
     ldr r4, [r1, #112]                  /* memory */
-    eor.w r1, r0, r3
-    eor.w r0, r2, r4
-    mov r2, r4                          /* spill */
+    eor.w r0, r0, r3
+    eor.w r1, r2, r4
+    mov r2, r0                          /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r4                          /* spill */
     ldr r12, [sp, #8]                   /* spill */
     bl duo_rounds.26                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.12:
-    eor.w r1, r1, r3
+    eor.w r2, r2, r3
     ldr lr, [sp, #4]                    /* spill */
-    str r1, [lr, #0]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
 duo_reveal.13:
-    eor.w r0, r0, r2
+    eor.w r0, r0, r1
     str r0, [lr, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_speck64.duo:79 */
     str lr, [sp, #4]                    /* clear */
@@ -5216,250 +5206,247 @@ duo_rounds.28:
     mov.w r4, #9                        /* control */
 .Lduo_rounds.28_1:
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r5, r3, r2, ror #8
-    orn r6, r3, r2, ror #8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r1, r0, ror #8
-    orn r8, r7, r5, lsl #1
-    and.w r9, r1, r0, ror #8
-    and.w r10, r7, r7, lsl #1
-    eor.w r8, r10, r8
-    orn r2, r1, r2, ror #8
-    eor.w r2, r9, r2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r6
-    and.w r6, r8, r3, lsl #2
-    eor.w r2, r2, r3
-    eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r7, r3, lsl #1
-    eor.w r2, r0, r2
-    and.w r11, r5, r3, lsl #1
-    eor.w r2, r2, r11
-    and.w r9, r7, r0, lsl #1
-    eor.w r2, r2, r9
-    and.w r0, r5, r0, lsl #1
-    and.w r11, r5, r7, lsl #1
-    eor.w r0, r0, r2
-    orn r2, r5, r5, lsl #1
-    eor.w r2, r11, r2
-    and.w r9, r2, r3, lsl #2
-    eor.w r6, r0, r6
-    and.w r11, r2, r0, lsl #2
-    eor.w r6, r6, r9
-    and.w r0, r8, r0, lsl #2
-    orn r10, r8, r2, lsl #2
-    eor.w r0, r0, r6
-    and.w r6, r8, r8, lsl #2
-    eor.w r6, r6, r10
-    and.w r9, r6, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r2, r2, lsl #2
-    eor.w r9, r10, r9
-    and.w r2, r2, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r0
-    and.w r8, r2, r3, lsl #4
-    eor.w r0, r9, r8
-    and.w r9, r6, r10, lsl #4
-    and.w r11, r6, r6, lsl #4
-    eor.w r0, r0, r9
-    and.w r8, r2, r6, lsl #4
-    and.w r10, r2, r10, lsl #4
-    eor.w r9, r0, r10
-    orn r0, r6, r2, lsl #4
-    eor.w r5, r5, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r6, r0, r3, lsl #8
-    eor.w r6, r9, r6
-    orn r2, r2, r2, lsl #4
-    eor.w r2, r2, r8
-    and.w r10, r2, r3, lsl #8
-    eor.w r6, r6, r10
+    ror.w r0, r0, #8
+    eor.w r5, r2, r0
+    ror.w r1, r1, #8
+    and.w r6, r5, r3, lsl #1
+    orn r7, r2, r0
+    and.w r8, r1, r2
+    eor.w r7, r8, r7
     orr.w r8, lr, lr                    /* clear */
-    and.w r8, r0, r9, lsl #8
-    eor.w r8, r6, r8
-    and.w r9, r2, r9, lsl #8
-    eor.w r9, r8, r9
-    and.w r8, r0, r9, lsl #8
-    eor.w r8, r6, r8
-    and.w r9, r2, r9, lsl #8
-    eor.w r9, r8, r9
-    and.w r0, r0, r9, lsl #8
-    eor.w r0, r6, r0
-    and.w r2, r2, r9, lsl #8
-    eor.w r2, r0, r2
-    eor.w r0, r7, r2, lsl #1
-    ldr r2, [r12, #0]                   /* memory */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #4]                   /* memory */
-    eor.w r0, r2, r0
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    and.w r2, r1, r0, ror #8            /* speck.duo:7 */
-    eor.w r5, r5, r7
-    orn r6, r1, r5, ror #8
-    eor.w r2, r2, r6
-    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
-    eor.w r7, r3, r5, ror #8            /* speck.duo:7 */
-    orn r5, r3, r5, ror #8
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r1, r0, ror #8
-    orn r8, r6, r7, lsl #1
-    and.w r9, r6, r3, lsl #1
-    and.w r10, r6, r6, lsl #1
-    eor.w r8, r10, r8
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r5
-    and.w r5, r8, r3, lsl #2
-    eor.w r2, r2, r3
-    eor.w r0, r2, r0
-    and.w r2, r8, r8, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r7, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r6, r0, lsl #1
+    eor.w r8, r1, r3
+    and.w r9, r8, r5, lsl #1
+    orn r1, r1, r3
+    orn r10, r8, r8, lsl #1
     eor.w r9, r9, r10
-    and.w r0, r7, r0, lsl #1
-    and.w r11, r7, r6, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r5, r0, r5
-    and.w r11, r9, r0, lsl #2
-    eor.w r5, r5, r10
-    and.w r0, r8, r0, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r8, r9, lsl #2
-    eor.w r0, r0, r5
-    eor.w r2, r2, r10
-    and.w r5, r2, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r5, r10, r5
-    and.w r9, r9, r8, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r9, r0
-    and.w r9, r8, r3, lsl #4
-    eor.w r0, r5, r9
-    and.w r5, r2, r10, lsl #4
-    and.w r11, r2, r2, lsl #4
-    eor.w r0, r0, r5
-    and.w r9, r8, r2, lsl #4
-    and.w r10, r8, r10, lsl #4
-    eor.w r5, r0, r10
-    orn r0, r2, r8, lsl #4
-    eor.w r2, r7, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r7, r0, r3, lsl #8
-    eor.w r7, r5, r7
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r9
-    and.w r10, r8, r3, lsl #8
-    eor.w r7, r7, r10
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r0, r0, r5, lsl #8
+    bic.w r0, r0, r3
+    eor.w r0, r0, r1
+    and.w r1, r9, r3, lsl #2
     eor.w r0, r7, r0
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r0, r5
-    eor.w r0, r6, r5, lsl #1
-    ldr r5, [r12, #8]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    orn r7, r5, r8, lsl #1
+    and.w r11, r5, r0, lsl #1
+    eor.w r6, r0, r6
+    and.w r10, r8, r3, lsl #1
+    eor.w r6, r6, r10
+    and.w r0, r8, r0, lsl #1
+    eor.w r6, r6, r11
+    and.w r11, r5, r5, lsl #1
+    eor.w r7, r11, r7
+    and.w r10, r7, r3, lsl #2
+    eor.w r0, r6, r0
+    orn r6, r7, r9, lsl #2
+    eor.w r10, r10, r0
+    and.w r11, r7, r7, lsl #2
+    eor.w r11, r11, r6
+    and.w r6, r7, r0, lsl #2
+    eor.w r1, r10, r1
+    orn r10, r9, r9, lsl #2
+    and.w r0, r9, r0, lsl #2
+    and.w r9, r9, r7, lsl #2
+    eor.w r1, r1, r6
+    and.w r6, r11, r11, lsl #4
+    and.w r7, r11, r3, lsl #4
+    eor.w r0, r1, r0
+    eor.w r1, r9, r10
+    and.w r9, r1, r3, lsl #4
+    eor.w r7, r0, r7
+    eor.w r7, r9, r7
+    and.w r9, r1, r11, lsl #4
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r11, r0, lsl #4
+    orn r11, r11, r1, lsl #4
+    eor.w r7, r10, r7
+    eor.w r10, r11, r6
+    and.w r11, r10, r3, lsl #8
+    eor.w r6, r8, r3, lsl #1
+    orn r8, r1, r1, lsl #4
+    and.w r0, r1, r0, lsl #4
+    eor.w r1, r8, r9
+    and.w r8, r1, r3, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r9, r0, r11
+    eor.w r8, r8, r9
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    and.w r7, r10, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r1, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r5, r0, lsl #1
+    ldr r1, [r12, #0]                   /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r12, #4]                   /* memory */
+    eor.w r0, r1, r0
+    eor.w r1, r0, r2, ror #29           /* speck.duo:8 */
+    ror.w r0, r0, #8                    /* speck.duo:7 */
+    eor.w r2, r0, r1
+    eor.w r5, r6, r5
+    ror.w r6, r5, #8
+    and.w r7, r6, r1
+    orn r8, r1, r0
+    eor.w r7, r7, r8
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r5, r6, r3                    /* speck.duo:7 */
+    and.w r9, r5, r2, lsl #1
+    orn r6, r6, r3
+    orn r10, r5, r5, lsl #1
+    eor.w r8, r9, r10
+    bic.w r0, r0, r3
+    eor.w r0, r0, r6
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r7, r0
+    and.w r6, r8, r3, lsl #2
+    and.w r11, r2, r3, lsl #1
+    eor.w r9, r0, r11
+    and.w r10, r5, r3, lsl #1
+    eor.w r7, r9, r10
+    and.w r9, r2, r0, lsl #1
+    orn r11, r2, r5, lsl #1
+    eor.w r7, r9, r7
+    and.w r9, r2, r2, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r9, r9, lsl #2
+    and.w r0, r5, r0, lsl #1
+    eor.w r0, r7, r0
+    and.w r7, r9, r3, lsl #2
+    orn r11, r9, r8, lsl #2
+    eor.w r7, r7, r0
+    eor.w r10, r10, r11
+    and.w r11, r9, r0, lsl #2
+    eor.w r6, r7, r6
+    orn r7, r8, r8, lsl #2
+    and.w r0, r8, r0, lsl #2
+    and.w r8, r8, r9, lsl #2
+    eor.w r6, r6, r11
+    and.w r9, r10, r10, lsl #4
+    and.w r11, r10, r3, lsl #4
+    eor.w r0, r6, r0
+    eor.w r6, r8, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r0, r11
+    eor.w r7, r8, r7
+    and.w r8, r6, r10, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r0, lsl #4
+    eor.w r7, r7, r11
+    and.w r0, r6, r0, lsl #4
+    eor.w r0, r7, r0
+    orn r7, r10, r6, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r7, r7, r9
+    and.w r10, r7, r3, lsl #8
+    eor.w r9, r0, r10
+    orn r6, r6, r6, lsl #4
+    eor.w r6, r6, r8
+    and.w r11, r6, r3, lsl #8
+    eor.w r8, r9, r11
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r7, r7, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r2, r0, lsl #1
+    ldr r2, [r12, #8]                   /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
-    eor.w r0, r5, r0
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    and.w r5, r1, r0, ror #8            /* speck.duo:7 */
-    eor.w r2, r2, r6
-    orn r6, r1, r2, ror #8
+    eor.w r0, r2, r0
+    eor.w r2, r0, r1, ror #29           /* speck.duo:8 */
+    ror.w r0, r0, #8                    /* speck.duo:7 */
+    eor.w r1, r0, r2
     eor.w r5, r5, r6
-    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
-    eor.w r7, r3, r2, ror #8            /* speck.duo:7 */
-    orn r2, r3, r2, ror #8
-    orr.w r6, lr, lr                    /* clear */
-    eor.w r6, r1, r0, ror #8
-    orn r8, r6, r7, lsl #1
-    and.w r9, r6, r3, lsl #1
-    and.w r10, r6, r6, lsl #1
-    eor.w r8, r10, r8
-    and.w r0, r3, r0, ror #8
-    eor.w r0, r0, r2
-    and.w r2, r8, r3, lsl #2
-    eor.w r5, r5, r3
-    eor.w r0, r5, r0
-    and.w r5, r8, r8, lsl #2
-    eor.w r9, r0, r9
-    and.w r11, r7, r3, lsl #1
-    eor.w r9, r9, r11
-    and.w r10, r6, r0, lsl #1
-    eor.w r9, r9, r10
-    and.w r0, r7, r0, lsl #1
-    and.w r11, r7, r6, lsl #1
-    eor.w r0, r0, r9
-    orn r9, r7, r7, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r3, lsl #2
-    eor.w r2, r0, r2
-    and.w r11, r9, r0, lsl #2
-    eor.w r2, r2, r10
-    and.w r0, r8, r0, lsl #2
-    orr.w r10, lr, lr                   /* clear */
-    orn r10, r8, r9, lsl #2
-    eor.w r0, r0, r2
-    eor.w r2, r5, r10
-    and.w r5, r2, r3, lsl #4
-    eor.w r10, r0, r11
-    orn r0, r9, r9, lsl #2
-    eor.w r5, r10, r5
-    and.w r9, r9, r8, lsl #2
+    ror.w r6, r5, #8
+    and.w r7, r6, r2
+    orn r8, r2, r0
+    eor.w r7, r7, r8
+    eor.w r3, r5, r3, ror #29           /* speck.duo:8 */
+    eor.w r5, r6, r3                    /* speck.duo:7 */
+    and.w r9, r5, r1, lsl #1
+    orn r6, r6, r3
+    orn r10, r5, r5, lsl #1
+    eor.w r8, r9, r10
+    bic.w r0, r0, r3
+    eor.w r0, r0, r6
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r9, r0
-    and.w r9, r8, r3, lsl #4
-    eor.w r0, r5, r9
-    and.w r5, r2, r10, lsl #4
-    and.w r11, r2, r2, lsl #4
-    eor.w r0, r0, r5
-    and.w r9, r8, r2, lsl #4
-    and.w r10, r8, r10, lsl #4
-    eor.w r5, r0, r10
-    orn r0, r2, r8, lsl #4
-    eor.w r2, r7, r3, lsl #1
-    eor.w r0, r0, r11
-    and.w r7, r0, r3, lsl #8
-    eor.w r7, r5, r7
-    orn r8, r8, r8, lsl #4
-    eor.w r8, r8, r9
-    and.w r10, r8, r3, lsl #8
-    eor.w r7, r7, r10
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r9, r0, r5, lsl #8
-    eor.w r9, r7, r9
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r9, r5
-    and.w r0, r0, r5, lsl #8
     eor.w r0, r7, r0
-    and.w r5, r8, r5, lsl #8
-    eor.w r5, r0, r5
-    eor.w r0, r6, r5, lsl #1
-    ldr r5, [r12, #16]                  /* memory */
+    and.w r6, r8, r3, lsl #2
+    and.w r11, r1, r3, lsl #1
+    eor.w r9, r0, r11
+    and.w r10, r5, r3, lsl #1
+    eor.w r7, r9, r10
+    and.w r9, r1, r0, lsl #1
+    orn r11, r1, r5, lsl #1
+    eor.w r7, r9, r7
+    and.w r9, r1, r1, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r9, r9, lsl #2
+    and.w r0, r5, r0, lsl #1
+    eor.w r0, r7, r0
+    and.w r7, r9, r3, lsl #2
+    orn r11, r9, r8, lsl #2
+    eor.w r7, r7, r0
+    eor.w r10, r10, r11
+    and.w r11, r9, r0, lsl #2
+    eor.w r6, r7, r6
+    orn r7, r8, r8, lsl #2
+    and.w r0, r8, r0, lsl #2
+    and.w r8, r8, r9, lsl #2
+    eor.w r6, r6, r11
+    and.w r9, r10, r10, lsl #4
+    and.w r11, r10, r3, lsl #4
+    eor.w r0, r6, r0
+    eor.w r6, r8, r7
+    and.w r8, r6, r3, lsl #4
+    eor.w r7, r0, r11
+    eor.w r7, r8, r7
+    and.w r8, r6, r10, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r10, r0, lsl #4
+    eor.w r7, r7, r11
+    and.w r0, r6, r0, lsl #4
+    eor.w r0, r7, r0
+    orn r7, r10, r6, lsl #4
+    eor.w r5, r5, r3, lsl #1
+    eor.w r7, r7, r9
+    and.w r10, r7, r3, lsl #8
+    eor.w r9, r0, r10
+    orn r6, r6, r6, lsl #4
+    eor.w r6, r6, r8
+    and.w r11, r6, r3, lsl #8
+    eor.w r8, r9, r11
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r9, r7, r0, lsl #8
+    eor.w r9, r8, r9
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r9, r0
+    and.w r7, r7, r0, lsl #8
+    eor.w r7, r8, r7
+    and.w r0, r6, r0, lsl #8
+    eor.w r0, r7, r0
+    eor.w r0, r1, r0, lsl #1
+    ldr r1, [r12, #16]                  /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #20]                  /* memory */
-    eor.w r0, r5, r0
-    eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    eor.w r2, r2, r6                    /* speck.duo:7 */
-    eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
+    eor.w r0, r1, r0
+    eor.w r2, r0, r2, ror #29           /* speck.duo:8 */
+    eor.w r1, r5, r6                    /* speck.duo:7 */
+    eor.w r3, r1, r3, ror #29           /* speck.duo:8 */
     add.w r12, r12, #24                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.28_1             /* control */
@@ -5472,8 +5459,8 @@ duo_rounds.28:
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2377 modelled cycles, 44 stack bytes, 1186 code bytes
- * 2287 instructions run: 2002 logic, 184 clear, 60 memory, 34 control, 7 spill
+ * 2348 modelled cycles, 44 stack bytes, 1172 code bytes
+ * 2259 instructions run: 2029 logic, 130 clear, 60 memory, 34 control, 6 spill
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
     .balign 4
@@ -5502,18 +5489,17 @@ duo_speck64_128_encrypt:
     str r0, [sp, #4]                    /* spill */
     mov r0, r5                          /* spill */
     mov r12, r2                         /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r3                          /* spill */
+    mov r2, r3                          /* spill */
     mov r3, r4                          /* spill */
     bl duo_rounds.28                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.14:
-    eor.w r1, r1, r3
+    eor.w r2, r2, r3
     ldr lr, [sp, #4]                    /* spill */
-    str r1, [lr, #0]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
 duo_reveal.15:
-    eor.w r0, r0, r2
+    eor.w r0, r0, r1
     str r0, [lr, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_speck64.duo:85 */
     str lr, [sp, #4]                    /* clear */
@@ -5539,8 +5525,8 @@ duo_reveal.15:
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2379 modelled cycles, 44 stack bytes, 1196 code bytes
- * 2290 instructions run: 1998 logic, 189 clear, 62 memory, 34 control, 7 spill
+ * 2353 modelled cycles, 44 stack bytes, 1182 code bytes
+ * 2263 instructions run: 2025 logic, 134 clear, 62 memory, 34 control, 8 spill
  */
     .section .text.duo_speck64_128_encrypt_shares, "ax", %progbits
     .balign 4
@@ -5568,20 +5554,20 @@ duo_speck64_128_encrypt_shares:
     ldr r4, [r0, #4]                    /* memory */
     str r0, [sp, #4]                    /* spill */
     mov r0, r2                          /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    mov r2, r12                         /* spill */
-    mov r12, r1                         /* spill */
-    mov r1, r3                          /* spill */
+    mov r2, r3                          /* spill */
     orr.w r3, lr, lr                    /* clear */
     mov r3, r4                          /* spill */
+    mov r4, r1                          /* spill */
+    mov r1, r12                         /* spill */
+    mov r12, r4                         /* spill */
     bl duo_rounds.28                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #4]                    /* spill duo_speck64.duo:90 */
     str r0, [lr, #8]                    /* memory */
-    str r1, [lr, #0]                    /* memory */
+    str r2, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [lr, #12]                   /* memory */
+    str r1, [lr, #12]                   /* memory */
     str r3, [lr, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear duo_speck64.duo:89 */
     str lr, [sp, #4]                    /* clear */
@@ -5607,15 +5593,15 @@ duo_speck64_128_encrypt_shares:
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 31597 modelled cycles, 1224 stack bytes, 4714 code bytes
- * 28990 instructions run: 16636 logic, 10166 memory, 1024 control, 857 clear, 307 spill
+ * 31066 modelled cycles, 1228 stack bytes, 4732 code bytes
+ * 29089 instructions run: 16609 logic, 10166 memory, 1024 control, 983 clear, 307 spill
  */
     .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    push {r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_speck64.duo:93 */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:93 */
     sub.w sp, sp, #1192                 /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -5624,6 +5610,7 @@ duo_speck64_128_encrypt_batch:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #4]                    /* clear */
@@ -5749,25 +5736,26 @@ duo_speck64_128_encrypt_batch:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
     add.w sp, sp, #1192                 /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 34044 modelled cycles, 1100 stack bytes, 4912 code bytes
- * 31213 instructions run: 17788 logic, 10742 memory, 1237 control, 1140 clear, 306 spill
+ * 33481 modelled cycles, 1104 stack bytes, 4926 code bytes
+ * 31296 instructions run: 17761 logic, 10742 memory, 1250 clear, 1237 control, 306 spill
  */
     .section .text.duo_speck64_128_encrypt_batch_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
-    push {r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_speck64.duo:98 */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:98 */
     subw sp, sp, #1068                  /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -5777,6 +5765,7 @@ duo_speck64_128_encrypt_batch_shares:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #4]                    /* clear */
@@ -5902,10 +5891,11 @@ duo_speck64_128_encrypt_batch_shares:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
+    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
     addw sp, sp, #1068                  /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
@@ -5916,275 +5906,271 @@ duo_speck64_128_encrypt_batch_shares:
 duo_rounds.33:
     mov.w r4, #9                        /* control */
 .Lduo_rounds.33_1:
-    orr.w lr, lr, lr                    /* clear speck.duo:12 */
-    eor.w r1, r1, r0
-    ror.w r5, r1, #3
+    eor.w r3, r3, r2                    /* speck.duo:12 */
+    ror.w r5, r3, #3
     ldr r6, [r12, #208]                 /* memory narrow.duo:11 */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #0]                    /* clear */
     ldr r7, [r12, #212]                 /* memory */
-    eor.w r7, r2, r7                    /* speck.duo:13 */
-    eor.w r2, r3, r2                    /* speck.duo:12 */
-    ror.w r3, r2, #3
-    eor.w r8, r7, r3                    /* speck.duo:13 */
-    eor.w r0, r0, r6
-    mvn.w r0, r0
-    eor.w r6, r0, r5
-    orn r9, r6, r8, lsl #1
-    and.w r10, r5, r0
-    and.w r11, r6, r6, lsl #1
-    eor.w r9, r11, r9
-    orn r5, r5, r7
-    eor.w r5, r10, r5
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r8, r3, lsl #1
-    orn r7, r3, r7
-    and.w r0, r0, r3
-    eor.w r0, r0, r7
+    eor.w r6, r0, r6                    /* speck.duo:13 */
+    eor.w r0, r1, r0                    /* speck.duo:12 */
+    mvn.w r1, r6                        /* speck.duo:13 */
+    orr.w r6, r6, r0, ror #3
+    eor.w r8, r1, r0, ror #3
+    eor.w r2, r2, r7
+    eor.w r7, r2, r5
+    orn r9, r2, r5
+    and.w r2, r2, r0, ror #3
+    eor.w r2, r2, r6
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r3
-    eor.w r0, r5, r0
-    and.w r5, r9, r3, lsl #2
-    and.w r11, r6, r3, lsl #1
-    eor.w r11, r0, r11
-    and.w r7, r8, r0, lsl #1
-    eor.w r10, r11, r10
-    and.w r0, r6, r0, lsl #1
-    eor.w r0, r10, r0
-    and.w r10, r8, r6, lsl #1
-    eor.w r7, r7, r0
-    orn r0, r8, r8, lsl #1
-    eor.w r0, r10, r0
-    and.w r10, r0, r3, lsl #2
-    eor.w r5, r7, r5
-    and.w r11, r9, r7, lsl #2
-    eor.w r5, r5, r10
-    and.w r7, r0, r7, lsl #2
-    and.w r10, r0, r9, lsl #2
-    eor.w r5, r5, r11
-    and.w r11, r9, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r9, r9, r0, lsl #2
-    eor.w r7, r5, r7
-    orn r0, r0, r0, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r10, r0
-    orr.w r0, lr, lr                    /* clear */
-    eor.w r0, r9, r11
-    and.w r9, r0, r3, lsl #4
-    eor.w r9, r7, r9
-    and.w r10, r5, r3, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r0, r7, lsl #4
-    eor.w r9, r9, r10
-    and.w r7, r5, r7, lsl #4
-    and.w r10, r5, r0, lsl #4
-    eor.w r9, r9, r11
-    and.w r11, r0, r0, lsl #4
-    eor.w r8, r8, r3, lsl #1
-    orn r0, r0, r5, lsl #4
-    eor.w r7, r9, r7
-    orn r5, r5, r5, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r11
-    and.w r9, r0, r3, lsl #8
-    eor.w r9, r7, r9
-    eor.w r2, r2, r8, ror #21           /* speck.duo:12 */
-    eor.w r10, r10, r5                  /* speck.duo:13 */
-    and.w r3, r10, r3, lsl #8
-    eor.w r3, r9, r3
-    and.w r9, r0, r7, lsl #8
-    eor.w r5, r3, r9
-    and.w r7, r10, r7, lsl #8
-    eor.w r7, r5, r7
-    and.w r5, r0, r7, lsl #8
-    eor.w r5, r3, r5
-    and.w r7, r10, r7, lsl #8
-    eor.w r7, r5, r7
-    and.w r0, r0, r7, lsl #8
-    eor.w r0, r3, r0
-    and.w r3, r10, r7, lsl #8
-    eor.w r3, r0, r3
-    eor.w r0, r6, r3, lsl #1
-    mvn.w r0, r0
-    ror.w r3, r0, #24
-    ror.w r5, r2, #6                    /* speck.duo:12 */
-    eor.w r0, r1, r0, ror #21
-    ror.w r1, r0, #6
-    ldr r6, [r12, #200]                 /* memory narrow.duo:11 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #204]                 /* memory */
-    eor.w r3, r3, r6                    /* speck.duo:13 */
-    mvn.w r3, r3
-    eor.w r6, r1, r3
-    and.w r9, r6, r5, lsl #1
-    eor.w r7, r7, r8, ror #24
-    orn r8, r1, r7
-    and.w r1, r3, r1
-    eor.w r1, r1, r8
-    orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r7, r5
+    orn r6, r8, r7, lsl #1
     and.w r10, r8, r5, lsl #1
-    orn r7, r5, r7
-    and.w r3, r3, r5
-    eor.w r3, r3, r7
+    and.w r11, r8, r8, lsl #1
+    eor.w r6, r11, r6
+    bic.w r1, r1, r5
+    eor.w r1, r1, r9
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r5
-    eor.w r1, r1, r3
-    orr.w r3, lr, lr                    /* clear */
-    eor.w r3, r1, r9
-    and.w r11, r6, r1, lsl #1
-    orn r9, r6, r8, lsl #1
-    eor.w r3, r3, r10
-    and.w r1, r8, r1, lsl #1
-    and.w r7, r8, r6, lsl #1
-    eor.w r3, r3, r11
-    and.w r11, r6, r6, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r5, lsl #2
-    eor.w r1, r3, r1
-    eor.w r10, r10, r1
-    orn r3, r8, r8, lsl #1
-    eor.w r3, r7, r3
-    and.w r7, r3, r5, lsl #2
-    eor.w r7, r10, r7
-    and.w r10, r9, r1, lsl #2
-    and.w r11, r9, r9, lsl #2
-    eor.w r7, r7, r10
-    and.w r1, r3, r1, lsl #2
-    eor.w r1, r7, r1
-    orn r7, r9, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r11
-    and.w r10, r7, r5, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r3, r9, lsl #2
-    eor.w r9, r1, r10
-    orn r3, r3, r3, lsl #2
+    eor.w r1, r2, r1
+    and.w r2, r6, r5, lsl #2
+    eor.w r10, r1, r10
+    and.w r9, r7, r5, lsl #1
+    eor.w r9, r10, r9
+    and.w r10, r8, r1, lsl #1
+    eor.w r9, r9, r10
+    and.w r1, r7, r1, lsl #1
     orr.w r10, lr, lr                   /* clear */
-    eor.w r10, r11, r3
-    and.w r11, r10, r5, lsl #4
-    eor.w r3, r9, r11
-    and.w r9, r7, r1, lsl #4
-    eor.w r3, r3, r9
-    and.w r11, r10, r7, lsl #4
-    and.w r1, r10, r1, lsl #4
-    eor.w r1, r3, r1
-    orn r3, r7, r10, lsl #4
+    and.w r10, r7, r8, lsl #1
+    eor.w r1, r1, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r10, r9
+    and.w r10, r9, r5, lsl #2
+    eor.w r2, r1, r2
+    and.w r11, r6, r1, lsl #2
+    eor.w r2, r2, r10
+    and.w r1, r9, r1, lsl #2
+    and.w r10, r9, r6, lsl #2
+    eor.w r2, r2, r11
+    and.w r11, r6, r6, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    and.w r7, r7, r7, lsl #4
-    eor.w r8, r8, r5, lsl #1
-    eor.w r3, r3, r7
-    and.w r9, r3, r5, lsl #8
-    eor.w r7, r1, r9
-    orn r10, r10, r10, lsl #4
-    eor.w r2, r2, r8, ror #18           /* speck.duo:12 */
-    eor.w r11, r11, r10                 /* speck.duo:13 */
+    orn r6, r6, r9, lsl #2
+    eor.w r1, r2, r1
+    orn r2, r9, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r10, r2
+    orr.w r2, lr, lr                    /* clear */
+    eor.w r2, r6, r11
+    and.w r6, r2, r5, lsl #4
+    eor.w r6, r1, r6
+    and.w r10, r9, r5, lsl #4
+    eor.w r6, r6, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r1, lsl #4
+    eor.w r6, r6, r10
+    and.w r10, r2, r2, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r2, lsl #4
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r6, r1
+    orn r2, r2, r9, lsl #4
+    eor.w r6, r7, r5, lsl #1
+    eor.w r2, r2, r10
+    and.w r7, r2, r5, lsl #8
+    eor.w r7, r1, r7
+    orn r9, r9, r9, lsl #4
+    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
+    eor.w r11, r11, r9                  /* speck.duo:13 */
     and.w r5, r11, r5, lsl #8
     eor.w r5, r7, r5
-    and.w r7, r3, r1, lsl #8
+    and.w r7, r2, r1, lsl #8
     eor.w r7, r5, r7
     and.w r1, r11, r1, lsl #8
     eor.w r1, r7, r1
-    and.w r7, r3, r1, lsl #8
+    and.w r7, r2, r1, lsl #8
     eor.w r7, r5, r7
     and.w r1, r11, r1, lsl #8
     eor.w r1, r7, r1
-    and.w r3, r3, r1, lsl #8
-    eor.w r3, r5, r3
+    and.w r2, r2, r1, lsl #8
+    eor.w r2, r5, r2
     and.w r1, r11, r1, lsl #8
-    eor.w r1, r3, r1
-    eor.w r1, r6, r1, lsl #1
+    eor.w r1, r2, r1
+    eor.w r1, r8, r1, lsl #1
     mvn.w r1, r1
-    ror.w r5, r1, #24
-    ror.w r3, r2, #9                    /* speck.duo:12 */
+    ror.w r2, r1, #24
+    eor.w r0, r0, r1, ror #21           /* speck.duo:12 */
+    ror.w r1, r3, #6
+    ldr r5, [r12, #204]                 /* memory narrow.duo:11 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #200]                 /* memory */
+    eor.w r2, r2, r7                    /* speck.duo:13 */
+    mvn.w r7, r2
+    eor.w r8, r7, r0, ror #6
+    and.w r9, r8, r1, lsl #1
+    eor.w r5, r5, r6, ror #24
+    and.w r6, r5, r0, ror #6
+    orn r10, r5, r1
+    eor.w r5, r5, r1
+    and.w r11, r5, r1, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    orr.w r2, r2, r0, ror #6
+    eor.w r2, r2, r6
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r7, r1
+    eor.w r6, r6, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r2, r6
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r2, r9
+    and.w r7, r8, r2, lsl #1
+    orn r9, r8, r5, lsl #1
+    eor.w r6, r6, r11
+    and.w r2, r5, r2, lsl #1
+    and.w r10, r5, r8, lsl #1
+    eor.w r6, r6, r7
+    and.w r7, r8, r8, lsl #1
+    eor.w r7, r7, r9
+    and.w r9, r7, r1, lsl #2
+    eor.w r2, r6, r2
+    orn r6, r5, r5, lsl #1
+    eor.w r6, r10, r6
+    and.w r10, r6, r1, lsl #2
+    eor.w r9, r2, r9
+    and.w r11, r7, r2, lsl #2
+    eor.w r9, r9, r10
+    and.w r2, r6, r2, lsl #2
+    and.w r10, r6, r7, lsl #2
+    eor.w r9, r9, r11
+    and.w r11, r7, r7, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r7, r7, r6, lsl #2
+    eor.w r2, r9, r2
+    orn r6, r6, r6, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r10, r6
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r7, r11
+    and.w r7, r6, r1, lsl #4
+    eor.w r7, r2, r7
+    and.w r10, r9, r1, lsl #4
+    eor.w r7, r7, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r2, lsl #4
+    eor.w r7, r7, r10
+    and.w r10, r6, r6, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r6, lsl #4
+    and.w r2, r9, r2, lsl #4
+    eor.w r2, r7, r2
+    orn r6, r6, r9, lsl #4
+    eor.w r5, r5, r1, lsl #1
+    eor.w r6, r6, r10
+    and.w r7, r6, r1, lsl #8
+    eor.w r7, r2, r7
+    orn r9, r9, r9, lsl #4
+    eor.w r3, r3, r5, ror #18           /* speck.duo:12 */
+    eor.w r11, r11, r9                  /* speck.duo:13 */
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r7, r6, r2, lsl #8
+    eor.w r7, r1, r7
+    and.w r2, r11, r2, lsl #8
+    eor.w r2, r7, r2
+    and.w r7, r6, r2, lsl #8
+    eor.w r7, r1, r7
+    and.w r2, r11, r2, lsl #8
+    eor.w r2, r7, r2
+    and.w r6, r6, r2, lsl #8
+    eor.w r1, r1, r6
+    and.w r2, r11, r2, lsl #8
+    eor.w r2, r1, r2
+    eor.w r1, r8, r2, lsl #1
+    mvn.w r1, r1
+    ror.w r2, r1, #24
+    ror.w r3, r3, #9                    /* speck.duo:12 */
     eor.w r0, r0, r1, ror #18
     ror.w r1, r0, #9
-    ldr r0, [r12, #196]                 /* memory narrow.duo:11 */
+    ldr r0, [r12, #192]                 /* memory narrow.duo:11 */
     ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r12, #192]                 /* memory */
-    eor.w r2, r5, r6                    /* speck.duo:13 */
-    mvn.w r2, r2
-    eor.w r5, r1, r2
-    and.w r6, r5, r3, lsl #1
-    eor.w r0, r0, r8, ror #24
-    orn r7, r1, r0
-    and.w r8, r2, r1
-    eor.w r7, r8, r7
-    orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r0, r3
-    orn r0, r3, r0
-    and.w r2, r2, r3
-    eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    eor.w r2, r7, r3
-    eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r8, r3, lsl #1
-    eor.w r6, r0, r6
-    and.w r9, r8, r0, lsl #1
-    eor.w r2, r6, r2
-    and.w r0, r5, r0, lsl #1
-    orn r6, r5, r8, lsl #1
+    ldr r6, [r12, #196]                 /* memory */
+    eor.w r0, r2, r0                    /* speck.duo:13 */
+    mvn.w r2, r0
+    eor.w r7, r2, r1
+    eor.w r5, r6, r5, ror #24
+    eor.w r6, r5, r3
+    orn r8, r5, r3
+    and.w r5, r1, r5
+    orr.w r0, r0, r1
+    eor.w r0, r0, r5
+    orr.w r5, lr, lr                    /* clear */
+    orn r5, r7, r6, lsl #1
+    and.w r9, r7, r3, lsl #1
+    and.w r10, r7, r7, lsl #1
+    eor.w r5, r10, r5
+    bic.w r2, r2, r3
+    eor.w r2, r2, r8
+    and.w r8, r5, r3, lsl #2
     eor.w r0, r0, r2
-    and.w r2, r5, r5, lsl #1
-    eor.w r2, r2, r6
-    and.w r6, r2, r3, lsl #2
-    and.w r7, r2, r2, lsl #2
-    eor.w r9, r9, r0
-    and.w r0, r8, r5, lsl #1
-    eor.w r6, r9, r6
-    orn r10, r8, r8, lsl #1
-    eor.w r0, r0, r10
-    and.w r10, r0, r3, lsl #2
-    eor.w r6, r6, r10
-    and.w r11, r2, r9, lsl #2
-    eor.w r6, r6, r11
-    and.w r9, r0, r9, lsl #2
-    orn r10, r0, r0, lsl #2
-    eor.w r9, r6, r9
-    orn r6, r2, r0, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r6, r7
-    and.w r11, r6, r3, lsl #4
-    eor.w r7, r9, r11
-    and.w r0, r0, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r10
-    and.w r2, r0, r3, lsl #4
-    eor.w r2, r7, r2
-    and.w r7, r0, r9, lsl #4
+    and.w r2, r5, r5, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r6, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r7, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r6, r0, lsl #1
+    and.w r11, r6, r7, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r6, r6, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r8, r0, r8
+    and.w r11, r9, r0, lsl #2
+    eor.w r8, r8, r10
+    and.w r0, r5, r0, lsl #2
     orr.w r10, lr, lr                   /* clear */
-    and.w r10, r6, r6, lsl #4
-    and.w r9, r6, r9, lsl #4
-    orn r11, r6, r0, lsl #4
+    orn r10, r5, r9, lsl #2
+    eor.w r0, r0, r8
+    eor.w r8, r10, r2
+    and.w r10, r8, r3, lsl #4
+    eor.w r2, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r10, r2, r10
+    and.w r9, r9, r5, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r9, r0
+    and.w r9, r5, r3, lsl #4
+    eor.w r0, r10, r9
+    and.w r10, r8, r2, lsl #4
+    and.w r11, r8, r8, lsl #4
+    eor.w r0, r0, r10
+    and.w r2, r5, r2, lsl #4
+    orn r9, r5, r5, lsl #4
+    eor.w r2, r0, r2
+    orn r0, r8, r5, lsl #4
+    eor.w r6, r6, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r10, r0, r3, lsl #8
+    eor.w r10, r2, r10
+    and.w r5, r5, r8, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r9
+    and.w r8, r5, r3, lsl #8
+    eor.w r8, r10, r8
+    and.w r10, r0, r2, lsl #8
+    eor.w r9, r8, r10
+    and.w r2, r5, r2, lsl #8
     eor.w r2, r9, r2
-    eor.w r9, r11, r10
-    and.w r11, r9, r3, lsl #8
-    eor.w r7, r2, r7
-    orn r2, r0, r0, lsl #4
-    eor.w r10, r7, r11
-    and.w r0, r0, r6, lsl #4
-    eor.w r6, r8, r3, lsl #1
-    eor.w r0, r0, r2
-    ror.w r2, r6, #24
-    and.w r6, r0, r3, lsl #8
-    eor.w r6, r10, r6
-    and.w r8, r9, r7, lsl #8
-    eor.w r8, r6, r8
-    and.w r7, r0, r7, lsl #8
-    eor.w r7, r8, r7
-    and.w r8, r9, r7, lsl #8
-    eor.w r8, r6, r8
-    and.w r7, r0, r7, lsl #8
-    eor.w r7, r8, r7
-    and.w r8, r9, r7, lsl #8
-    eor.w r6, r6, r8
-    and.w r0, r0, r7, lsl #8
-    eor.w r0, r6, r0
-    eor.w r0, r5, r0, lsl #1
+    and.w r9, r0, r2, lsl #8
+    eor.w r9, r8, r9
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r9, r2
+    and.w r0, r0, r2, lsl #8
+    eor.w r0, r8, r0
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r0, r2
+    eor.w r0, r7, r2, lsl #1
     mvn.w r0, r0
     ror.w r0, r0, #24
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r6, #24
     sub.w r12, r12, #24                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.33_1             /* control */
@@ -6197,8 +6183,8 @@ duo_rounds.33:
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 2850 modelled cycles, 56 stack bytes, 1996 code bytes
- * 2717 instructions run: 2200 logic, 275 clear, 195 memory, 36 control, 11 spill
+ * 2813 modelled cycles, 56 stack bytes, 1976 code bytes
+ * 2680 instructions run: 2155 logic, 283 clear, 195 memory, 36 control, 11 spill
  */
     .section .text.duo_speck64_128_decrypt_alone, "ax", %progbits
     .balign 4
@@ -6244,7 +6230,6 @@ duo_speck64_128_decrypt_alone:
     bl duo_rounds.33                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear */
 duo_reveal.16:
     eor.w r1, r1, r3
     ldr lr, [sp, #4]                    /* spill */
@@ -6284,274 +6269,271 @@ duo_rounds.35:
     mov.w r4, #9                        /* control */
 .Lduo_rounds.35_1:
     orr.w lr, lr, lr                    /* clear speck.duo:12 */
-    eor.w r1, r1, r0
-    ror.w r5, r1, #3
+    eor.w r3, r3, r2
+    ror.w r5, r3, #3
     ldr r6, [r12, #208]                 /* memory speck.duo:13 */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #0]                    /* clear */
     ldr r7, [r12, #212]                 /* memory */
-    eor.w r7, r2, r7
-    eor.w r2, r3, r2                    /* speck.duo:12 */
-    ror.w r3, r2, #3
-    eor.w r8, r7, r3                    /* speck.duo:13 */
-    eor.w r0, r0, r6
-    mvn.w r0, r0
-    eor.w r6, r0, r5
-    orn r9, r6, r8, lsl #1
-    and.w r10, r5, r0
-    and.w r11, r6, r6, lsl #1
-    eor.w r9, r11, r9
-    orn r5, r5, r7
-    eor.w r5, r10, r5
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r8, r3, lsl #1
-    orn r7, r3, r7
-    and.w r0, r0, r3
-    eor.w r0, r0, r7
+    eor.w r6, r0, r6
+    eor.w r0, r1, r0                    /* speck.duo:12 */
+    mvn.w r1, r6                        /* speck.duo:13 */
+    orr.w r6, r6, r0, ror #3
+    eor.w r8, r1, r0, ror #3
+    eor.w r2, r2, r7
+    eor.w r7, r2, r5
+    orn r9, r2, r5
+    and.w r2, r2, r0, ror #3
+    eor.w r2, r2, r6
     orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r3
-    eor.w r0, r5, r0
-    and.w r5, r9, r3, lsl #2
-    and.w r11, r6, r3, lsl #1
-    eor.w r11, r0, r11
-    and.w r7, r8, r0, lsl #1
-    eor.w r10, r11, r10
-    and.w r0, r6, r0, lsl #1
-    eor.w r0, r10, r0
-    and.w r10, r8, r6, lsl #1
-    eor.w r7, r7, r0
-    orn r0, r8, r8, lsl #1
-    eor.w r0, r10, r0
-    and.w r10, r0, r3, lsl #2
-    eor.w r5, r7, r5
-    and.w r11, r9, r7, lsl #2
-    eor.w r5, r5, r10
-    and.w r7, r0, r7, lsl #2
-    and.w r10, r0, r9, lsl #2
-    eor.w r5, r5, r11
-    and.w r11, r9, r9, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    orn r9, r9, r0, lsl #2
-    eor.w r7, r5, r7
-    orn r0, r0, r0, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r10, r0
-    orr.w r0, lr, lr                    /* clear */
-    eor.w r0, r9, r11
-    and.w r9, r0, r3, lsl #4
-    eor.w r9, r7, r9
-    and.w r10, r5, r3, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r0, r7, lsl #4
-    eor.w r9, r9, r10
-    and.w r7, r5, r7, lsl #4
-    and.w r10, r5, r0, lsl #4
-    eor.w r9, r9, r11
-    and.w r11, r0, r0, lsl #4
-    eor.w r8, r8, r3, lsl #1
-    orn r0, r0, r5, lsl #4
-    eor.w r7, r9, r7
-    orn r5, r5, r5, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r11
-    and.w r9, r0, r3, lsl #8
-    eor.w r9, r7, r9
-    eor.w r2, r2, r8, ror #21           /* speck.duo:12 */
-    eor.w r10, r10, r5                  /* speck.duo:13 */
-    and.w r3, r10, r3, lsl #8
-    eor.w r3, r9, r3
-    and.w r9, r0, r7, lsl #8
-    eor.w r5, r3, r9
-    and.w r7, r10, r7, lsl #8
-    eor.w r7, r5, r7
-    and.w r5, r0, r7, lsl #8
-    eor.w r5, r3, r5
-    and.w r7, r10, r7, lsl #8
-    eor.w r7, r5, r7
-    and.w r0, r0, r7, lsl #8
-    eor.w r0, r3, r0
-    and.w r3, r10, r7, lsl #8
-    eor.w r3, r0, r3
-    eor.w r0, r6, r3, lsl #1
-    mvn.w r0, r0
-    ror.w r3, r0, #24
-    ror.w r5, r2, #6                    /* speck.duo:12 */
-    eor.w r0, r1, r0, ror #21
-    ror.w r1, r0, #6
-    ldr r6, [r12, #200]                 /* memory speck.duo:13 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [r12, #204]                 /* memory */
-    eor.w r3, r3, r6
-    mvn.w r3, r3
-    eor.w r6, r1, r3
-    and.w r9, r6, r5, lsl #1
-    eor.w r7, r7, r8, ror #24
-    orn r8, r1, r7
-    and.w r1, r3, r1
-    eor.w r1, r1, r8
-    orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r7, r5
+    orn r6, r8, r7, lsl #1
     and.w r10, r8, r5, lsl #1
-    orn r7, r5, r7
-    and.w r3, r3, r5
-    eor.w r3, r3, r7
+    and.w r11, r8, r8, lsl #1
+    eor.w r6, r11, r6
+    bic.w r1, r1, r5
+    eor.w r1, r1, r9
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r5
-    eor.w r1, r1, r3
-    orr.w r3, lr, lr                    /* clear */
-    eor.w r3, r1, r9
-    and.w r11, r6, r1, lsl #1
-    orn r9, r6, r8, lsl #1
-    eor.w r3, r3, r10
-    and.w r1, r8, r1, lsl #1
-    and.w r7, r8, r6, lsl #1
-    eor.w r3, r3, r11
-    and.w r11, r6, r6, lsl #1
-    eor.w r9, r11, r9
-    and.w r10, r9, r5, lsl #2
-    eor.w r1, r3, r1
-    eor.w r10, r10, r1
-    orn r3, r8, r8, lsl #1
-    eor.w r3, r7, r3
-    and.w r7, r3, r5, lsl #2
-    eor.w r7, r10, r7
-    and.w r10, r9, r1, lsl #2
-    and.w r11, r9, r9, lsl #2
-    eor.w r7, r7, r10
-    and.w r1, r3, r1, lsl #2
-    eor.w r1, r7, r1
-    orn r7, r9, r3, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r11
-    and.w r10, r7, r5, lsl #4
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r3, r9, lsl #2
-    eor.w r9, r1, r10
-    orn r3, r3, r3, lsl #2
+    eor.w r1, r2, r1
+    and.w r2, r6, r5, lsl #2
+    eor.w r10, r1, r10
+    and.w r9, r7, r5, lsl #1
+    eor.w r9, r10, r9
+    and.w r10, r8, r1, lsl #1
+    eor.w r9, r9, r10
+    and.w r1, r7, r1, lsl #1
     orr.w r10, lr, lr                   /* clear */
-    eor.w r10, r11, r3
-    and.w r11, r10, r5, lsl #4
-    eor.w r3, r9, r11
-    and.w r9, r7, r1, lsl #4
-    eor.w r3, r3, r9
-    and.w r11, r10, r7, lsl #4
-    and.w r1, r10, r1, lsl #4
-    eor.w r1, r3, r1
-    orn r3, r7, r10, lsl #4
+    and.w r10, r7, r8, lsl #1
+    eor.w r1, r1, r9
+    orn r9, r7, r7, lsl #1
+    eor.w r9, r10, r9
+    and.w r10, r9, r5, lsl #2
+    eor.w r2, r1, r2
+    and.w r11, r6, r1, lsl #2
+    eor.w r2, r2, r10
+    and.w r1, r9, r1, lsl #2
+    and.w r10, r9, r6, lsl #2
+    eor.w r2, r2, r11
+    and.w r11, r6, r6, lsl #2
     orr.w lr, lr, lr                    /* clear */
-    and.w r7, r7, r7, lsl #4
-    eor.w r8, r8, r5, lsl #1
-    eor.w r3, r3, r7
-    and.w r9, r3, r5, lsl #8
-    eor.w r7, r1, r9
-    orn r10, r10, r10, lsl #4
-    eor.w r2, r2, r8, ror #18           /* speck.duo:12 */
-    eor.w r11, r11, r10                 /* speck.duo:13 */
+    orn r6, r6, r9, lsl #2
+    eor.w r1, r2, r1
+    orn r2, r9, r9, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r10, r2
+    orr.w r2, lr, lr                    /* clear */
+    eor.w r2, r6, r11
+    and.w r6, r2, r5, lsl #4
+    eor.w r6, r1, r6
+    and.w r10, r9, r5, lsl #4
+    eor.w r6, r6, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r1, lsl #4
+    eor.w r6, r6, r10
+    and.w r10, r2, r2, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r2, lsl #4
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r6, r1
+    orn r2, r2, r9, lsl #4
+    eor.w r6, r7, r5, lsl #1
+    eor.w r2, r2, r10
+    and.w r7, r2, r5, lsl #8
+    eor.w r7, r1, r7
+    orn r9, r9, r9, lsl #4
+    eor.w r3, r3, r6, ror #21           /* speck.duo:12 */
+    eor.w r11, r11, r9                  /* speck.duo:13 */
     and.w r5, r11, r5, lsl #8
     eor.w r5, r7, r5
-    and.w r7, r3, r1, lsl #8
+    and.w r7, r2, r1, lsl #8
     eor.w r7, r5, r7
     and.w r1, r11, r1, lsl #8
     eor.w r1, r7, r1
-    and.w r7, r3, r1, lsl #8
+    and.w r7, r2, r1, lsl #8
     eor.w r7, r5, r7
     and.w r1, r11, r1, lsl #8
     eor.w r1, r7, r1
-    and.w r3, r3, r1, lsl #8
-    eor.w r3, r5, r3
+    and.w r2, r2, r1, lsl #8
+    eor.w r2, r5, r2
     and.w r1, r11, r1, lsl #8
-    eor.w r1, r3, r1
-    eor.w r1, r6, r1, lsl #1
+    eor.w r1, r2, r1
+    eor.w r1, r8, r1, lsl #1
     mvn.w r1, r1
-    ror.w r5, r1, #24
-    ror.w r3, r2, #9                    /* speck.duo:12 */
+    ror.w r2, r1, #24
+    eor.w r0, r0, r1, ror #21           /* speck.duo:12 */
+    ror.w r1, r3, #6
+    ldr r5, [r12, #204]                 /* memory speck.duo:13 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r12, #200]                 /* memory */
+    eor.w r2, r2, r7
+    mvn.w r7, r2
+    eor.w r8, r7, r0, ror #6
+    and.w r9, r8, r1, lsl #1
+    eor.w r5, r5, r6, ror #24
+    and.w r6, r5, r0, ror #6
+    orn r10, r5, r1
+    eor.w r5, r5, r1
+    and.w r11, r5, r1, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    orr.w r2, r2, r0, ror #6
+    eor.w r2, r2, r6
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r7, r1
+    eor.w r6, r6, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r2, r6
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r2, r9
+    and.w r7, r8, r2, lsl #1
+    orn r9, r8, r5, lsl #1
+    eor.w r6, r6, r11
+    and.w r2, r5, r2, lsl #1
+    and.w r10, r5, r8, lsl #1
+    eor.w r6, r6, r7
+    and.w r7, r8, r8, lsl #1
+    eor.w r7, r7, r9
+    and.w r9, r7, r1, lsl #2
+    eor.w r2, r6, r2
+    orn r6, r5, r5, lsl #1
+    eor.w r6, r10, r6
+    and.w r10, r6, r1, lsl #2
+    eor.w r9, r2, r9
+    and.w r11, r7, r2, lsl #2
+    eor.w r9, r9, r10
+    and.w r2, r6, r2, lsl #2
+    and.w r10, r6, r7, lsl #2
+    eor.w r9, r9, r11
+    and.w r11, r7, r7, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    orn r7, r7, r6, lsl #2
+    eor.w r2, r9, r2
+    orn r6, r6, r6, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r10, r6
+    orr.w r6, lr, lr                    /* clear */
+    eor.w r6, r7, r11
+    and.w r7, r6, r1, lsl #4
+    eor.w r7, r2, r7
+    and.w r10, r9, r1, lsl #4
+    eor.w r7, r7, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r6, r2, lsl #4
+    eor.w r7, r7, r10
+    and.w r10, r6, r6, lsl #4
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r6, lsl #4
+    and.w r2, r9, r2, lsl #4
+    eor.w r2, r7, r2
+    orn r6, r6, r9, lsl #4
+    eor.w r5, r5, r1, lsl #1
+    eor.w r6, r6, r10
+    and.w r7, r6, r1, lsl #8
+    eor.w r7, r2, r7
+    orn r9, r9, r9, lsl #4
+    eor.w r3, r3, r5, ror #18           /* speck.duo:12 */
+    eor.w r11, r11, r9                  /* speck.duo:13 */
+    and.w r1, r11, r1, lsl #8
+    eor.w r1, r7, r1
+    and.w r7, r6, r2, lsl #8
+    eor.w r7, r1, r7
+    and.w r2, r11, r2, lsl #8
+    eor.w r2, r7, r2
+    and.w r7, r6, r2, lsl #8
+    eor.w r7, r1, r7
+    and.w r2, r11, r2, lsl #8
+    eor.w r2, r7, r2
+    and.w r6, r6, r2, lsl #8
+    eor.w r1, r1, r6
+    and.w r2, r11, r2, lsl #8
+    eor.w r2, r1, r2
+    eor.w r1, r8, r2, lsl #1
+    mvn.w r1, r1
+    ror.w r2, r1, #24
+    ror.w r3, r3, #9                    /* speck.duo:12 */
     eor.w r0, r0, r1, ror #18
     ror.w r1, r0, #9
-    ldr r0, [r12, #196]                 /* memory speck.duo:13 */
+    ldr r0, [r12, #192]                 /* memory speck.duo:13 */
     ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r12, #192]                 /* memory */
-    eor.w r2, r5, r6
-    mvn.w r2, r2
-    eor.w r5, r1, r2
-    and.w r6, r5, r3, lsl #1
-    eor.w r0, r0, r8, ror #24
-    orn r7, r1, r0
-    and.w r8, r2, r1
-    eor.w r7, r8, r7
-    orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r0, r3
-    orn r0, r3, r0
-    and.w r2, r2, r3
+    ldr r6, [r12, #196]                 /* memory */
     eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    eor.w r2, r7, r3
-    eor.w r0, r2, r0
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r8, r3, lsl #1
-    eor.w r6, r0, r6
-    and.w r9, r8, r0, lsl #1
-    eor.w r2, r6, r2
-    and.w r0, r5, r0, lsl #1
-    orn r6, r5, r8, lsl #1
+    mvn.w r2, r0
+    eor.w r7, r2, r1
+    eor.w r5, r6, r5, ror #24
+    eor.w r6, r5, r3
+    orn r8, r5, r3
+    and.w r5, r1, r5
+    orr.w r0, r0, r1
+    eor.w r0, r0, r5
+    orr.w r5, lr, lr                    /* clear */
+    orn r5, r7, r6, lsl #1
+    and.w r9, r7, r3, lsl #1
+    and.w r10, r7, r7, lsl #1
+    eor.w r5, r10, r5
+    bic.w r2, r2, r3
+    eor.w r2, r2, r8
+    and.w r8, r5, r3, lsl #2
     eor.w r0, r0, r2
-    and.w r2, r5, r5, lsl #1
-    eor.w r2, r2, r6
-    and.w r6, r2, r3, lsl #2
-    and.w r7, r2, r2, lsl #2
-    eor.w r9, r9, r0
-    and.w r0, r8, r5, lsl #1
-    eor.w r6, r9, r6
-    orn r10, r8, r8, lsl #1
-    eor.w r0, r0, r10
-    and.w r10, r0, r3, lsl #2
-    eor.w r6, r6, r10
-    and.w r11, r2, r9, lsl #2
-    eor.w r6, r6, r11
-    and.w r9, r0, r9, lsl #2
-    orn r10, r0, r0, lsl #2
-    eor.w r9, r6, r9
-    orn r6, r2, r0, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r6, r6, r7
-    and.w r11, r6, r3, lsl #4
-    eor.w r7, r9, r11
-    and.w r0, r0, r2, lsl #2
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r10
-    and.w r2, r0, r3, lsl #4
-    eor.w r2, r7, r2
-    and.w r7, r0, r9, lsl #4
+    and.w r2, r5, r5, lsl #2
+    eor.w r9, r0, r9
+    and.w r11, r6, r3, lsl #1
+    eor.w r9, r9, r11
+    and.w r10, r7, r0, lsl #1
+    eor.w r9, r9, r10
+    and.w r0, r6, r0, lsl #1
+    and.w r11, r6, r7, lsl #1
+    eor.w r0, r0, r9
+    orn r9, r6, r6, lsl #1
+    eor.w r9, r11, r9
+    and.w r10, r9, r3, lsl #2
+    eor.w r8, r0, r8
+    and.w r11, r9, r0, lsl #2
+    eor.w r8, r8, r10
+    and.w r0, r5, r0, lsl #2
     orr.w r10, lr, lr                   /* clear */
-    and.w r10, r6, r6, lsl #4
-    and.w r9, r6, r9, lsl #4
-    orn r11, r6, r0, lsl #4
+    orn r10, r5, r9, lsl #2
+    eor.w r0, r0, r8
+    eor.w r8, r10, r2
+    and.w r10, r8, r3, lsl #4
+    eor.w r2, r0, r11
+    orn r0, r9, r9, lsl #2
+    eor.w r10, r2, r10
+    and.w r9, r9, r5, lsl #2
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r9, r0
+    and.w r9, r5, r3, lsl #4
+    eor.w r0, r10, r9
+    and.w r10, r8, r2, lsl #4
+    and.w r11, r8, r8, lsl #4
+    eor.w r0, r0, r10
+    and.w r2, r5, r2, lsl #4
+    orn r9, r5, r5, lsl #4
+    eor.w r2, r0, r2
+    orn r0, r8, r5, lsl #4
+    eor.w r6, r6, r3, lsl #1
+    eor.w r0, r0, r11
+    and.w r10, r0, r3, lsl #8
+    eor.w r10, r2, r10
+    and.w r5, r5, r8, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r9
+    and.w r8, r5, r3, lsl #8
+    eor.w r8, r10, r8
+    and.w r10, r0, r2, lsl #8
+    eor.w r9, r8, r10
+    and.w r2, r5, r2, lsl #8
     eor.w r2, r9, r2
-    eor.w r9, r11, r10
-    and.w r11, r9, r3, lsl #8
-    eor.w r7, r2, r7
-    orn r2, r0, r0, lsl #4
-    eor.w r10, r7, r11
-    and.w r0, r0, r6, lsl #4
-    eor.w r6, r8, r3, lsl #1
-    eor.w r0, r0, r2
-    ror.w r2, r6, #24
-    and.w r6, r0, r3, lsl #8
-    eor.w r6, r10, r6
-    and.w r8, r9, r7, lsl #8
-    eor.w r8, r6, r8
-    and.w r7, r0, r7, lsl #8
-    eor.w r7, r8, r7
-    and.w r8, r9, r7, lsl #8
-    eor.w r8, r6, r8
-    and.w r7, r0, r7, lsl #8
-    eor.w r7, r8, r7
-    and.w r8, r9, r7, lsl #8
-    eor.w r6, r6, r8
-    and.w r0, r0, r7, lsl #8
-    eor.w r0, r6, r0
-    eor.w r0, r5, r0, lsl #1
+    and.w r9, r0, r2, lsl #8
+    eor.w r9, r8, r9
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r9, r2
+    and.w r0, r0, r2, lsl #8
+    eor.w r0, r8, r0
+    and.w r2, r5, r2, lsl #8
+    eor.w r2, r0, r2
+    eor.w r0, r7, r2, lsl #1
     mvn.w r0, r0
     ror.w r0, r0, #24
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r6, #24
     sub.w r12, r12, #24                 /* control narrow.duo:8 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.35_1             /* control */
@@ -6564,8 +6546,8 @@ duo_rounds.35:
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2603 modelled cycles, 44 stack bytes, 1286 code bytes
- * 2504 instructions run: 2146 logic, 257 clear, 60 memory, 34 control, 7 spill
+ * 2575 modelled cycles, 44 stack bytes, 1270 code bytes
+ * 2476 instructions run: 2101 logic, 274 clear, 60 memory, 34 control, 7 spill
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
     .balign 4
@@ -6600,7 +6582,6 @@ duo_speck64_128_decrypt:
     bl duo_rounds.35                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear */
 duo_reveal.18:
     eor.w r1, r1, r3
     ldr lr, [sp, #4]                    /* spill */
@@ -6632,8 +6613,8 @@ duo_reveal.19:
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2606 modelled cycles, 44 stack bytes, 1296 code bytes
- * 2507 instructions run: 2142 logic, 262 clear, 62 memory, 34 control, 7 spill
+ * 2577 modelled cycles, 44 stack bytes, 1280 code bytes
+ * 2479 instructions run: 2097 logic, 279 clear, 62 memory, 34 control, 7 spill
  */
     .section .text.duo_speck64_128_decrypt_shares, "ax", %progbits
     .balign 4
@@ -6672,7 +6653,6 @@ duo_speck64_128_decrypt_shares:
     nop                                 /* clear */
     ldr lr, [sp, #4]                    /* spill duo_speck64.duo:113 */
     str r0, [lr, #8]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
     str r1, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r2, [lr, #12]                   /* memory */
@@ -6701,8 +6681,8 @@ duo_speck64_128_decrypt_shares:
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 31268 modelled cycles, 1228 stack bytes, 4896 code bytes
- * 29964 instructions run: 17527 logic, 10166 memory, 1024 control, 913 clear, 334 spill
+ * 32758 modelled cycles, 1228 stack bytes, 4904 code bytes
+ * 29953 instructions run: 17500 logic, 10166 memory, 1024 control, 929 clear, 334 spill
  */
     .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits
     .balign 4
@@ -6779,10 +6759,10 @@ duo_speck64_128_decrypt_batch:
     str r0, [sp, #160]                  /* spill */
     str r1, [sp, #164]                  /* spill */
     mov r1, r2                          /* spill */
-    mov r2, r4                          /* spill */
+    mov r2, r5                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
+    mov r3, r4                          /* spill */
     bl duo_inverse_round.22             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6856,8 +6836,8 @@ duo_speck64_128_decrypt_batch:
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 33713 modelled cycles, 1104 stack bytes, 5094 code bytes
- * 32187 instructions run: 18679 logic, 10742 memory, 1237 control, 1196 clear, 333 spill
+ * 35171 modelled cycles, 1104 stack bytes, 5098 code bytes
+ * 32160 instructions run: 18652 logic, 10742 memory, 1237 control, 1196 clear, 333 spill
  */
     .section .text.duo_speck64_128_decrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -6934,10 +6914,10 @@ duo_speck64_128_decrypt_batch_shares:
     str r0, [sp, #36]                   /* spill */
     str r1, [sp, #40]                   /* spill */
     mov r1, r2                          /* spill */
-    mov r2, r4                          /* spill */
+    mov r2, r5                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
+    mov r3, r4                          /* spill */
     bl duo_inverse_round.22             /* control */
     nop                                 /* clear */
     nop                                 /* clear */

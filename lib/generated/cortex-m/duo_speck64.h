@@ -29,8 +29,8 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 3080 modelled cycles, 52 stack bytes, 670 code bytes
- * 2959 instructions run: 1877 logic, 689 clear, 177 spill, 132 control, 84 memory
+ * 2978 modelled cycles, 48 stack bytes, 646 code bytes
+ * 2832 instructions run: 1902 logic, 612 clear, 132 control, 102 spill, 84 memory
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
@@ -39,8 +39,8 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 2552 modelled cycles, 56 stack bytes, 1570 code bytes
- * 2426 instructions run: 1982 logic, 193 memory, 192 clear, 48 control, 11 spill
+ * 2541 modelled cycles, 56 stack bytes, 1570 code bytes
+ * 2415 instructions run: 2008 logic, 193 memory, 153 clear, 48 control, 13 spill
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -50,8 +50,8 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2318 modelled cycles, 44 stack bytes, 864 code bytes
- * 2226 instructions run: 1928 logic, 187 clear, 58 memory, 46 control, 7 spill
+ * 2290 modelled cycles, 44 stack bytes, 854 code bytes
+ * 2199 instructions run: 1954 logic, 135 clear, 58 memory, 46 control, 6 spill
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
@@ -61,8 +61,8 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2320 modelled cycles, 44 stack bytes, 874 code bytes
- * 2229 instructions run: 1924 logic, 192 clear, 60 memory, 46 control, 7 spill
+ * 2295 modelled cycles, 44 stack bytes, 864 code bytes
+ * 2203 instructions run: 1950 logic, 139 clear, 60 memory, 46 control, 8 spill
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -71,8 +71,8 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 30609 modelled cycles, 1224 stack bytes, 4714 code bytes
- * 28077 instructions run: 16072 logic, 9844 memory, 1012 control, 851 clear, 298 spill
+ * 30099 modelled cycles, 1228 stack bytes, 4732 code bytes
+ * 28173 instructions run: 16046 logic, 9844 memory, 1012 control, 973 clear, 298 spill
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -82,8 +82,8 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 33056 modelled cycles, 1100 stack bytes, 4912 code bytes
- * 30300 instructions run: 17224 logic, 10420 memory, 1225 control, 1134 clear, 297 spill
+ * 32514 modelled cycles, 1104 stack bytes, 4926 code bytes
+ * 30380 instructions run: 17198 logic, 10420 memory, 1240 clear, 1225 control, 297 spill
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -92,8 +92,8 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 2747 modelled cycles, 56 stack bytes, 1630 code bytes
- * 2621 instructions run: 2125 logic, 244 clear, 193 memory, 48 control, 11 spill
+ * 2734 modelled cycles, 56 stack bytes, 1622 code bytes
+ * 2595 instructions run: 2086 logic, 257 clear, 193 memory, 48 control, 11 spill
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -103,8 +103,8 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2500 modelled cycles, 44 stack bytes, 920 code bytes
- * 2408 instructions run: 2071 logic, 226 clear, 58 memory, 46 control, 7 spill
+ * 2500 modelled cycles, 44 stack bytes, 916 code bytes
+ * 2395 instructions run: 2032 logic, 252 clear, 58 memory, 46 control, 7 spill
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
@@ -114,8 +114,8 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2502 modelled cycles, 44 stack bytes, 930 code bytes
- * 2411 instructions run: 2067 logic, 231 clear, 60 memory, 46 control, 7 spill
+ * 2502 modelled cycles, 44 stack bytes, 926 code bytes
+ * 2398 instructions run: 2028 logic, 257 clear, 60 memory, 46 control, 7 spill
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -124,8 +124,8 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 30293 modelled cycles, 1228 stack bytes, 4896 code bytes
- * 29015 instructions run: 16930 logic, 9844 memory, 1012 control, 905 clear, 324 spill
+ * 31729 modelled cycles, 1228 stack bytes, 4904 code bytes
+ * 29005 instructions run: 16904 logic, 9844 memory, 1012 control, 921 clear, 324 spill
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -135,8 +135,8 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 32738 modelled cycles, 1104 stack bytes, 5094 code bytes
- * 31238 instructions run: 18082 logic, 10420 memory, 1225 control, 1188 clear, 323 spill
+ * 34142 modelled cycles, 1104 stack bytes, 5098 code bytes
+ * 31212 instructions run: 18056 logic, 10420 memory, 1225 control, 1188 clear, 323 spill
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -145,8 +145,8 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 3522 modelled cycles, 68 stack bytes, 730 code bytes
- * 3293 instructions run: 1952 logic, 747 clear, 368 spill, 137 control, 89 memory
+ * 3416 modelled cycles, 64 stack bytes, 718 code bytes
+ * 3213 instructions run: 1978 logic, 641 clear, 368 spill, 137 control, 89 memory
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
@@ -155,8 +155,8 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 2615 modelled cycles, 56 stack bytes, 1892 code bytes
- * 2491 instructions run: 2056 logic, 195 memory, 193 clear, 36 control, 11 spill
+ * 2599 modelled cycles, 56 stack bytes, 1888 code bytes
+ * 2475 instructions run: 2083 logic, 195 memory, 148 clear, 36 control, 13 spill
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -166,8 +166,8 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2377 modelled cycles, 44 stack bytes, 1186 code bytes
- * 2287 instructions run: 2002 logic, 184 clear, 60 memory, 34 control, 7 spill
+ * 2348 modelled cycles, 44 stack bytes, 1172 code bytes
+ * 2259 instructions run: 2029 logic, 130 clear, 60 memory, 34 control, 6 spill
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
@@ -177,8 +177,8 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2379 modelled cycles, 44 stack bytes, 1196 code bytes
- * 2290 instructions run: 1998 logic, 189 clear, 62 memory, 34 control, 7 spill
+ * 2353 modelled cycles, 44 stack bytes, 1182 code bytes
+ * 2263 instructions run: 2025 logic, 134 clear, 62 memory, 34 control, 8 spill
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -187,8 +187,8 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 31597 modelled cycles, 1224 stack bytes, 4714 code bytes
- * 28990 instructions run: 16636 logic, 10166 memory, 1024 control, 857 clear, 307 spill
+ * 31066 modelled cycles, 1228 stack bytes, 4732 code bytes
+ * 29089 instructions run: 16609 logic, 10166 memory, 1024 control, 983 clear, 307 spill
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -198,8 +198,8 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 34044 modelled cycles, 1100 stack bytes, 4912 code bytes
- * 31213 instructions run: 17788 logic, 10742 memory, 1237 control, 1140 clear, 306 spill
+ * 33481 modelled cycles, 1104 stack bytes, 4926 code bytes
+ * 31296 instructions run: 17761 logic, 10742 memory, 1250 clear, 1237 control, 306 spill
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -208,8 +208,8 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 2850 modelled cycles, 56 stack bytes, 1996 code bytes
- * 2717 instructions run: 2200 logic, 275 clear, 195 memory, 36 control, 11 spill
+ * 2813 modelled cycles, 56 stack bytes, 1976 code bytes
+ * 2680 instructions run: 2155 logic, 283 clear, 195 memory, 36 control, 11 spill
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -219,8 +219,8 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2603 modelled cycles, 44 stack bytes, 1286 code bytes
- * 2504 instructions run: 2146 logic, 257 clear, 60 memory, 34 control, 7 spill
+ * 2575 modelled cycles, 44 stack bytes, 1270 code bytes
+ * 2476 instructions run: 2101 logic, 274 clear, 60 memory, 34 control, 7 spill
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
@@ -230,8 +230,8 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2606 modelled cycles, 44 stack bytes, 1296 code bytes
- * 2507 instructions run: 2142 logic, 262 clear, 62 memory, 34 control, 7 spill
+ * 2577 modelled cycles, 44 stack bytes, 1280 code bytes
+ * 2479 instructions run: 2097 logic, 279 clear, 62 memory, 34 control, 7 spill
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -240,8 +240,8 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 31268 modelled cycles, 1228 stack bytes, 4896 code bytes
- * 29964 instructions run: 17527 logic, 10166 memory, 1024 control, 913 clear, 334 spill
+ * 32758 modelled cycles, 1228 stack bytes, 4904 code bytes
+ * 29953 instructions run: 17500 logic, 10166 memory, 1024 control, 929 clear, 334 spill
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -251,8 +251,8 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 33713 modelled cycles, 1104 stack bytes, 5094 code bytes
- * 32187 instructions run: 18679 logic, 10742 memory, 1237 control, 1196 clear, 333 spill
+ * 35171 modelled cycles, 1104 stack bytes, 5098 code bytes
+ * 32160 instructions run: 18652 logic, 10742 memory, 1237 control, 1196 clear, 333 spill
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

@@ -193,7 +193,6 @@ duo_step.2:
     lw s1, 8(t1)                        /* memory */
     lw a2, 16(t1)                       /* memory */
     lw a3, 24(t1)                       /* memory */
-    mv a4, zero                         /* clear */
     lw a4, 0(t2)                        /* memory */
     nop                                 /* clear */
     lw a5, 4(t1)                        /* memory */
@@ -208,210 +207,203 @@ duo_step.2:
     lw s8, 12(t2)                       /* memory */
     lw t3, 20(t2)                       /* memory */
     lw t4, 28(t2)                       /* memory */
-    not a5, a5
-    xor t2, a4, s0
-    and t5, s0, a4
-    or a4, a4, a5
-    xor a4, t5, a4
-    xor s1, s1, s4
-    and s0, s3, s0
-    or a5, a5, s3
-    xor s0, a5, s0
-    xor a5, a6, s8
-    xor a4, a4, s3
-    xor s0, a4, s0
-    xor a4, s1, s0
-    xor s0, s0, s4
-    and a6, s0, s1
-    xor t5, a5, s3
-    xor s3, s3, s8
-    not s3, s3
-    or t6, s1, s3
-    xor a6, a6, t6
-    xor a6, a6, s4
-    and s0, a5, s0
-    or s3, s3, a5
-    xor s0, s3, s0
-    not a5, a5
-    or s3, t2, a5
-    and s4, s1, t2
-    xor s3, s4, s3
-    xor s0, s0, a6
-    and s1, s7, s1
-    or a5, a5, s7
-    xor s1, a5, s1
-    xor a2, a2, s5
-    xor a6, s3, s7
-    xor s1, a6, s1
-    xor a5, a7, t3
-    xor a6, a2, s0
-    xor s0, s0, s5
-    and a7, s0, a2
-    xor s3, a5, s8
-    xor s4, s8, t3
-    not s4, s4
-    or s8, a2, s4
-    xor a7, a7, s8
-    xor a7, a7, s5
-    and s0, a5, s0
-    or s4, s4, a5
-    xor s0, s4, s0
-    not a5, a5
-    or s4, s1, a5
-    and s5, a2, s1
-    xor s4, s5, s4
-    xor s0, s0, a7
-    and a2, s7, a2
-    or a5, a5, s7
-    xor a2, a5, a2
-    xor a3, a3, s6
-    xor a7, s4, s7
-    xor a2, a7, a2
-    xor a5, s2, t4
-    xor a7, a3, s0
-    xor s0, s0, s6
-    and s2, s0, a3
-    xor s4, a5, t3
-    xor s5, t3, t4
-    not s5, s5
-    or s8, a3, s5
-    xor s2, s2, s8
-    xor s2, s2, s6
-    and s0, a5, s0
-    or s5, s5, a5
-    xor s0, s5, s0
-    not a5, a5
-    or s5, a2, a5
-    and s6, a3, a2
-    xor s5, s6, s5
-    xor s0, s0, s2
-    and a3, s7, a3
-    or a5, a5, s7
-    xor a3, a5, a3
-    slli a5, t4, 4
-    xor s2, s5, s7
-    xor a3, s2, a3
-    and s2, a3, a5
-    xor s2, s0, s2
-    and s5, s7, a5
-    xor s2, s2, s5
-    slli s0, s0, 4
-    and s8, a3, s0
-    xor s5, s2, s8
-    and s0, s7, s0
-    xor s0, s0, s5
-    slli s0, s0, 4
-    and s5, a3, s0
-    xor s5, s2, s5
-    and s0, s7, s0
-    xor s0, s0, s5
-    slli s0, s0, 4
-    and s5, a3, s0
-    xor s5, s2, s5
-    and s0, s7, s0
-    xor s0, s0, s5
-    slli s0, s0, 4
-    and s5, a3, s0
-    xor s5, s2, s5
-    and s0, s7, s0
-    xor s0, s0, s5
-    slli s0, s0, 4
-    and s5, a3, s0
-    xor s5, s2, s5
-    and s0, s7, s0
-    xor s0, s0, s5
-    slli s0, s0, 4
-    and a3, a3, s0
-    xor a3, s2, a3
-    and s0, s7, s0
-    xor s0, s0, a3
-    slli s0, s0, 4
-    and a3, t2, s0
-    xor s2, t2, s0
-    not s5, a5
-    lw s6, 0(a0)                        /* memory sliced.duo:10 */
-    lw s8, 8(a0)                        /* memory */
-    xor a5, s7, a5                      /* sliced.duo:8 */
-    lw t3, 4(a0)                        /* memory sliced.duo:10 */
-    lw t4, 12(a0)                       /* memory */
-    lw t6, 16(a0)                       /* memory */
-    lw s9, 24(a0)                       /* memory */
-    nop                                 /* clear sliced.duo:8 */
-    or t2, t2, s5
-    xor t2, a3, t2
-    lw a3, 20(a0)                       /* memory sliced.duo:10 */
-    xor t2, t2, a4                      /* sliced.duo:8 */
-    and a4, s7, s0
-    or s7, s5, s7
-    lw s10, 28(a0)                      /* memory sliced.duo:10 */
-    xor a4, s7, a4                      /* sliced.duo:8 */
+    or t2, a5, s3
+    and t5, s3, s0
+    xor t2, t2, t5
+    xor s1, s4, s1
+    xor t6, s0, a4
+    and s0, a4, s0
+    xor t5, s1, s8
+    and a4, a4, a5
+    xor a4, a5, a4
+    and a5, a6, s4
+    xor s0, s0, a4
+    or a4, s4, t5
+    xor a4, a5, a4
+    xor t2, t2, s0
+    xor t2, s8, t2
+    xor t2, s3, t2
+    xor s0, s1, t2
+    not s1, t2
+    and t2, t2, a6
+    and s1, t5, s1
+    and s3, t5, s7
+    or a5, s7, a6
+    xor a5, s3, a5
+    xor t2, s1, t2
+    xor s1, s5, a2
     xor t2, a4, t2
-    and s11, s1, s0
-    or s1, s5, s1
-    xor s1, s1, s11
-    xor s1, a6, s1
-    xor s1, a4, s1
-    and s0, a2, s0
-    or a2, s5, a2
-    xor s0, a2, s0
-    xor s0, a7, s0
-    xor s0, a4, s0
-    sw s2, 0(t1)                        /* memory sliced.duo:9 */
-    sw t2, 8(t1)                        /* memory */
+    xor a4, s1, t3
+    and a2, t6, t5
+    xor t2, t3, t2
+    and s4, t6, a6
+    xor s4, a6, s4
+    xor t2, s8, t2
+    xor a2, a2, s4
+    and s3, a7, s5
+    or s4, s5, a4
+    xor s3, s3, s4
+    xor a2, a5, a2
+    xor s1, s1, t2
+    not a5, t2
+    and t2, t2, a7
+    and a5, a4, a5
+    and s4, a4, s7
+    or s5, s7, a7
+    xor s4, s4, s5
+    xor t2, a5, t2
+    xor a3, s6, a3
+    xor t2, s3, t2
+    xor a5, a3, t4
+    and a4, a2, a4
+    xor t2, t4, t2
+    and s5, a2, a7
+    xor s5, a7, s5
+    xor t2, t3, t2
+    xor a4, a4, s5
+    and s3, s2, s6
+    or s5, s6, a5
+    xor s3, s3, s5
+    xor a4, s4, a4
+    and s4, s2, t2
+    not s8, t2
+    and s5, a5, s8
+    and s6, s7, a5
+    or s8, s2, s7
+    and t3, a4, s2
+    xor t3, s2, t3
+    slli t4, t4, 4
+    xor s6, s6, s8
+    xor s4, s5, s4
+    and s5, s7, t4
+    xor s3, s3, s4
+    slli s4, s3, 4
+    and a5, a5, a4
+    xor a5, a5, t3
+    nop                                 /* clear */
+    xor a5, s6, a5
+    and s6, a5, t4
+    xor s3, s6, s3
+    xor s3, s3, s5
+    xor t2, a3, t2
+    and a3, a5, s4
+    xor a3, s3, a3
+    and s4, s7, s4
+    xor s4, s4, a3
+    slli a3, s4, 4
+    and s4, a5, a3
+    xor s4, s3, s4
+    and a3, s7, a3
+    xor a3, a3, s4
+    slli a3, a3, 4
+    and s4, a5, a3
+    xor s4, s3, s4
+    and a3, s7, a3
+    xor a3, a3, s4
+    slli a3, a3, 4
+    and s4, a5, a3
+    xor s4, s3, s4
+    and a3, s7, a3
+    xor a3, a3, s4
+    slli a3, a3, 4
+    and s4, a5, a3
+    xor s4, s3, s4
+    and a3, s7, a3
+    xor a3, a3, s4
+    slli a3, a3, 4
+    and a5, a5, a3
+    xor a5, s3, a5
+    and a3, s7, a3
+    xor a3, a3, a5
+    slli a3, a3, 4
+    xor a5, s7, t4
+    not s3, t4
+    xor s4, t6, a3
+    lw s5, 0(a0)                        /* memory sliced.duo:10 */
+    lw s6, 8(a0)                        /* memory */
+    and t5, t6, a3                      /* sliced.duo:8 */
+    lw s8, 4(a0)                        /* memory sliced.duo:10 */
+    lw t3, 12(a0)                       /* memory */
+    lw t4, 16(a0)                       /* memory */
+    lw s9, 24(a0)                       /* memory */
+    or t6, s3, t6                       /* sliced.duo:8 */
+    xor t5, t6, t5
+    lw t6, 20(a0)                       /* memory sliced.duo:10 */
+    xor s0, t5, s0                      /* sliced.duo:8 */
+    lw t5, 28(a0)                       /* memory sliced.duo:10 */
+    and s10, s7, a3                     /* sliced.duo:8 */
+    or s7, s3, s7
+    xor s7, s7, s10
+    xor s0, s7, s0
+    and s11, a2, a3
+    or a2, s3, a2
+    xor a2, a2, s11
+    xor s1, s1, a2
+    xor s1, s7, s1
+    and a3, a4, a3
+    or a4, s3, a4
+    xor a3, a4, a3
+    xor t2, t2, a3
+    xor t2, s7, t2
+    sw s4, 0(t1)                        /* memory sliced.duo:9 */
+    sw zero, 8(t1)                      /* clear */
+    sw s0, 8(t1)                        /* memory */
     sw a5, 4(t1)                        /* memory */
-    sw t5, 12(t1)                       /* memory */
+    sw a6, 12(t1)                       /* memory */
+    sw zero, 16(t1)                     /* clear */
     sw s1, 16(t1)                       /* memory */
-    sw s0, 24(t1)                       /* memory */
-    xor a2, s6, s2                      /* sliced.duo:10 */
-    sw s3, 20(t1)                       /* memory sliced.duo:9 */
-    xor t2, s8, t2                      /* sliced.duo:10 */
-    xor a4, t3, a5
-    sw s4, 28(t1)                       /* memory sliced.duo:9 */
-    xor a5, t4, t5                      /* sliced.duo:10 */
-    xor s1, t6, s1
-    xor s0, s9, s0
-    xor a3, a3, s3
-    xor a6, s10, s4
+    sw zero, 24(t1)                     /* clear */
+    sw t2, 24(t1)                       /* memory */
+    xor a2, s5, s4                      /* sliced.duo:10 */
+    sw a7, 20(t1)                       /* memory sliced.duo:9 */
+    xor s0, s6, s0                      /* sliced.duo:10 */
+    xor a3, s8, a5
+    sw s2, 28(t1)                       /* memory sliced.duo:9 */
+    xor a4, t3, a6                      /* sliced.duo:10 */
+    xor s1, t4, s1
+    xor t2, s9, t2
+    xor a5, t6, a7
+    xor a6, t5, s2
     addi a7, zero, 32                   /* control */
     sub s2, a7, a1                      /* control */
     srl s3, a2, a1
     sll a2, a2, s2
     or a2, s3, a2
     sub s3, a7, a1                      /* control */
-    srl s4, a4, a1
-    sll a4, a4, s3
-    or a4, s4, a4
+    srl s4, a3, a1
+    sll a3, a3, s3
+    or a3, s4, a3
     sub s4, a7, a1                      /* control */
-    srl s5, t2, a1
-    sll t2, t2, s4
-    or t2, s5, t2
+    srl s5, s0, a1
+    sll s0, s0, s4
+    or s0, s5, s0
     sub s5, a7, a1                      /* control */
-    srl s6, a5, a1
-    sll a5, a5, s5
-    or a5, s6, a5
+    srl s6, a4, a1
+    sll a4, a4, s5
+    or a4, s6, a4
     sub s6, a7, a1                      /* control */
     srl s7, s1, a1
     sll s1, s1, s6
     or s1, s7, s1
     sub s7, a7, a1                      /* control */
-    srl s8, a3, a1
-    sll a3, a3, s7
-    or a3, s8, a3
+    srl s8, a5, a1
+    sll a5, a5, s7
+    or a5, s8, a5
     sub s8, a7, a1                      /* control */
-    srl s9, s0, a1
-    sll s0, s0, s8
-    or s0, s9, s0
+    srl s9, t2, a1
+    sll t2, t2, s8
+    or t2, s9, t2
     sub s9, a7, a1                      /* control */
     srl s10, a6, a1
     sll a6, a6, s9
     or a6, s10, a6
     sw a2, 0(a0)                        /* memory */
-    sw t2, 8(a0)                        /* memory */
-    sw a4, 4(a0)                        /* memory */
-    sw a5, 12(a0)                       /* memory */
+    sw s0, 8(a0)                        /* memory */
+    sw a3, 4(a0)                        /* memory */
+    sw a4, 12(a0)                       /* memory */
     sw s1, 16(a0)                       /* memory */
-    sw s0, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
+    sw t2, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
     sw a6, 28(a0)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -469,8 +461,8 @@ duo_mix.3:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (bit by bit, exactly)
- * 28435 modelled cycles, 352 stack bytes, 5008 code bytes
- * 26715 instructions run: 19312 logic, 4652 memory, 1576 control, 917 clear, 258 spill
+ * 27743 modelled cycles, 352 stack bytes, 4968 code bytes
+ * 26023 instructions run: 18472 logic, 4652 memory, 1576 control, 1065 clear, 258 spill
  */
     .section .text.duo_chacha20_block, "ax", %progbits
     .balign 4
@@ -702,7 +694,6 @@ duo_chacha20_block:
     addi a3, a3, 273                    /* control */
     srli a4, a2, 4
     slli a2, a2, 28
-    mv a5, zero                         /* clear */
     and a5, t0, a3
     or a2, a4, a2
     and a4, a3, s1
@@ -986,7 +977,6 @@ duo_chacha20_block:
     addi a3, a3, 1911                   /* control */
     srli a4, a2, 4
     slli a2, a2, 28
-    mv a5, zero                         /* clear */
     and a5, t0, a3
     or a2, a4, a2
     and a4, a3, s1
@@ -2135,813 +2125,813 @@ duo_refresh_row.10:
 duo_step.11:
     lw a2, 0(t1)                        /* memory bitsliced.duo:16 */
     lw a3, 0(t2)                        /* memory */
-    lw a4, 260(t2)                      /* memory bitsliced.duo:21 */
-    lw a5, 12(t1)                       /* memory bitsliced.duo:16 */
-    lw a6, 8(t2)                        /* memory */
+    lw a4, 256(t1)                      /* memory bitsliced.duo:21 */
+    lw a5, 8(t2)                        /* memory bitsliced.duo:16 */
+    lw a6, 8(t1)                        /* memory */
     nop                                 /* clear */
     lw a7, 4(t1)                        /* memory */
     lw t3, 4(t2)                        /* memory */
-    xor t4, a2, a3
-    lw t5, 256(t2)                      /* memory bitsliced.duo:21 */
-    lw s0, 8(t1)                        /* memory bitsliced.duo:16 */
-    lw s1, 12(t2)                       /* memory */
-    xor a4, t3, a4                      /* bitsliced.duo:21 */
-    xor a3, a7, a3                      /* bitsliced.duo:16 */
-    or a3, a3, a2
-    and a2, a2, t3
-    xor a2, a3, a2
-    lw a3, 268(t2)                      /* memory bitsliced.duo:21 */
-    sw t3, 4(a0)                        /* memory bitsliced.duo:17 */
-    andi s2, a1, 31                     /* control bitsliced.duo:20 */
-    xor t3, a7, t3                      /* bitsliced.duo:16 */
-    and t3, t3, a7
-    slli s2, s2, 3                      /* control bitsliced.duo:21 */
-    add s2, a0, s2                      /* control */
-    sw a4, 260(s2)                      /* memory */
-    not a4, a7                          /* bitsliced.duo:16 */
-    lw s3, 20(t1)                       /* memory */
-    lw s4, 264(t2)                      /* memory bitsliced.duo:21 */
-    xor a7, t4, a7                      /* bitsliced.duo:16 */
-    lw s5, 16(t2)                       /* memory */
-    lw s6, 16(t1)                       /* memory */
-    and a4, a4, t4
-    xor a4, t3, a4
-    sw a7, 0(a0)                        /* memory bitsliced.duo:17 */
-    lw t3, 20(t2)                       /* memory bitsliced.duo:16 */
-    xor a7, t5, a7                      /* bitsliced.duo:21 */
-    sw a7, 256(s2)                      /* memory */
-    xor a2, a2, a5                      /* bitsliced.duo:16 */
-    xor a7, s0, a6
-    xor a2, a4, a2
-    lw a4, 276(t2)                      /* memory bitsliced.duo:21 */
-    xor a6, a5, a6                      /* bitsliced.duo:16 */
-    or a6, a6, s0
-    and s0, s0, s1
-    xor s0, a6, s0
-    xor a3, a3, s1                      /* bitsliced.duo:21 */
-    xor a5, a5, s1                      /* bitsliced.duo:16 */
-    and a5, a5, a2
-    sw s1, 12(a0)                       /* memory bitsliced.duo:17 */
-    sw a3, 268(s2)                      /* memory bitsliced.duo:21 */
-    not s1, a2                          /* bitsliced.duo:16 */
-    lw a6, 28(t1)                       /* memory */
-    lw t4, 272(t2)                      /* memory bitsliced.duo:21 */
-    and s1, a7, s1                      /* bitsliced.duo:16 */
-    lw a3, 24(t2)                       /* memory */
-    lw t5, 24(t1)                       /* memory */
-    xor a2, a7, a2
-    xor a7, a2, s4                      /* bitsliced.duo:21 */
-    xor s1, s1, a5                      /* bitsliced.duo:16 */
-    lw s4, 28(t2)                       /* memory */
-    sw a2, 8(a0)                        /* memory bitsliced.duo:17 */
-    sw a7, 264(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, s0, s3                      /* bitsliced.duo:16 */
-    xor a2, s6, s5
-    xor s0, s1, s0
-    lw s1, 284(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, s3, s5                      /* bitsliced.duo:16 */
-    or a5, a5, s6
-    and a7, s6, t3
-    xor a5, a5, a7
-    xor a4, a4, t3                      /* bitsliced.duo:21 */
-    xor s3, s3, t3                      /* bitsliced.duo:16 */
-    and s3, s3, s0
-    sw t3, 20(a0)                       /* memory bitsliced.duo:17 */
-    sw a4, 276(s2)                      /* memory bitsliced.duo:21 */
-    not a4, s0                          /* bitsliced.duo:16 */
-    lw a7, 36(t1)                       /* memory */
-    lw s5, 280(t2)                      /* memory bitsliced.duo:21 */
-    and a4, a2, a4                      /* bitsliced.duo:16 */
-    lw s6, 32(t2)                       /* memory */
-    lw t3, 32(t1)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s0, t4                      /* bitsliced.duo:21 */
-    xor a4, a4, s3                      /* bitsliced.duo:16 */
-    lw t4, 36(t2)                       /* memory */
-    sw s0, 16(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 272(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, a6                      /* bitsliced.duo:16 */
-    xor a2, t5, a3
-    xor s0, a4, s0
-    lw a4, 292(t2)                      /* memory bitsliced.duo:21 */
-    xor a3, a6, a3                      /* bitsliced.duo:16 */
-    or a3, a3, t5
-    and a5, t5, s4
-    xor a3, a3, a5
-    xor s1, s1, s4                      /* bitsliced.duo:21 */
-    xor a6, a6, s4                      /* bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s4, 28(a0)                       /* memory bitsliced.duo:17 */
-    sw s1, 284(s2)                      /* memory bitsliced.duo:21 */
-    not s1, s0                          /* bitsliced.duo:16 */
-    lw a5, 44(t1)                       /* memory */
-    lw s3, 288(t2)                      /* memory bitsliced.duo:21 */
-    and s1, a2, s1                      /* bitsliced.duo:16 */
-    lw s4, 40(t2)                       /* memory */
-    lw t5, 40(t1)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s5                      /* bitsliced.duo:21 */
-    xor s1, s1, a6                      /* bitsliced.duo:16 */
-    lw s5, 44(t2)                       /* memory */
-    sw s0, 24(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 280(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, a7                      /* bitsliced.duo:16 */
-    xor a2, t3, s6
-    xor s0, s1, s0
-    lw s1, 300(t2)                      /* memory bitsliced.duo:21 */
-    xor a3, a7, s6                      /* bitsliced.duo:16 */
-    or a3, a3, t3
-    and a6, t3, t4
-    xor a3, a3, a6
-    xor a4, a4, t4                      /* bitsliced.duo:21 */
-    xor a7, a7, t4                      /* bitsliced.duo:16 */
-    and a7, a7, s0
-    sw t4, 36(a0)                       /* memory bitsliced.duo:17 */
-    sw a4, 292(s2)                      /* memory bitsliced.duo:21 */
-    not a4, s0                          /* bitsliced.duo:16 */
-    lw a6, 52(t1)                       /* memory */
-    lw s6, 296(t2)                      /* memory bitsliced.duo:21 */
-    and a4, a2, a4                      /* bitsliced.duo:16 */
-    lw t3, 48(t2)                       /* memory */
-    lw t4, 48(t1)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s3                      /* bitsliced.duo:21 */
-    xor a4, a4, a7                      /* bitsliced.duo:16 */
-    lw s3, 52(t2)                       /* memory */
-    sw s0, 32(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 288(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, a5                      /* bitsliced.duo:16 */
-    xor a2, t5, s4
-    xor s0, a4, s0
-    lw a3, 308(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a5, s4                      /* bitsliced.duo:16 */
-    or a4, a4, t5
-    and a7, t5, s5
-    xor a4, a4, a7
-    xor s1, s1, s5                      /* bitsliced.duo:21 */
-    xor a5, a5, s5                      /* bitsliced.duo:16 */
-    and a5, a5, s0
-    sw s5, 44(a0)                       /* memory bitsliced.duo:17 */
-    sw s1, 300(s2)                      /* memory bitsliced.duo:21 */
-    not s1, s0                          /* bitsliced.duo:16 */
-    lw a7, 60(t1)                       /* memory */
-    lw s4, 304(t2)                      /* memory bitsliced.duo:21 */
-    and s1, a2, s1                      /* bitsliced.duo:16 */
-    lw s5, 56(t2)                       /* memory */
-    lw t5, 56(t1)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s6                      /* bitsliced.duo:21 */
-    xor s1, s1, a5                      /* bitsliced.duo:16 */
-    lw s6, 60(t2)                       /* memory */
-    sw s0, 40(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 296(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a6                      /* bitsliced.duo:16 */
-    xor a2, t4, t3
-    xor s0, s1, s0
-    lw s1, 316(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a6, t3                      /* bitsliced.duo:16 */
-    or a4, a4, t4
-    and a5, t4, s3
-    xor a4, a4, a5
-    xor a3, a3, s3                      /* bitsliced.duo:21 */
-    xor a6, a6, s3                      /* bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s3, 52(a0)                       /* memory bitsliced.duo:17 */
-    sw a3, 308(s2)                      /* memory bitsliced.duo:21 */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw a5, 68(t1)                       /* memory */
-    lw s3, 312(t2)                      /* memory bitsliced.duo:21 */
-    and a3, a2, a3                      /* bitsliced.duo:16 */
-    lw t3, 64(t2)                       /* memory */
-    lw t4, 64(t1)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s4                      /* bitsliced.duo:21 */
-    xor a3, a3, a6                      /* bitsliced.duo:16 */
-    lw s4, 68(t2)                       /* memory */
-    sw s0, 48(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 304(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a7                      /* bitsliced.duo:16 */
-    xor a2, t5, s5
-    xor s0, a3, s0
-    lw a3, 324(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a7, s5                      /* bitsliced.duo:16 */
-    or a4, a4, t5
-    and a6, t5, s6
-    xor a4, a4, a6
-    xor s1, s1, s6                      /* bitsliced.duo:21 */
-    xor a7, a7, s6                      /* bitsliced.duo:16 */
-    and a7, a7, s0
-    sw s6, 60(a0)                       /* memory bitsliced.duo:17 */
-    sw s1, 316(s2)                      /* memory bitsliced.duo:21 */
-    not s1, s0                          /* bitsliced.duo:16 */
-    lw a6, 76(t1)                       /* memory */
-    lw s5, 320(t2)                      /* memory bitsliced.duo:21 */
-    and s1, a2, s1                      /* bitsliced.duo:16 */
-    lw s6, 72(t2)                       /* memory */
-    lw t5, 72(t1)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s3                      /* bitsliced.duo:21 */
-    xor s1, s1, a7                      /* bitsliced.duo:16 */
-    lw s3, 76(t2)                       /* memory */
-    sw s0, 56(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 312(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a5                      /* bitsliced.duo:16 */
-    xor a2, t4, t3
-    xor s0, s1, s0
-    lw s1, 332(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a5, t3                      /* bitsliced.duo:16 */
-    or a4, a4, t4
-    and a7, t4, s4
-    xor a4, a4, a7
-    xor a3, a3, s4                      /* bitsliced.duo:21 */
-    xor a5, a5, s4                      /* bitsliced.duo:16 */
-    and a5, a5, s0
-    sw s4, 68(a0)                       /* memory bitsliced.duo:17 */
-    sw a3, 324(s2)                      /* memory bitsliced.duo:21 */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw a7, 84(t1)                       /* memory */
-    lw s4, 328(t2)                      /* memory bitsliced.duo:21 */
-    and a3, a2, a3                      /* bitsliced.duo:16 */
-    lw t3, 80(t2)                       /* memory */
-    lw t4, 80(t1)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s5                      /* bitsliced.duo:21 */
-    xor a3, a3, a5                      /* bitsliced.duo:16 */
-    lw s5, 84(t2)                       /* memory */
-    sw s0, 64(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 320(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a6                      /* bitsliced.duo:16 */
-    xor a2, t5, s6
-    xor s0, a3, s0
-    lw a3, 340(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a6, s6                      /* bitsliced.duo:16 */
-    or a4, a4, t5
-    and a5, t5, s3
-    xor a4, a4, a5
-    xor s1, s1, s3                      /* bitsliced.duo:21 */
-    xor a6, a6, s3                      /* bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s3, 76(a0)                       /* memory bitsliced.duo:17 */
-    sw s1, 332(s2)                      /* memory bitsliced.duo:21 */
-    not s1, s0                          /* bitsliced.duo:16 */
-    lw a5, 92(t1)                       /* memory */
-    lw s3, 336(t2)                      /* memory bitsliced.duo:21 */
-    and s1, a2, s1                      /* bitsliced.duo:16 */
-    lw s6, 88(t2)                       /* memory */
-    lw t5, 88(t1)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s4                      /* bitsliced.duo:21 */
-    xor s1, s1, a6                      /* bitsliced.duo:16 */
-    lw s4, 92(t2)                       /* memory */
-    sw s0, 72(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 328(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a7                      /* bitsliced.duo:16 */
-    xor a2, t4, t3
-    xor s0, s1, s0
-    lw s1, 348(t2)                      /* memory bitsliced.duo:21 */
+    lw t4, 260(t1)                      /* memory bitsliced.duo:21 */
+    lw t5, 12(t2)                       /* memory bitsliced.duo:16 */
+    xor t6, a2, a3
+    lw s0, 264(t1)                      /* memory bitsliced.duo:21 */
+    lw s1, 12(t1)                       /* memory bitsliced.duo:16 */
+    sw t6, 0(a0)                        /* memory bitsliced.duo:17 */
+    xor a4, a4, t6                      /* bitsliced.duo:21 */
+    andi t6, a1, 31                     /* control bitsliced.duo:20 */
+    slli t6, t6, 3                      /* control bitsliced.duo:21 */
+    add t6, a0, t6                      /* control */
+    sw a4, 256(t6)                      /* memory */
+    lw s2, 268(t1)                      /* memory */
     xor a4, a7, t3                      /* bitsliced.duo:16 */
-    or a4, a4, t4
-    and a6, t4, s5
-    xor a4, a4, a6
-    xor a3, a3, s5                      /* bitsliced.duo:21 */
-    xor a7, a7, s5                      /* bitsliced.duo:16 */
-    and a7, a7, s0
-    sw s5, 84(a0)                       /* memory bitsliced.duo:17 */
-    sw a3, 340(s2)                      /* memory bitsliced.duo:21 */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw a6, 100(t1)                      /* memory */
-    lw s5, 344(t2)                      /* memory bitsliced.duo:21 */
-    and a3, a2, a3                      /* bitsliced.duo:16 */
-    lw t3, 96(t2)                       /* memory */
-    lw t4, 96(t1)                       /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s3                      /* bitsliced.duo:21 */
-    xor a3, a3, a7                      /* bitsliced.duo:16 */
-    lw s3, 100(t2)                      /* memory */
-    sw s0, 80(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 336(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a5                      /* bitsliced.duo:16 */
-    xor a2, t5, s6
-    xor s0, a3, s0
-    lw a3, 356(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a5, s6                      /* bitsliced.duo:16 */
-    or a4, a4, t5
-    and a7, t5, s4
-    xor a4, a4, a7
-    xor s1, s1, s4                      /* bitsliced.duo:21 */
-    xor a5, a5, s4                      /* bitsliced.duo:16 */
-    and a5, a5, s0
-    sw s4, 92(a0)                       /* memory bitsliced.duo:17 */
-    sw s1, 348(s2)                      /* memory bitsliced.duo:21 */
-    not s1, s0                          /* bitsliced.duo:16 */
-    lw a7, 108(t1)                      /* memory */
-    lw s4, 352(t2)                      /* memory bitsliced.duo:21 */
-    and s1, a2, s1                      /* bitsliced.duo:16 */
-    lw s6, 104(t2)                      /* memory */
-    lw t5, 104(t1)                      /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s5                      /* bitsliced.duo:21 */
-    xor s1, s1, a5                      /* bitsliced.duo:16 */
-    lw s5, 108(t2)                      /* memory */
-    sw s0, 88(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 344(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a6                      /* bitsliced.duo:16 */
-    xor a2, t4, t3
-    xor s0, s1, s0
-    lw s1, 364(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a6, t3                      /* bitsliced.duo:16 */
-    or a4, a4, t4
-    and a5, t4, s3
-    xor a4, a4, a5
-    xor a3, a3, s3                      /* bitsliced.duo:21 */
-    xor a6, a6, s3                      /* bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s3, 100(a0)                      /* memory bitsliced.duo:17 */
-    sw a3, 356(s2)                      /* memory bitsliced.duo:21 */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw a5, 116(t1)                      /* memory */
-    lw s3, 360(t2)                      /* memory bitsliced.duo:21 */
-    and a3, a2, a3                      /* bitsliced.duo:16 */
-    lw t3, 112(t2)                      /* memory */
-    lw t4, 112(t1)                      /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s4                      /* bitsliced.duo:21 */
-    xor a3, a3, a6                      /* bitsliced.duo:16 */
-    lw s4, 116(t2)                      /* memory */
-    sw s0, 96(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 352(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a7                      /* bitsliced.duo:16 */
-    xor a2, t5, s6
-    xor s0, a3, s0
-    lw a3, 372(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a7, s6                      /* bitsliced.duo:16 */
-    or a4, a4, t5
-    and a6, t5, s5
-    xor a4, a4, a6
-    xor s1, s1, s5                      /* bitsliced.duo:21 */
-    xor a7, a7, s5                      /* bitsliced.duo:16 */
-    and a7, a7, s0
-    sw s5, 108(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 364(s2)                      /* memory bitsliced.duo:21 */
-    not s1, s0                          /* bitsliced.duo:16 */
-    lw a6, 124(t1)                      /* memory */
-    lw s5, 368(t2)                      /* memory bitsliced.duo:21 */
-    and s1, a2, s1                      /* bitsliced.duo:16 */
-    lw s6, 120(t2)                      /* memory */
-    lw t5, 120(t1)                      /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s3                      /* bitsliced.duo:21 */
-    xor s1, s1, a7                      /* bitsliced.duo:16 */
-    lw s3, 124(t2)                      /* memory */
-    sw s0, 104(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 360(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a5                      /* bitsliced.duo:16 */
-    xor a2, t4, t3
-    xor s0, s1, s0
-    lw s1, 380(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a5, t3                      /* bitsliced.duo:16 */
-    or a4, a4, t4
-    and a7, t4, s4
-    xor a4, a4, a7
-    xor a3, a3, s4                      /* bitsliced.duo:21 */
-    xor a5, a5, s4                      /* bitsliced.duo:16 */
-    and a5, a5, s0
-    sw s4, 116(a0)                      /* memory bitsliced.duo:17 */
-    sw a3, 372(s2)                      /* memory bitsliced.duo:21 */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw a7, 132(t1)                      /* memory */
-    lw s4, 376(t2)                      /* memory bitsliced.duo:21 */
-    and a3, a2, a3                      /* bitsliced.duo:16 */
-    lw t3, 128(t2)                      /* memory */
-    lw t4, 128(t1)                      /* memory */
-    xor s0, a2, s0
-    xor a2, s0, s5                      /* bitsliced.duo:21 */
-    xor a3, a3, a5                      /* bitsliced.duo:16 */
-    lw s5, 132(t2)                      /* memory */
-    sw s0, 112(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 368(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a6                      /* bitsliced.duo:16 */
-    xor a2, t5, s6
-    xor s0, a3, s0
-    lw a3, 388(t2)                      /* memory bitsliced.duo:21 */
-    xor a4, a6, s6                      /* bitsliced.duo:16 */
-    or a4, a4, t5
-    and a5, t5, s3
-    xor a4, a4, a5
-    xor s1, s1, s3                      /* bitsliced.duo:21 */
-    xor a6, a6, s3                      /* bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s3, 124(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 380(s2)                      /* memory bitsliced.duo:21 */
-    not s1, s0                          /* bitsliced.duo:16 */
-    xor s0, a2, s0
-    and s1, s1, a2
-    xor s1, a6, s1
-    sw s0, 120(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 140(t1)                      /* memory bitsliced.duo:16 */
-    lw a5, 384(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s4, s0
-    lw a6, 136(t2)                      /* memory bitsliced.duo:16 */
-    lw s3, 136(t1)                      /* memory */
-    sw s0, 376(s2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, a7                      /* bitsliced.duo:16 */
-    xor a4, t4, t3
-    lw s4, 140(t2)                      /* memory */
-    xor s0, s1, s0
-    xor s1, a7, t3
-    or s1, s1, t4
-    and s6, t4, s5
-    xor s1, s1, s6
-    lw t3, 396(t2)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, s5
-    xor a7, a7, s5                      /* bitsliced.duo:16 */
-    and a7, a7, s0
-    sw s5, 132(a0)                      /* memory bitsliced.duo:17 */
-    addi s5, a1, 16                     /* control bitsliced.duo:20 */
-    andi s6, s5, 31                     /* control */
-    slli t4, s6, 3                      /* control bitsliced.duo:21 */
-    add t5, a0, t4                      /* control */
-    sw a3, 260(t5)                      /* memory */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw s2, 148(t1)                      /* memory */
-    lw s5, 392(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, s0                      /* bitsliced.duo:16 */
-    lw s6, 144(t2)                      /* memory */
-    lw t4, 144(t1)                      /* memory */
-    and a3, a3, a4
-    xor a3, a7, a3
-    sw s0, 128(a0)                      /* memory bitsliced.duo:17 */
-    lw a4, 148(t2)                      /* memory bitsliced.duo:16 */
-    xor s0, a5, s0                      /* bitsliced.duo:21 */
-    sw s0, 256(t5)                      /* memory */
-    xor s0, s1, a2                      /* bitsliced.duo:16 */
-    xor s1, s3, a6
-    xor s0, a3, s0
-    lw a3, 404(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, a2, a6                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    and a7, s3, s4
-    xor a5, a5, a7
-    xor a6, t3, s4                      /* bitsliced.duo:21 */
-    xor a2, a2, s4                      /* bitsliced.duo:16 */
-    and a2, a2, s0
-    sw s4, 140(a0)                      /* memory bitsliced.duo:17 */
-    sw a6, 268(t5)                      /* memory bitsliced.duo:21 */
-    not a6, s0                          /* bitsliced.duo:16 */
-    lw a7, 156(t1)                      /* memory */
-    lw s3, 400(t2)                      /* memory bitsliced.duo:21 */
-    and a6, s1, a6                      /* bitsliced.duo:16 */
-    lw s4, 152(t2)                      /* memory */
-    lw t3, 152(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s1, s0, s5                      /* bitsliced.duo:21 */
-    xor a2, a6, a2                      /* bitsliced.duo:16 */
-    lw a6, 156(t2)                      /* memory */
-    sw s0, 136(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 264(t5)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s2                      /* bitsliced.duo:16 */
-    xor s1, t4, s6
-    xor s0, a2, s0
-    lw a2, 412(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, s2, s6                      /* bitsliced.duo:16 */
-    or a5, a5, t4
-    and s5, t4, a4
-    xor a5, a5, s5
-    xor a3, a3, a4                      /* bitsliced.duo:21 */
-    xor s2, s2, a4                      /* bitsliced.duo:16 */
-    and s2, s2, s0
-    sw a4, 148(a0)                      /* memory bitsliced.duo:17 */
-    sw a3, 276(t5)                      /* memory bitsliced.duo:21 */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw a4, 164(t1)                      /* memory */
-    lw s5, 408(t2)                      /* memory bitsliced.duo:21 */
-    and a3, s1, a3                      /* bitsliced.duo:16 */
-    lw s6, 160(t2)                      /* memory */
-    lw t4, 160(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s1, s0, s3                      /* bitsliced.duo:21 */
-    xor a3, a3, s2                      /* bitsliced.duo:16 */
-    lw s3, 164(t2)                      /* memory */
-    sw s0, 144(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 272(t5)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, a7                      /* bitsliced.duo:16 */
-    xor s1, t3, s4
-    xor s0, a3, s0
-    lw a3, 420(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, a7, s4                      /* bitsliced.duo:16 */
-    or a5, a5, t3
-    and s2, t3, a6
-    xor a5, a5, s2
-    xor a2, a2, a6                      /* bitsliced.duo:21 */
-    xor a7, a7, a6                      /* bitsliced.duo:16 */
-    and a7, a7, s0
-    sw a6, 156(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 284(t5)                      /* memory bitsliced.duo:21 */
-    not a2, s0                          /* bitsliced.duo:16 */
-    xor s0, s1, s0
-    and s1, a2, s1
+    sw a4, 4(a0)                        /* memory bitsliced.duo:17 */
+    xor a4, t4, a4                      /* bitsliced.duo:21 */
+    sw a4, 260(t6)                      /* memory */
+    and a4, a3, a7                      /* bitsliced.duo:16 */
+    lw t4, 16(t2)                       /* memory */
+    lw s3, 16(t1)                       /* memory */
+    xor a4, a7, a4
+    lw s4, 20(t2)                       /* memory */
+    and a3, a2, a3
+    xor a3, a3, a4
+    xor a4, a5, a6
+    and a2, a2, t3
+    or a6, t3, a7
+    xor a2, a2, a6
+    lw a7, 272(t1)                      /* memory bitsliced.duo:21 */
+    xor a2, a3, a2                      /* bitsliced.duo:16 */
+    xor a2, a2, t5
+    xor a3, t5, a4
+    lw a6, 20(t1)                       /* memory */
+    xor a2, t3, a2
+    xor a4, a4, a2
+    sw a4, 8(a0)                        /* memory bitsliced.duo:17 */
+    lw t3, 276(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, a4, s0
+    sw s0, 264(t6)                      /* memory */
+    sw s1, 12(a0)                       /* memory bitsliced.duo:17 */
+    and s0, a5, s1                      /* bitsliced.duo:16 */
+    or a5, a3, a5
+    xor s0, a5, s0
+    lw a4, 24(t2)                       /* memory */
+    lw a5, 24(t1)                       /* memory */
+    xor s2, s2, s1                      /* bitsliced.duo:21 */
+    and s1, s1, a2                      /* bitsliced.duo:16 */
+    lw s5, 28(t2)                       /* memory */
+    sw s2, 268(t6)                      /* memory bitsliced.duo:21 */
+    not a2, a2                          /* bitsliced.duo:16 */
+    and a2, a3, a2
+    xor s1, a2, s1
+    lw a2, 280(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s0, s1                      /* bitsliced.duo:16 */
+    xor s1, t4, s3
+    xor s0, s0, s4
+    xor a3, s4, s1
+    lw s2, 28(t1)                       /* memory */
+    xor s0, t5, s0
+    xor s1, s1, s0
+    sw s1, 16(a0)                       /* memory bitsliced.duo:17 */
+    lw s3, 284(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a7
+    sw s1, 272(t6)                      /* memory */
+    sw a6, 20(a0)                       /* memory bitsliced.duo:17 */
+    and s1, t4, a6                      /* bitsliced.duo:16 */
+    or a7, a3, t4
     xor s1, a7, s1
-    sw s0, 152(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 172(t1)                      /* memory bitsliced.duo:16 */
-    lw a6, 416(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s5, s0
-    lw a7, 168(t2)                      /* memory bitsliced.duo:16 */
-    lw s2, 168(t1)                      /* memory */
-    sw s0, 280(t5)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, a4                      /* bitsliced.duo:16 */
-    xor a5, t4, s6
-    lw s4, 172(t2)                      /* memory */
-    xor s0, s1, s0
-    xor s1, a4, s6
-    or s1, s1, t4
-    and s5, t4, s3
-    xor s1, s1, s5
-    lw s6, 428(t2)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, s3
-    xor a4, a4, s3                      /* bitsliced.duo:16 */
-    and a4, a4, s0
-    sw s3, 164(a0)                      /* memory bitsliced.duo:17 */
-    addi s3, a1, 20                     /* control bitsliced.duo:20 */
-    andi s5, s3, 31                     /* control */
-    slli t3, s5, 3                      /* control bitsliced.duo:21 */
-    add t4, a0, t3                      /* control */
-    sw a3, 260(t4)                      /* memory */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw s3, 180(t1)                      /* memory */
-    lw s5, 424(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s0                      /* bitsliced.duo:16 */
-    lw t3, 176(t2)                      /* memory */
-    lw t5, 176(t1)                      /* memory */
-    and a3, a3, a5
-    xor a3, a4, a3
-    sw s0, 160(a0)                      /* memory bitsliced.duo:17 */
-    lw a4, 180(t2)                      /* memory bitsliced.duo:16 */
-    xor s0, a6, s0                      /* bitsliced.duo:21 */
-    sw s0, 256(t4)                      /* memory */
-    xor s0, s1, a2                      /* bitsliced.duo:16 */
-    xor s1, s2, a7
-    xor s0, a3, s0
-    lw a3, 436(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, a2, a7                      /* bitsliced.duo:16 */
-    or a5, a5, s2
-    and a6, s2, s4
-    xor a5, a5, a6
-    xor a6, s6, s4                      /* bitsliced.duo:21 */
-    xor a2, a2, s4                      /* bitsliced.duo:16 */
-    and a2, a2, s0
-    sw s4, 172(a0)                      /* memory bitsliced.duo:17 */
-    sw a6, 268(t4)                      /* memory bitsliced.duo:21 */
-    not a6, s0                          /* bitsliced.duo:16 */
-    lw a7, 188(t1)                      /* memory */
-    lw s2, 432(t2)                      /* memory bitsliced.duo:21 */
-    and a6, s1, a6                      /* bitsliced.duo:16 */
-    lw s4, 184(t2)                      /* memory */
-    lw s6, 184(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s1, s0, s5                      /* bitsliced.duo:21 */
-    xor a2, a6, a2                      /* bitsliced.duo:16 */
-    lw a6, 188(t2)                      /* memory */
-    sw s0, 168(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 264(t4)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s3                      /* bitsliced.duo:16 */
-    xor s1, t5, t3
-    xor s0, a2, s0
-    lw a2, 444(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, s3, t3                      /* bitsliced.duo:16 */
-    or a5, a5, t5
-    and s5, t5, a4
-    xor a5, a5, s5
-    xor a3, a3, a4                      /* bitsliced.duo:21 */
-    xor s3, s3, a4                      /* bitsliced.duo:16 */
-    and s3, s3, s0
-    sw a4, 180(a0)                      /* memory bitsliced.duo:17 */
-    sw a3, 276(t4)                      /* memory bitsliced.duo:21 */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw a4, 196(t1)                      /* memory */
-    lw s5, 440(t2)                      /* memory bitsliced.duo:21 */
-    and a3, s1, a3                      /* bitsliced.duo:16 */
-    lw t3, 192(t2)                      /* memory */
-    lw t5, 192(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s1, s0, s2                      /* bitsliced.duo:21 */
-    xor a3, a3, s3                      /* bitsliced.duo:16 */
-    lw s2, 196(t2)                      /* memory */
-    sw s0, 176(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 272(t4)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, a7                      /* bitsliced.duo:16 */
-    xor s1, s6, s4
-    xor s0, a3, s0
-    lw a3, 452(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, a7, s4                      /* bitsliced.duo:16 */
-    or a5, a5, s6
-    and s3, s6, a6
-    xor a5, a5, s3
-    xor a2, a2, a6                      /* bitsliced.duo:21 */
-    xor a7, a7, a6                      /* bitsliced.duo:16 */
-    and a7, a7, s0
-    sw a6, 188(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 284(t4)                      /* memory bitsliced.duo:21 */
-    not a2, s0                          /* bitsliced.duo:16 */
-    xor s0, s1, s0
-    and s1, a2, s1
-    xor s1, a7, s1
-    sw s0, 184(a0)                      /* memory bitsliced.duo:17 */
-    xor s0, s5, s0                      /* bitsliced.duo:21 */
-    sw s0, 280(t4)                      /* memory */
-    xor s0, a5, a4                      /* bitsliced.duo:16 */
-    xor a2, t5, t3
-    lw a5, 204(t1)                      /* memory */
-    lw a6, 448(t2)                      /* memory bitsliced.duo:21 */
+    lw a7, 32(t2)                       /* memory */
+    lw t4, 32(t1)                       /* memory */
+    xor t3, t3, a6                      /* bitsliced.duo:21 */
+    lw t5, 36(t2)                       /* memory bitsliced.duo:16 */
+    and a6, a6, s0
+    sw t3, 276(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a3, s0
+    xor s0, s0, a6
+    lw a3, 288(t1)                      /* memory bitsliced.duo:21 */
     xor s0, s1, s0                      /* bitsliced.duo:16 */
-    lw s1, 200(t2)                      /* memory */
-    lw a7, 200(t1)                      /* memory */
-    xor s3, a4, t3
-    or s3, s3, t5
-    and s4, t5, s2
-    lw s5, 204(t2)                      /* memory */
-    xor s3, s3, s4
-    xor a3, a3, s2                      /* bitsliced.duo:21 */
-    xor a4, a4, s2                      /* bitsliced.duo:16 */
+    xor s1, a4, a5
+    xor s0, s0, s5
+    xor a6, s5, s1
+    lw a5, 36(t1)                       /* memory */
+    xor s0, s4, s0
+    xor s1, s1, s0
+    sw s1, 24(a0)                       /* memory bitsliced.duo:17 */
+    lw s4, 292(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a2
+    sw s1, 280(t6)                      /* memory */
+    sw s2, 28(a0)                       /* memory bitsliced.duo:17 */
+    and s1, a4, s2                      /* bitsliced.duo:16 */
+    or a2, a6, a4
+    xor s1, a2, s1
+    lw a2, 40(t2)                       /* memory */
+    lw a4, 40(t1)                       /* memory */
+    xor s3, s3, s2                      /* bitsliced.duo:21 */
+    lw t3, 44(t2)                       /* memory bitsliced.duo:16 */
+    and s2, s2, s0
+    sw s3, 284(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a6, s0
+    xor s0, s0, s2
+    lw a6, 296(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a7, t4
+    xor s0, s0, t5
+    xor s2, t5, s1
+    lw s3, 44(t1)                       /* memory */
+    xor s0, s5, s0
+    xor s1, s1, s0
+    sw s1, 32(a0)                       /* memory bitsliced.duo:17 */
+    lw s5, 300(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a3
+    sw s1, 288(t6)                      /* memory */
+    sw a5, 36(a0)                       /* memory bitsliced.duo:17 */
+    and s1, a7, a5                      /* bitsliced.duo:16 */
+    or a3, s2, a7
+    xor s1, a3, s1
+    lw a3, 48(t2)                       /* memory */
+    lw a7, 48(t1)                       /* memory */
+    xor s4, s4, a5                      /* bitsliced.duo:21 */
+    lw t4, 52(t2)                       /* memory bitsliced.duo:16 */
+    and a5, a5, s0
+    sw s4, 292(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, s2, s0
+    xor s0, s0, a5
+    lw s2, 304(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a2, a4
+    xor s0, s0, t3
+    xor a5, t3, s1
+    lw a4, 52(t1)                       /* memory */
+    xor s0, t5, s0
+    xor s1, s1, s0
+    sw s1, 40(a0)                       /* memory bitsliced.duo:17 */
+    lw s4, 308(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a6
+    sw s1, 296(t6)                      /* memory */
+    sw s3, 44(a0)                       /* memory bitsliced.duo:17 */
+    and s1, a2, s3                      /* bitsliced.duo:16 */
+    or a2, a5, a2
+    xor s1, a2, s1
+    lw a2, 56(t2)                       /* memory */
+    lw a6, 56(t1)                       /* memory */
+    xor s5, s5, s3                      /* bitsliced.duo:21 */
+    lw t5, 60(t2)                       /* memory bitsliced.duo:16 */
+    and s3, s3, s0
+    sw s5, 300(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a5, s0
+    xor s0, s0, s3
+    lw a5, 312(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a3, a7
+    xor s0, s0, t4
+    xor s3, t4, s1
+    lw a7, 60(t1)                       /* memory */
+    xor s0, t3, s0
+    xor s1, s1, s0
+    sw s1, 48(a0)                       /* memory bitsliced.duo:17 */
+    lw s5, 316(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, s2
+    sw s1, 304(t6)                      /* memory */
+    sw a4, 52(a0)                       /* memory bitsliced.duo:17 */
+    and s1, a3, a4                      /* bitsliced.duo:16 */
+    or a3, s3, a3
+    xor s1, a3, s1
+    lw a3, 64(t2)                       /* memory */
+    lw s2, 64(t1)                       /* memory */
+    xor s4, s4, a4                      /* bitsliced.duo:21 */
+    lw t3, 68(t2)                       /* memory bitsliced.duo:16 */
     and a4, a4, s0
-    sw s2, 196(a0)                      /* memory bitsliced.duo:17 */
-    lw s4, 460(t2)                      /* memory bitsliced.duo:21 */
-    addi s2, a1, 24                     /* control bitsliced.duo:20 */
-    andi s6, s2, 31                     /* control */
-    slli t3, s6, 3                      /* control bitsliced.duo:21 */
-    add t5, a0, t3                      /* control */
-    sw a3, 260(t5)                      /* memory */
+    sw s4, 308(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, s3, s0
+    xor s0, s0, a4
+    lw s3, 320(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a2, a6
+    xor s0, s0, t5
+    xor a4, t5, s1
+    lw a6, 68(t1)                       /* memory */
+    xor s0, t4, s0
+    xor s1, s1, s0
+    sw s1, 56(a0)                       /* memory bitsliced.duo:17 */
+    lw s4, 324(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a5
+    sw s1, 312(t6)                      /* memory */
+    sw a7, 60(a0)                       /* memory bitsliced.duo:17 */
+    and s1, a2, a7                      /* bitsliced.duo:16 */
+    or a2, a4, a2
+    xor s1, a2, s1
+    lw a2, 72(t2)                       /* memory */
+    lw a5, 72(t1)                       /* memory */
+    xor s5, s5, a7                      /* bitsliced.duo:21 */
+    lw t4, 76(t2)                       /* memory bitsliced.duo:16 */
+    and a7, a7, s0
+    sw s5, 316(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a4, s0
+    xor s0, s0, a7
+    lw a4, 328(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a3, s2
+    xor s0, s0, t3
+    xor a7, t3, s1
+    lw s2, 76(t1)                       /* memory */
+    xor s0, t5, s0
+    xor s1, s1, s0
+    sw s1, 64(a0)                       /* memory bitsliced.duo:17 */
+    lw s5, 332(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, s3
+    sw s1, 320(t6)                      /* memory */
+    sw a6, 68(a0)                       /* memory bitsliced.duo:17 */
+    and s1, a3, a6                      /* bitsliced.duo:16 */
+    or a3, a7, a3
+    xor s1, a3, s1
+    lw a3, 80(t2)                       /* memory */
+    lw s3, 80(t1)                       /* memory */
+    xor s4, s4, a6                      /* bitsliced.duo:21 */
+    lw t5, 84(t2)                       /* memory bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s4, 324(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a7, s0
+    xor s0, s0, a6
+    lw a7, 336(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a2, a5
+    xor s0, s0, t4
+    xor a6, t4, s1
+    lw a5, 84(t1)                       /* memory */
+    xor s0, t3, s0
+    xor s1, s1, s0
+    sw s1, 72(a0)                       /* memory bitsliced.duo:17 */
+    lw s4, 340(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a4
+    sw s1, 328(t6)                      /* memory */
+    sw s2, 76(a0)                       /* memory bitsliced.duo:17 */
+    and s1, a2, s2                      /* bitsliced.duo:16 */
+    or a2, a6, a2
+    xor s1, a2, s1
+    lw a2, 88(t2)                       /* memory */
+    lw a4, 88(t1)                       /* memory */
+    xor s5, s5, s2                      /* bitsliced.duo:21 */
+    lw t3, 92(t2)                       /* memory bitsliced.duo:16 */
+    and s2, s2, s0
+    sw s5, 332(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a6, s0
+    xor s0, s0, s2
+    lw a6, 344(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a3, s3
+    xor s0, s0, t5
+    xor s2, t5, s1
+    lw s3, 92(t1)                       /* memory */
+    xor s0, t4, s0
+    xor s1, s1, s0
+    sw s1, 80(a0)                       /* memory bitsliced.duo:17 */
+    lw s5, 348(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a7
+    sw s1, 336(t6)                      /* memory */
+    sw a5, 84(a0)                       /* memory bitsliced.duo:17 */
+    and s1, a3, a5                      /* bitsliced.duo:16 */
+    or a3, s2, a3
+    xor s1, a3, s1
+    lw a3, 96(t2)                       /* memory */
+    lw a7, 96(t1)                       /* memory */
+    xor s4, s4, a5                      /* bitsliced.duo:21 */
+    lw t4, 100(t2)                      /* memory bitsliced.duo:16 */
+    and a5, a5, s0
+    sw s4, 340(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, s2, s0
+    xor s0, s0, a5
+    lw s2, 352(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a2, a4
+    xor s0, s0, t3
+    xor a5, t3, s1
+    lw a4, 100(t1)                      /* memory */
+    xor s0, t5, s0
+    xor s1, s1, s0
+    sw s1, 88(a0)                       /* memory bitsliced.duo:17 */
+    lw s4, 356(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a6
+    sw s1, 344(t6)                      /* memory */
+    sw s3, 92(a0)                       /* memory bitsliced.duo:17 */
+    and s1, a2, s3                      /* bitsliced.duo:16 */
+    or a2, a5, a2
+    xor s1, a2, s1
+    lw a2, 104(t2)                      /* memory */
+    lw a6, 104(t1)                      /* memory */
+    xor s5, s5, s3                      /* bitsliced.duo:21 */
+    lw t5, 108(t2)                      /* memory bitsliced.duo:16 */
+    and s3, s3, s0
+    sw s5, 348(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a5, s0
+    xor s0, s0, s3
+    lw a5, 360(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a3, a7
+    xor s0, s0, t4
+    xor s3, t4, s1
+    lw a7, 108(t1)                      /* memory */
+    xor s0, t3, s0
+    xor s1, s1, s0
+    sw s1, 96(a0)                       /* memory bitsliced.duo:17 */
+    lw s5, 364(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, s2
+    sw s1, 352(t6)                      /* memory */
+    sw a4, 100(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a3, a4                      /* bitsliced.duo:16 */
+    or a3, s3, a3
+    xor s1, a3, s1
+    lw a3, 112(t2)                      /* memory */
+    lw s2, 112(t1)                      /* memory */
+    xor s4, s4, a4                      /* bitsliced.duo:21 */
+    lw t3, 116(t2)                      /* memory bitsliced.duo:16 */
+    and a4, a4, s0
+    sw s4, 356(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, s3, s0
+    xor s0, s0, a4
+    lw s3, 368(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a2, a6
+    xor s0, s0, t5
+    xor a4, t5, s1
+    lw a6, 116(t1)                      /* memory */
+    xor s0, t4, s0
+    xor s1, s1, s0
+    sw s1, 104(a0)                      /* memory bitsliced.duo:17 */
+    lw s4, 372(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a5
+    sw s1, 360(t6)                      /* memory */
+    sw a7, 108(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a2, a7                      /* bitsliced.duo:16 */
+    or a2, a4, a2
+    xor s1, a2, s1
+    lw a2, 120(t2)                      /* memory */
+    lw a5, 120(t1)                      /* memory */
+    xor s5, s5, a7                      /* bitsliced.duo:21 */
+    lw t4, 124(t2)                      /* memory bitsliced.duo:16 */
+    and a7, a7, s0
+    sw s5, 364(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a4, s0
+    xor s0, s0, a7
+    lw a4, 376(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a3, s2
+    xor s0, s0, t3
+    xor a7, t3, s1
+    lw s2, 124(t1)                      /* memory */
+    xor s0, t5, s0
+    xor s1, s1, s0
+    sw s1, 112(a0)                      /* memory bitsliced.duo:17 */
+    lw s5, 380(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, s3
+    sw s1, 368(t6)                      /* memory */
+    sw a6, 116(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a3, a6                      /* bitsliced.duo:16 */
+    or a3, a7, a3
+    xor s1, a3, s1
+    lw a3, 128(t2)                      /* memory */
+    lw s3, 128(t1)                      /* memory */
+    xor s4, s4, a6                      /* bitsliced.duo:21 */
+    lw t5, 132(t2)                      /* memory bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s4, 372(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a7, s0
+    xor s0, s0, a6
+    lw a7, 384(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a2, a5
+    xor s0, s0, t4
+    xor a6, t4, s1
+    xor s0, t3, s0
+    xor s1, s1, s0
+    lw a5, 132(t1)                      /* memory */
+    sw s1, 120(a0)                      /* memory bitsliced.duo:17 */
+    xor s1, a4, s1                      /* bitsliced.duo:21 */
+    sw s1, 376(t6)                      /* memory */
+    sw s2, 124(a0)                      /* memory bitsliced.duo:17 */
+    and s1, s2, a2                      /* bitsliced.duo:16 */
+    lw a4, 388(t1)                      /* memory bitsliced.duo:21 */
+    or a2, a6, a2                       /* bitsliced.duo:16 */
+    xor s1, a2, s1
+    xor a2, s5, s2                      /* bitsliced.duo:21 */
+    and s2, s2, s0                      /* bitsliced.duo:16 */
+    sw a2, 380(t6)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    lw s4, 136(t2)                      /* memory */
+    lw s5, 136(t1)                      /* memory */
+    and s0, a6, s0
+    lw a2, 140(t2)                      /* memory */
+    xor s0, s0, s2
+    xor a6, a3, s3
+    xor s0, s1, s0
+    xor s0, s0, t5
+    xor s1, t5, a6
+    lw s2, 392(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, t4, s0                      /* bitsliced.duo:16 */
+    xor a6, a6, s0
+    lw s3, 140(t1)                      /* memory */
+    sw a6, 128(a0)                      /* memory bitsliced.duo:17 */
+    xor a6, a7, a6                      /* bitsliced.duo:21 */
+    addi a7, a1, 16                     /* control bitsliced.duo:20 */
+    andi t3, a7, 31                     /* control */
+    slli t4, t3, 3                      /* control bitsliced.duo:21 */
+    lw a7, 396(t1)                      /* memory */
+    add t3, a0, t4                      /* control */
+    sw a6, 256(t3)                      /* memory */
+    sw a5, 132(a0)                      /* memory bitsliced.duo:17 */
+    and a6, a3, a5                      /* bitsliced.duo:16 */
+    or a3, s1, a3
+    xor a3, a3, a6
+    lw t4, 144(t2)                      /* memory */
+    lw t6, 144(t1)                      /* memory */
+    xor a4, a4, a5                      /* bitsliced.duo:21 */
+    lw a6, 148(t2)                      /* memory bitsliced.duo:16 */
+    and a5, a5, s0
+    sw a4, 260(t3)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, s1, s0
+    xor s0, s0, a5
+    lw s1, 400(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, a3, s0                      /* bitsliced.duo:16 */
+    xor a3, s4, s5
+    xor s0, s0, a2
+    xor a4, a2, a3
+    lw a5, 148(t1)                      /* memory */
+    xor s0, t5, s0
+    xor a3, a3, s0
+    sw a3, 136(a0)                      /* memory bitsliced.duo:17 */
+    lw s5, 404(t1)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, s2
+    sw a3, 264(t3)                      /* memory */
+    sw s3, 140(a0)                      /* memory bitsliced.duo:17 */
+    and a3, s4, s3                      /* bitsliced.duo:16 */
+    or s2, a4, s4
+    xor a3, s2, a3
+    lw s2, 152(t2)                      /* memory */
+    lw s4, 152(t1)                      /* memory */
+    xor a7, a7, s3                      /* bitsliced.duo:21 */
+    lw t5, 156(t2)                      /* memory bitsliced.duo:16 */
+    and s3, s3, s0
+    sw a7, 268(t3)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a4, s0
+    xor s0, s0, s3
+    lw a4, 408(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, a3, s0                      /* bitsliced.duo:16 */
+    xor a3, t4, t6
+    xor s0, s0, a6
+    xor a7, a6, a3
+    lw s3, 156(t1)                      /* memory */
+    xor s0, a2, s0
+    xor a2, a3, s0
+    sw a2, 144(a0)                      /* memory bitsliced.duo:17 */
+    lw a3, 412(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, a2, s1
+    sw s1, 272(t3)                      /* memory */
+    sw a5, 148(a0)                      /* memory bitsliced.duo:17 */
+    and s1, t4, a5                      /* bitsliced.duo:16 */
+    or t4, a7, t4
+    xor s1, t4, s1
+    lw a2, 160(t2)                      /* memory */
+    lw t4, 160(t1)                      /* memory */
+    xor s5, s5, a5                      /* bitsliced.duo:21 */
+    lw t6, 164(t2)                      /* memory bitsliced.duo:16 */
+    and a5, a5, s0
+    sw s5, 276(t3)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a7, s0
+    xor s0, s0, a5
+    lw a7, 416(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, s2, s4
+    xor s0, s0, t5
+    xor a5, t5, s1
+    xor s0, a6, s0
+    xor s1, s1, s0
+    lw a6, 164(t1)                      /* memory */
+    sw s1, 152(a0)                      /* memory bitsliced.duo:17 */
+    xor s1, a4, s1                      /* bitsliced.duo:21 */
+    sw s1, 280(t3)                      /* memory */
+    sw s3, 156(a0)                      /* memory bitsliced.duo:17 */
+    and s1, s3, s2                      /* bitsliced.duo:16 */
+    lw a4, 420(t1)                      /* memory bitsliced.duo:21 */
+    or s2, a5, s2                       /* bitsliced.duo:16 */
+    xor s1, s2, s1
+    xor a3, a3, s3                      /* bitsliced.duo:21 */
+    and s3, s3, s0                      /* bitsliced.duo:16 */
+    sw a3, 284(t3)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    lw s2, 168(t2)                      /* memory */
+    lw s4, 168(t1)                      /* memory */
+    and s0, a5, s0
+    lw a3, 172(t2)                      /* memory */
+    xor s0, s0, s3
+    xor a5, a2, t4
+    xor s0, s1, s0
+    xor s0, s0, t6
+    xor s1, t6, a5
+    lw s3, 424(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, t5, s0                      /* bitsliced.duo:16 */
+    xor a5, a5, s0
+    lw s5, 172(t1)                      /* memory */
+    sw a5, 160(a0)                      /* memory bitsliced.duo:17 */
+    xor a5, a7, a5                      /* bitsliced.duo:21 */
+    addi a7, a1, 20                     /* control bitsliced.duo:20 */
+    andi t4, a7, 31                     /* control */
+    slli t5, t4, 3                      /* control bitsliced.duo:21 */
+    lw a7, 428(t1)                      /* memory */
+    add t3, a0, t5                      /* control */
+    sw a5, 256(t3)                      /* memory */
+    sw a6, 164(a0)                      /* memory bitsliced.duo:17 */
+    and a5, a2, a6                      /* bitsliced.duo:16 */
+    or a2, s1, a2
+    xor a2, a2, a5
+    lw t4, 176(t2)                      /* memory */
+    lw t5, 176(t1)                      /* memory */
+    xor a4, a4, a6                      /* bitsliced.duo:21 */
+    lw a5, 180(t2)                      /* memory bitsliced.duo:16 */
+    and a6, a6, s0
+    sw a4, 260(t3)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, s1, s0
+    xor s0, s0, a6
+    lw s1, 432(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, a2, s0                      /* bitsliced.duo:16 */
+    xor a2, s2, s4
+    xor s0, s0, a3
+    xor a4, a3, a2
+    lw a6, 180(t1)                      /* memory */
+    xor s0, t6, s0
+    xor a2, a2, s0
+    sw a2, 168(a0)                      /* memory bitsliced.duo:17 */
+    lw s4, 436(t1)                      /* memory bitsliced.duo:21 */
+    xor a2, a2, s3
+    sw a2, 264(t3)                      /* memory */
+    sw s5, 172(a0)                      /* memory bitsliced.duo:17 */
+    and a2, s2, s5                      /* bitsliced.duo:16 */
+    or s2, a4, s2
+    xor a2, s2, a2
+    lw s2, 184(t2)                      /* memory */
+    lw s3, 184(t1)                      /* memory */
+    xor a7, a7, s5                      /* bitsliced.duo:21 */
+    lw t6, 188(t2)                      /* memory bitsliced.duo:16 */
+    and s5, s5, s0
+    sw a7, 268(t3)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a4, s0
+    xor s0, s0, s5
+    lw a4, 440(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, a2, s0                      /* bitsliced.duo:16 */
+    xor a2, t4, t5
+    xor s0, s0, a5
+    xor a7, a5, a2
+    lw s5, 188(t1)                      /* memory */
+    xor s0, a3, s0
+    xor a2, a2, s0
+    sw a2, 176(a0)                      /* memory bitsliced.duo:17 */
+    lw a3, 444(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, a2, s1
+    sw s1, 272(t3)                      /* memory */
+    sw a6, 180(a0)                      /* memory bitsliced.duo:17 */
+    and s1, t4, a6                      /* bitsliced.duo:16 */
+    or t4, a7, t4
+    xor s1, t4, s1
+    lw a2, 192(t2)                      /* memory */
+    lw t4, 192(t1)                      /* memory */
+    xor s4, s4, a6                      /* bitsliced.duo:21 */
+    lw t5, 196(t2)                      /* memory bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s4, 276(t3)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a7, s0
+    xor s0, s0, a6
+    lw a7, 448(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, s2, s3
+    xor s0, s0, t6
+    xor a6, t6, s1
+    xor s0, a5, s0
+    xor s1, s1, s0
+    sw s1, 184(a0)                      /* memory bitsliced.duo:17 */
+    xor s1, a4, s1                      /* bitsliced.duo:21 */
+    sw s1, 280(t3)                      /* memory */
+    and s1, s5, s2                      /* bitsliced.duo:16 */
+    lw a4, 196(t1)                      /* memory */
+    sw s5, 188(a0)                      /* memory bitsliced.duo:17 */
+    or a5, a6, s2                       /* bitsliced.duo:16 */
+    xor s1, a5, s1
+    xor a3, a3, s5                      /* bitsliced.duo:21 */
+    and s4, s5, s0                      /* bitsliced.duo:16 */
+    lw a5, 452(t1)                      /* memory bitsliced.duo:21 */
+    sw a3, 284(t3)                      /* memory */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a6, s0
+    xor s0, s0, s4
+    xor a3, a2, t4
+    xor s0, s1, s0
+    lw s1, 200(t2)                      /* memory */
+    lw a6, 200(t1)                      /* memory */
+    xor s0, s0, t5
+    lw s2, 204(t2)                      /* memory */
+    xor s3, t5, a3
+    xor s0, t6, s0
+    xor a3, a3, s0
+    sw a3, 192(a0)                      /* memory bitsliced.duo:17 */
+    xor a3, a7, a3                      /* bitsliced.duo:21 */
+    lw a7, 456(t1)                      /* memory */
+    addi s4, a1, 24                     /* control bitsliced.duo:20 */
+    andi s5, s4, 31                     /* control */
+    lw t4, 204(t1)                      /* memory bitsliced.duo:16 */
+    slli t6, s5, 3                      /* control bitsliced.duo:21 */
+    add s4, a0, t6                      /* control */
+    sw a3, 256(s4)                      /* memory */
     addi a3, a1, 25                     /* control bitsliced.duo:20 */
     andi a1, a3, 31                     /* control */
-    slli a1, a1, 3                      /* control bitsliced.duo:21 */
+    lw s5, 460(t1)                      /* memory bitsliced.duo:21 */
+    slli a1, a1, 3                      /* control */
     add a1, a0, a1                      /* control */
-    not a3, s0                          /* bitsliced.duo:16 */
-    lw s2, 212(t1)                      /* memory */
-    lw s6, 456(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
+    sw a4, 196(a0)                      /* memory bitsliced.duo:17 */
+    and a3, a2, a4                      /* bitsliced.duo:16 */
+    or a2, s3, a2
+    xor a2, a2, a3
     lw t3, 208(t2)                      /* memory */
-    lw t4, 208(t1)                      /* memory */
-    and a2, a3, a2
-    xor a2, a4, a2
-    sw s0, 192(a0)                      /* memory bitsliced.duo:17 */
-    lw a3, 212(t2)                      /* memory bitsliced.duo:16 */
-    xor s0, a6, s0                      /* bitsliced.duo:21 */
-    sw s0, 256(t5)                      /* memory */
-    xor s0, s3, a5                      /* bitsliced.duo:16 */
-    xor a4, a7, s1
-    xor s0, a2, s0
-    lw a2, 468(t2)                      /* memory bitsliced.duo:21 */
-    xor s1, a5, s1                      /* bitsliced.duo:16 */
-    or s1, s1, a7
-    and a6, a7, s5
-    xor s1, s1, a6
-    xor a6, s4, s5                      /* bitsliced.duo:21 */
-    xor a5, a5, s5                      /* bitsliced.duo:16 */
-    and a5, a5, s0
-    sw s5, 204(a0)                      /* memory bitsliced.duo:17 */
-    sw a6, 260(a1)                      /* memory bitsliced.duo:21 */
-    not a6, s0                          /* bitsliced.duo:16 */
-    lw a7, 220(t1)                      /* memory */
-    lw s3, 464(t2)                      /* memory bitsliced.duo:21 */
-    and a6, a4, a6                      /* bitsliced.duo:16 */
-    lw s4, 216(t2)                      /* memory */
-    lw s5, 216(t1)                      /* memory */
-    xor s0, a4, s0
-    xor a4, s0, s6                      /* bitsliced.duo:21 */
-    xor a5, a6, a5                      /* bitsliced.duo:16 */
-    lw a6, 220(t2)                      /* memory */
-    sw s0, 200(a0)                      /* memory bitsliced.duo:17 */
-    sw a4, 256(a1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s2                      /* bitsliced.duo:16 */
-    xor s1, t4, t3
-    xor s0, a5, s0
-    lw a4, 476(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, s2, t3                      /* bitsliced.duo:16 */
-    or a5, a5, t4
-    and s6, t4, a3
-    xor a5, a5, s6
-    xor a2, a2, a3                      /* bitsliced.duo:21 */
-    xor s2, s2, a3                      /* bitsliced.duo:16 */
-    and s2, s2, s0
-    sw a3, 212(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 268(a1)                      /* memory bitsliced.duo:21 */
-    not a2, s0                          /* bitsliced.duo:16 */
-    lw a3, 228(t1)                      /* memory */
-    lw s6, 472(t2)                      /* memory bitsliced.duo:21 */
-    and a2, s1, a2                      /* bitsliced.duo:16 */
-    lw t3, 224(t2)                      /* memory */
-    lw t4, 224(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s1, s0, s3                      /* bitsliced.duo:21 */
-    xor a2, a2, s2                      /* bitsliced.duo:16 */
-    lw s3, 228(t2)                      /* memory */
-    sw s0, 208(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 264(a1)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, a7                      /* bitsliced.duo:16 */
-    xor s1, s5, s4
-    xor s0, a2, s0
-    lw a2, 484(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, a7, s4                      /* bitsliced.duo:16 */
-    or a5, a5, s5
-    and s2, s5, a6
-    xor a5, a5, s2
-    xor a4, a4, a6                      /* bitsliced.duo:21 */
-    xor a7, a7, a6                      /* bitsliced.duo:16 */
-    and a7, a7, s0
-    sw a6, 220(a0)                      /* memory bitsliced.duo:17 */
-    sw a4, 276(a1)                      /* memory bitsliced.duo:21 */
-    not a4, s0                          /* bitsliced.duo:16 */
-    lw a6, 236(t1)                      /* memory */
-    lw s2, 480(t2)                      /* memory bitsliced.duo:21 */
-    and a4, s1, a4                      /* bitsliced.duo:16 */
-    lw s4, 232(t2)                      /* memory */
-    lw s5, 232(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s1, s0, s6                      /* bitsliced.duo:21 */
-    xor a4, a4, a7                      /* bitsliced.duo:16 */
-    lw s6, 236(t2)                      /* memory */
-    sw s0, 216(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 272(a1)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, a3                      /* bitsliced.duo:16 */
-    xor s1, t4, t3
-    xor s0, a4, s0
-    lw a4, 492(t2)                      /* memory bitsliced.duo:21 */
-    xor a5, a3, t3                      /* bitsliced.duo:16 */
-    or a5, a5, t4
-    and a7, t4, s3
-    xor a5, a5, a7
-    xor a2, a2, s3                      /* bitsliced.duo:21 */
-    xor a3, a3, s3                      /* bitsliced.duo:16 */
-    and a3, a3, s0
-    sw s3, 228(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 284(a1)                      /* memory bitsliced.duo:21 */
-    not a2, s0                          /* bitsliced.duo:16 */
-    lw a7, 244(t1)                      /* memory */
-    lw s3, 488(t2)                      /* memory bitsliced.duo:21 */
-    and a2, s1, a2                      /* bitsliced.duo:16 */
-    lw t3, 240(t2)                      /* memory */
-    lw t4, 240(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s1, s0, s2                      /* bitsliced.duo:21 */
-    xor a2, a2, a3                      /* bitsliced.duo:16 */
-    lw s2, 244(t2)                      /* memory */
-    sw s0, 224(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 280(a1)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, a6                      /* bitsliced.duo:16 */
-    xor s1, s5, s4
-    lw a3, 252(t1)                      /* memory */
-    xor s0, a2, s0
-    xor a2, a6, s4
-    lw a5, 248(t2)                      /* memory */
-    lw t5, 248(t1)                      /* memory */
-    lw t1, 500(t2)                      /* memory bitsliced.duo:21 */
-    or a2, a2, s5                       /* bitsliced.duo:16 */
-    and s5, s5, s6
-    xor a2, a2, s5
-    xor a4, a4, s6                      /* bitsliced.duo:21 */
-    xor a6, a6, s6                      /* bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s6, 236(a0)                      /* memory bitsliced.duo:17 */
-    sw a4, 292(a1)                      /* memory bitsliced.duo:21 */
-    not a4, s0                          /* bitsliced.duo:16 */
-    lw s4, 504(t2)                      /* memory bitsliced.duo:21 */
+    lw t6, 208(t1)                      /* memory */
+    xor a3, a5, a4                      /* bitsliced.duo:21 */
+    lw a5, 212(t2)                      /* memory bitsliced.duo:16 */
+    and a4, a4, s0
+    sw a3, 260(s4)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, s3, s0
+    xor s0, s0, a4
+    lw a3, 464(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, a2, s0                      /* bitsliced.duo:16 */
+    xor a2, s1, a6
+    xor s0, s0, s2
+    xor a4, s2, a2
+    lw a6, 212(t1)                      /* memory */
+    xor s0, t5, s0
+    xor a2, a2, s0
+    sw a2, 200(a0)                      /* memory bitsliced.duo:17 */
+    lw s3, 468(t1)                      /* memory bitsliced.duo:21 */
+    xor a2, a2, a7
+    sw a2, 256(a1)                      /* memory */
+    sw t4, 204(a0)                      /* memory bitsliced.duo:17 */
+    and a2, s1, t4                      /* bitsliced.duo:16 */
+    or s1, a4, s1
+    xor s1, s1, a2
+    lw a7, 216(t2)                      /* memory */
+    lw t5, 216(t1)                      /* memory */
+    xor a2, s5, t4                      /* bitsliced.duo:21 */
+    lw s5, 220(t2)                      /* memory bitsliced.duo:16 */
+    and t4, t4, s0
+    sw a2, 260(a1)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a4, s0
+    xor s0, s0, t4
+    lw a2, 472(t1)                      /* memory bitsliced.duo:21 */
     xor s0, s1, s0                      /* bitsliced.duo:16 */
-    and s1, a4, s1
-    xor s1, a6, s1
-    sw s0, 232(a0)                      /* memory bitsliced.duo:17 */
-    lw a4, 252(t2)                      /* memory bitsliced.duo:16 */
-    lw a6, 508(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s3, s0
-    sw s0, 288(a1)                      /* memory */
-    xor s0, a2, a7                      /* bitsliced.duo:16 */
-    lw a2, 496(t2)                      /* memory bitsliced.duo:21 */
-    xor s3, t4, t3                      /* bitsliced.duo:16 */
-    xor s0, s1, s0
-    xor s1, a7, t3
-    or s1, s1, t4
-    and s5, t4, s2
-    xor s1, s1, s5
+    xor s1, t3, t6
+    xor s0, s0, a5
+    xor a4, a5, s1
+    lw t4, 220(t1)                      /* memory */
+    xor s0, s2, s0
+    xor s1, s1, s0
+    sw s1, 208(a0)                      /* memory bitsliced.duo:17 */
+    lw s2, 476(t1)                      /* memory bitsliced.duo:21 */
     xor s1, s1, a3
-    xor a3, a7, s2
-    and a3, a3, s0
-    xor a5, a5, t5
-    sw s2, 244(a0)                      /* memory bitsliced.duo:17 */
-    xor t1, t1, s2                      /* bitsliced.duo:21 */
-    sw t1, 300(a1)                      /* memory */
-    not t1, s0                          /* bitsliced.duo:16 */
-    and t1, s3, t1
-    xor t1, t1, a3
-    xor t1, t1, s1
-    xor t1, a5, t1
-    sw t1, 248(a0)                      /* memory bitsliced.duo:17 */
-    xor t1, s4, t1                      /* bitsliced.duo:21 */
-    sw t1, 304(a1)                      /* memory */
-    xor t1, s3, s0                      /* bitsliced.duo:16 */
-    sw t1, 240(a0)                      /* memory bitsliced.duo:17 */
-    sw a4, 252(a0)                      /* memory */
-    xor s0, a6, a4                      /* bitsliced.duo:21 */
-    sw s0, 308(a1)                      /* memory */
-    xor t1, a2, t1
-    sw t1, 296(a1)                      /* memory */
+    sw s1, 264(a1)                      /* memory */
+    sw a6, 212(a0)                      /* memory bitsliced.duo:17 */
+    and s1, t3, a6                      /* bitsliced.duo:16 */
+    or a3, a4, t3
+    xor s1, a3, s1
+    lw a3, 224(t2)                      /* memory */
+    lw t3, 224(t1)                      /* memory */
+    xor s3, s3, a6                      /* bitsliced.duo:21 */
+    lw t6, 228(t2)                      /* memory bitsliced.duo:16 */
+    and a6, a6, s0
+    sw s3, 268(a1)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a4, s0
+    xor s0, s0, a6
+    lw a4, 480(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a7, t5
+    xor s0, s0, s5
+    xor a6, s5, s1
+    lw s3, 228(t1)                      /* memory */
+    xor s0, a5, s0
+    xor s1, s1, s0
+    sw s1, 216(a0)                      /* memory bitsliced.duo:17 */
+    lw a5, 484(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a2
+    sw s1, 272(a1)                      /* memory */
+    sw t4, 220(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a7, t4                      /* bitsliced.duo:16 */
+    or a2, a6, a7
+    xor s1, a2, s1
+    lw a2, 232(t2)                      /* memory */
+    lw a7, 232(t1)                      /* memory */
+    xor s2, s2, t4                      /* bitsliced.duo:21 */
+    lw t5, 236(t2)                      /* memory bitsliced.duo:16 */
+    and t4, t4, s0
+    sw s2, 276(a1)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, a6, s0
+    xor s0, s0, t4
+    lw a6, 488(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a3, t3
+    xor s0, s0, t6
+    xor s2, t6, s1
+    lw t3, 236(t1)                      /* memory */
+    xor s0, s5, s0
+    xor s1, s1, s0
+    sw s1, 224(a0)                      /* memory bitsliced.duo:17 */
+    lw s5, 492(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a4
+    sw s1, 280(a1)                      /* memory */
+    sw s3, 228(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a3, s3                      /* bitsliced.duo:16 */
+    or a3, s2, a3
+    xor s1, a3, s1
+    lw a3, 240(t2)                      /* memory */
+    lw a4, 240(t1)                      /* memory */
+    xor a5, a5, s3                      /* bitsliced.duo:21 */
+    lw t4, 244(t2)                      /* memory bitsliced.duo:16 */
+    and s3, s3, s0
+    sw a5, 284(a1)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, s2, s0
+    xor s0, s0, s3
+    lw a5, 496(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a2, a7
+    xor s0, s0, t5
+    xor s2, t5, s1
+    lw a7, 244(t1)                      /* memory */
+    xor s0, t6, s0
+    xor s1, s1, s0
+    sw s1, 232(a0)                      /* memory bitsliced.duo:17 */
+    lw s3, 500(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a6
+    sw s1, 288(a1)                      /* memory */
+    sw t3, 236(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a2, t3                      /* bitsliced.duo:16 */
+    or a2, s2, a2
+    xor s1, a2, s1
+    lw a2, 252(t2)                      /* memory */
+    xor a6, s5, t3                      /* bitsliced.duo:21 */
+    and s5, t3, s0                      /* bitsliced.duo:16 */
+    sw a6, 292(a1)                      /* memory bitsliced.duo:21 */
+    lw t3, 248(t1)                      /* memory bitsliced.duo:16 */
+    lw t6, 248(t2)                      /* memory */
+    not s0, s0
+    and s0, s2, s0
+    lw a6, 252(t1)                      /* memory */
+    xor s0, s0, s5
+    lw s2, 508(t1)                      /* memory bitsliced.duo:21 */
+    xor s0, s1, s0                      /* bitsliced.duo:16 */
+    xor s1, a3, a4
+    xor s0, s0, t4
+    xor s5, t4, s1
+    xor s0, t5, s0
+    xor s1, s1, s0
+    sw s1, 240(a0)                      /* memory bitsliced.duo:17 */
+    xor s1, s1, a5                      /* bitsliced.duo:21 */
+    sw s1, 296(a1)                      /* memory */
+    sw a7, 244(a0)                      /* memory bitsliced.duo:17 */
+    and s1, a3, a7                      /* bitsliced.duo:16 */
+    or a3, s5, a3
+    xor s1, a3, s1
+    xor a3, s3, a7                      /* bitsliced.duo:21 */
+    and a5, a7, s0                      /* bitsliced.duo:16 */
+    sw a3, 300(a1)                      /* memory bitsliced.duo:21 */
+    not s0, s0                          /* bitsliced.duo:16 */
+    and s0, s0, s5
+    xor s0, a5, s0
+    xor a3, t6, t3
+    xor s0, s1, s0
+    xor s0, a2, s0
+    xor s0, t4, s0
+    xor s1, s2, a6                      /* bitsliced.duo:21 */
+    xor s0, a3, s0                      /* bitsliced.duo:16 */
+    lw a2, 0(sp)                        /* clear bitsliced.duo:21 */
+    lw a2, 504(t1)                      /* memory */
+    sw s0, 248(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 308(a1)                      /* memory bitsliced.duo:21 */
+    sw a6, 252(a0)                      /* memory bitsliced.duo:17 */
+    xor s0, a2, s0                      /* bitsliced.duo:21 */
+    sw s0, 304(a1)                      /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2962,1298 +2952,1305 @@ duo_step.12:
     lw a6, 4(t2)                        /* memory */
     lw a7, 12(t1)                       /* memory */
     or s0, a4, s0
-    xor a4, s0, s1
-    srli s2, a5, 8
+    xor a4, s1, s0
+    lw s2, 12(t2)                       /* memory */
+    lw s3, 16(t1)                       /* memory */
+    sw a4, 0(a0)                        /* memory bitsliced.duo:17 */
+    srli s4, a5, 8                      /* bitsliced.duo:16 */
     slli a5, a5, 24
-    or a5, s2, a5
-    xor s1, a5, s1
-    xor s2, a5, a4
-    lw s3, 12(t2)                       /* memory */
-    or s1, s1, s0
-    sw s2, 0(a0)                        /* memory bitsliced.duo:17 */
-    and s0, s0, a6                      /* bitsliced.duo:16 */
-    xor s0, s1, s0
-    srli s1, a2, 8
-    lw s4, 16(t1)                       /* memory */
-    slli a2, a2, 24
-    or s1, s1, a2
-    not a2, a5
     lw s5, 16(t2)                       /* memory */
     lw s6, 20(t1)                       /* memory */
-    and a2, a4, a2
-    xor a4, s1, a3
-    xor s7, a5, a6
-    and a5, s7, a5
-    xor a2, a5, a2
-    srli a5, a7, 8
-    sw s3, 12(a0)                       /* memory bitsliced.duo:17 */
-    sw a6, 4(a0)                        /* memory */
-    slli a7, a7, 24                     /* bitsliced.duo:16 */
-    or a5, a5, a7
-    xor a3, a5, a3
-    or a3, a3, s1
-    lw a7, 20(t2)                       /* memory */
-    xor s0, a5, s0
-    xor s0, a2, s0
-    xor a2, a4, s0
-    sw a2, 8(a0)                        /* memory bitsliced.duo:17 */
-    xor a5, a5, s3                      /* bitsliced.duo:16 */
-    and a5, a5, s0
-    lw s7, 24(t1)                       /* memory */
-    not s0, s0
-    and s0, a4, s0
-    xor s0, s0, a5
-    lw a4, 24(t2)                       /* memory */
-    lw s8, 28(t1)                       /* memory */
-    srli a5, s4, 8
-    and s1, s1, s3
-    xor s1, a3, s1
-    slli a3, s4, 24
-    or a3, a5, a3
-    xor a5, a3, s5
-    srli s4, s6, 8
-    slli s6, s6, 24
-    or s4, s4, s6
-    xor s5, s4, s5
-    or s5, s5, a3
-    lw s6, 28(t2)                       /* memory */
-    xor s1, s4, s1
-    xor s0, s0, s1
-    xor s1, a5, s0
-    sw s1, 16(a0)                       /* memory bitsliced.duo:17 */
-    xor s4, s4, a7                      /* bitsliced.duo:16 */
-    and s4, s4, s0
-    not s0, s0
-    lw s9, 32(t1)                       /* memory */
-    and s0, a5, s0
-    xor s0, s0, s4
-    srli a5, s7, 8
-    lw s10, 32(t2)                      /* memory */
-    lw s11, 36(t1)                      /* memory */
-    and a3, a3, a7
-    xor a3, s5, a3
-    slli s4, s7, 24
-    or a5, a5, s4
-    xor s4, a5, a4
-    srli s5, s8, 8
-    slli s7, s8, 24
-    or s5, s5, s7
-    xor a4, s5, a4
-    or a4, a4, a5
-    lw s7, 36(t2)                       /* memory */
-    sw s6, 28(a0)                       /* memory bitsliced.duo:17 */
-    sw a7, 20(a0)                       /* memory */
-    xor a3, s5, a3                      /* bitsliced.duo:16 */
-    xor s0, s0, a3
-    xor a3, s4, s0
-    sw a3, 24(a0)                       /* memory bitsliced.duo:17 */
-    xor s5, s5, s6                      /* bitsliced.duo:16 */
-    and s5, s5, s0
-    lw s8, 40(t1)                       /* memory */
-    not s0, s0
-    and s0, s4, s0
-    xor s0, s0, s5
-    lw s4, 40(t2)                       /* memory */
-    lw t3, 44(t1)                       /* memory */
-    srli s5, s9, 8
-    and a5, a5, s6
-    xor a4, a4, a5
-    slli a5, s9, 24
-    or a5, s5, a5
-    xor s5, a5, s10
-    srli s9, s11, 8
-    slli s11, s11, 24
-    or s9, s9, s11
-    xor s10, s9, s10
-    or s10, s10, a5
-    lw s11, 44(t2)                      /* memory */
-    xor a4, s9, a4
-    xor s0, s0, a4
-    xor a4, s5, s0
-    sw a4, 32(a0)                       /* memory bitsliced.duo:17 */
-    xor s9, s9, s7                      /* bitsliced.duo:16 */
-    and s9, s9, s0
-    not s0, s0
-    lw t4, 48(t1)                       /* memory */
-    and s0, s5, s0
-    xor s0, s0, s9
-    srli s5, s8, 8
-    lw t5, 48(t2)                       /* memory */
-    and a5, a5, s7
-    lw s9, 52(t1)                       /* memory */
-    xor a5, s10, a5
-    slli s8, s8, 24
-    or s5, s5, s8
-    xor s8, s5, s4
-    srli s10, t3, 8
-    slli t3, t3, 24
-    or s10, s10, t3
-    xor a5, s10, a5
-    xor s0, s0, a5
-    lw t3, 52(t2)                       /* memory */
-    sw s11, 44(a0)                      /* memory bitsliced.duo:17 */
-    sw s7, 36(a0)                       /* memory */
-    xor a5, s10, s4                     /* bitsliced.duo:16 */
-    xor t6, s8, s0
-    sw t6, 40(a0)                       /* memory bitsliced.duo:17 */
-    xor s4, s10, s11                    /* bitsliced.duo:16 */
-    and s4, s4, s0
-    not s0, s0
-    and s0, s8, s0
-    xor s0, s0, s4
-    lw s8, 56(t1)                       /* memory */
-    srli s4, t4, 8
-    or a5, a5, s5
-    and s5, s5, s11
-    xor a5, a5, s5
-    lw s10, 56(t2)                      /* memory */
-    slli s5, t4, 24
-    or s4, s4, s5
-    xor s5, s4, t5
-    srli t4, s9, 8
-    slli s9, s9, 24
-    or s9, t4, s9
-    xor t4, s9, t5
-    or t4, t4, s4
-    xor a5, s9, a5
-    lw t5, 60(t1)                       /* memory */
-    xor s0, s0, a5
-    xor a5, s5, s0
-    sw a5, 48(a0)                       /* memory bitsliced.duo:17 */
-    xor s9, s9, t3                      /* bitsliced.duo:16 */
-    and s9, s9, s0
-    not s0, s0
-    and s0, s5, s0
-    xor s0, s0, s9
-    lw s5, 60(t2)                       /* memory */
-    srli s9, s8, 8
-    and s4, s4, t3
-    xor s4, t4, s4
-    slli s8, s8, 24
-    or s8, s9, s8
-    xor s9, s8, s10
-    srli t4, t5, 8
-    slli t5, t5, 24
-    or t4, t4, t5
-    xor s10, t4, s10
-    lw t5, 64(t1)                       /* memory */
-    or s10, s10, s8
-    xor s4, t4, s4
-    xor s0, s0, s4
-    xor s4, s9, s0
-    sw s4, 56(a0)                       /* memory bitsliced.duo:17 */
-    sw t3, 52(a0)                       /* memory */
-    xor t4, t4, s5                      /* bitsliced.duo:16 */
-    and t4, t4, s0
-    not s0, s0
-    and s0, s9, s0
-    xor s0, s0, t4
-    lw s9, 64(t2)                       /* memory */
-    srli t4, t5, 8
-    and s8, s8, s5
-    xor s8, s10, s8
-    sw s5, 60(a0)                       /* memory bitsliced.duo:17 */
-    lw s10, 68(t1)                      /* memory bitsliced.duo:16 */
-    slli t5, t5, 24
-    or t4, t4, t5
-    xor t5, t4, s9
-    sw t0, 4(sp)                        /* spill */
-    srli t0, s10, 8
-    slli s10, s10, 24
-    or t0, t0, s10
-    xor s8, t0, s8
-    lw s10, 68(t2)                      /* memory */
-    xor s9, t0, s9
-    xor s0, s0, s8
-    xor s8, t5, s0
-    xor t0, t0, s10
-    and t0, t0, s0
-    not s0, s0
-    and s0, t5, s0
-    lw t5, 72(t1)                       /* memory */
-    sw s8, 64(a0)                       /* memory bitsliced.duo:17 */
-    xor t0, s0, t0                      /* bitsliced.duo:16 */
-    lw s0, 72(t2)                       /* memory */
-    sw s8, 12(sp)                       /* spill */
-    srli s8, t5, 8
-    or s9, s9, t4
-    and t4, t4, s10
-    xor s9, s9, t4
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s10, 68(a0)                      /* memory */
-    lw t4, 76(t1)                       /* memory bitsliced.duo:16 */
-    sw s10, 8(sp)                       /* spill */
-    slli s10, t5, 24
-    or s8, s8, s10
-    xor s10, s8, s0
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 76(t2)                       /* memory */
-    xor t0, t0, s9
-    xor s0, t4, s0
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 80(t1)                      /* memory */
-    sw s9, 72(a0)                       /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 80(t2)                       /* memory */
-    sw s9, 20(sp)                       /* spill */
-    srli s9, s10, 8
-    or s0, s0, s8
-    and s8, s8, t5
-    xor s0, s0, s8
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 76(a0)                       /* memory */
-    lw s8, 84(t1)                       /* memory bitsliced.duo:16 */
-    sw t5, 16(sp)                       /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 84(t2)                       /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 88(t1)                      /* memory */
-    sw s0, 80(a0)                       /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 88(t2)                       /* memory */
-    sw s0, 28(sp)                       /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 84(a0)                       /* memory */
-    lw t4, 92(t1)                       /* memory bitsliced.duo:16 */
-    sw t5, 24(sp)                       /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 92(t2)                       /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 96(t1)                      /* memory */
-    sw s9, 88(a0)                       /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 96(t2)                       /* memory */
-    sw s9, 36(sp)                       /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 92(a0)                       /* memory */
-    lw s8, 100(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 32(sp)                       /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 100(t2)                      /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 104(t1)                     /* memory */
-    sw s0, 96(a0)                       /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 104(t2)                      /* memory */
-    sw s0, 44(sp)                       /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 100(a0)                      /* memory */
-    lw t4, 108(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 40(sp)                       /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 108(t2)                      /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 112(t1)                     /* memory */
-    sw s9, 104(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 112(t2)                      /* memory */
-    sw s9, 52(sp)                       /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 108(a0)                      /* memory */
-    lw s8, 116(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 48(sp)                       /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 116(t2)                      /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 120(t1)                     /* memory */
-    sw s0, 112(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 120(t2)                      /* memory */
-    sw s0, 60(sp)                       /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 116(a0)                      /* memory */
-    lw t4, 124(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 56(sp)                       /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 124(t2)                      /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 128(t1)                     /* memory */
-    sw s9, 120(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 128(t2)                      /* memory */
-    sw s9, 68(sp)                       /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 124(a0)                      /* memory */
-    lw s8, 132(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 64(sp)                       /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 132(t2)                      /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 136(t1)                     /* memory */
-    sw s0, 128(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 136(t2)                      /* memory */
-    sw s0, 76(sp)                       /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 132(a0)                      /* memory */
-    lw t4, 140(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 72(sp)                       /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 140(t2)                      /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 144(t1)                     /* memory */
-    sw s9, 136(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 144(t2)                      /* memory */
-    sw s9, 84(sp)                       /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 140(a0)                      /* memory */
-    lw s8, 148(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 80(sp)                       /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 148(t2)                      /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 152(t1)                     /* memory */
-    sw s0, 144(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 152(t2)                      /* memory */
-    sw s0, 92(sp)                       /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 148(a0)                      /* memory */
-    lw t4, 156(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 88(sp)                       /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 156(t2)                      /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 160(t1)                     /* memory */
-    sw s9, 152(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 160(t2)                      /* memory */
-    sw s9, 100(sp)                      /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 156(a0)                      /* memory */
-    lw s8, 164(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 96(sp)                       /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 164(t2)                      /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 168(t1)                     /* memory */
-    sw s0, 160(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 168(t2)                      /* memory */
-    sw s0, 108(sp)                      /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 164(a0)                      /* memory */
-    lw t4, 172(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 104(sp)                      /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 172(t2)                      /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 176(t1)                     /* memory */
-    sw s9, 168(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 176(t2)                      /* memory */
-    sw s9, 116(sp)                      /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 172(a0)                      /* memory */
-    lw s8, 180(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 112(sp)                      /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 180(t2)                      /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 184(t1)                     /* memory */
-    sw s0, 176(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 184(t2)                      /* memory */
-    sw s0, 124(sp)                      /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 180(a0)                      /* memory */
-    lw t4, 188(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 120(sp)                      /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 188(t2)                      /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 192(t1)                     /* memory */
-    sw s9, 184(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 192(t2)                      /* memory */
-    sw s9, 132(sp)                      /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 188(a0)                      /* memory */
-    lw s8, 196(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 128(sp)                      /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 196(t2)                      /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 200(t1)                     /* memory */
-    sw s0, 192(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 200(t2)                      /* memory */
-    sw s0, 140(sp)                      /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 196(a0)                      /* memory */
-    lw t4, 204(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 136(sp)                      /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 204(t2)                      /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 208(t1)                     /* memory */
-    sw s9, 200(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 208(t2)                      /* memory */
-    sw s9, 148(sp)                      /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 204(a0)                      /* memory */
-    lw s8, 212(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 144(sp)                      /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 212(t2)                      /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 216(t1)                     /* memory */
-    sw s0, 208(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 216(t2)                      /* memory */
-    sw s0, 156(sp)                      /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 212(a0)                      /* memory */
-    lw t4, 220(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 152(sp)                      /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 220(t2)                      /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 224(t1)                     /* memory */
-    sw s9, 216(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 224(t2)                      /* memory */
-    sw s9, 164(sp)                      /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 220(a0)                      /* memory */
-    lw s8, 228(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 160(sp)                      /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    xor s0, s8, s0
-    lw t5, 228(t2)                      /* memory */
-    xor t4, s8, t4
-    xor t0, t0, s0
-    xor s0, s10, t0
-    xor s8, s8, t5
-    and s8, s8, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 232(t1)                     /* memory */
-    sw s0, 224(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, s8, t0                      /* bitsliced.duo:16 */
-    lw s8, 232(t2)                      /* memory */
-    sw s0, 172(sp)                      /* spill */
-    srli s0, s10, 8
-    or t4, t4, s9
-    and s9, s9, t5
-    xor s9, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 228(a0)                      /* memory */
-    lw t4, 236(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 168(sp)                      /* spill */
-    slli s10, s10, 24
-    or s0, s0, s10
-    xor s10, s0, s8
-    srli t5, t4, 8
-    slli t4, t4, 24
-    or t4, t5, t4
-    xor s9, t4, s9
-    lw t5, 236(t2)                      /* memory */
-    xor t0, t0, s9
-    xor s8, t4, s8
-    xor s9, s10, t0
-    xor t4, t4, t5
-    and t4, t4, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 240(t1)                     /* memory */
-    sw s9, 232(a0)                      /* memory bitsliced.duo:17 */
-    xor t0, t4, t0                      /* bitsliced.duo:16 */
-    lw t4, 240(t2)                      /* memory */
-    sw s9, 180(sp)                      /* spill */
-    srli s9, s10, 8
-    or s8, s8, s0
-    and s0, s0, t5
-    xor s0, s8, s0
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 236(a0)                      /* memory */
-    lw s8, 244(t1)                      /* memory bitsliced.duo:16 */
-    sw t5, 176(sp)                      /* spill */
-    slli s10, s10, 24
-    or s9, s9, s10
-    xor s10, s9, t4
-    srli t5, s8, 8
-    slli s8, s8, 24
-    or s8, t5, s8
-    lw t5, 244(t2)                      /* memory */
-    xor t4, s8, t4
-    or t4, t4, s9
-    xor s0, s8, s0
-    xor t0, t0, s0
-    xor s0, s10, t0
-    sw s0, 240(a0)                      /* memory bitsliced.duo:17 */
-    sw s0, 184(sp)                      /* spill bitsliced.duo:16 */
-    xor s0, s8, t5
-    lw s8, 248(t1)                      /* memory */
-    and s0, s0, t0
-    not t0, t0
-    and t0, s10, t0
-    xor t0, t0, s0
-    srli s0, s8, 8
-    and s9, s9, t5
-    xor s9, t4, s9
-    lw s10, 248(t2)                     /* memory */
-    lw t4, 252(t1)                      /* memory */
-    slli s8, s8, 24
-    or s0, s0, s8
-    lw t1, 252(t2)                      /* memory */
-    xor s0, s0, s10
-    srli s8, t4, 8
-    slli s10, t4, 24
-    or s8, s8, s10
-    xor s8, s8, s9
-    lw s10, 256(t2)                     /* memory bitsliced.duo:21 */
-    xor t0, t0, s8                      /* bitsliced.duo:16 */
-    lw s9, 264(t2)                      /* memory bitsliced.duo:21 */
-    xor t0, s0, t0                      /* bitsliced.duo:16 */
-    lw s0, 260(t2)                      /* memory bitsliced.duo:21 */
-    sw t0, 248(a0)                      /* memory bitsliced.duo:17 */
-    sw t5, 244(a0)                      /* memory */
-    andi s8, a1, 31                     /* control bitsliced.duo:20 */
-    slli t4, s8, 3                      /* control bitsliced.duo:21 */
-    add s8, a0, t4                      /* control */
-    srli t4, s2, 8
-    slli s2, s2, 24
-    or s2, t4, s2
-    lw t4, 268(t2)                      /* memory */
-    xor s2, s10, s2
-    sw s2, 256(s8)                      /* memory */
-    sw t1, 252(a0)                      /* memory bitsliced.duo:17 */
-    srli s2, a6, 8                      /* bitsliced.duo:21 */
-    slli a6, a6, 24
-    lw s10, 272(t2)                     /* memory */
-    or a6, s2, a6
+    or a5, s4, a5
+    xor s4, a6, a5
+    srli s7, a2, 8
+    slli a2, a2, 24
+    or a2, s7, a2
+    xor a3, a2, a3
+    srli s8, a7, 8
+    slli a7, a7, 24
+    and s7, a5, s1
+    or s9, a6, a5
+    xor s7, s9, s7
+    or a7, s8, a7
+    sw s2, 12(a0)                       /* memory bitsliced.duo:17 */
+    sw s4, 4(a0)                        /* memory */
+    and s8, s0, a6                      /* bitsliced.duo:16 */
+    xor a6, a6, s8
+    lw s9, 20(t2)                       /* memory */
+    and s0, s1, s0
+    lw s1, 24(t1)                       /* memory */
     xor s0, s0, a6
-    sw s0, 260(s8)                      /* memory */
-    srli s0, a2, 8
-    slli a2, a2, 24
-    or s0, s0, a2
-    lw a6, 280(t2)                      /* memory */
-    lw s2, 276(t2)                      /* memory */
-    xor s0, s9, s0
-    sw s0, 264(s8)                      /* memory */
-    srli s0, s3, 8
-    slli s3, s3, 24
-    lw a2, 288(t2)                      /* memory */
-    or s0, s0, s3
-    xor s0, t4, s0
-    lw s3, 284(t2)                      /* memory */
-    srli s9, s1, 8
-    slli s1, s1, 24
-    or s1, s9, s1
-    xor s1, s10, s1
-    lw s9, 292(t2)                      /* memory */
-    sw s1, 272(s8)                      /* memory */
-    sw s0, 268(s8)                      /* memory */
-    srli s0, a7, 8
-    slli s1, a7, 24
-    lw a7, 296(t2)                      /* memory */
-    or s0, s0, s1
-    xor s0, s2, s0
-    sw s0, 276(s8)                      /* memory */
-    srli s0, a3, 8
-    slli s1, a3, 24
-    or s0, s0, s1
-    xor s0, a6, s0
-    sw s0, 280(s8)                      /* memory */
-    srli s0, s6, 8
-    slli a3, s6, 24
-    or s0, s0, a3
-    lw s1, 304(t2)                      /* memory */
-    lw a6, 300(t2)                      /* memory */
-    xor s0, s3, s0
-    srli a3, a4, 8
-    slli a4, a4, 24
-    or a3, a3, a4
-    lw s2, 308(t2)                      /* memory */
-    xor a2, a2, a3
-    sw a2, 288(s8)                      /* memory */
-    sw s0, 284(s8)                      /* memory */
-    srli s0, s7, 8
-    slli a2, s7, 24
-    lw a3, 312(t2)                      /* memory */
-    or s0, s0, a2
-    xor s0, s9, s0
-    sw s0, 292(s8)                      /* memory */
-    srli s0, t6, 8
-    slli a2, t6, 24
-    or s0, s0, a2
+    srli a6, s3, 8
+    xor s0, s7, s0
     xor s0, a7, s0
-    sw s0, 296(s8)                      /* memory */
-    lw a2, 12(sp)                       /* spill */
-    lw a4, 316(t2)                      /* memory */
-    srli s0, s11, 8
-    slli a7, s11, 24
-    lw s3, 320(t2)                      /* memory */
-    or s0, s0, a7
-    xor s0, a6, s0
-    lw a6, 8(sp)                        /* spill */
-    srli a7, a5, 8
+    lw s7, 24(t2)                       /* memory */
+    xor s0, a5, s0
+    lw a5, 28(t1)                       /* memory */
+    xor s8, a3, s0
+    sw s8, 8(a0)                        /* memory bitsliced.duo:17 */
+    slli s3, s3, 24                     /* bitsliced.duo:16 */
+    or a6, a6, s3
+    xor s3, a6, s5
+    srli s5, s6, 8
+    and s10, s2, a2
+    slli s6, s6, 24
+    xor a3, a7, a3
+    or a2, a3, a2
+    xor a2, a2, s10
+    or s5, s5, s6
+    and s6, s2, s0
+    not s0, s0
+    and s0, a3, s0
+    xor s0, s0, s6
+    lw a3, 28(t2)                       /* memory */
+    xor s0, a2, s0
+    lw a2, 32(t1)                       /* memory */
+    xor s0, s5, s0
+    xor s0, a7, s0
+    xor a7, s3, s0
+    lw s6, 32(t2)                       /* memory */
+    lw s10, 36(t1)                      /* memory */
+    sw a7, 16(a0)                       /* memory bitsliced.duo:17 */
+    srli s11, s1, 8                     /* bitsliced.duo:16 */
+    slli s1, s1, 24
+    or s1, s11, s1
+    xor s7, s1, s7
+    srli t3, a5, 8
+    and s11, s9, a6
     slli a5, a5, 24
-    or a5, a7, a5
-    lw a7, 324(t2)                      /* memory */
-    xor s1, s1, a5
-    sw s1, 304(s8)                      /* memory */
-    lw a5, 20(sp)                       /* spill */
-    sw s0, 300(s8)                      /* memory */
-    srli s0, t3, 8
-    slli s1, t3, 24
-    or s0, s0, s1
-    lw s6, 328(t2)                      /* memory */
-    xor s0, s2, s0
-    lw s1, 16(sp)                       /* spill */
-    sw s0, 308(s8)                      /* memory */
-    srli s0, s4, 8
-    slli s2, s4, 24
-    lw s4, 332(t2)                      /* memory */
-    or s0, s0, s2
-    xor s0, a3, s0
-    lw a3, 28(sp)                       /* spill */
-    sw s0, 312(s8)                      /* memory */
-    srli s0, s5, 8
+    xor s3, s5, s3
+    or a6, s3, a6
+    or a5, t3, a5
+    sw a3, 28(a0)                       /* memory bitsliced.duo:17 */
+    sw s9, 20(a0)                       /* memory */
+    and t3, s9, s0                      /* bitsliced.duo:16 */
+    not s0, s0
+    and s0, s3, s0
+    lw s3, 36(t2)                       /* memory */
+    xor s0, t3, s0
+    lw t3, 40(t1)                       /* memory */
+    xor a6, s11, a6
+    srli s11, a2, 8
+    xor s0, a6, s0
+    xor s0, a5, s0
+    lw a6, 40(t2)                       /* memory */
+    xor s0, s5, s0
+    lw s5, 44(t1)                       /* memory */
+    xor t4, s7, s0
+    sw t4, 24(a0)                       /* memory bitsliced.duo:17 */
+    slli a2, a2, 24                     /* bitsliced.duo:16 */
+    or a2, s11, a2
+    xor s6, a2, s6
+    srli t5, s10, 8
+    and s11, a3, s1
+    slli s10, s10, 24
+    xor s7, a5, s7
+    or s1, s7, s1
+    xor s1, s1, s11
+    or s10, t5, s10
+    and t5, a3, s0
+    not s0, s0
+    and s0, s7, s0
+    xor s0, s0, t5
+    lw s7, 44(t2)                       /* memory */
+    xor s0, s1, s0
+    lw s1, 48(t1)                       /* memory */
+    xor s0, s10, s0
+    xor s0, a5, s0
+    xor a5, s6, s0
+    lw s11, 48(t2)                      /* memory */
+    sw a5, 32(a0)                       /* memory bitsliced.duo:17 */
+    srli t5, t3, 8                      /* bitsliced.duo:16 */
+    slli t3, t3, 24
+    or t3, t5, t3
+    lw t5, 52(t1)                       /* memory */
+    xor a6, t3, a6
+    srli t6, s5, 8
     slli s5, s5, 24
-    lw s2, 336(t2)                      /* memory */
-    or s0, s0, s5
-    xor s0, a4, s0
-    lw a4, 24(sp)                       /* spill */
-    srli s5, a2, 8
-    slli a2, a2, 24
-    or a2, s5, a2
-    lw s5, 340(t2)                      /* memory */
-    xor a2, s3, a2
-    sw a2, 320(s8)                      /* memory */
-    lw s3, 36(sp)                       /* spill */
-    sw s0, 316(s8)                      /* memory */
-    srli s0, a6, 8
-    slli a2, a6, 24
-    lw a6, 344(t2)                      /* memory */
-    or s0, s0, a2
-    xor s0, a7, s0
-    lw a2, 32(sp)                       /* spill */
-    sw s0, 324(s8)                      /* memory */
-    srli s0, a5, 8
-    slli a5, a5, 24
-    lw a7, 348(t2)                      /* memory */
-    or s0, s0, a5
-    xor s0, s6, s0
-    lw a5, 44(sp)                       /* spill */
-    sw s0, 328(s8)                      /* memory */
-    srli s0, s1, 8
-    slli s1, s1, 24
-    lw s6, 352(t2)                      /* memory */
-    or s0, s0, s1
-    xor s0, s4, s0
-    lw s1, 40(sp)                       /* spill */
-    srli s4, a3, 8
-    slli a3, a3, 24
-    or a3, s4, a3
-    lw s4, 356(t2)                      /* memory */
-    xor a3, s2, a3
-    sw a3, 336(s8)                      /* memory */
-    lw s2, 52(sp)                       /* spill */
-    sw s0, 332(s8)                      /* memory */
-    srli s0, a4, 8
-    slli a3, a4, 24
-    lw a4, 360(t2)                      /* memory */
-    or s0, s0, a3
+    xor s6, s10, s6
+    or s5, t6, s5
+    and t6, a2, s3
+    or a2, s6, a2
+    sw s7, 44(a0)                       /* memory bitsliced.duo:17 */
+    sw s3, 36(a0)                       /* memory */
+    xor a2, a2, t6                      /* bitsliced.duo:16 */
+    mv t6, zero                         /* clear */
+    and t6, s3, s0
+    not s0, s0
+    and s0, s6, s0
+    xor s0, s0, t6
+    lw s6, 52(t2)                       /* memory */
+    xor s0, a2, s0
     xor s0, s5, s0
-    lw a3, 48(sp)                       /* spill */
-    sw s0, 340(s8)                      /* memory */
-    srli s0, s3, 8
-    slli s3, s3, 24
-    lw s5, 364(t2)                      /* memory */
-    or s0, s0, s3
-    xor s0, a6, s0
-    lw a6, 60(sp)                       /* spill */
-    sw s0, 344(s8)                      /* memory */
+    xor s0, s10, s0
+    lw a2, 56(t1)                       /* memory */
+    srli s10, s1, 8
+    slli s1, s1, 24
+    or s1, s10, s1
+    xor s10, s1, s11
+    xor s11, a6, s0
+    sw s11, 40(a0)                      /* memory bitsliced.duo:17 */
+    srli t6, t5, 8                      /* bitsliced.duo:16 */
+    slli t5, t5, 24
+    xor a6, s5, a6
+    or t5, t6, t5
+    and t6, t3, s7
+    or t3, a6, t3
+    xor t3, t3, t6
+    mv t6, zero                         /* clear */
+    and t6, s7, s0
+    not s0, s0
+    and s0, a6, s0
+    xor s0, s0, t6
+    lw a6, 56(t2)                       /* memory */
+    xor s0, t3, s0
+    xor s0, t5, s0
+    xor s0, s5, s0
+    lw s5, 60(t1)                       /* memory */
+    xor t3, s10, s0
+    sw t3, 48(a0)                       /* memory bitsliced.duo:17 */
+    srli t6, a2, 8                      /* bitsliced.duo:16 */
+    slli a2, a2, 24
+    or a2, t6, a2
+    xor a6, a2, a6
+    sw t0, 4(sp)                        /* spill */
+    lw t6, 60(t2)                       /* memory */
+    sw s6, 52(a0)                       /* memory bitsliced.duo:17 */
+    srli t0, s5, 8                      /* bitsliced.duo:16 */
+    slli s5, s5, 24
+    xor s10, t5, s10
+    or t0, t0, s5
+    and s5, s1, s6
+    or s1, s10, s1
+    xor s1, s1, s5
+    mv s5, zero                         /* clear */
+    and s5, s6, s0
+    not s0, s0
+    and s0, s10, s0
+    xor s0, s0, s5
+    lw s10, 64(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, t0, s0
+    lw s1, 64(t2)                       /* memory */
+    xor s0, t5, s0
+    xor s5, a6, s0
+    sw t6, 60(a0)                       /* memory bitsliced.duo:17 */
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 56(a0)                       /* memory */
+    lw t5, 68(t1)                       /* memory bitsliced.duo:16 */
+    sw s5, 8(sp)                        /* spill */
+    srli s5, s10, 8
+    slli s10, s10, 24
+    or s5, s5, s10
+    xor s1, s5, s1
+    srli s10, t5, 8
+    slli t5, t5, 24
+    xor a6, t0, a6
+    or s10, s10, t5
+    and t5, a2, t6
+    or a2, a6, a2
+    xor a2, a2, t5
+    mv t5, zero                         /* clear */
+    and t5, t6, s0
+    not s0, s0
+    and s0, a6, s0
+    xor s0, s0, t5
+    lw a6, 68(t2)                       /* memory */
+    xor s0, a2, s0
+    xor s0, s10, s0
+    lw a2, 72(t1)                       /* memory */
+    xor t0, t0, s0
+    xor s0, s1, t0
+    lw t5, 72(t2)                       /* memory */
+    sw a6, 68(a0)                       /* memory bitsliced.duo:17 */
+    sw t6, 16(sp)                       /* spill bitsliced.duo:16 */
+    sw s0, 64(a0)                       /* memory bitsliced.duo:17 */
+    sw s0, 12(sp)                       /* spill bitsliced.duo:16 */
+    lw t6, 76(t1)                       /* memory */
     srli s0, a2, 8
     slli a2, a2, 24
-    lw s3, 368(t2)                      /* memory */
     or s0, s0, a2
-    xor s0, a7, s0
-    lw a2, 56(sp)                       /* spill */
-    srli a7, a5, 8
-    slli a5, a5, 24
-    or a5, a7, a5
-    lw a7, 372(t2)                      /* memory */
-    xor a5, s6, a5
-    sw a5, 352(s8)                      /* memory */
-    lw s6, 68(sp)                       /* spill */
-    sw s0, 348(s8)                      /* memory */
-    srli s0, s1, 8
-    slli s1, s1, 24
-    lw a5, 376(t2)                      /* memory */
-    or s0, s0, s1
-    xor s0, s4, s0
-    lw s1, 64(sp)                       /* spill */
-    sw s0, 356(s8)                      /* memory */
-    srli s0, s2, 8
-    slli s2, s2, 24
-    lw s4, 380(t2)                      /* memory */
-    or s0, s0, s2
-    xor s0, a4, s0
-    sw s0, 360(s8)                      /* memory */
-    srli s0, a3, 8
-    slli a3, a3, 24
-    or s0, s0, a3
-    lw a4, 76(sp)                       /* spill */
-    xor s0, s5, s0
-    srli a3, a6, 8
+    xor a2, s0, t5
+    srli t5, t6, 8
+    slli t6, t6, 24
+    xor s1, s10, s1
+    or t5, t5, t6
+    and t6, s5, a6
+    or s5, s1, s5
+    xor s5, s5, t6
+    mv t6, zero                         /* clear */
+    and t6, a6, t0
+    not t0, t0
+    and t0, s1, t0
+    xor t0, t0, t6
+    lw s1, 76(t2)                       /* memory */
+    xor t0, s5, t0
+    xor t0, t5, t0
+    lw s5, 80(t1)                       /* memory */
+    xor t0, s10, t0
+    xor s10, a2, t0
+    sw s10, 72(a0)                      /* memory bitsliced.duo:17 */
+    lw t6, 80(t2)                       /* memory bitsliced.duo:16 */
+    sw s10, 20(sp)                      /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw s1, 76(a0)                       /* memory bitsliced.duo:17 */
+    lw a6, 84(t1)                       /* memory bitsliced.duo:16 */
+    srli s10, s5, 8
+    slli s5, s5, 24
+    or s5, s10, s5
+    xor s10, s5, t6
+    srli t6, a6, 8
     slli a6, a6, 24
-    lw s2, 384(t2)                      /* memory */
-    or a3, a3, a6
-    xor a3, s3, a3
-    lw a6, 72(sp)                       /* spill */
-    sw a3, 368(s8)                      /* memory */
-    sw s0, 364(s8)                      /* memory */
-    srli s0, a2, 8
-    slli a2, a2, 24
-    lw a3, 388(t2)                      /* memory */
-    or s0, s0, a2
-    lw s3, 84(sp)                       /* spill */
-    xor s0, a7, s0
-    srli a2, s6, 8
-    slli a7, s6, 24
-    lw s5, 392(t2)                      /* memory */
-    or a2, a2, a7
-    xor a2, a5, a2
-    lw a5, 80(sp)                       /* spill */
-    sw a2, 376(s8)                      /* memory */
-    sw s0, 372(s8)                      /* memory */
-    srli s0, s1, 8
-    lw a2, 396(t2)                      /* memory */
+    xor a2, t5, a2
+    or a6, t6, a6
+    and t6, s0, s1
+    or s0, a2, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, s1, t0
+    not t0, t0
+    and t0, a2, t0
+    xor t0, t0, t6
+    lw a2, 84(t2)                       /* memory */
+    xor t0, s0, t0
+    xor t0, a6, t0
+    lw s0, 88(t1)                       /* memory */
+    xor t0, t5, t0
+    xor t5, s10, t0
+    lw t6, 88(t2)                       /* memory */
+    sw t5, 80(a0)                       /* memory bitsliced.duo:17 */
+    sw t5, 28(sp)                       /* spill bitsliced.duo:16 */
+    sw s1, 32(sp)                       /* spill */
+    sw a2, 84(a0)                       /* memory bitsliced.duo:17 */
+    lw s1, 92(t1)                       /* memory bitsliced.duo:16 */
+    srli t5, s0, 8
+    slli s0, s0, 24
+    or s0, t5, s0
+    xor t5, s0, t6
+    srli t6, s1, 8
     slli s1, s1, 24
-    lw a7, 92(sp)                       /* spill */
-    or s0, s0, s1
-    xor s0, s4, s0
-    sw s0, 380(s8)                      /* memory */
-    addi s0, a1, 16                     /* control bitsliced.duo:20 */
+    xor s10, a6, s10
+    or s1, t6, s1
+    and t6, s5, a2
+    or s5, s10, s5
+    xor s5, s5, t6
+    mv t6, zero                         /* clear */
+    and t6, a2, t0
+    not t0, t0
+    and t0, s10, t0
+    xor t0, t0, t6
+    lw s10, 92(t2)                      /* memory */
+    xor t0, s5, t0
+    xor t0, s1, t0
+    lw s5, 96(t1)                       /* memory */
+    xor t0, a6, t0
+    xor a6, t5, t0
+    lw t6, 96(t2)                       /* memory */
+    sw a6, 88(a0)                       /* memory bitsliced.duo:17 */
+    sw a6, 36(sp)                       /* spill bitsliced.duo:16 */
+    sw a2, 40(sp)                       /* spill */
+    sw s10, 92(a0)                      /* memory bitsliced.duo:17 */
+    lw a2, 100(t1)                      /* memory bitsliced.duo:16 */
+    srli a6, s5, 8
+    slli s5, s5, 24
+    or a6, a6, s5
+    xor s5, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor t5, s1, t5
+    or a2, t6, a2
+    and t6, s0, s10
+    or s0, t5, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, s10, t0
+    not t0, t0
+    and t0, t5, t0
+    xor t0, t0, t6
+    lw t5, 100(t2)                      /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 104(t1)                      /* memory */
+    xor t0, s1, t0
+    xor s1, s5, t0
+    lw t6, 104(t2)                      /* memory */
+    sw s1, 96(a0)                       /* memory bitsliced.duo:17 */
+    sw s1, 44(sp)                       /* spill bitsliced.duo:16 */
+    sw s10, 48(sp)                      /* spill */
+    sw t5, 100(a0)                      /* memory bitsliced.duo:17 */
+    lw s1, 108(t1)                      /* memory bitsliced.duo:16 */
+    srli s10, s0, 8
+    slli s0, s0, 24
+    or s0, s10, s0
+    xor s10, s0, t6
+    srli t6, s1, 8
+    slli s1, s1, 24
+    xor s5, a2, s5
+    or s1, t6, s1
+    and t6, a6, t5
+    or a6, s5, a6
+    xor a6, a6, t6
+    mv t6, zero                         /* clear */
+    and t6, t5, t0
+    not t0, t0
+    and t0, s5, t0
+    xor t0, t0, t6
+    lw s5, 108(t2)                      /* memory */
+    xor t0, a6, t0
+    xor t0, s1, t0
+    lw a6, 112(t1)                      /* memory */
+    xor t0, a2, t0
+    xor a2, s10, t0
+    lw t6, 112(t2)                      /* memory */
+    sw a2, 104(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 52(sp)                       /* spill bitsliced.duo:16 */
+    sw t5, 56(sp)                       /* spill */
+    sw s5, 108(a0)                      /* memory bitsliced.duo:17 */
+    lw a2, 116(t1)                      /* memory bitsliced.duo:16 */
+    srli t5, a6, 8
+    slli a6, a6, 24
+    or a6, t5, a6
+    xor t5, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor s10, s1, s10
+    or a2, t6, a2
+    and t6, s0, s5
+    or s0, s10, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, s5, t0
+    not t0, t0
+    and t0, s10, t0
+    xor t0, t0, t6
+    lw s10, 116(t2)                     /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 120(t1)                      /* memory */
+    xor t0, s1, t0
+    xor s1, t5, t0
+    lw t6, 120(t2)                      /* memory */
+    sw s1, 112(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 60(sp)                       /* spill bitsliced.duo:16 */
+    sw s5, 64(sp)                       /* spill */
+    sw s10, 116(a0)                     /* memory bitsliced.duo:17 */
+    lw s1, 124(t1)                      /* memory bitsliced.duo:16 */
+    srli s5, s0, 8
+    slli s0, s0, 24
+    or s0, s5, s0
+    xor s5, s0, t6
+    srli t6, s1, 8
+    slli s1, s1, 24
+    xor t5, a2, t5
+    or s1, t6, s1
+    and t6, a6, s10
+    or a6, t5, a6
+    xor a6, a6, t6
+    mv t6, zero                         /* clear */
+    and t6, s10, t0
+    not t0, t0
+    and t0, t5, t0
+    xor t0, t0, t6
+    lw t5, 124(t2)                      /* memory */
+    xor t0, a6, t0
+    xor t0, s1, t0
+    lw a6, 128(t1)                      /* memory */
+    xor t0, a2, t0
+    xor a2, s5, t0
+    lw t6, 128(t2)                      /* memory */
+    sw a2, 120(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 68(sp)                       /* spill bitsliced.duo:16 */
+    sw s10, 72(sp)                      /* spill */
+    sw t5, 124(a0)                      /* memory bitsliced.duo:17 */
+    lw a2, 132(t1)                      /* memory bitsliced.duo:16 */
+    srli s10, a6, 8
+    slli a6, a6, 24
+    or a6, s10, a6
+    xor s10, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor s5, s1, s5
+    or a2, t6, a2
+    and t6, s0, t5
+    or s0, s5, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, t5, t0
+    not t0, t0
+    and t0, s5, t0
+    xor t0, t0, t6
+    lw s5, 132(t2)                      /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 136(t1)                      /* memory */
+    xor t0, s1, t0
+    xor s1, s10, t0
+    lw t6, 136(t2)                      /* memory */
+    sw s1, 128(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 76(sp)                       /* spill bitsliced.duo:16 */
+    sw t5, 80(sp)                       /* spill */
+    sw s5, 132(a0)                      /* memory bitsliced.duo:17 */
+    lw s1, 140(t1)                      /* memory bitsliced.duo:16 */
+    srli t5, s0, 8
+    slli s0, s0, 24
+    or s0, t5, s0
+    xor t5, s0, t6
+    srli t6, s1, 8
+    slli s1, s1, 24
+    xor s10, a2, s10
+    or s1, t6, s1
+    and t6, a6, s5
+    or a6, s10, a6
+    xor a6, a6, t6
+    mv t6, zero                         /* clear */
+    and t6, s5, t0
+    not t0, t0
+    and t0, s10, t0
+    xor t0, t0, t6
+    lw s10, 140(t2)                     /* memory */
+    xor t0, a6, t0
+    xor t0, s1, t0
+    lw a6, 144(t1)                      /* memory */
+    xor t0, a2, t0
+    xor a2, t5, t0
+    lw t6, 144(t2)                      /* memory */
+    sw a2, 136(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 84(sp)                       /* spill bitsliced.duo:16 */
+    sw s5, 88(sp)                       /* spill */
+    sw s10, 140(a0)                     /* memory bitsliced.duo:17 */
+    lw a2, 148(t1)                      /* memory bitsliced.duo:16 */
+    srli s5, a6, 8
+    slli a6, a6, 24
+    or a6, s5, a6
+    xor s5, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor t5, s1, t5
+    or a2, t6, a2
+    and t6, s0, s10
+    or s0, t5, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, s10, t0
+    not t0, t0
+    and t0, t5, t0
+    xor t0, t0, t6
+    lw t5, 148(t2)                      /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 152(t1)                      /* memory */
+    xor t0, s1, t0
+    xor s1, s5, t0
+    lw t6, 152(t2)                      /* memory */
+    sw s1, 144(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 92(sp)                       /* spill bitsliced.duo:16 */
+    sw s10, 96(sp)                      /* spill */
+    sw t5, 148(a0)                      /* memory bitsliced.duo:17 */
+    lw s1, 156(t1)                      /* memory bitsliced.duo:16 */
+    srli s10, s0, 8
+    slli s0, s0, 24
+    or s0, s10, s0
+    xor s10, s0, t6
+    srli t6, s1, 8
+    slli s1, s1, 24
+    xor s5, a2, s5
+    or s1, t6, s1
+    and t6, a6, t5
+    or a6, s5, a6
+    xor a6, a6, t6
+    mv t6, zero                         /* clear */
+    and t6, t5, t0
+    not t0, t0
+    and t0, s5, t0
+    xor t0, t0, t6
+    lw s5, 156(t2)                      /* memory */
+    xor t0, a6, t0
+    xor t0, s1, t0
+    lw a6, 160(t1)                      /* memory */
+    xor t0, a2, t0
+    xor a2, s10, t0
+    lw t6, 160(t2)                      /* memory */
+    sw a2, 152(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 100(sp)                      /* spill bitsliced.duo:16 */
+    sw t5, 104(sp)                      /* spill */
+    sw s5, 156(a0)                      /* memory bitsliced.duo:17 */
+    lw a2, 164(t1)                      /* memory bitsliced.duo:16 */
+    srli t5, a6, 8
+    slli a6, a6, 24
+    or a6, t5, a6
+    xor t5, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor s10, s1, s10
+    or a2, t6, a2
+    and t6, s0, s5
+    or s0, s10, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, s5, t0
+    not t0, t0
+    and t0, s10, t0
+    xor t0, t0, t6
+    lw s10, 164(t2)                     /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 168(t1)                      /* memory */
+    xor t0, s1, t0
+    xor s1, t5, t0
+    lw t6, 168(t2)                      /* memory */
+    sw s1, 160(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 108(sp)                      /* spill bitsliced.duo:16 */
+    sw s5, 112(sp)                      /* spill */
+    sw s10, 164(a0)                     /* memory bitsliced.duo:17 */
+    lw s1, 172(t1)                      /* memory bitsliced.duo:16 */
+    srli s5, s0, 8
+    slli s0, s0, 24
+    or s0, s5, s0
+    xor s5, s0, t6
+    srli t6, s1, 8
+    slli s1, s1, 24
+    xor t5, a2, t5
+    or s1, t6, s1
+    and t6, a6, s10
+    or a6, t5, a6
+    xor a6, a6, t6
+    mv t6, zero                         /* clear */
+    and t6, s10, t0
+    not t0, t0
+    and t0, t5, t0
+    xor t0, t0, t6
+    lw t5, 172(t2)                      /* memory */
+    xor t0, a6, t0
+    xor t0, s1, t0
+    lw a6, 176(t1)                      /* memory */
+    xor t0, a2, t0
+    xor a2, s5, t0
+    lw t6, 176(t2)                      /* memory */
+    sw a2, 168(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 116(sp)                      /* spill bitsliced.duo:16 */
+    sw s10, 120(sp)                     /* spill */
+    sw t5, 172(a0)                      /* memory bitsliced.duo:17 */
+    lw a2, 180(t1)                      /* memory bitsliced.duo:16 */
+    srli s10, a6, 8
+    slli a6, a6, 24
+    or a6, s10, a6
+    xor s10, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor s5, s1, s5
+    or a2, t6, a2
+    and t6, s0, t5
+    or s0, s5, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, t5, t0
+    not t0, t0
+    and t0, s5, t0
+    xor t0, t0, t6
+    lw s5, 180(t2)                      /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 184(t1)                      /* memory */
+    xor t0, s1, t0
+    xor s1, s10, t0
+    lw t6, 184(t2)                      /* memory */
+    sw s1, 176(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 124(sp)                      /* spill bitsliced.duo:16 */
+    sw t5, 128(sp)                      /* spill */
+    sw s5, 180(a0)                      /* memory bitsliced.duo:17 */
+    lw s1, 188(t1)                      /* memory bitsliced.duo:16 */
+    srli t5, s0, 8
+    slli s0, s0, 24
+    or s0, t5, s0
+    xor t5, s0, t6
+    srli t6, s1, 8
+    slli s1, s1, 24
+    xor s10, a2, s10
+    or s1, t6, s1
+    and t6, a6, s5
+    or a6, s10, a6
+    xor a6, a6, t6
+    mv t6, zero                         /* clear */
+    and t6, s5, t0
+    not t0, t0
+    and t0, s10, t0
+    xor t0, t0, t6
+    lw s10, 188(t2)                     /* memory */
+    xor t0, a6, t0
+    xor t0, s1, t0
+    lw a6, 192(t1)                      /* memory */
+    xor t0, a2, t0
+    xor a2, t5, t0
+    lw t6, 192(t2)                      /* memory */
+    sw a2, 184(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 132(sp)                      /* spill bitsliced.duo:16 */
+    sw s5, 136(sp)                      /* spill */
+    sw s10, 188(a0)                     /* memory bitsliced.duo:17 */
+    lw a2, 196(t1)                      /* memory bitsliced.duo:16 */
+    srli s5, a6, 8
+    slli a6, a6, 24
+    or a6, s5, a6
+    xor s5, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor t5, s1, t5
+    or a2, t6, a2
+    and t6, s0, s10
+    or s0, t5, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, s10, t0
+    not t0, t0
+    and t0, t5, t0
+    xor t0, t0, t6
+    lw t5, 196(t2)                      /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 200(t1)                      /* memory */
+    xor t0, s1, t0
+    xor s1, s5, t0
+    lw t6, 200(t2)                      /* memory */
+    sw s1, 192(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 140(sp)                      /* spill bitsliced.duo:16 */
+    sw s10, 144(sp)                     /* spill */
+    sw t5, 196(a0)                      /* memory bitsliced.duo:17 */
+    lw s1, 204(t1)                      /* memory bitsliced.duo:16 */
+    srli s10, s0, 8
+    slli s0, s0, 24
+    or s0, s10, s0
+    xor s10, s0, t6
+    srli t6, s1, 8
+    slli s1, s1, 24
+    xor s5, a2, s5
+    or s1, t6, s1
+    and t6, a6, t5
+    or a6, s5, a6
+    xor a6, a6, t6
+    mv t6, zero                         /* clear */
+    and t6, t5, t0
+    not t0, t0
+    and t0, s5, t0
+    xor t0, t0, t6
+    lw s5, 204(t2)                      /* memory */
+    xor t0, a6, t0
+    xor t0, s1, t0
+    lw a6, 208(t1)                      /* memory */
+    xor t0, a2, t0
+    xor a2, s10, t0
+    lw t6, 208(t2)                      /* memory */
+    sw a2, 200(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 148(sp)                      /* spill bitsliced.duo:16 */
+    sw t5, 152(sp)                      /* spill */
+    sw s5, 204(a0)                      /* memory bitsliced.duo:17 */
+    lw a2, 212(t1)                      /* memory bitsliced.duo:16 */
+    srli t5, a6, 8
+    slli a6, a6, 24
+    or a6, t5, a6
+    xor t5, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor s10, s1, s10
+    or a2, t6, a2
+    and t6, s0, s5
+    or s0, s10, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, s5, t0
+    not t0, t0
+    and t0, s10, t0
+    xor t0, t0, t6
+    lw s10, 212(t2)                     /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 216(t1)                      /* memory */
+    xor t0, s1, t0
+    xor s1, t5, t0
+    lw t6, 216(t2)                      /* memory */
+    sw s1, 208(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 156(sp)                      /* spill bitsliced.duo:16 */
+    sw s5, 160(sp)                      /* spill */
+    sw s10, 212(a0)                     /* memory bitsliced.duo:17 */
+    lw s1, 220(t1)                      /* memory bitsliced.duo:16 */
+    srli s5, s0, 8
+    slli s0, s0, 24
+    or s0, s5, s0
+    xor s5, s0, t6
+    srli t6, s1, 8
+    slli s1, s1, 24
+    xor t5, a2, t5
+    or s1, t6, s1
+    and t6, a6, s10
+    or a6, t5, a6
+    xor a6, a6, t6
+    mv t6, zero                         /* clear */
+    and t6, s10, t0
+    not t0, t0
+    and t0, t5, t0
+    xor t0, t0, t6
+    lw t5, 220(t2)                      /* memory */
+    xor t0, a6, t0
+    xor t0, s1, t0
+    lw a6, 224(t1)                      /* memory */
+    xor t0, a2, t0
+    xor a2, s5, t0
+    lw t6, 224(t2)                      /* memory */
+    sw a2, 216(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 164(sp)                      /* spill bitsliced.duo:16 */
+    sw s10, 168(sp)                     /* spill */
+    sw t5, 220(a0)                      /* memory bitsliced.duo:17 */
+    lw a2, 228(t1)                      /* memory bitsliced.duo:16 */
+    srli s10, a6, 8
+    slli a6, a6, 24
+    or a6, s10, a6
+    xor s10, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor s5, s1, s5
+    or a2, t6, a2
+    and t6, s0, t5
+    or s0, s5, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, t5, t0
+    not t0, t0
+    and t0, s5, t0
+    xor t0, t0, t6
+    lw s5, 228(t2)                      /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 232(t1)                      /* memory */
+    xor t0, s1, t0
+    xor s1, s10, t0
+    lw t6, 232(t2)                      /* memory */
+    sw s1, 224(a0)                      /* memory bitsliced.duo:17 */
+    sw s1, 172(sp)                      /* spill bitsliced.duo:16 */
+    sw t5, 176(sp)                      /* spill */
+    sw s5, 228(a0)                      /* memory bitsliced.duo:17 */
+    lw s1, 236(t1)                      /* memory bitsliced.duo:16 */
+    srli t5, s0, 8
+    slli s0, s0, 24
+    or s0, t5, s0
+    xor t5, s0, t6
+    srli t6, s1, 8
+    slli s1, s1, 24
+    xor s10, a2, s10
+    or s1, t6, s1
+    and t6, a6, s5
+    or a6, s10, a6
+    xor a6, a6, t6
+    mv t6, zero                         /* clear */
+    and t6, s5, t0
+    not t0, t0
+    and t0, s10, t0
+    xor t0, t0, t6
+    lw s10, 236(t2)                     /* memory */
+    xor t0, a6, t0
+    xor t0, s1, t0
+    lw a6, 240(t1)                      /* memory */
+    xor t0, a2, t0
+    xor a2, t5, t0
+    lw t6, 240(t2)                      /* memory */
+    sw a2, 232(a0)                      /* memory bitsliced.duo:17 */
+    sw a2, 180(sp)                      /* spill bitsliced.duo:16 */
+    sw s5, 184(sp)                      /* spill */
+    sw s10, 236(a0)                     /* memory bitsliced.duo:17 */
+    lw a2, 244(t1)                      /* memory bitsliced.duo:16 */
+    srli s5, a6, 8
+    slli a6, a6, 24
+    or a6, s5, a6
+    xor s5, a6, t6
+    srli t6, a2, 8
+    slli a2, a2, 24
+    xor t5, s1, t5
+    or a2, t6, a2
+    and t6, s0, s10
+    or s0, t5, s0
+    xor s0, s0, t6
+    mv t6, zero                         /* clear */
+    and t6, s10, t0
+    not t0, t0
+    and t0, t5, t0
+    xor t0, t0, t6
+    lw t5, 244(t2)                      /* memory */
+    xor t0, s0, t0
+    xor t0, a2, t0
+    lw s0, 248(t1)                      /* memory */
+    lw t6, 248(t2)                      /* memory */
+    xor t0, s1, t0
+    lw s1, 252(t1)                      /* memory */
+    xor t1, s5, t0
+    sw t1, 240(a0)                      /* memory bitsliced.duo:17 */
+    sw t1, 188(sp)                      /* spill bitsliced.duo:16 */
+    srli t1, s0, 8
+    slli s0, s0, 24
+    or t1, t1, s0
+    xor t1, t1, t6
+    and s0, t5, a6
+    srli t6, s1, 8
+    xor s5, a2, s5
+    or a6, s5, a6
+    xor s0, a6, s0
+    lw a6, 252(t2)                      /* memory */
+    slli s1, s1, 24
+    or s1, t6, s1
+    and t6, t5, t0
+    sw a6, 252(a0)                      /* memory bitsliced.duo:17 */
+    sw t5, 244(a0)                      /* memory */
+    not t0, t0                          /* bitsliced.duo:16 */
+    and t0, s5, t0
+    xor t0, t0, t6
+    lw s5, 256(t2)                      /* memory bitsliced.duo:21 */
+    xor t0, s0, t0                      /* bitsliced.duo:16 */
+    xor t0, s1, t0
+    lw s0, 264(t2)                      /* memory bitsliced.duo:21 */
+    xor t0, a2, t0                      /* bitsliced.duo:16 */
+    lw s1, 260(t2)                      /* memory bitsliced.duo:21 */
+    xor t0, t1, t0                      /* bitsliced.duo:16 */
+    sw t0, 248(a0)                      /* memory bitsliced.duo:17 */
+    andi t1, a1, 31                     /* control bitsliced.duo:20 */
+    lw a2, 268(t2)                      /* memory bitsliced.duo:21 */
+    slli t6, t1, 3                      /* control */
+    srli t1, a4, 8
+    slli a4, a4, 24
+    or t1, a4, t1
+    lw a4, 272(t2)                      /* memory */
+    add t6, a0, t6                      /* control */
+    xor t1, s5, t1
+    sw t1, 256(t6)                      /* memory */
+    srli t1, s4, 8
+    slli s4, s4, 24
+    or t1, t1, s4
+    xor t1, s1, t1
+    lw s1, 280(t2)                      /* memory */
+    srli s4, s8, 8
+    lw s5, 276(t2)                      /* memory */
+    slli s8, s8, 24
+    or s4, s4, s8
+    xor s0, s0, s4
+    sw s0, 264(t6)                      /* memory */
+    srli s0, s2, 8
+    lw s4, 284(t2)                      /* memory */
+    sw t1, 260(t6)                      /* memory */
+    slli t1, s2, 24
+    or t1, s0, t1
+    lw s0, 288(t2)                      /* memory */
+    xor t1, a2, t1
+    sw t1, 268(t6)                      /* memory */
+    srli t1, a7, 8
+    slli a2, a7, 24
+    or t1, t1, a2
+    xor t1, a4, t1
+    sw t1, 272(t6)                      /* memory */
+    srli t1, s9, 8
+    slli a4, s9, 24
+    or t1, t1, a4
+    lw a2, 296(t2)                      /* memory */
+    lw a7, 292(t2)                      /* memory */
+    xor t1, s5, t1
+    srli a4, t4, 8
+    slli s2, t4, 24
+    or a4, a4, s2
+    lw s5, 300(t2)                      /* memory */
+    xor s1, s1, a4
+    sw s1, 280(t6)                      /* memory */
+    sw t1, 276(t6)                      /* memory */
+    srli t1, a3, 8
+    slli s1, a3, 24
+    lw a3, 304(t2)                      /* memory */
+    or t1, t1, s1
+    xor t1, s4, t1
+    sw t1, 284(t6)                      /* memory */
+    srli t1, a5, 8
+    slli s1, a5, 24
+    or t1, t1, s1
+    xor t1, s0, t1
+    sw t1, 288(t6)                      /* memory */
+    lw s0, 8(sp)                        /* spill */
+    lw s1, 308(t2)                      /* memory */
+    srli t1, s3, 8
+    slli a4, s3, 24
+    lw a5, 312(t2)                      /* memory */
+    or t1, t1, a4
+    xor t1, a7, t1
+    lw a4, 16(sp)                       /* spill */
+    srli a7, s11, 8
+    slli s2, s11, 24
+    or a7, a7, s2
+    lw s3, 316(t2)                      /* memory */
+    xor a2, a2, a7
+    sw a2, 296(t6)                      /* memory */
+    lw a7, 12(sp)                       /* spill */
+    sw t1, 292(t6)                      /* memory */
+    srli t1, s7, 8
+    slli a2, s7, 24
+    or t1, t1, a2
+    lw s2, 320(t2)                      /* memory */
+    xor t1, s5, t1
+    lw a2, 24(sp)                       /* spill */
+    sw t1, 300(t6)                      /* memory */
+    srli t1, t3, 8
+    slli s4, t3, 24
+    lw s5, 324(t2)                      /* memory */
+    or t1, t1, s4
+    xor t1, a3, t1
+    lw a3, 20(sp)                       /* spill */
+    sw t1, 304(t6)                      /* memory */
+    srli t1, s6, 8
+    slli s6, s6, 24
+    lw s4, 328(t2)                      /* memory */
+    or t1, t1, s6
+    xor t1, s1, t1
+    lw s1, 32(sp)                       /* spill */
+    srli s6, s0, 8
+    slli s0, s0, 24
+    or s0, s6, s0
+    lw s6, 332(t2)                      /* memory */
+    xor s0, a5, s0
+    sw s0, 312(t6)                      /* memory */
+    lw a5, 28(sp)                       /* spill */
+    sw t1, 308(t6)                      /* memory */
+    srli t1, a4, 8
+    slli s0, a4, 24
+    lw a4, 336(t2)                      /* memory */
+    or t1, t1, s0
+    xor t1, s3, t1
+    lw s0, 40(sp)                       /* spill */
+    sw t1, 316(t6)                      /* memory */
+    srli t1, a7, 8
+    slli a7, a7, 24
+    lw s3, 340(t2)                      /* memory */
+    or t1, t1, a7
+    xor t1, s2, t1
+    lw a7, 36(sp)                       /* spill */
+    sw t1, 320(t6)                      /* memory */
+    srli t1, a2, 8
+    slli a2, a2, 24
+    lw s2, 344(t2)                      /* memory */
+    or t1, t1, a2
+    xor t1, s5, t1
+    lw a2, 48(sp)                       /* spill */
+    srli s5, a3, 8
+    slli a3, a3, 24
+    or a3, s5, a3
+    lw s5, 348(t2)                      /* memory */
+    xor a3, s4, a3
+    sw a3, 328(t6)                      /* memory */
+    lw s4, 44(sp)                       /* spill */
+    sw t1, 324(t6)                      /* memory */
+    srli t1, s1, 8
+    slli s1, s1, 24
+    lw a3, 352(t2)                      /* memory */
+    or t1, t1, s1
+    xor t1, s6, t1
+    lw s1, 56(sp)                       /* spill */
+    sw t1, 332(t6)                      /* memory */
+    srli t1, a5, 8
+    slli a5, a5, 24
+    lw s6, 356(t2)                      /* memory */
+    or t1, t1, a5
+    xor t1, a4, t1
+    lw a4, 52(sp)                       /* spill */
+    sw t1, 336(t6)                      /* memory */
+    srli t1, s0, 8
+    slli s0, s0, 24
+    lw a5, 360(t2)                      /* memory */
+    or t1, t1, s0
+    xor t1, s3, t1
+    lw s0, 64(sp)                       /* spill */
+    srli s3, a7, 8
+    slli a7, a7, 24
+    or a7, s3, a7
+    lw s3, 364(t2)                      /* memory */
+    xor a7, s2, a7
+    sw a7, 344(t6)                      /* memory */
+    lw s2, 60(sp)                       /* spill */
+    sw t1, 340(t6)                      /* memory */
+    srli t1, a2, 8
+    slli a2, a2, 24
+    lw a7, 368(t2)                      /* memory */
+    or t1, t1, a2
+    xor t1, s5, t1
+    lw a2, 72(sp)                       /* spill */
+    sw t1, 348(t6)                      /* memory */
+    srli t1, s4, 8
+    slli s4, s4, 24
+    lw s5, 372(t2)                      /* memory */
+    or t1, t1, s4
+    xor t1, a3, t1
+    lw a3, 68(sp)                       /* spill */
+    sw t1, 352(t6)                      /* memory */
+    srli t1, s1, 8
+    slli s1, s1, 24
+    lw s4, 376(t2)                      /* memory */
+    or t1, t1, s1
+    xor t1, s6, t1
+    lw s1, 80(sp)                       /* spill */
+    srli s6, a4, 8
+    slli a4, a4, 24
+    or a4, s6, a4
+    lw s6, 380(t2)                      /* memory */
+    xor a4, a5, a4
+    sw a4, 360(t6)                      /* memory */
+    sw t1, 356(t6)                      /* memory */
+    srli t1, s0, 8
+    slli s0, s0, 24
+    or t1, t1, s0
+    lw a4, 76(sp)                       /* spill */
+    xor t1, s3, t1
+    sw t1, 364(t6)                      /* memory */
+    srli t1, s2, 8
+    lw s0, 384(t2)                      /* memory */
+    slli a5, s2, 24
+    or t1, t1, a5
+    lw s2, 88(sp)                       /* spill */
+    xor t1, a7, t1
+    sw t1, 368(t6)                      /* memory */
+    srli t1, a2, 8
+    lw a5, 388(t2)                      /* memory */
+    slli a2, a2, 24
+    or t1, t1, a2
+    lw a7, 84(sp)                       /* spill */
+    xor t1, s5, t1
+    srli a2, a3, 8
+    slli a3, a3, 24
+    lw s3, 392(t2)                      /* memory */
+    or a2, a2, a3
+    xor a2, s4, a2
+    lw a3, 96(sp)                       /* spill */
+    sw a2, 376(t6)                      /* memory */
+    sw t1, 372(t6)                      /* memory */
+    srli t1, s1, 8
+    slli s1, s1, 24
+    lw a2, 396(t2)                      /* memory */
+    or t1, t1, s1
+    lw s4, 92(sp)                       /* spill */
+    xor t1, s6, t1
+    sw t1, 380(t6)                      /* memory */
+    addi t1, a1, 16                     /* control bitsliced.duo:20 */
     lw s1, 400(t2)                      /* memory bitsliced.duo:21 */
-    andi s4, s0, 31                     /* control bitsliced.duo:20 */
-    lw s6, 88(sp)                       /* spill bitsliced.duo:21 */
-    slli s7, s4, 3                      /* control */
-    add s9, a0, s7                      /* control */
-    srli s10, a4, 8
+    andi s5, t1, 31                     /* control bitsliced.duo:20 */
+    slli s6, s5, 3                      /* control bitsliced.duo:21 */
+    lw s7, 104(sp)                      /* spill */
+    add s8, a0, s6                      /* control */
+    srli s9, a4, 8
     slli a4, a4, 24
     lw s11, 404(t2)                     /* memory */
-    or a4, s10, a4
-    xor a4, s2, a4
-    lw s2, 100(sp)                      /* spill */
-    sw a4, 256(s9)                      /* memory */
-    srli a4, a6, 8
-    slli a6, a6, 24
-    lw s10, 408(t2)                     /* memory */
-    or a4, a4, a6
-    xor a3, a3, a4
-    lw a6, 96(sp)                       /* spill */
-    srli a4, s3, 8
-    slli s3, s3, 24
-    or a4, a4, s3
-    lw t3, 412(t2)                      /* memory */
-    xor a4, s5, a4
-    sw a4, 264(s9)                      /* memory */
-    sw a3, 260(s9)                      /* memory */
-    srli a3, a5, 8
-    slli a4, a5, 24
-    or a3, a3, a4
-    xor a2, a2, a3
-    lw a4, 108(sp)                      /* spill */
-    sw a2, 268(s9)                      /* memory */
-    srli a2, a7, 8
-    lw a3, 416(t2)                      /* memory */
-    slli a5, a7, 24
-    or a2, a2, a5
-    lw a7, 104(sp)                      /* spill */
-    xor s1, s1, a2
-    sw s1, 272(s9)                      /* memory */
-    srli s1, s6, 8
-    lw a2, 420(t2)                      /* memory */
-    slli s3, s6, 24
-    or s1, s1, s3
-    lw a5, 116(sp)                      /* spill */
-    xor s1, s11, s1
-    srli s3, s2, 8
+    or a4, s9, a4
+    xor s0, s0, a4
+    lw s9, 100(sp)                      /* spill */
+    sw s0, 256(s8)                      /* memory */
+    srli s0, s2, 8
     slli s2, s2, 24
-    lw s5, 424(t2)                      /* memory */
-    or s2, s3, s2
-    xor s2, s10, s2
-    lw s3, 112(sp)                      /* spill */
-    sw s2, 280(s9)                      /* memory */
-    sw s1, 276(s9)                      /* memory */
-    srli s1, a6, 8
-    slli a6, a6, 24
-    lw s2, 428(t2)                      /* memory */
-    or s1, s1, a6
-    lw s6, 124(sp)                      /* spill */
-    xor s1, t3, s1
-    sw s1, 284(s9)                      /* memory */
-    addi s1, a1, 20                     /* control bitsliced.duo:20 */
-    lw a6, 432(t2)                      /* memory bitsliced.duo:21 */
-    andi s10, s1, 31                    /* control bitsliced.duo:20 */
-    slli s11, s10, 3                    /* control bitsliced.duo:21 */
-    lw t3, 120(sp)                      /* spill */
+    lw a4, 408(t2)                      /* memory */
+    or s0, s0, s2
+    xor s0, a5, s0
+    lw a5, 112(sp)                      /* spill */
+    srli s2, a7, 8
+    slli a7, a7, 24
+    or a7, s2, a7
+    lw s2, 412(t2)                      /* memory */
+    xor a7, s3, a7
+    sw a7, 264(s8)                      /* memory */
+    sw s0, 260(s8)                      /* memory */
+    srli s0, a3, 8
+    slli a3, a3, 24
+    or s0, s0, a3
+    xor s0, a2, s0
+    lw a2, 108(sp)                      /* spill */
+    sw s0, 268(s8)                      /* memory */
+    srli s0, s4, 8
+    lw a3, 416(t2)                      /* memory */
+    slli a7, s4, 24
+    or s0, s0, a7
+    lw s3, 120(sp)                      /* spill */
+    xor s0, s1, s0
+    sw s0, 272(s8)                      /* memory */
+    srli s0, s7, 8
+    lw s1, 420(t2)                      /* memory */
+    slli s4, s7, 24
+    or s0, s0, s4
+    lw a7, 116(sp)                      /* spill */
+    xor s0, s11, s0
+    srli s4, s9, 8
+    slli s7, s9, 24
+    lw s9, 424(t2)                      /* memory */
+    or s4, s4, s7
+    xor a4, a4, s4
+    lw s7, 128(sp)                      /* spill */
+    sw a4, 280(s8)                      /* memory */
+    sw s0, 276(s8)                      /* memory */
+    srli s0, a5, 8
+    slli a4, a5, 24
+    lw a5, 428(t2)                      /* memory */
+    or s0, s0, a4
+    lw s4, 124(sp)                      /* spill */
+    xor s0, s2, s0
+    sw s0, 284(s8)                      /* memory */
+    addi s0, a1, 20                     /* control bitsliced.duo:20 */
+    lw a4, 432(t2)                      /* memory bitsliced.duo:21 */
+    andi s2, s0, 31                     /* control bitsliced.duo:20 */
+    slli s11, s2, 3                     /* control bitsliced.duo:21 */
+    lw t3, 136(sp)                      /* spill */
     add t4, a0, s11                     /* control */
-    srli t6, a4, 8
-    slli a4, a4, 24
+    srli t1, a2, 8
+    slli a2, a2, 24
     lw s0, 436(t2)                      /* memory */
-    or a4, t6, a4
-    xor a3, a3, a4
-    lw t6, 132(sp)                      /* spill */
-    sw a3, 256(t4)                      /* memory */
+    or t1, t1, a2
+    xor t1, a3, t1
+    lw a2, 132(sp)                      /* spill */
+    sw t1, 256(t4)                      /* memory */
+    srli t1, s3, 8
+    slli a3, s3, 24
+    lw s3, 440(t2)                      /* memory */
+    or t1, t1, a3
+    xor t1, s1, t1
+    lw s1, 144(sp)                      /* spill */
     srli a3, a7, 8
     slli a7, a7, 24
-    lw a4, 440(t2)                      /* memory */
     or a3, a3, a7
-    xor a2, a2, a3
-    lw a7, 128(sp)                      /* spill */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    lw s1, 444(t2)                      /* memory */
-    xor a3, s5, a3
+    lw s2, 444(t2)                      /* memory */
+    xor a3, s9, a3
     sw a3, 264(t4)                      /* memory */
-    sw a2, 260(t4)                      /* memory */
-    srli a2, s3, 8
-    slli a3, s3, 24
-    or a2, a2, a3
-    xor a2, s2, a2
-    sw a2, 268(t4)                      /* memory */
-    srli a2, s6, 8
-    slli a3, s6, 24
-    lw a5, 140(sp)                      /* spill */
-    or a2, a2, a3
-    xor a2, a6, a2
-    sw a2, 272(t4)                      /* memory */
-    lw a3, 448(t2)                      /* memory */
-    srli a2, t3, 8
-    slli a6, t3, 24
-    lw s2, 136(sp)                      /* spill */
-    or a2, a2, a6
-    xor s0, s0, a2
-    srli a2, t6, 8
-    lw a6, 452(t2)                      /* memory */
-    slli s3, t6, 24
-    or a2, a2, s3
-    lw s5, 148(sp)                      /* spill */
-    xor a2, a4, a2
-    sw a2, 280(t4)                      /* memory */
-    sw s0, 276(t4)                      /* memory */
-    lw a2, 456(t2)                      /* memory */
-    srli s0, a7, 8
-    slli a4, a7, 24
-    or s0, s0, a4
-    lw a7, 144(sp)                      /* spill */
-    xor s0, s1, s0
-    sw s0, 284(t4)                      /* memory */
-    lw s1, 460(t2)                      /* memory */
-    addi s0, a1, 24                     /* control bitsliced.duo:20 */
-    andi a4, s0, 31                     /* control */
-    lw s3, 156(sp)                      /* spill bitsliced.duo:21 */
-    slli s6, a4, 3                      /* control */
-    add t3, a0, s6                      /* control */
-    addi t6, a1, 25                     /* control bitsliced.duo:20 */
-    lw s0, 464(t2)                      /* memory bitsliced.duo:21 */
-    andi a1, t6, 31                     /* control bitsliced.duo:20 */
-    slli a1, a1, 3                      /* control bitsliced.duo:21 */
-    lw a4, 152(sp)                      /* spill */
-    add a0, a0, a1                      /* control */
-    srli a1, a5, 8
-    slli a5, a5, 24
-    lw s4, 468(t2)                      /* memory */
-    or a1, a1, a5
-    xor a1, a3, a1
-    lw a3, 164(sp)                      /* spill */
-    sw a1, 256(t3)                      /* memory */
-    srli a1, s2, 8
-    slli s2, s2, 24
-    lw a5, 472(t2)                      /* memory */
-    or a1, a1, s2
-    xor a1, a6, a1
-    lw a6, 160(sp)                      /* spill */
-    srli s2, s5, 8
-    slli s5, s5, 24
-    or s2, s2, s5
-    lw s6, 476(t2)                      /* memory */
-    xor a2, a2, s2
-    sw a2, 256(a0)                      /* memory */
-    lw s2, 172(sp)                      /* spill */
-    sw a1, 260(t3)                      /* memory */
-    srli a1, a7, 8
-    slli a2, a7, 24
-    or a1, a1, a2
-    lw a7, 480(t2)                      /* memory */
-    xor s1, s1, a1
-    lw a2, 168(sp)                      /* spill */
-    sw s1, 260(a0)                      /* memory */
-    srli s1, s3, 8
-    slli a1, s3, 24
-    lw s3, 484(t2)                      /* memory */
-    or s1, s1, a1
-    xor s0, s0, s1
-    lw a1, 180(sp)                      /* spill */
-    sw s0, 264(a0)                      /* memory */
-    srli s0, a4, 8
-    slli a4, a4, 24
-    lw s1, 488(t2)                      /* memory */
-    or s0, s0, a4
-    xor s0, s4, s0
-    lw a4, 176(sp)                      /* spill */
-    srli s4, a3, 8
-    slli a3, a3, 24
-    or a3, s4, a3
-    lw s4, 492(t2)                      /* memory */
-    xor a3, a5, a3
-    sw a3, 272(a0)                      /* memory */
-    lw a5, 184(sp)                      /* spill */
-    sw s0, 268(a0)                      /* memory */
-    srli s0, a6, 8
-    slli a3, a6, 24
-    lw a6, 496(t2)                      /* memory */
-    or s0, s0, a3
-    xor s0, s6, s0
-    sw s0, 276(a0)                      /* memory */
-    srli s0, s2, 8
-    slli a3, s2, 24
-    or s0, s0, a3
-    xor s0, a7, s0
-    sw s0, 280(a0)                      /* memory */
+    sw t1, 260(t4)                      /* memory */
+    srli t1, s7, 8
+    slli a3, s7, 24
+    or t1, t1, a3
+    xor t1, a5, t1
+    lw a3, 140(sp)                      /* spill */
+    sw t1, 268(t4)                      /* memory */
+    srli t1, s4, 8
+    lw a5, 448(t2)                      /* memory */
+    slli a7, s4, 24
+    or t1, t1, a7
+    lw s4, 152(sp)                      /* spill */
+    xor t1, a4, t1
+    sw t1, 272(t4)                      /* memory */
+    srli t1, t3, 8
+    lw a4, 452(t2)                      /* memory */
+    slli s7, t3, 24
+    or t1, t1, s7
+    xor t1, s0, t1
     srli s0, a2, 8
     slli a2, a2, 24
     or s0, s0, a2
-    lw a3, 504(t2)                      /* memory */
-    lw a7, 500(t2)                      /* memory */
+    lw a7, 148(sp)                      /* spill */
     xor s0, s3, s0
+    sw s0, 280(t4)                      /* memory */
+    sw t1, 276(t4)                      /* memory */
+    lw s0, 456(t2)                      /* memory */
+    srli t1, s1, 8
+    slli s1, s1, 24
+    or t1, t1, s1
+    lw a2, 160(sp)                      /* spill */
+    xor t1, s2, t1
+    sw t1, 284(t4)                      /* memory */
+    lw s1, 460(t2)                      /* memory */
+    addi t1, a1, 24                     /* control bitsliced.duo:20 */
+    andi s2, t1, 31                     /* control */
+    lw s3, 156(sp)                      /* spill bitsliced.duo:21 */
+    slli s7, s2, 3                      /* control */
+    add s9, a0, s7                      /* control */
+    srli t3, a3, 8
+    lw t1, 464(t2)                      /* memory */
+    slli a3, a3, 24
+    or a3, t3, a3
+    lw t3, 168(sp)                      /* spill */
+    xor a3, a5, a3
+    sw a3, 256(s9)                      /* memory */
+    srli a3, s4, 8
+    lw a5, 468(t2)                      /* memory */
+    slli s4, s4, 24
+    or a3, a3, s4
+    lw s2, 164(sp)                      /* spill */
+    xor a3, a4, a3
+    addi a4, a1, 25                     /* control bitsliced.duo:20 */
+    andi s4, a4, 31                     /* control */
+    slli a1, s4, 3                      /* control bitsliced.duo:21 */
+    lw a4, 472(t2)                      /* memory */
+    add a0, a0, a1                      /* control */
+    lw s4, 176(sp)                      /* spill */
+    srli a1, a7, 8
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 260(s9)                      /* memory */
+    slli a3, a7, 24
+    lw a7, 476(t2)                      /* memory */
+    or a1, a1, a3
+    xor s0, s0, a1
+    lw a3, 172(sp)                      /* spill */
+    sw s0, 256(a0)                      /* memory */
+    srli s0, a2, 8
+    slli a2, a2, 24
+    lw a1, 480(t2)                      /* memory */
+    or s0, s0, a2
+    xor s0, s1, s0
+    lw s1, 184(sp)                      /* spill */
+    srli a2, s3, 8
+    slli s3, s3, 24
+    or a2, a2, s3
+    lw s5, 484(t2)                      /* memory */
+    xor t1, t1, a2
+    sw t1, 264(a0)                      /* memory */
+    lw a2, 180(sp)                      /* spill */
+    sw s0, 260(a0)                      /* memory */
+    srli t1, t3, 8
+    slli s0, t3, 24
+    or t1, t1, s0
+    lw s3, 488(t2)                      /* memory */
+    xor t1, a5, t1
+    sw t1, 268(a0)                      /* memory */
+    srli t1, s2, 8
+    slli s0, s2, 24
+    or t1, t1, s0
+    xor t1, a4, t1
+    sw t1, 272(a0)                      /* memory */
+    lw s0, 188(sp)                      /* spill */
+    lw a4, 492(t2)                      /* memory */
+    srli t1, s4, 8
+    slli a5, s4, 24
+    lw s2, 496(t2)                      /* memory */
+    or t1, t1, a5
+    xor t1, a7, t1
+    srli a5, a3, 8
+    slli a3, a3, 24
+    or a3, a5, a3
+    xor a1, a1, a3
+    sw a1, 280(a0)                      /* memory */
+    sw t1, 276(a0)                      /* memory */
+    srli t1, s1, 8
+    slli s1, s1, 24
+    or t1, t1, s1
+    lw a1, 504(t2)                      /* memory */
+    lw a3, 500(t2)                      /* memory */
+    xor t1, s5, t1
+    sw t1, 284(a0)                      /* memory */
+    srli t1, a2, 8
+    slli s1, a2, 24
     lw a2, 508(t2)                      /* memory */
-    srli s2, a1, 8
-    slli a1, a1, 24
-    or a1, s2, a1
-    xor s1, s1, a1
-    sw s1, 288(a0)                      /* memory */
-    sw s0, 284(a0)                      /* memory */
-    srli s0, a4, 8
-    slli s1, a4, 24
-    or s0, s0, s1
-    xor s0, s4, s0
-    sw s0, 292(a0)                      /* memory */
-    srli s0, a5, 8
-    slli s1, a5, 24
-    or s0, s0, s1
-    xor s0, a6, s0
+    or t1, t1, s1
+    xor t1, s3, t1
+    sw t1, 288(a0)                      /* memory */
+    srli t1, s10, 8
+    slli a5, s10, 24
+    or t1, t1, a5
+    xor t1, a4, t1
+    srli s1, s0, 8
+    slli s0, s0, 24
+    or s0, s1, s0
+    xor s0, s2, s0
     sw s0, 296(a0)                      /* memory */
-    srli s0, t5, 8
-    slli a1, t5, 24
-    or s0, s0, a1
-    xor s0, a7, s0
-    srli s1, t0, 8
+    sw t1, 292(a0)                      /* memory */
+    srli t1, t5, 8
+    slli s0, t5, 24
+    or t1, t1, s0
+    xor t1, a3, t1
+    srli s0, t0, 8
     slli t0, t0, 24
-    or t0, s1, t0
-    xor t0, a3, t0
+    or t0, s0, t0
+    xor t0, a1, t0
     sw t0, 304(a0)                      /* memory */
-    sw s0, 300(a0)                      /* memory */
-    srli t0, t1, 8
-    slli t1, t1, 24
+    sw t1, 300(a0)                      /* memory */
+    srli t0, a6, 8
+    slli t1, a6, 24
     or t0, t0, t1
     xor t0, a2, t0
     sw t0, 308(a0)                      /* memory */
@@ -4272,92 +4269,86 @@ duo_add.13:
     addi t1, zero, 8                    /* control */
     mv a2, a1                           /* spill */
 .Lduo_add.13_1:
-    lw s0, 0(t2)                        /* memory bitsliced.duo:28 */
-    lw s1, 8(t2)                        /* memory */
-    lw a3, 16(t2)                       /* memory */
-    lw a4, 24(t2)                       /* memory */
-    mv a5, zero                         /* clear */
-    lw a5, 0(a0)                        /* memory */
-    nop                                 /* clear */
-    lw a6, 4(t2)                        /* memory */
+    lw s0, 4(a0)                        /* memory bitsliced.duo:28 */
+    lw s1, 0(t2)                        /* memory */
+    lw a3, 8(t2)                        /* memory */
+    lw a4, 8(a0)                        /* memory */
+    xor a1, s0, a1
+    lw a5, 4(t2)                        /* memory */
+    lw a6, 0(a0)                        /* memory */
     lw a7, 12(t2)                       /* memory */
-    lw s2, 20(t2)                       /* memory */
-    lw s3, 28(t2)                       /* memory */
-    lw s4, 4(a0)                        /* memory */
-    lw s5, 8(a0)                        /* memory */
-    mv s6, zero                         /* clear */
-    lw s6, 16(a0)                       /* memory */
-    mv s7, zero                         /* clear */
-    lw s7, 24(a0)                       /* memory */
-    xor s8, s4, a1
-    lw s9, 12(a0)                       /* memory */
-    lw t3, 20(a0)                       /* memory */
-    lw t4, 28(a0)                       /* memory */
-    xor t5, a5, s0
-    xor a2, a2, s8
-    xor s8, a6, s4
-    not t6, a2
-    and t6, t5, t6
-    and s8, a2, s8
-    xor s8, t6, s8
-    xor t6, s5, s1
-    xor t5, t5, a2
-    xor s0, s4, s0
-    or s0, s0, a5
-    and a5, a5, a6
-    xor s0, s0, a5
-    xor s0, s9, s0
-    xor s0, s8, s0
-    xor a2, a7, s9
-    not a5, s0
-    and a5, t6, a5
-    and a2, s0, a2
-    xor a2, a5, a2
-    xor a5, s6, a3
-    xor s0, t6, s0
-    xor s1, s9, s1
-    or s1, s1, s5
-    and s4, s5, a7
-    xor s1, s1, s4
-    xor s1, t3, s1
-    xor s1, a2, s1
-    xor a2, s2, t3
-    not s4, s1
-    and s4, a5, s4
-    and a2, s1, a2
-    xor a2, s4, a2
-    xor s4, s7, a4
-    xor s1, a5, s1
-    xor a3, t3, a3
-    or a3, a3, s6
-    and s5, s6, s2
-    xor a3, a3, s5
-    xor a3, t4, a3
-    xor a2, a2, a3
-    xor a3, s3, t4
-    not a5, a2
-    and a5, s4, a5
-    and a3, a2, a3
-    xor a3, a5, a3
-    xor a3, a1, a3
-    xor a5, s4, a2
-    xor a2, t4, a4
-    or a2, a2, s7
-    and s5, s7, s3
-    xor a2, a2, s5
-    xor a2, a3, a2
+    lw s2, 12(a0)                       /* memory */
+    lw s3, 16(t2)                       /* memory */
+    lw s4, 16(a0)                       /* memory */
+    xor s1, a6, s1
+    xor t3, s1, s0
+    lw t4, 20(t2)                       /* memory */
+    lw t5, 20(a0)                       /* memory */
+    or t6, a6, t3
+    and a6, a5, a6
+    xor a6, a6, t6
+    xor a1, a2, a1
+    and a2, a5, a1
+    not s5, a1
+    and s5, t3, s5
+    xor a2, s5, a2
+    xor a3, a4, a3
+    xor a2, a6, a2
+    lw a6, 24(t2)                       /* memory */
+    xor s5, a3, s2
+    lw t3, 24(a0)                       /* memory */
+    lw t6, 28(t2)                       /* memory */
+    xor a2, s2, a2
+    xor s0, s0, a2
+    xor s1, s1, a1
+    lw a2, 28(a0)                       /* memory */
+    and a1, a7, a4
+    or a4, a4, s5
+    xor a1, a1, a4
+    xor a4, s4, s3
+    xor a3, a3, s0
+    not s3, s0
+    and s0, s0, a7
+    and s3, s5, s3
+    xor s0, s3, s0
+    xor s3, a4, t5
+    xor s0, a1, s0
+    xor s0, t5, s0
+    and a1, t4, s4
+    or s4, s4, s3
+    xor a1, a1, s4
+    xor s0, s2, s0
+    and s2, t4, s0
+    not s5, s0
+    and s3, s3, s5
+    xor s2, s3, s2
+    xor a6, t3, a6
+    xor a1, a1, s2
+    xor s2, a6, a2
+    xor s0, s0, a4
+    xor a1, a2, a1
+    and a4, t6, t3
+    or s3, t3, s2
+    xor a4, a4, s3
+    xor s4, t5, a1
+    and a1, t6, s4
+    not s5, s4
+    and s2, s2, s5
+    xor a1, s2, a1
     sw zero, 0(t2)                      /* clear */
-    sw t5, 0(t2)                        /* memory */
+    sw s1, 0(t2)                        /* memory */
+    xor a1, a4, a1
     sw zero, 8(t2)                      /* clear */
-    sw s0, 8(t2)                        /* memory */
-    sw a6, 4(t2)                        /* memory */
+    sw a3, 8(t2)                        /* memory */
+    xor s1, a6, s4
+    sw a5, 4(t2)                        /* memory */
     sw a7, 12(t2)                       /* memory */
     sw zero, 16(t2)                     /* clear */
-    sw s1, 16(t2)                       /* memory */
+    sw s0, 16(t2)                       /* memory */
     sw zero, 24(t2)                     /* clear */
-    sw a5, 24(t2)                       /* memory */
-    sw s2, 20(t2)                       /* memory */
-    sw s3, 28(t2)                       /* memory */
+    sw s1, 24(t2)                       /* memory */
+    sw t4, 20(t2)                       /* memory */
+    sw t6, 28(t2)                       /* memory */
     addi t2, t2, 32                     /* control bitsliced.duo:27 */
     addi a0, a0, 32                     /* control */
     addi t1, t1, -1                     /* control */
@@ -4627,8 +4618,8 @@ duo_transpose_in_place.14:
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
  * verdict: proved (bit by bit, exactly)
- * 109345 modelled cycles, 2000 stack bytes, 14308 code bytes
- * 104926 instructions run: 61812 logic, 30140 memory, 5411 spill, 4778 control, 2785 clear
+ * 109308 modelled cycles, 2000 stack bytes, 14320 code bytes
+ * 105016 instructions run: 61668 logic, 30140 memory, 5491 spill, 4778 control, 2939 clear
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
     .balign 4
@@ -4671,7 +4662,8 @@ duo_chacha20_xor_batch:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
+    sw zero, 4(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 30                   /* control */
 .Lduo_chacha20_xor_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -4697,7 +4689,7 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    addi t1, sp, 228                    /* control */
+    addi t1, sp, 232                    /* control */
 .Lduo_chacha20_xor_batch_1:
     lw t2, 0(a3)                        /* memory bitsliced.duo:50 */
     lw a6, 0(a4)                        /* memory */
@@ -4714,16 +4706,16 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a1, 188(sp)                      /* spill */
-    sw a0, 192(sp)                      /* spill */
-    sw a5, 196(sp)                      /* spill */
-    sw a2, 200(sp)                      /* spill */
-    addi t1, sp, 228                    /* control */
+    sw a1, 192(sp)                      /* spill */
+    sw a0, 196(sp)                      /* spill */
+    sw a5, 200(sp)                      /* spill */
+    sw a2, 204(sp)                      /* spill */
+    addi t1, sp, 232                    /* control */
     jal t0, duo_transpose_in_place.6    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a5, 196(sp)                      /* spill */
+    lw a5, 200(sp)                      /* spill */
     lw t0, 0(a5)                        /* memory bitsliced.duo:53 */
     lw t1, 4(a5)                        /* memory */
     lw t2, 8(a5)                        /* memory */
@@ -4740,122 +4732,122 @@ duo_chacha20_xor_batch:
     lui a4, 0x6b206                     /* control */
     addi a4, a4, 1396                   /* control */
     xor a4, a0, a4
-    sw a1, 356(sp)                      /* memory */
-    sw t0, 360(sp)                      /* memory */
-    sw a2, 364(sp)                      /* memory */
-    sw t1, 368(sp)                      /* memory */
-    sw a3, 372(sp)                      /* memory */
-    sw t2, 376(sp)                      /* memory */
-    sw a4, 380(sp)                      /* memory */
-    sw a0, 384(sp)                      /* memory */
-    addi t2, sp, 388                    /* control */
-    addi t1, sp, 356                    /* control */
+    sw a1, 360(sp)                      /* memory */
+    sw t0, 364(sp)                      /* memory */
+    sw a2, 368(sp)                      /* memory */
+    sw t1, 372(sp)                      /* memory */
+    sw a3, 376(sp)                      /* memory */
+    sw t2, 380(sp)                      /* memory */
+    sw a4, 384(sp)                      /* memory */
+    sw a0, 388(sp)                      /* memory */
+    addi t2, sp, 392                    /* control */
+    addi t1, sp, 360                    /* control */
     jal t0, duo_spread.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t2, sp, 1156                   /* control */
-    lw t1, 200(sp)                      /* spill */
+    addi t2, sp, 1160                   /* control */
+    lw t1, 204(sp)                      /* spill */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 200(sp)                      /* spill */
+    lw t1, 204(sp)                      /* spill */
     addi t0, t1, 32                     /* control bitsliced.duo:59 */
-    addi t2, sp, 900                    /* control */
+    addi t2, sp, 904                    /* control */
     mv t1, t0                           /* spill */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a5, 196(sp)                      /* spill */
+    lw a5, 200(sp)                      /* spill */
     addi t1, a5, 16                     /* control */
-    addi a0, sp, 644                    /* control */
-    addi t2, sp, 228                    /* control */
+    addi a0, sp, 648                    /* control */
+    addi t2, sp, 232                    /* control */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a5, 196(sp)                      /* spill */
+    lw a5, 200(sp)                      /* spill */
     addi t0, a5, 32                     /* control */
     addi t1, zero, 4                    /* control */
-    lw t2, 192(sp)                      /* spill */
+    lw t2, 196(sp)                      /* spill */
     mv s0, zero                         /* spill */
 .Lduo_chacha20_xor_batch_2:
     srli s1, s0, 1                      /* control bitsliced.duo:61 */
     slli s1, s1, 9                      /* control */
-    addi a0, sp, 228                    /* control */
+    addi a0, sp, 232                    /* control */
     add s1, a0, s1                      /* control */
     andi a0, s0, 1                      /* control */
     slli a0, a0, 8                      /* control */
     add s1, s1, a0                      /* control */
     addi s1, s1, 160                    /* control */
-    sw t2, 192(sp)                      /* spill */
-    sw t1, 204(sp)                      /* spill */
-    sw t0, 208(sp)                      /* spill */
-    sw s0, 212(sp)                      /* spill */
+    sw t2, 196(sp)                      /* spill */
+    sw t1, 208(sp)                      /* spill */
+    sw t0, 212(sp)                      /* spill */
+    sw s0, 216(sp)                      /* spill */
     mv t1, s1                           /* spill */
     mv t2, t0                           /* spill */
     jal t0, duo_refresh_row.10          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 212(sp)                      /* spill */
-    lw t2, 208(sp)                      /* spill */
-    lw t1, 204(sp)                      /* spill */
+    lw t0, 216(sp)                      /* spill */
+    lw t2, 212(sp)                      /* spill */
+    lw t1, 208(sp)                      /* spill */
     addi s0, t0, 1                      /* control */
     addi t0, t2, 128                    /* control */
     addi t1, t1, -1                     /* control */
-    lw t2, 192(sp)                      /* spill */
+    lw t2, 196(sp)                      /* spill */
     bnez t1, .Lduo_chacha20_xor_batch_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 208(sp)                    /* spill */
+    sw zero, 212(sp)                    /* spill */
     addi t0, zero, 2                    /* control */
-    sw t0, 204(sp)                      /* spill */
+    sw t0, 208(sp)                      /* spill */
     addi t1, zero, 1                    /* control */
-    sw t1, 212(sp)                      /* spill */
+    sw t1, 216(sp)                      /* spill */
     addi t0, zero, 10                   /* control */
 .Lduo_chacha20_xor_batch_5:
-    sw t0, 216(sp)                      /* spill */
+    sw t0, 220(sp)                      /* spill */
     addi t0, zero, 4                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_chacha20_xor_batch_6:
-    lw s0, 204(sp)                      /* spill */
-    lw s1, 208(sp)                      /* spill */
-    lw a2, 212(sp)                      /* spill */
-    addi t2, sp, 228                    /* control bitsliced.duo:66 */
+    lw s0, 208(sp)                      /* spill */
+    lw s1, 212(sp)                      /* spill */
+    lw a2, 216(sp)                      /* spill */
+    addi t2, sp, 232                    /* control bitsliced.duo:66 */
     slli a0, s0, 9                      /* control */
     add a0, t2, a0                      /* control */
     lw a1, 0(t1)                        /* memory */
     slli a3, s1, 9                      /* control */
     add a3, t2, a3                      /* control */
     slli a4, a2, 9                      /* control */
-    add a4, t2, a4                      /* control */
+    add t2, t2, a4                      /* control */
     addi a0, a0, 160                    /* control */
-    addi t2, a3, 160                    /* control */
-    addi a3, a4, 416                    /* control */
-    sw t0, 220(sp)                      /* spill */
-    sw t1, 224(sp)                      /* spill */
+    addi a3, a3, 160                    /* control */
+    addi t2, t2, 416                    /* control */
+    sw t0, 224(sp)                      /* spill */
+    sw t1, 228(sp)                      /* spill */
     mv t1, a3                           /* spill */
     jal t0, duo_step.11                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 224(sp)                      /* spill */
-    lw t1, 220(sp)                      /* spill */
+    lw t0, 228(sp)                      /* spill */
+    lw t1, 224(sp)                      /* spill */
     addi t0, t0, 4                      /* control bitsliced.duo:65 */
     addi t1, t1, -1                     /* control */
-    lw t2, 208(sp)                      /* spill */
-    lw s0, 204(sp)                      /* spill */
-    sw s0, 220(sp)                      /* spill */
-    sw t2, 204(sp)                      /* spill */
-    lw s1, 212(sp)                      /* spill */
-    sw s1, 224(sp)                      /* spill */
-    sw s0, 212(sp)                      /* spill */
-    sw s1, 208(sp)                      /* spill */
+    lw t2, 212(sp)                      /* spill */
+    lw s0, 208(sp)                      /* spill */
+    sw s0, 224(sp)                      /* spill */
+    sw t2, 208(sp)                      /* spill */
+    lw s1, 216(sp)                      /* spill */
+    sw s1, 228(sp)                      /* spill */
+    sw s0, 216(sp)                      /* spill */
+    sw s1, 212(sp)                      /* spill */
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, a0                           /* spill */
@@ -4867,10 +4859,10 @@ duo_chacha20_xor_batch:
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_chacha20_xor_batch_7:
-    lw s0, 204(sp)                      /* spill */
-    lw s1, 208(sp)                      /* spill */
-    lw a2, 212(sp)                      /* spill */
-    addi t2, sp, 228                    /* control bitsliced.duo:66 */
+    lw s0, 208(sp)                      /* spill */
+    lw s1, 212(sp)                      /* spill */
+    lw a2, 216(sp)                      /* spill */
+    addi t2, sp, 232                    /* control bitsliced.duo:66 */
     slli a0, s0, 9                      /* control */
     add a0, t2, a0                      /* control */
     lw a1, 0(t1)                        /* memory */
@@ -4881,25 +4873,25 @@ duo_chacha20_xor_batch:
     addi a0, a0, 160                    /* control */
     addi t2, a3, 160                    /* control */
     addi a3, a4, 416                    /* control */
-    sw t0, 220(sp)                      /* spill */
-    sw t1, 224(sp)                      /* spill */
+    sw t0, 224(sp)                      /* spill */
+    sw t1, 228(sp)                      /* spill */
     mv t1, a3                           /* spill */
     jal t0, duo_step.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 224(sp)                      /* spill */
-    lw t1, 220(sp)                      /* spill */
+    lw t0, 228(sp)                      /* spill */
+    lw t1, 224(sp)                      /* spill */
     addi t0, t0, 4                      /* control bitsliced.duo:65 */
     addi t1, t1, -1                     /* control */
-    lw t2, 208(sp)                      /* spill */
-    lw s0, 204(sp)                      /* spill */
-    sw s0, 220(sp)                      /* spill */
-    sw t2, 204(sp)                      /* spill */
-    lw s1, 212(sp)                      /* spill */
-    sw s1, 224(sp)                      /* spill */
-    sw s0, 212(sp)                      /* spill */
-    sw s1, 208(sp)                      /* spill */
+    lw t2, 212(sp)                      /* spill */
+    lw s0, 208(sp)                      /* spill */
+    sw s0, 224(sp)                      /* spill */
+    sw t2, 208(sp)                      /* spill */
+    lw s1, 216(sp)                      /* spill */
+    sw s1, 228(sp)                      /* spill */
+    sw s0, 216(sp)                      /* spill */
+    sw s1, 212(sp)                      /* spill */
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, a0                           /* spill */
@@ -4907,78 +4899,78 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 216(sp)                      /* spill */
+    lw t0, 220(sp)                      /* spill */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t2, sp, 900                    /* control */
-    addi t1, sp, 356                    /* control */
+    addi t2, sp, 904                    /* control */
+    addi t1, sp, 360                    /* control */
     jal t0, duo_spread.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
+    lw t0, 200(sp)                      /* spill */
     addi t1, t0, 544                    /* control */
-    addi t2, sp, 1412                   /* control */
-    addi a0, sp, 900                    /* control */
+    addi t2, sp, 1416                   /* control */
+    addi a0, sp, 904                    /* control */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t2, sp, 1156                   /* control */
-    lw t1, 200(sp)                      /* spill */
+    addi t2, sp, 1160                   /* control */
+    lw t1, 204(sp)                      /* spill */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
+    lw t0, 200(sp)                      /* spill */
     addi t1, t0, 548                    /* control */
-    addi t2, sp, 644                    /* control */
-    addi a0, sp, 1156                   /* control */
+    addi t2, sp, 648                    /* control */
+    addi a0, sp, 1160                   /* control */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 200(sp)                      /* spill */
+    lw t1, 204(sp)                      /* spill */
     addi t1, t1, 32                     /* control bitsliced.duo:75 */
-    addi t2, sp, 900                    /* control */
+    addi t2, sp, 904                    /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
+    lw t0, 200(sp)                      /* spill */
     addi t1, t0, 552                    /* control */
-    addi t2, sp, 388                    /* control */
-    addi a0, sp, 900                    /* control */
+    addi t2, sp, 392                    /* control */
+    addi a0, sp, 904                    /* control */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
+    lw t0, 200(sp)                      /* spill */
     addi t1, t0, 556                    /* control */
-    addi a0, sp, 1156                   /* control */
-    addi t2, sp, 228                    /* control */
+    addi a0, sp, 1160                   /* control */
+    addi t2, sp, 232                    /* control */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
+    lw t0, 200(sp)                      /* spill */
     addi t1, t0, 572                    /* control */
-    addi t2, sp, 1668                   /* control */
-    addi a0, sp, 1156                   /* control */
+    addi t2, sp, 1672                   /* control */
+    addi a0, sp, 1160                   /* control */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 4                    /* control */
-    lw t1, 188(sp)                      /* spill */
-    lw t2, 192(sp)                      /* spill */
+    lw t1, 192(sp)                      /* spill */
+    lw t2, 196(sp)                      /* spill */
     lui s0, %hi(duo_table.1)            /* control */
     addi s0, s0, %lo(duo_table.1)       /* control */
     mv s1, zero                         /* spill */
-    addi a0, sp, 228                    /* control */
+    addi a0, sp, 232                    /* control */
 .Lduo_chacha20_xor_batch_9:
     lw a1, 0(s0)                        /* memory bitsliced.duo:78 */
     andi a2, s1, 1                      /* control */
@@ -4987,29 +4979,29 @@ duo_chacha20_xor_batch:
     add a0, a0, a4                      /* control */
     add a0, a0, a3                      /* control */
     addi a0, a0, 160                    /* control */
-    sw t0, 188(sp)                      /* spill */
-    sw t2, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    sw s0, 200(sp)                      /* spill */
-    sw s1, 204(sp)                      /* spill */
-    sw a2, 208(sp)                      /* spill */
-    sw a1, 212(sp)                      /* spill */
+    sw t0, 192(sp)                      /* spill */
+    sw t2, 196(sp)                      /* spill */
+    sw t1, 200(sp)                      /* spill */
+    sw s0, 204(sp)                      /* spill */
+    sw s1, 208(sp)                      /* spill */
+    sw a2, 212(sp)                      /* spill */
+    sw a1, 216(sp)                      /* spill */
     mv t1, a0                           /* spill */
     jal t0, duo_transpose_in_place.14   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    lw t1, 212(sp)                      /* spill */
-    lw t2, 208(sp)                      /* spill */
-    lw s0, 196(sp)                      /* spill */
-    lw s1, 192(sp)                      /* spill */
-    lw a0, 204(sp)                      /* spill */
-    lw a1, 200(sp)                      /* spill */
+    lw t1, 216(sp)                      /* spill */
+    lw t2, 212(sp)                      /* spill */
+    lw s0, 200(sp)                      /* spill */
+    lw s1, 196(sp)                      /* spill */
+    lw a0, 208(sp)                      /* spill */
+    lw a1, 204(sp)                      /* spill */
     mv a2, s0                           /* spill */
     mv a3, s1                           /* spill */
-    lw a4, 188(sp)                      /* spill */
-    addi a5, sp, 228                    /* control */
+    lw a4, 192(sp)                      /* spill */
+    addi a5, sp, 232                    /* control */
     mv a6, zero                         /* spill */
 .Lduo_chacha20_xor_batch_10:
     slli a7, t1, 9                      /* control bitsliced.duo:82 */
@@ -5074,7 +5066,8 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     sw zero, 0(sp)                      /* clear duo_chacha20.duo:30 */
-    addi t1, sp, 4                      /* control */
+    sw zero, 4(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 30                   /* control */
 .Lduo_chacha20_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */

@@ -29,8 +29,8 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (bit by bit, exactly)
- * 28435 modelled cycles, 352 stack bytes, 5008 code bytes
- * 26715 instructions run: 19312 logic, 4652 memory, 1576 control, 917 clear, 258 spill
+ * 27743 modelled cycles, 352 stack bytes, 4968 code bytes
+ * 26023 instructions run: 18472 logic, 4652 memory, 1576 control, 1065 clear, 258 spill
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
 #define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
@@ -51,8 +51,8 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
  * verdict: proved (bit by bit, exactly)
- * 109345 modelled cycles, 2000 stack bytes, 14308 code bytes
- * 104926 instructions run: 61812 logic, 30140 memory, 5411 spill, 4778 control, 2785 clear
+ * 109308 modelled cycles, 2000 stack bytes, 14320 code bytes
+ * 105016 instructions run: 61668 logic, 30140 memory, 5491 spill, 4778 control, 2939 clear
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144

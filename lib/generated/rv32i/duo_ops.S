@@ -565,8 +565,8 @@ duo_ops_b_xor:
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 141 modelled cycles, 32 stack bytes, 548 code bytes
- * 134 instructions run: 93 logic, 29 clear, 7 memory, 5 control
+ * 140 modelled cycles, 32 stack bytes, 544 code bytes
+ * 133 instructions run: 92 logic, 29 clear, 7 memory, 5 control
  */
     .section .text.duo_ops_b_add, "ax", %progbits
     .balign 4
@@ -595,98 +595,97 @@ duo_ops_b_add:
     xor t2, t2, t1
     lw a2, 0(sp)                        /* clear */
     lw a2, 0(a1)                        /* memory */
-    xor a1, t0, t2
-    xor t1, t1, a3
-    not t0, t0
-    xor a3, t1, a2
-    and a4, a2, t1
-    or t1, t1, t0
-    xor t1, a4, t1
-    slli a4, a3, 1
-    and a2, t2, a2
+    xor a1, t2, t0
+    xor t1, a3, t1
+    and a4, t1, t0
+    xor a4, a4, t0
     or t0, t0, t2
-    xor t0, t0, a2
-    slli a2, a1, 1
-    xor t1, t2, t1
+    and a5, t2, a2
+    xor t0, t0, a5
+    slli a3, t2, 1
+    xor a6, a2, t1
+    and a7, a3, a6
+    slli a5, a1, 1
+    and t1, a2, t1
+    xor t1, t1, a4
+    not a2, a5
     xor t0, t0, t1
-    slli t1, t2, 1
-    and a5, a3, t1
-    xor a5, t0, a5
-    and a6, a1, t1
-    xor a5, a5, a6
-    slli t0, t0, 1
-    and a7, a3, t0
-    and t3, a3, a4
-    xor a5, a5, a7
-    and t0, a1, t0
-    not a2, a2
-    or a7, a3, a2
+    slli t1, t0, 1
+    and a5, t1, a6
+    xor t0, t0, a7
+    and t3, a1, a3
+    xor t0, t0, t3
     xor t0, a5, t0
-    and a4, a1, a4
+    and t1, t1, a1
+    slli a4, a6, 1
+    and a5, a4, a6
+    or a7, a6, a2
+    xor t1, t0, t1
+    and t0, a1, a4
     or a2, a2, a1
-    xor a2, a2, a4
-    slli a4, t2, 2
-    xor a5, t3, a7
-    and a6, a5, a4
-    xor a6, t0, a6
-    and a4, a2, a4
-    xor a4, a6, a4
-    slli t0, t0, 2
-    and a6, a5, t0
-    xor a4, a6, a4
-    and t0, t0, a2
-    slli a6, a5, 2
-    xor t0, a4, t0
-    slli a4, a2, 2
-    not a4, a4
-    or a7, a5, a4
-    and a5, a6, a5
+    xor t0, a2, t0
+    slli a2, t2, 2
+    xor a5, a5, a7
+    and a7, a5, a2
+    xor a4, t1, a7
+    and a2, t0, a2
+    xor a2, a4, a2
+    slli t1, t1, 2
+    and a4, a5, t1
+    xor a2, a4, a2
+    and t1, t1, t0
+    slli a4, a5, 2
+    xor t1, a2, t1
+    slli a2, t0, 2
+    not a2, a2
+    or a7, a5, a2
+    and a5, a4, a5
     xor a5, a5, a7
     slli a7, t2, 4
     and t3, a5, a7
-    xor t3, t3, t0
-    or a4, a2, a4
-    and a2, a6, a2
-    xor a2, a2, a4
-    and a7, a2, a7
-    xor a4, t3, a7
-    slli t0, t0, 4
-    and t3, a5, t0
-    xor a4, t3, a4
-    and t0, t0, a2
-    slli a6, a5, 4
-    and t3, a5, a6
-    xor t0, a4, t0
-    slli a4, a2, 4
-    not a4, a4
-    or a5, a5, a4
+    xor t3, t3, t1
+    or a2, t0, a2
+    and t0, a4, t0
+    xor t0, t0, a2
+    and a7, t0, a7
+    xor a2, t3, a7
+    slli t1, t1, 4
+    and t3, a5, t1
+    xor a2, t3, a2
+    and t1, t1, t0
+    slli a4, a5, 4
+    and t3, a5, a4
+    xor t1, a2, t1
+    slli a2, t0, 4
+    not a2, a2
+    or a5, a5, a2
     xor a5, t3, a5
     slli t2, t2, 8
     and a7, a5, t2
-    xor a7, a7, t0
-    and a6, a2, a6
-    or a2, a4, a2
-    xor a2, a2, a6
-    and t2, a2, t2
+    xor a7, a7, t1
+    and a4, t0, a4
+    or t0, a2, t0
+    xor t0, t0, a4
+    and t2, t0, t2
     xor t2, a7, t2
-    slli t0, t0, 8
-    and a7, a5, t0
-    xor a4, t2, a7
-    and t0, a2, t0
-    xor t0, t0, a4
-    slli t0, t0, 8
-    and a4, a5, t0
-    xor a4, t2, a4
-    and t0, a2, t0
-    xor t0, t0, a4
-    slli t0, t0, 8
-    and a4, a5, t0
-    xor t2, t2, a4
-    and t0, a2, t0
+    slli t1, t1, 8
+    and a7, a5, t1
+    xor a2, t2, a7
+    and t1, t0, t1
+    xor t1, t1, a2
+    slli t1, t1, 8
+    and a2, a5, t1
+    xor a2, t2, a2
+    and t1, t0, t1
+    xor t1, t1, a2
+    slli t1, t1, 8
+    and a2, a5, t1
+    xor t2, t2, a2
+    and t0, t0, t1
     xor t0, t2, t0
-    xor t1, a1, t1
+    xor t1, a1, a3
     slli t0, t0, 1
-    xor t0, a3, t0
+    xor t0, a6, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
@@ -714,8 +713,8 @@ duo_ops_b_add:
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 143 modelled cycles, 32 stack bytes, 556 code bytes
- * 136 instructions run: 95 logic, 29 clear, 7 memory, 5 control
+ * 142 modelled cycles, 32 stack bytes, 552 code bytes
+ * 135 instructions run: 94 logic, 29 clear, 7 memory, 5 control
  */
     .section .text.duo_ops_b_sub, "ax", %progbits
     .balign 4
@@ -734,109 +733,108 @@ duo_ops_b_sub:
     mv t3, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear */
-    lw t0, 4(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
     lw t2, 4(a2)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw a3, 0(a2)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
     xor t2, t2, t1
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 0(a1)                        /* memory */
-    xor a1, t0, t2
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 0(a2)                        /* memory */
+    xor a2, t2, a3
     not t0, t0
-    xor t1, t1, a3
-    not a2, a2
-    xor a3, t1, a2
-    and a4, a2, t1
-    or t1, t1, t0
-    xor t1, a4, t1
-    slli a4, a3, 1
-    and a2, t2, a2
-    or t0, t0, t2
-    xor t0, t0, a2
-    slli a2, a1, 1
-    xor t1, t2, t1
-    xor t0, t0, t1
-    slli t1, t2, 1
-    and a5, a3, t1
-    xor a5, t0, a5
-    and a6, a1, t1
-    xor a5, a5, a6
-    slli t0, t0, 1
-    and a7, a3, t0
-    and t3, a3, a4
-    xor a5, a5, a7
-    and t0, a1, t0
-    not a2, a2
-    or a7, a3, a2
-    xor t0, a5, t0
-    and a4, a1, a4
-    or a2, a2, a1
-    xor a2, a2, a4
-    slli a4, t2, 2
-    xor a5, t3, a7
-    and a6, a5, a4
-    xor a6, t0, a6
-    and a4, a2, a4
-    xor a4, a6, a4
-    slli t0, t0, 2
-    and a6, a5, t0
-    xor a4, a6, a4
-    and t0, t0, a2
-    slli a6, a5, 2
-    and a7, a5, a6
-    xor t0, a4, t0
-    slli a4, a2, 2
-    not a4, a4
-    or a5, a5, a4
-    xor a5, a7, a5
-    slli a7, t2, 4
-    and t3, a5, a7
-    xor t3, t3, t0
-    or a4, a2, a4
-    and a2, a6, a2
-    xor a2, a2, a4
-    and a7, a2, a7
-    xor a4, t3, a7
-    slli t0, t0, 4
-    and t3, a5, t0
-    xor a4, t3, a4
-    and t0, t0, a2
-    slli a6, a5, 4
-    and t3, a5, a6
-    xor t0, a4, t0
-    slli a4, a2, 4
-    not a4, a4
-    or a7, a2, a4
-    and a2, a6, a2
-    xor a2, a2, a7
-    slli t2, t2, 8
-    or a4, a4, a5
-    xor a4, a4, t3
-    and a5, a4, t2
-    xor a5, t0, a5
-    and t2, a2, t2
-    xor t2, a5, t2
-    slli t0, t0, 8
-    and a5, a4, t0
-    xor a5, t2, a5
-    and t0, a2, t0
-    xor t0, t0, a5
-    slli t0, t0, 8
-    and a5, a4, t0
-    xor a5, t2, a5
-    and t0, a2, t0
-    xor t0, t0, a5
-    slli t0, t0, 8
-    and a4, a4, t0
-    xor t2, t2, a4
-    and t0, a2, t0
-    xor t0, t2, t0
+    and a4, t2, t0
+    or a5, a3, t2
+    xor a4, a5, a4
+    slli a5, t2, 1
     xor t1, a1, t1
+    xor a1, t1, t0
+    and t0, t1, t0
+    and a6, a5, a1
+    slli a7, a2, 1
+    and t1, t1, a3
+    xor t1, a3, t1
+    slli a3, a1, 1
+    xor t0, t0, t1
+    not t1, a7
+    xor t0, a4, t0
+    slli a4, t0, 1
+    and a7, a4, a1
+    xor t0, t0, a6
+    and t3, a2, a5
+    xor t0, t3, t0
+    and a4, a2, a4
+    xor t0, t0, a7
+    and a6, a3, a1
+    or a7, a1, t1
+    xor a4, t0, a4
+    and t0, a2, a3
+    or t1, t1, a2
+    xor t0, t1, t0
+    slli t1, t2, 2
+    xor a6, a6, a7
+    and a7, a6, t1
+    xor a3, a4, a7
+    and t1, t0, t1
+    xor t1, a3, t1
+    slli a3, a4, 2
+    and a4, a6, a3
+    xor t1, a4, t1
+    and a3, a3, t0
+    slli a4, a6, 2
+    and a7, a6, a4
+    xor a3, t1, a3
+    slli t1, t0, 2
+    not t1, t1
+    or t3, t0, t1
+    and t0, a4, t0
+    xor t0, t0, t3
+    slli a4, t2, 4
+    or t1, t1, a6
+    xor t1, t1, a7
+    and a6, t1, a4
+    xor a6, a3, a6
+    and a4, t0, a4
+    xor a4, a6, a4
+    slli a3, a3, 4
+    and a6, t1, a3
+    xor a4, a4, a6
+    slli a6, t1, 4
+    and a3, a3, t0
+    slli a7, t0, 4
+    not a7, a7
+    xor a3, a3, a4
+    and a4, a6, t1
+    or t1, t1, a7
+    xor t1, a4, t1
+    slli t2, t2, 8
+    and t3, t1, t2
+    xor a4, t3, a3
+    or a7, t0, a7
+    and t0, a6, t0
+    xor t0, t0, a7
+    and t2, t0, t2
+    xor t2, a4, t2
+    slli a3, a3, 8
+    and a4, t1, a3
+    xor a4, t2, a4
+    and a3, t0, a3
+    xor a3, a3, a4
+    slli a3, a3, 8
+    and a4, t1, a3
+    xor a4, t2, a4
+    and a3, t0, a3
+    xor a3, a3, a4
+    slli a3, a3, 8
+    and t1, t1, a3
+    xor t1, t2, t1
+    and t0, t0, a3
+    xor t0, t1, t0
+    xor t1, a2, a5
     slli t0, t0, 1
-    xor t0, a3, t0
+    xor t0, a1, t0
     not t0, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */

@@ -111,8 +111,8 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 141 modelled cycles, 32 stack bytes, 548 code bytes
- * 134 instructions run: 93 logic, 29 clear, 7 memory, 5 control
+ * 140 modelled cycles, 32 stack bytes, 544 code bytes
+ * 133 instructions run: 92 logic, 29 clear, 7 memory, 5 control
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_ADD_RANDOM_WORDS 1
@@ -122,8 +122,8 @@ void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 143 modelled cycles, 32 stack bytes, 556 code bytes
- * 136 instructions run: 95 logic, 29 clear, 7 memory, 5 control
+ * 142 modelled cycles, 32 stack bytes, 552 code bytes
+ * 135 instructions run: 94 logic, 29 clear, 7 memory, 5 control
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_SUB_RANDOM_WORDS 1

@@ -11,8 +11,8 @@
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 7782 modelled cycles, 64 stack bytes, 1360 code bytes
- * 7627 instructions run: 7041 logic, 207 clear, 200 memory, 178 control, 1 spill
+ * 7720 modelled cycles, 64 stack bytes, 1352 code bytes
+ * 7565 instructions run: 6979 logic, 207 clear, 200 memory, 178 control, 1 spill
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
     .balign 4
@@ -89,201 +89,199 @@ duo_speck128_128_expand:
     xor a4, a4, t3
     srli t2, t2, 8
     xor t3, s0, t0
-    and s2, t0, s0
     slli a7, a7, 24
-    xor s3, a4, a5
-    not a4, a4
-    or s4, t0, a4
-    xor s2, s2, s4
+    xor s2, a4, a5
+    or s3, a4, a5
+    and s4, a5, s0
+    xor s3, s3, s4
     xor t2, t2, a7
-    and s0, a5, s0
-    or a4, a4, a5
-    xor s0, a4, s0
-    slli a4, s3, 1
-    xor a7, a5, s2
-    xor s0, s0, a7
+    and a7, t0, a4
+    xor a4, a4, a7
+    slli a7, s2, 1
+    and s0, s0, t0
+    xor s0, s0, a4
+    not a4, a7
+    xor s0, s3, s0
     slli a7, a5, 1
     and s5, t3, a7
     xor s5, s0, s5
-    and s6, s3, a7
-    xor s2, s5, s6
+    and s6, s2, a7
+    xor s3, s5, s6
     slli s0, s0, 1
     and s5, t3, s0
-    xor s2, s2, s5
+    xor s3, s5, s3
+    and s0, s0, s2
     slli s4, t3, 1
-    and s0, s0, s3
-    not a4, a4
-    or s5, a4, t3
-    and s7, t3, s4
-    xor s0, s2, s0
-    and s2, s3, s4
-    or a4, a4, s3
-    xor a4, a4, s2
-    slli s2, a5, 2
-    xor s5, s7, s5
-    and s6, s5, s2
+    and s5, s4, t3
+    or t4, t3, a4
+    xor s0, s3, s0
+    and s3, s2, s4
+    or a4, a4, s2
+    xor a4, a4, s3
+    slli s3, a5, 2
+    xor s5, s5, t4
+    and s6, s5, s3
     xor s4, s0, s6
-    and s2, a4, s2
-    xor s2, s4, s2
+    and s3, a4, s3
+    xor s3, s4, s3
     slli s0, s0, 2
     and s4, s5, s0
-    xor s2, s2, s4
+    xor s3, s3, s4
     slli s4, s5, 2
     and s0, s0, a4
     slli s6, a4, 2
     not s6, s6
-    or s7, s6, s5
+    or t4, s6, s5
     and s5, s5, s4
-    xor s0, s2, s0
-    or s2, a4, s6
+    xor s0, s3, s0
+    or s3, a4, s6
     and a4, s4, a4
-    xor a4, a4, s2
-    slli s2, a5, 4
-    xor s5, s5, s7
-    and t4, s5, s2
-    xor s4, s0, t4
-    and s2, a4, s2
-    xor s2, s4, s2
+    xor a4, a4, s3
+    slli s3, a5, 4
+    xor s5, s5, t4
+    and t5, s5, s3
+    xor s4, s0, t5
+    and s3, a4, s3
+    xor s3, s4, s3
     slli s0, s0, 4
     and s4, s5, s0
-    xor s2, s4, s2
+    xor s3, s4, s3
     and s0, s0, a4
     slli s4, s5, 4
-    and t4, s5, s4
-    xor s0, s2, s0
-    slli s2, a4, 4
-    not s2, s2
-    or s5, s5, s2
-    xor s5, t4, s5
+    and t5, s5, s4
+    xor s0, s3, s0
+    slli s3, a4, 4
+    not s3, s3
+    or s5, s5, s3
+    xor s5, t5, s5
     slli s6, a5, 8
-    and s7, s5, s6
-    xor s7, s7, s0
+    and t4, s5, s6
+    xor t4, t4, s0
     and s4, a4, s4
-    or a4, s2, a4
+    or a4, s3, a4
     xor a4, a4, s4
     and s6, a4, s6
-    xor s2, s7, s6
+    xor s3, t4, s6
     slli s0, s0, 8
-    and s7, s5, s0
-    xor s4, s2, s7
+    and t4, s5, s0
+    xor s4, s3, t4
     and s0, a4, s0
     xor s0, s0, s4
     slli s0, s0, 8
     and s4, s5, s0
-    xor s4, s2, s4
+    xor s4, s3, s4
     and s0, a4, s0
     xor s0, s0, s4
     slli s0, s0, 8
     and s4, s5, s0
-    xor s2, s2, s4
+    xor s3, s3, s4
     and s0, a4, s0
-    xor s0, s0, s2
+    xor s0, s0, s3
     slli a4, s0, 1
     xor a4, t3, a4
-    srli s0, s0, 31
-    xor s2, s1, t1
-    and s4, t1, s1
-    xor a7, s3, a7
-    xor s3, t2, a6
-    not t2, t2
-    or s5, t1, t2
+    xor s3, s1, t1
+    xor a7, s2, a7
+    xor s2, t2, a6
+    or s4, t2, a6
+    and s5, a6, s1
     xor s4, s4, s5
     srli s5, a5, 31
-    and s1, a6, s1
-    or t2, t2, a6
-    xor t2, t2, s1
-    slli s1, s3, 1
-    xor s4, a6, s4
-    xor t2, t2, s4
-    slli s4, a6, 1
-    and s6, s2, s0
+    and s6, t1, t2
     xor t2, t2, s6
-    and s7, s3, s0
-    xor t2, t2, s7
-    and s6, s2, s4
-    and t3, s2, s5
-    xor t2, t2, t3
-    and t4, s3, s5
-    xor s7, t4, t2
-    xor s6, s7, s6
-    and t2, s3, s4
-    xor t2, s6, t2
-    slli s6, s7, 1
-    and s7, s2, s6
-    xor t2, t2, s7
-    slli s7, s2, 1
-    and s6, s6, s3
-    not s1, s1
-    or t3, s1, s2
-    and t4, s2, s7
-    xor s6, t2, s6
-    and t2, s3, s7
-    or s1, s1, s3
+    srli s0, s0, 31
+    and t3, s3, s0
+    and s1, s1, t1
     xor t2, s1, t2
-    slli s1, a6, 2
-    xor t3, t4, t3
-    and t4, t3, s1
-    xor s7, s6, t4
-    and s1, t2, s1
-    xor s1, s7, s1
-    slli s6, s6, 2
-    and s7, t3, s6
-    xor s1, s1, s7
-    slli s7, t3, 2
-    and s6, s6, t2
-    slli t4, t2, 2
-    not t4, t4
-    or t5, t4, t3
-    and t3, t3, s7
-    xor s6, s1, s6
-    or s1, t2, t4
-    and t2, s7, t2
+    slli s1, s3, 1
+    and t4, s0, s2
+    slli s6, a6, 1
+    xor t2, s4, t2
+    slli s4, a6, 2
+    and t5, s5, s3
+    xor t2, t2, t3
+    xor t2, t4, t2
+    xor t2, t2, t5
+    and t6, s2, s5
+    xor t3, t2, t6
+    and t2, s3, s6
+    xor t2, t3, t2
+    and t4, s2, s6
+    xor t2, t2, t4
+    slli t3, t3, 1
+    and t5, s3, t3
+    xor t2, t2, t5
+    and t3, s2, t3
+    xor t3, t2, t3
+    slli t2, s2, 1
+    not t2, t2
+    or t5, s3, t2
+    and t6, s1, s3
+    xor t4, t6, t5
+    and t5, t4, s4
+    xor t5, t5, t3
+    and s1, s2, s1
+    or t2, t2, s2
     xor t2, t2, s1
-    slli s1, a6, 4
-    xor t3, t3, t5
-    and t6, t3, s1
-    xor s7, s6, t6
+    and s1, t2, s4
+    xor s1, t5, s1
+    slli t3, t3, 2
+    and t5, t4, t3
+    xor s1, t5, s1
+    and t3, t3, t2
+    slli s4, t4, 2
+    xor t3, s1, t3
+    slli s1, t2, 2
+    not s1, s1
+    or t5, t4, s1
+    and t4, s4, t4
+    xor t4, t4, t5
+    slli t5, a6, 4
+    and t6, t4, t5
+    xor t6, t6, t3
+    or s1, t2, s1
+    and t2, s4, t2
+    xor t2, t2, s1
+    and t5, t2, t5
+    xor s1, t6, t5
+    slli s4, t3, 4
+    and t3, t4, s4
+    xor s1, s1, t3
+    slli t3, t4, 4
+    and s4, s4, t2
+    slli t5, t2, 4
+    not t5, t5
+    or t6, t5, t4
+    and t4, t4, t3
+    xor s4, s1, s4
+    and s1, t2, t3
+    or t2, t5, t2
+    xor t2, t2, s1
+    slli s1, a6, 8
+    xor t6, t6, t4
+    and s7, t6, s1
+    xor s7, s4, s7
     and s1, t2, s1
     xor s1, s7, s1
-    slli s6, s6, 4
-    and s7, t3, s6
-    xor s1, s7, s1
-    and s6, s6, t2
-    slli s7, t3, 4
-    and t6, t3, s7
-    xor s6, s1, s6
-    slli s1, t2, 4
-    not s1, s1
-    or t3, t3, s1
-    xor t3, t6, t3
-    slli t4, a6, 8
-    and t5, t3, t4
-    xor t5, t5, s6
-    and s7, t2, s7
-    or t2, s1, t2
-    xor t2, t2, s7
-    and t4, t2, t4
-    xor s1, t5, t4
-    slli s6, s6, 8
-    and t5, t3, s6
-    xor s7, s1, t5
-    and s6, t2, s6
-    xor s6, s6, s7
-    slli s6, s6, 8
-    and s7, t3, s6
+    slli s4, s4, 8
+    and s7, t6, s4
     xor s7, s1, s7
-    and s6, t2, s6
-    xor s6, s6, s7
-    slli s6, s6, 8
-    and s7, t3, s6
+    and s4, t2, s4
+    xor s4, s4, s7
+    slli s4, s4, 8
+    and s7, t6, s4
+    xor s7, s1, s7
+    and s4, t2, s4
+    xor s4, s4, s7
+    slli s4, s4, 8
+    and s7, t6, s4
     xor s1, s1, s7
     lw t4, 0(a2)                        /* memory speck.duo:29 */
-    and t2, t2, s6                      /* speck.duo:7 */
+    and t2, t2, s4                      /* speck.duo:7 */
     lw s7, 4(a2)                        /* memory speck.duo:29 */
     xor t2, s1, t2                      /* speck.duo:7 */
-    xor s1, s3, s4
+    xor s1, s2, s6
     slli t2, t2, 1
-    xor t2, s2, t2
+    xor t2, s3, t2
     xor t3, t2, s0
     xor a4, a4, a3
     srli s0, t1, 29                     /* speck.duo:8 */
@@ -381,197 +379,195 @@ duo_called.1:
     xor a0, a0, a7
     srli a2, a2, 8
     xor a7, t1, a3
-    and s4, a3, t1
     slli a1, a1, 24
-    xor s5, a0, a4
-    not a0, a0
-    or s6, a3, a0
-    xor s4, s4, s6
+    xor s4, a0, a4
+    or s5, a0, a4
+    and s6, a4, t1
+    xor s5, s5, s6
     xor a1, a2, a1
-    and t1, a4, t1
-    or a0, a0, a4
-    xor t1, a0, t1
-    slli a0, s5, 1
-    xor a2, a4, s4
-    xor t1, t1, a2
+    and a2, a3, a0
+    xor a0, a0, a2
+    slli a2, s4, 1
+    and t1, t1, a3
+    xor t1, t1, a0
+    not a0, a2
+    xor t1, s5, t1
     slli a2, a4, 1
     and s7, a7, a2
     xor s7, t1, s7
-    and t3, s5, a2
-    xor s4, s7, t3
+    and t3, s4, a2
+    xor s5, s7, t3
     slli t1, t1, 1
     and s7, a7, t1
-    xor s4, s4, s7
+    xor s5, s7, s5
+    and t1, t1, s4
     slli s6, a7, 1
-    and t1, t1, s5
-    not a0, a0
-    or s7, a0, a7
-    and t4, a7, s6
-    xor t1, s4, t1
-    and s4, s5, s6
-    or a0, a0, s5
-    xor a0, a0, s4
-    slli s4, a4, 2
-    xor s7, t4, s7
-    and t3, s7, s4
+    and s7, s6, a7
+    or t4, a7, a0
+    xor t1, s5, t1
+    and s5, s4, s6
+    or a0, a0, s4
+    xor a0, a0, s5
+    slli s5, a4, 2
+    xor s7, s7, t4
+    and t3, s7, s5
     xor s6, t1, t3
-    and s4, a0, s4
-    xor s4, s6, s4
+    and s5, a0, s5
+    xor s5, s6, s5
     slli t1, t1, 2
     and s6, s7, t1
-    xor s4, s4, s6
+    xor s5, s5, s6
     slli s6, s7, 2
     and t1, t1, a0
     slli t3, a0, 2
     not t3, t3
     or t4, t3, s7
     and s7, s7, s6
-    xor t1, s4, t1
-    or s4, a0, t3
+    xor t1, s5, t1
+    or s5, a0, t3
     and a0, s6, a0
-    xor a0, a0, s4
-    slli s4, a4, 4
+    xor a0, a0, s5
+    slli s5, a4, 4
     xor s7, s7, t4
-    and t5, s7, s4
+    and t5, s7, s5
     xor s6, t1, t5
-    and s4, a0, s4
-    xor s4, s6, s4
+    and s5, a0, s5
+    xor s5, s6, s5
     slli t1, t1, 4
     and s6, s7, t1
-    xor s4, s6, s4
+    xor s5, s6, s5
     and t1, t1, a0
     slli s6, s7, 4
     and t5, s7, s6
-    xor t1, s4, t1
-    slli s4, a0, 4
-    not s4, s4
-    or s7, s7, s4
+    xor t1, s5, t1
+    slli s5, a0, 4
+    not s5, s5
+    or s7, s7, s5
     xor s7, t5, s7
     slli t3, a4, 8
     and t4, s7, t3
     xor t4, t4, t1
     and s6, a0, s6
-    or a0, s4, a0
+    or a0, s5, a0
     xor a0, a0, s6
     and t3, a0, t3
-    xor s4, t4, t3
+    xor s5, t4, t3
     slli t1, t1, 8
     and t4, s7, t1
-    xor s6, s4, t4
+    xor s6, s5, t4
     and t1, a0, t1
     xor t1, t1, s6
     slli t1, t1, 8
     and s6, s7, t1
-    xor s6, s4, s6
+    xor s6, s5, s6
     and t1, a0, t1
     xor t1, t1, s6
     slli t1, t1, 8
     and s6, s7, t1
-    xor s4, s4, s6
+    xor s5, s5, s6
     and t1, a0, t1
-    xor t1, t1, s4
+    xor t1, t1, s5
     slli a0, t1, 1
     xor a0, a7, a0
-    srli t1, t1, 31
     xor a7, t2, a5
-    and s4, a5, t2
-    xor a2, s5, a2
-    xor s5, a1, a6
-    not a1, a1
-    or s6, a5, a1
-    xor s4, s4, s6
+    xor a2, s4, a2
+    xor s4, a1, a6
+    or s5, a1, a6
+    and s6, a6, t2
+    xor s5, s5, s6
     srli s6, a4, 31
-    and t2, a6, t2
-    or a1, a1, a6
-    xor t2, a1, t2
-    slli a1, s5, 1
-    xor s4, a6, s4
-    xor t2, t2, s4
-    slli s4, a6, 1
-    and s7, a7, t1
-    xor t2, t2, s7
-    and t3, s5, t1
+    and s7, a5, a1
+    xor a1, a1, s7
+    srli t1, t1, 31
+    and t3, a7, t1
+    and t2, t2, a5
+    xor t2, t2, a1
+    slli a1, a7, 1
+    and t4, t1, s4
+    slli s7, a6, 1
+    xor t2, s5, t2
+    slli s5, a6, 2
+    and t5, s6, a7
     xor t2, t2, t3
-    and s7, a7, s4
-    and t4, a7, s6
+    xor t2, t4, t2
+    xor t2, t2, t5
+    and t6, s4, s6
+    xor t3, t2, t6
+    and t2, a7, s7
+    xor t2, t3, t2
+    and t4, s4, s7
     xor t2, t2, t4
-    and t5, s5, s6
-    xor t3, t5, t2
-    xor s7, t3, s7
-    and t2, s5, s4
-    xor t2, s7, t2
-    slli s7, t3, 1
-    and t3, a7, s7
-    xor t2, t2, t3
-    slli t3, a7, 1
-    and s7, s7, s5
-    not a1, a1
-    or t4, a1, a7
+    slli t3, t3, 1
     and t5, a7, t3
-    xor s7, t2, s7
-    and t2, s5, t3
-    or a1, a1, s5
-    xor t2, a1, t2
-    slli a1, a6, 2
-    xor t4, t5, t4
-    and t5, t4, a1
-    xor t3, s7, t5
-    and a1, t2, a1
-    xor a1, t3, a1
-    slli s7, s7, 2
-    and t3, t4, s7
-    xor a1, t3, a1
-    and s7, s7, t2
-    slli t3, t4, 2
-    xor s7, a1, s7
+    xor t2, t2, t5
+    and t3, s4, t3
+    xor t3, t2, t3
+    slli t2, s4, 1
+    not t2, t2
+    or t5, a7, t2
+    and t6, a1, a7
+    xor t4, t6, t5
+    and t5, t4, s5
+    xor t5, t5, t3
+    and a1, s4, a1
+    or t2, t2, s4
+    xor t2, t2, a1
+    and a1, t2, s5
+    xor a1, t5, a1
+    slli t3, t3, 2
+    and t5, t4, t3
+    xor a1, t5, a1
+    and t3, t3, t2
+    slli s5, t4, 2
+    xor t3, a1, t3
     slli a1, t2, 2
     not a1, a1
     or t5, t4, a1
-    and t4, t3, t4
+    and t4, s5, t4
     xor t4, t4, t5
     slli t5, a6, 4
     and t6, t4, t5
-    xor t6, t6, s7
+    xor t6, t6, t3
     or a1, t2, a1
-    and t2, t3, t2
+    and t2, s5, t2
     xor t2, t2, a1
     and t5, t2, t5
     xor a1, t6, t5
-    slli s7, s7, 4
-    and t6, t4, s7
-    xor a1, a1, t6
+    slli s5, t3, 4
+    and t3, t4, s5
+    xor a1, a1, t3
     slli t3, t4, 4
-    and s7, s7, t2
+    and s5, s5, t2
     slli t5, t2, 4
     not t5, t5
     or t6, t5, t4
     and t4, t4, t3
-    xor s7, a1, s7
+    xor s5, a1, s5
     and a1, t2, t3
     or t2, t5, t2
     xor t2, t2, a1
     slli a1, a6, 8
     xor t6, t6, t4
     and s8, t6, a1
-    xor s8, s7, s8
+    xor s8, s5, s8
     and a1, t2, a1
     xor a1, s8, a1
-    slli s7, s7, 8
-    and s8, t6, s7
+    slli s5, s5, 8
+    and s8, t6, s5
     xor s8, a1, s8
-    and s7, t2, s7
-    xor s7, s7, s8
-    slli s7, s7, 8
-    and s8, t6, s7
+    and s5, t2, s5
+    xor s5, s5, s8
+    slli s5, s5, 8
+    and s8, t6, s5
     xor s8, a1, s8
-    and s7, t2, s7
-    xor s7, s7, s8
-    slli s7, s7, 8
-    and s8, t6, s7
+    and s5, t2, s5
+    xor s5, s5, s8
+    slli s5, s5, 8
+    and s8, t6, s5
     xor a1, a1, s8
-    and t2, t2, s7
+    and t2, t2, s5
     xor t2, a1, t2
-    xor a1, s5, s4
+    xor a1, s4, s7
     slli t2, t2, 1
     xor t2, a7, t2
     xor t1, t2, t1
@@ -604,8 +600,8 @@ duo_called.1:
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9030 modelled cycles, 64 stack bytes, 1480 code bytes
- * 8486 instructions run: 7240 logic, 770 spill, 184 control, 152 clear, 140 memory
+ * 8966 modelled cycles, 64 stack bytes, 1472 code bytes
+ * 8422 instructions run: 7176 logic, 770 spill, 184 control, 152 clear, 140 memory
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
     .balign 4
@@ -774,224 +770,222 @@ duo_called.3:
     slli a0, a0, 29
     xor a0, a4, a0
     srli a4, a2, 3
-    slli s4, a6, 29
-    xor a4, a4, s4
+    slli t3, a6, 29
+    xor a4, a4, t3
     srli a6, a6, 3
     slli a2, a2, 29
     xor a2, a6, a2
     xor t2, t2, s0                      /* speck.duo:13 */
     xor s0, a3, s1
-    xor s1, a1, a7
-    xor a1, a4, s1
     not t2, t2
-    and a3, t1, t2
-    xor a6, t1, t2
-    not s1, s1
-    or a7, t1, s1
-    xor a3, a3, a7
+    xor s1, t2, t1
+    xor a1, a1, a7
+    xor a3, a1, a4
+    or a6, a1, a4
+    and a7, a4, t2
+    xor a6, a6, a7
     xor a5, a5, s2
-    and t2, a4, t2
-    or s1, s1, a4
-    xor t2, s1, t2
-    slli s1, a1, 1
-    xor a3, a4, a3
-    xor t2, t2, a3
-    slli a3, a4, 1
-    and s2, a6, a3
-    xor s2, t2, s2
-    and s3, a1, a3
-    xor s2, s2, s3
+    and s2, t1, a1
+    xor a1, a1, s2
+    slli a7, a3, 1
+    and t2, t2, t1
+    xor t2, t2, a1
+    not a1, a7
+    xor t2, a6, t2
+    slli a6, a4, 1
+    and a7, s1, a6
+    xor a7, t2, a7
+    and s3, a3, a6
+    xor a7, a7, s3
     slli t2, t2, 1
-    and s4, a6, t2
-    xor s2, s2, s4
-    slli a7, a6, 1
-    and t2, t2, a1
-    not s1, s1
-    or s4, s1, a6
-    and t3, a6, a7
-    xor t2, s2, t2
-    and a7, a1, a7
-    or s1, s1, a1
-    xor s1, s1, a7
-    slli a7, a4, 2
-    xor s2, t3, s4
-    and s3, s2, a7
-    xor s3, t2, s3
-    and a7, s1, a7
-    xor a7, s3, a7
-    slli t2, t2, 2
-    and s3, s2, t2
-    xor a7, s3, a7
-    and t2, t2, s1
-    slli s3, s2, 2
-    and s4, s2, s3
+    and t3, s1, t2
+    xor a7, t3, a7
+    and t2, t2, a3
+    slli s2, s1, 1
+    and t3, s2, s1
+    or t4, s1, a1
     xor t2, a7, t2
-    slli a7, s1, 2
+    and a7, a3, s2
+    or a1, a1, a3
+    xor a1, a1, a7
+    slli a7, a4, 2
+    xor s3, t3, t4
+    and t3, s3, a7
+    xor s2, t2, t3
+    and a7, a1, a7
+    xor a7, s2, a7
+    slli t2, t2, 2
+    and s2, s3, t2
+    xor a7, s2, a7
+    and t2, t2, a1
+    slli s2, s3, 2
+    and t3, s3, s2
+    xor t2, a7, t2
+    slli a7, a1, 2
     not a7, a7
-    or t4, s1, a7
-    and s1, s3, s1
-    xor s1, s1, t4
-    slli s3, a4, 4
-    or a7, a7, s2
-    xor a7, a7, s4
-    and s2, a7, s3
-    xor s2, t2, s2
-    and s3, s1, s3
-    xor s2, s2, s3
+    or t5, a1, a7
+    and a1, s2, a1
+    xor a1, a1, t5
+    slli s2, a4, 4
+    or a7, a7, s3
+    xor a7, a7, t3
+    and s3, a7, s2
+    xor s3, t2, s3
+    and s2, a1, s2
+    xor s2, s3, s2
     slli t2, t2, 4
-    and t3, a7, t2
-    xor s2, t3, s2
-    and t2, t2, s1
+    and s3, a7, t2
+    xor s2, s3, s2
+    and t2, t2, a1
     slli s3, a7, 4
-    and t3, a7, s3
+    and t4, a7, s3
     xor t2, s2, t2
-    slli s2, s1, 4
+    slli s2, a1, 4
     not s2, s2
-    or t5, s1, s2
-    and s1, s3, s1
-    xor s1, s1, t5
+    or t6, a1, s2
+    and a1, s3, a1
+    xor a1, a1, t6
     slli s3, a4, 8
     or a7, s2, a7
-    xor a7, a7, t3
-    and s4, a7, s3
-    xor s2, t2, s4
-    and s3, s1, s3
+    xor a7, a7, t4
+    and t3, a7, s3
+    xor s2, t2, t3
+    and s3, a1, s3
     xor s2, s2, s3
     slli t2, t2, 8
-    and t4, a7, t2
-    xor s3, s2, t4
-    and t2, s1, t2
+    and t5, a7, t2
+    xor s3, s2, t5
+    and t2, a1, t2
     xor t2, t2, s3
     slli t2, t2, 8
     and s3, a7, t2
     xor s3, s2, s3
-    and t2, s1, t2
+    and t2, a1, t2
     xor t2, t2, s3
     slli t2, t2, 8
     and a7, a7, t2
     xor a7, s2, a7
-    and t2, s1, t2
+    and t2, a1, t2
     xor t2, t2, a7
-    slli s1, t2, 1
-    xor s1, a6, s1
+    slli a1, t2, 1
+    xor s1, s1, a1
     srli t2, t2, 31
-    xor a1, a1, a3
-    srli a3, a4, 31
-    xor a6, a2, a5
+    xor a1, a3, a6
     not s0, s0
-    and a7, a0, s0
-    xor s2, a0, s0
-    not a5, a5
-    or s3, a0, a5
-    xor a7, a7, s3
+    xor a3, s0, a0
+    srli a6, a4, 31
+    xor a7, a5, a2
+    or s2, a5, a2
+    and s3, a2, s0
+    xor s2, s2, s3
     not s1, s1
-    and s0, a2, s0
-    or a5, a5, a2
-    xor s0, a5, s0
-    slli a5, a6, 1
-    xor a7, a2, a7
-    xor s0, s0, a7
-    slli a7, a2, 1
-    and s4, s2, t2
-    xor s0, s0, s4
-    and t3, a6, t2
-    xor s0, s0, t3
-    and s4, s2, a7
-    and t4, s2, a3
-    xor s0, s0, t4
-    and t5, a6, a3
-    xor t3, t5, s0
-    xor s4, t3, s4
-    and s0, a6, a7
-    xor s0, s4, s0
-    slli s3, t3, 1
-    and s4, s2, s3
-    xor s0, s0, s4
-    slli s4, s2, 1
-    and s3, s3, a6
-    not a5, a5
-    or t3, a5, s2
-    and t4, s2, s4
-    xor s3, s0, s3
-    and s0, a6, s4
-    or a5, a5, a6
-    xor s0, a5, s0
-    slli a5, a2, 2
-    xor t3, t4, t3
-    and t4, t3, a5
-    xor s4, s3, t4
-    and a5, s0, a5
-    xor a5, s4, a5
-    slli s3, s3, 2
-    and s4, t3, s3
-    xor a5, s4, a5
-    and s3, s3, s0
-    slli s4, t3, 2
-    and t4, t3, s4
-    xor s3, a5, s3
-    slli a5, s0, 2
-    not a5, a5
-    or t5, s0, a5
-    and s0, s4, s0
-    xor s0, s0, t5
-    slli s4, a2, 4
-    or a5, a5, t3
-    xor a5, a5, t4
-    and t3, a5, s4
-    xor t3, s3, t3
-    and s4, s0, s4
-    xor s4, t3, s4
-    slli s3, s3, 4
-    and t3, a5, s3
-    xor s4, s4, t3
-    slli t3, a5, 4
-    and s3, s3, s0
-    slli t4, s0, 4
-    not t4, t4
-    or t6, t4, a5
-    and a5, a5, t3
-    xor s3, s4, s3
-    or s4, s0, t4
-    and s0, t3, s0
-    xor s0, s0, s4
-    slli s4, a2, 8
-    xor t5, t6, a5
-    and t6, t5, s4
-    xor a5, s3, t6
-    and s4, s0, s4
-    xor a5, a5, s4
-    slli s3, s3, 8
-    and s5, t5, s3
-    xor s4, a5, s5
-    and s3, s0, s3
-    xor s3, s3, s4
-    slli s3, s3, 8
-    and s4, t5, s3
-    xor s4, a5, s4
-    and s3, s0, s3
-    xor s3, s3, s4
-    slli s3, s3, 8
-    and s4, t5, s3
-    xor a5, a5, s4
-    and s0, s0, s3
-    xor s0, a5, s0
-    xor a5, a6, a7
-    slli s0, s0, 1
+    and t3, a0, a5
+    xor a5, a5, t3
+    slli s3, a2, 1
+    and t4, a3, t2
+    and s0, s0, a0
+    xor s0, s0, a5
+    slli a5, a3, 1
+    and t5, t2, a7
+    slli t3, a7, 1
+    and t6, a6, a3
+    not t3, t3
     xor s0, s2, s0
-    xor t2, s0, t2
-    not t2, t2
-    srli s0, t2, 24
+    slli s2, a2, 2
+    xor s0, t4, s0
+    xor s0, s0, t5
+    xor s0, t6, s0
+    and s4, a6, a7
+    xor s4, s0, s4
+    and s0, a3, s3
+    xor s0, s4, s0
+    and t4, a7, s3
+    xor s0, s0, t4
+    slli s4, s4, 1
+    and t5, a3, s4
+    xor s0, s0, t5
+    and s4, a7, s4
+    xor s4, s4, s0
+    and s0, a5, a3
+    or t5, a3, t3
+    xor s0, s0, t5
+    and t4, s0, s2
+    xor t4, t4, s4
+    and a5, a7, a5
+    or t3, t3, a7
+    xor a5, t3, a5
+    and s2, a5, s2
+    xor s2, t4, s2
+    slli s4, s4, 2
+    and t4, s0, s4
+    xor s2, t4, s2
+    and s4, s4, a5
+    slli t3, s0, 2
+    and t4, s0, t3
+    xor s4, s2, s4
+    slli s2, a5, 2
+    not s2, s2
+    or s0, s0, s2
+    xor s0, t4, s0
+    slli t4, s4, 4
+    or s2, a5, s2
+    and a5, t3, a5
+    xor a5, a5, s2
+    slli s2, a2, 4
+    and t5, s0, s2
+    xor s4, s4, t5
+    and s2, a5, s2
+    xor s2, s4, s2
+    slli s4, s0, 4
+    and t6, s0, t4
+    xor s2, s2, t6
+    and t4, a5, t4
+    slli t3, a5, 4
+    not t3, t3
+    or t5, t3, s0
+    and s0, s0, s4
+    xor t4, s2, t4
+    or s2, a5, t3
+    and a5, s4, a5
+    xor a5, a5, s2
+    slli s2, a2, 8
+    xor t5, t5, s0
+    and t6, t5, s2
+    xor s0, t4, t6
+    and s2, a5, s2
+    xor s0, s0, s2
+    slli s4, t4, 8
+    and t4, t5, s4
+    xor s2, s0, t4
+    and s4, a5, s4
+    xor s4, s4, s2
+    slli s2, s4, 8
+    and s4, t5, s2
+    xor s4, s0, s4
+    and s2, a5, s2
+    xor s2, s2, s4
+    slli s2, s2, 8
+    and s4, t5, s2
+    xor s0, s0, s4
+    and a5, a5, s2
+    xor a5, s0, a5
+    xor s0, a7, s3
+    slli a5, a5, 1
     xor a3, a3, a5
+    xor t2, a3, t2
+    not t2, t2
+    srli a3, t2, 24
+    xor s0, a6, s0
     slli a5, s1, 8
     srli s1, s1, 24
     slli t2, t2, 8
-    xor s0, s0, a5
+    xor a3, a3, a5
     xor t2, s1, t2
-    srli s1, a3, 24
+    srli s1, s0, 24
     slli a6, a1, 8
     srli a1, a1, 24
-    slli a3, a3, 8
-    xor a1, a1, a3
+    slli s0, s0, 8
+    xor s0, a1, s0
     xor s1, s1, a6
     jr t0                               /* control */
     nop                                 /* clear */
@@ -1001,8 +995,8 @@ duo_called.3:
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9306 modelled cycles, 48 stack bytes, 1468 code bytes
- * 8762 instructions run: 7368 logic, 770 spill, 274 clear, 210 control, 140 memory
+ * 9238 modelled cycles, 48 stack bytes, 1444 code bytes
+ * 8694 instructions run: 7304 logic, 770 spill, 272 clear, 208 control, 140 memory
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
     .balign 4
@@ -1015,8 +1009,7 @@ duo_speck128_128_decrypt:
     sw s2, 24(sp)                       /* control */
     sw s3, 28(sp)                       /* control */
     sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    sw ra, 36(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1029,7 +1022,6 @@ duo_speck128_128_decrypt:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1074,14 +1066,14 @@ duo_speck128_128_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
+    addi a1, a1, -1                     /* control */
     mv a6, s1                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    mv a0, a1                           /* spill */
+    mv a1, s0                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, t1                           /* spill */
@@ -1125,14 +1117,12 @@ duo_reveal.7:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
+    lw ra, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
     lw s3, 28(sp)                       /* control */
     lw s2, 24(sp)                       /* control */
@@ -1147,8 +1137,8 @@ duo_reveal.7:
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9160 modelled cycles, 64 stack bytes, 1492 code bytes
- * 8613 instructions run: 7232 logic, 834 spill, 219 clear, 184 control, 144 memory
+ * 9096 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8549 instructions run: 7168 logic, 834 spill, 219 clear, 184 control, 144 memory
  */
     .section .text.duo_speck128_128_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1299,8 +1289,8 @@ duo_speck128_128_encrypt_shares:
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9212 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8665 instructions run: 7360 logic, 706 spill, 245 clear, 210 control, 144 memory
+ * 9208 modelled cycles, 48 stack bytes, 1436 code bytes
+ * 8661 instructions run: 7296 logic, 770 spill, 243 clear, 208 control, 144 memory
  */
     .section .text.duo_speck128_128_decrypt_shares, "ax", %progbits
     .balign 4
@@ -1313,8 +1303,7 @@ duo_speck128_128_decrypt_shares:
     sw s2, 24(sp)                       /* control */
     sw s3, 28(sp)                       /* control */
     sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    sw ra, 36(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1328,7 +1317,6 @@ duo_speck128_128_decrypt_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1369,19 +1357,21 @@ duo_speck128_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
+    addi a1, a1, -1                     /* control */
     mv a5, zero                         /* clear */
     mv a5, s1                           /* spill */
-    mv a6, a1                           /* spill */
+    mv a6, s0                           /* spill */
+    mv s0, a0                           /* spill */
+    mv a0, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a3                           /* spill */
+    mv t0, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv t1, a3                           /* spill */
     mv a3, a4                           /* spill */
     mv a4, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, s0                           /* spill */
+    mv a2, s0                           /* spill */
     bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1415,14 +1405,12 @@ duo_speck128_128_decrypt_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
+    lw ra, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
     lw s3, 28(sp)                       /* control */
     lw s2, 24(sp)                       /* control */
@@ -1437,8 +1425,8 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (bit by bit, exactly)
- * 8432 modelled cycles, 80 stack bytes, 1488 code bytes
- * 8267 instructions run: 7268 logic, 289 spill, 278 clear, 222 control, 210 memory
+ * 8242 modelled cycles, 80 stack bytes, 1464 code bytes
+ * 8082 instructions run: 7204 logic, 289 spill, 210 memory, 191 control, 188 clear
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
     .balign 4
@@ -1526,19 +1514,19 @@ duo_speck128_192_expand:
     xor a7, a7, s4
     srli s0, s0, 8
     xor s3, a5, t0
-    and s5, t0, a5
     slli s4, t6, 24
     xor t6, a7, t4
-    not a7, a7
-    or s6, t0, a7
+    or s5, a7, t4
+    and s6, t4, a5
     xor s5, s5, s6
     xor s0, s0, s4
-    and a5, t4, a5
-    or a7, a7, t4
-    xor a5, a7, a5
-    slli a7, t6, 1
-    xor s4, t4, s5
-    xor a5, a5, s4
+    and s4, t0, a7
+    xor a7, a7, s4
+    slli s4, t6, 1
+    and a5, a5, t0
+    xor a5, a5, a7
+    not a7, s4
+    xor a5, s5, a5
     slli s4, t4, 1
     and s7, s3, s4
     xor s7, a5, s7
@@ -1546,18 +1534,17 @@ duo_speck128_192_expand:
     xor s5, s7, s8
     slli a5, a5, 1
     and s7, s3, a5
-    xor s5, s5, s7
-    slli s6, s3, 1
+    xor s5, s7, s5
     and a5, a5, t6
-    not a7, a7
-    or s7, a7, s3
-    and s9, s3, s6
+    slli s6, s3, 1
+    and s7, s6, s3
+    or s9, s3, a7
     xor a5, s5, a5
     and s5, t6, s6
     or a7, a7, t6
     xor a7, a7, s5
     slli s5, t4, 2
-    xor s7, s9, s7
+    xor s7, s7, s9
     and s8, s7, s5
     xor s6, a5, s8
     and s5, a7, s5
@@ -1618,129 +1605,128 @@ duo_speck128_192_expand:
     slli a7, a5, 1
     xor a7, s3, a7
     xor s3, a6, t1
-    and s5, t1, a6
-    srli s6, t4, 31
-    xor s7, s0, t5
-    not s0, s0
-    or s8, t1, s0
-    xor s5, s5, s8
     srli a5, a5, 31
-    and s9, s7, a5
-    or s0, s0, t5
-    and a6, t5, a6
-    xor s0, s0, a6
-    slli a6, t5, 1
-    xor s5, s5, t5
-    xor s0, s5, s0
-    xor s4, t6, s4
-    and s10, s3, a5
-    xor s0, s10, s0
-    xor s0, s0, s9
-    and s9, s3, a6
-    and t6, s3, s6
-    xor s0, s0, t6
-    and t3, s7, s6
-    xor s5, t3, s0
-    xor s9, s5, s9
-    and s0, s7, a6
+    xor s5, s0, t5
+    or s6, s0, t5
+    and s7, t5, a6
+    xor s6, s6, s7
+    srli s7, t4, 31
+    and s8, t1, s0
+    xor s0, s0, s8
+    slli s8, t5, 1
+    and s9, s3, a5
+    and s10, s3, s8
+    and t3, s3, s7
+    and a6, a6, t1
+    xor s0, a6, s0
+    xor a6, t6, s4
+    xor s0, s6, s0
+    slli s4, t5, 2
     xor s0, s9, s0
-    slli s5, s5, 1
-    and s9, s3, s5
-    xor s0, s0, s9
-    slli s8, s3, 1
-    and s5, s5, s7
-    slli s9, s7, 1
-    not s9, s9
-    or s10, s9, s3
-    and t3, s3, s8
-    xor s5, s0, s5
-    and s0, s7, s8
-    or s9, s9, s7
+    and t6, a5, s5
+    xor s0, t6, s0
+    xor s0, s0, t3
+    and s11, s5, s7
+    xor s6, s11, s0
+    xor s9, s6, s10
+    and s0, s5, s8
     xor s0, s9, s0
-    slli s8, t5, 2
-    xor s10, t3, s10
-    and t3, s10, s8
-    xor s9, s5, t3
-    and s8, s0, s8
-    xor s8, s9, s8
-    slli s5, s5, 2
-    and s9, s10, s5
-    xor s8, s9, s8
-    and s5, s5, s0
+    slli s6, s6, 1
+    and s9, s3, s6
+    xor s0, s9, s0
+    and s6, s6, s5
+    slli s9, s3, 1
+    and s10, s3, s9
+    xor s6, s0, s6
+    slli s0, s5, 1
+    not s0, s0
+    or s11, s3, s0
+    xor s10, s10, s11
+    and s11, s10, s4
+    xor s11, s11, s6
+    and s9, s5, s9
+    or s0, s0, s5
+    xor s0, s0, s9
+    and s4, s0, s4
+    xor s4, s11, s4
+    slli s6, s6, 2
+    and s11, s10, s6
+    xor s4, s4, s11
     slli s9, s10, 2
-    xor s5, s8, s5
-    slli s8, s0, 2
-    not s8, s8
-    or t3, s10, s8
-    and s10, s9, s10
-    xor s10, s10, t3
-    slli t3, t5, 4
-    and t6, s10, t3
-    xor t6, t6, s5
-    or s8, s0, s8
-    and s0, s9, s0
-    xor s0, s0, s8
-    and t3, s0, t3
-    xor s8, t6, t3
-    slli s5, s5, 4
-    and t6, s10, s5
-    xor s8, s8, t6
-    slli s9, s10, 4
-    and s5, s5, s0
-    slli t3, s0, 4
-    not t3, t3
-    or t6, t3, s10
+    and s6, s6, s0
+    slli s11, s0, 2
+    not s11, s11
+    or t3, s11, s10
     and s10, s10, s9
-    xor s5, s8, s5
-    and s8, s0, s9
-    or s0, t3, s0
-    xor s0, s0, s8
-    slli s8, t5, 8
-    xor t6, t6, s10
-    and s11, t6, s8
-    xor s9, s5, s11
-    and s8, s0, s8
-    xor s8, s9, s8
-    slli s5, s5, 8
-    and s9, t6, s5
-    xor s9, s8, s9
-    and s5, s0, s5
-    xor s5, s5, s9
-    slli s5, s5, 8
-    and s9, t6, s5
-    xor s9, s8, s9
-    and s5, s0, s5
-    xor s5, s5, s9
-    slli s5, s5, 8
-    and s9, t6, s5
-    xor s8, s8, s9
+    xor s6, s4, s6
+    or s4, s0, s11
+    and s0, s9, s0
+    xor s0, s0, s4
+    slli s4, t5, 4
+    xor s10, s10, t3
+    and t6, s10, s4
+    xor s9, s6, t6
+    and s4, s0, s4
+    xor s4, s9, s4
+    slli s6, s6, 4
+    and s9, s10, s6
+    xor s4, s9, s4
+    and s6, s6, s0
+    slli s9, s10, 4
+    and t6, s10, s9
+    xor s6, s4, s6
+    slli s4, s0, 4
+    not s4, s4
+    or s10, s10, s4
+    xor s10, t6, s10
+    slli s11, t5, 8
+    and t3, s10, s11
+    xor t3, t3, s6
+    and s9, s0, s9
+    or s0, s4, s0
+    xor s0, s0, s9
+    and s11, s0, s11
+    xor s4, t3, s11
+    slli s6, s6, 8
+    and t3, s10, s6
+    xor s9, s4, t3
+    and s6, s0, s6
+    xor s6, s6, s9
+    slli s6, s6, 8
+    and s9, s10, s6
+    xor s9, s4, s9
+    and s6, s0, s6
+    xor s6, s6, s9
+    slli s6, s6, 8
+    and s9, s10, s6
+    xor s4, s4, s9
     lw s10, 0(a1)                       /* memory speck.duo:29 */
-    and s0, s0, s5                      /* speck.duo:7 */
+    and s0, s0, s6                      /* speck.duo:7 */
     lw s9, 4(a1)                        /* memory speck.duo:29 */
-    xor s0, s0, s8                      /* speck.duo:7 */
+    xor s0, s0, s4                      /* speck.duo:7 */
     slli s0, s0, 1
     xor s0, s3, s0
     srli s3, t1, 29                     /* speck.duo:8 */
-    xor a6, s7, a6                      /* speck.duo:7 */
+    xor s4, s5, s8                      /* speck.duo:7 */
     slli s5, t0, 3                      /* speck.duo:8 */
     srli t0, t0, 29
     slli t1, t1, 3
     xor s3, s3, s5
     xor t1, t0, t1
     srli t0, t5, 29
-    slli s7, t4, 3
+    slli s6, t4, 3
     srli s5, t4, 29
     slli s8, t5, 3
     xor s5, s5, s8
-    xor s7, t0, s7
-    xor t4, s7, s4
+    xor s6, t0, s6
+    xor t4, s6, a6
     xor t0, s0, a5                      /* speck.duo:7 */
     xor t1, t1, t0                      /* speck.duo:8 */
-    xor a5, a6, s6                      /* speck.duo:7 */
+    xor a5, s4, s7                      /* speck.duo:7 */
     xor s0, a7, a4
     xor t5, s5, a5                      /* speck.duo:8 */
-    xor a6, t1, s9                      /* stored.duo:11 */
-    xor a7, t4, s10
+    xor a7, t1, s9                      /* stored.duo:11 */
+    xor s4, t4, s10
     xor s5, t5, s9
     xor s3, s3, s0                      /* speck.duo:8 */
     xor s6, s3, s10                     /* stored.duo:11 */
@@ -1749,31 +1735,26 @@ duo_speck128_192_expand:
     sw s6, 16(a0)                       /* memory */
     addi a1, a1, 8                      /* control speck.duo:26 */
     sw zero, 20(a0)                     /* clear speck.duo:29 */
-    sw a7, 20(a0)                       /* memory */
+    sw s4, 20(a0)                       /* memory */
     addi a2, a2, -1                     /* control */
     sw zero, 24(a0)                     /* clear */
-    sw a6, 24(a0)                       /* memory */
+    sw a7, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw s5, 28(a0)                       /* memory */
     addi a0, a0, 16                     /* control speck.duo:26 */
-    mv a6, t2                           /* spill */
     mv a7, a3                           /* spill */
     mv t6, s1                           /* spill */
-    mv t2, s0                           /* spill */
-    mv s0, s2                           /* spill */
     mv a3, t0                           /* spill */
     mv t0, s3                           /* spill */
-    mv s1, s4                           /* spill */
+    mv s1, a6                           /* spill */
+    mv a6, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    mv s0, s2                           /* spill */
     mv s2, a5                           /* spill */
-    beqz a2, .Lduo_speck128_192_expand_1_end /* control */
+    bnez a2, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    j .Lduo_speck128_192_expand_1       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck128_192_expand_1_end:
     sw zero, 0(sp)                      /* clear duo_speck128.duo:29 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1823,8 +1804,8 @@ duo_speck128_192_expand:
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9309 modelled cycles, 64 stack bytes, 1480 code bytes
- * 8748 instructions run: 7466 logic, 794 spill, 189 control, 155 clear, 144 memory
+ * 9243 modelled cycles, 64 stack bytes, 1472 code bytes
+ * 8682 instructions run: 7400 logic, 794 spill, 189 control, 155 clear, 144 memory
  */
     .section .text.duo_speck128_192_encrypt, "ax", %progbits
     .balign 4
@@ -1976,8 +1957,8 @@ duo_reveal.11:
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9594 modelled cycles, 48 stack bytes, 1468 code bytes
- * 9033 instructions run: 7598 logic, 794 spill, 281 clear, 216 control, 144 memory
+ * 9524 modelled cycles, 48 stack bytes, 1444 code bytes
+ * 8963 instructions run: 7532 logic, 794 spill, 279 clear, 214 control, 144 memory
  */
     .section .text.duo_speck128_192_decrypt, "ax", %progbits
     .balign 4
@@ -1990,8 +1971,7 @@ duo_speck128_192_decrypt:
     sw s2, 24(sp)                       /* control */
     sw s3, 28(sp)                       /* control */
     sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    sw ra, 36(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2004,7 +1984,6 @@ duo_speck128_192_decrypt:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -2049,14 +2028,14 @@ duo_speck128_192_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
+    addi a1, a1, -1                     /* control */
     mv a6, s1                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    mv a0, a1                           /* spill */
+    mv a1, s0                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, t1                           /* spill */
@@ -2100,14 +2079,12 @@ duo_reveal.15:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
+    lw ra, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
     lw s3, 28(sp)                       /* control */
     lw s2, 24(sp)                       /* control */
@@ -2122,8 +2099,8 @@ duo_reveal.15:
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9443 modelled cycles, 64 stack bytes, 1492 code bytes
- * 8879 instructions run: 7458 logic, 860 spill, 224 clear, 189 control, 148 memory
+ * 9377 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8813 instructions run: 7392 logic, 860 spill, 224 clear, 189 control, 148 memory
  */
     .section .text.duo_speck128_192_encrypt_shares, "ax", %progbits
     .balign 4
@@ -2274,8 +2251,8 @@ duo_speck128_192_encrypt_shares:
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9497 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8933 instructions run: 7590 logic, 728 spill, 251 clear, 216 control, 148 memory
+ * 9493 modelled cycles, 48 stack bytes, 1436 code bytes
+ * 8929 instructions run: 7524 logic, 794 spill, 249 clear, 214 control, 148 memory
  */
     .section .text.duo_speck128_192_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2288,8 +2265,7 @@ duo_speck128_192_decrypt_shares:
     sw s2, 24(sp)                       /* control */
     sw s3, 28(sp)                       /* control */
     sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    sw ra, 36(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2303,7 +2279,6 @@ duo_speck128_192_decrypt_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -2344,19 +2319,21 @@ duo_speck128_192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
+    addi a1, a1, -1                     /* control */
     mv a5, zero                         /* clear */
     mv a5, s1                           /* spill */
-    mv a6, a1                           /* spill */
+    mv a6, s0                           /* spill */
+    mv s0, a0                           /* spill */
+    mv a0, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a3                           /* spill */
+    mv t0, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv t1, a3                           /* spill */
     mv a3, a4                           /* spill */
     mv a4, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, s0                           /* spill */
+    mv a2, s0                           /* spill */
     bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2390,14 +2367,12 @@ duo_speck128_192_decrypt_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
+    lw ra, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
     lw s3, 28(sp)                       /* control */
     lw s2, 24(sp)                       /* control */
@@ -2412,8 +2387,8 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9404 modelled cycles, 96 stack bytes, 1612 code bytes
- * 8937 instructions run: 7495 logic, 631 spill, 363 clear, 228 control, 220 memory
+ * 9338 modelled cycles, 96 stack bytes, 1604 code bytes
+ * 8871 instructions run: 7429 logic, 631 spill, 363 clear, 228 control, 220 memory
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
     .balign 4
@@ -2514,256 +2489,254 @@ duo_speck128_256_expand:
     xor t3, t3, t4
     srli s2, s2, 8
     xor t4, a3, t0
-    and a7, t0, a3
     slli s1, s1, 24
-    xor s3, t3, t6
-    not t3, t3
-    or s7, t0, t3
-    xor a7, a7, s7
+    xor a7, t3, t6
+    or s3, t3, t6
+    and s7, t6, a3
+    xor s3, s3, s7
     xor s1, s2, s1
-    and a3, t6, a3
-    or s2, t3, t6
-    xor a3, s2, a3
-    slli s2, s3, 1
-    xor a7, t6, a7
-    xor a3, a3, a7
-    slli a7, t6, 1
-    and t3, t4, a7
-    xor t3, a3, t3
-    and s8, s3, a7
-    xor s8, t3, s8
+    and s2, t0, t3
+    xor s2, t3, s2
+    slli s7, a7, 1
+    and a3, a3, t0
+    xor a3, a3, s2
+    not s2, s7
+    xor a3, s3, a3
+    slli s3, t6, 1
+    and s7, t4, s3
+    xor s7, a3, s7
+    and t3, a7, s3
+    xor s7, s7, t3
     slli a3, a3, 1
-    and t3, t4, a3
-    xor s8, s8, t3
-    slli s7, t4, 1
-    and a3, a3, s3
-    not s2, s2
-    or t3, s2, t4
-    and s9, t4, s7
-    xor a3, s8, a3
-    and s7, s3, s7
-    or s2, s2, s3
+    and s8, t4, a3
+    xor s7, s8, s7
+    and a3, a3, a7
+    slli s8, t4, 1
+    and s9, s8, t4
+    or s10, t4, s2
+    xor a3, s7, a3
+    and s7, a7, s8
+    or s2, s2, a7
     xor s2, s2, s7
     slli s7, t6, 2
-    xor s8, s9, t3
-    and s9, s8, s7
-    xor s9, a3, s9
+    xor s9, s9, s10
+    and s10, s9, s7
+    xor s8, a3, s10
     and s7, s2, s7
-    xor s7, s9, s7
+    xor s7, s8, s7
     slli a3, a3, 2
-    and s9, s8, a3
-    xor s7, s7, s9
-    slli s9, s8, 2
+    and s8, s9, a3
+    xor s7, s7, s8
+    slli s8, s9, 2
     and a3, a3, s2
-    slli t3, s2, 2
-    not t3, t3
-    or s10, t3, s8
-    and s8, s8, s9
+    slli s10, s2, 2
+    not s10, s10
+    or t3, s10, s9
+    and s9, s9, s8
     xor a3, s7, a3
-    or s7, s2, t3
-    and s2, s9, s2
+    or s7, s2, s10
+    and s2, s8, s2
     xor s2, s2, s7
     slli s7, t6, 4
-    xor s8, s8, s10
-    and s11, s8, s7
-    xor s9, a3, s11
+    xor s9, s9, t3
+    and s11, s9, s7
+    xor s8, a3, s11
     and s7, s2, s7
-    xor s7, s9, s7
+    xor s7, s8, s7
     slli a3, a3, 4
-    and s9, s8, a3
-    xor s7, s9, s7
+    and s8, s9, a3
+    xor s7, s8, s7
     and a3, a3, s2
-    slli s9, s8, 4
-    and s11, s8, s9
+    slli s8, s9, 4
+    and s11, s9, s8
     xor a3, s7, a3
     slli s7, s2, 4
     not s7, s7
-    or s8, s8, s7
-    xor s8, s11, s8
+    or s9, s9, s7
+    xor s9, s11, s9
     slli s10, t6, 8
-    and t3, s8, s10
+    and t3, s9, s10
     xor s11, t3, a3
-    and s9, s2, s9
+    and s8, s2, s8
     or s2, s7, s2
-    xor s2, s2, s9
+    xor s2, s2, s8
     and s10, s2, s10
     xor s7, s11, s10
     slli a3, a3, 8
-    and s11, s8, a3
-    xor s9, s7, s11
+    and s11, s9, a3
+    xor s8, s7, s11
     and a3, s2, a3
-    xor a3, a3, s9
+    xor a3, a3, s8
     slli a3, a3, 8
-    and s9, s8, a3
-    xor s9, s7, s9
+    and s8, s9, a3
+    xor s8, s7, s8
     and a3, s2, a3
-    xor a3, a3, s9
+    xor a3, a3, s8
     slli a3, a3, 8
-    and s8, s8, a3
+    and s8, s9, a3
     xor s7, s7, s8
     and a3, s2, a3
     xor a3, a3, s7
     slli s2, a3, 1
     xor s2, t4, s2
     xor s7, a6, t1
-    and s8, t1, a6
-    srli s9, t6, 31
-    xor s10, s1, s0
-    not s1, s1
-    or s11, t1, s1
-    xor s8, s8, s11
     srli a3, a3, 31
-    and t3, s10, a3
-    or s1, s1, s0
-    and a6, s0, a6
-    xor s1, s1, a6
-    slli a6, s0, 1
-    xor s8, s8, s0
-    xor s1, s8, s1
-    xor a7, s3, a7
-    and s3, s7, a3
-    xor s1, s3, s1
+    xor s8, s1, s0
+    or s9, s1, s0
+    and s10, s0, a6
+    xor s9, s9, s10
+    srli s10, t6, 31
+    and s11, t1, s1
+    xor s1, s1, s11
+    slli s11, s0, 1
+    and t3, s7, a3
+    and a6, a6, t1
+    xor s1, a6, s1
+    slli a6, s7, 1
+    and t4, s10, s7
+    slli t5, s8, 1
+    xor a7, a7, s3
+    xor s1, s9, s1
+    not s3, t5
     xor s1, s1, t3
-    and s3, s7, a6
+    and t5, s8, a3
+    xor s1, t5, s1
+    xor s1, s1, t4
+    mv s9, zero                         /* clear */
+    and s9, s8, s10
+    xor s9, s1, s9
+    and s1, s7, s11
+    xor s1, s9, s1
+    and t3, s8, s11
+    xor s1, s1, t3
+    slli s9, s9, 1
     and t4, s7, s9
     xor s1, s1, t4
-    and t5, s10, s9
-    xor s8, t5, s1
-    xor s3, s8, s3
-    and s1, s10, a6
-    xor s1, s3, s1
-    slli s3, s8, 1
-    and s8, s7, s3
-    xor s1, s1, s8
-    slli s8, s7, 1
-    and s3, s3, s10
-    slli s11, s10, 1
-    not s11, s11
-    or t3, s11, s7
-    and t4, s7, s8
-    xor s3, s1, s3
-    and s1, s10, s8
-    or s11, s11, s10
-    xor s1, s11, s1
-    slli s8, s0, 2
-    xor t3, t4, t3
-    and t4, t3, s8
-    xor s11, s3, t4
-    and s8, s1, s8
-    xor s8, s11, s8
-    slli s3, s3, 2
-    and s11, t3, s3
-    xor s8, s11, s8
-    and s3, s3, s1
-    slli s11, t3, 2
-    xor s3, s8, s3
-    slli s8, s1, 2
-    not s8, s8
-    or t4, t3, s8
-    and t3, s11, t3
-    xor t3, t3, t4
-    slli t4, s0, 4
-    and t5, t3, t4
-    xor t5, t5, s3
-    or s8, s1, s8
-    and s1, s11, s1
-    xor s1, s1, s8
+    and s9, s8, s9
+    xor s9, s9, s1
+    and s1, a6, s7
+    or t4, s7, s3
+    xor s1, s1, t4
+    slli t3, s0, 2
+    and t4, s1, t3
+    xor t4, t4, s9
+    and a6, s8, a6
+    or s3, s3, s8
+    xor a6, s3, a6
+    and s3, a6, t3
+    xor s3, t4, s3
+    slli s9, s9, 2
+    and t4, s1, s9
+    xor s3, t4, s3
+    and s9, s9, a6
+    slli t3, s1, 2
+    xor s9, s3, s9
+    slli s3, a6, 2
+    not s3, s3
+    or t4, s1, s3
+    and s1, t3, s1
+    xor s1, s1, t4
+    slli t4, s9, 4
+    or s3, a6, s3
+    and a6, t3, a6
+    xor a6, a6, s3
+    slli s3, s0, 4
+    and t5, s1, s3
+    xor s9, s9, t5
+    and s3, a6, s3
+    xor s3, s9, s3
+    and s9, t4, a6
+    slli t3, s1, 4
     and t4, s1, t4
-    xor s8, t5, t4
-    slli s3, s3, 4
-    and t5, t3, s3
-    xor s8, t5, s8
-    and s3, s3, s1
-    slli s11, t3, 4
-    and t5, t3, s11
-    xor s3, s8, s3
-    slli s8, s1, 4
-    not s8, s8
-    or t4, s8, s1
-    and s1, s1, s11
-    slli s11, s0, 8
-    or s8, s8, t3
-    xor s8, s8, t5
-    and t3, s8, s11
-    xor t3, s3, t3
-    slli s3, s3, 8
-    xor t4, t4, s1
-    and s11, t4, s11
-    xor s1, t3, s11
-    xor a6, s10, a6
-    and s10, s8, s3
-    xor s10, s1, s10
-    and s3, t4, s3
-    xor s3, s3, s10
-    slli s3, s3, 8
-    and s10, s8, s3
-    xor s10, s1, s10
-    and s3, t4, s3
-    xor s3, s3, s10
-    slli s3, s3, 8
-    and s8, s8, s3
-    lw s10, 0(a1)                       /* memory speck.duo:29 */
-    xor s1, s1, s8                      /* speck.duo:7 */
-    lw s11, 4(a1)                       /* memory speck.duo:29 */
-    and s3, t4, s3                      /* speck.duo:7 */
-    xor s3, s3, s1
-    slli s1, s3, 1
+    and t5, s1, t3
+    xor s3, s3, t4
+    slli t4, a6, 4
+    not t4, t4
+    or s1, s1, t4
+    xor s1, t5, s1
+    slli t5, s0, 8
+    and t3, a6, t3
+    or a6, t4, a6
+    xor a6, a6, t3
+    xor s9, s3, s9
+    and s3, s1, t5
+    xor s3, s9, s3
+    and t5, a6, t5
+    xor s3, s3, t5
+    slli s9, s9, 8
+    xor s8, s8, s11
+    and s11, s1, s9
+    xor s11, s3, s11
+    and s9, a6, s9
+    xor s9, s9, s11
+    slli s9, s9, 8
+    and s11, s1, s9
+    xor s11, s3, s11
+    and s9, a6, s9
+    xor s9, s9, s11
+    slli s9, s9, 8
+    and s1, s1, s9
+    xor s1, s3, s1
+    lw s3, 0(a1)                        /* memory speck.duo:29 */
+    lw s11, 4(a1)                       /* memory */
+    and a6, a6, s9                      /* speck.duo:7 */
+    xor a6, a6, s1
+    slli s1, a6, 1
     xor s1, s7, s1
-    srli s3, t1, 29                     /* speck.duo:8 */
+    srli a6, t1, 29                     /* speck.duo:8 */
     slli s7, t0, 3
     srli t0, t0, 29
     slli t1, t1, 3
-    xor s3, s3, s7
+    xor a6, a6, s7
     xor t1, t0, t1
     srli t0, s0, 29
-    slli s8, t6, 3
+    slli s9, t6, 3
     srli s7, t6, 29
     slli s0, s0, 3
     xor s0, s7, s0
-    xor s7, t0, s8
+    xor s7, t0, s9
     xor t6, s7, a7
     xor t0, s1, a3                      /* speck.duo:7 */
     xor t1, t1, t0                      /* speck.duo:8 */
-    xor a3, a6, s9                      /* speck.duo:7 */
+    xor a3, s8, s10                     /* speck.duo:7 */
     xor s1, s2, a2
     xor s0, s0, a3                      /* speck.duo:8 */
-    xor a6, t1, s11                     /* stored.duo:11 */
-    xor s2, t6, s10
-    xor s7, s0, s11
-    xor s3, s3, s1                      /* speck.duo:8 */
-    xor s8, s3, s10                     /* stored.duo:11 */
+    xor s2, t1, s11                     /* stored.duo:11 */
+    xor s7, t6, s3
+    xor s8, s0, s11
+    xor a6, a6, s1                      /* speck.duo:8 */
+    xor s3, a6, s3                      /* stored.duo:11 */
     addi a2, a2, 1                      /* control speck.duo:26 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
-    sw s8, 16(a0)                       /* memory */
+    sw s3, 16(a0)                       /* memory */
     addi a1, a1, 8                      /* control speck.duo:26 */
     sw zero, 20(a0)                     /* clear speck.duo:29 */
-    sw s2, 20(a0)                       /* memory */
+    sw s7, 20(a0)                       /* memory */
     addi t2, t2, -1                     /* control */
     sw zero, 24(a0)                     /* clear */
-    sw a6, 24(a0)                       /* memory */
+    sw s2, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw s7, 28(a0)                       /* memory */
+    sw s8, 28(a0)                       /* memory */
     addi a0, a0, 16                     /* control speck.duo:26 */
-    lw a6, 4(sp)                        /* spill */
-    sw a6, 16(sp)                       /* spill */
+    lw s2, 4(sp)                        /* spill */
+    sw s2, 16(sp)                       /* spill */
     sw a4, 4(sp)                        /* spill */
-    lw s2, 8(sp)                        /* spill */
-    sw s2, 20(sp)                       /* spill */
+    lw s3, 8(sp)                        /* spill */
+    sw s3, 20(sp)                       /* spill */
     sw a5, 8(sp)                        /* spill */
     nop                                 /* clear */
     lw s7, 12(sp)                       /* spill */
     sw s7, 24(sp)                       /* spill */
     sw s5, 12(sp)                       /* spill */
-    mv t4, s2                           /* spill */
-    mv t3, a6                           /* spill */
-    mv s2, zero                         /* clear */
+    mv t4, s3                           /* spill */
+    mv t3, s2                           /* spill */
     mv s2, s4                           /* spill */
     mv s4, s6                           /* spill */
     mv a4, s1                           /* spill */
     mv s1, s7                           /* spill */
     mv s5, a7                           /* spill */
     mv a5, t0                           /* spill */
-    mv t0, s3                           /* spill */
+    mv t0, a6                           /* spill */
     mv s6, a3                           /* spill */
     beqz t2, .Lduo_speck128_256_expand_1_end /* control */
     nop                                 /* clear */
@@ -2829,8 +2802,8 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9588 modelled cycles, 64 stack bytes, 1480 code bytes
- * 9010 instructions run: 7692 logic, 818 spill, 194 control, 158 clear, 148 memory
+ * 9520 modelled cycles, 64 stack bytes, 1472 code bytes
+ * 8942 instructions run: 7624 logic, 818 spill, 194 control, 158 clear, 148 memory
  */
     .section .text.duo_speck128_256_encrypt, "ax", %progbits
     .balign 4
@@ -2982,8 +2955,8 @@ duo_reveal.19:
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9882 modelled cycles, 48 stack bytes, 1468 code bytes
- * 9304 instructions run: 7828 logic, 818 spill, 288 clear, 222 control, 148 memory
+ * 9810 modelled cycles, 48 stack bytes, 1444 code bytes
+ * 9232 instructions run: 7760 logic, 818 spill, 286 clear, 220 control, 148 memory
  */
     .section .text.duo_speck128_256_decrypt, "ax", %progbits
     .balign 4
@@ -2996,8 +2969,7 @@ duo_speck128_256_decrypt:
     sw s2, 24(sp)                       /* control */
     sw s3, 28(sp)                       /* control */
     sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    sw ra, 36(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3010,7 +2982,6 @@ duo_speck128_256_decrypt:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -3055,14 +3026,14 @@ duo_speck128_256_decrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
+    addi a1, a1, -1                     /* control */
     mv a6, s1                           /* spill */
     mv a5, t2                           /* spill */
     mv t2, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    mv a0, a1                           /* spill */
+    mv a1, s0                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
     mv t0, t1                           /* spill */
@@ -3106,14 +3077,12 @@ duo_reveal.23:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
+    lw ra, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
     lw s3, 28(sp)                       /* control */
     lw s2, 24(sp)                       /* control */
@@ -3128,8 +3097,8 @@ duo_reveal.23:
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9726 modelled cycles, 64 stack bytes, 1492 code bytes
- * 9145 instructions run: 7684 logic, 886 spill, 229 clear, 194 control, 152 memory
+ * 9658 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 9077 instructions run: 7616 logic, 886 spill, 229 clear, 194 control, 152 memory
  */
     .section .text.duo_speck128_256_encrypt_shares, "ax", %progbits
     .balign 4
@@ -3280,8 +3249,8 @@ duo_speck128_256_encrypt_shares:
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9782 modelled cycles, 48 stack bytes, 1452 code bytes
- * 9201 instructions run: 7820 logic, 750 spill, 257 clear, 222 control, 152 memory
+ * 9778 modelled cycles, 48 stack bytes, 1436 code bytes
+ * 9197 instructions run: 7752 logic, 818 spill, 255 clear, 220 control, 152 memory
  */
     .section .text.duo_speck128_256_decrypt_shares, "ax", %progbits
     .balign 4
@@ -3294,8 +3263,7 @@ duo_speck128_256_decrypt_shares:
     sw s2, 24(sp)                       /* control */
     sw s3, 28(sp)                       /* control */
     sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw ra, 40(sp)                       /* control */
+    sw ra, 36(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3309,7 +3277,6 @@ duo_speck128_256_decrypt_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -3350,19 +3317,21 @@ duo_speck128_256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
+    lw a1, 8(sp)                        /* spill */
     addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
+    addi a1, a1, -1                     /* control */
     mv a5, zero                         /* clear */
     mv a5, s1                           /* spill */
-    mv a6, a1                           /* spill */
+    mv a6, s0                           /* spill */
+    mv s0, a0                           /* spill */
+    mv a0, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a3                           /* spill */
+    mv t0, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv t1, a3                           /* spill */
     mv a3, a4                           /* spill */
     mv a4, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, s0                           /* spill */
+    mv a2, s0                           /* spill */
     bnez a0, .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3396,14 +3365,12 @@ duo_speck128_256_decrypt_shares:
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
+    lw ra, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
     lw s3, 28(sp)                       /* control */
     lw s2, 24(sp)                       /* control */

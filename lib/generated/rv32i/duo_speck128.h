@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 7782 modelled cycles, 64 stack bytes, 1360 code bytes
- * 7627 instructions run: 7041 logic, 207 clear, 200 memory, 178 control, 1 spill
+ * 7720 modelled cycles, 64 stack bytes, 1352 code bytes
+ * 7565 instructions run: 6979 logic, 207 clear, 200 memory, 178 control, 1 spill
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_128_EXPAND_RANDOM_WORDS 64
@@ -28,8 +28,8 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9030 modelled cycles, 64 stack bytes, 1480 code bytes
- * 8486 instructions run: 7240 logic, 770 spill, 184 control, 152 clear, 140 memory
+ * 8966 modelled cycles, 64 stack bytes, 1472 code bytes
+ * 8422 instructions run: 7176 logic, 770 spill, 184 control, 152 clear, 140 memory
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 4
@@ -39,8 +39,8 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9306 modelled cycles, 48 stack bytes, 1468 code bytes
- * 8762 instructions run: 7368 logic, 770 spill, 274 clear, 210 control, 140 memory
+ * 9238 modelled cycles, 48 stack bytes, 1444 code bytes
+ * 8694 instructions run: 7304 logic, 770 spill, 272 clear, 208 control, 140 memory
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 4
@@ -50,8 +50,8 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9160 modelled cycles, 64 stack bytes, 1492 code bytes
- * 8613 instructions run: 7232 logic, 834 spill, 219 clear, 184 control, 144 memory
+ * 9096 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8549 instructions run: 7168 logic, 834 spill, 219 clear, 184 control, 144 memory
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,8 +60,8 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9212 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8665 instructions run: 7360 logic, 706 spill, 245 clear, 210 control, 144 memory
+ * 9208 modelled cycles, 48 stack bytes, 1436 code bytes
+ * 8661 instructions run: 7296 logic, 770 spill, 243 clear, 208 control, 144 memory
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -70,8 +70,8 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (bit by bit, exactly)
- * 8432 modelled cycles, 80 stack bytes, 1488 code bytes
- * 8267 instructions run: 7268 logic, 289 spill, 278 clear, 222 control, 210 memory
+ * 8242 modelled cycles, 80 stack bytes, 1464 code bytes
+ * 8082 instructions run: 7204 logic, 289 spill, 210 memory, 191 control, 188 clear
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_192_EXPAND_RANDOM_WORDS 66
@@ -80,8 +80,8 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9309 modelled cycles, 64 stack bytes, 1480 code bytes
- * 8748 instructions run: 7466 logic, 794 spill, 189 control, 155 clear, 144 memory
+ * 9243 modelled cycles, 64 stack bytes, 1472 code bytes
+ * 8682 instructions run: 7400 logic, 794 spill, 189 control, 155 clear, 144 memory
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 4
@@ -91,8 +91,8 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9594 modelled cycles, 48 stack bytes, 1468 code bytes
- * 9033 instructions run: 7598 logic, 794 spill, 281 clear, 216 control, 144 memory
+ * 9524 modelled cycles, 48 stack bytes, 1444 code bytes
+ * 8963 instructions run: 7532 logic, 794 spill, 279 clear, 214 control, 144 memory
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 4
@@ -102,8 +102,8 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9443 modelled cycles, 64 stack bytes, 1492 code bytes
- * 8879 instructions run: 7458 logic, 860 spill, 224 clear, 189 control, 148 memory
+ * 9377 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8813 instructions run: 7392 logic, 860 spill, 224 clear, 189 control, 148 memory
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -112,8 +112,8 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9497 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8933 instructions run: 7590 logic, 728 spill, 251 clear, 216 control, 148 memory
+ * 9493 modelled cycles, 48 stack bytes, 1436 code bytes
+ * 8929 instructions run: 7524 logic, 794 spill, 249 clear, 214 control, 148 memory
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -122,8 +122,8 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9404 modelled cycles, 96 stack bytes, 1612 code bytes
- * 8937 instructions run: 7495 logic, 631 spill, 363 clear, 228 control, 220 memory
+ * 9338 modelled cycles, 96 stack bytes, 1604 code bytes
+ * 8871 instructions run: 7429 logic, 631 spill, 363 clear, 228 control, 220 memory
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_256_EXPAND_RANDOM_WORDS 68
@@ -132,8 +132,8 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9588 modelled cycles, 64 stack bytes, 1480 code bytes
- * 9010 instructions run: 7692 logic, 818 spill, 194 control, 158 clear, 148 memory
+ * 9520 modelled cycles, 64 stack bytes, 1472 code bytes
+ * 8942 instructions run: 7624 logic, 818 spill, 194 control, 158 clear, 148 memory
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 4
@@ -143,8 +143,8 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9882 modelled cycles, 48 stack bytes, 1468 code bytes
- * 9304 instructions run: 7828 logic, 818 spill, 288 clear, 222 control, 148 memory
+ * 9810 modelled cycles, 48 stack bytes, 1444 code bytes
+ * 9232 instructions run: 7760 logic, 818 spill, 286 clear, 220 control, 148 memory
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 4
@@ -154,8 +154,8 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9726 modelled cycles, 64 stack bytes, 1492 code bytes
- * 9145 instructions run: 7684 logic, 886 spill, 229 clear, 194 control, 152 memory
+ * 9658 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 9077 instructions run: 7616 logic, 886 spill, 229 clear, 194 control, 152 memory
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -164,8 +164,8 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9782 modelled cycles, 48 stack bytes, 1452 code bytes
- * 9201 instructions run: 7820 logic, 750 spill, 257 clear, 222 control, 152 memory
+ * 9778 modelled cycles, 48 stack bytes, 1436 code bytes
+ * 9197 instructions run: 7752 logic, 818 spill, 255 clear, 220 control, 152 memory
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_SHARES_RANDOM_WORDS 0

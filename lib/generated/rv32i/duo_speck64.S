@@ -260,8 +260,8 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 3291 modelled cycles, 32 stack bytes, 772 code bytes
- * 3166 instructions run: 2702 logic, 138 control, 126 spill, 116 clear, 84 memory
+ * 3266 modelled cycles, 32 stack bytes, 768 code bytes
+ * 3141 instructions run: 2677 logic, 138 control, 126 spill, 116 clear, 84 memory
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
     .balign 4
@@ -316,108 +316,107 @@ duo_speck64_96_expand:
     slli a5, a5, 24
     or s1, s1, a5
     xor a5, s1, a4
-    not s1, s1
-    or a7, t0, s1
-    and s2, t1, t0
-    xor a7, s2, a7
-    slli s2, s0, 1
-    and t1, a4, t1
-    or s1, s1, a4
-    xor t1, s1, t1
-    slli s1, a5, 1
-    xor a7, a4, a7
-    xor t1, t1, a7
-    slli a7, a4, 1
-    and t3, s0, a7
-    xor t3, t1, t3
-    and t4, a5, a7
-    xor t3, t3, t4
-    slli t1, t1, 1
-    and t5, s0, t1
-    and t6, s0, s2
-    xor t3, t3, t5
-    and t1, a5, t1
-    not s1, s1
-    or t5, s0, s1
-    xor t1, t3, t1
-    and s2, a5, s2
-    or s1, s1, a5
-    xor s1, s1, s2
-    slli s2, a4, 2
-    xor t3, t6, t5
-    and t4, t3, s2
-    xor t4, t1, t4
-    and s2, s1, s2
-    xor s2, t4, s2
-    slli t1, t1, 2
-    and t4, t3, t1
-    xor s2, t4, s2
-    and t1, t1, s1
-    slli t4, t3, 2
-    xor t1, s2, t1
-    slli s2, s1, 2
-    not s2, s2
-    or t5, t3, s2
-    and t3, t4, t3
-    xor t3, t3, t5
-    slli t5, a4, 4
-    and t6, t3, t5
-    xor t6, t6, t1
-    or s2, s1, s2
-    and s1, t4, s1
-    xor s1, s1, s2
-    and t5, s1, t5
-    xor s2, t6, t5
-    slli t1, t1, 4
-    and t6, t3, t1
-    xor s2, t6, s2
-    and t1, t1, s1
-    slli t4, t3, 4
-    and t6, t3, t4
-    xor t1, s2, t1
-    slli s2, s1, 4
-    not s2, s2
-    or t5, s2, s1
-    and s1, s1, t4
-    slli t4, a4, 8
-    or s2, s2, t3
-    xor s2, s2, t6
-    and t3, s2, t4
-    xor t3, t1, t3
-    slli t1, t1, 8
-    xor t5, t5, s1
-    and t4, t5, t4
-    xor s1, t4, t3
-    lw t4, 0(a2)                        /* memory speck.duo:29 */
-    and t3, s2, t1                      /* speck.duo:7 */
-    xor t3, s1, t3
-    and t1, t5, t1
-    xor t1, t1, t3
-    slli t1, t1, 8
-    and t3, s2, t1
-    xor t3, s1, t3
-    and t1, t5, t1
-    xor t1, t1, t3
-    slli t1, t1, 8
-    and s2, s2, t1
-    xor s1, s1, s2
-    and t1, t5, t1
+    or a7, s1, a4
+    and s2, a4, t1
+    xor a7, a7, s2
+    slli s2, a4, 1
+    and t3, s1, t0
+    xor s1, s1, t3
+    slli t3, a5, 1
+    and t4, s2, s0
+    and t1, t1, t0
     xor t1, t1, s1
-    slli t1, t1, 1
+    not s1, t3
+    xor t1, a7, t1
+    slli a7, t1, 1
+    and t3, a7, s0
+    xor t1, t1, t4
+    and t5, a5, s2
+    xor t1, t1, t5
+    xor t1, t3, t1
+    and a7, a7, a5
+    slli t3, s0, 1
+    and t4, t3, s0
+    or t6, s0, s1
+    xor a7, t1, a7
+    and t1, a5, t3
+    or s1, s1, a5
+    xor t1, s1, t1
+    slli s1, a4, 2
+    xor t4, t4, t6
+    and t5, t4, s1
+    xor t3, a7, t5
+    and s1, t1, s1
+    xor s1, t3, s1
+    slli a7, a7, 2
+    and t3, t4, a7
+    xor s1, t3, s1
+    and a7, a7, t1
+    slli t3, t4, 2
+    xor a7, s1, a7
+    slli s1, t1, 2
+    not s1, s1
+    or t5, t4, s1
+    and t4, t3, t4
+    xor t4, t4, t5
+    slli t5, a4, 4
+    and t6, t4, t5
+    xor t6, t6, a7
+    or s1, t1, s1
+    and t1, t3, t1
+    xor t1, t1, s1
+    and t5, t1, t5
+    xor s1, t6, t5
+    slli a7, a7, 4
+    and t6, t4, a7
+    xor s1, t6, s1
+    and a7, a7, t1
+    slli t3, t4, 4
+    and t6, t4, t3
+    xor a7, s1, a7
+    slli s1, t1, 4
+    not s1, s1
+    or t5, s1, t1
+    and t1, t1, t3
+    slli t3, a4, 8
+    or s1, s1, t4
+    xor s1, s1, t6
+    and t4, s1, t3
+    xor t4, a7, t4
+    slli a7, a7, 8
+    xor t5, t5, t1
+    and t3, t5, t3
+    xor t1, t3, t4
+    lw t3, 0(a2)                        /* memory speck.duo:29 */
+    and t4, s1, a7                      /* speck.duo:7 */
+    xor t4, t1, t4
+    and a7, t5, a7
+    xor a7, a7, t4
+    slli a7, a7, 8
+    and t4, s1, a7
+    xor t4, t1, t4
+    and a7, t5, a7
+    xor a7, a7, t4
+    slli a7, a7, 8
+    and s1, s1, a7
+    xor t1, t1, s1
+    and a7, t5, a7
+    xor s1, a7, t1
+    slli t1, s1, 1
     xor t1, s0, t1
     srli s0, t0, 29                     /* speck.duo:8 */
     slli t0, t0, 3
     or t0, s0, t0
-    xor s0, a5, a7                      /* speck.duo:7 */
+    xor s0, a5, s2                      /* speck.duo:7 */
     srli s1, a4, 29                     /* speck.duo:8 */
     slli a4, a4, 3
     or s1, s1, a4
     xor a4, s1, s0
     xor t1, t1, a3                      /* speck.duo:7 */
     xor t0, t0, t1                      /* speck.duo:8 */
-    xor s1, t0, t4                      /* stored.duo:11 */
+    xor s1, t0, t3                      /* stored.duo:11 */
     addi a3, a3, 1                      /* control speck.duo:29 */
-    xor a5, a4, t4                      /* stored.duo:11 */
+    xor a5, a4, t3                      /* stored.duo:11 */
     sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
@@ -481,97 +480,96 @@ duo_rounds.3:
     slli a0, a0, 24
     or a0, a5, a0
     xor a5, a0, a2
-    not a0, a0
-    or a6, a1, a0
-    and a7, t2, a1
-    xor a6, a7, a6
-    slli a7, s1, 1
-    and t2, a2, t2
-    or a0, a0, a2
-    xor t2, a0, t2
-    slli a0, a5, 1
-    xor a6, a2, a6
-    xor t2, t2, a6
-    slli a6, a2, 1
-    and s2, s1, a6
-    xor s2, t2, s2
-    and t3, a5, a6
-    xor s2, s2, t3
-    slli t2, t2, 1
-    and t4, s1, t2
-    and t5, s1, a7
-    xor s2, s2, t4
-    and t2, a5, t2
-    not a0, a0
-    or t4, s1, a0
-    xor t2, s2, t2
-    and a7, a5, a7
-    or a0, a0, a5
-    xor a0, a0, a7
-    slli a7, a2, 2
-    xor s2, t5, t4
-    and t3, s2, a7
-    xor t3, t2, t3
-    and a7, a0, a7
-    xor a7, t3, a7
-    slli t2, t2, 2
-    and t3, s2, t2
-    xor a7, a7, t3
-    slli t3, s2, 2
-    and t2, t2, a0
-    slli t4, a0, 2
-    not t4, t4
-    or t5, t4, s2
-    and s2, s2, t3
-    xor t2, a7, t2
-    or a7, a0, t4
-    and a0, t3, a0
-    xor a0, a0, a7
-    slli a7, a2, 4
-    xor s2, s2, t5
-    and t6, s2, a7
-    xor t3, t2, t6
-    and a7, a0, a7
-    xor a7, t3, a7
-    slli t2, t2, 4
-    and t3, s2, t2
-    xor a7, t3, a7
-    and t2, t2, a0
-    slli t3, s2, 4
-    and t6, s2, t3
-    xor t2, a7, t2
-    slli a7, a0, 4
-    not a7, a7
-    or s2, s2, a7
-    xor s2, t6, s2
-    slli t4, a2, 8
-    and t5, s2, t4
-    xor t5, t5, t2
-    and t3, a0, t3
-    or a0, a7, a0
-    xor a0, a0, t3
-    and t4, a0, t4
-    xor a7, t5, t4
-    slli t2, t2, 8
-    and t5, s2, t2
-    xor t3, a7, t5
-    and t2, a0, t2
-    lw t4, 8(t1)                        /* memory narrow.duo:11 */
-    xor t2, t2, t3                      /* speck.duo:7 */
-    slli t2, t2, 8
-    and t3, s2, t2
-    xor t3, a7, t3
-    and t2, a0, t2
+    or a6, a0, a2
+    and a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and s2, a0, a1
+    xor a0, a0, s2
+    slli s2, a5, 1
+    and t3, a7, s1
+    and t2, t2, a1
+    xor t2, t2, a0
+    not a0, s2
+    xor t2, a6, t2
+    slli a6, t2, 1
+    and s2, a6, s1
     xor t2, t2, t3
-    slli t2, t2, 8
-    and s2, s2, t2
-    xor a7, a7, s2
-    and t2, a0, t2
-    xor t2, t2, a7
+    and t4, a5, a7
+    xor t2, t2, t4
+    xor t2, s2, t2
+    and a6, a6, a5
+    slli s2, s1, 1
+    and t3, s2, s1
+    or t5, s1, a0
+    xor a6, t2, a6
+    and t2, a5, s2
+    or a0, a0, a5
+    xor t2, a0, t2
+    slli a0, a2, 2
+    xor t3, t3, t5
+    and t4, t3, a0
+    xor s2, a6, t4
+    and a0, t2, a0
+    xor a0, s2, a0
+    slli a6, a6, 2
+    and s2, t3, a6
+    xor a0, a0, s2
+    slli s2, t3, 2
+    and a6, a6, t2
+    slli t4, t2, 2
+    not t4, t4
+    or t5, t4, t3
+    and t3, t3, s2
+    xor a6, a0, a6
+    or a0, t2, t4
+    and t2, s2, t2
+    xor t2, t2, a0
+    slli a0, a2, 4
+    xor t3, t3, t5
+    and t6, t3, a0
+    xor s2, a6, t6
+    and a0, t2, a0
+    xor a0, s2, a0
+    slli a6, a6, 4
+    and s2, t3, a6
+    xor a0, s2, a0
+    and a6, a6, t2
+    slli s2, t3, 4
+    and t6, t3, s2
+    xor a6, a0, a6
+    slli a0, t2, 4
+    not a0, a0
+    or t3, t3, a0
+    xor t3, t6, t3
+    slli t4, a2, 8
+    and t5, t3, t4
+    xor t5, t5, a6
+    and s2, t2, s2
+    or t2, a0, t2
+    xor t2, t2, s2
+    and t4, t2, t4
+    xor a0, t5, t4
+    slli a6, a6, 8
+    and t5, t3, a6
+    xor s2, a0, t5
+    lw t4, 8(t1)                        /* memory narrow.duo:11 */
+    and a6, t2, a6                      /* speck.duo:7 */
+    xor a6, a6, s2
+    slli a6, a6, 8
+    and s2, t3, a6
+    xor s2, a0, s2
+    and a6, t2, a6
+    xor a6, a6, s2
+    slli a6, a6, 8
+    and s2, t3, a6
+    xor a0, a0, s2
+    and t2, t2, a6
+    xor t2, t2, a0
     slli t2, t2, 1
     xor t2, s1, t2
     xor t2, s0, t2
-    xor s0, a5, a6
+    xor s0, a5, a7
     xor s0, s0, a4
     srli s1, a1, 29                     /* speck.duo:8 */
     slli a0, a1, 3
@@ -591,92 +589,91 @@ duo_rounds.3:
     slli s0, s0, 24
     or s0, a4, s0
     xor a4, s0, a2
-    not s0, s0
-    or a5, s0, s1
+    or a5, s0, a2
+    and a6, a2, t2
+    xor a5, a5, a6
     slli a6, a2, 1
-    and a7, a2, t2
-    or s0, s0, a2
+    and a7, s0, s1
     xor s0, s0, a7
     slli a7, a4, 1
     and t2, t2, s1
-    xor t2, t2, a5
-    not a5, a7
-    xor t2, t2, a2
     xor t2, t2, s0
-    slli s0, t2, 1
-    and a7, a0, s0
+    not s0, a7
+    xor t2, a5, t2
+    slli a5, t2, 1
+    and a7, a0, a5
     slli s2, a0, 1
     and t3, a0, a6
     xor t2, t2, t3
     and t5, a4, a6
     xor t2, t5, t2
-    and s0, a4, s0
+    and a5, a4, a5
     xor t2, t2, a7
     and a7, s2, a0
-    or t3, a0, a5
-    xor s0, t2, s0
+    or t3, a0, s0
+    xor a5, t2, a5
     and t2, a4, s2
-    or a5, a5, a4
-    xor t2, a5, t2
-    slli a5, a2, 2
+    or s0, s0, a4
+    xor t2, s0, t2
+    slli s0, a2, 2
     xor a7, a7, t3
-    and t3, a7, a5
-    xor s2, s0, t3
-    and a5, t2, a5
-    xor a5, s2, a5
-    slli s0, s0, 2
-    and s2, a7, s0
-    xor a5, a5, s2
+    and t3, a7, s0
+    xor s2, a5, t3
+    and s0, t2, s0
+    xor s0, s2, s0
+    slli a5, a5, 2
+    and s2, a7, a5
+    xor s0, s0, s2
     slli s2, a7, 2
-    and s0, s0, t2
+    and a5, a5, t2
     slli t3, t2, 2
     not t3, t3
     or t5, t3, a7
     and a7, a7, s2
-    xor s0, a5, s0
-    or a5, t2, t3
+    xor a5, s0, a5
+    or s0, t2, t3
     and t2, s2, t2
-    xor t2, t2, a5
-    slli a5, a2, 4
+    xor t2, t2, s0
+    slli s0, a2, 4
     xor a7, a7, t5
-    and t6, a7, a5
-    xor s2, s0, t6
-    and a5, t2, a5
-    xor a5, s2, a5
-    slli s0, s0, 4
-    and s2, a7, s0
-    xor a5, s2, a5
-    and s0, s0, t2
+    and t6, a7, s0
+    xor s2, a5, t6
+    and s0, t2, s0
+    xor s0, s2, s0
+    slli a5, a5, 4
+    and s2, a7, a5
+    xor s0, s2, s0
+    and a5, a5, t2
     slli s2, a7, 4
     and t6, a7, s2
-    xor s0, a5, s0
-    slli a5, t2, 4
-    not a5, a5
-    or a7, a7, a5
+    xor a5, s0, a5
+    slli s0, t2, 4
+    not s0, s0
+    or a7, a7, s0
     xor a7, t6, a7
     slli t3, a2, 8
     and t5, a7, t3
-    xor t5, t5, s0
+    xor t5, t5, a5
     and s2, t2, s2
-    or t2, a5, t2
+    or t2, s0, t2
     xor t2, t2, s2
     and t3, t2, t3
-    xor a5, t5, t3
-    slli s0, s0, 8
-    and t5, a7, s0
-    xor s2, a5, t5
-    and s0, t2, s0
-    xor s0, s0, s2
-    slli s0, s0, 8
-    and s2, a7, s0
-    xor s2, a5, s2
-    and s0, t2, s0
-    xor s0, s0, s2
-    slli s0, s0, 8
-    and a7, a7, s0
-    xor a5, a5, a7
-    and t2, t2, s0
-    xor t2, t2, a5
+    xor s0, t5, t3
+    slli a5, a5, 8
+    and t5, a7, a5
+    xor s2, s0, t5
+    and a5, t2, a5
+    xor a5, a5, s2
+    slli a5, a5, 8
+    and s2, a7, a5
+    xor s2, s0, s2
+    and a5, t2, a5
+    xor a5, a5, s2
+    slli a5, a5, 8
+    and a7, a7, a5
+    xor s0, s0, a7
+    and t2, t2, a5
+    xor t2, t2, s0
     slli t2, t2, 1
     xor t2, a0, t2
     xor t2, t4, t2
@@ -690,7 +687,7 @@ duo_rounds.3:
     slli a2, a2, 3
     or s1, s1, a2
     xor a2, s1, a0
-    addi t1, t1, 16                     /* control narrow.duo:10 */
+    addi t1, t1, 16                     /* control narrow.duo:8 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.3_1           /* control */
     nop                                 /* clear */
@@ -702,26 +699,26 @@ duo_rounds.3:
     nop                                 /* clear */
     .size duo_rounds.3, . - duo_rounds.3
 
-/* duo_speck64_96_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3307 modelled cycles, 32 stack bytes, 2040 code bytes
- * 3177 instructions run: 2840 logic, 193 memory, 78 clear, 55 control, 11 spill
+ * 3284 modelled cycles, 48 stack bytes, 2044 code bytes
+ * 3154 instructions run: 2814 logic, 193 memory, 81 clear, 55 control, 11 spill
  */
     .section .text.duo_speck64_96_encrypt_alone, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt_alone
     .type duo_speck64_96_encrypt_alone, %function
 duo_speck64_96_encrypt_alone:
-    addi sp, sp, -32                    /* control duo_speck64.duo:27 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw ra, 28(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_speck64.duo:27 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw ra, 44(sp)                       /* control */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -735,25 +732,26 @@ duo_speck64_96_encrypt_alone:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
     sw a0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    mv t1, a1                           /* spill */
-    mv t2, a2                           /* spill */
+    sw a2, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:29 */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:30 */
     lw a0, 4(t0)                        /* memory */
     lw a2, 108(t2)                      /* memory */
-    lw a1, 112(t2)                      /* memory */
-    xor t1, t1, a2
-    xor t2, a0, a1
-    mv a0, a1                           /* spill */
-    mv a1, t1                           /* spill */
+    lw t0, 112(t2)                      /* memory */
+    xor a1, t1, a2
+    xor t2, a0, t0
+    mv a0, t0                           /* spill */
     lw t1, 8(sp)                        /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
@@ -770,6 +768,8 @@ duo_reveal.1:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -788,11 +788,11 @@ duo_reveal.1:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -813,102 +813,101 @@ duo_rounds.5:
     slli t2, t2, 24
     or t2, a5, t2
     xor a5, t2, a1
-    not t2, t2
-    or a6, a0, t2
-    and a7, t1, a0
-    xor a6, a7, a6
-    slli a7, a4, 1
-    and t1, a1, t1
-    or t2, t2, a1
-    xor t1, t2, t1
-    slli t2, a5, 1
-    xor a6, a1, a6
-    xor t1, t1, a6
-    slli a6, a1, 1
-    and t3, a4, a6
-    xor t3, t1, t3
-    and t4, a5, a6
-    xor t3, t3, t4
-    slli t1, t1, 1
-    and t5, a4, t1
-    and t6, a4, a7
-    xor t3, t3, t5
-    and t1, a5, t1
-    not t2, t2
-    or t5, a4, t2
+    or a6, t2, a1
+    and a7, a1, t1
+    xor a6, a6, a7
+    slli a7, a1, 1
+    and t3, t2, a0
+    xor t2, t2, t3
+    slli t3, a5, 1
+    and t4, a7, a4
+    and t1, t1, a0
+    xor t1, t1, t2
+    not t2, t3
+    xor t1, a6, t1
+    slli a6, t1, 1
+    and t3, a6, a4
+    xor t1, t1, t4
+    and t5, a5, a7
+    xor t1, t1, t5
     xor t1, t3, t1
-    and a7, a5, a7
-    or t2, t2, a5
-    xor t2, t2, a7
-    slli a7, a1, 2
-    xor t3, t6, t5
-    and t4, t3, a7
-    xor t4, t1, t4
-    and a7, t2, a7
-    xor a7, t4, a7
-    slli t1, t1, 2
-    and t4, t3, t1
-    xor a7, t4, a7
-    and t1, t1, t2
-    slli t4, t3, 2
-    xor t1, a7, t1
-    slli a7, t2, 2
-    not a7, a7
-    or t5, t3, a7
-    and t3, t4, t3
-    xor t3, t3, t5
-    slli t5, a1, 4
-    and t6, t3, t5
-    xor t6, t6, t1
-    or a7, t2, a7
-    and t2, t4, t2
-    xor t2, t2, a7
-    and t5, t2, t5
-    xor a7, t6, t5
-    slli t1, t1, 4
-    and t6, t3, t1
-    xor a7, t6, a7
-    and t1, t1, t2
-    slli t4, t3, 4
-    and t6, t3, t4
-    xor t1, a7, t1
-    slli a7, t2, 4
-    not a7, a7
-    or t3, t3, a7
-    xor t3, t6, t3
-    slli t5, a1, 8
-    and t4, t2, t4
-    lw t6, 0(a2)                        /* memory */
-    or t2, a7, t2
-    xor t2, t2, t4
-    xor a5, a5, a6
-    and a6, t3, t5
+    and a6, a6, a5
+    slli t3, a4, 1
+    and t4, t3, a4
+    or t6, a4, t2
     xor a6, t1, a6
-    and t5, t2, t5
-    xor a6, a6, t5
-    slli t1, t1, 8
-    and s0, t3, t1
-    xor s0, a6, s0
-    and t1, t2, t1
-    xor t1, t1, s0
-    slli t1, t1, 8
-    and s0, t3, t1
-    xor s0, a6, s0
-    and t1, t2, t1
-    xor t1, t1, s0
-    slli t1, t1, 8
-    and s0, t3, t1
-    xor s0, a6, s0
-    and t1, t2, t1
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a2)                        /* memory */
-    xor t1, t1, s0
+    and t1, a5, t3
+    or t2, t2, a5
+    xor t1, t2, t1
+    slli t2, a1, 2
+    xor t4, t4, t6
+    and t5, t4, t2
+    xor t3, a6, t5
+    and t2, t1, t2
+    xor t2, t3, t2
+    slli a6, a6, 2
+    and t3, t4, a6
+    xor t2, t3, t2
+    and a6, a6, t1
+    slli t3, t4, 2
+    xor a6, t2, a6
+    slli t2, t1, 2
+    not t2, t2
+    or t5, t4, t2
+    and t4, t3, t4
+    xor t4, t4, t5
+    slli t5, a1, 4
+    and t6, t4, t5
+    xor t6, t6, a6
+    or t2, t1, t2
+    and t1, t3, t1
+    xor t1, t1, t2
+    and t5, t1, t5
+    xor t2, t6, t5
+    slli a6, a6, 4
+    and t6, t4, a6
+    xor t2, t6, t2
+    and a6, a6, t1
+    slli t3, t4, 4
+    and t6, t4, t3
+    xor a6, t2, a6
+    slli t2, t1, 4
+    not t2, t2
+    or t4, t4, t2
+    xor t4, t6, t4
+    slli t5, a1, 8
+    lw t6, 0(a2)                        /* memory */
+    and s0, t4, t5
+    xor s0, s0, a6
+    and t3, t1, t3
+    or t1, t2, t1
+    xor t1, t1, t3
+    and t5, t1, t5
+    xor t2, s0, t5
+    slli s0, a6, 8
+    and a6, t4, s0
+    xor a6, t2, a6
+    and s0, t1, s0
+    xor s0, s0, a6
+    slli s0, s0, 8
+    and a6, t4, s0
+    xor a6, t2, a6
+    and s0, t1, s0
+    xor s0, s0, a6
+    slli s0, s0, 8
+    and a6, t4, s0
+    xor t2, t2, a6
+    and t1, t1, s0
+    lw a6, 0(sp)                        /* clear */
+    lw a6, 4(a2)                        /* memory */
+    xor t1, t1, t2
     slli t1, t1, 1
     xor t1, a4, t1
     xor t1, t6, t1
+    xor t2, a5, a7
+    xor t2, t2, a6
     srli s0, a0, 29                     /* speck.duo:8 */
-    xor t2, a5, t2                      /* speck.duo:7 */
-    slli a0, a0, 3                      /* speck.duo:8 */
+    slli a0, a0, 3
     or s0, s0, a0
     xor s0, s0, t1
     srli a0, a1, 29
@@ -923,81 +922,80 @@ duo_rounds.5:
     slli t2, t2, 24
     or t2, a4, t2
     xor a4, t2, a0
-    not t2, t2
-    or a5, t2, s0
+    or a5, t2, a0
+    and a6, a0, t1
+    xor a5, a5, a6
     slli a6, a0, 1
-    and a7, a0, t1
-    or t2, t2, a0
+    and a7, t2, s0
     xor t2, t2, a7
     slli a7, a4, 1
     and t1, t1, s0
-    xor t1, t1, a5
-    not a5, a7
-    xor t1, t1, a0
     xor t1, t1, t2
-    slli t2, t1, 1
-    and a7, a1, t2
+    not t2, a7
+    xor t1, a5, t1
+    slli a5, t1, 1
+    and a7, a1, a5
     slli t3, a1, 1
     and t4, a1, a6
     xor t1, t1, t4
     and t5, a4, a6
     xor t1, t5, t1
-    and t2, a4, t2
+    and a5, a4, a5
     xor t1, t1, a7
     and a7, t3, a1
-    or t4, a1, a5
-    xor t2, t1, t2
+    or t4, a1, t2
+    xor a5, t1, a5
     and t1, a4, t3
-    or a5, a5, a4
-    xor t1, a5, t1
-    slli a5, a0, 2
+    or t2, t2, a4
+    xor t1, t2, t1
+    slli t2, a0, 2
     xor a7, a7, t4
-    and t4, a7, a5
-    xor t3, t2, t4
-    and a5, t1, a5
-    xor a5, t3, a5
-    slli t2, t2, 2
-    and t3, a7, t2
-    xor a5, t3, a5
-    and t2, t2, t1
+    and t4, a7, t2
+    xor t3, a5, t4
+    and t2, t1, t2
+    xor t2, t3, t2
+    slli a5, a5, 2
+    and t3, a7, a5
+    xor t2, t3, t2
+    and a5, a5, t1
     slli t3, a7, 2
-    xor t2, a5, t2
-    slli a5, t1, 2
-    not a5, a5
-    or t4, a7, a5
+    xor a5, t2, a5
+    slli t2, t1, 2
+    not t2, t2
+    or t4, a7, t2
     and a7, t3, a7
     xor a7, a7, t4
-    slli t4, t2, 4
-    or a5, t1, a5
+    slli t4, a5, 4
+    or t2, t1, t2
     and t1, t3, t1
-    xor t1, t1, a5
-    slli a5, a0, 4
-    and t5, a7, a5
-    xor t2, t2, t5
-    and a5, t1, a5
-    xor t2, t2, a5
-    and t6, t4, t1
-    slli a5, a7, 4
+    xor t1, t1, t2
+    slli t2, a0, 4
+    and t5, a7, t2
+    xor a5, a5, t5
+    and t2, t1, t2
+    xor t2, a5, t2
+    and a5, t4, t1
+    slli t3, a7, 4
     and t4, a7, t4
-    and t5, a7, a5
+    and t5, a7, t3
     xor t2, t2, t4
-    slli t3, t1, 4
-    not t3, t3
-    or a7, a7, t3
+    slli t4, t1, 4
+    not t4, t4
+    or a7, a7, t4
     xor a7, t5, a7
-    lw t4, 8(a2)                        /* memory */
-    xor t5, t6, t2
-    and t2, t1, a5
-    or t1, t3, t1
+    lw t5, 8(a2)                        /* memory */
+    xor a5, a5, t2
+    and t2, t1, t3
+    or t1, t4, t1
     xor t1, t1, t2
     slli t2, a0, 8
     and t6, a7, t2
-    xor a5, t5, t6
+    xor t3, a5, t6
     and t2, t1, t2
-    xor t2, a5, t2
-    slli a5, t5, 8
-    and t5, a7, a5
-    xor t3, t2, t5
+    xor t2, t3, t2
+    slli a5, a5, 8
+    and t3, a7, a5
+    xor t3, t2, t3
     and a5, t1, a5
     xor a5, a5, t3
     slli a5, a5, 8
@@ -1014,7 +1012,7 @@ duo_rounds.5:
     xor t1, t1, t2
     slli t1, t1, 1
     xor t1, a1, t1
-    xor t1, t4, t1
+    xor t1, t5, t1
     xor t2, a4, a6
     srli a1, s0, 29                     /* speck.duo:8 */
     slli s0, s0, 3
@@ -1024,7 +1022,7 @@ duo_rounds.5:
     slli a0, a0, 3
     or a4, a4, a0
     xor a1, a4, t2
-    addi a2, a2, 16                     /* control narrow.duo:10 */
+    addi a2, a2, 16                     /* control narrow.duo:8 */
     xor a0, s0, t1                      /* speck.duo:8 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.5_1           /* control */
@@ -1039,15 +1037,15 @@ duo_rounds.5:
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3043 modelled cycles, 32 stack bytes, 1176 code bytes
- * 2964 instructions run: 2786 logic, 64 clear, 58 memory, 49 control, 7 spill
+ * 3017 modelled cycles, 32 stack bytes, 1168 code bytes
+ * 2938 instructions run: 2760 logic, 64 clear, 58 memory, 49 control, 7 spill
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:32 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:33 */
     sw s0, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
     mv t0, zero                         /* clear */
@@ -1064,7 +1062,7 @@ duo_speck64_96_encrypt:
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:33 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:34 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
@@ -1087,7 +1085,7 @@ duo_reveal.3:
     xor t1, t1, t2
     sw s0, 0(t0)                        /* memory */
     sw t1, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:32 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:33 */
     sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1116,15 +1114,15 @@ duo_reveal.3:
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3042 modelled cycles, 32 stack bytes, 1172 code bytes
- * 2963 instructions run: 2782 logic, 67 clear, 60 memory, 49 control, 5 spill
+ * 3016 modelled cycles, 32 stack bytes, 1164 code bytes
+ * 2937 instructions run: 2756 logic, 67 clear, 60 memory, 49 control, 5 spill
  */
     .section .text.duo_speck64_96_encrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:36 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:37 */
     sw s0, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
     mv t0, zero                         /* clear */
@@ -1141,12 +1139,12 @@ duo_speck64_96_encrypt_shares:
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear narrow.duo:17 */
-    lw a2, 0(a0)                        /* memory */
+    lw t1, 0(sp)                        /* clear narrow.duo:18 */
     lw t1, 8(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory */
     nop                                 /* clear */
-    lw t0, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw t0, 4(a0)                        /* memory */
     sw a0, 4(sp)                        /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
@@ -1157,11 +1155,11 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 4(sp)                        /* spill */
-    sw a0, 0(t0)                        /* memory duo_speck64.duo:37 */
+    sw a0, 0(t0)                        /* memory duo_speck64.duo:38 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:36 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:37 */
     sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1430,985 +1428,984 @@ duo_enter.9:
     .balign 4
     .type duo_round.10, %function
 duo_round.10:
-    lw s0, 0(t1)                        /* memory batch.duo:15 */
-    lw s1, 320(t1)                      /* memory */
-    lw a2, 232(t1)                      /* memory batch.duo:16 */
-    lw a3, 8(t1)                        /* memory batch.duo:15 */
-    lw a4, 328(t1)                      /* memory */
-    nop                                 /* clear */
-    lw a5, 4(t1)                        /* memory */
-    xor a6, s0, s1
+    lw s0, 320(t1)                      /* memory batch.duo:15 */
+    lw a2, 0(t1)                        /* memory */
+    lw a3, 232(t1)                      /* memory batch.duo:16 */
+    lw a4, 8(t1)                        /* memory batch.duo:15 */
+    lw a5, 328(t1)                      /* memory */
+    xor a6, s0, a2
     lw a7, 324(t1)                      /* memory */
-    lw t3, 236(t1)                      /* memory batch.duo:16 */
-    lw t4, 12(t1)                       /* memory batch.duo:15 */
-    slli t5, t2, 31
-    xor t6, a6, a5
-    srai t5, t5, 31
-    xor t5, t6, t5
-    sw t5, 256(a0)                      /* memory batch.duo:17 */
-    slli t6, a1, 31                     /* batch.duo:15 */
-    xor a2, t5, a2                      /* batch.duo:16 */
-    lw t5, 332(t1)                      /* memory batch.duo:15 */
+    lw t3, 4(t1)                        /* memory */
+    lw t4, 236(t1)                      /* memory batch.duo:16 */
+    lw t5, 12(t1)                       /* memory batch.duo:15 */
+    slli t6, t2, 31
     srai t6, t6, 31
-    xor t6, a7, t6
-    lw s2, 240(t1)                      /* memory batch.duo:16 */
-    sw a2, 0(a0)                        /* memory batch.duo:17 */
-    sw t6, 260(a0)                      /* memory */
-    xor t3, t6, t3                      /* batch.duo:16 */
-    lw a2, 16(t1)                       /* memory batch.duo:15 */
-    lw t6, 244(t1)                      /* memory batch.duo:16 */
-    sw t3, 4(a0)                        /* memory batch.duo:17 */
-    lw s3, 336(t1)                      /* memory batch.duo:15 */
-    xor t3, a5, a7
-    not s4, a5
-    and a6, s4, a6
-    and s4, t3, a5
-    xor a6, s4, a6
-    xor s4, a3, a4
-    xor s1, a5, s1
-    or s1, s1, s0
-    and s0, s0, a7
-    xor s0, s1, s0
-    lw s1, 20(t1)                       /* memory */
-    xor s0, t4, s0
-    xor s0, a6, s0
-    xor a5, s4, s0
-    slli a6, t2, 30
-    srai a6, a6, 31
-    xor a5, a5, a6
-    sw a5, 264(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 30                     /* batch.duo:15 */
-    lw a6, 340(t1)                      /* memory */
+    xor a6, a6, t6
+    sw a6, 256(a0)                      /* memory batch.duo:17 */
+    slli s1, a1, 31                     /* batch.duo:15 */
+    lw t6, 332(t1)                      /* memory */
+    srai s1, s1, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 240(t1)                      /* memory */
+    sw a3, 0(a0)                        /* memory batch.duo:17 */
+    xor a3, a7, t3                      /* batch.duo:15 */
+    xor s1, a3, s1
+    sw s1, 260(a0)                      /* memory batch.duo:17 */
+    xor s1, t4, s1                      /* batch.duo:16 */
+    lw a3, 16(t1)                       /* memory batch.duo:15 */
+    lw t4, 244(t1)                      /* memory batch.duo:16 */
+    lw s2, 336(t1)                      /* memory batch.duo:15 */
+    sw s1, 4(a0)                        /* memory batch.duo:17 */
+    and s1, a2, s0                      /* batch.duo:15 */
+    xor a5, a4, a5
+    and a2, a2, a7
+    xor a2, a2, a7
+    or a7, a7, t3
+    and s0, t3, s0
+    xor s0, a7, s0
+    slli a7, t2, 30
+    xor s1, a2, s1
+    lw a2, 20(t1)                       /* memory */
+    xor s0, s0, s1
+    xor s0, t5, s0
+    xor s0, t3, s0
+    xor s1, a5, s0
     srai a7, a7, 31
-    xor a5, s2, a5                      /* batch.duo:16 */
-    lw s2, 248(t1)                      /* memory */
-    xor a7, t5, a7                      /* batch.duo:15 */
-    sw a5, 8(a0)                        /* memory batch.duo:17 */
-    sw a7, 268(a0)                      /* memory */
-    xor a7, t6, a7                      /* batch.duo:16 */
-    lw a5, 24(t1)                       /* memory batch.duo:15 */
-    lw t3, 252(t1)                      /* memory batch.duo:16 */
-    lw t6, 344(t1)                      /* memory batch.duo:15 */
-    sw a7, 12(a0)                       /* memory batch.duo:17 */
-    xor a7, t4, t5                      /* batch.duo:15 */
+    xor s1, s1, a7
+    sw s1, 264(a0)                      /* memory batch.duo:17 */
+    slli t3, a1, 30                     /* batch.duo:15 */
+    srai t3, t3, 31
+    lw a7, 340(t1)                      /* memory */
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 248(t1)                      /* memory */
+    xor t3, t6, t3                      /* batch.duo:15 */
+    sw s1, 8(a0)                        /* memory batch.duo:17 */
+    sw t3, 268(a0)                      /* memory */
+    xor t3, t4, t3                      /* batch.duo:16 */
+    lw s1, 24(t1)                       /* memory batch.duo:15 */
+    lw t4, 252(t1)                      /* memory batch.duo:16 */
+    sw t3, 12(a0)                       /* memory batch.duo:17 */
+    lw s3, 344(t1)                      /* memory batch.duo:15 */
+    xor a5, t5, a5
+    or t3, a5, a4
+    and a4, a4, t6
+    xor a4, t3, a4
+    xor s2, a3, s2
+    and t6, t6, s0
+    not s0, s0
+    and s0, a5, s0
+    xor s0, s0, t6
+    lw a5, 28(t1)                       /* memory */
+    xor s0, a4, s0
+    xor s0, a2, s0
+    xor s0, t5, s0
+    xor a4, s2, s0
+    slli t3, t2, 29
+    srai t3, t3, 31
+    xor a4, a4, t3
+    sw a4, 272(a0)                      /* memory batch.duo:17 */
+    slli t5, a1, 29                     /* batch.duo:15 */
+    lw t3, 348(t1)                      /* memory */
+    srai t5, t5, 31
+    xor a4, a6, a4                      /* batch.duo:16 */
+    lw a6, 0(t1)                        /* memory */
+    xor t5, a7, t5                      /* batch.duo:15 */
+    sw a4, 16(a0)                       /* memory batch.duo:17 */
+    sw t5, 276(a0)                      /* memory */
+    xor t4, t5, t4                      /* batch.duo:16 */
+    lw a4, 32(t1)                       /* memory batch.duo:15 */
+    lw t5, 4(t1)                        /* memory batch.duo:16 */
+    lw t6, 352(t1)                      /* memory batch.duo:15 */
+    sw t4, 20(a0)                       /* memory batch.duo:17 */
+    xor s2, a2, s2                      /* batch.duo:15 */
+    or t4, s2, a3
+    and a3, a3, a7
+    xor a3, t4, a3
+    xor s3, s1, s3
     and a7, a7, s0
     not s0, s0
-    and s0, s0, s4
-    xor s0, a7, s0
-    xor a7, a2, s3
-    xor a4, t4, a4
-    or a4, a4, a3
-    and a3, a3, t5
-    lw s4, 28(t1)                       /* memory */
-    xor a3, a4, a3
-    xor a3, s1, a3
-    xor s0, s0, a3
-    xor a3, a7, s0
-    slli a4, t2, 29
-    srai a4, a4, 31
-    xor a3, a3, a4
-    sw a3, 272(a0)                      /* memory batch.duo:17 */
-    slli t4, a1, 29                     /* batch.duo:15 */
-    lw a4, 348(t1)                      /* memory */
-    srai t4, t4, 31
-    xor a3, s2, a3                      /* batch.duo:16 */
-    lw s2, 0(t1)                        /* memory */
-    xor t4, a6, t4                      /* batch.duo:15 */
-    sw a3, 16(a0)                       /* memory batch.duo:17 */
-    sw t4, 276(a0)                      /* memory */
-    xor t3, t4, t3                      /* batch.duo:16 */
-    lw a3, 32(t1)                       /* memory batch.duo:15 */
-    lw t4, 4(t1)                        /* memory batch.duo:16 */
-    lw t5, 352(t1)                      /* memory batch.duo:15 */
-    sw t3, 20(a0)                       /* memory batch.duo:17 */
-    xor t3, s1, a6                      /* batch.duo:15 */
+    and s0, s2, s0
+    xor s0, s0, a7
+    lw s2, 36(t1)                       /* memory */
+    xor s0, a3, s0
+    xor s0, a5, s0
+    xor s0, a2, s0
+    xor a2, s3, s0
+    slli a3, t2, 28
+    srai a3, a3, 31
+    xor a2, a2, a3
+    sw a2, 280(a0)                      /* memory batch.duo:17 */
+    slli a7, a1, 28                     /* batch.duo:15 */
+    lw a3, 356(t1)                      /* memory */
+    srai a7, a7, 31
+    xor a2, a6, a2                      /* batch.duo:16 */
+    lw a6, 8(t1)                        /* memory */
+    xor a7, t3, a7                      /* batch.duo:15 */
+    sw a2, 24(a0)                       /* memory batch.duo:17 */
+    sw a7, 284(a0)                      /* memory */
+    xor a7, t5, a7                      /* batch.duo:16 */
+    lw a2, 40(t1)                       /* memory batch.duo:15 */
+    lw t4, 12(t1)                       /* memory batch.duo:16 */
+    lw t5, 360(t1)                      /* memory batch.duo:15 */
+    xor s3, a5, s3
+    sw a7, 28(a0)                       /* memory batch.duo:17 */
+    or a7, s3, s1                       /* batch.duo:15 */
+    and s1, s1, t3
+    xor s1, a7, s1
+    xor a7, a4, t6
     and t3, t3, s0
     not s0, s0
-    and s0, s0, a7
-    xor s0, t3, s0
-    xor a7, a5, t6
-    xor s1, s1, s3
-    or s1, s1, a2
-    and a2, a2, a6
-    lw s3, 36(t1)                       /* memory */
-    xor s1, s1, a2
-    xor s1, s4, s1
-    xor s0, s0, s1
+    and s0, s3, s0
+    xor s0, s0, t3
+    lw s3, 44(t1)                       /* memory */
+    xor s0, s1, s0
+    xor s0, s2, s0
+    xor s0, a5, s0
     xor s1, a7, s0
-    slli a2, t2, 28
-    srai a2, a2, 31
-    xor s1, s1, a2
-    sw s1, 280(a0)                      /* memory batch.duo:17 */
-    slli a6, a1, 28                     /* batch.duo:15 */
-    lw a2, 356(t1)                      /* memory */
-    srai a6, a6, 31
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw s2, 8(t1)                        /* memory */
-    xor a6, a4, a6                      /* batch.duo:15 */
-    sw s1, 24(a0)                       /* memory batch.duo:17 */
-    sw a6, 284(a0)                      /* memory */
-    xor a6, t4, a6                      /* batch.duo:16 */
-    lw s1, 40(t1)                       /* memory batch.duo:15 */
-    lw t3, 12(t1)                       /* memory batch.duo:16 */
-    lw t4, 360(t1)                      /* memory batch.duo:15 */
-    sw a6, 28(a0)                       /* memory batch.duo:17 */
-    xor a6, s4, a4                      /* batch.duo:15 */
-    and a6, a6, s0
-    not s0, s0
-    and s0, s0, a7
-    xor s0, a6, s0
-    xor a6, a3, t5
-    xor s4, s4, t6
-    or s4, s4, a5
-    and a4, a5, a4
-    lw a5, 44(t1)                       /* memory */
-    xor a4, s4, a4
-    xor a4, s3, a4
-    xor s0, s0, a4
-    xor a4, a6, s0
-    slli a7, t2, 27
-    srai a7, a7, 31
-    xor a4, a4, a7
-    sw a4, 288(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 27                     /* batch.duo:15 */
-    lw a7, 364(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a4, s2, a4                      /* batch.duo:16 */
-    lw s2, 16(t1)                       /* memory */
-    xor s4, a2, s4                      /* batch.duo:15 */
-    sw a4, 32(a0)                       /* memory batch.duo:17 */
-    sw s4, 292(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a4, 48(t1)                       /* memory batch.duo:15 */
-    lw t3, 20(t1)                       /* memory batch.duo:16 */
-    lw t6, 368(t1)                      /* memory batch.duo:15 */
-    sw s4, 36(a0)                       /* memory batch.duo:17 */
-    xor s4, s3, a2                      /* batch.duo:15 */
-    and s4, s4, s0
-    not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, s1, t4
-    xor s3, s3, t5
-    or s3, s3, a3
-    and a2, a3, a2
-    lw a3, 52(t1)                       /* memory */
-    xor a2, s3, a2
-    xor a2, a5, a2
-    xor s0, s0, a2
-    xor a2, a6, s0
-    slli s3, t2, 26
-    srai s3, s3, 31
-    xor a2, a2, s3
-    sw a2, 296(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 26                     /* batch.duo:15 */
-    lw s3, 372(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a2, s2, a2                      /* batch.duo:16 */
-    lw s2, 24(t1)                       /* memory */
-    xor s4, a7, s4                      /* batch.duo:15 */
-    sw a2, 40(a0)                       /* memory batch.duo:17 */
-    sw s4, 300(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a2, 56(t1)                       /* memory batch.duo:15 */
-    lw t3, 28(t1)                       /* memory batch.duo:16 */
-    lw t5, 376(t1)                      /* memory batch.duo:15 */
-    sw s4, 44(a0)                       /* memory batch.duo:17 */
-    xor s4, a5, a7                      /* batch.duo:15 */
-    and s4, s4, s0
-    not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, a4, t6
-    xor a5, a5, t4
-    or a5, a5, s1
-    and s1, s1, a7
-    lw s4, 60(t1)                       /* memory */
-    xor s1, a5, s1
-    xor s1, a3, s1
-    xor s0, s0, s1
-    xor s1, a6, s0
-    slli a5, t2, 25
+    slli a5, t2, 27
     srai a5, a5, 31
     xor s1, s1, a5
-    sw s1, 304(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 25                     /* batch.duo:15 */
-    lw a5, 380(t1)                      /* memory */
-    srai a7, a7, 31
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw s2, 32(t1)                       /* memory */
-    xor a7, s3, a7                      /* batch.duo:15 */
-    sw s1, 48(a0)                       /* memory batch.duo:17 */
-    sw a7, 308(a0)                      /* memory */
-    xor a7, t3, a7                      /* batch.duo:16 */
-    lw s1, 64(t1)                       /* memory batch.duo:15 */
-    lw t3, 36(t1)                       /* memory batch.duo:16 */
-    lw t4, 384(t1)                      /* memory batch.duo:15 */
-    sw a7, 52(a0)                       /* memory batch.duo:17 */
-    xor a7, a3, s3                      /* batch.duo:15 */
-    and a7, a7, s0
+    sw s1, 288(a0)                      /* memory batch.duo:17 */
+    slli t3, a1, 27                     /* batch.duo:15 */
+    lw a5, 364(t1)                      /* memory */
+    srai t3, t3, 31
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 16(t1)                       /* memory */
+    xor t3, a3, t3                      /* batch.duo:15 */
+    sw s1, 32(a0)                       /* memory batch.duo:17 */
+    sw t3, 292(a0)                      /* memory */
+    xor t3, t4, t3                      /* batch.duo:16 */
+    lw s1, 48(t1)                       /* memory batch.duo:15 */
+    lw t4, 20(t1)                       /* memory batch.duo:16 */
+    lw t6, 368(t1)                      /* memory batch.duo:15 */
+    sw t3, 36(a0)                       /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or t3, a7, a4
+    and a4, a4, a3
+    xor a4, t3, a4
+    xor t3, a2, t5
+    and a3, a3, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, a7, s0
-    xor a6, a2, t5
-    xor a3, a3, t6
-    or a3, a3, a4
-    and a4, a4, s3
-    lw a7, 68(t1)                       /* memory */
-    xor a3, a3, a4
-    xor a3, s4, a3
+    and s0, a7, s0
     xor s0, s0, a3
-    xor a3, a6, s0
-    slli a4, t2, 24
+    lw a7, 52(t1)                       /* memory */
+    xor s0, a4, s0
+    xor s0, s3, s0
+    xor s0, s2, s0
+    xor a3, t3, s0
+    slli a4, t2, 26
     srai a4, a4, 31
     xor a3, a3, a4
-    sw a3, 312(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 24                     /* batch.duo:15 */
-    lw a4, 388(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a3, s2, a3                      /* batch.duo:16 */
-    lw s2, 40(t1)                       /* memory */
-    xor s3, a5, s3                      /* batch.duo:15 */
-    sw a3, 56(a0)                       /* memory batch.duo:17 */
-    sw s3, 316(a0)                      /* memory */
-    xor s3, t3, s3                      /* batch.duo:16 */
-    lw a3, 72(t1)                       /* memory batch.duo:15 */
-    lw t3, 44(t1)                       /* memory batch.duo:16 */
-    lw t6, 392(t1)                      /* memory batch.duo:15 */
-    sw s3, 60(a0)                       /* memory batch.duo:17 */
-    xor s3, s4, a5                      /* batch.duo:15 */
-    and s3, s3, s0
-    not s0, s0
-    and s0, s0, a6
-    xor s0, s3, s0
-    xor a6, s1, t4
-    xor s4, s4, t5
-    or s4, s4, a2
+    sw a3, 296(a0)                      /* memory batch.duo:17 */
+    slli s2, a1, 26                     /* batch.duo:15 */
+    lw a4, 372(t1)                      /* memory */
+    srai s2, s2, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 24(t1)                       /* memory */
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a3, 40(a0)                       /* memory batch.duo:17 */
+    sw s2, 300(a0)                      /* memory */
+    xor s2, t4, s2                      /* batch.duo:16 */
+    lw a3, 56(t1)                       /* memory batch.duo:15 */
+    lw t4, 28(t1)                       /* memory batch.duo:16 */
+    lw t5, 376(t1)                      /* memory batch.duo:15 */
+    xor t3, s3, t3
+    sw s2, 44(a0)                       /* memory batch.duo:17 */
+    or s2, t3, a2                       /* batch.duo:15 */
     and a2, a2, a5
-    lw s3, 76(t1)                       /* memory */
-    xor a2, s4, a2
-    xor a2, a7, a2
-    xor s0, s0, a2
-    xor a2, a6, s0
-    slli a5, t2, 23
+    xor a2, s2, a2
+    xor s2, s1, t6
+    and a5, a5, s0
+    not s0, s0
+    and s0, t3, s0
+    xor s0, s0, a5
+    lw t3, 60(t1)                       /* memory */
+    xor s0, a2, s0
+    xor s0, a7, s0
+    xor s0, s3, s0
+    xor a2, s2, s0
+    slli a5, t2, 25
     srai a5, a5, 31
     xor a2, a2, a5
-    sw a2, 320(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 23                     /* batch.duo:15 */
-    lw a5, 396(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a2, s2, a2                      /* batch.duo:16 */
-    lw s2, 48(t1)                       /* memory */
-    xor s4, a4, s4                      /* batch.duo:15 */
-    sw a2, 64(a0)                       /* memory batch.duo:17 */
-    sw s4, 324(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a2, 80(t1)                       /* memory batch.duo:15 */
-    lw t3, 52(t1)                       /* memory batch.duo:16 */
-    lw t5, 400(t1)                      /* memory batch.duo:15 */
-    sw s4, 68(a0)                       /* memory batch.duo:17 */
-    xor s4, a7, a4                      /* batch.duo:15 */
-    and s4, s4, s0
-    not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, a3, t6
-    xor a7, a7, t4
-    or a7, a7, s1
+    sw a2, 304(a0)                      /* memory batch.duo:17 */
+    slli s3, a1, 25                     /* batch.duo:15 */
+    lw a5, 380(t1)                      /* memory */
+    srai s3, s3, 31
+    xor a2, a6, a2                      /* batch.duo:16 */
+    lw a6, 32(t1)                       /* memory */
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw a2, 48(a0)                       /* memory batch.duo:17 */
+    sw s3, 308(a0)                      /* memory */
+    xor s3, t4, s3                      /* batch.duo:16 */
+    lw a2, 64(t1)                       /* memory batch.duo:15 */
+    lw t4, 36(t1)                       /* memory batch.duo:16 */
+    lw t6, 384(t1)                      /* memory batch.duo:15 */
+    sw s3, 52(a0)                       /* memory batch.duo:17 */
+    xor s2, a7, s2                      /* batch.duo:15 */
+    or s3, s2, s1
     and s1, s1, a4
-    lw s4, 84(t1)                       /* memory */
-    xor s1, a7, s1
     xor s1, s3, s1
-    xor s0, s0, s1
-    xor s1, a6, s0
-    slli a4, t2, 22
+    xor s3, a3, t5
+    and a4, a4, s0
+    not s0, s0
+    and s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 68(t1)                       /* memory */
+    xor s0, s1, s0
+    xor s0, t3, s0
+    xor s0, a7, s0
+    xor s1, s3, s0
+    slli a4, t2, 24
     srai a4, a4, 31
     xor s1, s1, a4
-    sw s1, 328(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 22                     /* batch.duo:15 */
-    lw a4, 404(t1)                      /* memory */
+    sw s1, 312(a0)                      /* memory batch.duo:17 */
+    slli a7, a1, 24                     /* batch.duo:15 */
+    lw a4, 388(t1)                      /* memory */
     srai a7, a7, 31
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw s2, 56(t1)                       /* memory */
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 40(t1)                       /* memory */
     xor a7, a5, a7                      /* batch.duo:15 */
-    sw s1, 72(a0)                       /* memory batch.duo:17 */
-    sw a7, 332(a0)                      /* memory */
-    xor a7, t3, a7                      /* batch.duo:16 */
-    lw s1, 88(t1)                       /* memory batch.duo:15 */
-    lw t3, 60(t1)                       /* memory batch.duo:16 */
-    lw t4, 408(t1)                      /* memory batch.duo:15 */
-    sw a7, 76(a0)                       /* memory batch.duo:17 */
-    xor a7, s3, a5                      /* batch.duo:15 */
-    and a7, a7, s0
-    not s0, s0
-    and s0, s0, a6
-    xor s0, a7, s0
-    xor a6, a2, t5
-    xor s3, s3, t6
-    or s3, s3, a3
+    sw s1, 56(a0)                       /* memory batch.duo:17 */
+    sw a7, 316(a0)                      /* memory */
+    xor a7, t4, a7                      /* batch.duo:16 */
+    lw s1, 72(t1)                       /* memory batch.duo:15 */
+    lw t4, 44(t1)                       /* memory batch.duo:16 */
+    lw t5, 392(t1)                      /* memory batch.duo:15 */
+    xor s3, t3, s3
+    sw a7, 60(a0)                       /* memory batch.duo:17 */
+    or a7, s3, a3                       /* batch.duo:15 */
     and a3, a3, a5
-    lw a7, 92(t1)                       /* memory */
-    xor a3, s3, a3
-    xor a3, s4, a3
-    xor s0, s0, a3
-    xor a3, a6, s0
-    slli a5, t2, 21
+    xor a3, a7, a3
+    xor a7, a2, t6
+    and a5, a5, s0
+    not s0, s0
+    and s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 76(t1)                       /* memory */
+    xor s0, a3, s0
+    xor s0, s2, s0
+    xor s0, t3, s0
+    xor a3, a7, s0
+    slli a5, t2, 23
     srai a5, a5, 31
     xor a3, a3, a5
-    sw a3, 336(a0)                      /* memory batch.duo:17 */
+    sw a3, 320(a0)                      /* memory batch.duo:17 */
+    slli t3, a1, 23                     /* batch.duo:15 */
+    lw a5, 396(t1)                      /* memory */
+    srai t3, t3, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 48(t1)                       /* memory */
+    xor t3, a4, t3                      /* batch.duo:15 */
+    sw a3, 64(a0)                       /* memory batch.duo:17 */
+    sw t3, 324(a0)                      /* memory */
+    xor t3, t4, t3                      /* batch.duo:16 */
+    lw a3, 80(t1)                       /* memory batch.duo:15 */
+    lw t4, 52(t1)                       /* memory batch.duo:16 */
+    lw t6, 400(t1)                      /* memory batch.duo:15 */
+    sw t3, 68(a0)                       /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or t3, a7, a2
+    and a2, a2, a4
+    xor a2, t3, a2
+    xor t3, s1, t5
+    and a4, a4, s0
+    not s0, s0
+    and s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 84(t1)                       /* memory */
+    xor s0, a2, s0
+    xor s0, s3, s0
+    xor s0, s2, s0
+    xor a2, t3, s0
+    slli a4, t2, 22
+    srai a4, a4, 31
+    xor a2, a2, a4
+    sw a2, 328(a0)                      /* memory batch.duo:17 */
+    slli s2, a1, 22                     /* batch.duo:15 */
+    lw a4, 404(t1)                      /* memory */
+    srai s2, s2, 31
+    xor a2, a6, a2                      /* batch.duo:16 */
+    lw a6, 56(t1)                       /* memory */
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a2, 72(a0)                       /* memory batch.duo:17 */
+    sw s2, 332(a0)                      /* memory */
+    xor s2, t4, s2                      /* batch.duo:16 */
+    lw a2, 88(t1)                       /* memory batch.duo:15 */
+    lw t4, 60(t1)                       /* memory batch.duo:16 */
+    lw t5, 408(t1)                      /* memory batch.duo:15 */
+    xor t3, s3, t3
+    sw s2, 76(a0)                       /* memory batch.duo:17 */
+    or s2, t3, s1                       /* batch.duo:15 */
+    and s1, s1, a5
+    xor s1, s2, s1
+    xor s2, a3, t6
+    and a5, a5, s0
+    not s0, s0
+    and s0, t3, s0
+    xor s0, s0, a5
+    lw t3, 92(t1)                       /* memory */
+    xor s0, s1, s0
+    xor s0, a7, s0
+    xor s0, s3, s0
+    xor s1, s2, s0
+    slli a5, t2, 21
+    srai a5, a5, 31
+    xor s1, s1, a5
+    sw s1, 336(a0)                      /* memory batch.duo:17 */
     slli s3, a1, 21                     /* batch.duo:15 */
     lw a5, 412(t1)                      /* memory */
     srai s3, s3, 31
-    xor a3, s2, a3                      /* batch.duo:16 */
-    lw s2, 64(t1)                       /* memory */
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 64(t1)                       /* memory */
     xor s3, a4, s3                      /* batch.duo:15 */
-    sw a3, 80(a0)                       /* memory batch.duo:17 */
+    sw s1, 80(a0)                       /* memory batch.duo:17 */
     sw s3, 340(a0)                      /* memory */
-    xor s3, t3, s3                      /* batch.duo:16 */
-    lw a3, 96(t1)                       /* memory batch.duo:15 */
-    lw t3, 68(t1)                       /* memory batch.duo:16 */
+    xor s3, t4, s3                      /* batch.duo:16 */
+    lw s1, 96(t1)                       /* memory batch.duo:15 */
+    lw t4, 68(t1)                       /* memory batch.duo:16 */
     lw t6, 416(t1)                      /* memory batch.duo:15 */
     sw s3, 84(a0)                       /* memory batch.duo:17 */
-    xor s3, s4, a4                      /* batch.duo:15 */
-    and s3, s3, s0
+    xor s2, a7, s2                      /* batch.duo:15 */
+    or s3, s2, a3
+    and a3, a3, a4
+    xor a3, s3, a3
+    xor s3, a2, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s3, s0
-    xor a6, s1, t4
-    xor s4, s4, t5
-    or s4, s4, a2
-    and a2, a2, a4
-    lw s3, 100(t1)                      /* memory */
-    xor a2, s4, a2
-    xor a2, a7, a2
-    xor s0, s0, a2
-    xor a2, a6, s0
+    and s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 100(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, t3, s0
+    xor s0, a7, s0
+    xor a3, s3, s0
     slli a4, t2, 20
     srai a4, a4, 31
-    xor a2, a2, a4
-    sw a2, 344(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 20                     /* batch.duo:15 */
+    xor a3, a3, a4
+    sw a3, 344(a0)                      /* memory batch.duo:17 */
+    slli a7, a1, 20                     /* batch.duo:15 */
     lw a4, 420(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a2, s2, a2                      /* batch.duo:16 */
-    lw s2, 72(t1)                       /* memory */
-    xor s4, a5, s4                      /* batch.duo:15 */
-    sw a2, 88(a0)                       /* memory batch.duo:17 */
-    sw s4, 348(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a2, 104(t1)                      /* memory batch.duo:15 */
-    lw t3, 76(t1)                       /* memory batch.duo:16 */
+    srai a7, a7, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 72(t1)                       /* memory */
+    xor a7, a5, a7                      /* batch.duo:15 */
+    sw a3, 88(a0)                       /* memory batch.duo:17 */
+    sw a7, 348(a0)                      /* memory */
+    xor a7, t4, a7                      /* batch.duo:16 */
+    lw a3, 104(t1)                      /* memory batch.duo:15 */
+    lw t4, 76(t1)                       /* memory batch.duo:16 */
     lw t5, 424(t1)                      /* memory batch.duo:15 */
-    sw s4, 92(a0)                       /* memory batch.duo:17 */
-    xor s4, a7, a5                      /* batch.duo:15 */
-    and s4, s4, s0
+    xor s3, t3, s3
+    sw a7, 92(a0)                       /* memory batch.duo:17 */
+    or a7, s3, a2                       /* batch.duo:15 */
+    and a2, a2, a5
+    xor a2, a7, a2
+    xor a7, s1, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, a3, t6
-    xor a7, a7, t4
-    or a7, a7, s1
-    and s1, s1, a5
-    lw s4, 108(t1)                      /* memory */
-    xor s1, a7, s1
-    xor s1, s3, s1
-    xor s0, s0, s1
-    xor s1, a6, s0
+    and s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 108(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, s2, s0
+    xor s0, t3, s0
+    xor a2, a7, s0
     slli a5, t2, 19
     srai a5, a5, 31
-    xor s1, s1, a5
-    sw s1, 352(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 19                     /* batch.duo:15 */
+    xor a2, a2, a5
+    sw a2, 352(a0)                      /* memory batch.duo:17 */
+    slli t3, a1, 19                     /* batch.duo:15 */
     lw a5, 428(t1)                      /* memory */
-    srai a7, a7, 31
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw s2, 80(t1)                       /* memory */
-    xor a7, a4, a7                      /* batch.duo:15 */
-    sw s1, 96(a0)                       /* memory batch.duo:17 */
-    sw a7, 356(a0)                      /* memory */
-    xor a7, t3, a7                      /* batch.duo:16 */
-    lw s1, 112(t1)                      /* memory batch.duo:15 */
-    lw t3, 84(t1)                       /* memory batch.duo:16 */
-    lw t4, 432(t1)                      /* memory batch.duo:15 */
-    sw a7, 100(a0)                      /* memory batch.duo:17 */
-    xor a7, s3, a4                      /* batch.duo:15 */
-    and a7, a7, s0
+    srai t3, t3, 31
+    xor a2, a6, a2                      /* batch.duo:16 */
+    lw a6, 80(t1)                       /* memory */
+    xor t3, a4, t3                      /* batch.duo:15 */
+    sw a2, 96(a0)                       /* memory batch.duo:17 */
+    sw t3, 356(a0)                      /* memory */
+    xor t3, t4, t3                      /* batch.duo:16 */
+    lw a2, 112(t1)                      /* memory batch.duo:15 */
+    lw t4, 84(t1)                       /* memory batch.duo:16 */
+    lw t6, 432(t1)                      /* memory batch.duo:15 */
+    sw t3, 100(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or t3, a7, s1
+    and s1, s1, a4
+    xor s1, t3, s1
+    xor t3, a3, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, a7, s0
-    xor a6, a2, t5
-    xor s3, s3, t6
-    or s3, s3, a3
-    and a3, a3, a4
+    and s0, a7, s0
+    xor s0, s0, a4
     lw a7, 116(t1)                      /* memory */
-    xor a3, s3, a3
-    xor a3, s4, a3
-    xor s0, s0, a3
-    xor a3, a6, s0
+    xor s0, s1, s0
+    xor s0, s3, s0
+    xor s0, s2, s0
+    xor s1, t3, s0
     slli a4, t2, 18
     srai a4, a4, 31
-    xor a3, a3, a4
-    sw a3, 360(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 18                     /* batch.duo:15 */
+    xor s1, s1, a4
+    sw s1, 360(a0)                      /* memory batch.duo:17 */
+    slli s2, a1, 18                     /* batch.duo:15 */
     lw a4, 436(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a3, s2, a3                      /* batch.duo:16 */
-    lw s2, 88(t1)                       /* memory */
-    xor s3, a5, s3                      /* batch.duo:15 */
-    sw a3, 104(a0)                      /* memory batch.duo:17 */
-    sw s3, 364(a0)                      /* memory */
-    xor s3, t3, s3                      /* batch.duo:16 */
-    lw a3, 120(t1)                      /* memory batch.duo:15 */
-    lw t3, 92(t1)                       /* memory batch.duo:16 */
-    lw t6, 440(t1)                      /* memory batch.duo:15 */
-    sw s3, 108(a0)                      /* memory batch.duo:17 */
-    xor s3, s4, a5                      /* batch.duo:15 */
-    and s3, s3, s0
+    srai s2, s2, 31
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 88(t1)                       /* memory */
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw s1, 104(a0)                      /* memory batch.duo:17 */
+    sw s2, 364(a0)                      /* memory */
+    xor s2, t4, s2                      /* batch.duo:16 */
+    lw s1, 120(t1)                      /* memory batch.duo:15 */
+    lw t4, 92(t1)                       /* memory batch.duo:16 */
+    lw t5, 440(t1)                      /* memory batch.duo:15 */
+    xor t3, s3, t3
+    sw s2, 108(a0)                      /* memory batch.duo:17 */
+    or s2, t3, a3                       /* batch.duo:15 */
+    and a3, a3, a5
+    xor a3, s2, a3
+    xor s2, a2, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
+    and s0, t3, s0
+    xor s0, s0, a5
+    lw t3, 124(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, a7, s0
     xor s0, s3, s0
-    xor a6, s1, t4
-    xor s4, s4, t5
-    or s4, s4, a2
-    and a2, a2, a5
-    lw s3, 124(t1)                      /* memory */
-    xor a2, s4, a2
-    xor a2, a7, a2
-    xor s0, s0, a2
-    xor a2, a6, s0
+    xor a3, s2, s0
     slli a5, t2, 17
     srai a5, a5, 31
-    xor a2, a2, a5
-    sw a2, 368(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 17                     /* batch.duo:15 */
+    xor a3, a3, a5
+    sw a3, 368(a0)                      /* memory batch.duo:17 */
+    slli s3, a1, 17                     /* batch.duo:15 */
     lw a5, 444(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a2, s2, a2                      /* batch.duo:16 */
-    lw s2, 96(t1)                       /* memory */
-    xor s4, a4, s4                      /* batch.duo:15 */
-    sw a2, 112(a0)                      /* memory batch.duo:17 */
-    sw s4, 372(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a2, 128(t1)                      /* memory batch.duo:15 */
-    lw t3, 100(t1)                      /* memory batch.duo:16 */
-    lw t5, 448(t1)                      /* memory batch.duo:15 */
-    sw s4, 116(a0)                      /* memory batch.duo:17 */
-    xor s4, a7, a4                      /* batch.duo:15 */
-    and s4, s4, s0
+    srai s3, s3, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 96(t1)                       /* memory */
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw a3, 112(a0)                      /* memory batch.duo:17 */
+    sw s3, 372(a0)                      /* memory */
+    xor s3, t4, s3                      /* batch.duo:16 */
+    lw a3, 128(t1)                      /* memory batch.duo:15 */
+    lw t4, 100(t1)                      /* memory batch.duo:16 */
+    lw t6, 448(t1)                      /* memory batch.duo:15 */
+    sw s3, 116(a0)                      /* memory batch.duo:17 */
+    xor s2, a7, s2                      /* batch.duo:15 */
+    or s3, s2, a2
+    and a2, a2, a4
+    xor a2, s3, a2
+    xor s3, s1, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, a3, t6
-    xor a7, a7, t4
-    or a7, a7, s1
-    and s1, s1, a4
-    lw s4, 132(t1)                      /* memory */
-    xor s1, a7, s1
-    xor s1, s3, s1
-    xor s0, s0, s1
-    xor s1, a6, s0
+    and s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 132(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, t3, s0
+    xor s0, a7, s0
+    xor a2, s3, s0
     slli a4, t2, 16
     srai a4, a4, 31
-    xor s1, s1, a4
-    sw s1, 376(a0)                      /* memory batch.duo:17 */
+    xor a2, a2, a4
+    sw a2, 376(a0)                      /* memory batch.duo:17 */
     slli a7, a1, 16                     /* batch.duo:15 */
     lw a4, 452(t1)                      /* memory */
     srai a7, a7, 31
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw s2, 104(t1)                      /* memory */
+    xor a2, a6, a2                      /* batch.duo:16 */
+    lw a6, 104(t1)                      /* memory */
     xor a7, a5, a7                      /* batch.duo:15 */
-    sw s1, 120(a0)                      /* memory batch.duo:17 */
+    sw a2, 120(a0)                      /* memory batch.duo:17 */
     sw a7, 380(a0)                      /* memory */
-    xor a7, t3, a7                      /* batch.duo:16 */
-    lw s1, 136(t1)                      /* memory batch.duo:15 */
-    lw t3, 108(t1)                      /* memory batch.duo:16 */
-    lw t4, 456(t1)                      /* memory batch.duo:15 */
+    xor a7, t4, a7                      /* batch.duo:16 */
+    lw a2, 136(t1)                      /* memory batch.duo:15 */
+    lw t4, 108(t1)                      /* memory batch.duo:16 */
+    lw t5, 456(t1)                      /* memory batch.duo:15 */
+    xor s3, t3, s3
     sw a7, 124(a0)                      /* memory batch.duo:17 */
-    xor a7, s3, a5                      /* batch.duo:15 */
-    and a7, a7, s0
+    or a7, s3, s1                       /* batch.duo:15 */
+    and s1, s1, a5
+    xor s1, a7, s1
+    xor a7, a3, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, a7, s0
-    xor a6, a2, t5
-    xor s3, s3, t6
-    or s3, s3, a3
-    and a3, a3, a5
-    lw a7, 140(t1)                      /* memory */
-    xor a3, s3, a3
-    xor a3, s4, a3
-    xor s0, s0, a3
-    xor a3, a6, s0
+    and s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 140(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, s2, s0
+    xor s0, t3, s0
+    xor s1, a7, s0
     slli a5, t2, 15
     srai a5, a5, 31
-    xor a3, a3, a5
-    sw a3, 384(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 15                     /* batch.duo:15 */
+    xor s1, s1, a5
+    sw s1, 384(a0)                      /* memory batch.duo:17 */
+    slli t3, a1, 15                     /* batch.duo:15 */
     lw a5, 460(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a3, s2, a3                      /* batch.duo:16 */
-    lw s2, 112(t1)                      /* memory */
-    xor s3, a4, s3                      /* batch.duo:15 */
-    sw a3, 128(a0)                      /* memory batch.duo:17 */
-    sw s3, 388(a0)                      /* memory */
-    xor s3, t3, s3                      /* batch.duo:16 */
-    lw a3, 144(t1)                      /* memory batch.duo:15 */
-    lw t3, 116(t1)                      /* memory batch.duo:16 */
+    srai t3, t3, 31
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 112(t1)                      /* memory */
+    xor t3, a4, t3                      /* batch.duo:15 */
+    sw s1, 128(a0)                      /* memory batch.duo:17 */
+    sw t3, 388(a0)                      /* memory */
+    xor t3, t4, t3                      /* batch.duo:16 */
+    lw s1, 144(t1)                      /* memory batch.duo:15 */
+    lw t4, 116(t1)                      /* memory batch.duo:16 */
     lw t6, 464(t1)                      /* memory batch.duo:15 */
-    sw s3, 132(a0)                      /* memory batch.duo:17 */
-    xor s3, s4, a4                      /* batch.duo:15 */
-    and s3, s3, s0
+    sw t3, 132(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or t3, a7, a3
+    and a3, a3, a4
+    xor a3, t3, a3
+    xor t3, a2, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
+    and s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 148(t1)                      /* memory */
+    xor s0, a3, s0
     xor s0, s3, s0
-    xor a6, s1, t4
-    xor s4, s4, t5
-    or s4, s4, a2
-    and a2, a2, a4
-    lw s3, 148(t1)                      /* memory */
-    xor a2, s4, a2
-    xor a2, a7, a2
-    xor s0, s0, a2
-    xor a2, a6, s0
+    xor s0, s2, s0
+    xor a3, t3, s0
     slli a4, t2, 14
     srai a4, a4, 31
-    xor a2, a2, a4
-    sw a2, 392(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 14                     /* batch.duo:15 */
+    xor a3, a3, a4
+    sw a3, 392(a0)                      /* memory batch.duo:17 */
+    slli s2, a1, 14                     /* batch.duo:15 */
     lw a4, 468(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a2, s2, a2                      /* batch.duo:16 */
-    lw s2, 120(t1)                      /* memory */
-    xor s4, a5, s4                      /* batch.duo:15 */
-    sw a2, 136(a0)                      /* memory batch.duo:17 */
-    sw s4, 396(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a2, 152(t1)                      /* memory batch.duo:15 */
-    lw t3, 124(t1)                      /* memory batch.duo:16 */
+    srai s2, s2, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 120(t1)                      /* memory */
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a3, 136(a0)                      /* memory batch.duo:17 */
+    sw s2, 396(a0)                      /* memory */
+    xor s2, t4, s2                      /* batch.duo:16 */
+    lw a3, 152(t1)                      /* memory batch.duo:15 */
+    lw t4, 124(t1)                      /* memory batch.duo:16 */
     lw t5, 472(t1)                      /* memory batch.duo:15 */
-    sw s4, 140(a0)                      /* memory batch.duo:17 */
-    xor s4, a7, a5                      /* batch.duo:15 */
-    and s4, s4, s0
+    xor t3, s3, t3
+    sw s2, 140(a0)                      /* memory batch.duo:17 */
+    or s2, t3, a2                       /* batch.duo:15 */
+    and a2, a2, a5
+    xor a2, s2, a2
+    xor s2, s1, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, a3, t6
-    xor a7, a7, t4
-    or a7, a7, s1
-    and s1, s1, a5
-    lw s4, 156(t1)                      /* memory */
-    xor s1, a7, s1
-    xor s1, s3, s1
-    xor s0, s0, s1
-    xor s1, a6, s0
+    and s0, t3, s0
+    xor s0, s0, a5
+    lw t3, 156(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, a7, s0
+    xor s0, s3, s0
+    xor a2, s2, s0
     slli a5, t2, 13
     srai a5, a5, 31
-    xor s1, s1, a5
-    sw s1, 400(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 13                     /* batch.duo:15 */
+    xor a2, a2, a5
+    sw a2, 400(a0)                      /* memory batch.duo:17 */
+    slli s3, a1, 13                     /* batch.duo:15 */
     lw a5, 476(t1)                      /* memory */
-    srai a7, a7, 31
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw s2, 128(t1)                      /* memory */
-    xor a7, a4, a7                      /* batch.duo:15 */
-    sw s1, 144(a0)                      /* memory batch.duo:17 */
-    sw a7, 404(a0)                      /* memory */
-    xor a7, t3, a7                      /* batch.duo:16 */
-    lw s1, 160(t1)                      /* memory batch.duo:15 */
-    lw t3, 132(t1)                      /* memory batch.duo:16 */
-    lw t4, 480(t1)                      /* memory batch.duo:15 */
-    sw a7, 148(a0)                      /* memory batch.duo:17 */
-    xor a7, s3, a4                      /* batch.duo:15 */
-    and a7, a7, s0
+    srai s3, s3, 31
+    xor a2, a6, a2                      /* batch.duo:16 */
+    lw a6, 128(t1)                      /* memory */
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw a2, 144(a0)                      /* memory batch.duo:17 */
+    sw s3, 404(a0)                      /* memory */
+    xor s3, t4, s3                      /* batch.duo:16 */
+    lw a2, 160(t1)                      /* memory batch.duo:15 */
+    lw t4, 132(t1)                      /* memory batch.duo:16 */
+    lw t6, 480(t1)                      /* memory batch.duo:15 */
+    sw s3, 148(a0)                      /* memory batch.duo:17 */
+    xor s2, a7, s2                      /* batch.duo:15 */
+    or s3, s2, s1
+    and s1, s1, a4
+    xor s1, s3, s1
+    xor s3, a3, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
+    and s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 164(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, t3, s0
     xor s0, a7, s0
-    xor a6, a2, t5
-    xor s3, s3, t6
-    or s3, s3, a3
-    and a3, a3, a4
-    lw a7, 164(t1)                      /* memory */
-    xor a3, s3, a3
-    xor a3, s4, a3
-    xor s0, s0, a3
-    xor a3, a6, s0
+    xor s1, s3, s0
     slli a4, t2, 12
     srai a4, a4, 31
-    xor a3, a3, a4
-    sw a3, 408(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 12                     /* batch.duo:15 */
+    xor s1, s1, a4
+    sw s1, 408(a0)                      /* memory batch.duo:17 */
+    slli a7, a1, 12                     /* batch.duo:15 */
     lw a4, 484(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a3, s2, a3                      /* batch.duo:16 */
-    lw s2, 136(t1)                      /* memory */
-    xor s3, a5, s3                      /* batch.duo:15 */
-    sw a3, 152(a0)                      /* memory batch.duo:17 */
-    sw s3, 412(a0)                      /* memory */
-    xor s3, t3, s3                      /* batch.duo:16 */
-    lw a3, 168(t1)                      /* memory batch.duo:15 */
-    lw t3, 140(t1)                      /* memory batch.duo:16 */
-    lw t6, 488(t1)                      /* memory batch.duo:15 */
-    sw s3, 156(a0)                      /* memory batch.duo:17 */
-    xor s3, s4, a5                      /* batch.duo:15 */
-    and s3, s3, s0
+    srai a7, a7, 31
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 136(t1)                      /* memory */
+    xor a7, a5, a7                      /* batch.duo:15 */
+    sw s1, 152(a0)                      /* memory batch.duo:17 */
+    sw a7, 412(a0)                      /* memory */
+    xor a7, t4, a7                      /* batch.duo:16 */
+    lw s1, 168(t1)                      /* memory batch.duo:15 */
+    lw t4, 140(t1)                      /* memory batch.duo:16 */
+    lw t5, 488(t1)                      /* memory batch.duo:15 */
+    xor s3, t3, s3
+    sw a7, 156(a0)                      /* memory batch.duo:17 */
+    or a7, s3, a3                       /* batch.duo:15 */
+    and a3, a3, a5
+    xor a3, a7, a3
+    xor a7, a2, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s3, s0
-    xor a6, s1, t4
-    xor s4, s4, t5
-    or s4, s4, a2
-    and a2, a2, a5
+    and s0, s3, s0
+    xor s0, s0, a5
     lw s3, 172(t1)                      /* memory */
-    xor a2, s4, a2
-    xor a2, a7, a2
-    xor s0, s0, a2
-    xor a2, a6, s0
+    xor s0, a3, s0
+    xor s0, s2, s0
+    xor s0, t3, s0
+    xor a3, a7, s0
     slli a5, t2, 11
     srai a5, a5, 31
-    xor a2, a2, a5
-    sw a2, 416(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 11                     /* batch.duo:15 */
+    xor a3, a3, a5
+    sw a3, 416(a0)                      /* memory batch.duo:17 */
+    slli t3, a1, 11                     /* batch.duo:15 */
     lw a5, 492(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a2, s2, a2                      /* batch.duo:16 */
-    lw s2, 144(t1)                      /* memory */
-    xor s4, a4, s4                      /* batch.duo:15 */
-    sw a2, 160(a0)                      /* memory batch.duo:17 */
-    sw s4, 420(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a2, 176(t1)                      /* memory batch.duo:15 */
-    lw t3, 148(t1)                      /* memory batch.duo:16 */
-    lw t5, 496(t1)                      /* memory batch.duo:15 */
-    sw s4, 164(a0)                      /* memory batch.duo:17 */
-    xor s4, a7, a4                      /* batch.duo:15 */
-    and s4, s4, s0
+    srai t3, t3, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 144(t1)                      /* memory */
+    xor t3, a4, t3                      /* batch.duo:15 */
+    sw a3, 160(a0)                      /* memory batch.duo:17 */
+    sw t3, 420(a0)                      /* memory */
+    xor t3, t4, t3                      /* batch.duo:16 */
+    lw a3, 176(t1)                      /* memory batch.duo:15 */
+    lw t4, 148(t1)                      /* memory batch.duo:16 */
+    lw t6, 496(t1)                      /* memory batch.duo:15 */
+    sw t3, 164(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or t3, a7, a2
+    and a2, a2, a4
+    xor a2, t3, a2
+    xor t3, s1, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, a3, t6
-    xor a7, a7, t4
-    or a7, a7, s1
-    and s1, s1, a4
-    lw s4, 180(t1)                      /* memory */
-    xor s1, a7, s1
-    xor s1, s3, s1
-    xor s0, s0, s1
-    xor s1, a6, s0
+    and s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 180(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, s3, s0
+    xor s0, s2, s0
+    xor a2, t3, s0
     slli a4, t2, 10
     srai a4, a4, 31
-    xor s1, s1, a4
-    sw s1, 424(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 10                     /* batch.duo:15 */
+    xor a2, a2, a4
+    sw a2, 424(a0)                      /* memory batch.duo:17 */
+    slli s2, a1, 10                     /* batch.duo:15 */
     lw a4, 500(t1)                      /* memory */
-    srai a7, a7, 31
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw s2, 152(t1)                      /* memory */
-    xor a7, a5, a7                      /* batch.duo:15 */
-    sw s1, 168(a0)                      /* memory batch.duo:17 */
-    sw a7, 428(a0)                      /* memory */
-    xor a7, t3, a7                      /* batch.duo:16 */
-    lw s1, 184(t1)                      /* memory batch.duo:15 */
-    lw t3, 156(t1)                      /* memory batch.duo:16 */
-    lw t4, 504(t1)                      /* memory batch.duo:15 */
-    sw a7, 172(a0)                      /* memory batch.duo:17 */
-    xor a7, s3, a5                      /* batch.duo:15 */
-    and a7, a7, s0
+    srai s2, s2, 31
+    xor a2, a6, a2                      /* batch.duo:16 */
+    lw a6, 152(t1)                      /* memory */
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a2, 168(a0)                      /* memory batch.duo:17 */
+    sw s2, 428(a0)                      /* memory */
+    xor s2, t4, s2                      /* batch.duo:16 */
+    lw a2, 184(t1)                      /* memory batch.duo:15 */
+    lw t4, 156(t1)                      /* memory batch.duo:16 */
+    lw t5, 504(t1)                      /* memory batch.duo:15 */
+    xor t3, s3, t3
+    sw s2, 172(a0)                      /* memory batch.duo:17 */
+    or s2, t3, s1                       /* batch.duo:15 */
+    and s1, s1, a5
+    xor s1, s2, s1
+    xor s2, a3, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
+    and s0, t3, s0
+    xor s0, s0, a5
+    lw t3, 188(t1)                      /* memory */
+    xor s0, s1, s0
     xor s0, a7, s0
-    xor a6, a2, t5
-    xor s3, s3, t6
-    or s3, s3, a3
-    and a3, a3, a5
-    lw a7, 188(t1)                      /* memory */
-    xor a3, s3, a3
-    xor a3, s4, a3
-    xor s0, s0, a3
-    xor a3, a6, s0
+    xor s0, s3, s0
+    xor s1, s2, s0
     slli a5, t2, 9
     srai a5, a5, 31
-    xor a3, a3, a5
-    sw a3, 432(a0)                      /* memory batch.duo:17 */
+    xor s1, s1, a5
+    sw s1, 432(a0)                      /* memory batch.duo:17 */
     slli s3, a1, 9                      /* batch.duo:15 */
     lw a5, 508(t1)                      /* memory */
     srai s3, s3, 31
-    xor a3, s2, a3                      /* batch.duo:16 */
-    lw s2, 160(t1)                      /* memory */
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 160(t1)                      /* memory */
     xor s3, a4, s3                      /* batch.duo:15 */
-    sw a3, 176(a0)                      /* memory batch.duo:17 */
+    sw s1, 176(a0)                      /* memory batch.duo:17 */
     sw s3, 436(a0)                      /* memory */
-    xor s3, t3, s3                      /* batch.duo:16 */
-    lw a3, 192(t1)                      /* memory batch.duo:15 */
-    lw t3, 164(t1)                      /* memory batch.duo:16 */
+    xor s3, t4, s3                      /* batch.duo:16 */
+    lw s1, 192(t1)                      /* memory batch.duo:15 */
+    lw t4, 164(t1)                      /* memory batch.duo:16 */
     lw t6, 256(t1)                      /* memory batch.duo:15 */
     sw s3, 180(a0)                      /* memory batch.duo:17 */
-    xor s3, s4, a4                      /* batch.duo:15 */
-    and s3, s3, s0
+    xor s2, a7, s2                      /* batch.duo:15 */
+    or s3, s2, a3
+    and a3, a3, a4
+    xor a3, s3, a3
+    xor s3, a2, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s3, s0
-    xor a6, s1, t4
-    xor s4, s4, t5
-    or s4, s4, a2
-    and a2, a2, a4
-    lw s3, 196(t1)                      /* memory */
-    xor a2, s4, a2
-    xor a2, a7, a2
-    xor s0, s0, a2
-    xor a2, a6, s0
+    and s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 196(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, t3, s0
+    xor s0, a7, s0
+    xor a3, s3, s0
     slli a4, t2, 8
     srai a4, a4, 31
-    xor a2, a2, a4
-    sw a2, 440(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 8                      /* batch.duo:15 */
+    xor a3, a3, a4
+    sw a3, 440(a0)                      /* memory batch.duo:17 */
+    slli a7, a1, 8                      /* batch.duo:15 */
     lw a4, 260(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a2, s2, a2                      /* batch.duo:16 */
-    lw s2, 168(t1)                      /* memory */
-    xor s4, a5, s4                      /* batch.duo:15 */
-    sw a2, 184(a0)                      /* memory batch.duo:17 */
-    sw s4, 444(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a2, 200(t1)                      /* memory batch.duo:15 */
-    lw t3, 172(t1)                      /* memory batch.duo:16 */
+    srai a7, a7, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 168(t1)                      /* memory */
+    xor a7, a5, a7                      /* batch.duo:15 */
+    sw a3, 184(a0)                      /* memory batch.duo:17 */
+    sw a7, 444(a0)                      /* memory */
+    xor a7, t4, a7                      /* batch.duo:16 */
+    lw a3, 200(t1)                      /* memory batch.duo:15 */
+    lw t4, 172(t1)                      /* memory batch.duo:16 */
     lw t5, 264(t1)                      /* memory batch.duo:15 */
-    sw s4, 188(a0)                      /* memory batch.duo:17 */
-    xor s4, a7, a5                      /* batch.duo:15 */
-    and s4, s4, s0
+    xor s3, t3, s3
+    sw a7, 188(a0)                      /* memory batch.duo:17 */
+    or a7, s3, a2                       /* batch.duo:15 */
+    and a2, a2, a5
+    xor a2, a7, a2
+    xor a7, s1, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, a3, t6
-    xor a7, a7, t4
-    or a7, a7, s1
-    and s1, s1, a5
-    lw s4, 204(t1)                      /* memory */
-    xor s1, a7, s1
-    xor s1, s3, s1
-    xor s0, s0, s1
-    xor s1, a6, s0
+    and s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 204(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, s2, s0
+    xor s0, t3, s0
+    xor a2, a7, s0
     slli a5, t2, 7
     srai a5, a5, 31
-    xor s1, s1, a5
-    sw s1, 448(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 7                      /* batch.duo:15 */
+    xor a2, a2, a5
+    sw a2, 448(a0)                      /* memory batch.duo:17 */
+    slli t3, a1, 7                      /* batch.duo:15 */
     lw a5, 268(t1)                      /* memory */
-    srai a7, a7, 31
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw s2, 176(t1)                      /* memory */
-    xor a7, a4, a7                      /* batch.duo:15 */
-    sw s1, 192(a0)                      /* memory batch.duo:17 */
-    sw a7, 452(a0)                      /* memory */
-    xor a7, t3, a7                      /* batch.duo:16 */
-    lw s1, 208(t1)                      /* memory batch.duo:15 */
-    lw t3, 180(t1)                      /* memory batch.duo:16 */
-    lw t4, 272(t1)                      /* memory batch.duo:15 */
-    sw a7, 196(a0)                      /* memory batch.duo:17 */
-    xor a7, s3, a4                      /* batch.duo:15 */
-    and a7, a7, s0
+    srai t3, t3, 31
+    xor a2, a6, a2                      /* batch.duo:16 */
+    lw a6, 176(t1)                      /* memory */
+    xor t3, a4, t3                      /* batch.duo:15 */
+    sw a2, 192(a0)                      /* memory batch.duo:17 */
+    sw t3, 452(a0)                      /* memory */
+    xor t3, t4, t3                      /* batch.duo:16 */
+    lw a2, 208(t1)                      /* memory batch.duo:15 */
+    lw t4, 180(t1)                      /* memory batch.duo:16 */
+    lw t6, 272(t1)                      /* memory batch.duo:15 */
+    sw t3, 196(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or t3, a7, s1
+    and s1, s1, a4
+    xor s1, t3, s1
+    xor t3, a3, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, a7, s0
-    xor a6, a2, t5
-    xor s3, s3, t6
-    or s3, s3, a3
-    and a3, a3, a4
+    and s0, a7, s0
+    xor s0, s0, a4
     lw a7, 212(t1)                      /* memory */
-    xor a3, s3, a3
-    xor a3, s4, a3
-    xor s0, s0, a3
-    xor a3, a6, s0
+    xor s0, s1, s0
+    xor s0, s3, s0
+    xor s0, s2, s0
+    xor s1, t3, s0
     slli a4, t2, 6
     srai a4, a4, 31
-    xor a3, a3, a4
-    sw a3, 456(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 6                      /* batch.duo:15 */
+    xor s1, s1, a4
+    sw s1, 456(a0)                      /* memory batch.duo:17 */
+    slli s2, a1, 6                      /* batch.duo:15 */
     lw a4, 276(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a3, s2, a3                      /* batch.duo:16 */
-    lw s2, 184(t1)                      /* memory */
-    xor s3, a5, s3                      /* batch.duo:15 */
-    sw a3, 200(a0)                      /* memory batch.duo:17 */
-    sw s3, 460(a0)                      /* memory */
-    xor s3, t3, s3                      /* batch.duo:16 */
-    lw a3, 216(t1)                      /* memory batch.duo:15 */
-    lw t3, 188(t1)                      /* memory batch.duo:16 */
-    lw t6, 280(t1)                      /* memory batch.duo:15 */
-    sw s3, 204(a0)                      /* memory batch.duo:17 */
-    xor s3, s4, a5                      /* batch.duo:15 */
-    and s3, s3, s0
+    srai s2, s2, 31
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 184(t1)                      /* memory */
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw s1, 200(a0)                      /* memory batch.duo:17 */
+    sw s2, 460(a0)                      /* memory */
+    xor s2, t4, s2                      /* batch.duo:16 */
+    lw s1, 216(t1)                      /* memory batch.duo:15 */
+    lw t4, 188(t1)                      /* memory batch.duo:16 */
+    lw t5, 280(t1)                      /* memory batch.duo:15 */
+    xor t3, s3, t3
+    sw s2, 204(a0)                      /* memory batch.duo:17 */
+    or s2, t3, a3                       /* batch.duo:15 */
+    and a3, a3, a5
+    xor a3, s2, a3
+    xor s2, a2, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
+    and s0, t3, s0
+    xor s0, s0, a5
+    lw t3, 220(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, a7, s0
     xor s0, s3, s0
-    xor a6, s1, t4
-    xor s4, s4, t5
-    or s4, s4, a2
-    and a2, a2, a5
-    lw s3, 220(t1)                      /* memory */
-    xor a2, s4, a2
-    xor a2, a7, a2
-    xor s0, s0, a2
-    xor a2, a6, s0
+    xor a3, s2, s0
     slli a5, t2, 5
     srai a5, a5, 31
-    xor a2, a2, a5
-    sw a2, 464(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 5                      /* batch.duo:15 */
+    xor a3, a3, a5
+    sw a3, 464(a0)                      /* memory batch.duo:17 */
+    slli s3, a1, 5                      /* batch.duo:15 */
     lw a5, 284(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a2, s2, a2                      /* batch.duo:16 */
-    lw s2, 192(t1)                      /* memory */
-    xor s4, a4, s4                      /* batch.duo:15 */
-    sw a2, 208(a0)                      /* memory batch.duo:17 */
-    sw s4, 468(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a2, 224(t1)                      /* memory batch.duo:15 */
-    lw t3, 196(t1)                      /* memory batch.duo:16 */
-    lw t5, 288(t1)                      /* memory batch.duo:15 */
-    sw s4, 212(a0)                      /* memory batch.duo:17 */
-    xor s4, a7, a4                      /* batch.duo:15 */
-    and s4, s4, s0
+    srai s3, s3, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 192(t1)                      /* memory */
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw a3, 208(a0)                      /* memory batch.duo:17 */
+    sw s3, 468(a0)                      /* memory */
+    xor s3, t4, s3                      /* batch.duo:16 */
+    lw a3, 224(t1)                      /* memory batch.duo:15 */
+    lw t4, 196(t1)                      /* memory batch.duo:16 */
+    lw t6, 288(t1)                      /* memory batch.duo:15 */
+    sw s3, 212(a0)                      /* memory batch.duo:17 */
+    xor s2, a7, s2                      /* batch.duo:15 */
+    or s3, s2, a2
+    and a2, a2, a4
+    xor a2, s3, a2
+    xor s3, s1, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, a3, t6
-    xor a7, a7, t4
-    or a7, a7, s1
-    and s1, s1, a4
-    lw s4, 228(t1)                      /* memory */
-    xor s1, a7, s1
-    xor s1, s3, s1
-    xor s0, s0, s1
-    xor s1, a6, s0
+    and s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 228(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, t3, s0
+    xor s0, a7, s0
+    xor a2, s3, s0
     slli a4, t2, 4
     srai a4, a4, 31
-    xor s1, s1, a4
-    sw s1, 472(a0)                      /* memory batch.duo:17 */
+    xor a2, a2, a4
+    sw a2, 472(a0)                      /* memory batch.duo:17 */
     slli a7, a1, 4                      /* batch.duo:15 */
     lw a4, 292(t1)                      /* memory */
     srai a7, a7, 31
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw s2, 200(t1)                      /* memory */
+    xor a2, a6, a2                      /* batch.duo:16 */
+    lw a6, 200(t1)                      /* memory */
     xor a7, a5, a7                      /* batch.duo:15 */
-    sw s1, 216(a0)                      /* memory batch.duo:17 */
+    sw a2, 216(a0)                      /* memory batch.duo:17 */
     sw a7, 476(a0)                      /* memory */
-    xor a7, t3, a7                      /* batch.duo:16 */
-    lw s1, 232(t1)                      /* memory batch.duo:15 */
-    lw t3, 204(t1)                      /* memory batch.duo:16 */
-    lw t4, 296(t1)                      /* memory batch.duo:15 */
+    xor a7, t4, a7                      /* batch.duo:16 */
+    lw a2, 232(t1)                      /* memory batch.duo:15 */
+    lw t4, 204(t1)                      /* memory batch.duo:16 */
+    lw t5, 296(t1)                      /* memory batch.duo:15 */
+    xor s3, t3, s3
     sw a7, 220(a0)                      /* memory batch.duo:17 */
-    xor a7, s3, a5                      /* batch.duo:15 */
-    and a7, a7, s0
+    or a7, s3, s1                       /* batch.duo:15 */
+    and s1, s1, a5
+    xor s1, a7, s1
+    xor a7, a3, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, a7, s0
-    xor a6, a2, t5
-    xor s3, s3, t6
-    or s3, s3, a3
-    and a3, a3, a5
-    lw a7, 236(t1)                      /* memory */
-    xor a3, s3, a3
-    xor a3, s4, a3
-    xor s0, s0, a3
-    xor a3, a6, s0
+    and s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 236(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, s2, s0
+    xor s0, t3, s0
+    xor s1, a7, s0
     slli a5, t2, 3
     srai a5, a5, 31
-    xor a3, a3, a5
-    sw a3, 480(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 3                      /* batch.duo:15 */
+    xor s1, s1, a5
+    sw s1, 480(a0)                      /* memory batch.duo:17 */
+    slli t3, a1, 3                      /* batch.duo:15 */
     lw a5, 300(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a3, s2, a3                      /* batch.duo:16 */
-    lw s2, 208(t1)                      /* memory */
-    xor s3, a4, s3                      /* batch.duo:15 */
-    sw a3, 224(a0)                      /* memory batch.duo:17 */
-    sw s3, 484(a0)                      /* memory */
-    xor s3, t3, s3                      /* batch.duo:16 */
-    lw a3, 240(t1)                      /* memory batch.duo:15 */
-    lw t3, 212(t1)                      /* memory batch.duo:16 */
+    srai t3, t3, 31
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 208(t1)                      /* memory */
+    xor t3, a4, t3                      /* batch.duo:15 */
+    sw s1, 224(a0)                      /* memory batch.duo:17 */
+    sw t3, 484(a0)                      /* memory */
+    xor t3, t4, t3                      /* batch.duo:16 */
+    lw s1, 240(t1)                      /* memory batch.duo:15 */
+    lw t4, 212(t1)                      /* memory batch.duo:16 */
     lw t6, 304(t1)                      /* memory batch.duo:15 */
-    sw s3, 228(a0)                      /* memory batch.duo:17 */
-    xor s3, s4, a4                      /* batch.duo:15 */
-    and s3, s3, s0
+    sw t3, 228(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or t3, a7, a3
+    and a3, a3, a4
+    xor a3, t3, a3
+    xor t3, a2, t5
+    and a4, a4, s0
     not s0, s0
-    and s0, s0, a6
+    and s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 244(t1)                      /* memory */
+    xor s0, a3, s0
     xor s0, s3, s0
-    xor a6, s1, t4
-    xor s4, s4, t5
-    or s4, s4, a2
-    and a2, a2, a4
-    lw s3, 244(t1)                      /* memory */
-    xor a2, s4, a2
-    xor a2, a7, a2
-    xor s0, s0, a2
-    xor a2, a6, s0
+    xor s0, s2, s0
+    xor a3, t3, s0
     slli a4, t2, 2
     srai a4, a4, 31
-    xor a2, a2, a4
-    sw a2, 488(a0)                      /* memory batch.duo:17 */
-    slli s4, a1, 2                      /* batch.duo:15 */
+    xor a3, a3, a4
+    sw a3, 488(a0)                      /* memory batch.duo:17 */
+    slli s2, a1, 2                      /* batch.duo:15 */
     lw a4, 308(t1)                      /* memory */
-    srai s4, s4, 31
-    xor a2, s2, a2                      /* batch.duo:16 */
-    lw s2, 216(t1)                      /* memory */
-    xor s4, a5, s4                      /* batch.duo:15 */
-    sw a2, 232(a0)                      /* memory batch.duo:17 */
-    sw s4, 492(a0)                      /* memory */
-    xor s4, t3, s4                      /* batch.duo:16 */
-    lw a2, 248(t1)                      /* memory batch.duo:15 */
-    lw t3, 220(t1)                      /* memory batch.duo:16 */
+    srai s2, s2, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 216(t1)                      /* memory */
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a3, 232(a0)                      /* memory batch.duo:17 */
+    sw s2, 492(a0)                      /* memory */
+    xor s2, t4, s2                      /* batch.duo:16 */
+    lw a3, 248(t1)                      /* memory batch.duo:15 */
+    lw t4, 220(t1)                      /* memory batch.duo:16 */
     lw t5, 312(t1)                      /* memory batch.duo:15 */
-    sw s4, 236(a0)                      /* memory batch.duo:17 */
-    xor s4, a7, a5                      /* batch.duo:15 */
-    and s4, s4, s0
+    xor t3, s3, t3
+    sw s2, 236(a0)                      /* memory batch.duo:17 */
+    or s2, t3, a2                       /* batch.duo:15 */
+    and a2, a2, a5
+    xor a2, s2, a2
+    xor s2, s1, t6
+    and a5, a5, s0
     not s0, s0
-    and s0, s0, a6
-    xor s0, s4, s0
-    xor a6, a3, t6
-    xor a7, a7, t4
-    or a7, a7, s1
-    and s1, s1, a5
-    lw s4, 252(t1)                      /* memory */
-    xor s1, a7, s1
-    xor s1, s3, s1
-    xor s0, s0, s1
-    xor s1, a6, s0
+    and s0, t3, s0
+    xor s0, s0, a5
+    lw t3, 252(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, a7, s0
+    xor s0, s3, s0
+    xor a2, s2, s0
     slli a5, t2, 1
     srai a5, a5, 31
-    xor s1, s1, a5
-    slli a7, a1, 1
-    srai a7, a7, 31
-    lw t4, 224(t1)                      /* memory batch.duo:16 */
-    lw s5, 316(t1)                      /* memory batch.duo:15 */
-    sw s1, 496(a0)                      /* memory batch.duo:17 */
-    xor a5, a4, a7                      /* batch.duo:15 */
-    xor s1, s2, s1                      /* batch.duo:16 */
-    lw a7, 228(t1)                      /* memory */
-    sw s1, 240(a0)                      /* memory batch.duo:17 */
-    sw a5, 500(a0)                      /* memory */
-    not s1, s0                          /* batch.duo:15 */
-    and s1, a6, s1
-    xor a5, t3, a5                      /* batch.duo:16 */
-    sw a5, 244(a0)                      /* memory batch.duo:17 */
-    xor a5, s3, a4                      /* batch.duo:15 */
-    and s0, a5, s0
-    xor s0, s0, s1
-    xor s1, a2, t5
-    xor a2, s3, t6
-    or a2, a2, a3
-    and a3, a3, a4
-    xor a2, a2, a3
-    xor a2, s4, a2
-    xor s0, s0, a2
-    xor s0, s1, s0
+    xor a2, a2, a5
+    slli s3, a1, 1
+    lw t6, 316(t1)                      /* memory */
+    sw a2, 496(a0)                      /* memory batch.duo:17 */
+    lw a5, 224(t1)                      /* memory batch.duo:16 */
+    srai s3, s3, 31                     /* batch.duo:15 */
+    xor s3, a4, s3
+    xor a2, a6, a2                      /* batch.duo:16 */
+    sw a2, 240(a0)                      /* memory batch.duo:17 */
+    sw s3, 500(a0)                      /* memory */
+    and a2, a4, s1                      /* batch.duo:15 */
+    xor a6, t4, s3                      /* batch.duo:16 */
+    sw a6, 244(a0)                      /* memory batch.duo:17 */
+    xor a6, a7, s2                      /* batch.duo:15 */
+    or s1, a6, s1
+    xor s1, s1, a2
+    xor a2, a3, t5
+    and a3, a4, s0
+    not s0, s0
+    and s0, a6, s0
+    xor s0, s0, a3
     srai t2, t2, 31
+    xor s0, s1, s0
+    xor s0, t3, s0
+    xor s0, a7, s0
+    xor s0, a2, s0
     xor t2, s0, t2
     sw t2, 504(a0)                      /* memory batch.duo:17 */
     srai s0, a1, 31                     /* batch.duo:15 */
-    xor t2, t4, t2                      /* batch.duo:16 */
-    xor s0, s5, s0                      /* batch.duo:15 */
+    lw s1, 0(sp)                        /* clear batch.duo:16 */
+    lw s1, 228(t1)                      /* memory */
+    xor t2, a5, t2
+    xor s0, t6, s0                      /* batch.duo:15 */
     sw t2, 248(a0)                      /* memory batch.duo:17 */
     sw s0, 508(a0)                      /* memory */
-    xor s0, a7, s0                      /* batch.duo:16 */
+    xor s0, s1, s0                      /* batch.duo:16 */
     sw s0, 252(a0)                      /* memory batch.duo:17 */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -2502,22 +2499,20 @@ duo_reveal.7:
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 32930 modelled cycles, 1232 stack bytes, 5804 code bytes
- * 31361 instructions run: 19182 logic, 9844 memory, 1112 control, 872 clear, 351 spill
+ * 32896 modelled cycles, 1232 stack bytes, 5768 code bytes
+ * 31327 instructions run: 19156 logic, 9844 memory, 1108 control, 868 clear, 351 spill
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:40 */
+    addi sp, sp, -1232                  /* control duo_speck64.duo:41 */
     sw s0, 1200(sp)                     /* control */
     sw s1, 1204(sp)                     /* control */
     sw s2, 1208(sp)                     /* control */
     sw s3, 1212(sp)                     /* control */
-    sw s4, 1216(sp)                     /* control */
-    sw s5, 1220(sp)                     /* control */
-    sw ra, 1224(sp)                     /* control */
+    sw ra, 1216(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -2528,8 +2523,6 @@ duo_speck64_96_encrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -2621,7 +2614,7 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:40 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:41 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2670,16 +2663,12 @@ duo_speck64_96_encrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 1224(sp)                     /* control */
-    lw s5, 1220(sp)                     /* control */
-    lw s4, 1216(sp)                     /* control */
+    lw ra, 1216(sp)                     /* control */
     lw s3, 1212(sp)                     /* control */
     lw s2, 1208(sp)                     /* control */
     lw s1, 1204(sp)                     /* control */
@@ -3073,22 +3062,20 @@ duo_leave.15:
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35509 modelled cycles, 1104 stack bytes, 6068 code bytes
- * 33991 instructions run: 20974 logic, 10420 memory, 1450 control, 783 clear, 364 spill
+ * 35475 modelled cycles, 1104 stack bytes, 6032 code bytes
+ * 33957 instructions run: 20948 logic, 10420 memory, 1446 control, 779 clear, 364 spill
  */
     .section .text.duo_speck64_96_encrypt_batch_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:45 */
+    addi sp, sp, -1104                  /* control duo_speck64.duo:46 */
     sw s0, 1072(sp)                     /* control */
     sw s1, 1076(sp)                     /* control */
     sw s2, 1080(sp)                     /* control */
     sw s3, 1084(sp)                     /* control */
-    sw s4, 1088(sp)                     /* control */
-    sw s5, 1092(sp)                     /* control */
-    sw ra, 1096(sp)                     /* control */
+    sw ra, 1088(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -3100,8 +3087,6 @@ duo_speck64_96_encrypt_batch_shares:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -3193,7 +3178,7 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:45 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:46 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3243,16 +3228,12 @@ duo_speck64_96_encrypt_batch_shares:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 1096(sp)                     /* control */
-    lw s5, 1092(sp)                     /* control */
-    lw s4, 1088(sp)                     /* control */
+    lw ra, 1088(sp)                     /* control */
     lw s3, 1084(sp)                     /* control */
     lw s2, 1080(sp)                     /* control */
     lw s1, 1076(sp)                     /* control */
@@ -3280,111 +3261,110 @@ duo_rounds.17:
     xor a2, a2, a1
     srli a7, a2, 3
     slli a2, a2, 29
+    or a2, a7, a2
     xor t2, t2, a4                      /* speck.duo:13 */
-    or a2, a7, a2                       /* speck.duo:12 */
-    xor a1, a1, a5                      /* speck.duo:13 */
-    xor a4, a2, a1
     not t2, t2
-    and a5, a0, t2
-    xor a6, a0, t2
-    not a1, a1
-    or t3, a0, a1
-    xor a5, a5, t3
-    slli a7, a6, 1
-    and t2, a2, t2
-    or a1, a1, a2
-    xor t2, a1, t2
-    slli a1, a4, 1
-    xor a5, a2, a5
-    xor t2, t2, a5
-    slli a5, a2, 1
-    and t4, a6, a5
-    xor t4, t2, t4
-    and t5, a4, a5
-    xor t4, t4, t5
-    slli t2, t2, 1
-    and t6, a6, t2
-    xor t4, t4, t6
-    and t2, a4, t2
-    not a1, a1
-    xor t2, t2, t4
-    and t4, a7, a6
-    or t6, a6, a1
-    xor t3, t4, t6
-    slli t4, a2, 2
-    and t5, t3, t4
-    xor t5, t5, t2
-    and a7, a4, a7
-    or a1, a1, a4
-    xor a1, a1, a7
-    and a7, a1, t4
-    xor a7, t5, a7
-    slli t2, t2, 2
-    and t5, t3, t2
-    xor a7, t5, a7
-    and t2, t2, a1
-    slli t4, t3, 2
-    and t5, t3, t4
-    xor t2, a7, t2
-    slli a7, a1, 2
-    not a7, a7
-    or t3, t3, a7
-    xor t3, t5, t3
-    slli t5, a2, 4
-    and t6, t3, t5
-    xor t6, t6, t2
-    or a7, a1, a7
-    and a1, t4, a1
-    xor a1, a1, a7
-    and t5, a1, t5
-    xor a7, t6, t5
-    slli t2, t2, 4
-    and t6, t3, t2
-    xor a7, t6, a7
-    and t2, t2, a1
-    slli t4, t3, 4
-    and t6, t3, t4
-    xor t2, a7, t2
-    slli a7, a1, 4
-    not a7, a7
-    or t5, a1, a7
-    and a1, t4, a1
-    xor a1, a1, t5
-    slli t4, a2, 8
-    or a7, a7, t3
-    xor a7, a7, t6
-    and t3, a7, t4
-    xor t3, t2, t3
-    and t4, a1, t4
-    xor t3, t3, t4
-    slli t2, t2, 8
-    lw t5, 192(t1)                      /* memory narrow.duo:11 */
-    xor a4, a4, a5                      /* speck.duo:13 */
-    and a5, a7, t2
-    xor a5, t3, a5
-    and t2, a1, t2
-    xor t2, t2, a5
-    slli t2, t2, 8
-    and a5, a7, t2
-    xor a5, t3, a5
-    and t2, a1, t2
-    xor t2, t2, a5
-    slli t2, t2, 8
-    and a5, a7, t2
-    xor a5, t3, a5
-    and t2, a1, t2
-    xor t2, t2, a5
-    slli t2, t2, 1
+    xor a4, t2, a0
+    xor a1, a1, a5
+    xor a5, a1, a2
+    or a7, a1, a2
+    and t3, a2, t2
+    xor a6, a7, t3
+    slli a7, a2, 1
+    and t4, a1, a0
+    xor a1, a1, t4
+    slli t3, a5, 1
+    and t5, a7, a4
+    and t2, t2, a0
+    xor t2, t2, a1
+    not a1, t3
     xor t2, a6, t2
+    slli a6, t2, 1
+    xor t2, t2, t5
+    and t3, a5, a7
+    xor t2, t2, t3
+    or t5, a4, a1
+    and t6, a4, a6
+    xor t2, t6, t2
+    and a6, a6, a5
+    slli t3, a4, 1
+    and t6, a4, t3
+    xor a6, t2, a6
+    and t2, a5, t3
+    or a1, a1, a5
+    xor t2, a1, t2
+    slli a1, a2, 2
+    xor t4, t6, t5
+    and t5, t4, a1
+    xor t3, a6, t5
+    and a1, t2, a1
+    xor a1, t3, a1
+    slli a6, a6, 2
+    and t3, t4, a6
+    xor a1, t3, a1
+    and a6, a6, t2
+    slli t3, t4, 2
+    and t5, t4, t3
+    xor a6, a1, a6
+    slli a1, t2, 2
+    not a1, a1
+    or t4, t4, a1
+    xor t4, t5, t4
+    slli t5, a2, 4
+    and t6, t4, t5
+    xor t6, t6, a6
+    or a1, t2, a1
+    and t2, t3, t2
+    xor t2, t2, a1
+    and t5, t2, t5
+    xor a1, t6, t5
+    slli a6, a6, 4
+    and t6, t4, a6
+    xor a1, t6, a1
+    and a6, a6, t2
+    slli t3, t4, 4
+    and t6, t4, t3
+    xor a6, a1, a6
+    slli a1, t2, 4
+    not a1, a1
+    or t5, t2, a1
+    and t2, t3, t2
+    xor t2, t2, t5
+    slli t3, a2, 8
+    or a1, a1, t4
+    xor a1, a1, t6
+    and t4, a1, t3
+    xor t4, a6, t4
+    and t3, t2, t3
+    xor t3, t4, t3
+    slli a6, a6, 8
+    and t4, a1, a6
+    xor t4, t3, t4
+    and a6, t2, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t4, a1, a6
+    xor t4, t3, t4
+    lw t5, 192(t1)                      /* memory narrow.duo:11 */
+    and a6, t2, a6                      /* speck.duo:13 */
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and a1, a1, a6
+    xor a1, t3, a1
+    and t2, t2, a6
+    xor t2, a1, t2
+    xor a1, a5, a7
+    slli t2, t2, 1
+    xor t2, a4, t2
     not t2, t2
-    srli a1, t2, 24
+    srli a4, t2, 24
     slli t2, t2, 8
     lw a5, 0(sp)                        /* clear narrow.duo:11 */
     lw a5, 196(t1)                      /* memory */
-    or t2, a1, t2                       /* speck.duo:13 */
+    or t2, a4, t2                       /* speck.duo:13 */
     xor a0, a0, t2                      /* speck.duo:12 */
-    srli a6, a4, 24                     /* speck.duo:13 */
-    slli a1, a4, 8
+    srli a6, a1, 24                     /* speck.duo:13 */
+    slli a1, a1, 8
     or a1, a6, a1
     xor a2, a2, a1                      /* speck.duo:12 */
     srli a4, a0, 3
@@ -3398,103 +3378,102 @@ duo_rounds.17:
     xor a4, t2, a0
     xor a1, a1, a5
     xor a5, a1, a2
-    not a1, a1
-    or a7, a1, a0
-    slli a6, a2, 1
-    and t3, a2, t2
-    or a1, a1, a2
+    or a6, a1, a2
+    and a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and t3, a1, a0
     xor a1, a1, t3
     slli t3, a5, 1
     and t2, t2, a0
-    xor t2, t2, a7
-    not a7, t3
-    xor t2, t2, a2
     xor t2, t2, a1
-    slli a1, t2, 1
-    and t3, a4, a1
+    not a1, t3
+    xor t2, a6, t2
+    slli a6, t2, 1
+    and t3, a4, a6
     slli t4, a4, 1
-    and t5, a4, a6
+    and t5, a4, a7
     xor t2, t2, t5
-    and t6, a5, a6
+    and t6, a5, a7
     xor t2, t6, t2
-    and a1, a5, a1
+    and a6, a5, a6
     xor t2, t2, t3
     and t3, t4, a4
-    or t5, a4, a7
-    xor a1, t2, a1
+    or t5, a4, a1
+    xor a6, t2, a6
     and t2, a5, t4
-    or a7, a7, a5
-    xor t2, a7, t2
-    slli a7, a2, 2
+    or a1, a1, a5
+    xor t2, a1, t2
+    slli a1, a2, 2
     xor t3, t3, t5
-    and t5, t3, a7
-    xor t4, a1, t5
-    and a7, t2, a7
-    xor a7, t4, a7
-    slli a1, a1, 2
-    and t4, t3, a1
-    xor a7, t4, a7
-    and a1, a1, t2
+    and t5, t3, a1
+    xor t4, a6, t5
+    and a1, t2, a1
+    xor a1, t4, a1
+    slli a6, a6, 2
+    and t4, t3, a6
+    xor a1, t4, a1
+    and a6, a6, t2
     slli t4, t3, 2
     and t5, t3, t4
-    xor a1, a7, a1
-    slli a7, t2, 2
-    not a7, a7
-    or t6, t2, a7
+    xor a6, a1, a6
+    slli a1, t2, 2
+    not a1, a1
+    or t3, t3, a1
+    xor t3, t5, t3
+    slli t5, a6, 4
+    or a1, t2, a1
     and t2, t4, t2
-    xor t2, t2, t6
-    slli t4, a2, 4
-    or a7, a7, t3
-    xor a7, a7, t5
-    and t3, a7, t4
-    xor t3, a1, t3
-    and t4, t2, t4
-    xor t3, t3, t4
-    slli a1, a1, 4
-    and s0, a7, a1
-    xor s0, s0, t3
-    and a1, a1, t2
-    slli t3, a7, 4
-    xor a1, s0, a1
-    slli s0, t2, 4
-    not s0, s0
-    or t4, t2, s0
-    and t2, t3, t2
-    xor t2, t2, t4
-    slli t4, a2, 8
-    and t3, a7, t3
-    or s0, s0, a7
-    xor s0, s0, t3
-    and a7, s0, t4
-    xor a7, a1, a7
-    and t4, t2, t4
-    xor a7, a7, t4
-    slli a1, a1, 8
-    and t5, s0, a1
-    xor t3, a7, t5
+    xor t2, t2, a1
+    slli a1, a2, 4
+    and t6, t3, a1
+    xor a6, a6, t6
     and a1, t2, a1
+    xor a1, a6, a1
+    and a6, t5, t2
+    slli t4, t3, 4
+    and t5, t3, t5
+    xor a1, a1, t5
+    and t5, t3, t4
+    xor a6, a1, a6
+    slli a1, t2, 4
+    not a1, a1
+    or t3, t3, a1
+    xor t3, t5, t3
+    slli t5, a2, 8
+    and t6, t3, t5
+    xor t6, t6, a6
+    or a1, t2, a1
+    and t2, t4, t2
+    xor t2, t2, a1
+    and t5, t2, t5
+    xor a1, t6, t5
+    slli a6, a6, 8
+    and t6, t3, a6
+    xor t4, a1, t6
+    and a6, t2, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t4, t3, a6
+    xor t4, a1, t4
+    and a6, t2, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t3, t3, a6
     xor a1, a1, t3
-    slli a1, a1, 8
-    and t3, s0, a1
-    xor t3, a7, t3
-    and a1, t2, a1
-    xor a1, a1, t3
-    slli a1, a1, 8
-    and s0, s0, a1
-    xor s0, a7, s0
-    and t2, t2, a1
-    xor t2, t2, s0
+    and t2, t2, a6
+    xor t2, t2, a1
     slli t2, t2, 1
     xor t2, a4, t2
     not t2, t2
-    srli s0, t2, 24
+    srli a1, t2, 24
     slli t2, t2, 8
-    or t2, s0, t2
-    xor s0, a5, a6
-    srli a1, s0, 24
-    slli s0, s0, 8
-    or a1, a1, s0
-    addi t1, t1, -16                    /* control narrow.duo:10 */
+    or t2, a1, t2
+    xor a1, a5, a7
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    addi t1, t1, -16                    /* control narrow.duo:8 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.17_1          /* control */
     nop                                 /* clear */
@@ -3506,23 +3485,21 @@ duo_rounds.17:
     nop                                 /* clear */
     .size duo_rounds.17, . - duo_rounds.17
 
-/* duo_speck64_96_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3351 modelled cycles, 32 stack bytes, 2020 code bytes
- * 3220 instructions run: 2892 logic, 193 memory, 74 clear, 51 control, 10 spill
+ * 3326 modelled cycles, 48 stack bytes, 2012 code bytes
+ * 3194 instructions run: 2866 logic, 193 memory, 75 clear, 49 control, 11 spill
  */
     .section .text.duo_speck64_96_decrypt_alone, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
-    addi sp, sp, -32                    /* control duo_speck64.duo:49 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_speck64.duo:50 */
+    sw ra, 32(sp)                       /* control */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -3535,24 +3512,26 @@ duo_speck64_96_decrypt_alone:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
     sw a0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    mv t1, a1                           /* spill */
-    mv t2, a2                           /* spill */
+    sw a2, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:51 */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
     lw a0, 4(t0)                        /* memory */
     lw a2, 108(t2)                      /* memory */
     lw a1, 112(t2)                      /* memory */
-    xor t1, t1, a2
+    xor t0, t1, a2
     xor t2, a0, a1
-    mv a0, t1                           /* spill */
+    mv a0, t0                           /* spill */
     lw t1, 8(sp)                        /* spill */
     jal t0, duo_rounds.17               /* control */
     nop                                 /* clear */
@@ -3565,13 +3544,14 @@ duo_reveal.9:
     xor t2, t2, a1
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:49 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:50 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -3585,9 +3565,8 @@ duo_reveal.9:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3612,219 +3591,217 @@ duo_rounds.19:
     srli a5, a1, 3                      /* speck.duo:12 */
     slli a1, a1, 29
     or a1, a5, a1
-    xor a0, a0, a6                      /* speck.duo:13 */
-    xor a4, a1, a0
-    not t1, t1
-    and a6, t2, t1
-    xor a5, t2, t1
-    not a0, a0
-    or a7, t2, a0
-    xor a6, a6, a7
-    slli a7, a5, 1
-    and t1, a1, t1
-    or a0, a0, a1
-    xor t1, a0, t1
-    slli a0, a4, 1
-    xor a6, a1, a6
-    xor t1, t1, a6
-    slli a6, a1, 1
-    and t3, a5, a6
-    xor t3, t1, t3
-    and t4, a4, a6
-    xor t3, t3, t4
-    slli t1, t1, 1
-    and t5, a5, t1
-    and t6, a5, a7
-    xor t3, t3, t5
-    and t1, a4, t1
-    not a0, a0
-    or t5, a5, a0
-    xor t1, t3, t1
-    and a7, a4, a7
-    or a0, a0, a4
-    xor a0, a0, a7
-    slli a7, a1, 2
-    xor t3, t6, t5
-    and t4, t3, a7
-    xor t4, t1, t4
-    and a7, a0, a7
-    xor a7, t4, a7
-    slli t1, t1, 2
-    and t4, t3, t1
-    xor a7, t4, a7
-    and t1, t1, a0
-    slli t4, t3, 2
-    and t5, t3, t4
-    xor t1, a7, t1
-    slli a7, a0, 2
-    not a7, a7
-    or t3, t3, a7
-    xor t3, t5, t3
-    slli t5, a1, 4
-    and t6, t3, t5
-    xor t6, t6, t1
-    or a7, a0, a7
-    and a0, t4, a0
-    xor a0, a0, a7
-    and t5, a0, t5
-    xor a7, t6, t5
-    slli t1, t1, 4
-    and t6, t3, t1
-    xor a7, t6, a7
-    and t1, t1, a0
-    slli t4, t3, 4
-    and t6, t3, t4
-    xor t1, a7, t1
-    slli a7, a0, 4
-    not a7, a7
-    or t5, a0, a7
-    and a0, t4, a0
-    xor a0, a0, t5
-    slli t4, a1, 8
-    or a7, a7, t3
-    xor a7, a7, t6
-    and t3, a7, t4
-    xor t3, t1, t3
-    and t4, a0, t4
-    xor t3, t3, t4
-    slli t1, t1, 8
-    xor a4, a4, a6
-    and a6, a7, t1
-    xor a6, t3, a6
-    and t1, a0, t1
-    xor t1, t1, a6
-    slli t1, t1, 8
-    and a6, a7, t1
-    lw t4, 196(a2)                      /* memory */
-    xor a6, t3, a6
-    and t1, a0, t1
-    xor t1, t1, a6
-    slli t1, t1, 8
-    and a6, a7, t1
-    xor a6, t3, a6
-    and t1, a0, t1
-    xor t1, t1, a6
-    slli t1, t1, 1
-    xor t1, a5, t1
-    not t1, t1
-    srli a0, t1, 24
-    slli t1, t1, 8
-    or t1, a0, t1
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli a5, a4, 24                     /* speck.duo:13 */
-    slli a0, a4, 8
-    or a0, a5, a0
-    xor a1, a1, a0                      /* speck.duo:12 */
-    srli a4, t2, 3
-    slli t2, t2, 29
-    lw a5, 0(sp)                        /* clear speck.duo:13 */
-    lw a5, 192(a2)                      /* memory */
-    or t2, a4, t2                       /* speck.duo:12 */
-    xor a0, a0, t4                      /* speck.duo:13 */
-    srli a6, a1, 3                      /* speck.duo:12 */
-    slli a1, a1, 29
-    or a1, a6, a1
-    xor t1, t1, a5                      /* speck.duo:13 */
-    not t1, t1
-    xor a4, t2, t1
-    not a5, a0
-    xor a0, a0, a1
-    or a6, a5, a1
+    not t1, t1                          /* speck.duo:13 */
+    xor a4, t1, t2
+    xor a0, a0, a6
+    xor a5, a0, a1
+    or a6, a0, a1
     and a7, a1, t1
     xor a6, a6, a7
     slli a7, a1, 1
+    and t3, a0, t2
+    xor a0, a0, t3
+    slli t3, a5, 1
+    and t4, a7, a4
     and t1, t1, t2
-    slli t3, a0, 1
-    or a5, t2, a5
-    xor t1, t1, a5
-    not a5, t3
-    xor t1, t1, a1
-    xor t1, t1, a6
+    xor t1, t1, a0
+    not a0, t3
+    xor t1, a6, t1
     slli a6, t1, 1
-    and t3, a4, a6
-    slli t4, a4, 1
-    and t5, a4, a7
+    and t3, a6, a4
+    xor t1, t1, t4
+    and t5, a5, a7
     xor t1, t1, t5
-    and t6, a0, a7
-    xor t1, t6, t1
-    and a6, a0, a6
-    xor t1, t1, t3
-    and t3, t4, a4
-    or t5, a4, a5
+    xor t1, t3, t1
+    and a6, a6, a5
+    slli t3, a4, 1
+    and t4, t3, a4
+    or t6, a4, a0
     xor a6, t1, a6
-    and t1, a0, t4
-    or a5, a5, a0
-    xor t1, a5, t1
-    slli a5, a1, 2
-    xor t3, t3, t5
-    and t5, t3, a5
-    xor t4, a6, t5
-    and a5, t1, a5
-    xor a5, t4, a5
+    and t1, a5, t3
+    or a0, a0, a5
+    xor t1, a0, t1
+    slli a0, a1, 2
+    xor t4, t4, t6
+    and t5, t4, a0
+    xor t3, a6, t5
+    and a0, t1, a0
+    xor a0, t3, a0
     slli a6, a6, 2
-    and t4, t3, a6
-    xor a5, t4, a5
+    and t3, t4, a6
+    xor a0, t3, a0
     and a6, a6, t1
-    slli t4, t3, 2
-    and t5, t3, t4
-    xor a6, a5, a6
-    slli a5, t1, 2
-    not a5, a5
-    or t3, t3, a5
-    xor t3, t5, t3
-    slli t5, a6, 4
-    or a5, t1, a5
-    and t1, t4, t1
-    xor t1, t1, a5
-    slli a5, a1, 4
-    and t6, t3, a5
-    xor a6, a6, t6
-    and a5, t1, a5
-    xor a5, a6, a5
-    and a6, t5, t1
-    slli t4, t3, 4
-    and t5, t3, t5
-    xor a5, a5, t5
-    and t5, t3, t4
-    xor a6, a5, a6
-    slli a5, t1, 4
-    not a5, a5
-    or t3, t3, a5
-    xor t3, t5, t3
-    slli t5, a1, 8
-    and t6, t3, t5
+    slli t3, t4, 2
+    and t5, t4, t3
+    xor a6, a0, a6
+    slli a0, t1, 2
+    not a0, a0
+    or t4, t4, a0
+    xor t4, t5, t4
+    slli t5, a1, 4
+    and t6, t4, t5
     xor t6, t6, a6
-    or a5, t1, a5
-    and t1, t4, t1
-    xor t1, t1, a5
+    or a0, t1, a0
+    and t1, t3, t1
+    xor t1, t1, a0
     and t5, t1, t5
-    xor a5, t6, t5
+    xor a0, t6, t5
+    slli a6, a6, 4
+    and t6, t4, a6
+    xor a0, t6, a0
+    and a6, a6, t1
+    slli t3, t4, 4
+    and t6, t4, t3
+    xor a6, a0, a6
+    slli a0, t1, 4
+    not a0, a0
+    or t5, t1, a0
+    and t1, t3, t1
+    xor t1, t1, t5
+    slli t3, a1, 8
+    or a0, a0, t4
+    xor a0, a0, t6
+    and t4, a0, t3
+    xor t4, a6, t4
+    and t3, t1, t3
+    xor t3, t4, t3
     slli a6, a6, 8
-    and t6, t3, a6
-    xor t4, a5, t6
+    and t4, a0, a6
+    xor t4, t3, t4
     and a6, t1, a6
     xor a6, a6, t4
     slli a6, a6, 8
-    and t4, t3, a6
-    xor t4, a5, t4
+    and t4, a0, a6
+    xor t4, t3, t4
     and a6, t1, a6
     xor a6, a6, t4
     slli a6, a6, 8
-    and t3, t3, a6
-    xor a5, a5, t3
+    and a0, a0, a6
+    lw t4, 192(a2)                      /* memory */
+    xor a0, t3, a0
     and t1, t1, a6
-    xor t1, t1, a5
+    xor t1, a0, t1
+    xor a0, a5, a7
     slli t1, t1, 1
     xor t1, a4, t1
     not t1, t1
     srli a4, t1, 24
     slli t1, t1, 8
     or t1, a4, t1
-    xor a0, a0, a7
-    srli a5, a0, 24
+    xor t2, t2, t1                      /* speck.duo:12 */
+    srli a5, a0, 24                     /* speck.duo:13 */
     slli a0, a0, 8
     or a0, a5, a0
-    addi a2, a2, -16                    /* control narrow.duo:10 */
+    xor a1, a1, a0                      /* speck.duo:12 */
+    srli a4, t2, 3
+    slli t2, t2, 29
+    lw a5, 0(sp)                        /* clear speck.duo:13 */
+    lw a5, 196(a2)                      /* memory */
+    or t2, a4, t2                       /* speck.duo:12 */
+    xor t1, t1, t4                      /* speck.duo:13 */
+    srli a6, a1, 3                      /* speck.duo:12 */
+    slli a1, a1, 29
+    or a1, a6, a1
+    not t1, t1                          /* speck.duo:13 */
+    xor a4, t1, t2
+    xor a0, a0, a5
+    xor a5, a0, a1
+    or a6, a0, a1
+    and a7, a1, t1
+    xor a6, a6, a7
+    slli a7, a1, 1
+    and t3, a0, t2
+    xor a0, a0, t3
+    slli t3, a5, 1
+    and t1, t1, t2
+    xor t1, t1, a0
+    not a0, t3
+    xor t1, a6, t1
+    slli a6, t1, 1
+    and t3, a4, a6
+    slli t4, a4, 1
+    and t5, a4, a7
+    xor t1, t1, t5
+    and t6, a5, a7
+    xor t1, t6, t1
+    and a6, a5, a6
+    xor t1, t1, t3
+    and t3, t4, a4
+    or t5, a4, a0
+    xor a6, t1, a6
+    and t1, a5, t4
+    or a0, a0, a5
+    xor t1, a0, t1
+    slli a0, a1, 2
+    xor t3, t3, t5
+    and t5, t3, a0
+    xor t4, a6, t5
+    and a0, t1, a0
+    xor a0, t4, a0
+    slli a6, a6, 2
+    and t4, t3, a6
+    xor a0, t4, a0
+    and a6, a6, t1
+    slli t4, t3, 2
+    and t5, t3, t4
+    xor a6, a0, a6
+    slli a0, t1, 2
+    not a0, a0
+    or t3, t3, a0
+    xor t3, t5, t3
+    slli t5, a6, 4
+    or a0, t1, a0
+    and t1, t4, t1
+    xor t1, t1, a0
+    slli a0, a1, 4
+    and t6, t3, a0
+    xor a6, a6, t6
+    and a0, t1, a0
+    xor a0, a6, a0
+    and a6, t5, t1
+    slli t4, t3, 4
+    and t5, t3, t5
+    xor a0, a0, t5
+    and t5, t3, t4
+    xor a6, a0, a6
+    slli a0, t1, 4
+    not a0, a0
+    or t3, t3, a0
+    xor t3, t5, t3
+    slli t5, a1, 8
+    and t6, t3, t5
+    xor t6, t6, a6
+    or a0, t1, a0
+    and t1, t4, t1
+    xor t1, t1, a0
+    and t5, t1, t5
+    xor a0, t6, t5
+    slli a6, a6, 8
+    and t6, t3, a6
+    xor t4, a0, t6
+    and a6, t1, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t4, t3, a6
+    xor t4, a0, t4
+    and a6, t1, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t3, t3, a6
+    xor a0, a0, t3
+    and t1, t1, a6
+    xor t1, t1, a0
+    slli t1, t1, 1
+    xor t1, a4, t1
+    not t1, t1
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or t1, a0, t1
+    xor a0, a5, a7
+    srli a4, a0, 24
+    slli a0, a0, 8
+    or a0, a4, a0
+    addi a2, a2, -16                    /* control narrow.duo:8 */
     addi a3, a3, -1                     /* control */
     bnez a3, .Lduo_rounds.19_1          /* control */
     nop                                 /* clear */
@@ -3838,15 +3815,15 @@ duo_rounds.19:
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3091 modelled cycles, 32 stack bytes, 1172 code bytes
- * 3011 instructions run: 2838 logic, 62 clear, 58 memory, 47 control, 6 spill
+ * 3065 modelled cycles, 32 stack bytes, 1164 code bytes
+ * 2985 instructions run: 2812 logic, 62 clear, 58 memory, 47 control, 6 spill
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:54 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:56 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -3861,7 +3838,7 @@ duo_speck64_96_decrypt:
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:55 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
@@ -3883,7 +3860,7 @@ duo_reveal.11:
     xor t1, t1, a0
     sw t2, 0(t0)                        /* memory */
     sw t1, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:54 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:56 */
     sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -3910,15 +3887,15 @@ duo_reveal.11:
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3093 modelled cycles, 32 stack bytes, 1172 code bytes
- * 3011 instructions run: 2834 logic, 64 clear, 60 memory, 47 control, 6 spill
+ * 3065 modelled cycles, 32 stack bytes, 1160 code bytes
+ * 2984 instructions run: 2808 logic, 64 clear, 60 memory, 47 control, 5 spill
  */
     .section .text.duo_speck64_96_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:58 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:60 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -3933,27 +3910,26 @@ duo_speck64_96_decrypt_shares:
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
-    lw t2, 0(sp)                        /* clear narrow.duo:17 */
-    lw t2, 0(a0)                        /* memory */
+    lw t1, 0(sp)                        /* clear narrow.duo:18 */
     lw t1, 8(a0)                        /* memory */
+    lw t2, 0(a0)                        /* memory */
     nop                                 /* clear */
-    lw a2, 4(a0)                        /* memory */
-    lw t0, 12(a0)                       /* memory */
+    lw a2, 12(a0)                       /* memory */
+    lw t0, 4(a0)                        /* memory */
     sw a0, 4(sp)                        /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, t0                           /* spill */
     jal t0, duo_rounds.19               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 4(sp)                        /* spill */
-    sw t2, 0(t0)                        /* memory duo_speck64.duo:59 */
+    sw t2, 0(t0)                        /* memory duo_speck64.duo:61 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
     sw a0, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:58 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:60 */
     sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -3982,1019 +3958,1018 @@ duo_speck64_96_decrypt_shares:
     .balign 4
     .type duo_inverse_round.22, %function
 duo_inverse_round.22:
-    lw a2, 24(t1)                       /* memory batch.duo:21 */
-    lw a3, 280(t1)                      /* memory */
-    lw a4, 256(t1)                      /* memory batch.duo:22 */
-    not a0, a0
-    lw a5, 28(t1)                       /* memory batch.duo:21 */
-    lw a6, 284(t1)                      /* memory */
-    lw a7, 260(t1)                      /* memory batch.duo:22 */
-    xor a2, a2, a3                      /* batch.duo:21 */
-    lw t3, 32(t1)                       /* memory */
-    sw a2, 0(t2)                        /* memory batch.duo:23 */
-    slli a3, a0, 31                     /* batch.duo:22 */
-    lw t4, 288(t1)                      /* memory batch.duo:21 */
-    srai a3, a3, 31                     /* batch.duo:22 */
-    lw s0, 264(t1)                      /* memory */
-    lw s1, 36(t1)                       /* memory batch.duo:21 */
-    xor a3, a4, a3                      /* batch.duo:22 */
-    lw a4, 292(t1)                      /* memory batch.duo:21 */
-    xor s2, a2, a3                      /* batch.duo:22 */
-    xor a5, a5, a6                      /* batch.duo:21 */
-    not a6, a5                          /* batch.duo:22 */
-    xor a3, a3, a5
-    or a3, a2, a3
-    and a6, s2, a6
-    xor s2, s2, a5
-    not s2, s2
-    sw s2, 320(t2)                      /* memory batch.duo:23 */
-    sw a5, 4(t2)                        /* memory */
-    slli s2, a1, 31                     /* batch.duo:22 */
-    srai s2, s2, 31
-    xor a7, s2, a7
-    lw s2, 268(t1)                      /* memory */
-    and a2, a2, a7
-    xor a2, a3, a2
-    sw a7, 324(t2)                      /* memory batch.duo:23 */
-    xor a3, t3, t4                      /* batch.duo:21 */
-    xor a7, a5, a7                      /* batch.duo:22 */
-    and a5, a7, a5
-    lw a7, 40(t1)                       /* memory batch.duo:21 */
-    lw t3, 296(t1)                      /* memory */
-    xor a5, a5, a6                      /* batch.duo:22 */
-    sw a3, 8(t2)                        /* memory batch.duo:23 */
-    slli a6, a0, 30                     /* batch.duo:22 */
-    srai a6, a6, 31
-    lw t4, 272(t1)                      /* memory */
-    xor s0, s0, a6
-    xor s1, a4, s1                      /* batch.duo:21 */
-    lw a4, 44(t1)                       /* memory */
-    lw a6, 300(t1)                      /* memory */
-    xor s3, s0, a3                      /* batch.duo:22 */
-    xor a2, s1, a2
-    xor a2, a5, a2
-    xor s0, s0, s1
-    not a5, a2
-    and a5, s3, a5
-    xor s3, s3, a2
-    not s3, s3
-    sw s3, 328(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 30                     /* batch.duo:22 */
-    or s0, s0, a3
+    lw a2, 28(t1)                       /* memory batch.duo:21 */
+    lw a3, 256(t1)                      /* memory batch.duo:22 */
+    lw a4, 284(t1)                      /* memory batch.duo:21 */
+    not a0, a0                          /* batch.duo:22 */
+    lw a5, 260(t1)                      /* memory */
+    lw a6, 24(t1)                       /* memory batch.duo:21 */
+    lw a7, 280(t1)                      /* memory */
+    xor a2, a2, a4
+    lw t3, 268(t1)                      /* memory batch.duo:22 */
+    lw t4, 32(t1)                       /* memory batch.duo:21 */
+    sw a2, 4(t2)                        /* memory batch.duo:23 */
+    slli a4, a0, 31                     /* batch.duo:22 */
+    lw s0, 288(t1)                      /* memory batch.duo:21 */
+    srai a4, a4, 31                     /* batch.duo:22 */
+    xor a3, a4, a3
+    lw a4, 36(t1)                       /* memory batch.duo:21 */
+    and s1, a2, a3                      /* batch.duo:22 */
+    lw s2, 292(t1)                      /* memory batch.duo:21 */
+    slli s3, a1, 31                     /* batch.duo:22 */
     srai s3, s3, 31
-    xor s2, s3, s2
-    lw s3, 276(t1)                      /* memory */
-    sw s1, 12(t2)                       /* memory batch.duo:23 */
-    xor s1, s2, s1                      /* batch.duo:22 */
-    and s1, a2, s1
-    xor s1, a5, s1
-    xor a2, a7, t3                      /* batch.duo:21 */
-    and a3, a3, s2                      /* batch.duo:22 */
-    xor s0, s0, a3
-    lw a5, 48(t1)                       /* memory batch.duo:21 */
+    xor a5, a5, s3
+    or s3, a2, a5
+    xor s1, s1, s3
+    xor a6, a6, a7                      /* batch.duo:21 */
+    and a7, a6, a3                      /* batch.duo:22 */
+    xor a3, a3, a6
+    not a3, a3
+    lw s3, 264(t1)                      /* memory */
+    sw a3, 320(t2)                      /* memory batch.duo:23 */
+    sw a6, 0(t2)                        /* memory */
+    slli a3, a1, 30                     /* batch.duo:22 */
+    and a6, a6, a5
+    xor a6, a5, a6
+    srai a3, a3, 31
+    xor a6, a7, a6
+    xor a3, t3, a3
+    xor s1, s1, a6
+    xor s0, t4, s0                      /* batch.duo:21 */
+    lw a6, 276(t1)                      /* memory batch.duo:22 */
+    and a7, a3, s0
+    xor a5, a5, a2
+    lw t3, 40(t1)                       /* memory batch.duo:21 */
+    lw t4, 296(t1)                      /* memory */
+    sw a5, 324(t2)                      /* memory batch.duo:23 */
+    sw s0, 8(t2)                        /* memory */
+    xor a4, s2, a4                      /* batch.duo:21 */
+    lw a5, 44(t1)                       /* memory */
+    lw s2, 300(t1)                      /* memory */
+    sw a3, 332(t2)                      /* memory batch.duo:23 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    xor s1, a2, s1
+    and a2, a3, s1
+    sw a4, 12(t2)                       /* memory batch.duo:23 */
+    slli a3, a0, 30                     /* batch.duo:22 */
+    lw s4, 272(t1)                      /* memory */
+    srai a3, a3, 31
+    xor a3, s3, a3
+    xor a3, s0, a3
+    xor s3, a3, a4
+    or s0, s0, s3
+    xor s0, a7, s0
+    slli a7, a1, 29
+    xor a3, a3, s1
+    not a3, a3
+    sw a3, 328(t2)                      /* memory batch.duo:23 */
+    not s1, s1                          /* batch.duo:22 */
+    and s1, s1, s3
+    xor s1, a2, s1
+    srai a2, a7, 31
+    xor s0, s0, s1
+    lw a3, 284(t1)                      /* memory */
+    xor s1, t3, t4                      /* batch.duo:21 */
+    xor a2, a6, a2                      /* batch.duo:22 */
+    lw a6, 48(t1)                       /* memory batch.duo:21 */
     lw a7, 304(t1)                      /* memory */
-    sw s2, 332(t2)                      /* memory batch.duo:23 */
-    sw a2, 16(t2)                       /* memory */
-    slli a3, a0, 29                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw s2, 280(t1)                      /* memory */
-    xor a3, t4, a3
-    xor a4, a4, a6                      /* batch.duo:21 */
-    lw t3, 52(t1)                       /* memory */
-    lw t4, 308(t1)                      /* memory */
-    xor a6, a3, a2                      /* batch.duo:22 */
+    sw s1, 16(t2)                       /* memory batch.duo:23 */
+    sw a2, 340(t2)                      /* memory */
+    xor a5, a5, s2                      /* batch.duo:21 */
+    lw s3, 52(t1)                       /* memory */
+    lw t3, 308(t1)                      /* memory */
+    xor s0, a5, s0                      /* batch.duo:22 */
+    and s2, a2, s1
+    slli t4, a0, 29
     xor s0, a4, s0
-    xor s0, s1, s0
-    xor s1, a3, a4
-    not a3, s0
-    and a3, a6, a3
-    xor a6, a6, s0
-    not a6, a6
-    sw a6, 336(t2)                      /* memory batch.duo:23 */
-    slli a6, a1, 29                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai a6, a6, 31
-    xor a6, s3, a6
-    lw s3, 284(t1)                      /* memory */
-    sw a4, 20(t2)                       /* memory batch.duo:23 */
-    xor a4, a6, a4                      /* batch.duo:22 */
-    and s0, s0, a4
-    xor s0, a3, s0
-    xor a3, a5, a7                      /* batch.duo:21 */
-    and a2, a2, a6                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 56(t1)                       /* memory batch.duo:21 */
-    lw a5, 312(t1)                      /* memory */
-    sw a6, 340(t2)                      /* memory batch.duo:23 */
-    sw a3, 24(t2)                       /* memory */
-    slli a2, a0, 28                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 288(t1)                      /* memory */
-    xor a2, s2, a2
-    xor a7, t3, t4                      /* batch.duo:21 */
-    lw s2, 60(t1)                       /* memory */
-    lw t3, 316(t1)                      /* memory */
-    xor t4, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, t4, a2
-    xor t4, t4, s0
-    not t4, t4
-    sw t4, 344(t2)                      /* memory batch.duo:23 */
-    slli t4, a1, 28                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai t4, t4, 31
-    xor s3, t4, s3
-    lw t4, 292(t1)                      /* memory */
-    sw a7, 28(t2)                       /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 64(t1)                       /* memory batch.duo:21 */
-    lw a5, 320(t1)                      /* memory */
-    sw s3, 348(t2)                      /* memory batch.duo:23 */
-    sw a2, 32(t2)                       /* memory */
-    slli a3, a0, 27                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 296(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 68(t1)                       /* memory */
-    lw s3, 324(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 352(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 27                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 300(t1)                      /* memory */
-    sw a6, 36(t2)                       /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 72(t1)                       /* memory batch.duo:21 */
-    lw a5, 328(t1)                      /* memory */
-    sw t3, 356(t2)                      /* memory batch.duo:23 */
-    sw a3, 40(t2)                       /* memory */
-    slli a2, a0, 26                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 304(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 76(t1)                       /* memory */
-    lw t3, 332(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 360(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 26                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 308(t1)                      /* memory */
-    sw a7, 44(t2)                       /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 80(t1)                       /* memory batch.duo:21 */
-    lw a5, 336(t1)                      /* memory */
-    sw s3, 364(t2)                      /* memory batch.duo:23 */
-    sw a2, 48(t2)                       /* memory */
-    slli a3, a0, 25                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 312(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 84(t1)                       /* memory */
-    lw s3, 340(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 368(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 25                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 316(t1)                      /* memory */
-    sw a6, 52(t2)                       /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 88(t1)                       /* memory batch.duo:21 */
-    lw a5, 344(t1)                      /* memory */
-    sw t3, 372(t2)                      /* memory batch.duo:23 */
-    sw a3, 56(t2)                       /* memory */
-    slli a2, a0, 24                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 320(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 92(t1)                       /* memory */
-    lw t3, 348(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 376(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 24                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 324(t1)                      /* memory */
-    sw a7, 60(t2)                       /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 96(t1)                       /* memory batch.duo:21 */
-    lw a5, 352(t1)                      /* memory */
-    sw s3, 380(t2)                      /* memory batch.duo:23 */
-    sw a2, 64(t2)                       /* memory */
-    slli a3, a0, 23                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 328(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 100(t1)                      /* memory */
-    lw s3, 356(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 384(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 23                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 332(t1)                      /* memory */
-    sw a6, 68(t2)                       /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 104(t1)                      /* memory batch.duo:21 */
-    lw a5, 360(t1)                      /* memory */
-    sw t3, 388(t2)                      /* memory batch.duo:23 */
-    sw a3, 72(t2)                       /* memory */
-    slli a2, a0, 22                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 336(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 108(t1)                      /* memory */
-    lw t3, 364(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 392(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 22                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 340(t1)                      /* memory */
-    sw a7, 76(t2)                       /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 112(t1)                      /* memory batch.duo:21 */
-    lw a5, 368(t1)                      /* memory */
-    sw s3, 396(t2)                      /* memory batch.duo:23 */
-    sw a2, 80(t2)                       /* memory */
-    slli a3, a0, 21                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 344(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 116(t1)                      /* memory */
-    lw s3, 372(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 400(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 21                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 348(t1)                      /* memory */
-    sw a6, 84(t2)                       /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 120(t1)                      /* memory batch.duo:21 */
-    lw a5, 376(t1)                      /* memory */
-    sw t3, 404(t2)                      /* memory batch.duo:23 */
-    sw a3, 88(t2)                       /* memory */
-    slli a2, a0, 20                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 352(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 124(t1)                      /* memory */
-    lw t3, 380(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 408(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 20                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 356(t1)                      /* memory */
-    sw a7, 92(t2)                       /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 128(t1)                      /* memory batch.duo:21 */
-    lw a5, 384(t1)                      /* memory */
-    sw s3, 412(t2)                      /* memory batch.duo:23 */
-    sw a2, 96(t2)                       /* memory */
-    slli a3, a0, 19                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 360(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 132(t1)                      /* memory */
-    lw s3, 388(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 416(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 19                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 364(t1)                      /* memory */
-    sw a6, 100(t2)                      /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 136(t1)                      /* memory batch.duo:21 */
-    lw a5, 392(t1)                      /* memory */
-    sw t3, 420(t2)                      /* memory batch.duo:23 */
-    sw a3, 104(t2)                      /* memory */
-    slli a2, a0, 18                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 368(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 140(t1)                      /* memory */
-    lw t3, 396(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 424(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 18                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 372(t1)                      /* memory */
-    sw a7, 108(t2)                      /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 144(t1)                      /* memory batch.duo:21 */
-    lw a5, 400(t1)                      /* memory */
-    sw s3, 428(t2)                      /* memory batch.duo:23 */
-    sw a2, 112(t2)                      /* memory */
-    slli a3, a0, 17                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 376(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 148(t1)                      /* memory */
-    lw s3, 404(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 432(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 17                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 380(t1)                      /* memory */
-    sw a6, 116(t2)                      /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 152(t1)                      /* memory batch.duo:21 */
-    lw a5, 408(t1)                      /* memory */
-    sw t3, 436(t2)                      /* memory batch.duo:23 */
-    sw a3, 120(t2)                      /* memory */
-    slli a2, a0, 16                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 384(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 156(t1)                      /* memory */
-    lw t3, 412(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 440(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 16                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 388(t1)                      /* memory */
-    sw a7, 124(t2)                      /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 160(t1)                      /* memory batch.duo:21 */
-    lw a5, 416(t1)                      /* memory */
-    sw s3, 444(t2)                      /* memory batch.duo:23 */
-    sw a2, 128(t2)                      /* memory */
-    slli a3, a0, 15                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 392(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 164(t1)                      /* memory */
-    lw s3, 420(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 448(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 15                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 396(t1)                      /* memory */
-    sw a6, 132(t2)                      /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 168(t1)                      /* memory batch.duo:21 */
-    lw a5, 424(t1)                      /* memory */
-    sw t3, 452(t2)                      /* memory batch.duo:23 */
-    sw a3, 136(t2)                      /* memory */
-    slli a2, a0, 14                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 400(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 172(t1)                      /* memory */
-    lw t3, 428(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 456(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 14                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 404(t1)                      /* memory */
-    sw a7, 140(t2)                      /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 176(t1)                      /* memory batch.duo:21 */
-    lw a5, 432(t1)                      /* memory */
-    sw s3, 460(t2)                      /* memory batch.duo:23 */
-    sw a2, 144(t2)                      /* memory */
-    slli a3, a0, 13                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 408(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 180(t1)                      /* memory */
-    lw s3, 436(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 464(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 13                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 412(t1)                      /* memory */
-    sw a6, 148(t2)                      /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 184(t1)                      /* memory batch.duo:21 */
-    lw a5, 440(t1)                      /* memory */
-    sw t3, 468(t2)                      /* memory batch.duo:23 */
-    sw a3, 152(t2)                      /* memory */
-    slli a2, a0, 12                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 416(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 188(t1)                      /* memory */
-    lw t3, 444(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 472(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 12                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 420(t1)                      /* memory */
-    sw a7, 156(t2)                      /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 192(t1)                      /* memory batch.duo:21 */
-    lw a5, 448(t1)                      /* memory */
-    sw s3, 476(t2)                      /* memory batch.duo:23 */
-    sw a2, 160(t2)                      /* memory */
-    slli a3, a0, 11                     /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 424(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 196(t1)                      /* memory */
-    lw s3, 452(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 480(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 11                     /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 428(t1)                      /* memory */
-    sw a6, 164(t2)                      /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 200(t1)                      /* memory batch.duo:21 */
-    lw a5, 456(t1)                      /* memory */
-    sw t3, 484(t2)                      /* memory batch.duo:23 */
-    sw a3, 168(t2)                      /* memory */
-    slli a2, a0, 10                     /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 432(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 204(t1)                      /* memory */
-    lw t3, 460(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 488(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 10                     /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 436(t1)                      /* memory */
-    sw a7, 172(t2)                      /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 208(t1)                      /* memory batch.duo:21 */
-    lw a5, 464(t1)                      /* memory */
-    sw s3, 492(t2)                      /* memory batch.duo:23 */
-    sw a2, 176(t2)                      /* memory */
-    slli a3, a0, 9                      /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 440(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 212(t1)                      /* memory */
-    lw s3, 468(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 496(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 9                      /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 444(t1)                      /* memory */
-    sw a6, 180(t2)                      /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 216(t1)                      /* memory batch.duo:21 */
-    lw a5, 472(t1)                      /* memory */
-    sw t3, 500(t2)                      /* memory batch.duo:23 */
-    sw a3, 184(t2)                      /* memory */
-    slli a2, a0, 8                      /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 448(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 220(t1)                      /* memory */
-    lw t3, 476(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 504(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 8                      /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 452(t1)                      /* memory */
-    sw a7, 188(t2)                      /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 224(t1)                      /* memory batch.duo:21 */
-    lw a5, 480(t1)                      /* memory */
-    sw s3, 508(t2)                      /* memory batch.duo:23 */
-    sw a2, 192(t2)                      /* memory */
-    slli a3, a0, 7                      /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 456(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 228(t1)                      /* memory */
-    lw s3, 484(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 256(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 7                      /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 460(t1)                      /* memory */
-    sw a6, 196(t2)                      /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 232(t1)                      /* memory batch.duo:21 */
-    lw a5, 488(t1)                      /* memory */
-    sw t3, 260(t2)                      /* memory batch.duo:23 */
-    sw a3, 200(t2)                      /* memory */
-    slli a2, a0, 6                      /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 464(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 236(t1)                      /* memory */
-    lw t3, 492(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 264(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 6                      /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 468(t1)                      /* memory */
-    sw a7, 204(t2)                      /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 240(t1)                      /* memory batch.duo:21 */
-    lw a5, 496(t1)                      /* memory */
-    sw s3, 268(t2)                      /* memory batch.duo:23 */
-    sw a2, 208(t2)                      /* memory */
-    slli a3, a0, 5                      /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 472(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 244(t1)                      /* memory */
-    lw s3, 500(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 272(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 5                      /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 476(t1)                      /* memory */
-    sw a6, 212(t2)                      /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 248(t1)                      /* memory batch.duo:21 */
-    lw a5, 504(t1)                      /* memory */
-    sw t3, 276(t2)                      /* memory batch.duo:23 */
-    sw a3, 216(t2)                      /* memory */
-    slli a2, a0, 4                      /* batch.duo:22 */
-    srai a2, a2, 31
-    lw a6, 480(t1)                      /* memory */
-    xor a2, a7, a2
-    xor a7, s2, s3                      /* batch.duo:21 */
-    lw s2, 252(t1)                      /* memory */
-    lw t3, 508(t1)                      /* memory */
-    xor s3, a2, a3                      /* batch.duo:22 */
-    xor s1, a7, s1
-    xor s0, s0, s1
-    xor s1, a2, a7
-    not a2, s0
-    and a2, s3, a2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 280(t2)                      /* memory batch.duo:23 */
-    slli s3, a1, 4                      /* batch.duo:22 */
-    or s1, s1, a3
-    srai s3, s3, 31
-    xor s3, t4, s3
-    lw t4, 484(t1)                      /* memory */
-    sw a7, 220(t2)                      /* memory batch.duo:23 */
-    xor a7, s3, a7                      /* batch.duo:22 */
-    and s0, s0, a7
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and a3, a3, s3                      /* batch.duo:22 */
-    xor s1, s1, a3
-    lw a4, 0(t1)                        /* memory batch.duo:21 */
-    lw a5, 256(t1)                      /* memory */
-    sw s3, 284(t2)                      /* memory batch.duo:23 */
-    sw a2, 224(t2)                      /* memory */
-    slli a3, a0, 3                      /* batch.duo:22 */
-    srai a3, a3, 31
-    lw a7, 488(t1)                      /* memory */
-    xor a3, a6, a3
-    xor a6, s2, t3                      /* batch.duo:21 */
-    lw s2, 4(t1)                        /* memory */
-    lw s3, 260(t1)                      /* memory */
-    xor t3, a3, a2                      /* batch.duo:22 */
-    xor s1, a6, s1
-    xor s0, s0, s1
-    xor s1, a3, a6
-    not a3, s0
-    and a3, t3, a3
-    xor t3, t3, s0
-    not t3, t3
-    sw t3, 288(t2)                      /* memory batch.duo:23 */
-    slli t3, a1, 3                      /* batch.duo:22 */
-    or s1, s1, a2
-    srai t3, t3, 31
-    xor t3, t4, t3
-    lw t4, 492(t1)                      /* memory */
-    sw a6, 228(t2)                      /* memory batch.duo:23 */
-    xor a6, t3, a6                      /* batch.duo:22 */
-    and s0, s0, a6
-    xor s0, a3, s0
-    xor a3, a4, a5                      /* batch.duo:21 */
-    and a2, a2, t3                      /* batch.duo:22 */
-    xor s1, s1, a2
-    lw a4, 8(t1)                        /* memory batch.duo:21 */
-    lw a5, 264(t1)                      /* memory */
-    sw a3, 232(t2)                      /* memory batch.duo:23 */
-    sw t3, 292(t2)                      /* memory */
-    slli a2, a0, 2                      /* batch.duo:22 */
-    srai a2, a2, 31
-    xor a2, a7, a2
-    lw a6, 496(t1)                      /* memory */
-    xor a7, a3, a2
-    xor s2, s3, s2                      /* batch.duo:21 */
-    lw s3, 12(t1)                       /* memory */
-    lw t3, 268(t1)                      /* memory */
-    xor a2, s2, a2                      /* batch.duo:22 */
-    or a2, a2, a3
+    and a2, a2, s0
+    sw a5, 20(t2)                       /* memory batch.duo:23 */
+    srai a4, t4, 31                     /* batch.duo:22 */
+    lw t4, 280(t1)                      /* memory */
+    xor a4, s4, a4
+    xor a4, s1, a4
+    xor s4, a4, a5
+    or s1, s1, s4
     xor s1, s2, s1
-    xor s0, s0, s1
-    sw s2, 236(t2)                      /* memory batch.duo:23 */
-    not s1, s0                          /* batch.duo:22 */
-    and s1, a7, s1
+    slli s2, a1, 28
+    xor a4, a4, s0
+    not a4, a4
+    sw a4, 336(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, s4
+    xor s0, a2, s0
+    srai a2, s2, 31
+    xor s0, s1, s0
+    lw s1, 292(t1)                      /* memory */
+    xor a4, a6, a7                      /* batch.duo:21 */
+    xor a2, a3, a2                      /* batch.duo:22 */
+    lw a3, 56(t1)                       /* memory batch.duo:21 */
+    lw a6, 312(t1)                      /* memory */
+    sw a4, 24(t2)                       /* memory batch.duo:23 */
+    sw a2, 348(t2)                      /* memory */
+    xor a7, s3, t3                      /* batch.duo:21 */
+    lw s2, 60(t1)                       /* memory */
+    lw s3, 316(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, a2, a4
+    slli t3, a0, 28
+    xor s0, a5, s0
+    and a2, a2, s0
+    sw a7, 28(t2)                       /* memory batch.duo:23 */
+    srai a5, t3, 31                     /* batch.duo:22 */
+    lw t3, 288(t1)                      /* memory */
+    xor a5, t4, a5
+    xor a5, a4, a5
+    xor t4, a5, a7
+    or a4, a4, t4
+    xor a4, s4, a4
+    slli s4, a1, 27
+    xor a5, a5, s0
+    not a5, a5
+    sw a5, 344(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, a2, s0
+    srai a2, s4, 31
+    xor s0, a4, s0
+    lw a4, 300(t1)                      /* memory */
+    xor a3, a3, a6                      /* batch.duo:21 */
+    xor s1, s1, a2                      /* batch.duo:22 */
+    lw a5, 64(t1)                       /* memory batch.duo:21 */
+    lw a6, 320(t1)                      /* memory */
+    sw a3, 32(t2)                       /* memory batch.duo:23 */
+    sw s1, 356(t2)                      /* memory */
+    xor a2, s2, s3                      /* batch.duo:21 */
+    lw s2, 68(t1)                       /* memory */
+    lw s4, 324(t1)                      /* memory */
+    xor s0, a2, s0                      /* batch.duo:22 */
+    and s3, s1, a3
+    slli t4, a0, 27
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a2, 36(t2)                       /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 296(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a3, a7
+    xor t3, a7, a2
+    or a3, a3, t3
+    xor a3, s3, a3
+    slli s3, a1, 26
     xor a7, a7, s0
     not a7, a7
-    sw a7, 296(t2)                      /* memory batch.duo:23 */
-    slli a7, a1, 2                      /* batch.duo:22 */
-    srai a7, a7, 31
-    xor a7, t4, a7
-    xor s2, s2, a7
-    and s0, s2, s0
-    lw s2, 500(t1)                      /* memory */
+    sw a7, 352(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
     xor s0, s1, s0
-    xor s1, a4, a5                      /* batch.duo:21 */
-    and a3, a3, a7                      /* batch.duo:22 */
-    xor a2, a2, a3
-    sw s1, 240(t2)                      /* memory batch.duo:23 */
-    slli a3, a0, 1                      /* batch.duo:22 */
-    lw a4, 16(t1)                       /* memory batch.duo:21 */
-    lw a5, 272(t1)                      /* memory */
-    srai a3, a3, 31                     /* batch.duo:22 */
-    lw t4, 20(t1)                       /* memory batch.duo:21 */
-    xor a3, a6, a3                      /* batch.duo:22 */
-    lw a6, 276(t1)                      /* memory batch.duo:21 */
-    sw a7, 300(t2)                      /* memory batch.duo:23 */
-    srai a0, a0, 31                     /* batch.duo:22 */
-    xor a7, s1, a3
-    xor s3, s3, t3                      /* batch.duo:21 */
-    xor a3, s3, a3                      /* batch.duo:22 */
-    lw t3, 504(t1)                      /* memory */
-    or a3, a3, s1
+    srai s1, s3, 31
+    xor s0, a3, s0
+    lw a3, 308(t1)                      /* memory */
+    xor a5, a5, a6                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    lw a4, 72(t1)                       /* memory batch.duo:21 */
+    lw a6, 328(t1)                      /* memory */
+    sw a5, 40(t2)                       /* memory batch.duo:23 */
+    sw s1, 364(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 76(t1)                       /* memory */
+    lw s3, 332(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a5
+    slli t3, a0, 26
+    xor s0, a2, s0
+    and s1, s1, s0
+    sw a7, 44(t2)                       /* memory batch.duo:23 */
+    srai a2, t3, 31                     /* batch.duo:22 */
+    lw t3, 304(t1)                      /* memory */
+    xor a2, t4, a2
+    xor a2, a5, a2
+    xor t4, a2, a7
+    or a5, a5, t4
+    xor a5, s4, a5
+    slli s4, a1, 25
+    xor a2, a2, s0
+    not a2, a2
+    sw a2, 360(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a5, s0
+    lw a2, 316(t1)                      /* memory */
+    xor a4, a4, a6                      /* batch.duo:21 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    lw a3, 80(t1)                       /* memory batch.duo:21 */
+    lw a5, 336(t1)                      /* memory */
+    sw a4, 48(t2)                       /* memory batch.duo:23 */
+    sw s1, 372(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 84(t1)                       /* memory */
+    lw s4, 340(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a4
+    slli t4, a0, 25
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 52(t2)                       /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 312(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a4, a7
+    xor t3, a7, a6
+    or a4, a4, t3
+    xor a4, s3, a4
+    slli s3, a1, 24
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 368(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a4, s0
+    lw a4, 324(t1)                      /* memory */
+    xor a3, a3, a5                      /* batch.duo:21 */
+    xor s1, a2, s1                      /* batch.duo:22 */
+    lw a2, 88(t1)                       /* memory batch.duo:21 */
+    lw a5, 344(t1)                      /* memory */
+    sw a3, 56(t2)                       /* memory batch.duo:23 */
+    sw s1, 380(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 92(t1)                       /* memory */
+    lw s3, 348(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a3
+    slli t3, a0, 24
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 60(t2)                       /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 320(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a3, a6
+    xor t4, a6, a7
+    or a3, a3, t4
+    xor a3, s4, a3
+    slli s4, a1, 23
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 376(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a3, s0
+    lw a3, 332(t1)                      /* memory */
+    xor a2, a2, a5                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    lw a4, 96(t1)                       /* memory batch.duo:21 */
+    lw a5, 352(t1)                      /* memory */
+    sw a2, 64(t2)                       /* memory batch.duo:23 */
+    sw s1, 388(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 100(t1)                      /* memory */
+    lw s4, 356(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a2
+    slli t4, a0, 23
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 68(t2)                       /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 328(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a2, a7
+    xor t3, a7, a6
+    or a2, a2, t3
     xor a2, s3, a2
-    xor s0, s0, a2
-    sw s3, 244(t2)                      /* memory batch.duo:23 */
-    not a2, s0                          /* batch.duo:22 */
-    and a2, a7, a2
+    slli s3, a1, 22
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 384(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a2, s0
+    lw a2, 340(t1)                      /* memory */
+    xor a4, a4, a5                      /* batch.duo:21 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    lw a3, 104(t1)                      /* memory batch.duo:21 */
+    lw a5, 360(t1)                      /* memory */
+    sw a4, 72(t2)                       /* memory batch.duo:23 */
+    sw s1, 396(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 108(t1)                      /* memory */
+    lw s3, 364(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a4
+    slli t3, a0, 22
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 76(t2)                       /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 336(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a4, a6
+    xor t4, a6, a7
+    or a4, a4, t4
+    xor a4, s4, a4
+    slli s4, a1, 21
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 392(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a4, s0
+    lw a4, 348(t1)                      /* memory */
+    xor a3, a3, a5                      /* batch.duo:21 */
+    xor s1, a2, s1                      /* batch.duo:22 */
+    lw a2, 112(t1)                      /* memory batch.duo:21 */
+    lw a5, 368(t1)                      /* memory */
+    sw a3, 80(t2)                       /* memory batch.duo:23 */
+    sw s1, 404(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 116(t1)                      /* memory */
+    lw s4, 372(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a3
+    slli t4, a0, 21
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 84(t2)                       /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 344(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a3, a7
+    xor t3, a7, a6
+    or a3, a3, t3
+    xor a3, s3, a3
+    slli s3, a1, 20
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 400(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a3, s0
+    lw a3, 356(t1)                      /* memory */
+    xor a2, a2, a5                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    lw a4, 120(t1)                      /* memory batch.duo:21 */
+    lw a5, 376(t1)                      /* memory */
+    sw a2, 88(t2)                       /* memory batch.duo:23 */
+    sw s1, 412(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 124(t1)                      /* memory */
+    lw s3, 380(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a2
+    slli t3, a0, 20
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 92(t2)                       /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 352(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a2, a6
+    xor t4, a6, a7
+    or a2, a2, t4
+    xor a2, s4, a2
+    slli s4, a1, 19
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 408(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a2, s0
+    lw a2, 364(t1)                      /* memory */
+    xor a4, a4, a5                      /* batch.duo:21 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    lw a3, 128(t1)                      /* memory batch.duo:21 */
+    lw a5, 384(t1)                      /* memory */
+    sw a4, 96(t2)                       /* memory batch.duo:23 */
+    sw s1, 420(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 132(t1)                      /* memory */
+    lw s4, 388(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a4
+    slli t4, a0, 19
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 100(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 360(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a4, a7
+    xor t3, a7, a6
+    or a4, a4, t3
+    xor a4, s3, a4
+    slli s3, a1, 18
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 416(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a4, s0
+    lw a4, 372(t1)                      /* memory */
+    xor a3, a3, a5                      /* batch.duo:21 */
+    xor s1, a2, s1                      /* batch.duo:22 */
+    lw a2, 136(t1)                      /* memory batch.duo:21 */
+    lw a5, 392(t1)                      /* memory */
+    sw a3, 104(t2)                      /* memory batch.duo:23 */
+    sw s1, 428(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 140(t1)                      /* memory */
+    lw s3, 396(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a3
+    slli t3, a0, 18
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 108(t2)                      /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 368(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a3, a6
+    xor t4, a6, a7
+    or a3, a3, t4
+    xor a3, s4, a3
+    slli s4, a1, 17
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 424(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a3, s0
+    lw a3, 380(t1)                      /* memory */
+    xor a2, a2, a5                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    lw a4, 144(t1)                      /* memory batch.duo:21 */
+    lw a5, 400(t1)                      /* memory */
+    sw a2, 112(t2)                      /* memory batch.duo:23 */
+    sw s1, 436(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 148(t1)                      /* memory */
+    lw s4, 404(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a2
+    slli t4, a0, 17
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 116(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 376(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a2, a7
+    xor t3, a7, a6
+    or a2, a2, t3
+    xor a2, s3, a2
+    slli s3, a1, 16
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 432(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a2, s0
+    lw a2, 388(t1)                      /* memory */
+    xor a4, a4, a5                      /* batch.duo:21 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    lw a3, 152(t1)                      /* memory batch.duo:21 */
+    lw a5, 408(t1)                      /* memory */
+    sw a4, 120(t2)                      /* memory batch.duo:23 */
+    sw s1, 444(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 156(t1)                      /* memory */
+    lw s3, 412(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a4
+    slli t3, a0, 16
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 124(t2)                      /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 384(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a4, a6
+    xor t4, a6, a7
+    or a4, a4, t4
+    xor a4, s4, a4
+    slli s4, a1, 15
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 440(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a4, s0
+    lw a4, 396(t1)                      /* memory */
+    xor a3, a3, a5                      /* batch.duo:21 */
+    xor s1, a2, s1                      /* batch.duo:22 */
+    lw a2, 160(t1)                      /* memory batch.duo:21 */
+    lw a5, 416(t1)                      /* memory */
+    sw a3, 128(t2)                      /* memory batch.duo:23 */
+    sw s1, 452(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 164(t1)                      /* memory */
+    lw s4, 420(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a3
+    slli t4, a0, 15
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 132(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 392(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a3, a7
+    xor t3, a7, a6
+    or a3, a3, t3
+    xor a3, s3, a3
+    slli s3, a1, 14
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 448(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a3, s0
+    lw a3, 404(t1)                      /* memory */
+    xor a2, a2, a5                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    lw a4, 168(t1)                      /* memory batch.duo:21 */
+    lw a5, 424(t1)                      /* memory */
+    sw a2, 136(t2)                      /* memory batch.duo:23 */
+    sw s1, 460(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 172(t1)                      /* memory */
+    lw s3, 428(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a2
+    slli t3, a0, 14
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 140(t2)                      /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 400(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a2, a6
+    xor t4, a6, a7
+    or a2, a2, t4
+    xor a2, s4, a2
+    slli s4, a1, 13
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 456(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a2, s0
+    lw a2, 412(t1)                      /* memory */
+    xor a4, a4, a5                      /* batch.duo:21 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    lw a3, 176(t1)                      /* memory batch.duo:21 */
+    lw a5, 432(t1)                      /* memory */
+    sw a4, 144(t2)                      /* memory batch.duo:23 */
+    sw s1, 468(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 180(t1)                      /* memory */
+    lw s4, 436(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a4
+    slli t4, a0, 13
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 148(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 408(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a4, a7
+    xor t3, a7, a6
+    or a4, a4, t3
+    xor a4, s3, a4
+    slli s3, a1, 12
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 464(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a4, s0
+    lw a4, 420(t1)                      /* memory */
+    xor a3, a3, a5                      /* batch.duo:21 */
+    xor s1, a2, s1                      /* batch.duo:22 */
+    lw a2, 184(t1)                      /* memory batch.duo:21 */
+    lw a5, 440(t1)                      /* memory */
+    sw a3, 152(t2)                      /* memory batch.duo:23 */
+    sw s1, 476(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 188(t1)                      /* memory */
+    lw s3, 444(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a3
+    slli t3, a0, 12
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 156(t2)                      /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 416(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a3, a6
+    xor t4, a6, a7
+    or a3, a3, t4
+    xor a3, s4, a3
+    slli s4, a1, 11
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 472(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a3, s0
+    lw a3, 428(t1)                      /* memory */
+    xor a2, a2, a5                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    lw a4, 192(t1)                      /* memory batch.duo:21 */
+    lw a5, 448(t1)                      /* memory */
+    sw a2, 160(t2)                      /* memory batch.duo:23 */
+    sw s1, 484(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 196(t1)                      /* memory */
+    lw s4, 452(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a2
+    slli t4, a0, 11
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 164(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 424(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a2, a7
+    xor t3, a7, a6
+    or a2, a2, t3
+    xor a2, s3, a2
+    slli s3, a1, 10
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 480(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a2, s0
+    lw a2, 436(t1)                      /* memory */
+    xor a4, a4, a5                      /* batch.duo:21 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    lw a3, 200(t1)                      /* memory batch.duo:21 */
+    lw a5, 456(t1)                      /* memory */
+    sw a4, 168(t2)                      /* memory batch.duo:23 */
+    sw s1, 492(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 204(t1)                      /* memory */
+    lw s3, 460(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a4
+    slli t3, a0, 10
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 172(t2)                      /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 432(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a4, a6
+    xor t4, a6, a7
+    or a4, a4, t4
+    xor a4, s4, a4
+    slli s4, a1, 9
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 488(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a4, s0
+    lw a4, 444(t1)                      /* memory */
+    xor a3, a3, a5                      /* batch.duo:21 */
+    xor s1, a2, s1                      /* batch.duo:22 */
+    lw a2, 208(t1)                      /* memory batch.duo:21 */
+    lw a5, 464(t1)                      /* memory */
+    sw a3, 176(t2)                      /* memory batch.duo:23 */
+    sw s1, 500(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 212(t1)                      /* memory */
+    lw s4, 468(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a3
+    slli t4, a0, 9
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 180(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 440(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a3, a7
+    xor t3, a7, a6
+    or a3, a3, t3
+    xor a3, s3, a3
+    slli s3, a1, 8
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 496(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a3, s0
+    lw a3, 452(t1)                      /* memory */
+    xor a2, a2, a5                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    lw a4, 216(t1)                      /* memory batch.duo:21 */
+    lw a5, 472(t1)                      /* memory */
+    sw a2, 184(t2)                      /* memory batch.duo:23 */
+    sw s1, 508(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 220(t1)                      /* memory */
+    lw s3, 476(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a2
+    slli t3, a0, 8
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 188(t2)                      /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 448(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a2, a6
+    xor t4, a6, a7
+    or a2, a2, t4
+    xor a2, s4, a2
+    slli s4, a1, 7
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 504(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a2, s0
+    lw a2, 460(t1)                      /* memory */
+    xor a4, a4, a5                      /* batch.duo:21 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    lw a3, 224(t1)                      /* memory batch.duo:21 */
+    lw a5, 480(t1)                      /* memory */
+    sw a4, 192(t2)                      /* memory batch.duo:23 */
+    sw s1, 260(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 228(t1)                      /* memory */
+    lw s4, 484(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a4
+    slli t4, a0, 7
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 196(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 456(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a4, a7
+    xor t3, a7, a6
+    or a4, a4, t3
+    xor a4, s3, a4
+    slli s3, a1, 6
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 256(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a4, s0
+    lw a4, 468(t1)                      /* memory */
+    xor a3, a3, a5                      /* batch.duo:21 */
+    xor s1, a2, s1                      /* batch.duo:22 */
+    lw a2, 232(t1)                      /* memory batch.duo:21 */
+    lw a5, 488(t1)                      /* memory */
+    sw a3, 200(t2)                      /* memory batch.duo:23 */
+    sw s1, 268(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 236(t1)                      /* memory */
+    lw s3, 492(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a3
+    slli t3, a0, 6
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 204(t2)                      /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 464(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a3, a6
+    xor t4, a6, a7
+    or a3, a3, t4
+    xor a3, s4, a3
+    slli s4, a1, 5
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 264(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a3, s0
+    lw a3, 476(t1)                      /* memory */
+    xor a2, a2, a5                      /* batch.duo:21 */
+    xor s1, a4, s1                      /* batch.duo:22 */
+    lw a4, 240(t1)                      /* memory batch.duo:21 */
+    lw a5, 496(t1)                      /* memory */
+    sw a2, 208(t2)                      /* memory batch.duo:23 */
+    sw s1, 276(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 244(t1)                      /* memory */
+    lw s4, 500(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a2
+    slli t4, a0, 5
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 212(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 472(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a2, a7
+    xor t3, a7, a6
+    or a2, a2, t3
+    xor a2, s3, a2
+    slli s3, a1, 4
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 272(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a2, s0
+    lw a2, 484(t1)                      /* memory */
+    xor a4, a4, a5                      /* batch.duo:21 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    lw a3, 248(t1)                      /* memory batch.duo:21 */
+    lw a5, 504(t1)                      /* memory */
+    sw a4, 216(t2)                      /* memory batch.duo:23 */
+    sw s1, 284(t2)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    lw s2, 252(t1)                      /* memory */
+    lw s3, 508(t1)                      /* memory */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    and s4, s1, a4
+    slli t3, a0, 4
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 220(t2)                      /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    lw t3, 480(t1)                      /* memory */
+    xor a6, t4, a6
+    xor a6, a4, a6
+    xor t4, a6, a7
+    or a4, a4, t4
+    xor a4, s4, a4
+    slli s4, a1, 3
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 280(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t4
+    xor s0, s1, s0
+    srai s1, s4, 31
+    xor s0, a4, s0
+    lw a4, 492(t1)                      /* memory */
+    xor a3, a3, a5                      /* batch.duo:21 */
+    xor s1, a2, s1                      /* batch.duo:22 */
+    lw a2, 0(t1)                        /* memory batch.duo:21 */
+    lw a5, 256(t1)                      /* memory */
+    sw a3, 224(t2)                      /* memory batch.duo:23 */
+    sw s1, 292(t2)                      /* memory */
+    xor a6, s2, s3                      /* batch.duo:21 */
+    lw s2, 4(t1)                        /* memory */
+    lw s4, 260(t1)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:22 */
+    and s3, s1, a3
+    slli t4, a0, 3
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a6, 228(t2)                      /* memory batch.duo:23 */
+    srai a7, t4, 31                     /* batch.duo:22 */
+    lw t4, 488(t1)                      /* memory */
+    xor a7, t3, a7
+    xor a7, a3, a7
+    xor t3, a7, a6
+    or a3, a3, t3
+    xor a3, s3, a3
+    slli s3, a1, 2
+    xor a7, a7, s0
+    not a7, a7
+    sw a7, 288(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, t3
+    xor s0, s1, s0
+    srai s1, s3, 31
+    xor s0, a3, s0
+    xor a2, a2, a5                      /* batch.duo:21 */
+    lw a3, 500(t1)                      /* memory batch.duo:22 */
+    xor s1, a4, s1
+    sw a2, 232(t2)                      /* memory batch.duo:23 */
+    lw a4, 8(t1)                        /* memory batch.duo:21 */
+    lw a5, 264(t1)                      /* memory */
+    sw s1, 300(t2)                      /* memory batch.duo:23 */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    xor s0, a7, s0                      /* batch.duo:22 */
+    lw s2, 12(t1)                       /* memory batch.duo:21 */
+    lw s3, 268(t1)                      /* memory */
+    and s4, s1, a2                      /* batch.duo:22 */
+    slli t3, a0, 2
+    xor s0, a6, s0
+    and s1, s1, s0
+    sw a7, 236(t2)                      /* memory batch.duo:23 */
+    srai a6, t3, 31                     /* batch.duo:22 */
+    xor a6, t4, a6
+    xor a6, a2, a6
+    lw t3, 496(t1)                      /* memory */
+    xor t4, a6, a7
+    or a2, a2, t4
+    xor a2, s4, a2
+    slli s4, a1, 1
+    xor a6, a6, s0
+    not a6, a6
+    sw a6, 296(t2)                      /* memory batch.duo:23 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, t4, s0
+    xor s0, s0, s1
+    srai s1, s4, 31
+    xor s0, a2, s0
+    lw a2, 16(t1)                       /* memory batch.duo:21 */
+    lw a6, 272(t1)                      /* memory */
+    srai a1, a1, 31                     /* batch.duo:22 */
+    lw s4, 20(t1)                       /* memory batch.duo:21 */
+    xor a4, a4, a5
+    lw t4, 276(t1)                      /* memory */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    sw a4, 240(t2)                      /* memory batch.duo:23 */
+    sw s1, 308(t2)                      /* memory */
+    xor a3, s2, s3                      /* batch.duo:21 */
+    lw a5, 504(t1)                      /* memory batch.duo:22 */
+    xor s0, a3, s0
+    and s2, s1, a4
+    slli s3, a0, 1
+    xor s0, a7, s0
+    and s1, s1, s0
+    sw a3, 244(t2)                      /* memory batch.duo:23 */
+    srai a7, s3, 31                     /* batch.duo:22 */
+    xor a7, t3, a7
+    xor a7, a4, a7
+    xor s3, a7, a3
+    or a4, a4, s3
+    xor a4, s2, a4
+    srai a0, a0, 31
     xor a7, a7, s0
     not a7, a7
     sw a7, 304(t2)                      /* memory batch.duo:23 */
-    slli a7, a1, 1                      /* batch.duo:22 */
-    srai a7, a7, 31
-    srai a1, a1, 31
-    xor a7, s2, a7
-    xor s2, a7, s3
-    and s0, s0, s2
-    xor s0, a2, s0
-    xor a2, a4, a5                      /* batch.duo:21 */
-    and s1, s1, a7                      /* batch.duo:22 */
-    xor s1, a3, s1
-    sw a2, 248(t2)                      /* memory batch.duo:23 */
-    sw a7, 308(t2)                      /* memory */
-    xor a3, t4, a6                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    and s0, s0, s3
+    xor s0, s1, s0
+    xor s1, a2, a6                      /* batch.duo:21 */
+    xor s0, a4, s0                      /* batch.duo:22 */
+    sw s1, 248(t2)                      /* memory batch.duo:23 */
+    xor a2, s4, t4                      /* batch.duo:21 */
     lw a4, 0(sp)                        /* clear batch.duo:22 */
     lw a4, 508(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a0, t3, a0
-    xor s0, s0, s1
-    xor s1, a4, a1
-    xor a0, a2, a0
-    xor s0, a0, s0
+    xor s0, a2, s0
+    xor a0, a5, a0
+    xor s0, a3, s0
+    xor a1, a4, a1
+    xor s1, s1, a0
+    xor s0, s1, s0
     not s0, s0
     sw s0, 312(t2)                      /* memory batch.duo:23 */
-    sw a3, 252(t2)                      /* memory */
-    sw s1, 316(t2)                      /* memory */
+    sw a2, 252(t2)                      /* memory */
+    sw a1, 316(t2)                      /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5003,20 +4978,21 @@ duo_inverse_round.22:
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 33780 modelled cycles, 1232 stack bytes, 5904 code bytes
- * 32211 instructions run: 20040 logic, 9844 memory, 1108 control, 868 clear, 351 spill
+ * 33833 modelled cycles, 1232 stack bytes, 5916 code bytes
+ * 32189 instructions run: 20014 logic, 9844 memory, 1110 control, 870 clear, 351 spill
  */
     .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:62 */
+    addi sp, sp, -1232                  /* control duo_speck64.duo:64 */
     sw s0, 1200(sp)                     /* control */
     sw s1, 1204(sp)                     /* control */
     sw s2, 1208(sp)                     /* control */
     sw s3, 1212(sp)                     /* control */
-    sw ra, 1216(sp)                     /* control */
+    sw s4, 1216(sp)                     /* control */
+    sw ra, 1220(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -5027,6 +5003,7 @@ duo_speck64_96_decrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -5118,7 +5095,7 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:62 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:64 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5167,12 +5144,14 @@ duo_speck64_96_decrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 1216(sp)                     /* control */
+    lw ra, 1220(sp)                     /* control */
+    lw s4, 1216(sp)                     /* control */
     lw s3, 1212(sp)                     /* control */
     lw s2, 1208(sp)                     /* control */
     lw s1, 1204(sp)                     /* control */
@@ -5186,20 +5165,21 @@ duo_speck64_96_decrypt_batch:
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 36359 modelled cycles, 1104 stack bytes, 6168 code bytes
- * 34841 instructions run: 21832 logic, 10420 memory, 1446 control, 779 clear, 364 spill
+ * 36412 modelled cycles, 1104 stack bytes, 6180 code bytes
+ * 34819 instructions run: 21806 logic, 10420 memory, 1448 control, 781 clear, 364 spill
  */
     .section .text.duo_speck64_96_decrypt_batch_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:67 */
+    addi sp, sp, -1104                  /* control duo_speck64.duo:69 */
     sw s0, 1072(sp)                     /* control */
     sw s1, 1076(sp)                     /* control */
     sw s2, 1080(sp)                     /* control */
     sw s3, 1084(sp)                     /* control */
-    sw ra, 1088(sp)                     /* control */
+    sw s4, 1088(sp)                     /* control */
+    sw ra, 1092(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -5211,6 +5191,7 @@ duo_speck64_96_decrypt_batch_shares:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -5302,7 +5283,7 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:67 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:69 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5352,12 +5333,14 @@ duo_speck64_96_decrypt_batch_shares:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 1088(sp)                     /* control */
+    lw ra, 1092(sp)                     /* control */
+    lw s4, 1088(sp)                     /* control */
     lw s3, 1084(sp)                     /* control */
     lw s2, 1080(sp)                     /* control */
     lw s1, 1076(sp)                     /* control */
@@ -5371,15 +5354,15 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 3481 modelled cycles, 48 stack bytes, 816 code bytes
- * 3351 instructions run: 2810 logic, 183 spill, 147 control, 122 clear, 89 memory
+ * 3455 modelled cycles, 48 stack bytes, 812 code bytes
+ * 3325 instructions run: 2784 logic, 183 spill, 147 control, 122 clear, 89 memory
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -48                    /* control duo_speck64.duo:73 */
+    addi sp, sp, -48                    /* control duo_speck64.duo:75 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -5433,108 +5416,107 @@ duo_speck64_128_expand:
     slli a4, a4, 24
     or s1, s1, a4
     xor a4, s1, a3
-    not s1, s1
-    or a7, t0, s1
-    and s2, t1, t0
-    xor a7, s2, a7
-    slli s2, s0, 1
-    and t1, a3, t1
-    or s1, s1, a3
-    xor t1, s1, t1
-    slli s1, a4, 1
-    xor a7, a3, a7
-    xor t1, t1, a7
-    slli a7, a3, 1
-    and s3, s0, a7
-    xor s3, t1, s3
-    and s4, a4, a7
-    xor s3, s3, s4
-    slli t1, t1, 1
-    and t5, s0, t1
-    and t6, s0, s2
-    xor s3, s3, t5
-    and t1, a4, t1
-    not s1, s1
-    or t5, s0, s1
-    xor t1, s3, t1
-    and s2, a4, s2
-    or s1, s1, a4
-    xor s1, s1, s2
-    slli s2, a3, 2
-    xor s3, t6, t5
-    and s4, s3, s2
-    xor s4, t1, s4
-    and s2, s1, s2
-    xor s2, s4, s2
-    slli t1, t1, 2
-    and s4, s3, t1
-    xor s2, s4, s2
-    and t1, t1, s1
-    slli s4, s3, 2
-    xor t1, s2, t1
-    slli s2, s1, 2
-    not s2, s2
-    or t5, s3, s2
-    and s3, s4, s3
-    xor s3, s3, t5
-    slli t5, a3, 4
-    and t6, s3, t5
-    xor t6, t6, t1
-    or s2, s1, s2
-    and s1, s4, s1
-    xor s1, s1, s2
-    and t5, s1, t5
-    xor s2, t6, t5
-    slli t1, t1, 4
-    and t6, s3, t1
-    xor s2, t6, s2
-    and t1, t1, s1
-    slli s4, s3, 4
-    and t6, s3, s4
-    xor t1, s2, t1
-    slli s2, s1, 4
-    not s2, s2
-    or t5, s2, s1
-    and s1, s1, s4
-    slli s4, a3, 8
-    or s2, s2, s3
-    xor s2, s2, t6
-    and s3, s2, s4
-    xor s3, t1, s3
-    slli t1, t1, 8
-    xor t5, t5, s1
-    and s4, t5, s4
-    xor s1, s4, s3
-    lw s4, 0(a2)                        /* memory speck.duo:29 */
-    and s3, s2, t1                      /* speck.duo:7 */
-    xor s3, s1, s3
-    and t1, t5, t1
-    xor t1, t1, s3
-    slli t1, t1, 8
-    and s3, s2, t1
-    xor s3, s1, s3
-    and t1, t5, t1
-    xor t1, t1, s3
-    slli t1, t1, 8
-    and s2, s2, t1
-    xor s1, s1, s2
-    and t1, t5, t1
+    or a7, s1, a3
+    and s2, a3, t1
+    xor a7, a7, s2
+    slli s2, a3, 1
+    and s3, s1, t0
+    xor s1, s1, s3
+    slli s3, a4, 1
+    and s4, s2, s0
+    and t1, t1, t0
     xor t1, t1, s1
-    slli t1, t1, 1
+    not s1, s3
+    xor t1, a7, t1
+    slli a7, t1, 1
+    and s3, a7, s0
+    xor t1, t1, s4
+    and t5, a4, s2
+    xor t1, t1, t5
+    xor t1, s3, t1
+    and a7, a7, a4
+    slli s3, s0, 1
+    and s4, s3, s0
+    or t6, s0, s1
+    xor a7, t1, a7
+    and t1, a4, s3
+    or s1, s1, a4
+    xor t1, s1, t1
+    slli s1, a3, 2
+    xor s4, s4, t6
+    and t5, s4, s1
+    xor s3, a7, t5
+    and s1, t1, s1
+    xor s1, s3, s1
+    slli a7, a7, 2
+    and s3, s4, a7
+    xor s1, s3, s1
+    and a7, a7, t1
+    slli s3, s4, 2
+    xor a7, s1, a7
+    slli s1, t1, 2
+    not s1, s1
+    or t5, s4, s1
+    and s4, s3, s4
+    xor s4, s4, t5
+    slli t5, a3, 4
+    and t6, s4, t5
+    xor t6, t6, a7
+    or s1, t1, s1
+    and t1, s3, t1
+    xor t1, t1, s1
+    and t5, t1, t5
+    xor s1, t6, t5
+    slli a7, a7, 4
+    and t6, s4, a7
+    xor s1, t6, s1
+    and a7, a7, t1
+    slli s3, s4, 4
+    and t6, s4, s3
+    xor a7, s1, a7
+    slli s1, t1, 4
+    not s1, s1
+    or t5, s1, t1
+    and t1, t1, s3
+    slli s3, a3, 8
+    or s1, s1, s4
+    xor s1, s1, t6
+    and s4, s1, s3
+    xor s4, a7, s4
+    slli a7, a7, 8
+    xor t5, t5, t1
+    and s3, t5, s3
+    xor t1, s3, s4
+    lw s3, 0(a2)                        /* memory speck.duo:29 */
+    and s4, s1, a7                      /* speck.duo:7 */
+    xor s4, t1, s4
+    and a7, t5, a7
+    xor a7, a7, s4
+    slli a7, a7, 8
+    and s4, s1, a7
+    xor s4, t1, s4
+    and a7, t5, a7
+    xor a7, a7, s4
+    slli a7, a7, 8
+    and s1, s1, a7
+    xor t1, t1, s1
+    and a7, t5, a7
+    xor s1, a7, t1
+    slli t1, s1, 1
     xor t1, s0, t1
     srli s0, t0, 29                     /* speck.duo:8 */
     slli t0, t0, 3
     or t0, s0, t0
-    xor s0, a4, a7                      /* speck.duo:7 */
+    xor s0, a4, s2                      /* speck.duo:7 */
     srli s1, a3, 29                     /* speck.duo:8 */
     slli a3, a3, 3
     or s1, s1, a3
     xor a3, s1, s0
     xor t1, t1, a1                      /* speck.duo:7 */
     xor t0, t0, t1                      /* speck.duo:8 */
-    xor s1, t0, s4                      /* stored.duo:11 */
+    xor s1, t0, s3                      /* stored.duo:11 */
     addi a1, a1, 1                      /* control speck.duo:29 */
-    xor a4, a3, s4                      /* stored.duo:11 */
+    xor a4, a3, s3                      /* stored.duo:11 */
     sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
@@ -5554,7 +5536,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:73 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:75 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5586,27 +5568,376 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
 
-/* duo_speck64_128_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+    .section .text.duo_rounds.26, "ax", %progbits
+    .balign 4
+    .type duo_rounds.26, %function
+duo_rounds.26:
+    addi a3, zero, 9                    /* control */
+.Lduo_rounds.26_1:
+    lw s0, 0(t1)                        /* memory narrow.duo:11 */
+    srli s1, t2, 8                      /* speck.duo:7 */
+    lw a4, 0(sp)                        /* clear narrow.duo:11 */
+    lw a4, 4(t1)                        /* memory */
+    slli t2, t2, 24                     /* speck.duo:7 */
+    or t2, s1, t2
+    xor s1, t2, a1
+    srli a5, a0, 8
+    slli a0, a0, 24
+    or a0, a5, a0
+    xor a5, a0, a2
+    or a6, a0, a2
+    and a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and s2, a0, a1
+    xor a0, a0, s2
+    slli s2, a5, 1
+    and t3, a7, s1
+    and t2, t2, a1
+    xor t2, t2, a0
+    not a0, s2
+    xor t2, a6, t2
+    slli a6, t2, 1
+    and s2, a6, s1
+    xor t2, t2, t3
+    and t4, a5, a7
+    xor t2, t2, t4
+    xor t2, s2, t2
+    and a6, a6, a5
+    slli s2, s1, 1
+    and t3, s2, s1
+    or t5, s1, a0
+    xor a6, t2, a6
+    and t2, a5, s2
+    or a0, a0, a5
+    xor t2, a0, t2
+    slli a0, a2, 2
+    xor t3, t3, t5
+    and t4, t3, a0
+    xor s2, a6, t4
+    and a0, t2, a0
+    xor a0, s2, a0
+    slli a6, a6, 2
+    and s2, t3, a6
+    xor a0, a0, s2
+    slli s2, t3, 2
+    and a6, a6, t2
+    slli t4, t2, 2
+    not t4, t4
+    or t5, t4, t3
+    and t3, t3, s2
+    xor a6, a0, a6
+    or a0, t2, t4
+    and t2, s2, t2
+    xor t2, t2, a0
+    slli a0, a2, 4
+    xor t3, t3, t5
+    and t6, t3, a0
+    xor s2, a6, t6
+    and a0, t2, a0
+    xor a0, s2, a0
+    slli a6, a6, 4
+    and s2, t3, a6
+    xor a0, s2, a0
+    and a6, a6, t2
+    slli s2, t3, 4
+    and t6, t3, s2
+    xor a6, a0, a6
+    slli a0, t2, 4
+    not a0, a0
+    or t3, t3, a0
+    xor t3, t6, t3
+    slli t4, a2, 8
+    and t5, t3, t4
+    xor t5, t5, a6
+    and s2, t2, s2
+    or t2, a0, t2
+    xor t2, t2, s2
+    and t4, t2, t4
+    xor a0, t5, t4
+    slli a6, a6, 8
+    and t5, t3, a6
+    xor s2, a0, t5
+    lw t4, 8(t1)                        /* memory narrow.duo:11 */
+    and a6, t2, a6                      /* speck.duo:7 */
+    xor a6, a6, s2
+    slli a6, a6, 8
+    and s2, t3, a6
+    xor s2, a0, s2
+    and a6, t2, a6
+    xor a6, a6, s2
+    slli a6, a6, 8
+    and s2, t3, a6
+    xor a0, a0, s2
+    and t2, t2, a6
+    xor t2, t2, a0
+    slli t2, t2, 1
+    xor t2, s1, t2
+    xor t2, s0, t2
+    xor s0, a5, a7
+    xor s0, s0, a4
+    srli s1, a1, 29                     /* speck.duo:8 */
+    slli a0, a1, 3
+    or s1, s1, a0
+    xor s1, s1, t2
+    srli a0, a2, 29
+    lw a1, 0(sp)                        /* clear narrow.duo:11 */
+    lw a1, 12(t1)                       /* memory */
+    slli a2, a2, 3                      /* speck.duo:8 */
+    or a0, a0, a2
+    xor a0, a0, s0
+    srli a2, t2, 8                      /* speck.duo:7 */
+    slli t2, t2, 24
+    or t2, a2, t2
+    xor a2, t2, s1
+    srli a4, s0, 8
+    slli s0, s0, 24
+    or s0, a4, s0
+    xor a4, s0, a0
+    or a5, s0, a0
+    and a6, a0, t2
+    xor a5, a5, a6
+    slli a6, a0, 1
+    and a7, s0, s1
+    xor s0, s0, a7
+    slli a7, a4, 1
+    and t2, t2, s1
+    xor t2, t2, s0
+    not s0, a7
+    xor t2, a5, t2
+    slli a5, t2, 1
+    and a7, a2, a5
+    slli s2, a2, 1
+    and t3, a2, a6
+    xor t2, t2, t3
+    and t5, a4, a6
+    xor t2, t5, t2
+    and a5, a4, a5
+    xor t2, t2, a7
+    and a7, s2, a2
+    or t3, a2, s0
+    xor a5, t2, a5
+    and t2, a4, s2
+    or s0, s0, a4
+    xor t2, s0, t2
+    slli s0, a0, 2
+    xor a7, a7, t3
+    and t3, a7, s0
+    xor s2, a5, t3
+    and s0, t2, s0
+    xor s0, s2, s0
+    slli a5, a5, 2
+    and s2, a7, a5
+    xor s0, s0, s2
+    slli s2, a7, 2
+    and a5, a5, t2
+    slli t3, t2, 2
+    not t3, t3
+    or t5, t3, a7
+    and a7, a7, s2
+    xor a5, s0, a5
+    or s0, t2, t3
+    and t2, s2, t2
+    xor t2, t2, s0
+    slli s0, a0, 4
+    xor a7, a7, t5
+    and t6, a7, s0
+    xor s2, a5, t6
+    and s0, t2, s0
+    xor s0, s2, s0
+    slli a5, a5, 4
+    and s2, a7, a5
+    xor s0, s2, s0
+    and a5, a5, t2
+    slli s2, a7, 4
+    and t6, a7, s2
+    xor a5, s0, a5
+    slli s0, t2, 4
+    not s0, s0
+    or a7, a7, s0
+    xor a7, t6, a7
+    slli t3, a0, 8
+    and t5, a7, t3
+    xor t5, t5, a5
+    and s2, t2, s2
+    or t2, s0, t2
+    xor t2, t2, s2
+    and t3, t2, t3
+    xor s0, t5, t3
+    slli a5, a5, 8
+    and t5, a7, a5
+    xor s2, s0, t5
+    lw t3, 16(t1)                       /* memory narrow.duo:11 */
+    and a5, t2, a5                      /* speck.duo:7 */
+    xor a5, a5, s2
+    slli a5, a5, 8
+    and s2, a7, a5
+    xor s2, s0, s2
+    and a5, t2, a5
+    xor a5, a5, s2
+    slli a5, a5, 8
+    and a7, a7, a5
+    xor s0, s0, a7
+    and t2, t2, a5
+    xor t2, t2, s0
+    slli t2, t2, 1
+    xor t2, a2, t2
+    xor t2, t4, t2
+    xor s0, a4, a6
+    xor s0, s0, a1
+    srli a1, s1, 29                     /* speck.duo:8 */
+    slli s1, s1, 3
+    or s1, a1, s1
+    xor s1, s1, t2
+    srli a2, a0, 29
+    lw a1, 0(sp)                        /* clear narrow.duo:11 */
+    lw a1, 20(t1)                       /* memory */
+    slli a0, a0, 3                      /* speck.duo:8 */
+    or a0, a2, a0
+    xor a2, a0, s0
+    srli a0, t2, 8                      /* speck.duo:7 */
+    slli t2, t2, 24
+    or t2, a0, t2
+    xor a0, t2, s1
+    srli a4, s0, 8
+    slli s0, s0, 24
+    or s0, a4, s0
+    xor a4, s0, a2
+    or a5, s0, a2
+    and a6, a2, t2
+    xor a5, a5, a6
+    slli a6, a2, 1
+    and a7, s0, s1
+    xor s0, s0, a7
+    slli a7, a4, 1
+    and t2, t2, s1
+    xor t2, t2, s0
+    not s0, a7
+    xor t2, a5, t2
+    slli a5, t2, 1
+    and a7, a0, a5
+    slli s2, a0, 1
+    and t4, a0, a6
+    xor t2, t2, t4
+    and t5, a4, a6
+    xor t2, t5, t2
+    and a5, a4, a5
+    xor t2, t2, a7
+    and a7, s2, a0
+    or t4, a0, s0
+    xor a5, t2, a5
+    and t2, a4, s2
+    or s0, s0, a4
+    xor t2, s0, t2
+    slli s0, a2, 2
+    xor a7, a7, t4
+    and t4, a7, s0
+    xor s2, a5, t4
+    and s0, t2, s0
+    xor s0, s2, s0
+    slli a5, a5, 2
+    and s2, a7, a5
+    xor s0, s0, s2
+    slli s2, a7, 2
+    and a5, a5, t2
+    slli t4, t2, 2
+    not t4, t4
+    or t5, t4, a7
+    and a7, a7, s2
+    xor a5, s0, a5
+    or s0, t2, t4
+    and t2, s2, t2
+    xor t2, t2, s0
+    slli s0, a2, 4
+    xor a7, a7, t5
+    and t6, a7, s0
+    xor s2, a5, t6
+    and s0, t2, s0
+    xor s0, s2, s0
+    slli a5, a5, 4
+    and s2, a7, a5
+    xor s0, s2, s0
+    and a5, a5, t2
+    slli s2, a7, 4
+    and t6, a7, s2
+    xor a5, s0, a5
+    slli s0, t2, 4
+    not s0, s0
+    or a7, a7, s0
+    xor a7, t6, a7
+    slli t4, a2, 8
+    and t5, a7, t4
+    xor t5, t5, a5
+    and s2, t2, s2
+    or t2, s0, t2
+    xor t2, t2, s2
+    and t4, t2, t4
+    xor s0, t5, t4
+    slli a5, a5, 8
+    and t5, a7, a5
+    xor s2, s0, t5
+    and a5, t2, a5
+    xor a5, a5, s2
+    slli a5, a5, 8
+    and s2, a7, a5
+    xor s2, s0, s2
+    and a5, t2, a5
+    xor a5, a5, s2
+    slli a5, a5, 8
+    and a7, a7, a5
+    xor s0, s0, a7
+    and t2, t2, a5
+    xor t2, t2, s0
+    slli t2, t2, 1
+    xor t2, a0, t2
+    xor t2, t3, t2
+    xor s0, a4, a6
+    xor a0, s0, a1
+    srli s0, s1, 29                     /* speck.duo:8 */
+    slli s1, s1, 3
+    or s0, s0, s1
+    xor a1, s0, t2
+    srli s1, a2, 29
+    slli a2, a2, 3
+    or s1, s1, a2
+    xor a2, s1, a0
+    addi t1, t1, 24                     /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    beqz a3, .Lduo_rounds.26_1_end      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_rounds.26_1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.26_1_end:
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.26, . - duo_rounds.26
+
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3419 modelled cycles, 32 stack bytes, 2492 code bytes
- * 3290 instructions run: 2947 logic, 195 memory, 81 clear, 55 control, 12 spill
+ * 3395 modelled cycles, 48 stack bytes, 2496 code bytes
+ * 3280 instructions run: 2920 logic, 195 memory, 103 clear, 51 control, 11 spill
  */
     .section .text.duo_speck64_128_encrypt_alone, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    addi sp, sp, -32                    /* control duo_speck64.duo:77 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw ra, 28(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_speck64.duo:79 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw ra, 44(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -5620,152 +5951,43 @@ duo_speck64_128_encrypt_alone:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
     sw a0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    mv t1, a1                           /* spill */
-    mv t2, a2                           /* spill */
+    sw a2, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:79 */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
     lw a0, 4(t0)                        /* memory */
     lw a2, 108(t2)                      /* memory */
-    lw a1, 112(t2)                      /* memory */
-    xor t1, t1, a2
-    xor t2, a0, a1
-    mv a0, a1                           /* spill */
-    mv a1, t1                           /* spill */
+    lw t0, 112(t2)                      /* memory */
+    xor a1, t1, a2
+    xor t2, a0, t0
+    mv a0, t0                           /* spill */
     lw t1, 8(sp)                        /* spill */
-    jal t0, duo_rounds.3                /* control */
+    jal t0, duo_rounds.26               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    srli t0, t2, 8                      /* speck.duo:7 */
-    slli t2, t2, 24
-    or t0, t0, t2
-    lw t2, 208(t1)                      /* memory narrow.duo:20 */
-    xor s0, t0, a1                      /* speck.duo:7 */
-    srli s1, a0, 8
-    slli a0, a0, 24
-    or s1, s1, a0
-    xor a0, s1, a2
-    not s1, s1
-    or a3, a1, s1
-    and a4, t0, a1
-    slli a5, a2, 1
-    and t0, a2, t0
-    or s1, s1, a2
-    xor t0, s1, t0
-    lw s1, 0(sp)                        /* clear narrow.duo:20 */
-    lw s1, 212(t1)                      /* memory */
-    slli t1, s0, 1                      /* speck.duo:7 */
-    and a6, a5, s0
-    slli a7, a0, 1
-    and s2, a0, a5
-    not a7, a7
-    or t3, s0, a7
-    and t4, t1, s0
-    xor t3, t4, t3
-    slli t4, a2, 2
-    and t1, a0, t1
-    or a7, a7, a0
-    xor t1, a7, t1
-    and a7, t1, t4
-    xor a3, a4, a3
-    and a4, t3, t4
-    xor a3, a3, a2
-    xor t0, a3, t0
-    slli a3, t0, 1
-    xor t0, t0, a6
-    xor t0, s2, t0
-    and t4, a0, a3
-    slli a6, t3, 2
-    and a3, s0, a3
-    xor t0, t0, a3
-    slli a3, t1, 2
-    xor s2, t0, t4
-    xor a4, a4, s2
-    xor a4, a4, a7
-    slli t0, s2, 2
-    and s2, t3, t0
-    xor a4, a4, s2
-    and t0, t1, t0
-    xor t0, a4, t0
-    and a4, t3, a6
-    slli a7, a2, 4
-    not a3, a3
-    or s2, t3, a3
-    slli t3, t0, 4
-    xor a4, a4, s2
-    and t4, a4, a7
-    xor t0, t0, t4
-    and a6, a6, t1
-    or t1, t1, a3
-    slli a3, a4, 4
-    and t5, a4, t3
-    and t4, a4, a3
-    slli s2, a2, 8
-    xor a6, a6, t1
-    and a7, a6, a7
-    xor t0, t0, a7
-    xor t0, t5, t0
-    and t3, t3, a6
-    xor t1, t0, t3
-    slli t0, a6, 4
-    not t0, t0
-    or a4, a4, t0
-    xor a4, t4, a4
-    and a7, s2, a4
-    xor a7, t1, a7
-    and a3, a3, a6
-    or t0, a6, t0
-    xor t0, a3, t0
-    and a6, s2, t0
-    xor a3, a7, a6
-    slli t1, t1, 8
-    and a7, a4, t1
-    xor a6, a3, a7
-    and t1, t0, t1
-    xor t1, a6, t1
-    xor a0, a0, a5
-    slli t1, t1, 8
-    and a5, a4, t1
-    xor a5, a3, a5
-    and t1, t0, t1
-    xor t1, a5, t1
-    xor s1, a0, s1
-    slli t1, t1, 8
-    and a0, a4, t1
-    xor a0, a3, a0
-    and t0, t0, t1
-    xor t0, t0, a0
-    slli t0, t0, 1
-    xor t0, s0, t0
-    xor t0, t0, t2
-    srli t1, a1, 29                     /* speck.duo:8 */
-    slli t2, a1, 3
-    or t1, t1, t2
-    xor t1, t1, t0
-    srli t2, a2, 29
-    lw s0, 4(sp)                        /* spill */
-    slli a0, a2, 3
-    or t2, t2, a0
-    xor t2, t2, s1
+    lw t0, 4(sp)                        /* spill */
 duo_reveal.12:
-    xor t1, t1, t2                      /* duo_speck64.duo:79 */
+    xor t1, a1, a2
 duo_reveal.13:
-    xor t0, t0, s1
-    sw t1, 0(s0)                        /* memory */
-    sw t0, 4(s0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:77 */
+    xor t2, t2, a0
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:79 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5785,28 +6007,378 @@ duo_reveal.13:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
 
+    .section .text.duo_rounds.28, "ax", %progbits
+    .balign 4
+    .type duo_rounds.28, %function
+duo_rounds.28:
+    addi a3, zero, 9                    /* control */
+.Lduo_rounds.28_1:
+    srli a4, t1, 8                      /* speck.duo:7 */
+    slli t1, t1, 24
+    or t1, a4, t1
+    xor a4, t1, a0
+    srli a5, t2, 8
+    slli t2, t2, 24
+    or t2, a5, t2
+    xor a5, t2, a1
+    or a6, t2, a1
+    and a7, a1, t1
+    xor a6, a6, a7
+    slli a7, a1, 1
+    and t3, t2, a0
+    xor t2, t2, t3
+    slli t3, a5, 1
+    and t4, a7, a4
+    and t1, t1, a0
+    xor t1, t1, t2
+    not t2, t3
+    xor t1, a6, t1
+    slli a6, t1, 1
+    and t3, a6, a4
+    xor t1, t1, t4
+    and t5, a5, a7
+    xor t1, t1, t5
+    xor t1, t3, t1
+    and a6, a6, a5
+    slli t3, a4, 1
+    and t4, t3, a4
+    or t6, a4, t2
+    xor a6, t1, a6
+    and t1, a5, t3
+    or t2, t2, a5
+    xor t1, t2, t1
+    slli t2, a1, 2
+    xor t4, t4, t6
+    and t5, t4, t2
+    xor t3, a6, t5
+    and t2, t1, t2
+    xor t2, t3, t2
+    slli a6, a6, 2
+    and t3, t4, a6
+    xor t2, t3, t2
+    and a6, a6, t1
+    slli t3, t4, 2
+    xor a6, t2, a6
+    slli t2, t1, 2
+    not t2, t2
+    or t5, t4, t2
+    and t4, t3, t4
+    xor t4, t4, t5
+    slli t5, a6, 4
+    or t2, t1, t2
+    and t1, t3, t1
+    xor t1, t1, t2
+    slli t2, a1, 4
+    and t6, t4, t2
+    xor a6, a6, t6
+    and t2, t1, t2
+    xor t2, a6, t2
+    and a6, t5, t1
+    slli t3, t4, 4
+    and t5, t4, t5
+    and t6, t4, t3
+    xor t2, t2, t5
+    slli t5, t1, 4
+    not t5, t5
+    or t4, t4, t5
+    xor t4, t6, t4
+    lw t6, 0(a2)                        /* memory */
+    xor a6, a6, t2
+    and t2, t1, t3
+    or t1, t5, t1
+    xor t1, t1, t2
+    slli t2, a1, 8
+    and s0, t4, t2
+    xor s0, a6, s0
+    and t2, t1, t2
+    xor t2, s0, t2
+    slli s0, a6, 8
+    and a6, t4, s0
+    xor a6, t2, a6
+    and s0, t1, s0
+    xor s0, s0, a6
+    slli s0, s0, 8
+    and a6, t4, s0
+    xor a6, t2, a6
+    and s0, t1, s0
+    xor s0, s0, a6
+    slli s0, s0, 8
+    and a6, t4, s0
+    xor t2, t2, a6
+    and t1, t1, s0
+    lw a6, 0(sp)                        /* clear */
+    lw a6, 4(a2)                        /* memory */
+    xor t1, t1, t2
+    slli t1, t1, 1
+    xor t1, a4, t1
+    xor t1, t6, t1
+    xor t2, a5, a7
+    xor t2, t2, a6
+    srli s0, a0, 29                     /* speck.duo:8 */
+    slli a0, a0, 3
+    or s0, s0, a0
+    xor s0, s0, t1
+    srli a0, a1, 29
+    slli a1, a1, 3
+    or a0, a0, a1
+    xor a0, a0, t2
+    srli a1, t1, 8                      /* speck.duo:7 */
+    slli t1, t1, 24
+    or t1, a1, t1
+    xor a1, t1, s0
+    srli a4, t2, 8
+    slli t2, t2, 24
+    or t2, a4, t2
+    xor a4, t2, a0
+    or a5, t2, a0
+    and a6, a0, t1
+    xor a5, a5, a6
+    slli a6, a0, 1
+    and a7, t2, s0
+    xor t2, t2, a7
+    slli a7, a4, 1
+    and t1, t1, s0
+    xor t1, t1, t2
+    not t2, a7
+    xor t1, a5, t1
+    slli a5, t1, 1
+    and a7, a1, a5
+    slli t3, a1, 1
+    and t4, a1, a6
+    xor t1, t1, t4
+    and t5, a4, a6
+    xor t1, t5, t1
+    and a5, a4, a5
+    xor t1, t1, a7
+    and a7, t3, a1
+    or t4, a1, t2
+    xor a5, t1, a5
+    and t1, a4, t3
+    or t2, t2, a4
+    xor t1, t2, t1
+    slli t2, a0, 2
+    xor a7, a7, t4
+    and t4, a7, t2
+    xor t3, a5, t4
+    and t2, t1, t2
+    xor t2, t3, t2
+    slli a5, a5, 2
+    and t3, a7, a5
+    xor t2, t3, t2
+    and a5, a5, t1
+    slli t3, a7, 2
+    xor a5, t2, a5
+    slli t2, t1, 2
+    not t2, t2
+    or t4, a7, t2
+    and a7, t3, a7
+    xor a7, a7, t4
+    slli t4, a5, 4
+    or t2, t1, t2
+    and t1, t3, t1
+    xor t1, t1, t2
+    slli t2, a0, 4
+    and t5, a7, t2
+    xor a5, a5, t5
+    and t2, t1, t2
+    xor t2, a5, t2
+    and a5, t4, t1
+    slli t3, a7, 4
+    and t4, a7, t4
+    and t5, a7, t3
+    xor t2, t2, t4
+    slli t4, t1, 4
+    not t4, t4
+    or a7, a7, t4
+    xor a7, t5, a7
+    lw t5, 8(a2)                        /* memory */
+    xor a5, a5, t2
+    and t2, t1, t3
+    or t1, t4, t1
+    xor t1, t1, t2
+    slli t2, a0, 8
+    and t6, a7, t2
+    xor t3, a5, t6
+    and t2, t1, t2
+    xor t2, t3, t2
+    slli a5, a5, 8
+    and t3, a7, a5
+    xor t3, t2, t3
+    and a5, t1, a5
+    xor a5, a5, t3
+    slli a5, a5, 8
+    and t3, a7, a5
+    xor t3, t2, t3
+    and a5, t1, a5
+    xor a5, a5, t3
+    slli a5, a5, 8
+    and a7, a7, a5
+    xor t2, t2, a7
+    and t1, t1, a5
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 12(a2)                       /* memory */
+    xor t1, t1, t2
+    slli t1, t1, 1
+    xor t1, a1, t1
+    xor t1, t5, t1
+    xor t2, a4, a6
+    xor t2, t2, a7
+    srli a1, s0, 29                     /* speck.duo:8 */
+    slli s0, s0, 3
+    or s0, a1, s0
+    xor s0, s0, t1
+    srli a4, a0, 29
+    slli a0, a0, 3
+    or a0, a4, a0
+    xor a0, a0, t2
+    srli a1, t1, 8                      /* speck.duo:7 */
+    slli t1, t1, 24
+    or t1, a1, t1
+    xor a1, t1, s0
+    srli a4, t2, 8
+    slli t2, t2, 24
+    or t2, a4, t2
+    xor a4, t2, a0
+    or a5, t2, a0
+    and a6, a0, t1
+    xor a5, a5, a6
+    slli a6, a0, 1
+    and a7, t2, s0
+    xor t2, t2, a7
+    slli a7, a4, 1
+    and t1, t1, s0
+    xor t1, t1, t2
+    not t2, a7
+    xor t1, a5, t1
+    slli a5, t1, 1
+    and a7, a1, a5
+    slli t3, a1, 1
+    and t4, a1, a6
+    xor t1, t1, t4
+    and t5, a4, a6
+    xor t1, t5, t1
+    and a5, a4, a5
+    xor t1, t1, a7
+    and a7, t3, a1
+    or t4, a1, t2
+    xor a5, t1, a5
+    and t1, a4, t3
+    or t2, t2, a4
+    xor t1, t2, t1
+    slli t2, a0, 2
+    xor a7, a7, t4
+    and t4, a7, t2
+    xor t3, a5, t4
+    and t2, t1, t2
+    xor t2, t3, t2
+    slli a5, a5, 2
+    and t3, a7, a5
+    xor t2, t2, t3
+    slli t3, a7, 2
+    and a5, a5, t1
+    slli t4, t1, 2
+    not t4, t4
+    or t5, t4, a7
+    and a7, a7, t3
+    xor a5, t2, a5
+    or t2, t1, t4
+    and t1, t3, t1
+    xor t1, t1, t2
+    slli t2, a0, 4
+    xor a7, a7, t5
+    and t6, a7, t2
+    xor t3, a5, t6
+    and t2, t1, t2
+    xor t2, t3, t2
+    slli a5, a5, 4
+    and t3, a7, a5
+    xor t2, t2, t3
+    slli t3, a7, 4
+    and a5, a5, t1
+    slli t4, t1, 4
+    not t4, t4
+    or t6, t4, a7
+    and a7, a7, t3
+    xor a5, t2, a5
+    lw t2, 16(a2)                       /* memory */
+    and t3, t1, t3
+    or t1, t4, t1
+    xor t1, t1, t3
+    slli t3, a0, 8
+    xor t5, t6, a7
+    and t6, t5, t3
+    xor a7, a5, t6
+    and t3, t1, t3
+    xor a7, a7, t3
+    slli a5, a5, 8
+    xor a4, a4, a6
+    and a6, t5, a5
+    xor a6, a7, a6
+    and a5, t1, a5
+    xor a5, a5, a6
+    slli a5, a5, 8
+    and a6, t5, a5
+    xor a6, a7, a6
+    and a5, t1, a5
+    xor a5, a5, a6
+    slli a5, a5, 8
+    and a6, t5, a5
+    xor a6, a7, a6
+    and t1, t1, a5
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 20(a2)                       /* memory */
+    xor t1, t1, a6
+    slli t1, t1, 1
+    xor t1, a1, t1
+    xor t1, t2, t1
+    srli a1, s0, 29                     /* speck.duo:8 */
+    slli s0, s0, 3
+    or s0, a1, s0
+    xor t2, a4, a7                      /* speck.duo:7 */
+    srli a4, a0, 29                     /* speck.duo:8 */
+    slli a0, a0, 3
+    or a4, a4, a0
+    xor a1, a4, t2
+    addi a2, a2, 24                     /* control narrow.duo:8 */
+    xor a0, s0, t1                      /* speck.duo:8 */
+    addi a3, a3, -1                     /* control */
+    beqz a3, .Lduo_rounds.28_1_end      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_rounds.28_1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.28_1_end:
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.28, . - duo_rounds.28
+
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3162 modelled cycles, 32 stack bytes, 1632 code bytes
- * 3078 instructions run: 2893 logic, 67 clear, 60 memory, 49 control, 9 spill
+ * 3128 modelled cycles, 32 stack bytes, 1620 code bytes
+ * 3064 instructions run: 2866 logic, 86 clear, 60 memory, 45 control, 7 spill
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:82 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:85 */
     sw s0, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
     mv t0, zero                         /* clear */
@@ -5823,144 +6395,31 @@ duo_speck64_128_encrypt:
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:83 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
     xor t0, t0, t1
     xor t2, t2, a1
     sw a0, 4(sp)                        /* spill */
-    sw a2, 8(sp)                        /* spill */
     mv a0, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a1, t0                           /* spill */
-    jal t0, duo_rounds.5                /* control */
+    jal t0, duo_rounds.28               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t0, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t0, t0, t1
-    xor t1, t0, a0
-    srli s0, t2, 8
-    slli t2, t2, 24
-    or t2, s0, t2
-    xor s0, t2, a1
-    not t2, t2
-    or a2, a0, t2
-    and a3, t0, a0
-    slli a4, a1, 1
-    and t0, a1, t0
-    or t2, t2, a1
-    and a5, a4, s0
-    slli a6, t1, 1
-    and a7, a4, t1
-    slli t3, s0, 1
-    xor t0, t2, t0
-    not t2, t3
-    or t3, t1, t2
-    and t4, a6, t1
-    xor t3, t4, t3
-    slli t4, a1, 2
-    and a6, s0, a6
-    or t2, t2, s0
-    xor t2, t2, a6
-    and a6, t2, t4
-    xor a2, a3, a2
-    and a3, t3, t4
-    xor a2, a2, a1
-    xor t0, a2, t0
-    slli a2, t0, 1
-    xor t0, t0, a7
-    xor t0, a5, t0
-    and t4, s0, a2
-    slli a5, t3, 2
-    and a2, t1, a2
-    xor t0, t0, a2
-    slli a2, t2, 2
-    xor a7, t0, t4
-    xor a3, a3, a7
-    xor a3, a3, a6
-    slli t0, a7, 2
-    and a7, t3, t0
-    xor a3, a3, a7
-    and t0, t2, t0
-    xor t0, a3, t0
-    and a3, t3, a5
-    slli a6, a1, 4
-    not a2, a2
-    or a7, t3, a2
-    slli t3, t0, 4
-    xor a3, a3, a7
-    and t4, a3, a6
-    xor t0, t0, t4
-    and a5, a5, t2
-    or t2, t2, a2
-    slli a2, a3, 4
-    and t5, a3, t3
-    and t4, a3, a2
-    slli a7, a1, 8
-    xor a5, a5, t2
-    and a6, a5, a6
-    xor t0, t0, a6
-    xor t0, t5, t0
-    and t3, t3, a5
-    xor t2, t0, t3
-    slli t0, a5, 4
-    not t0, t0
-    or a3, a3, t0
-    xor a3, t4, a3
-    and a6, a7, a3
-    xor a6, t2, a6
-    and a2, a2, a5
-    or t0, a5, t0
-    xor t0, a2, t0
-    and a5, a7, t0
-    xor a2, a6, a5
-    slli t2, t2, 8
-    and a6, a3, t2
-    xor a5, a2, a6
-    and t2, t0, t2
-    xor t2, t2, a5
-    slli t2, t2, 8
-    and a5, a3, t2
-    xor a5, a2, a5
-    and t2, t0, t2
-    lw a6, 8(sp)                        /* spill */
-    xor t2, a5, t2
-    xor s0, s0, a4
-    slli t2, t2, 8
-    and a3, a3, t2
-    xor a2, a2, a3
-    and t0, t0, t2
-    lw t2, 208(a6)                      /* memory */
-    xor t0, t0, a2
-    slli t0, t0, 1
-    xor t0, t1, t0
-    xor t0, t0, t2
-    srli t1, a0, 29                     /* speck.duo:8 */
-    slli t2, a0, 3
-    or t1, t1, t2
-    xor t1, t1, t0
-    srli t2, a1, 29
-    slli a0, a1, 3
-    or t2, t2, a0
-    lw a0, 4(sp)                        /* spill */
-    lw a1, 212(a6)                      /* memory speck.duo:7 */
-    xor s0, s0, a1
-    xor t2, t2, s0                      /* speck.duo:8 */
+    lw t0, 4(sp)                        /* spill */
 duo_reveal.14:
-    xor t1, t1, t2                      /* duo_speck64.duo:83 */
+    xor s0, a0, a1
 duo_reveal.15:
-    xor t0, t0, s0
-    sw t1, 0(a0)                        /* memory */
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:82 */
+    xor t1, t1, t2
+    sw s0, 0(t0)                        /* memory */
+    sw t1, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:85 */
     sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -5968,7 +6427,6 @@ duo_reveal.15:
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -5989,22 +6447,21 @@ duo_reveal.15:
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3154 modelled cycles, 32 stack bytes, 1632 code bytes
- * 3078 instructions run: 2889 logic, 71 clear, 62 memory, 49 control, 7 spill
+ * 3127 modelled cycles, 32 stack bytes, 1616 code bytes
+ * 3063 instructions run: 2862 logic, 89 clear, 62 memory, 45 control, 5 spill
  */
     .section .text.duo_speck64_128_encrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:86 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:89 */
     sw s0, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -6015,141 +6472,28 @@ duo_speck64_128_encrypt_shares:
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear narrow.duo:17 */
-    lw a2, 0(a0)                        /* memory */
+    lw t1, 0(sp)                        /* clear narrow.duo:18 */
     lw t1, 8(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory */
     nop                                 /* clear */
-    lw t0, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw t0, 4(a0)                        /* memory */
     sw a0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
     nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, a1                           /* spill */
     mv a1, t0                           /* spill */
-    jal t0, duo_rounds.5                /* control */
+    jal t0, duo_rounds.28               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t0, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t0, t0, t1
-    xor t1, t0, a0
-    srli s0, t2, 8
-    slli t2, t2, 24
-    or t2, s0, t2
-    xor s0, t2, a1
-    not t2, t2
-    or a2, a0, t2
-    and a3, t0, a0
-    slli a4, a1, 1
-    and t0, a1, t0
-    or t2, t2, a1
-    and a5, a4, s0
-    slli a6, t1, 1
-    and a7, a4, t1
-    slli t3, s0, 1
-    xor t0, t2, t0
-    not t2, t3
-    or t3, t1, t2
-    and t4, a6, t1
-    xor t3, t4, t3
-    slli t4, a1, 2
-    and a6, s0, a6
-    or t2, t2, s0
-    xor t2, t2, a6
-    and a6, t2, t4
-    xor a2, a3, a2
-    and a3, t3, t4
-    xor a2, a2, a1
-    xor t0, a2, t0
-    slli a2, t0, 1
-    xor t0, t0, a7
-    xor t0, a5, t0
-    and t4, s0, a2
-    slli a5, t3, 2
-    and a2, t1, a2
-    xor t0, t0, a2
-    slli a2, t2, 2
-    xor a7, t0, t4
-    xor a3, a3, a7
-    xor a3, a3, a6
-    slli t0, a7, 2
-    and a7, t3, t0
-    xor a3, a3, a7
-    and t0, t2, t0
-    xor t0, a3, t0
-    and a3, t3, a5
-    slli a6, a1, 4
-    not a2, a2
-    or a7, t3, a2
-    slli t3, t0, 4
-    xor a3, a3, a7
-    and t4, a3, a6
-    xor t0, t0, t4
-    and a5, a5, t2
-    or t2, t2, a2
-    slli a2, a3, 4
-    and t5, a3, t3
-    and t4, a3, a2
-    slli a7, a1, 8
-    xor a5, a5, t2
-    and a6, a5, a6
-    xor t0, t0, a6
-    xor t0, t5, t0
-    and t3, t3, a5
-    xor t2, t0, t3
-    slli t0, a5, 4
-    not t0, t0
-    or a3, a3, t0
-    xor a3, t4, a3
-    and a6, a7, a3
-    xor a6, t2, a6
-    and a2, a2, a5
-    or t0, a5, t0
-    xor t0, a2, t0
-    and a5, a7, t0
-    xor a2, a6, a5
-    slli t2, t2, 8
-    and a6, a3, t2
-    xor a5, a2, a6
-    and t2, t0, t2
-    xor t2, t2, a5
-    slli t2, t2, 8
-    and a5, a3, t2
-    xor a5, a2, a5
-    and t2, t0, t2
-    lw a6, 8(sp)                        /* spill */
-    xor t2, a5, t2
-    xor s0, s0, a4
-    slli t2, t2, 8
-    and a3, a3, t2
-    xor a2, a2, a3
-    and t0, t0, t2
-    lw t2, 208(a6)                      /* memory */
-    xor t0, t0, a2
-    slli t0, t0, 1
-    xor t0, t1, t0
-    xor t0, t0, t2
-    srli t1, a0, 29                     /* speck.duo:8 */
-    slli t2, a0, 3
-    or t1, t1, t2
-    xor t1, t1, t0
-    srli t2, a1, 29
-    lw a0, 4(sp)                        /* spill */
-    lw a2, 212(a6)                      /* memory speck.duo:7 */
-    slli a1, a1, 3                      /* speck.duo:8 */
-    or t2, t2, a1
-    sw t1, 0(a0)                        /* memory duo_speck64.duo:87 */
-    xor t1, s0, a2                      /* speck.duo:7 */
-    xor t2, t2, t1                      /* speck.duo:8 */
-    sw t0, 8(a0)                        /* memory duo_speck64.duo:87 */
-    sw t2, 4(a0)                        /* memory */
-    sw t1, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:86 */
+    lw t0, 4(sp)                        /* spill */
+    sw a0, 0(t0)                        /* memory duo_speck64.duo:90 */
+    sw t1, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:89 */
     sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -6157,7 +6501,6 @@ duo_speck64_128_encrypt_shares:
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -6178,22 +6521,20 @@ duo_speck64_128_encrypt_shares:
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 33957 modelled cycles, 1232 stack bytes, 5804 code bytes
- * 32372 instructions run: 19841 logic, 10166 memory, 1126 control, 877 clear, 362 spill
+ * 33922 modelled cycles, 1232 stack bytes, 5768 code bytes
+ * 32337 instructions run: 19814 logic, 10166 memory, 1122 control, 873 clear, 362 spill
  */
     .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:90 */
+    addi sp, sp, -1232                  /* control duo_speck64.duo:93 */
     sw s0, 1200(sp)                     /* control */
     sw s1, 1204(sp)                     /* control */
     sw s2, 1208(sp)                     /* control */
     sw s3, 1212(sp)                     /* control */
-    sw s4, 1216(sp)                     /* control */
-    sw s5, 1220(sp)                     /* control */
-    sw ra, 1224(sp)                     /* control */
+    sw ra, 1216(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -6204,8 +6545,6 @@ duo_speck64_128_encrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -6297,7 +6636,7 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:90 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:93 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6346,16 +6685,12 @@ duo_speck64_128_encrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 1224(sp)                     /* control */
-    lw s5, 1220(sp)                     /* control */
-    lw s4, 1216(sp)                     /* control */
+    lw ra, 1216(sp)                     /* control */
     lw s3, 1212(sp)                     /* control */
     lw s2, 1208(sp)                     /* control */
     lw s1, 1204(sp)                     /* control */
@@ -6369,22 +6704,20 @@ duo_speck64_128_encrypt_batch:
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 36536 modelled cycles, 1104 stack bytes, 6068 code bytes
- * 35002 instructions run: 21633 logic, 10742 memory, 1464 control, 788 clear, 375 spill
+ * 36501 modelled cycles, 1104 stack bytes, 6032 code bytes
+ * 34967 instructions run: 21606 logic, 10742 memory, 1460 control, 784 clear, 375 spill
  */
     .section .text.duo_speck64_128_encrypt_batch_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:95 */
+    addi sp, sp, -1104                  /* control duo_speck64.duo:98 */
     sw s0, 1072(sp)                     /* control */
     sw s1, 1076(sp)                     /* control */
     sw s2, 1080(sp)                     /* control */
     sw s3, 1084(sp)                     /* control */
-    sw s4, 1088(sp)                     /* control */
-    sw s5, 1092(sp)                     /* control */
-    sw ra, 1096(sp)                     /* control */
+    sw ra, 1088(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -6396,8 +6729,6 @@ duo_speck64_128_encrypt_batch_shares:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -6489,7 +6820,7 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:95 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:98 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6539,16 +6870,12 @@ duo_speck64_128_encrypt_batch_shares:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 1096(sp)                     /* control */
-    lw s5, 1092(sp)                     /* control */
-    lw s4, 1088(sp)                     /* control */
+    lw ra, 1088(sp)                     /* control */
     lw s3, 1084(sp)                     /* control */
     lw s2, 1080(sp)                     /* control */
     lw s1, 1076(sp)                     /* control */
@@ -6560,23 +6887,377 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
 
-/* duo_speck64_128_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+    .section .text.duo_rounds.33, "ax", %progbits
+    .balign 4
+    .type duo_rounds.33, %function
+duo_rounds.33:
+    addi a3, zero, 9                    /* control */
+.Lduo_rounds.33_1:
+    lw a4, 208(t1)                      /* memory narrow.duo:11 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 212(t1)                      /* memory */
+    srli a6, a0, 3                      /* speck.duo:12 */
+    slli a0, a0, 29
+    or a0, a6, a0
+    xor a2, a2, a1
+    srli a7, a2, 3
+    slli a2, a2, 29
+    or a2, a7, a2
+    xor t2, t2, a4                      /* speck.duo:13 */
+    not t2, t2
+    xor a4, t2, a0
+    xor a1, a1, a5
+    xor a5, a1, a2
+    or a7, a1, a2
+    and t3, a2, t2
+    xor a6, a7, t3
+    slli a7, a2, 1
+    and t4, a1, a0
+    xor a1, a1, t4
+    slli t3, a5, 1
+    and t5, a7, a4
+    and t2, t2, a0
+    xor t2, t2, a1
+    not a1, t3
+    xor t2, a6, t2
+    slli a6, t2, 1
+    xor t2, t2, t5
+    and t3, a5, a7
+    xor t2, t2, t3
+    or t5, a4, a1
+    and t6, a4, a6
+    xor t2, t6, t2
+    and a6, a6, a5
+    slli t3, a4, 1
+    and t6, a4, t3
+    xor a6, t2, a6
+    and t2, a5, t3
+    or a1, a1, a5
+    xor t2, a1, t2
+    slli a1, a2, 2
+    xor t4, t6, t5
+    and t5, t4, a1
+    xor t3, a6, t5
+    and a1, t2, a1
+    xor a1, t3, a1
+    slli a6, a6, 2
+    and t3, t4, a6
+    xor a1, t3, a1
+    and a6, a6, t2
+    slli t3, t4, 2
+    and t5, t4, t3
+    xor a6, a1, a6
+    slli a1, t2, 2
+    not a1, a1
+    or t4, t4, a1
+    xor t4, t5, t4
+    slli t5, a2, 4
+    and t6, t4, t5
+    xor t6, t6, a6
+    or a1, t2, a1
+    and t2, t3, t2
+    xor t2, t2, a1
+    and t5, t2, t5
+    xor a1, t6, t5
+    slli a6, a6, 4
+    and t6, t4, a6
+    xor a1, t6, a1
+    and a6, a6, t2
+    slli t3, t4, 4
+    and t6, t4, t3
+    xor a6, a1, a6
+    slli a1, t2, 4
+    not a1, a1
+    or t5, t2, a1
+    and t2, t3, t2
+    xor t2, t2, t5
+    slli t3, a2, 8
+    or a1, a1, t4
+    xor a1, a1, t6
+    and t4, a1, t3
+    xor t4, a6, t4
+    and t3, t2, t3
+    xor t3, t4, t3
+    slli a6, a6, 8
+    and t4, a1, a6
+    xor t4, t3, t4
+    and a6, t2, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t4, a1, a6
+    xor t4, t3, t4
+    lw t5, 200(t1)                      /* memory narrow.duo:11 */
+    and a6, t2, a6                      /* speck.duo:13 */
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and a1, a1, a6
+    xor a1, t3, a1
+    and t2, t2, a6
+    xor t2, a1, t2
+    xor a1, a5, a7
+    slli t2, t2, 1
+    xor t2, a4, t2
+    not t2, t2
+    srli a4, t2, 24
+    slli t2, t2, 8
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 204(t1)                      /* memory */
+    or t2, a4, t2                       /* speck.duo:13 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    srli a6, a1, 24                     /* speck.duo:13 */
+    slli a1, a1, 8
+    or a1, a6, a1
+    xor a2, a2, a1                      /* speck.duo:12 */
+    srli a4, a0, 3
+    slli a0, a0, 29
+    or a0, a4, a0
+    xor t2, t2, t5                      /* speck.duo:13 */
+    srli a6, a2, 3                      /* speck.duo:12 */
+    slli a2, a2, 29
+    or a2, a6, a2
+    not t2, t2                          /* speck.duo:13 */
+    xor a4, t2, a0
+    xor a1, a1, a5
+    xor a5, a1, a2
+    or a6, a1, a2
+    and a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and t3, a1, a0
+    xor a1, a1, t3
+    slli t3, a5, 1
+    and t2, t2, a0
+    xor t2, t2, a1
+    not a1, t3
+    xor t2, a6, t2
+    slli a6, t2, 1
+    and t3, a4, a6
+    slli t4, a4, 1
+    and t5, a4, a7
+    xor t2, t2, t5
+    and t6, a5, a7
+    xor t2, t6, t2
+    and a6, a5, a6
+    xor t2, t2, t3
+    and t3, t4, a4
+    or t5, a4, a1
+    xor a6, t2, a6
+    and t2, a5, t4
+    or a1, a1, a5
+    xor t2, a1, t2
+    slli a1, a2, 2
+    xor t3, t3, t5
+    and t5, t3, a1
+    xor t4, a6, t5
+    and a1, t2, a1
+    xor a1, t4, a1
+    slli a6, a6, 2
+    and t4, t3, a6
+    xor a1, t4, a1
+    and a6, a6, t2
+    slli t4, t3, 2
+    and t5, t3, t4
+    xor a6, a1, a6
+    slli a1, t2, 2
+    not a1, a1
+    or t3, t3, a1
+    xor t3, t5, t3
+    slli t5, a6, 4
+    or a1, t2, a1
+    and t2, t4, t2
+    xor t2, t2, a1
+    slli a1, a2, 4
+    and t6, t3, a1
+    xor a6, a6, t6
+    and a1, t2, a1
+    xor a1, a6, a1
+    and a6, t5, t2
+    slli t4, t3, 4
+    and t5, t3, t5
+    xor a1, a1, t5
+    and t5, t3, t4
+    xor a6, a1, a6
+    slli a1, t2, 4
+    not a1, a1
+    or t3, t3, a1
+    xor t3, t5, t3
+    slli t5, a2, 8
+    and t6, t3, t5
+    xor t6, t6, a6
+    or a1, t2, a1
+    and t2, t4, t2
+    xor t2, t2, a1
+    and t5, t2, t5
+    lw a1, 192(t1)                      /* memory narrow.duo:11 */
+    xor t4, t6, t5                      /* speck.duo:13 */
+    slli a6, a6, 8
+    and t6, t3, a6
+    xor t5, t4, t6
+    and a6, t2, a6
+    xor a6, a6, t5
+    slli a6, a6, 8
+    and t5, t3, a6
+    xor t5, t4, t5
+    and a6, t2, a6
+    xor a6, a6, t5
+    slli a6, a6, 8
+    and t3, t3, a6
+    xor t3, t4, t3
+    and t2, t2, a6
+    xor t2, t3, t2
+    xor a5, a5, a7
+    slli t2, t2, 1
+    xor t2, a4, t2
+    not t2, t2
+    srli a4, t2, 24
+    slli t2, t2, 8
+    lw a6, 0(sp)                        /* clear narrow.duo:11 */
+    lw a6, 196(t1)                      /* memory */
+    or t2, a4, t2                       /* speck.duo:13 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    srli a7, a5, 24                     /* speck.duo:13 */
+    slli a4, a5, 8
+    or a4, a7, a4
+    xor a2, a2, a4                      /* speck.duo:12 */
+    srli a5, a0, 3
+    slli a0, a0, 29
+    or a0, a5, a0
+    xor t2, t2, a1                      /* speck.duo:13 */
+    srli a1, a2, 3                      /* speck.duo:12 */
+    slli a2, a2, 29
+    or a2, a1, a2
+    not t2, t2                          /* speck.duo:13 */
+    xor a1, t2, a0
+    xor a4, a4, a6
+    xor a5, a4, a2
+    or a6, a4, a2
+    and a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and t3, a4, a0
+    xor a4, a4, t3
+    slli t3, a5, 1
+    and t2, t2, a0
+    xor t2, t2, a4
+    not a4, t3
+    xor t2, a6, t2
+    slli a6, t2, 1
+    and t3, a1, a6
+    slli t4, a1, 1
+    and t5, a1, a7
+    xor t2, t2, t5
+    and t6, a5, a7
+    xor t2, t6, t2
+    and a6, a5, a6
+    xor t2, t2, t3
+    and t3, t4, a1
+    or t5, a1, a4
+    xor a6, t2, a6
+    and t2, a5, t4
+    or a4, a4, a5
+    xor t2, a4, t2
+    slli a4, a2, 2
+    xor t3, t3, t5
+    and t5, t3, a4
+    xor t4, a6, t5
+    and a4, t2, a4
+    xor a4, t4, a4
+    slli a6, a6, 2
+    and t4, t3, a6
+    xor a4, t4, a4
+    and a6, a6, t2
+    slli t4, t3, 2
+    and t5, t3, t4
+    xor a6, a4, a6
+    slli a4, t2, 2
+    not a4, a4
+    or t3, t3, a4
+    xor t3, t5, t3
+    slli t5, a6, 4
+    or a4, t2, a4
+    and t2, t4, t2
+    xor t2, t2, a4
+    slli a4, a2, 4
+    and t6, t3, a4
+    xor a6, a6, t6
+    and a4, t2, a4
+    xor a4, a6, a4
+    and a6, t5, t2
+    slli t4, t3, 4
+    and t5, t3, t5
+    xor a4, a4, t5
+    and t5, t3, t4
+    xor a6, a4, a6
+    slli a4, t2, 4
+    not a4, a4
+    or t3, t3, a4
+    xor t3, t5, t3
+    slli t5, a2, 8
+    and t6, t3, t5
+    xor t6, t6, a6
+    or a4, t2, a4
+    and t2, t4, t2
+    xor t2, t2, a4
+    and t5, t2, t5
+    xor a4, t6, t5
+    slli a6, a6, 8
+    and t6, t3, a6
+    xor t4, a4, t6
+    and a6, t2, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t4, t3, a6
+    xor t4, a4, t4
+    and a6, t2, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t3, t3, a6
+    xor a4, a4, t3
+    and t2, t2, a6
+    xor t2, t2, a4
+    slli t2, t2, 1
+    xor t2, a1, t2
+    not t2, t2
+    srli a1, t2, 24
+    slli t2, t2, 8
+    or t2, a1, t2
+    xor a1, a5, a7
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    addi t1, t1, -24                    /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    beqz a3, .Lduo_rounds.33_1_end      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_rounds.33_1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.33_1_end:
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.33, . - duo_rounds.33
+
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3467 modelled cycles, 32 stack bytes, 2488 code bytes
- * 3337 instructions run: 3001 logic, 195 memory, 79 clear, 51 control, 11 spill
+ * 3439 modelled cycles, 48 stack bytes, 2472 code bytes
+ * 3322 instructions run: 2974 logic, 195 memory, 97 clear, 45 control, 11 spill
  */
     .section .text.duo_speck64_128_decrypt_alone, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    addi sp, sp, -32                    /* control duo_speck64.duo:99 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_speck64.duo:102 */
+    sw ra, 32(sp)                       /* control */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -6589,160 +7270,46 @@ duo_speck64_128_decrypt_alone:
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
     sw a0, 4(sp)                        /* spill */
-    sw a1, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    mv t1, a1                           /* spill */
-    mv t2, a2                           /* spill */
+    sw a2, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 4(sp)                        /* spill */
+    lw t0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
-    lw t1, 8(sp)                        /* spill */
-    lw a0, 0(t0)                        /* memory duo_speck64.duo:101 */
-    lw a1, 4(t0)                        /* memory */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
+    lw a0, 4(t0)                        /* memory */
     lw a2, 108(t2)                      /* memory */
-    lw a3, 112(t2)                      /* memory */
-    lw t2, 208(t1)                      /* memory narrow.duo:18 */
-    xor a0, a0, a2                      /* duo_speck64.duo:101 */
-    lw a4, 0(sp)                        /* clear narrow.duo:18 */
-    lw a4, 212(t1)                      /* memory */
-    xor a1, a1, a3                      /* duo_speck64.duo:101 */
-    xor a0, a0, a1                      /* speck.duo:12 */
-    xor a2, a2, a3
-    srli a5, a0, 3
-    slli a0, a0, 29
-    or a0, a5, a0
-    srli a5, a2, 3
-    slli a2, a2, 29
-    or a2, a5, a2
-    xor t2, a1, t2                      /* speck.duo:13 */
-    not t2, t2
-    xor a1, t2, a0
-    xor a3, a3, a4
-    xor a4, a3, a2
-    not a3, a3
-    or a5, a0, a3
-    and a6, t2, a0
-    xor a5, a6, a5
-    xor a5, a5, a2
-    slli a6, a2, 1
-    and t2, a2, t2
-    or a3, a3, a2
-    and a7, a4, a6
-    slli t3, a4, 1
-    xor t2, a3, t2
-    not a3, t3
-    xor t2, a5, t2
-    slli a5, t2, 1
-    and t3, a1, a5
-    slli t4, a1, 1
-    and t5, a1, a6
-    xor t2, t2, t5
-    xor t2, a7, t2
-    xor t2, t2, t3
-    and a5, a4, a5
-    xor a5, t2, a5
-    and t2, a1, t4
-    or t3, a3, a1
-    xor t2, t3, t2
-    slli a7, a2, 2
-    and t4, a4, t4
-    or a3, a3, a4
-    xor a3, a3, t4
-    and t4, a3, a7
-    slli t3, a3, 2
-    and a7, a7, t2
-    xor a7, a5, a7
-    xor a7, t4, a7
-    slli a5, a5, 2
-    and t5, t2, a5
-    xor a7, a7, t5
-    and a5, a3, a5
-    xor a5, a7, a5
-    slli a7, t2, 2
-    and t5, t2, a7
-    slli t4, a2, 4
-    not t3, t3
-    or t2, t2, t3
-    xor t2, t5, t2
-    and t6, t4, t2
-    xor t5, a5, t6
-    and a7, a7, a3
-    or a3, a3, t3
-    slli a5, a5, 4
-    xor a7, a7, a3
-    and t4, a7, t4
-    xor a3, t5, t4
-    and t5, a5, a7
-    slli t3, t2, 4
-    and a5, t2, a5
-    xor a3, a3, a5
-    slli a5, a7, 4
-    xor t4, a3, t5
-    and a3, t2, t3
-    slli t5, a2, 8
-    not a5, a5
-    or t2, t2, a5
-    xor t2, a3, t2
-    and t6, t5, t2
-    xor a3, t4, t6
-    and t3, t3, a7
-    or a5, a7, a5
-    slli a7, t4, 8
-    xor t3, t3, a5
-    and t4, t3, t5
-    xor a3, a3, t4
-    and s0, a7, t3
-    nop                                 /* clear */
-    and a7, t2, a7
-    xor a5, a3, a7
-    xor a4, a4, a6
-    xor s0, s0, a5
-    slli s0, s0, 8
-    and a5, t2, s0
-    xor a5, a3, a5
-    and s0, t3, s0
-    xor s0, a5, s0
-    srli a5, a4, 24
-    slli s0, s0, 8
-    and t2, t2, s0
-    xor t2, a3, t2
-    and s0, t3, s0
-    xor s0, t2, s0
-    slli t2, a4, 8
-    slli s0, s0, 1
-    xor s0, a1, s0
-    not s0, s0
-    srli a1, s0, 24
-    slli s0, s0, 8
-    or s0, a1, s0
-    nop                                 /* clear */
-    or t2, a5, t2
-    mv a1, zero                         /* clear */
-    mv a1, t2                           /* spill */
-    mv t2, zero                         /* clear */
-    mv t2, s0                           /* spill */
-    jal t0, duo_rounds.17               /* control */
+    lw a1, 112(t2)                      /* memory */
+    xor t0, t1, a2
+    xor t2, a0, a1
+    mv a0, t0                           /* spill */
+    lw t1, 8(sp)                        /* spill */
+    jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 4(sp)                        /* spill */
 duo_reveal.16:
-    xor t1, a0, a2                      /* duo_speck64.duo:101 */
+    xor t1, a0, a2
 duo_reveal.17:
     xor t2, t2, a1
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:99 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:102 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
@@ -6756,26 +7323,381 @@ duo_reveal.17:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
 
+    .section .text.duo_rounds.35, "ax", %progbits
+    .balign 4
+    .type duo_rounds.35, %function
+duo_rounds.35:
+    addi a3, zero, 9                    /* control */
+.Lduo_rounds.35_1:
+    xor t2, t2, t1                      /* speck.duo:12 */
+    srli a4, t2, 3
+    xor a1, a1, a0
+    lw a5, 208(a2)                      /* memory speck.duo:13 */
+    slli t2, t2, 29                     /* speck.duo:12 */
+    lw a6, 0(sp)                        /* clear speck.duo:13 */
+    lw a6, 212(a2)                      /* memory */
+    or t2, a4, t2                       /* speck.duo:12 */
+    xor t1, t1, a5                      /* speck.duo:13 */
+    srli a5, a1, 3                      /* speck.duo:12 */
+    slli a1, a1, 29
+    or a1, a5, a1
+    not t1, t1                          /* speck.duo:13 */
+    xor a4, t1, t2
+    xor a0, a0, a6
+    xor a5, a0, a1
+    or a6, a0, a1
+    and a7, a1, t1
+    xor a6, a6, a7
+    slli a7, a1, 1
+    and t3, a0, t2
+    xor a0, a0, t3
+    slli t3, a5, 1
+    and t4, a7, a4
+    and t1, t1, t2
+    xor t1, t1, a0
+    not a0, t3
+    xor t1, a6, t1
+    slli a6, t1, 1
+    and t3, a6, a4
+    xor t1, t1, t4
+    and t5, a5, a7
+    xor t1, t1, t5
+    xor t1, t3, t1
+    and a6, a6, a5
+    slli t3, a4, 1
+    and t4, t3, a4
+    or t6, a4, a0
+    xor a6, t1, a6
+    and t1, a5, t3
+    or a0, a0, a5
+    xor t1, a0, t1
+    slli a0, a1, 2
+    xor t4, t4, t6
+    and t5, t4, a0
+    xor t3, a6, t5
+    and a0, t1, a0
+    xor a0, t3, a0
+    slli a6, a6, 2
+    and t3, t4, a6
+    xor a0, t3, a0
+    and a6, a6, t1
+    slli t3, t4, 2
+    and t5, t4, t3
+    xor a6, a0, a6
+    slli a0, t1, 2
+    not a0, a0
+    or t4, t4, a0
+    xor t4, t5, t4
+    slli t5, a1, 4
+    and t6, t4, t5
+    xor t6, t6, a6
+    or a0, t1, a0
+    and t1, t3, t1
+    xor t1, t1, a0
+    and t5, t1, t5
+    xor a0, t6, t5
+    slli a6, a6, 4
+    and t6, t4, a6
+    xor a0, t6, a0
+    and a6, a6, t1
+    slli t3, t4, 4
+    and t6, t4, t3
+    xor a6, a0, a6
+    slli a0, t1, 4
+    not a0, a0
+    or t5, t1, a0
+    and t1, t3, t1
+    xor t1, t1, t5
+    slli t3, a1, 8
+    or a0, a0, t4
+    xor a0, a0, t6
+    and t4, a0, t3
+    xor t4, a6, t4
+    and t3, t1, t3
+    xor t3, t4, t3
+    slli a6, a6, 8
+    and t4, a0, a6
+    xor t4, t3, t4
+    and a6, t1, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t4, a0, a6
+    xor t4, t3, t4
+    and a6, t1, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and a0, a0, a6
+    lw t4, 200(a2)                      /* memory */
+    xor a0, t3, a0
+    and t1, t1, a6
+    xor t1, a0, t1
+    xor a0, a5, a7
+    slli t1, t1, 1
+    xor t1, a4, t1
+    not t1, t1
+    srli a4, t1, 24
+    slli t1, t1, 8
+    or t1, a4, t1
+    xor t2, t2, t1                      /* speck.duo:12 */
+    srli a5, a0, 24                     /* speck.duo:13 */
+    slli a0, a0, 8
+    or a0, a5, a0
+    xor a1, a1, a0                      /* speck.duo:12 */
+    srli a4, t2, 3
+    slli t2, t2, 29
+    lw a5, 0(sp)                        /* clear speck.duo:13 */
+    lw a5, 204(a2)                      /* memory */
+    or t2, a4, t2                       /* speck.duo:12 */
+    xor t1, t1, t4                      /* speck.duo:13 */
+    srli a6, a1, 3                      /* speck.duo:12 */
+    slli a1, a1, 29
+    or a1, a6, a1
+    not t1, t1                          /* speck.duo:13 */
+    xor a4, t1, t2
+    xor a0, a0, a5
+    xor a5, a0, a1
+    or a6, a0, a1
+    and a7, a1, t1
+    xor a6, a6, a7
+    slli a7, a1, 1
+    and t3, a0, t2
+    xor a0, a0, t3
+    slli t3, a5, 1
+    and t1, t1, t2
+    xor t1, t1, a0
+    not a0, t3
+    xor t1, a6, t1
+    slli a6, t1, 1
+    and t3, a4, a6
+    slli t4, a4, 1
+    and t5, a4, a7
+    xor t1, t1, t5
+    and t6, a5, a7
+    xor t1, t6, t1
+    and a6, a5, a6
+    xor t1, t1, t3
+    and t3, t4, a4
+    or t5, a4, a0
+    xor a6, t1, a6
+    and t1, a5, t4
+    or a0, a0, a5
+    xor t1, a0, t1
+    slli a0, a1, 2
+    xor t3, t3, t5
+    and t5, t3, a0
+    xor t4, a6, t5
+    and a0, t1, a0
+    xor a0, t4, a0
+    slli a6, a6, 2
+    and t4, t3, a6
+    xor a0, t4, a0
+    and a6, a6, t1
+    slli t4, t3, 2
+    and t5, t3, t4
+    xor a6, a0, a6
+    slli a0, t1, 2
+    not a0, a0
+    or t3, t3, a0
+    xor t3, t5, t3
+    slli t5, a6, 4
+    or a0, t1, a0
+    and t1, t4, t1
+    xor t1, t1, a0
+    slli a0, a1, 4
+    and t6, t3, a0
+    xor a6, a6, t6
+    and a0, t1, a0
+    xor a0, a6, a0
+    and a6, t5, t1
+    slli t4, t3, 4
+    and t5, t3, t5
+    xor a0, a0, t5
+    and t5, t3, t4
+    xor a6, a0, a6
+    slli a0, t1, 4
+    not a0, a0
+    or t3, t3, a0
+    xor t3, t5, t3
+    slli t5, a1, 8
+    and t6, t3, t5
+    xor t6, t6, a6
+    or a0, t1, a0
+    and t1, t4, t1
+    xor t1, t1, a0
+    and t5, t1, t5
+    xor a0, t6, t5
+    slli a6, a6, 8
+    and t6, t3, a6
+    xor t4, a0, t6
+    and a6, t1, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t4, t3, a6
+    xor t4, a0, t4
+    and a6, t1, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t3, t3, a6
+    lw t4, 192(a2)                      /* memory */
+    xor a0, a0, t3
+    and t1, t1, a6
+    xor t1, a0, t1
+    xor a0, a5, a7
+    slli t1, t1, 1
+    xor t1, a4, t1
+    not t1, t1
+    srli a4, t1, 24
+    slli t1, t1, 8
+    or t1, a4, t1
+    xor t2, t2, t1                      /* speck.duo:12 */
+    srli a5, a0, 24                     /* speck.duo:13 */
+    slli a0, a0, 8
+    or a0, a5, a0
+    xor a1, a1, a0                      /* speck.duo:12 */
+    srli a4, t2, 3
+    slli t2, t2, 29
+    lw a5, 0(sp)                        /* clear speck.duo:13 */
+    lw a5, 196(a2)                      /* memory */
+    or t2, a4, t2                       /* speck.duo:12 */
+    xor t1, t1, t4                      /* speck.duo:13 */
+    srli a6, a1, 3                      /* speck.duo:12 */
+    slli a1, a1, 29
+    or a1, a6, a1
+    not t1, t1                          /* speck.duo:13 */
+    xor a4, t1, t2
+    xor a0, a0, a5
+    xor a5, a0, a1
+    or a6, a0, a1
+    and a7, a1, t1
+    xor a6, a6, a7
+    slli a7, a1, 1
+    and t3, a0, t2
+    xor a0, a0, t3
+    slli t3, a5, 1
+    and t1, t1, t2
+    xor t1, t1, a0
+    not a0, t3
+    xor t1, a6, t1
+    slli a6, t1, 1
+    and t3, a4, a6
+    slli t4, a4, 1
+    and t5, a4, a7
+    xor t1, t1, t5
+    and t6, a5, a7
+    xor t1, t6, t1
+    and a6, a5, a6
+    xor t1, t1, t3
+    and t3, t4, a4
+    or t5, a4, a0
+    xor a6, t1, a6
+    and t1, a5, t4
+    or a0, a0, a5
+    xor t1, a0, t1
+    slli a0, a1, 2
+    xor t3, t3, t5
+    and t5, t3, a0
+    xor t4, a6, t5
+    and a0, t1, a0
+    xor a0, t4, a0
+    slli a6, a6, 2
+    and t4, t3, a6
+    xor a0, t4, a0
+    and a6, a6, t1
+    slli t4, t3, 2
+    and t5, t3, t4
+    xor a6, a0, a6
+    slli a0, t1, 2
+    not a0, a0
+    or t3, t3, a0
+    xor t3, t5, t3
+    slli t5, a6, 4
+    or a0, t1, a0
+    and t1, t4, t1
+    xor t1, t1, a0
+    slli a0, a1, 4
+    and t6, t3, a0
+    xor a6, a6, t6
+    and a0, t1, a0
+    xor a0, a6, a0
+    and a6, t5, t1
+    slli t4, t3, 4
+    and t5, t3, t5
+    xor a0, a0, t5
+    and t5, t3, t4
+    xor a6, a0, a6
+    slli a0, t1, 4
+    not a0, a0
+    or t3, t3, a0
+    xor t3, t5, t3
+    slli t5, a1, 8
+    and t6, t3, t5
+    xor t6, t6, a6
+    or a0, t1, a0
+    and t1, t4, t1
+    xor t1, t1, a0
+    and t5, t1, t5
+    xor a0, t6, t5
+    slli a6, a6, 8
+    and t6, t3, a6
+    xor t4, a0, t6
+    and a6, t1, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t4, t3, a6
+    xor t4, a0, t4
+    and a6, t1, a6
+    xor a6, a6, t4
+    slli a6, a6, 8
+    and t3, t3, a6
+    xor a0, a0, t3
+    and t1, t1, a6
+    xor t1, t1, a0
+    slli t1, t1, 1
+    xor t1, a4, t1
+    not t1, t1
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or t1, a0, t1
+    xor a0, a5, a7
+    srli a4, a0, 24
+    slli a0, a0, 8
+    or a0, a4, a0
+    addi a2, a2, -24                    /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    beqz a3, .Lduo_rounds.35_1_end      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_rounds.35_1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.35_1_end:
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.35, . - duo_rounds.35
+
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3208 modelled cycles, 32 stack bytes, 1636 code bytes
- * 3127 instructions run: 2947 logic, 66 clear, 60 memory, 47 control, 7 spill
+ * 3178 modelled cycles, 32 stack bytes, 1624 code bytes
+ * 3113 instructions run: 2920 logic, 84 clear, 60 memory, 43 control, 6 spill
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:104 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:108 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -6790,144 +7712,29 @@ duo_speck64_128_decrypt:
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:105 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
-    lw a3, 208(a2)                      /* memory speck.duo:13 */
-    xor t0, t0, t1                      /* duo_speck64.duo:105 */
+    xor t0, t0, t1
     xor t2, t2, a1
-    xor t0, t0, t2                      /* speck.duo:12 */
-    xor t1, t1, a1
-    srli a4, t0, 3
-    slli t0, t0, 29
-    or t0, a4, t0
-    srli a4, t1, 3
-    slli t1, t1, 29
-    or t1, a4, t1
-    xor t2, t2, a3                      /* speck.duo:13 */
-    not t2, t2
-    xor a3, t2, t0
-    and a4, t0, t2
-    and t2, t1, t2
-    slli a5, t1, 1
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 212(a2)                      /* memory */
-    and a7, a3, a5
-    xor a1, a1, a6
-    xor a6, a1, t1
-    not a1, a1
-    or t3, t0, a1
-    xor a4, a4, t3
-    xor a4, t1, a4
-    slli t3, a3, 1
-    or a1, t1, a1
-    and t4, a6, a5
-    slli t5, a6, 1
-    xor t2, a1, t2
-    not a1, t5
-    xor t2, a4, t2
-    slli a4, t2, 1
-    xor t2, t2, a7
-    xor t2, t4, t2
-    and t5, a6, a4
-    and t4, a6, t3
-    or t6, a1, a6
-    xor a7, t6, t4
-    slli t4, t1, 2
-    and a4, a3, a4
-    xor t2, t2, a4
-    and a4, a3, t3
-    xor t3, t2, t5
-    or t2, a3, a1
-    xor t2, a4, t2
-    and a4, t2, t4
-    xor a1, t3, a4
-    and t4, a7, t4
-    xor a1, a1, t4
-    slli t3, t3, 2
-    and t5, t2, t3
-    xor a1, a1, t5
-    and t3, a7, t3
-    xor a4, a1, t3
-    slli a1, t2, 2
-    and t5, t2, a1
-    slli t3, t1, 4
-    slli t4, a7, 2
-    not t4, t4
-    or t2, t2, t4
-    xor t2, t5, t2
-    and t6, t3, t2
-    xor t5, a4, t6
-    and a1, a1, a7
-    or a7, a7, t4
-    slli a4, a4, 4
-    xor a1, a1, a7
-    and t3, a1, t3
-    xor a7, t5, t3
-    and t5, a4, a1
-    slli t3, t2, 4
-    and a4, t2, a4
-    xor a4, a7, a4
-    slli a7, a1, 4
-    xor t4, a4, t5
-    and a4, t2, t3
-    slli t5, t1, 8
-    not a7, a7
-    or t2, t2, a7
-    xor t2, a4, t2
-    and t6, t5, t2
-    xor a4, t4, t6
-    and t3, t3, a1
-    or a1, a1, a7
-    slli a7, t4, 8
-    xor t3, t3, a1
-    and t4, t3, t5
-    xor a1, a4, t4
-    and a4, a7, t3
-    nop                                 /* clear */
-    and a7, t2, a7
-    xor a7, a1, a7
-    xor a5, a6, a5
-    xor a4, a4, a7
-    slli a4, a4, 8
-    and a6, t2, a4
-    xor a6, a1, a6
-    and a4, t3, a4
-    xor a4, a6, a4
-    srli a6, a5, 24
-    slli a4, a4, 8
-    and t2, t2, a4
-    xor t2, a1, t2
-    and a1, t3, a4
-    xor a1, t2, a1
-    slli t2, a5, 8
-    slli a1, a1, 1
-    xor a1, a3, a1
-    not a1, a1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    nop                                 /* clear */
-    or t2, a6, t2
     sw a0, 4(sp)                        /* spill */
-    mv a0, t2                           /* spill */
+    mv a0, a1                           /* spill */
+    mv a1, t1                           /* spill */
+    mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    jal t0, duo_rounds.19               /* control */
+    jal t0, duo_rounds.35               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 4(sp)                        /* spill */
 duo_reveal.18:
-    xor t2, t2, a1                      /* duo_speck64.duo:105 */
+    xor t2, t2, a1
 duo_reveal.19:
     xor t1, t1, a0
     sw t2, 0(t0)                        /* memory */
     sw t1, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:104 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:108 */
     sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -6935,7 +7742,6 @@ duo_reveal.19:
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -6955,22 +7761,19 @@ duo_reveal.19:
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3213 modelled cycles, 32 stack bytes, 1664 code bytes
- * 3134 instructions run: 2943 logic, 72 clear, 62 memory, 49 control, 8 spill
+ * 3178 modelled cycles, 32 stack bytes, 1620 code bytes
+ * 3112 instructions run: 2916 logic, 86 clear, 62 memory, 43 control, 5 spill
  */
     .section .text.duo_speck64_128_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:108 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    addi sp, sp, -32                    /* control duo_speck64.duo:112 */
+    sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -6981,153 +7784,33 @@ duo_speck64_128_decrypt_shares:
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear narrow.duo:17 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 208(a1)                      /* memory speck.duo:13 */
-    nop                                 /* clear narrow.duo:17 */
-    lw t2, 4(a0)                        /* memory */
-    lw a3, 12(a0)                       /* memory */
-    xor a2, a2, t0                      /* speck.duo:12 */
-    srli a4, a2, 3
-    slli a2, a2, 29
-    xor t2, t2, a3
-    lw a5, 212(a1)                      /* memory speck.duo:13 */
-    or a2, a4, a2                       /* speck.duo:12 */
-    xor t0, t0, t1                      /* speck.duo:13 */
-    srli t1, t2, 3                      /* speck.duo:12 */
-    slli t2, t2, 29
-    or t1, t1, t2
-    xor t2, a3, a5                      /* speck.duo:13 */
-    xor a3, t2, t1
-    not t2, t2
-    or a4, t2, a2
-    slli a5, t1, 1
-    not t0, t0
-    xor a6, t0, a2
-    and a7, a6, a5
-    and t3, a2, t0
-    xor a4, a4, t3
+    lw t1, 0(sp)                        /* clear narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 0(a0)                        /* memory */
     nop                                 /* clear */
-    and t0, t1, t0
-    or t2, t2, t1
-    xor t0, t2, t0
-    slli t2, a3, 1
-    xor a4, t1, a4
-    xor t0, t0, a4
-    slli a4, t0, 1
-    xor t0, t0, a7
-    and t4, a3, a5
-    xor t0, t0, t4
-    and t5, a4, a3
-    slli a7, a6, 1
-    and a4, a6, a4
-    xor t0, t0, a4
-    and a4, a6, a7
-    xor t4, t0, t5
-    not t0, t2
-    or t2, a6, t0
-    xor t2, a4, t2
-    slli a4, t1, 2
-    and a7, a3, a7
-    or t0, t0, a3
-    xor t0, t0, a7
-    and a7, t0, a4
-    slli t3, t0, 2
-    and a4, a4, t2
-    xor a4, t4, a4
-    xor a4, a7, a4
-    slli t4, t4, 2
-    and t5, t2, t4
-    xor a4, a4, t5
-    and t4, t0, t4
-    xor a7, a4, t4
-    slli a4, t2, 2
-    and t5, t2, a4
-    slli t4, t1, 4
-    not t3, t3
-    or t2, t2, t3
-    xor t2, t5, t2
-    and t6, t4, t2
-    xor t5, a7, t6
-    and a4, a4, t0
-    or t0, t0, t3
-    slli a7, a7, 4
-    xor a4, a4, t0
-    and t4, a4, t4
-    xor t0, t5, t4
-    and t5, a7, a4
-    slli t3, t2, 4
-    and a7, t2, a7
-    xor t0, t0, a7
-    slli a7, a4, 4
-    xor t4, t0, t5
-    and t0, t2, t3
-    slli t5, t1, 8
-    not a7, a7
-    or t2, t2, a7
-    xor t2, t0, t2
-    and t6, t5, t2
-    xor t0, t4, t6
-    and t3, t3, a4
-    or a4, a4, a7
-    slli a7, t4, 8
-    xor t3, t3, a4
-    and t4, t3, t5
-    xor t0, t0, t4
-    and s0, a7, t3
-    nop                                 /* clear */
-    and a7, t2, a7
-    xor a4, t0, a7
-    xor a3, a3, a5
-    xor s0, s0, a4
-    slli s0, s0, 8
-    and a4, t2, s0
-    xor a4, t0, a4
-    and s0, t3, s0
-    xor s0, a4, s0
-    srli a4, a3, 24
-    slli s0, s0, 8
-    and t2, t2, s0
-    xor t0, t0, t2
-    and s0, t3, s0
-    xor t2, t0, s0
-    slli t0, a3, 8
-    slli t2, t2, 1
-    xor t2, a6, t2
-    not t2, t2
-    srli s0, t2, 24
-    slli t2, t2, 8
-    or t2, s0, t2
-    nop                                 /* clear */
-    or t0, a4, t0
+    lw a2, 12(a0)                       /* memory */
+    lw t0, 4(a0)                        /* memory */
     sw a0, 4(sp)                        /* spill */
-    mv a0, t0                           /* spill */
-    nop                                 /* clear */
-    mv s0, t2                           /* spill */
-    mv t2, a2                           /* spill */
+    mv a0, a2                           /* spill */
     mv a2, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, s0                           /* spill */
-    jal t0, duo_rounds.19               /* control */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.35               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 4(sp)                        /* spill */
-    sw t2, 0(t0)                        /* memory duo_speck64.duo:109 */
+    sw t2, 0(t0)                        /* memory duo_speck64.duo:113 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
     sw a0, 12(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:108 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:112 */
     sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -7137,8 +7820,7 @@ duo_speck64_128_decrypt_shares:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
+    lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -7148,20 +7830,21 @@ duo_speck64_128_decrypt_shares:
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 34840 modelled cycles, 1232 stack bytes, 5904 code bytes
- * 33255 instructions run: 20732 logic, 10166 memory, 1122 control, 873 clear, 362 spill
+ * 34895 modelled cycles, 1232 stack bytes, 5916 code bytes
+ * 33232 instructions run: 20705 logic, 10166 memory, 1124 control, 875 clear, 362 spill
  */
     .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:112 */
+    addi sp, sp, -1232                  /* control duo_speck64.duo:116 */
     sw s0, 1200(sp)                     /* control */
     sw s1, 1204(sp)                     /* control */
     sw s2, 1208(sp)                     /* control */
     sw s3, 1212(sp)                     /* control */
-    sw ra, 1216(sp)                     /* control */
+    sw s4, 1216(sp)                     /* control */
+    sw ra, 1220(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -7172,6 +7855,7 @@ duo_speck64_128_decrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -7263,7 +7947,7 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:112 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:116 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7312,12 +7996,14 @@ duo_speck64_128_decrypt_batch:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 1216(sp)                     /* control */
+    lw ra, 1220(sp)                     /* control */
+    lw s4, 1216(sp)                     /* control */
     lw s3, 1212(sp)                     /* control */
     lw s2, 1208(sp)                     /* control */
     lw s1, 1204(sp)                     /* control */
@@ -7331,20 +8017,21 @@ duo_speck64_128_decrypt_batch:
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 37419 modelled cycles, 1104 stack bytes, 6168 code bytes
- * 35885 instructions run: 22524 logic, 10742 memory, 1460 control, 784 clear, 375 spill
+ * 37474 modelled cycles, 1104 stack bytes, 6180 code bytes
+ * 35862 instructions run: 22497 logic, 10742 memory, 1462 control, 786 clear, 375 spill
  */
     .section .text.duo_speck64_128_decrypt_batch_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:117 */
+    addi sp, sp, -1104                  /* control duo_speck64.duo:121 */
     sw s0, 1072(sp)                     /* control */
     sw s1, 1076(sp)                     /* control */
     sw s2, 1080(sp)                     /* control */
     sw s3, 1084(sp)                     /* control */
-    sw ra, 1088(sp)                     /* control */
+    sw s4, 1088(sp)                     /* control */
+    sw ra, 1092(sp)                     /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
@@ -7356,6 +8043,7 @@ duo_speck64_128_decrypt_batch_shares:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -7447,7 +8135,7 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:117 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:121 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7497,12 +8185,14 @@ duo_speck64_128_decrypt_batch_shares:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 1088(sp)                     /* control */
+    lw ra, 1092(sp)                     /* control */
+    lw s4, 1088(sp)                     /* control */
     lw s3, 1084(sp)                     /* control */
     lw s2, 1080(sp)                     /* control */
     lw s1, 1076(sp)                     /* control */

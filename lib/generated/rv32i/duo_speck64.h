@@ -29,28 +29,29 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 3291 modelled cycles, 32 stack bytes, 772 code bytes
- * 3166 instructions run: 2702 logic, 138 control, 126 spill, 116 clear, 84 memory
+ * 3266 modelled cycles, 32 stack bytes, 768 code bytes
+ * 3141 instructions run: 2677 logic, 138 control, 126 spill, 116 clear, 84 memory
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
 #define DUO_SPECK64_96_EXPAND_KEYS_WORDS 52
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
-/* duo_speck64_96_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3307 modelled cycles, 32 stack bytes, 2040 code bytes
- * 3177 instructions run: 2840 logic, 193 memory, 78 clear, 55 control, 11 spill
+ * 3284 modelled cycles, 48 stack bytes, 2044 code bytes
+ * 3154 instructions run: 2814 logic, 193 memory, 81 clear, 55 control, 11 spill
  */
-void duo_speck64_96_encrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3043 modelled cycles, 32 stack bytes, 1176 code bytes
- * 2964 instructions run: 2786 logic, 64 clear, 58 memory, 49 control, 7 spill
+ * 3017 modelled cycles, 32 stack bytes, 1168 code bytes
+ * 2938 instructions run: 2760 logic, 64 clear, 58 memory, 49 control, 7 spill
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
@@ -60,8 +61,8 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3042 modelled cycles, 32 stack bytes, 1172 code bytes
- * 2963 instructions run: 2782 logic, 67 clear, 60 memory, 49 control, 5 spill
+ * 3016 modelled cycles, 32 stack bytes, 1164 code bytes
+ * 2937 instructions run: 2756 logic, 67 clear, 60 memory, 49 control, 5 spill
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -70,8 +71,8 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 32930 modelled cycles, 1232 stack bytes, 5804 code bytes
- * 31361 instructions run: 19182 logic, 9844 memory, 1112 control, 872 clear, 351 spill
+ * 32896 modelled cycles, 1232 stack bytes, 5768 code bytes
+ * 31327 instructions run: 19156 logic, 9844 memory, 1108 control, 868 clear, 351 spill
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -81,28 +82,29 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35509 modelled cycles, 1104 stack bytes, 6068 code bytes
- * 33991 instructions run: 20974 logic, 10420 memory, 1450 control, 783 clear, 364 spill
+ * 35475 modelled cycles, 1104 stack bytes, 6032 code bytes
+ * 33957 instructions run: 20948 logic, 10420 memory, 1446 control, 779 clear, 364 spill
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3351 modelled cycles, 32 stack bytes, 2020 code bytes
- * 3220 instructions run: 2892 logic, 193 memory, 74 clear, 51 control, 10 spill
+ * 3326 modelled cycles, 48 stack bytes, 2012 code bytes
+ * 3194 instructions run: 2866 logic, 193 memory, 75 clear, 49 control, 11 spill
  */
-void duo_speck64_96_decrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_DECRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3091 modelled cycles, 32 stack bytes, 1172 code bytes
- * 3011 instructions run: 2838 logic, 62 clear, 58 memory, 47 control, 6 spill
+ * 3065 modelled cycles, 32 stack bytes, 1164 code bytes
+ * 2985 instructions run: 2812 logic, 62 clear, 58 memory, 47 control, 6 spill
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
@@ -112,8 +114,8 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3093 modelled cycles, 32 stack bytes, 1172 code bytes
- * 3011 instructions run: 2834 logic, 64 clear, 60 memory, 47 control, 6 spill
+ * 3065 modelled cycles, 32 stack bytes, 1160 code bytes
+ * 2984 instructions run: 2808 logic, 64 clear, 60 memory, 47 control, 5 spill
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -122,8 +124,8 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 33780 modelled cycles, 1232 stack bytes, 5904 code bytes
- * 32211 instructions run: 20040 logic, 9844 memory, 1108 control, 868 clear, 351 spill
+ * 33833 modelled cycles, 1232 stack bytes, 5916 code bytes
+ * 32189 instructions run: 20014 logic, 9844 memory, 1110 control, 870 clear, 351 spill
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -133,8 +135,8 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 36359 modelled cycles, 1104 stack bytes, 6168 code bytes
- * 34841 instructions run: 21832 logic, 10420 memory, 1446 control, 779 clear, 364 spill
+ * 36412 modelled cycles, 1104 stack bytes, 6180 code bytes
+ * 34819 instructions run: 21806 logic, 10420 memory, 1448 control, 781 clear, 364 spill
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -143,28 +145,29 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 3481 modelled cycles, 48 stack bytes, 816 code bytes
- * 3351 instructions run: 2810 logic, 183 spill, 147 control, 122 clear, 89 memory
+ * 3455 modelled cycles, 48 stack bytes, 812 code bytes
+ * 3325 instructions run: 2784 logic, 183 spill, 147 control, 122 clear, 89 memory
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
 #define DUO_SPECK64_128_EXPAND_KEYS_WORDS 54
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
-/* duo_speck64_128_encrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3419 modelled cycles, 32 stack bytes, 2492 code bytes
- * 3290 instructions run: 2947 logic, 195 memory, 81 clear, 55 control, 12 spill
+ * 3395 modelled cycles, 48 stack bytes, 2496 code bytes
+ * 3280 instructions run: 2920 logic, 195 memory, 103 clear, 51 control, 11 spill
  */
-void duo_speck64_128_encrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3162 modelled cycles, 32 stack bytes, 1632 code bytes
- * 3078 instructions run: 2893 logic, 67 clear, 60 memory, 49 control, 9 spill
+ * 3128 modelled cycles, 32 stack bytes, 1620 code bytes
+ * 3064 instructions run: 2866 logic, 86 clear, 60 memory, 45 control, 7 spill
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
@@ -174,8 +177,8 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3154 modelled cycles, 32 stack bytes, 1632 code bytes
- * 3078 instructions run: 2889 logic, 71 clear, 62 memory, 49 control, 7 spill
+ * 3127 modelled cycles, 32 stack bytes, 1616 code bytes
+ * 3063 instructions run: 2862 logic, 89 clear, 62 memory, 45 control, 5 spill
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -184,8 +187,8 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 33957 modelled cycles, 1232 stack bytes, 5804 code bytes
- * 32372 instructions run: 19841 logic, 10166 memory, 1126 control, 877 clear, 362 spill
+ * 33922 modelled cycles, 1232 stack bytes, 5768 code bytes
+ * 32337 instructions run: 19814 logic, 10166 memory, 1122 control, 873 clear, 362 spill
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -195,28 +198,29 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 36536 modelled cycles, 1104 stack bytes, 6068 code bytes
- * 35002 instructions run: 21633 logic, 10742 memory, 1464 control, 788 clear, 375 spill
+ * 36501 modelled cycles, 1104 stack bytes, 6032 code bytes
+ * 34967 instructions run: 21606 logic, 10742 memory, 1460 control, 784 clear, 375 spill
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt_alone(public inout block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3467 modelled cycles, 32 stack bytes, 2488 code bytes
- * 3337 instructions run: 3001 logic, 195 memory, 79 clear, 51 control, 11 spill
+ * 3439 modelled cycles, 48 stack bytes, 2472 code bytes
+ * 3322 instructions run: 2974 logic, 195 memory, 97 clear, 45 control, 11 spill
  */
-void duo_speck64_128_decrypt_alone(uint32_t *block, uint32_t *keys, const uint32_t *random);
+void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_DECRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3208 modelled cycles, 32 stack bytes, 1636 code bytes
- * 3127 instructions run: 2947 logic, 66 clear, 60 memory, 47 control, 7 spill
+ * 3178 modelled cycles, 32 stack bytes, 1624 code bytes
+ * 3113 instructions run: 2920 logic, 84 clear, 60 memory, 43 control, 6 spill
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
@@ -226,8 +230,8 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3213 modelled cycles, 32 stack bytes, 1664 code bytes
- * 3134 instructions run: 2943 logic, 72 clear, 62 memory, 49 control, 8 spill
+ * 3178 modelled cycles, 32 stack bytes, 1620 code bytes
+ * 3112 instructions run: 2916 logic, 86 clear, 62 memory, 43 control, 5 spill
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -236,8 +240,8 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 34840 modelled cycles, 1232 stack bytes, 5904 code bytes
- * 33255 instructions run: 20732 logic, 10166 memory, 1122 control, 873 clear, 362 spill
+ * 34895 modelled cycles, 1232 stack bytes, 5916 code bytes
+ * 33232 instructions run: 20705 logic, 10166 memory, 1124 control, 875 clear, 362 spill
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -247,8 +251,8 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 37419 modelled cycles, 1104 stack bytes, 6168 code bytes
- * 35885 instructions run: 22524 logic, 10742 memory, 1460 control, 784 clear, 375 spill
+ * 37474 modelled cycles, 1104 stack bytes, 6180 code bytes
+ * 35862 instructions run: 22497 logic, 10742 memory, 1462 control, 786 clear, 375 spill
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
