@@ -2,6 +2,7 @@
 
 from duomask.api import Generated, compile_file, generate_adder, interpret, verify_assembly
 from duomask.errors import DuomaskError, LeakError
+from duomask.export import export_library
 from duomask.options import Options
 from duomask.report import Report
 
@@ -12,6 +13,7 @@ __all__ = [
     "Options",
     "Report",
     "compile_file",
+    "export_library",
     "generate_adder",
     "interpret",
     "verify_assembly",

@@ -94,7 +94,7 @@ duo_status duo_op_f_aff(uint32_t z[2], duo_rng rng, const uint32_t x[2], uint64_
     RUN(f_aff, F_AFF, check(z, x), z, x, limbs);
 }
 
-/* No kernel of a shift draws more than these. */
+/* A step draws only to fill the bits that it vacates. */
 #define STEP_RANDOM_WORDS DUO_MAX(DUO_OPS_B_REMASK_RANDOM_WORDS, DUO_OPS_B_SLLI_16_RANDOM_WORDS)
 
 /* `steps` shift by 1, 2, 4, 8 and 16. */

@@ -30,6 +30,15 @@ foreach(source IN LISTS sources)
   add_c_test(${name} "${source}")
 endforeach()
 
+include(support/Data.cmake)
+csv_to_c(alu_vectors)
+target_include_directories(test_ops PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
+if(DUOMASK_TARGET MATCHES "^cortex-m")
+  add_c_test(trap_control trap_control.c)
+  set_tests_properties(trap_control PROPERTIES PASS_REGULAR_EXPRESSION "fault")
+endif()
+
 if(NOT CMAKE_CROSSCOMPILING)
   find_package(OpenSSL COMPONENTS Crypto)
   file(GLOB sources CONFIGURE_DEPENDS openssl_*.c)

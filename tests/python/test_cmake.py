@@ -150,7 +150,7 @@ EXAMPLES = {
 
 
 def test_every_example_is_tested():
-    assert {file.parent.name for file in ROOT.glob("examples/*/CMakeLists.txt")} == set(EXAMPLES)
+    assert {file.parent.name for file in ROOT.glob("examples/*/CMakeLists.txt")} == {*EXAMPLES, "simpleserial"}
 
 
 @pytest.mark.parametrize(("example", "name"), [(key, name) for key, (names, _) in EXAMPLES.items() for name in names])
@@ -160,6 +160,44 @@ def test_example(project, using, example, name):
     output = build(project, "--target", "run")
     for expected in EXAMPLES[example][1]:
         assert expected in output
+
+
+def test_simpleserial_target_answers_over_the_uart(project, using):
+    shutil.copytree(ROOT / "examples/simpleserial", project, dirs_exist_ok=True)
+    configure(project, *using("cortex-m4-gcc"), "-DCMAKE_C_FLAGS=-Wall -Wextra -Wpedantic -Werror")
+    build(project)
+    key, block = bytes(range(16)).hex(), bytes(range(0, 256, 17)).hex()
+    dialogue = [
+        ("xxxxv", ["z01"]),
+        (f"k{key}", ["z02"]),  # no seed yet, so the source is stuck
+        (f"p{block}", ["z06"]),
+        (f"s{block}", ["z00"]),
+        ("k0102", ["zFF"]),
+        (f"k{key.upper()}", ["z00"]),
+        (f"p{block}", ["r" + ciphertext("FIPS 197 (2001) C.1").upper(), "z00"]),
+    ]
+    board = ["timeout", "60", "qemu-system-arm", "-M", "mps2-an386", "-display", "none", "-monitor", "none"]
+    command = [*board, "-serial", "stdio", "-semihosting", "-kernel", project / "build/firmware"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as target:
+        try:
+            for line, answers in dialogue:
+                print(line, file=target.stdin, flush=True)
+                assert [target.stdout.readline().strip() for _ in answers] == answers
+        finally:
+            target.terminate()
+
+
+@pytest.mark.parametrize("name", ["cortex-m4-gcc", "rv32i-clang"])
+def test_symbols_and_sections(install, name):
+    (archive,) = install(name).glob("**/libduomask.a")
+    tools = "arm-none-eabi" if name.startswith("cortex") else "riscv64-unknown-elf"
+    defined = re.findall(r" [A-TV-Z] (\S+)", run(f"{tools}-nm", archive))
+    assert len(defined) > 200 and [symbol for symbol in defined if not symbol.startswith("duo_")] == []
+    kernels = "".join(re.findall(r"(?<=\.S\.obj:).*?\n\n\n", run(f"{tools}-objdump", "-t", archive), re.S))
+    functions = re.findall(r" F (\S+)\s+([0-9a-f]{8}) (\S+)", kernels)
+    assert len(functions) > 100
+    assert all(section == f".text.{symbol}" and int(size, 16) for section, size, symbol in functions)
+    assert not re.search(r"\.text\S*\s+\S+ \$d|O \.text", kernels)  # no data among the instructions
 
 
 @pytest.mark.parametrize("way", ["add_subdirectory", "FetchContent"])

@@ -1,6 +1,6 @@
 """Flaws in published masked adders: each must show, and its repair must be proved.
 
-The algorithms are in tests/errata. A test states an expression over them, which becomes the body of one gadget, so that
+The algorithms are in examples/printed. A test states an expression over them, which becomes the body of one gadget, so that
 the compiler cannot refresh anything inside it. As the body of a function instead, the same expression is made safe.
 """
 
@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import duomask
+from duomask.cli import main
 from duomask.lang.modules import STANDARD_LIBRARY
 from duomask.listing import Code
 from duomask.proof import cone
@@ -25,7 +26,7 @@ from duomask.proof.trace import Tracer
 from duomask.targets import CORES
 from duomask.targets.leakage import Level
 
-ALGORITHMS = Path(__file__).resolve().parents[1] / "errata"
+ALGORITHMS = Path(__file__).resolve().parents[2] / "examples/printed/algorithms"
 TARGET = "cortex-m4"
 HALF = Fraction(1, 2)
 
@@ -407,3 +408,10 @@ def test_a_sum_that_keeps_the_mask_of_x_cannot_be_added_to_x(add):
     """The shortest form of ChaCha20's final addition."""
     assert_leaks(f"{add}({add}(x, y), x)", AND_10)
     assert_proved(f"{add}({add}(x, y), refresh(x))")
+
+
+@pytest.mark.parametrize("example", sorted(ALGORITHMS.parent.glob("*.duo")), ids=lambda path: path.stem)
+def test_verify_catches_each_printed_example(example, capsys):
+    options = re.search(r"# duomask verify \S+ (.*)", example.read_text())[1].split()
+    assert main(["verify", str(example), *options]) == 1
+    assert "leak on channel 'value'" in capsys.readouterr().out

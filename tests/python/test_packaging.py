@@ -1,21 +1,86 @@
-"""The package works from a wheel, away from the checkout."""
+"""The package works away from the checkout, and so do the sources that it exports."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+import pytest
+from simulation import ROOT, run
+
+from duomask import Options, export_library
+
+AES_CIPHERTEXT = "69c4e0d86a7b0430d8cdb78070b4c55a"  # FIPS 197, appendix C.1
+MAKEFILE = """include vendor/duomask.mk
+app: main.c $(DUOMASK_SOURCES)
+\t$(CC) $(CFLAGS) $(DUOMASK_CFLAGS) $^ -Wl,--gc-sections -o $@
+"""
 
 
-def test_wheel_runs_the_main_job(tmp_path):
-    site = tmp_path / "site"
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
-    subprocess.run([*pip, "--target", site, ROOT], check=True)
-    script = "import duomask; print(duomask.__file__); duomask.generate_adder(8, duomask.Options('rv32i')).write('.')"
-    environment = os.environ | {"PYTHONPATH": str(site)}
-    result = subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+def make(folder, *variables):
+    (folder / "Makefile").write_text(MAKEFILE)
+    shutil.copy(ROOT / "examples/find-package/main.c", folder)
+    return subprocess.run(["make", "-C", folder, *variables], capture_output=True, text=True)
+
+
+def git_url(folder):
+    """Of a repository of the working tree as it is now."""
+    for name in ("gen", "templates", "include", "lib"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    for command in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "."],
+    ):
+        run("git", "-C", folder, *command)
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_installed_package_runs_the_main_job(tmp_path, origin):
+    site, pip, offline = (
+        tmp_path / "site",
+        [sys.executable, "-m", "pip", "--quiet"],
+        ["--no-deps", "--no-build-isolation"],
     )
-    assert result.stdout.startswith(str(site)), result.stderr
+    if origin == "wheel":
+        run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, ROOT)
+    package = next(tmp_path.glob("*.whl")) if origin == "wheel" else git_url(tmp_path / "repository")
+    run(*pip, "install", *offline, "--target", site, package)
+
+    def python(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        return subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, env=environment, text=True)
+
+    assert Path(python("-c", "import duomask; print(duomask.__file__)").strip()).is_relative_to(site)
+    python("-m", "duomask", "adder", "--width", "8", "--target", "rv32i", "-o", ".")
     assert "verdict: proved" in (tmp_path / "duo_add8.S").read_text()
+    python("-m", "duomask", "export", "--target", "c", "-o", "vendor")
+    assert make(tmp_path).returncode == 0
+    assert run(tmp_path / "app").strip() == AES_CIPHERTEXT
+
+
+@pytest.mark.parametrize(
+    ("target", "compiler", "fit", "unfit"),
+    [
+        ("cortex-m4", "arm-none-eabi-gcc", "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16", "-mcpu=cortex-m0"),
+        ("rv32i", "riscv64-unknown-elf-gcc", "-march=rv32imac -mabi=ilp32", "-march=rv32e -mabi=ilp32e"),
+    ],
+)
+def test_exported_sources_build_for_their_core_alone(tmp_path, target, compiler, fit, unfit):
+    export_library(tmp_path / "vendor", Options(target))
+    common = "CFLAGS=--specs=picolibc.specs --oslib=semihost -Wl,--defsym=__flash_size=0x100000"
+    assert f"was exported for {target}" in make(tmp_path, f"CC={compiler}", f"{common} {unfit}").stderr
+    built = make(tmp_path, f"CC={compiler}", f"{common} {fit}")
+    assert built.returncode == 0, built.stderr
+
+
+@pytest.mark.slow
+def test_export_follows_the_options(tmp_path):
+    written = export_library(tmp_path, Options("rv32i-ise", "register", reserve=("s11",)))
+    kernels = [file.read_text() for file in written if file.suffix == ".S"]
+    assert len(kernels) == 8 and all("leakage: register" in text and "reserve: s11" in text for text in kernels)
+    assert "-ffixed-s11" in (tmp_path / "duomask.mk").read_text()

@@ -92,7 +92,7 @@ def test_turn(run, count):
 
 
 @pytest.mark.parametrize("probe", ["bit", "word"])
-@pytest.mark.parametrize("count", [2, 4, 8, 16])
+@pytest.mark.parametrize("count", [2, 4, 8, 16, 32])
 def test_add(run, count, probe):
     for x, y in operands(count):
         sums = [(a + b) & ONES for a, b in zip(x, y, strict=True)]
@@ -110,7 +110,5 @@ def test_ripple(run):
 def test_bad_counts_are_refused(run):
     with pytest.raises(DuomaskError, match="power of two"):
         run("transpose", [0] * 3, S=3)
-    with pytest.raises(DuomaskError, match="full_add for 32"):
-        run("add", [0] * 32, [0] * 32, S=32)
-    with pytest.raises(DuomaskError, match="2, 4, 8 or 16"):
+    with pytest.raises(DuomaskError, match="2, 4, 8, 16 or 32"):
         run("add", [0] * 3, [0] * 3, S=3)

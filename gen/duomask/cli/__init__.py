@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from duomask.cli import bench, generate, search, tvla, verify
+from duomask.cli import bench, export, generate, search, tvla, verify
 from duomask.errors import DuomaskError, suggest
 
 
@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="duomask", description="Compile, prove and assess first-order masked code.")
     parser.add_argument("--version", action="version", version=f"duomask {version('duomask')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (generate, verify, tvla, bench, search):
+    for module in (generate, export, verify, tvla, bench, search):
         module.register(commands)
     gc.set_threshold(200_000, 50, 100)  # proofs make millions of small objects, and keep them
     try:

@@ -52,6 +52,20 @@ bool check_filled(const void *actual, uint8_t byte, size_t len, const char *what
     return compare(actual, &byte, 0, len, what, file, line);
 }
 
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define CCR (*(volatile uint32_t *)0xe000ed14U)
+#endif
+
+void trap_misalignment(bool traps)
+{
+#ifdef CCR
+    CCR = (CCR & ~8U) | (traps ? 8U : 0);
+    __asm__ volatile("dsb\n isb" ::: "memory");
+#else
+    (void)traps;
+#endif
+}
+
 int check_summary(void)
 {
     printf("%lu checks, %lu failed\n", checks, failures);

@@ -19,6 +19,9 @@ bool check_equal(uint32_t actual, uint32_t expected, const char *what, const cha
 bool check_bytes(const void *actual, const void *expected, size_t len, const char *what, const char *file, int line);
 bool check_filled(const void *actual, uint8_t byte, size_t len, const char *what, const char *file, int line);
 
+/* On a Cortex-M, makes a misaligned access fault. The C library makes some, so trap only around duomask's calls. */
+void trap_misalignment(bool traps);
+
 /* Prints the tally and returns main's exit status. A program that checked nothing fails. */
 int check_summary(void);
 
