@@ -4,7 +4,6 @@ import ctypes
 import random
 import subprocess
 import tempfile
-from pathlib import Path
 
 import unicorn
 from elftools.elf.elffile import ELFFile
@@ -14,8 +13,8 @@ from duomask.signature import limb_widths
 from duomask.targets.algebra import Integers
 from duomask.targets.riscv import decode_masked
 
-CODE, RAM, RAM_SIZE, RETURN = 0x10000, 0x400000, 0x100000, 0xF000
-STACK_TOP = RAM + RAM_SIZE - 0x1000
+CODE, RAM, RAM_SIZE, RETURN = 0x10000, 0x400000, 0x100000, 0x100
+STACK_TOP, STACK_SIZE = RAM + RAM_SIZE - 0x1000, 0x4000
 MARCH = {"rv32i": "rv32i", "rv32i-zbb": "rv32i_zbb", "rv32i-ise": "rv32i"}
 
 
@@ -50,7 +49,7 @@ class Program:
         with tempfile.TemporaryDirectory() as folder:
             generated.write(folder)
             source = next(iter(generated.files(folder)))
-            self.machine = _Host(source) if target == "c" else _Emulator(source, target)
+            self.machine = _Host(source) if target == "c" else Emulator(_link(source, target), target)
 
     def call(self, name, *inputs, alias=None):
         """`alias` maps a parameter to an earlier or later one whose memory it uses."""
@@ -102,15 +101,19 @@ class _Host:
             words[:] = arrays[id(words)]
 
 
-class _Emulator:
+def _link(source, target):
+    run(*llvm_command(target), "-c", source, "-o", source.with_suffix(".o"))
+    image = source.with_suffix(".elf")
+    run(*gnu_command(target), "-nostdlib", f"-Wl,-Ttext={CODE:#x},-e,0,--no-warn-rwx-segments", source, "-o", image)
+    return image
+
+
+class Emulator:
     """Starts each call with noise in all registers and on the stack, and checks that preserved registers survive."""
 
-    def __init__(self, source, target):
+    def __init__(self, image, target):
         self.thumb = target not in MARCH
         self.noise, self.hardware = random.Random(1), Integers(2)
-        run(*llvm_command(target), "-c", source, "-o", source.with_suffix(".o"))
-        image = Path(source.with_suffix(".elf"))
-        run(*gnu_command(target), "-nostdlib", f"-Wl,-Ttext={CODE:#x},-e,0,--no-warn-rwx-segments", source, "-o", image)
         if self.thumb:
             self.cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
             self.registers = [getattr(arm_const, f"UC_ARM_REG_R{n}") for n in range(15)]
@@ -119,7 +122,8 @@ class _Emulator:
             self.cpu = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
             self.registers = [getattr(riscv_const, f"UC_RISCV_REG_X{n}") for n in range(32)]
             self.sp, self.link, self.arguments, self.preserved = 2, 1, range(10, 18), [3, 4, 8, 9, *range(18, 28)]
-            self.cpu.hook_add(unicorn.UC_HOOK_CODE, self._extension)
+            if target != "rv32i":
+                self.cpu.hook_add(unicorn.UC_HOOK_CODE, self._extension)
         self.cpu.mem_map(0, RAM, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         self.cpu.mem_map(RAM, RAM_SIZE)
         with image.open("rb") as file:
@@ -132,7 +136,7 @@ class _Emulator:
         """Unicorn has neither Zbb nor the masking extension. CTest runs both under QEMU."""
         word = int.from_bytes(cpu.mem_read(address, 4), "little")
         rd, rs1, rs2 = (word >> at & 31 for at in (7, 15, 20))
-        a, b = self._read(rs1), self._read(rs2) if word & 0x20 else rs2
+        a, b = self.read(rs1), self.read(rs2) if word & 0x20 else rs2
         bit_manipulation = {
             0x40007033: a & ~b,
             0x40006033: a | ~b,
@@ -143,17 +147,17 @@ class _Emulator:
             results = [(rd, bit_manipulation[word & 0xFE00707F])]
         elif word & 0x7F == 0x5B:
             masked = decode_masked(word)
-            results = zip(masked.dst, masked.compute(self.hardware, list(map(self._read, masked.src))), strict=True)
+            results = zip(masked.dst, masked.compute(self.hardware, list(map(self.read, masked.src))), strict=True)
         else:
             return
         for register, value in results:
-            self._write(register, value)
+            self.write(register, value)
         cpu.reg_write(riscv_const.UC_RISCV_REG_PC, address + 4)
 
-    def _read(self, register):
+    def read(self, register):
         return self.cpu.reg_read(self.registers[register])
 
-    def _write(self, register, value):
+    def write(self, register, value):
         if register or self.thumb:
             self.cpu.reg_write(self.registers[register], value & 0xFFFF_FFFF)
 
@@ -165,17 +169,20 @@ class _Emulator:
         for words in buffers:
             self._put(addresses.setdefault(id(words), address), words)
             address += 4 * len(words) + 16
-        pointers = [addresses[id(words)] for words in buffers]
-        for register in range(len(self.registers)):
-            self._write(register, self.noise.getrandbits(32))
-        self.cpu.mem_write(STACK_TOP - 0x4000, self.noise.randbytes(0x4000))
-        self._put(STACK_TOP, pointers[len(self.arguments) :])
-        for register, value in [*zip(self.arguments, pointers, strict=False), (self.sp, STACK_TOP)]:
-            self._write(register, value)
-        self._write(self.link, RETURN | self.thumb)
-        before = [self._read(register) for register in (self.sp, *self.preserved)]
-        self.cpu.emu_start(self.symbols[name]["st_value"], RETURN)
-        assert [self._read(register) for register in (self.sp, *self.preserved)] == before
+        self.run(name, *(addresses[id(words)] for words in buffers))
         for words in buffers:
             data = self.cpu.mem_read(addresses[id(words)], 4 * len(words))
             words[:] = [int.from_bytes(data[n : n + 4], "little") for n in range(0, len(data), 4)]
+
+    def run(self, name, *arguments):
+        for register in range(len(self.registers)):
+            self.write(register, self.noise.getrandbits(32))
+        self.cpu.mem_write(STACK_TOP - STACK_SIZE, self.noise.randbytes(STACK_SIZE))
+        self._put(STACK_TOP, arguments[len(self.arguments) :])
+        for register, value in [*zip(self.arguments, arguments, strict=False), (self.sp, STACK_TOP)]:
+            self.write(register, value)
+        self.write(self.link, RETURN | self.thumb)
+        before = [self.read(register) for register in (self.sp, *self.preserved)]
+        self.cpu.emu_start(self.symbols[name]["st_value"], RETURN)
+        assert [self.read(register) for register in (self.sp, *self.preserved)] == before
+        return self.read(self.arguments[0])

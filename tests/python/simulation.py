@@ -59,6 +59,15 @@ def link(
     return elf
 
 
+def link_library(elf: Path, cpu: str, compiler: str, flags: str, own: Sequence[Path], keep: Sequence[str]) -> Path:
+    """With the committed kernels. A file in `own` replaces the library's file of its name."""
+    generated = ROOT / "lib/generated" / cpu.replace("cortex-m4", "cortex-m")
+    files = [*sorted(ROOT.glob("lib/*/*.c")), *sorted(generated.glob("*.S")), *own]
+    includes = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "lib", generated)]
+    sources = list({file.name: file for file in files}.values())
+    return link(elf, cpu, sources, compiler, [*flags.split(), "-std=c99", *includes], keep)
+
+
 def assemble(folder: Path, cpu: str, body: str, after: str = "") -> Path:
     """A function `f` made of `body` and a return. `after` follows it."""
     thumb = CPUS[cpu][0] == ARM

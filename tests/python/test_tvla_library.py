@@ -4,47 +4,55 @@ import json
 import random
 import re
 from functools import cache
+from itertools import product
 
 import pytest
-from simulation import HARNESSES, ROOT, link
+from simulation import HARNESSES, ROOT, link_library
 
 from duomask.sim import Firmware, Flaw, Output, Public, Rng, Split, trace, tvla
 
-FAMILIES = {"cortex-m4": "cortex-m", "rv32i": "rv32i", "rv32i-ise": "rv32i-ise"}
-CIPHERS = {  # the key lengths, and the length of a block
-    "aes": ((16, 24, 32), 16),
-    "sm4": ((16,), 16),
-    "speck64": ((16, 12), 8),
-    "speck128": ((16, 24, 32), 16),
-    "chacha20": ((32,), 64),
+CPUS = ("cortex-m4", "rv32i", "rv32i-ise")
+CIPHERS = {  # the key lengths, the length of a block, and the blocks in a batch
+    "aes": ((16, 24, 32), 16, 2),
+    "sm4": ((16,), 16, 8),
+    "speck64": ((16, 12), 8, 32),
+    "speck128": ((16, 24, 32), 16, 1),
+    "chacha20": ((32,), 64, 8),
 }
+MODES = [
+    f"{cipher}_{mode}"
+    for cipher, (_, block, _) in CIPHERS.items()
+    for mode in {8: ("ctr", "cbc"), 16: ("ctr", "cbc", "cmac", "ccm")}.get(block, ())
+]
 
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     @cache
     def build(cpu, compiler="gcc", flags="-O2", trusting=False):
-        generated = ROOT / "lib" / "generated" / FAMILIES[cpu]
-        drivers = sorted(set((ROOT / "lib").glob("*/*.c")) - ({ROOT / "lib/core/random.c"} if trusting else set()))
-        sources = [HARNESSES / "ciphers.c", *drivers, *sorted(generated.glob("*.S"))]
-        sources += [HARNESSES / "trusting_draw.c"] * trusting
-        options = [*flags.split(), "-std=c99"]
-        options += [f"-I{folder}" for folder in (ROOT / "include", ROOT / "lib", generated)]
+        own = [HARNESSES / "ciphers.c"] + [HARNESSES / "trusting/random.c"] * trusting
         elf = tmp_path_factory.mktemp("library") / "ciphers.elf"
-        return Firmware(link(elf, cpu, sources, compiler, options, keep=list(CIPHERS)))
+        return Firmware(link_library(elf, cpu, compiler, flags, own, [*CIPHERS, *MODES]))
 
     return build
 
 
-def follow(firmware, cipher, length, key_length, **options):
+def follow(firmware, harness, length, key_length, **options):
     data = random.Random(length).randbytes(length)
-    out = Output(length if cipher == "chacha20" else 2 * length)
-    arguments = [out, Public("data", length, data), length, Rng(), Split("key", key_length), key_length]
-    call = trace(firmware, cipher, arguments, **options)
+    size = 12 if harness.endswith("cmac") else length if harness == "chacha20" else 2 * length
+    arguments = [Output(size), Public("data", length, data), length, Rng(), Split("key", key_length), key_length]
+    call = trace(firmware, harness, arguments, **options)
     if not call.findings:
         assert (call.result, call.outputs[0][:length] != data) == (0, True)
-        assert cipher == "chacha20" or call.outputs[0][length:] == data
+        assert size != 2 * length or call.outputs[0][length:] == data
     return call
+
+
+def follow_briefly(firmware, harness, **options):
+    """One block; or in a mode that allows it, a few bytes more."""
+    cipher, _, mode = harness.partition("_")
+    keys, block, _ = CIPHERS[cipher]
+    return follow(firmware, harness, block + 7 * (mode in ("ctr", "cmac", "ccm")), keys[0], **options)
 
 
 def assert_passes(call, **options):
@@ -60,47 +68,41 @@ def assess(call, traces):
 
 
 QUICK = {("cortex-m4", "gcc", "-O2"), ("rv32i-ise", "clang", "-Os")}
-BUILDS = [
-    pytest.param(cpu, compiler, flags, marks=() if (cpu, compiler, flags) in QUICK else pytest.mark.slow)
-    for cpu in FAMILIES
-    for compiler in ("gcc", "clang")
-    for flags in ("-O0", "-O2", "-Os", "-O2 -flto")
-]
+BUILDS = list(product(CPUS, ("gcc", "clang"), ("-O0", "-O2", "-Os", "-O2 -flto")))
+# The modes are one body of C for all ciphers. So each build runs them once, and `test_every_kernel` on every cipher.
+HARNESSES_OF_A_BUILD = [*CIPHERS, "speck64_ctr", "speck64_cbc", "aes_cmac", "aes_ccm"]
 
 
-@pytest.mark.parametrize("cipher", CIPHERS)
-@pytest.mark.parametrize(("cpu", "compiler", "flags"), BUILDS)
-def test_one_block(build, cpu, compiler, flags, cipher):
-    keys, block = CIPHERS[cipher]
-    assess(follow(build(cpu, compiler, flags), cipher, block, keys[0]), traces=2000)
+@pytest.mark.parametrize("harness", HARNESSES_OF_A_BUILD)
+@pytest.mark.parametrize(
+    "how", [pytest.param(how, id=" ".join(how), marks=() if how in QUICK else pytest.mark.slow) for how in BUILDS]
+)
+def test_a_short_message(build, how, harness):
+    assess(follow_briefly(build(*how), harness), traces=2000)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("cipher", CIPHERS)
-@pytest.mark.parametrize("cpu", FAMILIES)
+@pytest.mark.parametrize("cpu", CPUS)
 def test_every_kernel(build, cpu, cipher):
-    keys, block = CIPHERS[cipher]
-    headers = "".join(path.read_text() for path in (ROOT / "lib/generated" / FAMILIES[cpu]).glob(f"duo_{cipher}*.h"))
-    # Kernels that return shares are there for modes, and no driver calls them.
-    kernels = {name: rest for name, rest in re.findall(r"/\* (duo_\w+)(\(.*)", headers) if not name.endswith("_shares")}
-    batch = max(
-        4 * int(re.search(rf"{name}_{parameter}_WORDS (\d+)", headers, re.IGNORECASE)[1])
-        for name, signature in kernels.items()
-        for parameter in re.findall(r"public (?:out|inout) (\w+)", signature)
-    )
-    length = 10 * block if cipher == "chacha20" else batch + block  # its batch of eight leaves the kernel in shares
+    keys, block, batch = CIPHERS[cipher]
     firmware, reached = build(cpu), set()
-    for key_length in keys:
-        call = follow(firmware, cipher, length, key_length)
-        assess(call, traces=2000)
+    runs = [(cipher, 1, key) for key in keys] + [(cipher, batch + 2, key) for key in keys]
+    for mode in (mode for mode in MODES if mode.startswith(f"{cipher}_")):
+        runs += [(mode, batch + 1, key) for key in keys] if mode.endswith("cbc") else [(mode, 2, keys[0])]
+    for harness, blocks, key_length in runs:
+        call = follow(firmware, harness, blocks * block, key_length)
+        assert_passes(call, traces=2000, sweep=2, vary=["key"])
+        assert_passes(call, traces=2000, sweep=1, vary=["data"])
         reached |= {step.address for step in call.executed}
-    assert [name for name in kernels if firmware.address(name) not in reached] == []
+    generated = ROOT / "lib/generated" / cpu.replace("cortex-m4", "cortex-m")
+    kernels = re.findall(r"/\* (duo_\w+)\(", (generated / f"duo_{cipher}.h").read_text())
+    assert kernels and [name for name in kernels if firmware.address(name) not in reached] == []
 
 
-@pytest.mark.parametrize("cipher", CIPHERS)
-def test_a_stuck_source_is_refused_and_would_leak(build, cipher):
-    keys, block = CIPHERS[cipher]
-    refused = tvla(follow(build("cortex-m4"), cipher, block, keys[0], stuck=["random"]))
+@pytest.mark.parametrize("harness", [*CIPHERS, "speck64_ctr", "aes_cmac"])
+def test_a_stuck_source_is_refused_and_would_leak(build, harness):
+    refused = tvla(follow_briefly(build("cortex-m4"), harness, stuck=["random"]))
     assert [finding.flaw for finding in refused.findings] == [Flaw.IDLE]
-    call = follow(build("cortex-m4", trusting=True), cipher, block, keys[0], stuck=["random"])
+    call = follow_briefly(build("cortex-m4", trusting=True), harness, stuck=["random"])
     assert tvla(call, traces=2000, sweep=3, vary=["key"]).leaks

@@ -1,4 +1,4 @@
-/* Each cipher from init_shares to the release of its output, as one call for `duomask tvla`. */
+/* Each cipher and mode from init_shares to the release of its output, as one call for `duomask tvla`. */
 
 #include <stddef.h>
 #include <stdint.h>
@@ -9,42 +9,81 @@
     duo_status name(uint8_t *out, const uint8_t *in, size_t len, duo_rng rng, const uint8_t *share0,                   \
                     const uint8_t *share1, size_t key_len)
 
-/* `out` takes 2 * len bytes: the ciphertext, then its decryption. */
-#define BLOCK_HARNESS(cipher, block_len)                                                                               \
-    HARNESS(cipher)                                                                                                    \
+/* Takes the step unless an earlier one has failed. */
+#define THEN(step) (status = status == DUO_OK ? (step) : status)
+
+/* The last bytes of a stream come from keystream kept between calls. */
+#define TAIL 5
+
+/* `out` takes 2 * len bytes: the ciphertext, then its decryption. `steps` are made of THEN. */
+#define KEYED(name, cipher, steps)                                                                                     \
+    HARNESS(name)                                                                                                      \
     {                                                                                                                  \
         duo_##cipher context;                                                                                          \
         duo_status status = duo_##cipher##_init_shares(&context, rng, share0, share1, key_len);                        \
-        if (status == DUO_OK) {                                                                                        \
-            status = duo_##cipher##_encrypt(&context, out, in, len / (block_len));                                     \
-        }                                                                                                              \
-        if (status == DUO_OK) {                                                                                        \
-            status = duo_##cipher##_decrypt(&context, out + len, out, len / (block_len));                              \
-        }                                                                                                              \
+        steps;                                                                                                         \
         duo_##cipher##_wipe(&context);                                                                                 \
         return status;                                                                                                 \
     }
 
-BLOCK_HARNESS(aes, 16)
-BLOCK_HARNESS(sm4, 16)
-BLOCK_HARNESS(speck64, 8)
-BLOCK_HARNESS(speck128, 16)
+#define ECB(cipher, block_len)                                                                                         \
+    THEN(duo_##cipher##_encrypt(&context, out, in, len / (block_len)));                                                \
+    THEN(duo_##cipher##_decrypt(&context, out + len, out, len / (block_len)))
 
-/* `out` takes len bytes, and `in` doubles as the nonce. The last bytes come from keystream kept between calls. */
+#define CTR(cipher)                                                                                                    \
+    static const uint8_t counter[16];                                                                                  \
+    duo_ctr stream;                                                                                                    \
+    THEN(duo_##cipher##_ctr_start(&stream, &context, counter));                                                        \
+    THEN(duo_ctr_xor(&stream, out, in, len - TAIL));                                                                   \
+    THEN(duo_ctr_xor(&stream, out + len - TAIL, in + len - TAIL, TAIL));                                               \
+    THEN(duo_##cipher##_ctr_start(&stream, &context, counter));                                                        \
+    THEN(duo_ctr_xor(&stream, out + len, out, len));                                                                   \
+    duo_ctr_wipe(&stream)
+
+#define CBC(cipher, block_len)                                                                                         \
+    uint8_t there[16] = {0}, back[16] = {0};                                                                           \
+    THEN(duo_##cipher##_cbc_encrypt(&context, there, out, in, len / (block_len)));                                     \
+    THEN(duo_##cipher##_cbc_decrypt(&context, back, out + len, out, len / (block_len)))
+
+#define CCM(cipher)                                                                                                    \
+    static const uint8_t nonce[12];                                                                                    \
+    uint8_t tag[8];                                                                                                    \
+    THEN(duo_##cipher##_ccm_encrypt(&context, out, tag, sizeof tag, nonce, sizeof nonce, in, TAIL, in, len));          \
+    THEN(duo_##cipher##_ccm_decrypt(&context, out + len, tag, sizeof tag, nonce, sizeof nonce, in, TAIL, out, len))
+
+/* Here `out` takes only a tag of 12 bytes, so the other four must stay in shares. */
+#define CMAC(cipher)                                                                                                   \
+    duo_cmac mac;                                                                                                      \
+    THEN(duo_##cipher##_cmac_start(&mac, &context));                                                                   \
+    THEN(duo_cmac_update(&mac, in, len));                                                                              \
+    THEN(duo_cmac_finish(&mac, out, 12));                                                                              \
+    THEN(duo_##cipher##_cmac_start(&mac, &context));                                                                   \
+    THEN(duo_cmac_update(&mac, in, len));                                                                              \
+    THEN(duo_cmac_verify(&mac, out, 12))
+
+#define BLOCK_CIPHER(cipher, block_len)                                                                                \
+    KEYED(cipher, cipher, ECB(cipher, block_len))                                                                      \
+    KEYED(cipher##_ctr, cipher, CTR(cipher))                                                                           \
+    KEYED(cipher##_cbc, cipher, CBC(cipher, block_len))
+
+#define WIDE_BLOCK_CIPHER(cipher)                                                                                      \
+    BLOCK_CIPHER(cipher, 16)                                                                                           \
+    KEYED(cipher##_ccm, cipher, CCM(cipher))                                                                           \
+    KEYED(cipher##_cmac, cipher, CMAC(cipher))
+
+BLOCK_CIPHER(speck64, 8)
+WIDE_BLOCK_CIPHER(speck128)
+WIDE_BLOCK_CIPHER(aes)
+WIDE_BLOCK_CIPHER(sm4)
+
+/* `out` takes len bytes, and `in` doubles as the nonce. */
 HARNESS(chacha20)
 {
-    const size_t tail = 5;
     duo_chacha20 context;
     duo_status status = key_len == 32 ? duo_chacha20_init_shares(&context, rng, share0, share1) : DUO_ERR_KEY_LENGTH;
-    if (status == DUO_OK) {
-        status = duo_chacha20_start(&context, in, 1);
-    }
-    if (status == DUO_OK) {
-        status = duo_chacha20_xor(&context, out, in, len - tail);
-    }
-    if (status == DUO_OK) {
-        status = duo_chacha20_xor(&context, out + len - tail, in + len - tail, tail);
-    }
+    THEN(duo_chacha20_start(&context, in, 1));
+    THEN(duo_chacha20_xor(&context, out, in, len - TAIL));
+    THEN(duo_chacha20_xor(&context, out + len - TAIL, in + len - TAIL, TAIL));
     duo_chacha20_wipe(&context);
     return status;
 }

@@ -11,23 +11,50 @@
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 979 modelled cycles, 32 stack bytes, 360 code bytes
- * 697 instructions run: 440 memory, 176 logic, 50 control, 31 clear
+ * 891 modelled cycles, 80 stack bytes, 596 code bytes
+ * 806 instructions run: 440 memory, 176 logic, 116 clear, 74 control
  */
     .section .text.duo_aes_remask, "ax", %progbits
     .balign 4
     .globl duo_aes_remask
     .type duo_aes_remask, %function
 duo_aes_remask:
-    addi sp, sp, -32                    /* control duo_aes.duo:12 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_aes.duo:12 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw s11, 60(sp)                      /* control */
+    sw ra, 64(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     addi t0, zero, 11                   /* control */
 .Lduo_aes_remask_1:
@@ -37,57 +64,62 @@ duo_aes_remask:
     lw a2, 8(a0)                        /* memory */
     lw a3, 4(a1)                        /* memory */
     lw a4, 16(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a5, 4(a0)                        /* memory */
+    lw a6, 24(a0)                       /* memory */
+    lw a7, 12(a0)                       /* memory */
+    lw s0, 8(a1)                        /* memory */
+    lw s1, 20(a0)                       /* memory */
+    lw s2, 32(a0)                       /* memory */
+    nop                                 /* clear */
+    lw s3, 28(a0)                       /* memory */
+    lw s4, 12(a1)                       /* memory */
+    lw s5, 40(a0)                       /* memory */
+    lw s6, 16(a1)                       /* memory */
+    lw s7, 36(a0)                       /* memory */
+    lw s8, 20(a1)                       /* memory */
+    lw s9, 48(a0)                       /* memory */
+    nop                                 /* clear */
+    lw s10, 44(a0)                      /* memory */
     xor t1, t1, t2                      /* stored.duo:11 */
-    lw a5, 4(a0)                        /* memory stored.duo:18 */
-    sw t1, 0(a0)                        /* memory */
-    lw t1, 12(a0)                       /* memory */
-    lw a6, 8(a1)                        /* memory */
-    xor a2, a2, a3                      /* stored.duo:11 */
+    lw s11, 52(a0)                      /* memory stored.duo:18 */
+    lw t3, 24(a1)                       /* memory */
+    lw t4, 56(a0)                       /* memory */
+    nop                                 /* clear stored.duo:11 */
     xor t2, a5, t2
-    sw a2, 8(a0)                        /* memory stored.duo:18 */
+    xor a2, a2, a3
+    nop                                 /* clear */
+    xor a3, a7, a3
+    sw t1, 0(a0)                        /* memory stored.duo:18 */
+    lw a5, 28(a1)                       /* memory */
+    lw a7, 60(a0)                       /* memory */
+    sw a2, 8(a0)                        /* memory */
     sw t2, 4(a0)                        /* memory */
-    lw t2, 20(a0)                       /* memory */
-    xor t1, t1, a3                      /* stored.duo:11 */
-    sw t1, 12(a0)                       /* memory stored.duo:18 */
-    lw t1, 24(a0)                       /* memory */
-    lw a2, 12(a1)                       /* memory */
-    xor a3, a4, a6                      /* stored.duo:11 */
-    sw a3, 16(a0)                       /* memory stored.duo:18 */
-    lw a3, 28(a0)                       /* memory */
-    lw a4, 32(a0)                       /* memory */
-    lw a5, 16(a1)                       /* memory */
-    xor t1, t1, a2                      /* stored.duo:11 */
-    xor t2, t2, a6
-    sw t1, 24(a0)                       /* memory stored.duo:18 */
-    sw t2, 20(a0)                       /* memory */
-    lw t1, 36(a0)                       /* memory */
-    xor t2, a3, a2                      /* stored.duo:11 */
-    sw t2, 28(a0)                       /* memory stored.duo:18 */
-    lw t2, 40(a0)                       /* memory */
-    lw a2, 20(a1)                       /* memory */
-    xor a3, a4, a5                      /* stored.duo:11 */
-    sw a3, 32(a0)                       /* memory stored.duo:18 */
-    lw a3, 44(a0)                       /* memory */
-    lw a4, 48(a0)                       /* memory */
-    lw a6, 24(a1)                       /* memory */
-    xor t2, t2, a2                      /* stored.duo:11 */
-    xor t1, t1, a5
-    sw t2, 40(a0)                       /* memory stored.duo:18 */
-    sw t1, 36(a0)                       /* memory */
-    lw t1, 52(a0)                       /* memory */
-    xor a2, a3, a2                      /* stored.duo:11 */
-    sw a2, 44(a0)                       /* memory stored.duo:18 */
-    lw t2, 56(a0)                       /* memory */
-    lw a2, 28(a1)                       /* memory */
-    xor a3, a4, a6                      /* stored.duo:11 */
-    sw a3, 48(a0)                       /* memory stored.duo:18 */
-    lw a3, 60(a0)                       /* memory */
-    xor t2, t2, a2                      /* stored.duo:11 */
-    xor t1, t1, a6
-    sw t2, 56(a0)                       /* memory stored.duo:18 */
-    sw t1, 52(a0)                       /* memory */
-    xor t1, a3, a2                      /* stored.duo:11 */
-    sw t1, 60(a0)                       /* memory stored.duo:18 */
+    sw a3, 12(a0)                       /* memory */
+    xor t1, a4, s0                      /* stored.duo:11 */
+    xor t2, a6, s4
+    xor s0, s1, s0
+    xor s1, s3, s4
+    sw t1, 16(a0)                       /* memory stored.duo:18 */
+    xor t1, s2, s6                      /* stored.duo:11 */
+    sw t2, 24(a0)                       /* memory stored.duo:18 */
+    xor t2, s5, s8                      /* stored.duo:11 */
+    sw s0, 20(a0)                       /* memory stored.duo:18 */
+    xor s0, s7, s6                      /* stored.duo:11 */
+    sw s1, 28(a0)                       /* memory stored.duo:18 */
+    xor s1, s10, s8                     /* stored.duo:11 */
+    sw t1, 32(a0)                       /* memory stored.duo:18 */
+    sw t2, 40(a0)                       /* memory */
+    xor t1, s9, t3                      /* stored.duo:11 */
+    sw s0, 36(a0)                       /* memory stored.duo:18 */
+    xor t2, t4, a5                      /* stored.duo:11 */
+    sw s1, 44(a0)                       /* memory stored.duo:18 */
+    xor s0, s11, t3                     /* stored.duo:11 */
+    xor s1, a7, a5
+    sw t1, 48(a0)                       /* memory stored.duo:18 */
+    sw t2, 56(a0)                       /* memory */
+    sw s0, 52(a0)                       /* memory */
+    sw s1, 60(a0)                       /* memory */
     addi a0, a0, 64                     /* control schedule.duo:18 */
     addi a1, a1, 32                     /* control */
     addi t0, t0, -1                     /* control */
@@ -98,14 +130,41 @@ duo_aes_remask:
     sw zero, 0(sp)                      /* clear duo_aes.duo:12 */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 64(sp)                       /* control */
+    lw s11, 60(sp)                      /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -119,505 +178,458 @@ duo_sub_bytes.1:
     mv t2, zero                         /* clear sbox.duo:18 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 0(t1)                        /* memory */
-    lw a0, 48(t1)                       /* memory */
+    mv s0, zero                         /* clear */
+    lw s0, 48(t1)                       /* memory */
+    lw s1, 24(t1)                       /* memory */
+    lw a0, 16(t1)                       /* memory */
     lw a1, 32(t1)                       /* memory */
-    lw a2, 24(t1)                       /* memory */
-    lw a3, 16(t1)                       /* memory */
-    xor t2, t2, a0                      /* sbox.duo:19 */
-    lw a4, 4(t1)                        /* memory sbox.duo:18 */
-    lw a5, 52(t1)                       /* memory */
-    lw a6, 28(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
+    nop                                 /* clear */
+    lw a2, 4(t1)                        /* memory */
+    lw a3, 52(t1)                       /* memory */
+    lw a4, 28(t1)                       /* memory */
+    lw a5, 20(t1)                       /* memory */
+    lw a6, 36(t1)                       /* memory */
+    mv a7, zero                         /* clear */
+    lw a7, 40(t1)                       /* memory */
+    lw s2, 56(t1)                       /* memory */
+    xor t2, t2, s0                      /* sbox.duo:19 */
+    xor s1, s1, a0
+    lw s3, 44(t1)                       /* memory sbox.duo:18 */
+    lw s4, 60(t1)                       /* memory */
     xor a2, a2, a3                      /* sbox.duo:19 */
     xor a4, a4, a5
-    lw t3, 36(t1)                       /* memory sbox.duo:18 */
-    xor a6, a6, a7                      /* sbox.duo:19 */
-    xor t4, t2, a2
-    xor a2, a1, a2                      /* sbox.duo:20 */
-    xor t5, a6, a4                      /* sbox.duo:19 */
-    xor a6, t3, a6                      /* sbox.duo:20 */
-    lw t6, 56(t1)                       /* memory sbox.duo:18 */
-    and s0, t4, a6                      /* circuits.duo:8 */
-    lw s1, 40(t1)                       /* memory sbox.duo:18 */
-    nop                                 /* clear circuits.duo:8 */
-    and s2, t4, a2
-    xor a1, a1, s2
-    xor s0, s0, a1
-    and a1, a6, t5
-    xor s0, s0, a1
-    and s3, a2, t5
-    xor a1, s0, s3
-    xor s0, a2, s1                      /* sbox.duo:20 */
-    xor s0, t2, s0                      /* sbox.duo:21 */
-    lw s1, 60(t1)                       /* memory sbox.duo:18 */
-    lw s2, 44(t1)                       /* memory */
-    xor s3, s0, t6                      /* sbox.duo:21 */
-    xor a0, s3, a0
-    xor s4, a0, a2                      /* sbox.duo:22 */
-    xor s2, a6, s2                      /* sbox.duo:20 */
-    xor s2, a4, s2                      /* sbox.duo:21 */
-    xor s5, s2, s1
-    xor a5, s5, a5
-    xor s6, a5, a6                      /* sbox.duo:22 */
-    xor s7, t4, t6
-    xor s8, a0, a3
-    xor s9, t5, s1
-    xor s10, a5, a7
-    xor s11, a3, s4                     /* sbox.duo:23 */
-    xor a3, a3, s7
-    sw t0, 4(sp)                        /* spill */
-    xor t0, s6, a7
-    xor a7, a7, s9
-    sw t5, 8(sp)                        /* spill circuits.duo:8 */
-    and t5, s11, t6
-    xor a3, a3, t5
-    mv t5, zero                         /* clear */
-    and t5, s1, s11
-    xor a3, a3, t5
-    mv t5, zero                         /* clear */
-    and t5, t0, s1
-    xor a3, a3, t5
-    lw t5, 8(t1)                        /* memory sbox.duo:18 */
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw t4, 12(sp)                       /* spill */
-    and t4, t6, t0
-    xor t4, a3, t4
-    xor a3, s11, t6                     /* sbox.duo:24 */
-    xor a3, a3, t5
-    xor s7, s7, a3                      /* sbox.duo:25 */
-    xor t5, s1, t0                      /* sbox.duo:24 */
-    sw a6, 16(sp)                       /* spill sbox.duo:18 */
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 12(t1)                       /* memory */
-    xor t1, s11, t2                     /* sbox.duo:24 */
-    xor a6, t5, a6
-    xor s9, s9, a6                      /* sbox.duo:25 */
-    xor t5, a4, t0                      /* sbox.duo:24 */
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw a2, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    and a2, s3, t1
-    xor a2, s7, a2
-    sw s1, 24(sp)                       /* spill */
-    and s1, t5, s3
-    xor s1, a2, s1
-    and a2, s5, t5
-    xor s1, s1, a2
-    mv a2, zero                         /* clear */
-    and a2, t1, s5
-    xor a2, s1, a2
-    xor s1, s4, t1                      /* sbox.duo:25 */
-    sw t1, 28(sp)                       /* spill */
-    nop                                 /* clear */
-    xor t1, s6, t5
-    sw zero, 0(sp)                      /* clear sbox.duo:26 */
-    sw t5, 32(sp)                       /* spill */
-    xor t5, s3, a3
-    sw s3, 36(sp)                       /* spill */
-    nop                                 /* clear */
-    xor s3, s5, a6
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw s5, 40(sp)                       /* spill */
-    and s5, a3, s1
-    xor s5, a2, s5
-    sw t6, 44(sp)                       /* spill */
-    and t6, a6, s1
-    xor s5, s5, t6
-    mv t6, zero                         /* clear */
-    and t6, t1, a6
-    xor s5, s5, t6
-    mv t6, zero                         /* clear */
-    and t6, a3, t1
-    xor t6, s5, t6
-    and s5, s4, t5
-    xor a2, a2, s5
-    mv s5, zero                         /* clear */
-    and s5, s3, s4
-    xor a2, a2, s5
-    mv s5, zero                         /* clear */
-    and s5, s6, s3
-    xor a2, a2, s5
-    mv s5, zero                         /* clear */
-    and s5, t5, s6
-    xor s5, a2, s5
-    xor a2, s8, s1                      /* sbox.duo:27 */
-    sw s1, 48(sp)                       /* spill */
-    nop                                 /* clear */
-    xor s1, s10, t1
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 52(sp)                       /* spill */
-    xor t1, s7, a3
-    sw a3, 56(sp)                       /* spill */
-    nop                                 /* clear */
-    xor a3, s9, a6
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw a6, 60(sp)                       /* spill */
-    nop                                 /* clear */
-    and a6, t1, s8
-    xor a6, t6, a6
-    sw s3, 64(sp)                       /* spill */
-    and s3, s10, t1
-    xor a6, a6, s3
-    mv s3, zero                         /* clear */
-    and s3, a3, s10
-    xor a6, a6, s3
-    mv s3, zero                         /* clear */
-    and s3, s8, a3
-    xor s3, a6, s3
-    xor a6, s0, s7                      /* sbox.duo:28 */
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw t5, 68(sp)                       /* spill */
-    and t5, a2, s7
-    xor t5, a0, t5
-    sw t0, 72(sp)                       /* spill */
-    and t0, s9, a2
-    xor t0, t5, t0
-    and t5, s1, s9
-    xor t0, t0, t5
-    mv t5, zero                         /* clear */
-    and t5, s7, s1
-    xor t5, t0, t5
-    xor t0, s9, s2                      /* sbox.duo:28 */
-    sw s1, 76(sp)                       /* spill circuits.duo:8 */
-    nop                                 /* clear */
-    and s1, a0, a6
-    xor s1, t6, s1
-    and t6, t0, a0
-    xor s1, s1, t6
-    mv t6, zero                         /* clear */
-    and t6, a5, t0
-    xor s1, s1, t6
-    mv t6, zero                         /* clear */
-    and t6, a6, a5
-    xor t6, s1, t6
-    xor t6, t5, t6                      /* sbox.duo:29 */
-    xor s1, s3, t6                      /* sbox.duo:30 */
-    xor s3, s1, t4                      /* sbox.duo:32 */
-    xor t4, s0, t6                      /* sbox.duo:29 */
-    and t6, s0, t2                      /* circuits.duo:8 */
-    xor t5, t5, t6
-    mv t6, zero                         /* clear */
-    and t6, a4, s0
-    xor t5, t5, t6
-    mv t6, zero                         /* clear */
-    and t6, s2, a4
-    xor t5, t5, t6
-    mv t6, zero                         /* clear */
-    and t6, t2, s2
-    xor t6, t5, t6
-    xor t6, t2, t6                      /* sbox.duo:30 */
-    xor s5, s5, t6
-    xor a1, t6, a1                      /* sbox.duo:31 */
-    xor s1, a1, s1
-    xor a1, a5, s9                      /* sbox.duo:29 */
-    xor t5, s2, a1
-    mv t6, zero                         /* clear sbox.duo:30 */
-    xor t6, a4, a5
-    xor t3, t6, t3                      /* sbox.duo:31 */
-    xor t6, s9, t6                      /* sbox.duo:30 */
-    sw zero, 0(sp)                      /* clear */
-    sw a2, 80(sp)                       /* spill */
-    xor a2, a1, s9
-    xor t3, t3, a2                      /* sbox.duo:31 */
-    xor a2, a2, a7                      /* sbox.duo:32 */
-    xor a7, s5, t4                      /* sbox.duo:31 */
-    sw s7, 84(sp)                       /* spill */
-    nop                                 /* clear */
-    xor s7, t6, t5
-    sw a1, 88(sp)                       /* spill circuits.duo:8 */
-    nop                                 /* clear */
-    and a1, a7, s1
-    xor a1, t5, a1
-    and a7, t3, a7
-    xor a1, a1, a7
-    mv a7, zero                         /* clear */
-    and a7, s7, t3
-    xor a1, a1, a7
-    mv a7, zero                         /* clear */
-    and a7, s1, s7
-    xor a7, a1, a7
-    and a1, s3, s7
-    sw s2, 92(sp)                       /* spill sbox.duo:32 */
-    nop                                 /* clear */
-    xor s2, s5, a7
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw s0, 96(sp)                       /* spill */
-    and s0, s3, s2
-    xor s0, a7, s0
-    and s2, a2, s2
-    xor s3, s1, s3                      /* sbox.duo:33 */
-    xor s0, s0, a1                      /* circuits.duo:8 */
-    xor a1, a7, s3                      /* sbox.duo:33 */
-    and a7, a2, s7                      /* circuits.duo:8 */
-    xor s0, s0, a7
-    xor a2, a2, t3                      /* sbox.duo:33 */
-    xor a7, s0, s2                      /* circuits.duo:8 */
-    and s2, s3, a7
-    xor s2, s1, s2
-    and s3, t5, s3
-    xor s0, s2, s3
-    xor s2, a2, t5                      /* sbox.duo:33 */
-    mv s3, zero                         /* clear circuits.duo:8 */
-    and s3, a2, t5
-    xor s0, s0, s3
-    and a2, a7, a2
-    xor a2, s0, a2
-    xor s3, a1, a2                      /* sbox.duo:34 */
-    xor s0, s1, s3                      /* sbox.duo:35 */
-    xor s1, s3, a7
-    xor a7, a1, a7
-    mv s3, zero                         /* clear sbox.duo:34 */
-    xor s3, t3, s2
-    sw s1, 100(sp)                      /* spill circuits.duo:8 */
-    and s1, a1, t4
-    xor s1, s5, s1
-    and s5, s2, t4
-    xor s1, s1, s5
-    mv s5, zero                         /* clear */
-    and s5, t5, s2
-    xor s1, s1, s5
-    and a1, a1, t5
-    xor a1, s1, a1
-    xor s1, s2, t5                      /* sbox.duo:35 */
-    xor s2, t3, s3
-    xor s3, s3, t5
-    and s5, s4, a2                      /* circuits.duo:8 */
-    xor s5, s3, s5
-    and s4, t3, s4
-    xor s4, s5, s4
-    and s5, s6, t3
-    xor s4, s4, s5
-    and s6, a2, s6
-    xor s5, s4, s6
-    and s4, a1, s0
-    xor s4, t4, s4
-    and s0, t6, s0
-    xor s6, a7, a1                      /* sbox.duo:36 */
-    and t4, a1, s2                      /* circuits.duo:8 */
-    xor s4, s4, t4
-    and s2, t6, s2
-    xor t4, s1, t6                      /* sbox.duo:36 */
-    nop                                 /* clear circuits.duo:8 */
-    xor s2, s4, s2
-    nop                                 /* clear */
-    xor s0, s2, s0
-    mv s2, zero                         /* clear */
-    and s2, t1, s0
-    xor s2, t4, s2
-    and t1, t5, t1
-    xor t1, s2, t1
-    and s2, a3, t5
-    xor t1, t1, s2
-    and a3, s0, a3
-    xor a3, t1, a3
-    and t1, s8, s0
-    xor t1, s1, t1
-    and s2, t5, s8
-    xor t1, t1, s2
-    and t5, s10, t5
-    xor t1, t1, t5
-    and s10, s0, s10
-    xor s2, t1, s10
-    lw t1, 72(sp)                       /* spill */
-    xor s0, s0, a1                      /* sbox.duo:38 */
-    and s4, s11, a1                     /* circuits.duo:8 */
-    xor s4, s2, s4
-    and s8, t6, s11
-    lw s10, 44(sp)                      /* spill */
-    and s11, t2, s6
-    xor s4, s4, s8
-    and t5, t1, t6
-    xor s4, s4, t5
-    and t1, a1, t1
-    xor t1, s4, t1
-    mv s4, zero                         /* clear */
-    and s4, a1, s10
-    xor s4, s7, s4
-    and s8, t6, s10
-    lw s10, 40(sp)                      /* spill */
-    xor s4, s4, s8
-    lw t5, 24(sp)                       /* spill */
-    and t2, t2, t4
-    xor s8, s11, s10
-    xor t2, s8, t2
-    and s8, t5, t6
-    xor s4, s4, s8
-    and a1, a1, t5
-    lw s8, 68(sp)                       /* spill */
-    xor a1, s4, a1
-    and s4, a4, t4
-    xor t2, t2, s4
-    and a4, s6, a4
-    xor a4, t2, a4
-    and t2, s8, a2
-    xor t2, s9, t2
-    and s4, t3, s8
-    xor t2, t2, s4
-    xor s4, a2, s0                      /* sbox.duo:39 */
-    lw s8, 20(sp)                       /* spill */
-    lw s11, 64(sp)                      /* spill */
-    nop                                 /* clear */
-    xor t5, s7, t3
-    and t6, s8, s0                      /* circuits.duo:8 */
-    and t3, s11, t3
-    xor t2, t2, t3
-    lw t3, 16(sp)                       /* spill */
-    and a2, a2, s11
-    xor a2, t2, a2
-    xor t2, s2, t6
-    and s2, s7, s8
-    lw s8, 12(sp)                       /* spill */
-    xor t2, t2, s2
-    and s11, t3, s7
-    xor t2, t2, s11
-    and t3, s0, t3
-    xor s2, t2, t3
-    and t2, s8, s0
-    xor t2, a2, t2
-    and s8, s7, s8
-    xor t2, t2, s8
-    and s8, s4, a0
-    xor s8, s2, s8
-    and a0, t5, a0
-    xor s11, s9, s7                     /* sbox.duo:40 */
-    and t3, s4, a5                      /* circuits.duo:8 */
-    xor s8, s8, t3
-    and t6, t5, a5
-    xor s8, s8, t6
-    xor s11, s11, s1                    /* sbox.duo:48 */
-    xor a0, s8, a0                      /* circuits.duo:8 */
-    xor s8, a5, s7                      /* sbox.duo:41 */
-    xor s8, s8, t4                      /* sbox.duo:43 */
-    and t3, a6, s4                      /* circuits.duo:8 */
-    xor a5, a5, t3
-    and a6, t5, a6
-    xor a5, a5, a6
-    and t6, t0, t5
-    xor a5, a5, t6
-    and t0, s4, t0
-    xor t0, a5, t0
-    xor a2, a2, t0                      /* sbox.duo:41 */
-    xor t0, t0, a1
-    xor a5, s4, s6                      /* sbox.duo:42 */
-    nop                                 /* clear */
-    xor a6, t5, t4
-    lw s4, 0(sp)                        /* clear circuits.duo:8 */
-    lw s4, 8(sp)                        /* spill */
-    and s7, s4, s7
-    lw t3, 96(sp)                       /* spill */
-    xor t2, t2, s7
-    and s0, s0, s4
-    xor s0, t2, s0
-    xor a1, a1, s0                      /* sbox.duo:40 */
-    xor t2, a3, s0                      /* sbox.duo:43 */
-    and s0, t3, s6                      /* circuits.duo:8 */
-    xor s0, a2, s0
-    and a2, t4, t3
-    xor s0, s0, a2
-    and a2, s9, a6
-    xor s4, t4, s9                      /* sbox.duo:43 */
-    lw s7, 88(sp)                       /* spill */
-    lw t5, 92(sp)                       /* spill */
-    and s9, s9, a5                      /* circuits.duo:8 */
-    xor s4, s7, s4                      /* sbox.duo:43 */
-    xor s4, s4, s7                      /* sbox.duo:44 */
-    lw t3, 84(sp)                       /* spill */
-    and s6, t5, s6                      /* circuits.duo:8 */
-    nop                                 /* clear */
-    and t4, t5, t4
-    xor s0, s0, t4
-    and t4, t3, a5
-    xor s6, s0, s6
-    xor t2, t2, s6                      /* sbox.duo:43 */
-    xor t0, t0, t4                      /* circuits.duo:8 */
-    lw s0, 80(sp)                       /* spill */
-    and t3, a6, t3
-    lw t4, 52(sp)                       /* spill */
-    xor t0, t0, t3
-    xor t0, a2, t0
-    and t5, s0, a5
-    xor a2, t0, s9
-    lw t0, 76(sp)                       /* spill */
-    xor a2, a2, a3                      /* sbox.duo:43 */
-    xor a3, t4, t5                      /* circuits.duo:8 */
-    and s0, a6, s0
-    lw s9, 56(sp)                       /* spill */
-    lw t3, 100(sp)                      /* spill */
-    xor s0, a3, s0
-    and a3, t0, a6
-    xor s0, s0, a3
-    and t0, a5, t0
-    lw a3, 60(sp)                       /* spill */
-    xor t0, s0, t0
-    and s0, s9, t3
-    xor s0, s6, s0
-    and a5, s3, s9
-    xor s0, s0, a5
-    lw a5, 48(sp)                       /* spill */
-    and a6, a3, s3
-    xor s0, s0, a6
-    and a3, t3, a3
-    xor a3, s0, a3
-    xor t2, t2, a3                      /* sbox.duo:44 */
-    and s0, t3, a5                      /* circuits.duo:8 */
-    xor s0, t2, s0
-    and s6, t4, t3
-    xor s0, s0, s6
-    and a6, s3, t4
-    xor s0, s0, a6
-    and a5, a5, s3
-    xor a5, s0, a5
-    xor a5, s5, a5                      /* sbox.duo:45 */
-    xor s0, a5, s2                      /* sbox.duo:46 */
-    xor a5, s2, t0                      /* sbox.duo:47 */
-    xor t0, t0, s5                      /* sbox.duo:46 */
-    xor t0, a3, t0
-    xor a3, a3, a2                      /* sbox.duo:45 */
-    xor a6, s3, s4
-    lw s2, 28(sp)                       /* spill */
-    xor s5, s7, s8
-    xor a6, a6, s1                      /* sbox.duo:46 */
-    xor s3, t4, s3
-    xor s3, s7, s3
-    xor s6, s1, t4                      /* sbox.duo:47 */
-    and s7, s2, a7                      /* circuits.duo:8 */
-    xor t0, t0, s7
-    and s2, s1, s2
-    xor t0, t0, s2
-    xor s2, s1, s3                      /* sbox.duo:47 */
-    xor s2, s2, s6                      /* sbox.duo:48 */
-    xor s3, s11, s3                     /* sbox.duo:49 */
-    xor s6, s11, s10                    /* sbox.duo:50 */
-    xor a6, a6, s6
-    and s9, s10, s1                     /* circuits.duo:8 */
-    nop                                 /* clear */
-    and s7, s10, a7
-    lw s11, 0(sp)                       /* clear */
-    lw s11, 32(sp)                      /* spill */
-    and t3, s11, a7
-    lw t4, 36(sp)                       /* spill */
-    nop                                 /* clear */
-    and s11, s11, s1
-    xor t0, t0, s11
-    and a7, a7, t4
-    xor s11, t0, t3
-    xor t1, t1, s11                     /* sbox.duo:47 */
-    xor t0, t1, a5                      /* sbox.duo:48 */
-    xor t1, a1, a7                      /* circuits.duo:8 */
-    and a1, s1, t4
-    xor t1, t1, a1
-    xor t1, s9, t1
-    xor s1, s1, s10                     /* sbox.duo:49 */
-    xor a1, t1, s7                      /* circuits.duo:8 */
-    xor a1, a0, a1                      /* sbox.duo:48 */
-    xor t1, a1, s11                     /* sbox.duo:49 */
-    xor a1, a1, a4                      /* sbox.duo:50 */
-    xor s0, s0, a1
-    xor a5, s5, s1                      /* sbox.duo:49 */
+    xor s5, s1, t2
+    xor s6, a6, a4                      /* sbox.duo:20 */
+    xor a4, a2, a4                      /* sbox.duo:19 */
+    xor s1, s1, a1                      /* sbox.duo:20 */
+    and s7, s5, s1                      /* circuits.duo:8 */
+    xor a1, a1, s7
+    and s8, s6, s5
+    xor a1, a1, s8
+    and s9, a4, s6
+    xor a1, a1, s9
+    and s10, s1, a4
+    xor s7, a1, s10
+    xor a1, s1, a7                      /* sbox.duo:20 */
+    xor a1, t2, a1                      /* sbox.duo:21 */
+    xor a7, s6, s3                      /* sbox.duo:20 */
+    xor a7, a2, a7                      /* sbox.duo:21 */
+    xor s3, a1, s2
+    xor s0, s3, s0
+    xor s8, a7, s4
+    xor a3, s8, a3
+    xor s9, s0, s1                      /* sbox.duo:22 */
+    xor s10, s5, s2
+    xor s11, a3, s6
+    xor t3, a4, s4
+    xor t4, s0, a0
+    xor t5, a0, s9                      /* sbox.duo:23 */
+    xor t6, a3, a5                      /* sbox.duo:22 */
+    xor a0, a0, s10                     /* sbox.duo:23 */
+    sw a4, 8(sp)                        /* spill circuits.duo:8 */
+    sw t0, 4(sp)                        /* spill sbox.duo:23 */
+    and a4, t5, s2                      /* circuits.duo:8 */
     xor a0, a0, a4
-    xor a3, a3, a0
-    lw a4, 4(sp)                        /* spill */
-    jr a4                               /* control */
+    xor t0, s11, a5                     /* sbox.duo:23 */
+    sw s5, 12(sp)                       /* spill circuits.duo:8 */
+    lw a4, 12(t1)                       /* memory sbox.duo:18 */
+    xor a5, a5, t3                      /* sbox.duo:23 */
+    and s5, s4, t5                      /* circuits.duo:8 */
+    xor a0, s5, a0
+    lw s5, 0(sp)                        /* clear sbox.duo:18 */
+    lw s5, 8(t1)                        /* memory */
+    and t1, t0, s4                      /* circuits.duo:8 */
+    xor t1, a0, t1
+    and a0, s2, t0
+    xor a0, t1, a0
+    xor t1, t5, s2                      /* sbox.duo:24 */
+    sw s6, 16(sp)                       /* spill */
+    xor t1, t1, s5
+    xor s5, s4, t0
+    xor s6, s10, t1                     /* sbox.duo:25 */
+    xor a4, s5, a4                      /* sbox.duo:24 */
+    xor s5, a2, t0
+    xor s10, t3, a4                     /* sbox.duo:25 */
+    xor t3, t2, t5                      /* sbox.duo:24 */
+    sw s4, 24(sp)                       /* spill circuits.duo:8 */
+    sw s1, 20(sp)                       /* spill */
+    and s1, s3, t3
+    xor s1, s6, s1
+    and s4, s5, s3
+    xor s1, s1, s4
+    sw s2, 44(sp)                       /* spill */
+    and s2, s8, s5
+    xor s1, s2, s1
+    xor s2, s9, t3                      /* sbox.duo:25 */
+    sw t3, 28(sp)                       /* spill */
+    and t3, t3, s8                      /* circuits.duo:8 */
+    xor s4, s1, t3
+    xor s1, s3, t1                      /* sbox.duo:26 */
+    xor t3, s11, s5                     /* sbox.duo:25 */
+    sw s8, 40(sp)                       /* spill circuits.duo:8 */
+    sw s5, 32(sp)                       /* spill sbox.duo:26 */
+    xor s5, s8, a4
+    and s8, t1, s2                      /* circuits.duo:8 */
+    xor s8, s4, s8
+    sw s3, 36(sp)                       /* spill sbox.duo:26 */
+    and s3, a4, s2                      /* circuits.duo:8 */
+    xor s3, s8, s3
+    and s8, t3, a4
+    xor s3, s3, s8
+    sw s2, 48(sp)                       /* spill sbox.duo:27 */
+    xor s2, s2, t4
+    sw s5, 64(sp)                       /* spill circuits.duo:8 */
+    sw t3, 52(sp)                       /* spill sbox.duo:27 */
+    mv s8, zero                         /* clear circuits.duo:8 */
+    and s8, t1, t3
+    xor s8, s3, s8
+    and s3, s9, s1
+    xor s3, s4, s3
+    and s4, s5, s9
+    xor s3, s3, s4
+    and s5, s11, s5
+    xor s3, s3, s5
+    xor s4, t6, t3                      /* sbox.duo:27 */
+    and t3, s1, s11                     /* circuits.duo:8 */
+    xor s5, s10, a4                     /* sbox.duo:27 */
+    xor t3, t3, s3                      /* circuits.duo:8 */
+    xor s3, s6, t1                      /* sbox.duo:27 */
+    sw a4, 60(sp)                       /* spill circuits.duo:8 */
+    and a4, s3, t4
+    xor a4, s8, a4
+    sw s1, 68(sp)                       /* spill */
+    and s1, t6, s3
+    xor s1, a4, s1
+    and a4, s5, t6
+    xor s1, s1, a4
+    sw s4, 72(sp)                       /* spill sbox.duo:28 */
+    sw t1, 56(sp)                       /* spill sbox.duo:27 */
+    and t1, t4, s5                      /* circuits.duo:8 */
+    and a4, s2, s6
+    xor a4, s0, a4
+    xor t1, s1, t1
+    mv s1, zero                         /* clear */
+    and s1, s10, s2
+    xor s1, a4, s1
+    and a4, s4, s10
+    xor s1, a4, s1
+    and s4, s4, s6
+    xor a4, s10, a7                     /* sbox.duo:28 */
+    xor s4, s1, s4                      /* circuits.duo:8 */
+    xor s1, a1, s6                      /* sbox.duo:28 */
+    sw s2, 76(sp)                       /* spill circuits.duo:8 */
+    and s2, s0, s1
+    xor s2, s8, s2
+    and s8, a4, s0
+    xor s2, s2, s8
+    mv s8, zero                         /* clear */
+    and s8, a3, a4
+    xor s2, s2, s8
+    sw s6, 80(sp)                       /* spill sbox.duo:30 */
+    and s6, s1, a3                      /* circuits.duo:8 */
+    xor s6, s6, s2
+    and s8, a1, t2
+    xor s8, s4, s8
+    xor s4, s4, s6                      /* sbox.duo:29 */
+    xor t1, t1, s4                      /* sbox.duo:30 */
+    and s6, a2, a1                      /* circuits.duo:8 */
+    xor a0, a0, t1                      /* sbox.duo:32 */
+    xor s6, s8, s6                      /* circuits.duo:8 */
+    xor s2, s4, a1                      /* sbox.duo:29 */
+    and s4, a7, a2                      /* circuits.duo:8 */
+    xor s4, s6, s4
+    and s6, t2, a7
+    xor s6, s4, s6
+    xor s6, t2, s6                      /* sbox.duo:30 */
+    xor s4, t3, s6
+    xor s6, s6, s7                      /* sbox.duo:31 */
+    xor t1, s6, t1
+    xor s6, a3, s10                     /* sbox.duo:29 */
+    xor s7, a7, s6
+    xor t3, a2, a3                      /* sbox.duo:30 */
+    xor a6, t3, a6                      /* sbox.duo:31 */
+    xor s8, s10, t3                     /* sbox.duo:30 */
+    xor t3, s6, s10
+    xor a6, a6, t3                      /* sbox.duo:31 */
+    sw a7, 88(sp)                       /* spill circuits.duo:8 */
+    xor a7, s4, s2                      /* sbox.duo:31 */
+    sw s6, 84(sp)                       /* spill */
+    and s6, a7, t1                      /* circuits.duo:8 */
+    xor s6, s7, s6
+    and a7, a6, a7
+    xor a7, a7, s6
+    xor s6, s8, s7                      /* sbox.duo:31 */
+    sw a1, 92(sp)                       /* spill circuits.duo:8 */
+    and a1, s6, a6
+    xor a1, a7, a1
+    and a7, t1, s6
+    xor a7, a1, a7
+    xor a1, t3, a5                      /* sbox.duo:32 */
+    xor a5, s4, a7
+    and t3, a0, a5                      /* circuits.duo:8 */
+    xor t3, t3, a7
+    sw a4, 96(sp)                       /* spill */
+    and a4, a0, s6
+    xor a4, t3, a4
+    xor a0, t1, a0                      /* sbox.duo:33 */
+    and a5, a1, a5                      /* circuits.duo:8 */
+    xor a7, a7, a0                      /* sbox.duo:33 */
+    and t3, a1, s6                      /* circuits.duo:8 */
+    xor a4, a4, t3
+    xor a1, a1, a6                      /* sbox.duo:33 */
+    xor a5, a4, a5                      /* circuits.duo:8 */
+    and t3, a0, a5
+    xor t3, t1, t3
+    and a0, s7, a0
+    xor a0, a0, t3
+    xor a4, s7, a1                      /* sbox.duo:33 */
+    and t3, a1, s7                      /* circuits.duo:8 */
+    xor a0, a0, t3
+    and a1, a5, a1
+    xor a1, a0, a1
+    xor t3, a7, a1                      /* sbox.duo:34 */
+    xor t1, t1, t3                      /* sbox.duo:35 */
+    xor a0, a7, a5
+    xor a5, a5, t3
+    sw a5, 100(sp)                      /* spill circuits.duo:8 */
+    and a5, a7, s2
+    xor a5, a5, s4
+    and s4, s2, a4
+    xor a5, a5, s4
+    xor s4, a6, a4                      /* sbox.duo:34 */
+    and t3, s7, a4                      /* circuits.duo:8 */
+    xor a5, t3, a5
+    and a7, s7, a7
+    xor a7, a5, a7
+    xor a4, a4, s7                      /* sbox.duo:35 */
+    xor a5, a6, s4
+    xor s4, s4, s7
+    and t3, s9, a1                      /* circuits.duo:8 */
+    xor t3, s4, t3
+    and s9, a6, s9
+    xor s9, t3, s9
+    and t3, s11, a6
+    xor s9, s9, t3
+    and s11, a1, s11
+    xor s11, s9, s11
+    and s9, a7, t1
+    xor s2, s9, s2
+    and t3, a7, a5
+    xor s2, s2, t3
+    and a5, s8, a5
+    xor a5, a5, s2
+    and t1, s8, t1
+    xor t1, a5, t1
+    xor s2, a7, a0                      /* sbox.duo:36 */
+    and s9, s3, t1                      /* circuits.duo:8 */
+    xor t3, a4, s8                      /* sbox.duo:36 */
+    xor s9, t3, s9                      /* circuits.duo:8 */
+    and s3, s7, s3
+    xor s3, s9, s3
+    and s9, s5, s7
+    xor s3, s3, s9
+    lw a5, 44(sp)                       /* spill */
+    and s5, t1, s5
+    xor s5, s3, s5
+    and s3, t4, t1
+    xor s3, a4, s3
+    and s9, s7, t4
+    xor s3, s3, s9
+    and s7, t6, s7
+    xor s3, s3, s7
+    lw s9, 40(sp)                       /* spill */
+    and t6, t1, t6
+    xor s7, s3, t6
+    lw s3, 24(sp)                       /* spill */
+    and t4, t5, a7
+    xor t4, s7, t4
+    and t5, s8, t5
+    xor t4, t4, t5
+    and t6, t0, s8
+    xor t4, t4, t6
+    and t0, a7, t0
+    xor t1, t1, a7                      /* sbox.duo:38 */
+    lw t5, 68(sp)                       /* spill circuits.duo:8 */
+    and t6, s8, a5
+    xor t0, t4, t0
+    and a5, a7, a5
+    xor a5, a5, s6
+    xor a5, a5, t6
+    and s8, s3, s8
+    xor a5, a5, s8
+    lw t4, 20(sp)                       /* spill */
+    and a7, a7, s3
+    lw s8, 64(sp)                       /* spill */
+    xor a7, a5, a7
+    lw a5, 12(sp)                       /* spill */
+    and s3, t2, s2
+    xor s3, s9, s3
+    and t2, t3, t2
+    xor t2, s3, t2
+    and s3, a2, t3
+    xor t2, t2, s3
+    and a2, s2, a2
+    lw s3, 16(sp)                       /* spill */
+    xor a2, t2, a2
+    and t2, t5, a1
+    xor t2, s10, t2
+    and t5, a6, t5
+    xor t2, t2, t5
+    and t6, s8, a6
+    xor t2, t2, t6
+    and s8, a1, s8
+    lw t5, 8(sp)                        /* spill */
+    xor s8, t2, s8
+    xor t2, t1, a1                      /* sbox.duo:39 */
+    and a1, t4, t1                      /* circuits.duo:8 */
+    xor a6, s6, a6                      /* sbox.duo:39 */
+    xor a1, s7, a1                      /* circuits.duo:8 */
+    and s7, s6, t4
+    xor a1, a1, s7
+    and t6, s3, s6
+    xor a1, a1, t6
+    and s3, t1, s3
+    lw s7, 96(sp)                       /* spill sbox.duo:41 */
+    xor s3, a1, s3                      /* circuits.duo:8 */
+    and a1, a5, t1
+    xor a1, s8, a1
+    and a5, s6, a5
+    xor a1, a1, a5
+    and t4, t5, s6
+    xor a1, t4, a1
+    and t1, t5, t1
+    lw a5, 92(sp)                       /* spill */
+    and t4, t2, s0
+    xor t1, a1, t1
+    and s0, s0, a6
+    xor a1, t4, s3
+    and t5, t2, a3
+    xor a1, a1, t5
+    and t6, a6, a3
+    xor a1, a1, t6
+    xor t4, t1, a7                      /* sbox.duo:40 */
+    xor s0, a1, s0                      /* circuits.duo:8 */
+    xor t1, s5, t1                      /* sbox.duo:43 */
+    lw a1, 84(sp)                       /* spill circuits.duo:8 */
+    and t5, s1, t2
+    xor t6, s10, s6                     /* sbox.duo:40 */
+    xor t6, a4, t6                      /* sbox.duo:48 */
+    xor s6, a3, s6                      /* sbox.duo:41 */
+    xor s6, s6, t3                      /* sbox.duo:43 */
+    xor a3, t5, a3                      /* circuits.duo:8 */
+    lw t5, 88(sp)                       /* spill */
+    and s1, a6, s1
+    xor s1, a3, s1
+    and a3, s7, a6
+    xor s1, a3, s1
+    lw a3, 80(sp)                       /* spill */
+    and s7, t2, s7
+    xor s7, s1, s7
+    xor s1, s8, s7                      /* sbox.duo:41 */
+    xor a7, s7, a7
+    lw s7, 76(sp)                       /* spill circuits.duo:8 */
+    xor t2, t2, s2                      /* sbox.duo:42 */
+    and s8, s2, a5                      /* circuits.duo:8 */
+    xor s1, s1, s8
+    and a5, t3, a5
+    lw s8, 52(sp)                       /* spill */
+    xor s1, s1, a5
+    xor a5, a6, t3                      /* sbox.duo:42 */
+    and a6, t5, t3                      /* circuits.duo:8 */
+    xor s1, a6, s1
+    and s2, t5, s2
+    lw a6, 72(sp)                       /* spill */
+    xor s2, s1, s2
+    lw s1, 56(sp)                       /* spill */
+    xor t1, t1, s2                      /* sbox.duo:43 */
+    xor t3, t3, s10
+    xor t3, a1, t3
+    xor t3, t3, a1                      /* sbox.duo:44 */
+    and t5, a3, t2                      /* circuits.duo:8 */
+    xor a7, t5, a7
+    lw t5, 100(sp)                      /* spill */
+    and a3, a5, a3
+    xor a3, a7, a3
+    and a7, s10, a5
+    xor a3, a7, a3
+    lw a7, 48(sp)                       /* spill */
+    and s10, t2, s10
+    xor s10, s10, a3
+    xor a3, s10, s5                     /* sbox.duo:43 */
+    and s5, s7, t2                      /* circuits.duo:8 */
+    xor s5, s8, s5
+    and s7, a5, s7
+    xor s5, s5, s7
+    and a5, a6, a5
+    lw s7, 60(sp)                       /* spill */
+    xor a5, s5, a5
+    and t2, t2, a6
+    xor t2, a5, t2
+    and a5, s1, t5
+    xor a5, s2, a5
+    lw a6, 28(sp)                       /* spill sbox.duo:45 */
+    and s1, s4, s1                      /* circuits.duo:8 */
+    xor s1, a5, s1
+    and a5, s7, s4
+    xor s1, s1, a5
+    and s2, t5, s7
+    xor a5, s1, s2
+    xor t1, t1, a5                      /* sbox.duo:44 */
+    and s1, t5, a7                      /* circuits.duo:8 */
+    xor s1, t1, s1
+    and s2, s8, t5
+    xor s1, s1, s2
+    and s7, s4, s8
+    xor s1, s7, s1
+    and a7, s4, a7
+    xor a7, s1, a7
+    lw s1, 36(sp)                       /* spill sbox.duo:48 */
+    lw s2, 32(sp)                       /* spill circuits.duo:8 */
+    xor a7, s11, a7                     /* sbox.duo:45 */
+    xor a7, a7, s3                      /* sbox.duo:46 */
+    xor s3, s3, t2                      /* sbox.duo:47 */
+    xor t2, t2, s11                     /* sbox.duo:46 */
+    xor t2, a5, t2
+    xor a5, a5, a3                      /* sbox.duo:45 */
+    xor s5, s4, t3
+    xor s7, a1, s6
+    xor s5, s5, a4                      /* sbox.duo:46 */
+    xor s4, s8, s4
+    xor a1, a1, s4
+    xor s4, a4, s8                      /* sbox.duo:47 */
+    and s8, a6, a0                      /* circuits.duo:8 */
+    xor t2, t2, s8
+    and a6, a4, a6
+    xor t2, t2, a6
+    and s10, s2, a4
+    xor t2, t2, s10
+    and s2, a0, s2
+    xor a6, t2, s2
+    xor t0, t0, a6                      /* sbox.duo:47 */
+    xor t0, t0, s3                      /* sbox.duo:48 */
+    xor s2, a1, a4                      /* sbox.duo:47 */
+    xor t2, s2, s4                      /* sbox.duo:48 */
+    xor a1, t6, a1                      /* sbox.duo:49 */
+    xor s2, t6, s9                      /* sbox.duo:50 */
+    xor s3, s5, s2
+    and s4, s1, a0                      /* circuits.duo:8 */
+    xor s4, t4, s4
+    and s1, a4, s1
+    xor s1, s4, s1
+    and s4, s9, a4
+    xor s1, s4, s1
+    and a0, s9, a0
+    xor a0, s1, a0
+    xor a0, s0, a0                      /* sbox.duo:48 */
+    xor s1, a0, a6                      /* sbox.duo:49 */
+    xor a0, a0, a2                      /* sbox.duo:50 */
+    xor a6, a7, a0
+    xor s0, s0, a2                      /* sbox.duo:49 */
+    xor a2, a5, s0
+    xor a4, a4, s9
+    xor a5, s7, a4
+    lw a7, 4(sp)                        /* spill */
+    jr a7                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -627,92 +639,91 @@ duo_sub_bytes.1:
     .balign 4
     .type duo_sub_word.2, %function
 duo_sub_word.2:
-    rori a0, t1, 1                      /* circuits.duo:18 */
-    sw a0, 116(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t1, 2                      /* circuits.duo:18 */
-    sw a0, 124(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t2, 1                      /* circuits.duo:18 */
-    sw a0, 120(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t2, 2                      /* circuits.duo:18 */
-    sw a0, 128(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t1, 3                      /* circuits.duo:18 */
-    sw a0, 132(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t1, 4                      /* circuits.duo:18 */
-    sw a0, 140(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t2, 3                      /* circuits.duo:18 */
-    sw a0, 136(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t2, 4                      /* circuits.duo:18 */
-    sw a0, 144(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t1, 5                      /* circuits.duo:18 */
-    sw a0, 148(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t1, 6                      /* circuits.duo:18 */
-    sw a0, 156(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t2, 5                      /* circuits.duo:18 */
-    sw a0, 152(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t2, 6                      /* circuits.duo:18 */
-    sw a0, 160(sp)                      /* memory fixsliced.duo:64 */
-    rori a0, t1, 7                      /* circuits.duo:18 */
-    sw t1, 108(sp)                      /* memory fixsliced.duo:64 */
-    sw a0, 164(sp)                      /* memory */
-    sw t2, 112(sp)                      /* memory */
     nop                                 /* clear circuits.duo:18 */
-    rori t1, t2, 7
-    sw t1, 168(sp)                      /* memory fixsliced.duo:64 */
+    rori s0, t1, 1
+    rori s1, t1, 2
+    rori a0, t1, 3
+    rori a1, t1, 4
+    rori a2, t1, 5
+    sw t1, 108(sp)                      /* memory fixsliced.duo:64 */
+    rori a3, t2, 1                      /* circuits.duo:18 */
+    rori a4, t2, 2
+    rori a5, t2, 3
+    rori a6, t2, 4
+    rori a7, t2, 5
+    rori t3, t2, 6
+    rori t4, t2, 7
+    sw s0, 116(sp)                      /* memory fixsliced.duo:64 */
+    rori s0, t1, 6                      /* circuits.duo:18 */
+    rori t1, t1, 7
+    sw t2, 112(sp)                      /* memory fixsliced.duo:64 */
+    sw a3, 120(sp)                      /* memory */
+    sw s1, 124(sp)                      /* memory */
+    sw a0, 132(sp)                      /* memory */
+    sw a4, 128(sp)                      /* memory */
+    sw a5, 136(sp)                      /* memory */
+    sw a1, 140(sp)                      /* memory */
+    sw a2, 148(sp)                      /* memory */
+    sw a6, 144(sp)                      /* memory */
+    sw a7, 152(sp)                      /* memory */
+    sw s0, 156(sp)                      /* memory */
+    sw t1, 164(sp)                      /* memory */
+    sw t3, 160(sp)                      /* memory */
+    sw t4, 168(sp)                      /* memory */
     sw t0, 104(sp)                      /* spill */
     addi t1, sp, 108                    /* control */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a4, 0x1010                      /* control circuits.duo:23 */
-    addi a4, a4, 257                    /* control */
-    and t2, t2, a4
-    and a1, a1, a4                      /* circuits.duo:22 */
-    and a7, s4, a4                      /* circuits.duo:23 */
-    and s4, s6, a4                      /* circuits.duo:22 */
-    slli t2, t2, 1                      /* circuits.duo:23 */
-    xor t2, a1, t2
-    and a1, a2, a4
-    slli a2, a7, 1
-    xor a2, s4, a2
-    and a7, s8, a4
-    slli a7, a7, 2
-    xor a2, a2, a7
-    and t0, t0, a4
-    slli a1, a1, 2
-    xor t2, t2, a1
-    and a1, s2, a4
-    slli a1, a1, 3
-    xor a1, a2, a1
-    and a2, a3, a4
+    lui a7, 0x1010                      /* control circuits.duo:22 */
+    addi a7, a7, 257                    /* control */
+    and a0, a0, a7
+    and t1, t1, a7                      /* circuits.duo:23 */
+    and s2, s2, a7                      /* circuits.duo:22 */
+    slli t1, t1, 1                      /* circuits.duo:23 */
+    and t3, a7, t3
+    slli t3, t3, 1
+    xor s2, s2, t3
+    and a3, a3, a7
+    xor t1, a0, t1
+    slli a0, a3, 2
+    and s6, a7, s6
+    slli a3, s6, 2
+    xor a3, s2, a3
+    and t0, t0, a7
+    xor t1, t1, a0
     slli t0, t0, 3
-    xor t0, t2, t0
-    and t2, a5, a4
-    slli t2, t2, 4
-    xor t2, a1, t2
-    and a0, a0, a4
-    slli a1, a2, 4
-    xor t0, t0, a1
-    and s1, s1, a4
-    slli s1, s1, 5
-    xor t2, t2, s1
-    and s0, s0, a4
-    slli a0, a0, 5
-    xor t0, t0, a0
-    and s1, a6, a4
-    slli s1, s1, 6
-    xor t2, t2, s1
-    and t1, t1, a4
-    slli s0, s0, 6
-    xor t0, t0, s0
-    and s0, s3, a4
-    slli s0, s0, 7
-    xor t2, t2, s0
-    nop                                 /* clear */
-    slli t1, t1, 7
+    and t2, a7, t2
+    slli t2, t2, 3
+    xor t2, a3, t2
+    and a0, a2, a7
+    xor t0, t1, t0
+    slli t1, a0, 4
+    and a3, a7, a5
+    slli a0, a3, 4
+    xor t2, t2, a0
+    and s0, s0, a7
     xor t0, t0, t1
-    lw t1, 104(sp)                      /* spill */
-    jr t1                               /* control */
+    slli t1, s0, 5
+    and a0, a7, a4
+    slli s0, a0, 5
+    xor t2, t2, s0
+    and s0, a6, a7
+    xor t0, t0, t1
+    slli t1, s0, 6
+    and a0, a7, s3
+    slli s0, a0, 6
+    xor t2, t2, s0
+    and s0, s1, a7
+    xor t0, t0, t1
+    slli t1, s0, 7
+    xor t0, t0, t1
+    and t1, a1, a7
+    slli t1, t1, 7
+    xor t1, t2, t1
+    lw t2, 104(sp)                      /* spill */
+    jr t2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -722,157 +733,156 @@ duo_sub_word.2:
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
-    nop                                 /* clear fixsliced.duo:20 */
-    srli s2, t1, 1
+    srli s2, t1, 1                      /* fixsliced.duo:20 */
     xor s2, t2, s2
     lui s3, 0x55555                     /* control */
     addi s3, s3, 1365                   /* control */
     and s2, s2, s3
     slli s4, s2, 1
-    xor t1, t1, s4
     xor t2, t2, s2
-    srli s2, a2, 1
-    srli s4, a0, 1
-    xor s4, a1, s4
-    and s4, s4, s3
-    slli s5, s4, 1
+    xor t1, s4, t1
+    srli s2, a0, 1
+    xor s2, a1, s2
+    and s2, s2, s3
+    slli s5, s2, 1
     xor a0, a0, s5
-    xor a1, a1, s4
+    xor a1, a1, s2
+    srli s2, a2, 1
     xor s2, a3, s2
     and s2, s2, s3
     slli s4, s2, 1
-    xor a2, a2, s4
     xor a3, a3, s2
-    srli s2, t1, 2
-    srli s4, a4, 1
-    xor s4, a5, s4
-    and s4, s4, s3
-    slli s5, s4, 1
-    xor a4, a4, s5
-    xor a5, a5, s4
-    xor s2, s2, a2
-    lui s4, 0x33333                     /* control */
-    addi s4, s4, 819                    /* control */
-    and s2, s2, s4
-    slli s5, s2, 2
-    xor t1, t1, s5
-    xor a2, a2, s2
-    srli s2, t2, 2
-    srli s5, a0, 2
-    xor s5, a4, s5
-    and s5, s5, s4
-    slli s6, s5, 2
-    xor a0, a0, s6
-    xor a4, a4, s5
-    xor s2, a3, s2
-    and s2, s2, s4
-    slli s5, s2, 2
-    xor t2, t2, s5
-    xor a3, a3, s2
-    srli s2, a6, 1
-    srli s5, a1, 2
-    xor s5, a5, s5
-    and s5, s5, s4
-    slli s6, s5, 2
-    xor a1, a1, s6
-    xor a5, a5, s5
-    xor s2, a7, s2
+    xor a2, s4, a2
+    srli s2, a4, 1
+    xor s2, a5, s2
     and s2, s2, s3
     slli s5, s2, 1
-    xor a6, a6, s5
-    xor a7, a7, s2
-    srli s2, t5, 1
-    srli s5, t3, 1
-    xor s5, t4, s5
-    and s5, s5, s3
-    slli s6, s5, 1
-    xor s6, t3, s6
-    xor s5, t4, s5
-    xor s2, t6, s2
+    xor a4, a4, s5
+    xor a5, a5, s2
+    srli s2, t1, 2
+    xor s2, a2, s2
+    lui s4, 0x33333                     /* control */
+    addi s5, s4, 819                    /* control */
+    and s2, s2, s5
+    slli s4, s2, 2
+    xor a2, a2, s2
+    xor t1, s4, t1
+    srli s2, a0, 2
+    xor s2, a4, s2
+    and s2, s2, s5
+    slli s6, s2, 2
+    xor a0, a0, s6
+    xor a4, a4, s2
+    srli s2, t2, 2
+    xor s2, a3, s2
+    and s2, s2, s5
+    slli s4, s2, 2
+    xor a3, a3, s2
+    xor t2, s4, t2
+    srli s2, a1, 2
+    xor s2, a5, s2
+    and s2, s2, s5
+    slli s6, s2, 2
+    xor a1, a1, s6
+    xor a5, a5, s2
+    srli s2, a6, 1
+    xor s2, a7, s2
     and s2, s2, s3
-    slli t3, s2, 1
-    xor t3, t5, t3
-    xor s2, t6, s2
-    srli t4, a6, 2
-    srli t5, s0, 1
-    xor t5, s1, t5
-    and s3, t5, s3
-    slli t5, s3, 1
+    slli s4, s2, 1
+    xor a7, a7, s2
+    xor a6, s4, a6
+    srli s2, t3, 1
+    xor s2, t4, s2
+    and s2, s2, s3
+    slli s6, s2, 1
+    xor s4, t3, s6
+    xor s2, t4, s2
+    srli s6, t5, 1
+    xor s6, t6, s6
+    and s6, s6, s3
+    slli t3, s6, 1
+    xor s6, t6, s6
+    xor t3, t3, t5
+    srli t4, s0, 1
+    xor t4, s1, t4
+    and t4, t4, s3
+    slli t5, t4, 1
     xor s0, s0, t5
-    xor s1, s1, s3
-    xor s3, t4, t3
-    and s3, s3, s4
-    slli t4, s3, 2
-    xor a6, a6, t4
-    xor s3, t3, s3
-    srli t3, a7, 2
-    srli t4, s6, 2
-    xor t4, s0, t4
-    and t4, t4, s4
+    xor s1, s1, t4
+    srli t4, a6, 2
+    xor t4, t3, t4
+    and t4, t4, s5
     slli t5, t4, 2
-    xor s6, s6, t5
-    xor s0, s0, t4
-    xor t3, s2, t3
-    and t3, t3, s4
-    slli t4, t3, 2
-    xor a7, a7, t4
-    xor s2, s2, t3
-    srli t3, t1, 4
-    srli t4, s5, 2
-    xor t4, s1, t4
-    and s4, t4, s4
-    slli t4, s4, 2
-    xor s5, s5, t4
-    xor s1, s1, s4
-    xor s4, a6, t3
-    lui t3, 0xf0f1                      /* control */
-    addi t3, t3, -241                   /* control */
-    and s4, s4, t3
-    slli t4, s4, 4
-    xor t1, t1, t4
-    xor a6, a6, s4
-    srli s4, t2, 4
-    srli t4, a0, 4
-    xor t4, s6, t4
-    and t4, t4, t3
-    slli t5, t4, 4
-    xor a0, a0, t5
-    xor s6, s6, t4
-    xor s4, a7, s4
-    and s4, s4, t3
-    slli t4, s4, 4
-    xor t2, t2, t4
-    xor a7, a7, s4
-    srli s4, a2, 4
-    srli t4, a1, 4
-    xor t4, s5, t4
-    and t4, t4, t3
-    slli t5, t4, 4
-    xor a1, a1, t5
-    xor s5, s5, t4
-    xor s4, s3, s4
-    and s4, s4, t3
-    slli t4, s4, 4
-    xor a2, a2, t4
-    xor s3, s3, s4
-    srli s4, a3, 4
-    srli t4, a4, 4
+    xor t3, t3, t4
+    xor a6, t5, a6
+    srli t4, s4, 2
     xor t4, s0, t4
-    and t4, t4, t3
-    slli t5, t4, 4
-    xor a4, a4, t5
+    and t4, t4, s5
+    slli t6, t4, 2
+    xor s4, s4, t6
     xor s0, s0, t4
-    xor s4, s2, s4
-    and s4, s4, t3
-    slli t4, s4, 4
-    xor a3, t4, a3
-    srli t4, a5, 4
+    srli t4, a7, 2
+    xor t4, s6, t4
+    and t4, t4, s5
+    slli t5, t4, 2
+    xor s6, s6, t4
+    xor a7, t5, a7
+    srli t4, s2, 2
     xor t4, s1, t4
-    and t3, t4, t3
-    slli t4, t3, 4
+    and t4, t4, s5
+    slli t6, t4, 2
+    xor s2, s2, t6
+    xor s1, s1, t4
+    srli t4, t1, 4
+    xor t4, a6, t4
+    lui t5, 0xf0f1                      /* control */
+    addi t6, t5, -241                   /* control */
+    and t4, t4, t6
+    slli s3, t4, 4
+    xor a6, a6, t4
+    xor t1, s3, t1
+    srli s3, a0, 4
+    xor s3, s4, s3
+    and s3, s3, t6
+    slli t4, s3, 4
+    xor a0, a0, t4
+    xor s3, s4, s3
+    srli s4, t2, 4
+    xor s4, a7, s4
+    and s4, s4, t6
+    slli t4, s4, 4
+    xor a7, a7, s4
+    xor t2, t4, t2
+    srli s4, a1, 4
+    xor s4, s2, s4
+    and s4, s4, t6
+    slli s5, s4, 4
+    xor a1, a1, s5
     xor s2, s2, s4
+    srli s4, a2, 4
+    xor s4, t3, s4
+    and s4, s4, t6
+    slli s5, s4, 4
+    xor s4, t3, s4
+    xor a2, s5, a2
+    srli s5, a4, 4
+    xor s5, s0, s5
+    and s5, s5, t6
+    slli t3, s5, 4
+    xor a4, a4, t3
+    xor s0, s0, s5
+    srli s5, a3, 4
+    xor s5, s6, s5
+    and s5, s5, t6
+    slli t3, s5, 4
+    xor s5, s6, s5
+    xor a3, t3, a3
+    srli s6, a5, 4
+    xor s6, s1, s6
+    and s6, s6, t6
+    slli t4, s6, 4
     xor a5, a5, t4
-    xor s1, s1, t3
+    xor s1, s1, s6
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -896,54 +906,53 @@ duo_store.4:
     lui t3, 0xff000                     /* control */
     addi t4, sp, 16                     /* control */
 .Lduo_store.4_1:
-    lw t5, 0(t2)                        /* memory fixsliced.duo:46 */
-    sub t6, a5, t1                      /* control fixsliced.duo:47 */
-    andi t6, t6, 3                      /* control */
-    slli t6, t6, 3                      /* control */
-    andi t5, t5, 255                    /* fixsliced.duo:46 */
-    add t6, a4, t6                      /* control fixsliced.duo:47 */
-    mv s0, zero                         /* clear */
-    lw s0, 0(t6)                        /* memory */
-    slli s1, t1, 1                      /* control */
-    sub s2, a5, s1                      /* control */
-    andi s2, s2, 3                      /* control */
-    and s0, s0, a6
-    xor s0, t5, s0
-    slli s2, s2, 3                      /* control */
-    add s2, a4, s2                      /* control */
-    lw t5, 0(s2)                        /* memory */
-    add s1, t1, s1                      /* control */
-    sub s1, a5, s1                      /* control */
+    mv s0, zero                         /* clear fixsliced.duo:46 */
+    lw s0, 0(t2)                        /* memory */
+    sub s1, a5, t1                      /* control fixsliced.duo:47 */
     andi s1, s1, 3                      /* control */
+    slli s1, s1, 3                      /* control */
+    andi s0, s0, 255                    /* fixsliced.duo:46 */
+    add s1, a4, s1                      /* control fixsliced.duo:47 */
+    lw s2, 0(s1)                        /* memory */
+    slli s3, t1, 1                      /* control */
+    sub t5, a5, s3                      /* control */
+    lw t6, 0(a2)                        /* memory fixsliced.duo:48 */
+    lw s4, 4(s1)                        /* memory fixsliced.duo:47 */
+    lw s1, 4(t2)                        /* memory fixsliced.duo:46 */
+    andi t5, t5, 3                      /* control fixsliced.duo:47 */
+    and s2, s2, a6
+    xor s0, s0, s2
+    slli s2, t5, 3                      /* control */
+    add s2, a4, s2                      /* control */
+    lw t5, 4(s2)                        /* memory */
+    andi s1, s1, 255                    /* fixsliced.duo:46 */
+    and s4, s4, a6                      /* fixsliced.duo:47 */
+    xor s1, s1, s4
+    and s4, t5, a7
+    xor s1, s1, s4
+    add s4, t1, s3                      /* control */
+    sub t5, a5, s4                      /* control */
+    andi s3, t5, 3                      /* control */
+    slli s3, s3, 3                      /* control */
+    add s3, a4, s3                      /* control */
+    lw s4, 4(s3)                        /* memory */
+    addi a5, a5, 1                      /* control fixsliced.duo:45 */
+    lw t5, 0(sp)                        /* clear fixsliced.duo:47 */
+    lw t5, 0(s2)                        /* memory */
+    lw s2, 0(s3)                        /* memory */
+    addi t2, t2, 8                      /* control fixsliced.duo:45 */
+    and s4, t3, s4                      /* fixsliced.duo:47 */
     and t5, t5, a7
     xor s0, s0, t5
-    slli s1, s1, 3                      /* control */
-    lw t5, 0(a2)                        /* memory fixsliced.duo:48 */
-    lw s3, 4(t2)                        /* memory fixsliced.duo:46 */
-    lw s4, 4(t6)                        /* memory fixsliced.duo:47 */
-    lw t6, 4(s2)                        /* memory */
-    add s1, a4, s1                      /* control */
-    andi s2, s3, 255                    /* fixsliced.duo:46 */
-    and s3, s4, a6                      /* fixsliced.duo:47 */
-    xor s2, s2, s3
-    and s3, t6, a7
-    xor s2, s2, s3
-    lw s3, 4(s1)                        /* memory */
-    addi a5, a5, 1                      /* control fixsliced.duo:45 */
-    addi t2, t2, 8                      /* control */
-    addi s4, t4, 8                      /* control */
-    and s3, s3, t3                      /* fixsliced.duo:47 */
-    xor s2, s2, s3
-    sw s2, 4(t4)                        /* memory fixsliced.duo:48 */
+    and s2, s2, t3
+    xor s0, s0, s2
+    xor s0, s0, t6                      /* fixsliced.duo:48 */
     addi a3, a3, -1                     /* control */
-    lw s5, 0(sp)                        /* clear fixsliced.duo:47 */
-    lw s5, 0(s1)                        /* memory */
-    and s1, s5, t3
-    xor s0, s0, s1
-    xor s0, s0, t5                      /* fixsliced.duo:48 */
+    xor s1, s1, s4                      /* fixsliced.duo:47 */
+    sw s0, 0(t4)                        /* memory fixsliced.duo:48 */
     sw zero, 0(sp)                      /* clear */
-    sw s0, 0(t4)                        /* memory */
-    mv t4, s4                           /* spill */
+    sw s1, 4(t4)                        /* memory */
+    addi t4, t4, 8                      /* control fixsliced.duo:45 */
     bnez a3, .Lduo_store.4_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -952,13 +961,11 @@ duo_store.4:
     lw t2, 16(sp)                       /* memory */
     lw a3, 24(sp)                       /* memory */
     lw a7, 32(sp)                       /* memory */
-    mv t6, zero                         /* clear */
     lw t6, 40(sp)                       /* memory */
     nop                                 /* clear */
     lw t1, 20(sp)                       /* memory */
     lw a5, 28(sp)                       /* memory */
     lw t4, 36(sp)                       /* memory */
-    mv s1, zero                         /* clear */
     lw s1, 44(sp)                       /* memory */
     sw t0, 4(sp)                        /* spill */
     sw a1, 8(sp)                        /* spill */
@@ -979,63 +986,63 @@ duo_store.4:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw s4, 8(sp)                        /* spill */
+    lw s6, 8(sp)                        /* spill stored.duo:11 */
     lw t3, 0(t0)                        /* memory schedule.duo:14 */
     lw t4, 4(t0)                        /* memory */
     lw t5, 8(t0)                        /* memory */
     lw t6, 12(t0)                       /* memory */
+    lw s7, 16(t0)                       /* memory */
+    lw s8, 20(t0)                       /* memory */
+    lw s9, 24(t0)                       /* memory */
     xor t1, t1, t3                      /* stored.duo:11 */
-    sw zero, 0(s4)                      /* clear schedule.duo:14 */
-    sw t1, 0(s4)                        /* memory */
-    xor t1, t2, t4                      /* stored.duo:11 */
-    xor t2, a0, t3
-    sw zero, 8(s4)                      /* clear schedule.duo:14 */
-    sw t1, 8(s4)                        /* memory */
-    sw zero, 4(s4)                      /* clear */
-    sw t2, 4(s4)                        /* memory */
-    xor t2, a1, t4                      /* stored.duo:11 */
-    sw zero, 12(s4)                     /* clear schedule.duo:14 */
-    sw t2, 12(s4)                       /* memory */
-    xor t1, a2, t5                      /* stored.duo:11 */
-    sw zero, 16(s4)                     /* clear schedule.duo:14 */
-    sw t1, 16(s4)                       /* memory */
-    lw t1, 16(t0)                       /* memory */
-    xor t2, a3, t6                      /* stored.duo:11 */
-    xor a0, a4, t5
-    sw zero, 24(s4)                     /* clear schedule.duo:14 */
-    sw t2, 24(s4)                       /* memory */
-    sw zero, 20(s4)                     /* clear */
-    sw a0, 20(s4)                       /* memory */
-    xor a0, a5, t6                      /* stored.duo:11 */
-    sw zero, 28(s4)                     /* clear schedule.duo:14 */
-    sw a0, 28(s4)                       /* memory */
-    lw t2, 20(t0)                       /* memory */
-    xor a0, a6, t1                      /* stored.duo:11 */
-    sw zero, 32(s4)                     /* clear schedule.duo:14 */
-    sw a0, 32(s4)                       /* memory */
-    lw a0, 24(t0)                       /* memory */
-    xor a1, a7, t2                      /* stored.duo:11 */
-    xor t1, s6, t1
-    sw zero, 40(s4)                     /* clear schedule.duo:14 */
-    sw a1, 40(s4)                       /* memory */
-    sw zero, 36(s4)                     /* clear */
-    sw t1, 36(s4)                       /* memory */
-    xor t1, s5, t2                      /* stored.duo:11 */
-    sw zero, 44(s4)                     /* clear schedule.duo:14 */
-    sw t1, 44(s4)                       /* memory */
-    lw t1, 28(t0)                       /* memory */
-    xor t0, s3, a0                      /* stored.duo:11 */
-    sw zero, 48(s4)                     /* clear schedule.duo:14 */
-    sw t0, 48(s4)                       /* memory */
-    xor t0, s2, t1                      /* stored.duo:11 */
-    xor t2, s0, a0
-    sw zero, 56(s4)                     /* clear schedule.duo:14 */
-    sw t0, 56(s4)                       /* memory */
-    sw zero, 52(s4)                     /* clear */
-    sw t2, 52(s4)                       /* memory */
-    xor t1, s1, t1                      /* stored.duo:11 */
-    sw zero, 60(s4)                     /* clear schedule.duo:14 */
-    sw t1, 60(s4)                       /* memory */
+    lw s10, 28(t0)                      /* memory schedule.duo:14 */
+    xor t2, t2, t4                      /* stored.duo:11 */
+    xor a0, a0, t3
+    xor a1, a1, t4
+    xor a2, a2, t5
+    xor a3, a3, t6
+    xor a4, a4, t5
+    xor a5, a5, t6
+    xor a6, a6, s7
+    xor a7, a7, s8
+    xor s3, s3, s7
+    xor s2, s2, s8
+    xor s4, s4, s9
+    xor s5, s5, s10
+    xor s0, s0, s9
+    xor s1, s1, s10
+    sw zero, 0(s6)                      /* clear schedule.duo:14 */
+    sw t1, 0(s6)                        /* memory */
+    sw zero, 4(s6)                      /* clear */
+    sw a0, 4(s6)                        /* memory */
+    sw zero, 8(s6)                      /* clear */
+    sw t2, 8(s6)                        /* memory */
+    sw zero, 12(s6)                     /* clear */
+    sw a1, 12(s6)                       /* memory */
+    sw zero, 16(s6)                     /* clear */
+    sw a2, 16(s6)                       /* memory */
+    sw zero, 20(s6)                     /* clear */
+    sw a4, 20(s6)                       /* memory */
+    sw zero, 24(s6)                     /* clear */
+    sw a3, 24(s6)                       /* memory */
+    sw zero, 28(s6)                     /* clear */
+    sw a5, 28(s6)                       /* memory */
+    sw zero, 32(s6)                     /* clear */
+    sw a6, 32(s6)                       /* memory */
+    sw zero, 36(s6)                     /* clear */
+    sw s3, 36(s6)                       /* memory */
+    sw zero, 40(s6)                     /* clear */
+    sw a7, 40(s6)                       /* memory */
+    sw zero, 44(s6)                     /* clear */
+    sw s2, 44(s6)                       /* memory */
+    sw zero, 48(s6)                     /* clear */
+    sw s4, 48(s6)                       /* memory */
+    sw zero, 52(s6)                     /* clear */
+    sw s0, 52(s6)                       /* memory */
+    sw zero, 56(s6)                     /* clear */
+    sw s5, 56(s6)                       /* memory */
+    sw zero, 60(s6)                     /* clear */
+    sw s1, 60(s6)                       /* memory */
     lw t0, 4(sp)                        /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -1045,8 +1052,8 @@ duo_store.4:
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 14262 modelled cycles, 608 stack bytes, 4660 code bytes
- * 12557 instructions run: 6900 logic, 1675 clear, 1497 control, 1362 memory, 1123 spill
+ * 13062 modelled cycles, 608 stack bytes, 4428 code bytes
+ * 11922 instructions run: 6900 logic, 1497 control, 1362 memory, 1162 clear, 1001 spill
  */
     .section .text.duo_aes128_expand, "ax", %progbits
     .balign 4
@@ -1129,16 +1136,14 @@ duo_aes128_expand:
 .Lduo_aes128_expand_1:
     lw t2, 0(sp)                        /* clear schedule.duo:34 */
     lw t2, 0(a1)                        /* memory */
-    addi a3, a1, 8                      /* control */
-    addi a4, t1, 8                      /* control */
     addi t0, t0, -1                     /* control */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 4(a1)                        /* memory */
     sw t2, 0(t1)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(a1)                        /* memory */
+    addi a1, a1, 8                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 4(t1)                        /* memory */
-    mv a1, a3                           /* spill */
-    mv t1, a4                           /* spill */
+    sw a3, 4(t1)                        /* memory */
+    addi t1, t1, 8                      /* control */
     bnez t0, .Lduo_aes128_expand_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1168,8 +1173,8 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 184(sp)                      /* spill */
-    lw s0, 0(t1)                        /* memory */
+    lw t2, 184(sp)                      /* spill */
+    lw s0, 0(t2)                        /* memory */
     lui s1, 0x63636                     /* control */
     addi s1, s1, 867                    /* control */
     xor s0, s0, s1                      /* control */
@@ -1182,29 +1187,25 @@ duo_aes128_expand:
     lw a3, 176(sp)                      /* spill */
 .Lduo_aes128_expand_4:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
-    addi a5, s1, 8                      /* control schedule.duo:24 */
-    addi s0, s0, -1                     /* control */
-    lw a6, 0(sp)                        /* clear schedule.duo:25 */
-    lw a6, 4(s1)                        /* memory */
+    lw a5, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw a5, 4(s1)                        /* memory */
     xor t0, t0, a4
     sw t0, 32(s1)                       /* memory schedule.duo:26 */
-    nop                                 /* clear schedule.duo:25 */
-    xor t2, t2, a6
+    addi s0, s0, -1                     /* control */
+    xor t1, t1, a5                      /* schedule.duo:25 */
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t2, 36(s1)                       /* memory */
-    mv s1, a5                           /* spill */
+    sw t1, 36(s1)                       /* memory */
+    addi s1, s1, 8                      /* control schedule.duo:24 */
     bnez s0, .Lduo_aes128_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, a0, 32                     /* control schedule.duo:35 */
-    addi t2, t1, 4                      /* control */
-    addi t1, a1, -1                     /* control */
+    addi t1, a0, 32                     /* control schedule.duo:35 */
+    addi t2, t2, 4                      /* control */
+    addi t0, a1, -1                     /* control */
     mv a0, a2                           /* spill */
     mv a2, a3                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, s0                           /* spill */
     bnez t0, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1522,287 +1523,293 @@ duo_round.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a4, 0x3030                      /* control fixsliced.duo:72 */
-    addi a4, a4, 771                    /* control */
-    and a7, t1, a4
-    lui s5, 0xfcfd0                     /* control */
-    addi s5, s5, -772                   /* control */
-    and s7, t1, s5
-    and s9, a4, s3
-    and s10, s3, s5
+    lui a7, 0xfcfd0                     /* control fixsliced.duo:72 */
+    lw s4, 112(sp)                      /* spill */
+    addi a7, a7, -772                   /* control */
+    and s5, s1, a7
+    lui s7, 0x3030                      /* control */
+    lw s8, 0(s4)                        /* memory fixsliced.duo:90 */
+    addi s7, s7, 771                    /* control fixsliced.duo:72 */
+    and s9, s7, s1
+    and s10, a1, a7
+    and s11, s7, a1
     rori s9, s9, 24
-    xor s9, s10, s9
-    rori s9, s9, 10
-    rori a7, a7, 24
-    xor a7, s7, a7
-    rori a7, a7, 10
-    xor t1, t1, a7                      /* fixsliced.duo:84 */
-    and s7, a1, s5                      /* fixsliced.duo:72 */
-    xor s3, s3, s9                      /* fixsliced.duo:84 */
-    and s10, s6, s5                     /* fixsliced.duo:72 */
-    and s11, a4, a1
-    lw t3, 112(sp)                      /* spill */
+    xor s5, s5, s9
+    rori s5, s5, 10
     rori s11, s11, 24
-    and t4, a4, s6
+    xor s10, s10, s11
+    rori s9, s10, 10
+    xor s1, s5, s1                      /* fixsliced.duo:84 */
+    and s10, a0, a7                     /* fixsliced.duo:72 */
+    xor a1, a1, s9                      /* fixsliced.duo:84 */
+    and s11, s2, a7                     /* fixsliced.duo:72 */
+    and t4, s7, a0
     rori t4, t4, 24
-    xor s10, s10, t4
-    lw t4, 0(t3)                        /* memory fixsliced.duo:90 */
+    xor s10, t4, s10
+    and t4, s2, s7
+    rori t4, t4, 24
+    xor s11, s11, t4
+    lw t5, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t5, 4(s4)                        /* memory */
     rori s10, s10, 10                   /* fixsliced.duo:72 */
-    xor s6, s6, s10                     /* fixsliced.duo:88 */
-    xor s7, s11, s7                     /* fixsliced.duo:72 */
-    rori s7, s7, 10
-    xor a1, a1, s7                      /* fixsliced.duo:88 */
+    xor a0, s10, a0                     /* fixsliced.duo:88 */
+    rori s11, s11, 10                   /* fixsliced.duo:72 */
+    xor s2, s2, s11                     /* fixsliced.duo:88 */
+    xor s8, s10, s8                     /* fixsliced.duo:90 */
+    xor s8, s8, s1
+    xor s10, s11, t5
+    xor s10, s10, a1
     lui s11, 0xf0f0f                    /* control fixsliced.duo:72 */
-    addi s11, s11, 240                  /* control */
-    and t5, a1, s11
-    xor s7, s7, t4                      /* fixsliced.duo:90 */
-    lui t4, 0xf0f1                      /* control fixsliced.duo:72 */
-    addi t4, t4, -241                   /* control */
-    and t6, a1, t4
-    xor s7, s7, t1                      /* fixsliced.duo:90 */
-    rori t6, t6, 24                     /* fixsliced.duo:72 */
-    xor t5, t5, t6
-    rori t5, t5, 20
-    and t6, s11, s6
-    xor s7, s7, t5                      /* fixsliced.duo:90 */
-    and t5, s6, t4                      /* fixsliced.duo:72 */
-    rori t5, t5, 24
+    addi t4, s11, 240                   /* control */
+    and t5, a0, t4
+    lui s11, 0xf0f1                     /* control */
+    addi s11, s11, -241                 /* control */
+    and t6, s2, t4
     sw s9, 116(sp)                      /* spill */
-    lw s9, 108(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a7, 120(sp)                      /* spill */
-    lw a7, 4(t3)                        /* memory */
-    xor t5, t6, t5                      /* fixsliced.duo:72 */
-    rori t5, t5, 20
-    sw s7, 0(s9)                        /* memory fixsliced.duo:90 */
-    xor a7, s10, a7
-    xor a7, a7, s3
-    xor a7, a7, t5
-    and s7, t2, s5                      /* fixsliced.duo:72 */
-    and s10, t2, a4
+    and s9, s11, a0
+    rori s9, s9, 24
+    xor s9, t5, s9
+    lw t5, 108(sp)                      /* spill */
+    rori s9, s9, 20
+    xor s8, s9, s8                      /* fixsliced.duo:90 */
+    lw s9, 8(s4)                        /* memory */
+    sw s8, 0(t5)                        /* memory */
+    sw s5, 120(sp)                      /* spill fixsliced.duo:72 */
+    and s5, s2, s11
+    rori s5, s5, 24
+    xor s5, t6, s5
+    rori s5, s5, 20
+    xor s5, s10, s5                     /* fixsliced.duo:90 */
+    and s8, t1, a7                      /* fixsliced.duo:72 */
+    and s10, s7, t1
+    and t6, t3, a7
+    sw s5, 4(t5)                        /* memory fixsliced.duo:90 */
+    and s5, s7, t3                      /* fixsliced.duo:72 */
     rori s10, s10, 24
-    xor s7, s7, s10
-    and s10, a4, s4
-    rori s10, s10, 24
-    rori s7, s7, 10
-    and t5, s5, s4
-    xor s10, t5, s10
-    rori s10, s10, 10
-    xor t2, s7, t2                      /* fixsliced.duo:88 */
-    xor a1, a1, t1                      /* fixsliced.duo:89 */
-    xor s4, s4, s10                     /* fixsliced.duo:88 */
-    xor s6, s6, s3                      /* fixsliced.duo:89 */
-    lw t5, 8(t3)                        /* memory fixsliced.duo:90 */
-    and t6, t2, s11                     /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a7, 4(s9)                        /* memory */
-    xor a7, s7, t5
-    xor a1, a7, a1
-    and a7, s4, s11                     /* fixsliced.duo:72 */
-    and s7, t4, t2
-    rori s7, s7, 24
-    xor s7, t6, s7
-    rori s7, s7, 20
-    and t5, t4, s4
-    rori t5, t5, 24
-    xor a7, a7, t5
-    rori a7, a7, 20
-    xor a1, a1, s7                      /* fixsliced.duo:90 */
-    sw a1, 8(s9)                        /* memory */
-    and a1, a2, s5                      /* fixsliced.duo:72 */
-    and s7, a2, a4
-    rori s7, s7, 24
-    xor a1, a1, s7
-    and s7, a4, s8
-    rori s7, s7, 24
-    rori a1, a1, 10
-    and t5, s5, s8
-    xor s7, t5, s7
-    rori s7, s7, 10
-    xor a2, a1, a2                      /* fixsliced.duo:88 */
-    lw t5, 16(t3)                       /* memory fixsliced.duo:90 */
-    lw t6, 12(t3)                       /* memory */
-    nop                                 /* clear fixsliced.duo:88 */
-    xor s8, s8, s7
-    xor a1, a1, t5                      /* fixsliced.duo:90 */
+    xor s8, s8, s10
+    rori s8, s8, 10
+    rori s5, s5, 24
+    xor s5, t6, s5
+    rori s5, s5, 10
+    lw s10, 0(sp)                       /* clear fixsliced.duo:90 */
+    lw s10, 12(s4)                      /* memory */
+    xor t1, t1, s8                      /* fixsliced.duo:88 */
+    xor a0, a0, s1                      /* fixsliced.duo:89 */
+    xor t3, t3, s5                      /* fixsliced.duo:88 */
+    xor s2, s2, a1                      /* fixsliced.duo:89 */
+    xor s8, s8, s9                      /* fixsliced.duo:90 */
+    xor a0, s8, a0
+    xor s5, s5, s10
+    lw s8, 16(s4)                       /* memory */
+    xor s2, s5, s2
+    and s5, t1, t4                      /* fixsliced.duo:72 */
+    and s9, s11, t1
+    and s10, t3, t4
+    and t6, s11, t3
+    rori s9, s9, 24
+    xor s5, s5, s9
+    rori s5, s5, 20
+    rori t6, t6, 24
     xor s10, s10, t6
-    xor s6, s10, s6
-    xor a7, s6, a7
-    lw s6, 20(t3)                       /* memory */
-    xor t2, a1, t2
-    and a1, a2, s11                     /* fixsliced.duo:72 */
-    and s10, a2, t4
-    xor s6, s7, s6                      /* fixsliced.duo:90 */
-    xor s4, s6, s4
-    and s6, s8, s11                     /* fixsliced.duo:72 */
-    and s7, s8, t4
-    rori s7, s7, 24
-    xor s6, s6, s7
-    rori s6, s6, 20
-    rori s10, s10, 24
-    xor a1, a1, s10
-    rori a1, a1, 20
-    xor t2, t2, a1                      /* fixsliced.duo:90 */
-    sw t2, 16(s9)                       /* memory */
-    sw a7, 12(s9)                       /* memory */
-    and t2, t0, s5                      /* fixsliced.duo:72 */
-    xor a1, s4, s6                      /* fixsliced.duo:90 */
-    sw a1, 20(s9)                       /* memory */
-    and a1, s2, s5                      /* fixsliced.duo:72 */
-    and a7, a4, t0
-    rori a7, a7, 24
-    and s4, a4, s2
-    rori s4, s4, 24
-    xor a1, a1, s4
-    rori a1, a1, 10
-    lw s4, 24(t3)                       /* memory fixsliced.duo:90 */
-    xor t2, t2, a7                      /* fixsliced.duo:72 */
-    rori t2, t2, 10
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    xor a2, a2, t1                      /* fixsliced.duo:89 */
-    xor a7, s2, a1                      /* fixsliced.duo:88 */
-    xor s2, s8, s3                      /* fixsliced.duo:89 */
-    xor t2, t2, s4                      /* fixsliced.duo:90 */
-    xor t2, t2, a2
-    and a2, t0, s11                     /* fixsliced.duo:72 */
-    and s4, t0, t4
-    and s6, s11, a7
-    and s7, a7, t4
-    rori s7, s7, 24
-    xor s6, s6, s7
-    rori s6, s6, 20
-    rori s4, s4, 24
-    xor a2, a2, s4
-    rori a2, a2, 20
-    xor t2, t2, a2                      /* fixsliced.duo:90 */
-    sw t2, 24(s9)                       /* memory */
-    and t2, a3, s5                      /* fixsliced.duo:72 */
-    and a2, a3, a4
-    and s4, s5, a5
-    and s7, a5, a4
-    rori s7, s7, 24
-    xor s4, s4, s7
-    rori s4, s4, 10
-    rori a2, a2, 24
-    xor t2, t2, a2
-    rori t2, t2, 10
-    lw a2, 32(t3)                       /* memory fixsliced.duo:90 */
-    lw s7, 28(t3)                       /* memory */
-    xor a3, a3, t2                      /* fixsliced.duo:88 */
-    lw s8, 36(t3)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, t1                      /* fixsliced.duo:89 */
-    xor a1, a1, s7                      /* fixsliced.duo:90 */
-    xor a1, a1, s2
-    xor a1, a1, s6
-    xor a5, a5, s4                      /* fixsliced.duo:88 */
-    xor a7, a7, s3                      /* fixsliced.duo:89 */
-    xor t2, t2, a2                      /* fixsliced.duo:90 */
-    xor t0, t2, t0
-    xor a2, s4, s8
-    xor t2, a2, a7
-    and a2, a3, s11                     /* fixsliced.duo:72 */
-    and a7, a3, t4
-    and s2, s11, a5
-    and s4, a5, t4
-    rori s4, s4, 24
-    xor s2, s2, s4
+    rori s9, s10, 20
+    xor a0, a0, s5                      /* fixsliced.duo:90 */
+    and s5, a3, a7                      /* fixsliced.duo:72 */
+    xor s2, s2, s9                      /* fixsliced.duo:90 */
+    sw a0, 8(t5)                        /* memory */
+    and a0, s6, a7                      /* fixsliced.duo:72 */
+    and s9, s7, a3
+    rori s9, s9, 24
+    xor s5, s9, s5
+    and s9, s6, s7
+    rori s9, s9, 24
+    xor a0, a0, s9
+    lw s10, 0(sp)                       /* clear fixsliced.duo:90 */
+    lw s10, 20(s4)                      /* memory */
+    rori s5, s5, 10                     /* fixsliced.duo:72 */
+    xor a3, s5, a3                      /* fixsliced.duo:88 */
+    rori a0, a0, 10                     /* fixsliced.duo:72 */
+    xor s6, s6, a0                      /* fixsliced.duo:88 */
+    xor s5, s5, s8                      /* fixsliced.duo:90 */
+    xor t1, s5, t1
+    sw zero, 0(sp)                      /* clear */
+    sw s2, 12(t5)                       /* memory */
+    xor a0, a0, s10
+    xor a0, a0, t3
+    and s2, a3, t4                      /* fixsliced.duo:72 */
+    lw s5, 24(s4)                       /* memory fixsliced.duo:90 */
+    and s8, s11, a3                     /* fixsliced.duo:72 */
+    and s9, s6, t4
+    and s10, s11, s6
+    rori s8, s8, 24
+    xor s2, s2, s8
     rori s2, s2, 20
-    rori a7, a7, 24
-    xor a2, a2, a7
-    rori a2, a2, 20
-    xor t0, t0, a2                      /* fixsliced.duo:90 */
-    sw t0, 32(s9)                       /* memory */
-    sw a1, 28(s9)                       /* memory */
-    and t0, a0, s5                      /* fixsliced.duo:72 */
-    xor t2, t2, s2                      /* fixsliced.duo:90 */
-    sw t2, 36(s9)                       /* memory */
-    and t2, s1, s5                      /* fixsliced.duo:72 */
-    and a1, a4, a0
-    rori a1, a1, 24
-    and a2, a4, s1
-    rori a2, a2, 24
-    xor t2, t2, a2
-    lw a2, 40(t3)                       /* memory fixsliced.duo:90 */
-    rori t2, t2, 10                     /* fixsliced.duo:72 */
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    xor t0, a1, t0                      /* fixsliced.duo:72 */
-    rori t0, t0, 10
-    xor a0, a0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a2                      /* fixsliced.duo:90 */
-    xor t0, t0, a3
-    and a1, a0, s11                     /* fixsliced.duo:72 */
-    and a2, a0, t4
-    and a3, s11, s1
-    and a7, s1, t4
-    rori a7, a7, 24
-    xor a3, a3, a7
+    rori s10, s10, 24
+    xor s9, s9, s10
+    xor t1, t1, s2                      /* fixsliced.duo:90 */
+    rori s8, s9, 20                     /* fixsliced.duo:72 */
+    xor a0, a0, s8                      /* fixsliced.duo:90 */
+    sw t1, 16(t5)                       /* memory */
+    and t1, t0, a7                      /* fixsliced.duo:72 */
+    and s2, s7, t0
+    and s8, t2, a7
+    and s9, s7, t2
+    rori s2, s2, 24
+    xor t1, t1, s2
+    rori t1, t1, 10
+    rori s9, s9, 24
+    xor s8, s8, s9
+    rori s2, s8, 10
+    lw s8, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s8, 28(s4)                       /* memory */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    xor a3, a3, s1                      /* fixsliced.duo:89 */
+    xor t2, t2, s2                      /* fixsliced.duo:88 */
+    xor s6, s6, a1                      /* fixsliced.duo:89 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a0, 20(t5)                       /* memory */
+    xor t1, t1, s5
+    xor t1, t1, a3
+    xor a0, s2, s8
+    xor a0, a0, s6
+    and a3, t0, t4                      /* fixsliced.duo:72 */
+    lw s2, 32(s4)                       /* memory fixsliced.duo:90 */
+    and s5, s11, t0                     /* fixsliced.duo:72 */
+    and s6, t2, t4
+    and s8, s11, t2
+    rori s5, s5, 24
+    xor a3, a3, s5
     rori a3, a3, 20
+    rori s8, s8, 24
+    xor s6, s6, s8
+    xor t1, t1, a3                      /* fixsliced.duo:90 */
+    rori s5, s6, 20                     /* fixsliced.duo:72 */
+    xor a0, a0, s5                      /* fixsliced.duo:90 */
+    sw t1, 24(t5)                       /* memory */
+    and t1, a2, a7                      /* fixsliced.duo:72 */
+    and a3, s7, a2
+    and s5, a5, a7
+    and s6, s7, a5
+    rori a3, a3, 24
+    xor t1, t1, a3
+    rori t1, t1, 10
+    rori s6, s6, 24
+    xor s5, s5, s6
+    rori a3, s5, 10
+    lw s5, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s5, 36(s4)                       /* memory */
+    xor a2, a2, t1                      /* fixsliced.duo:88 */
+    xor t0, t0, s1                      /* fixsliced.duo:89 */
+    xor a5, a5, a3                      /* fixsliced.duo:88 */
+    xor t2, t2, a1                      /* fixsliced.duo:89 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a0, 28(t5)                       /* memory */
+    xor t1, t1, s2
+    xor t0, t1, t0
+    xor a0, a3, s5
+    xor t1, a0, t2
+    lw a0, 40(s4)                       /* memory */
+    and t2, a2, t4                      /* fixsliced.duo:72 */
+    and a3, s11, a2
+    and s2, a5, t4
+    and s5, s11, a5
+    rori a3, a3, 24
+    xor t2, t2, a3
+    rori t2, t2, 20
+    rori s5, s5, 24
+    xor s2, s2, s5
+    rori a3, s2, 20
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    and t2, s0, a7                      /* fixsliced.duo:72 */
+    xor t1, t1, a3                      /* fixsliced.duo:90 */
+    sw t0, 32(t5)                       /* memory */
+    and t0, a4, a7                      /* fixsliced.duo:72 */
+    and a3, s7, s0
+    rori a3, a3, 24
+    xor t2, a3, t2
+    and a3, a4, s7
+    rori a3, a3, 24
+    xor t0, t0, a3
+    lw s2, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s2, 44(s4)                       /* memory */
+    rori t2, t2, 10                     /* fixsliced.duo:72 */
+    xor s0, t2, s0                      /* fixsliced.duo:88 */
+    rori t0, t0, 10                     /* fixsliced.duo:72 */
+    xor a3, a4, t0                      /* fixsliced.duo:88 */
+    xor t2, t2, a0                      /* fixsliced.duo:90 */
+    xor t2, t2, a2
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 36(t5)                       /* memory */
+    xor t0, t0, s2
+    xor t0, t0, a5
+    lw t1, 48(s4)                       /* memory */
+    and a0, s0, t4                      /* fixsliced.duo:72 */
+    and a2, s11, s0
+    and a4, a3, t4
+    and a5, s11, a3
     rori a2, a2, 24
-    xor a1, a1, a2
-    rori a1, a1, 20
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    sw t0, 40(s9)                       /* memory */
-    and t0, s0, s5                      /* fixsliced.duo:72 */
-    and a1, s0, a4
-    and a2, s5, a6
-    and a4, a6, a4
+    xor a0, a0, a2
+    rori a0, a0, 20
+    rori a5, a5, 24
+    xor a4, a4, a5
+    xor t2, t2, a0                      /* fixsliced.duo:90 */
+    rori a2, a4, 20                     /* fixsliced.duo:72 */
+    xor t0, t0, a2                      /* fixsliced.duo:90 */
+    and a0, a6, a7                      /* fixsliced.duo:72 */
+    sw t2, 40(t5)                       /* memory fixsliced.duo:90 */
+    and t2, s7, a6                      /* fixsliced.duo:72 */
+    and a2, s3, a7
+    and a4, s7, s3
+    rori t2, t2, 24
+    lw a5, 56(s4)                       /* memory fixsliced.duo:90 */
+    lw s2, 52(s4)                       /* memory */
+    lw s5, 120(sp)                      /* spill */
+    xor t2, a0, t2                      /* fixsliced.duo:72 */
+    lw a0, 60(s4)                       /* memory fixsliced.duo:90 */
+    lw s6, 116(sp)                      /* spill */
+    rori t2, t2, 10                     /* fixsliced.duo:72 */
     rori a4, a4, 24
     xor a2, a2, a4
-    lw a4, 48(t3)                       /* memory fixsliced.duo:90 */
-    lw a7, 44(t3)                       /* memory */
-    rori a2, a2, 10                     /* fixsliced.duo:72 */
+    rori a2, a2, 10
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 44(t5)                       /* memory */
+    xor t0, t2, a6                      /* fixsliced.duo:88 */
+    xor t1, t2, t1                      /* fixsliced.duo:90 */
+    xor t2, s3, a2                      /* fixsliced.duo:88 */
+    xor a2, a2, s2                      /* fixsliced.duo:90 */
+    xor t1, t1, s0
+    and s0, t0, t4                      /* fixsliced.duo:72 */
+    xor a2, a2, a3                      /* fixsliced.duo:90 */
+    and a3, s11, t0                     /* fixsliced.duo:72 */
+    and a4, t2, t4
+    and a6, s11, t2
+    rori a3, a3, 24
+    xor s0, s0, a3
+    rori s0, s0, 20
+    rori a6, a6, 24
+    xor a4, a4, a6
+    xor t1, t1, s0                      /* fixsliced.duo:90 */
+    rori a3, a4, 20                     /* fixsliced.duo:72 */
+    xor s0, a2, a3                      /* fixsliced.duo:90 */
+    sw t1, 48(t5)                       /* memory */
+    xor t1, s5, a5
+    xor t0, t1, t0
+    xor a0, s6, a0
+    xor t1, a0, t2
+    and t2, s1, t4                      /* fixsliced.duo:72 */
+    and s1, s11, s1
+    and a0, a1, t4
+    and a1, s11, a1
+    rori s1, s1, 24
+    xor t2, t2, s1
+    rori t2, t2, 20
     rori a1, a1, 24
-    xor t0, t0, a1
-    xor t2, t2, a7                      /* fixsliced.duo:90 */
-    xor t2, t2, a5
-    xor t2, t2, a3
-    rori t0, t0, 10                     /* fixsliced.duo:72 */
-    lw a1, 52(t3)                       /* memory fixsliced.duo:90 */
-    xor s0, s0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    xor a3, a6, a2                      /* fixsliced.duo:88 */
-    xor a1, a2, a1                      /* fixsliced.duo:90 */
-    xor t0, t0, a0
-    and a0, s0, s11                     /* fixsliced.duo:72 */
-    xor s1, a1, s1                      /* fixsliced.duo:90 */
-    and a1, a3, s11                     /* fixsliced.duo:72 */
-    and a2, t4, s0
-    rori a2, a2, 24
-    and a4, t4, a3
-    rori a4, a4, 24
-    xor a1, a1, a4
-    rori a1, a1, 20
-    lw a4, 56(t3)                       /* memory fixsliced.duo:90 */
-    xor a0, a0, a2                      /* fixsliced.duo:72 */
-    rori a0, a0, 20
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    lw a0, 120(sp)                      /* spill */
-    lw a2, 60(t3)                       /* memory */
-    sw t0, 48(s9)                       /* memory */
-    sw t2, 44(s9)                       /* memory */
-    xor t0, a0, a4
-    lw t2, 116(sp)                      /* spill */
-    xor s1, s1, a1
-    sw s1, 52(s9)                       /* memory */
-    xor t0, t0, s0
-    xor t2, t2, a2
-    xor t2, t2, a3
-    and s0, t1, s11                     /* fixsliced.duo:72 */
-    and t1, t1, t4
-    and s1, s11, s3
-    and a0, s3, t4
-    rori a0, a0, 24
-    xor s1, s1, a0
-    rori s1, s1, 20
-    rori t1, t1, 24
-    xor t1, s0, t1
-    rori t1, t1, 20
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    sw t0, 56(s9)                       /* memory */
-    nop                                 /* clear */
-    xor t1, t2, s1
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 60(s9)                       /* memory */
+    xor a0, a0, a1
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    rori s1, a0, 20                     /* fixsliced.duo:72 */
+    sw t0, 56(t5)                       /* memory fixsliced.duo:90 */
+    sw s0, 52(t5)                       /* memory */
+    xor t1, t1, s1
+    sw t1, 60(t5)                       /* memory */
     lw t0, 104(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -1821,213 +1828,216 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a4, 0xf0f1                      /* control fixsliced.duo:72 */
-    addi a4, a4, -241                   /* control */
-    and a7, t1, a4
-    lui s5, 0xf0f0f                     /* control */
-    addi s5, s5, 240                    /* control */
-    and s7, t1, s5
-    and s9, a4, s3
-    and s10, s3, s5
+    lui a7, 0xf0f0f                     /* control fixsliced.duo:72 */
+    lw s4, 112(sp)                      /* spill */
+    addi a7, a7, 240                    /* control */
+    and s5, s1, a7
+    lui s7, 0xf0f1                      /* control */
+    lw s8, 0(s4)                        /* memory fixsliced.duo:90 */
+    addi s7, s7, -241                   /* control fixsliced.duo:72 */
+    and s9, s7, s1
+    and s10, a1, a7
+    and s11, s7, a1
     rori s9, s9, 24
-    xor s9, s10, s9
-    rori s9, s9, 12
-    rori a7, a7, 24
-    xor a7, s7, a7
-    rori a7, a7, 12
-    xor t1, t1, a7                      /* fixsliced.duo:84 */
-    and s7, a1, s5                      /* fixsliced.duo:72 */
-    xor s3, s3, s9                      /* fixsliced.duo:84 */
-    and s10, s6, s5                     /* fixsliced.duo:72 */
-    and s11, a4, a1
-    lw t3, 112(sp)                      /* spill */
-    rori s11, s11, 24
-    and t4, a4, s6
-    rori t4, t4, 24
-    xor s10, s10, t4
-    lw t4, 0(t3)                        /* memory fixsliced.duo:90 */
-    rori s10, s10, 12                   /* fixsliced.duo:72 */
-    xor s6, s6, s10                     /* fixsliced.duo:88 */
-    xor s7, s11, s7                     /* fixsliced.duo:72 */
-    rori s7, s7, 12
-    xor a1, a1, s7                      /* fixsliced.duo:88 */
-    xor s7, s7, t4                      /* fixsliced.duo:90 */
-    xor s7, s7, t1
-    rori s11, a1, 16                    /* fixsliced.duo:70 */
-    lw t4, 108(sp)                      /* spill */
-    lw t5, 4(t3)                        /* memory fixsliced.duo:90 */
-    xor s7, s7, s11
-    rori t6, s6, 16                     /* fixsliced.duo:70 */
-    sw s7, 0(t4)                        /* memory fixsliced.duo:90 */
-    xor s7, s10, t5
-    xor s7, s7, s3
-    xor s7, s7, t6
-    and s10, t2, s5                     /* fixsliced.duo:72 */
-    and s11, t2, a4
+    lw t4, 108(sp)                      /* spill fixsliced.duo:90 */
+    xor s5, s5, s9                      /* fixsliced.duo:72 */
+    rori s5, s5, 12
     rori s11, s11, 24
     xor s10, s10, s11
-    and s11, a4, s4
+    rori s9, s10, 12
+    xor s1, s5, s1                      /* fixsliced.duo:84 */
+    and s10, a0, a7                     /* fixsliced.duo:72 */
+    xor a1, a1, s9                      /* fixsliced.duo:84 */
+    and s11, s7, a0                     /* fixsliced.duo:72 */
+    and t5, s2, a7
+    and t6, s7, s2
     rori s11, s11, 24
-    rori s10, s10, 12
-    and t5, s5, s4
+    xor s10, s11, s10
+    lw s11, 4(s4)                       /* memory fixsliced.duo:90 */
+    rori s10, s10, 12                   /* fixsliced.duo:72 */
+    rori t6, t6, 24
+    xor t5, t5, t6
+    xor a0, s10, a0                     /* fixsliced.duo:88 */
+    lw t6, 8(s4)                        /* memory fixsliced.duo:90 */
+    rori t5, t5, 12                     /* fixsliced.duo:72 */
+    xor s2, s2, t5                      /* fixsliced.duo:88 */
+    xor s8, s10, s8                     /* fixsliced.duo:90 */
+    xor s8, s8, s1
+    xor s10, t5, s11
+    xor s10, s10, a1
+    rori s11, a0, 16                    /* fixsliced.duo:70 */
+    xor s8, s8, s11                     /* fixsliced.duo:90 */
+    rori t5, s2, 16                     /* fixsliced.duo:70 */
+    xor s10, s10, t5                    /* fixsliced.duo:90 */
+    sw s8, 0(t4)                        /* memory */
+    and s8, t1, a7                      /* fixsliced.duo:72 */
+    and s11, t1, s7
+    and t5, a7, t3
+    rori s11, s11, 24
+    xor s8, s8, s11
+    and s11, s7, t3
+    rori s8, s8, 12
+    rori s11, s11, 24
     xor s11, t5, s11
     rori s11, s11, 12
-    xor t2, s10, t2                     /* fixsliced.duo:88 */
-    xor a1, a1, t1                      /* fixsliced.duo:89 */
-    xor s4, s4, s11                     /* fixsliced.duo:88 */
-    xor s6, s6, s3                      /* fixsliced.duo:89 */
-    lw t5, 8(t3)                        /* memory fixsliced.duo:90 */
-    rori t6, t2, 16                     /* fixsliced.duo:70 */
+    xor t1, s8, t1                      /* fixsliced.duo:88 */
+    xor a0, a0, s1                      /* fixsliced.duo:89 */
+    lw t5, 16(s4)                       /* memory fixsliced.duo:90 */
+    xor t3, t3, s11                     /* fixsliced.duo:88 */
+    xor s2, s2, a1                      /* fixsliced.duo:89 */
     sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s7, 4(t4)                        /* memory */
-    xor s7, s10, t5
-    xor a1, s7, a1
-    rori s7, s4, 16                     /* fixsliced.duo:70 */
-    xor a1, a1, t6                      /* fixsliced.duo:90 */
-    sw a1, 8(t4)                        /* memory */
-    and a1, a2, s5                      /* fixsliced.duo:72 */
-    and s10, a2, a4
-    rori s10, s10, 24
-    xor a1, a1, s10
-    and s10, a4, s8
-    rori s10, s10, 24
-    rori a1, a1, 12
-    and t5, s5, s8
-    xor s10, t5, s10
+    sw s10, 4(t4)                       /* memory */
+    xor s8, s8, t6
+    lw s10, 12(s4)                      /* memory */
+    xor a0, s8, a0
+    lw s8, 20(s4)                       /* memory */
+    rori t6, t1, 16                     /* fixsliced.duo:70 */
+    xor s10, s11, s10                   /* fixsliced.duo:90 */
+    xor s2, s10, s2
+    xor a0, a0, t6
+    rori s10, t3, 16                    /* fixsliced.duo:70 */
+    xor s2, s2, s10                     /* fixsliced.duo:90 */
+    and s10, a3, a7                     /* fixsliced.duo:72 */
+    sw a0, 8(t4)                        /* memory fixsliced.duo:90 */
+    and a0, s7, a3                      /* fixsliced.duo:72 */
+    and s11, s6, a7
+    and t6, s7, s6
+    rori a0, a0, 24
+    xor a0, s10, a0
+    rori a0, a0, 12
+    rori s10, t6, 24
+    xor s10, s11, s10
     rori s10, s10, 12
-    xor a2, a1, a2                      /* fixsliced.duo:88 */
-    lw t5, 16(t3)                       /* memory fixsliced.duo:90 */
-    lw t6, 12(t3)                       /* memory */
-    nop                                 /* clear fixsliced.duo:88 */
-    xor s8, s8, s10
-    xor a1, a1, t5                      /* fixsliced.duo:90 */
-    xor s11, s11, t6
-    xor s6, s11, s6
-    xor s6, s6, s7
-    lw s7, 20(t3)                       /* memory */
-    xor t2, a1, t2
-    rori a1, a2, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, a1                      /* fixsliced.duo:90 */
-    xor a1, s10, s7
-    xor a1, a1, s4
-    rori s4, s8, 16                     /* fixsliced.duo:70 */
-    sw t2, 16(t4)                       /* memory fixsliced.duo:90 */
-    sw s6, 12(t4)                       /* memory */
-    xor a1, a1, s4
-    sw a1, 20(t4)                       /* memory */
-    and t2, t0, s5                      /* fixsliced.duo:72 */
-    and a1, t0, a4
-    and s4, s5, s2
-    and s6, s2, a4
-    rori s6, s6, 24
-    xor s4, s4, s6
-    rori s4, s4, 12
-    rori a1, a1, 24
-    xor t2, t2, a1
-    rori t2, t2, 12
-    lw a1, 24(t3)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    xor a2, a2, t1                      /* fixsliced.duo:89 */
-    xor s2, s2, s4                      /* fixsliced.duo:88 */
-    xor s6, s8, s3                      /* fixsliced.duo:89 */
-    xor t2, t2, a1                      /* fixsliced.duo:90 */
-    xor t2, t2, a2
-    rori a1, t0, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, a1                      /* fixsliced.duo:90 */
-    rori a2, s2, 16                     /* fixsliced.duo:70 */
-    sw t2, 24(t4)                       /* memory fixsliced.duo:90 */
-    and t2, a3, s5                      /* fixsliced.duo:72 */
-    and a1, a3, a4
-    and s7, s5, a5
-    and s8, a5, a4
-    rori s8, s8, 24
-    xor s7, s7, s8
-    rori s7, s7, 12
-    rori a1, a1, 24
-    xor t2, t2, a1
-    rori t2, t2, 12
-    lw a1, 32(t3)                       /* memory fixsliced.duo:90 */
-    lw s8, 28(t3)                       /* memory */
-    xor a3, a3, t2                      /* fixsliced.duo:88 */
-    lw s10, 36(t3)                      /* memory fixsliced.duo:90 */
-    xor t0, t0, t1                      /* fixsliced.duo:89 */
-    xor s4, s4, s8                      /* fixsliced.duo:90 */
-    xor s4, s4, s6
-    xor a2, s4, a2
-    xor a5, a5, s7                      /* fixsliced.duo:88 */
-    xor s2, s2, s3                      /* fixsliced.duo:89 */
-    xor t2, t2, a1                      /* fixsliced.duo:90 */
-    xor t0, t2, t0
-    xor a1, s7, s10
-    xor t2, a1, s2
-    rori a1, a3, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    rori s2, a5, 16                     /* fixsliced.duo:70 */
-    sw t0, 32(t4)                       /* memory fixsliced.duo:90 */
-    sw a2, 28(t4)                       /* memory */
-    xor t2, t2, s2
-    sw t2, 36(t4)                       /* memory */
-    and t0, a0, s5                      /* fixsliced.duo:72 */
-    and t2, a0, a4
-    and a1, s5, s1
-    and a2, s1, a4
-    rori a2, a2, 24
-    xor a1, a1, a2
-    lw a2, 40(t3)                       /* memory fixsliced.duo:90 */
-    rori a1, a1, 12                     /* fixsliced.duo:72 */
+    xor a3, a0, a3                      /* fixsliced.duo:88 */
+    lw s11, 24(s4)                      /* memory fixsliced.duo:90 */
+    xor a0, a0, t5
+    xor s6, s6, s10                     /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s2, 12(t4)                       /* memory */
+    xor s2, s10, s8
+    xor t1, a0, t1
+    rori a0, a3, 16                     /* fixsliced.duo:70 */
+    xor s2, s2, t3                      /* fixsliced.duo:90 */
+    xor t1, t1, a0
+    rori s8, s6, 16                     /* fixsliced.duo:70 */
+    xor a0, s2, s8                      /* fixsliced.duo:90 */
+    and s2, t0, a7                      /* fixsliced.duo:72 */
+    sw t1, 16(t4)                       /* memory fixsliced.duo:90 */
+    and t1, s7, t0                      /* fixsliced.duo:72 */
+    and s8, t2, a7
+    and s10, s7, t2
+    rori t1, t1, 24
+    xor t1, s2, t1
+    rori t1, t1, 12
+    rori s2, s10, 24
+    xor s2, s8, s2
+    rori s2, s2, 12
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    xor a3, a3, s1                      /* fixsliced.duo:89 */
+    xor t2, t2, s2                      /* fixsliced.duo:88 */
+    lw s8, 32(s4)                       /* memory fixsliced.duo:90 */
+    lw s10, 28(s4)                      /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 20(t4)                       /* memory */
+    xor a0, s6, a1                      /* fixsliced.duo:89 */
+    lw s6, 36(s4)                       /* memory fixsliced.duo:90 */
+    xor t1, t1, s11
+    xor t1, t1, a3
+    xor a3, s2, s10
+    xor a0, a3, a0
+    rori a3, t0, 16                     /* fixsliced.duo:70 */
+    xor t1, t1, a3                      /* fixsliced.duo:90 */
+    rori s2, t2, 16                     /* fixsliced.duo:70 */
+    xor a0, a0, s2                      /* fixsliced.duo:90 */
+    sw t1, 24(t4)                       /* memory */
+    and t1, a2, a7                      /* fixsliced.duo:72 */
+    and a3, s7, a2
+    and s2, a5, a7
+    and s10, s7, a5
+    rori a3, a3, 24
+    xor t1, t1, a3
+    rori t1, t1, 12
+    rori s10, s10, 24
+    xor s2, s2, s10
+    rori a3, s2, 12
+    lw s2, 40(s4)                       /* memory fixsliced.duo:90 */
+    xor a2, a2, t1                      /* fixsliced.duo:88 */
+    xor t0, t0, s1                      /* fixsliced.duo:89 */
+    xor a5, a5, a3                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a0, 28(t4)                       /* memory */
+    xor t2, t2, a1                      /* fixsliced.duo:89 */
+    xor t1, t1, s8                      /* fixsliced.duo:90 */
+    xor t0, t1, t0
+    xor a0, a3, s6
+    xor t1, a0, t2
+    rori t2, a2, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    rori a0, a5, 16                     /* fixsliced.duo:70 */
+    xor t1, t1, a0                      /* fixsliced.duo:90 */
+    sw t0, 32(t4)                       /* memory */
+    and t0, s0, a7                      /* fixsliced.duo:72 */
+    and t2, s7, s0
+    and a0, a4, a7
+    and a3, s7, a4
     rori t2, t2, 24
     xor t0, t0, t2
     rori t0, t0, 12
-    xor t2, a0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a2                      /* fixsliced.duo:90 */
-    xor s1, s1, a1                      /* fixsliced.duo:88 */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    rori a0, t2, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    rori a2, s1, 16                     /* fixsliced.duo:70 */
-    sw t0, 40(t4)                       /* memory fixsliced.duo:90 */
-    and t0, s0, s5                      /* fixsliced.duo:72 */
-    and a0, s0, a4
-    and a3, s5, a6
-    and a4, a6, a4
-    rori a4, a4, 24
-    xor a3, a3, a4
-    lw a4, 48(t3)                       /* memory fixsliced.duo:90 */
-    lw s2, 44(t3)                       /* memory */
-    rori a3, a3, 12                     /* fixsliced.duo:72 */
-    rori a0, a0, 24
-    xor t0, t0, a0
-    xor a0, a1, s2                      /* fixsliced.duo:90 */
-    xor a0, a0, a5
-    xor a0, a0, a2
-    rori t0, t0, 12                     /* fixsliced.duo:72 */
-    lw a1, 52(t3)                       /* memory fixsliced.duo:90 */
-    xor s0, s0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    xor a2, a6, a3                      /* fixsliced.duo:88 */
-    xor a1, a3, a1                      /* fixsliced.duo:90 */
-    xor t0, t0, t2
-    rori t2, s0, 16                     /* fixsliced.duo:70 */
-    xor s1, a1, s1                      /* fixsliced.duo:90 */
-    rori a1, a2, 16                     /* fixsliced.duo:70 */
-    lw a3, 56(t3)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, t2
-    sw t0, 48(t4)                       /* memory */
-    sw a0, 44(t4)                       /* memory */
-    xor t0, a7, a3
-    xor t2, s1, a1
-    sw t2, 52(t4)                       /* memory */
-    xor t0, t0, s0
-    rori t1, t1, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    rori t2, s3, 16                     /* fixsliced.duo:70 */
-    sw t0, 56(t4)                       /* memory fixsliced.duo:90 */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 60(t3)                       /* memory */
-    xor t0, s9, t0
-    xor t0, t0, a2
-    xor t0, t0, t2
+    rori a3, a3, 24
+    xor a0, a0, a3
+    lw t2, 48(s4)                       /* memory fixsliced.duo:90 */
+    lw s6, 44(s4)                       /* memory */
+    rori a0, a0, 12                     /* fixsliced.duo:72 */
+    lw s8, 52(s4)                       /* memory fixsliced.duo:90 */
+    xor s0, t0, s0                      /* fixsliced.duo:88 */
+    xor t0, t0, s2                      /* fixsliced.duo:90 */
     sw zero, 0(sp)                      /* clear */
+    sw t1, 36(t4)                       /* memory */
+    xor t1, a4, a0                      /* fixsliced.duo:88 */
+    xor a0, a0, s6                      /* fixsliced.duo:90 */
+    xor t0, t0, a2
+    rori a2, s0, 16                     /* fixsliced.duo:70 */
+    xor a0, a0, a5                      /* fixsliced.duo:90 */
+    lw a3, 56(s4)                       /* memory */
+    xor t0, t0, a2
+    rori a4, t1, 16                     /* fixsliced.duo:70 */
+    xor a0, a0, a4                      /* fixsliced.duo:90 */
+    sw t0, 40(t4)                       /* memory */
+    and t0, a6, a7                      /* fixsliced.duo:72 */
+    and a2, s7, a6
+    and a4, s3, a7
+    and a5, s7, s3
+    rori a2, a2, 24
+    xor t0, t0, a2
+    rori t0, t0, 12
+    rori a5, a5, 24
+    xor a4, a4, a5
+    rori a2, a4, 12
+    xor a4, t0, a6                      /* fixsliced.duo:88 */
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    xor t2, s3, a2                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a0, 44(t4)                       /* memory */
+    xor a0, a2, s8
+    xor t0, t0, s0
+    rori s0, a4, 16                     /* fixsliced.duo:70 */
+    xor t1, a0, t1                      /* fixsliced.duo:90 */
+    rori a0, t2, 16                     /* fixsliced.duo:70 */
+    lw a2, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a2, 60(s4)                       /* memory */
+    xor t0, t0, s0
+    xor s0, s5, a3
+    xor t1, t1, a0
+    sw t0, 48(t4)                       /* memory */
+    xor t0, s9, a2
+    xor s0, s0, a4
+    rori s1, s1, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    xor t2, s0, s1
+    rori s0, a1, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, s0                      /* fixsliced.duo:90 */
+    sw t2, 56(t4)                       /* memory */
+    sw t1, 52(t4)                       /* memory */
     sw t0, 60(t4)                       /* memory */
     lw t0, 104(sp)                      /* spill */
     jr t0                               /* control */
@@ -2047,287 +2057,293 @@ duo_round.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a4, 0x3f3f4                     /* control fixsliced.duo:72 */
-    addi a4, a4, -193                   /* control */
-    and a7, t1, a4
-    lui s5, 0xc0c0c                     /* control */
-    addi s5, s5, 192                    /* control */
-    and s7, t1, s5
-    and s9, a4, s3
-    and s10, s3, s5
+    lui a7, 0xc0c0c                     /* control fixsliced.duo:72 */
+    lw s4, 112(sp)                      /* spill */
+    addi a7, a7, 192                    /* control */
+    and s5, s1, a7
+    lui s7, 0x3f3f4                     /* control */
+    lw s8, 0(s4)                        /* memory fixsliced.duo:90 */
+    addi s7, s7, -193                   /* control fixsliced.duo:72 */
+    and s9, s7, s1
+    and s10, a1, a7
+    and s11, s7, a1
     rori s9, s9, 24
-    xor s9, s10, s9
-    rori s9, s9, 14
-    rori a7, a7, 24
-    xor a7, s7, a7
-    rori a7, a7, 14
-    xor t1, t1, a7                      /* fixsliced.duo:84 */
-    and s7, a1, s5                      /* fixsliced.duo:72 */
-    xor s3, s3, s9                      /* fixsliced.duo:84 */
-    and s10, s6, s5                     /* fixsliced.duo:72 */
-    and s11, a4, a1
-    lw t3, 112(sp)                      /* spill */
+    xor s5, s5, s9
+    rori s5, s5, 14
     rori s11, s11, 24
-    and t4, a4, s6
+    xor s10, s10, s11
+    rori s9, s10, 14
+    xor s1, s5, s1                      /* fixsliced.duo:84 */
+    and s10, a0, a7                     /* fixsliced.duo:72 */
+    xor a1, a1, s9                      /* fixsliced.duo:84 */
+    and s11, s2, a7                     /* fixsliced.duo:72 */
+    and t4, s7, a0
     rori t4, t4, 24
-    xor s10, s10, t4
-    lw t4, 0(t3)                        /* memory fixsliced.duo:90 */
+    xor s10, t4, s10
+    and t4, s2, s7
+    rori t4, t4, 24
+    xor s11, s11, t4
+    lw t5, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t5, 4(s4)                        /* memory */
     rori s10, s10, 14                   /* fixsliced.duo:72 */
-    xor s6, s6, s10                     /* fixsliced.duo:88 */
-    xor s7, s11, s7                     /* fixsliced.duo:72 */
-    rori s7, s7, 14
-    xor a1, a1, s7                      /* fixsliced.duo:88 */
+    xor a0, s10, a0                     /* fixsliced.duo:88 */
+    rori s11, s11, 14                   /* fixsliced.duo:72 */
+    xor s2, s2, s11                     /* fixsliced.duo:88 */
+    xor s8, s10, s8                     /* fixsliced.duo:90 */
+    xor s8, s8, s1
+    xor s10, s11, t5
+    xor s10, s10, a1
     lui s11, 0xf0f0f                    /* control fixsliced.duo:72 */
-    addi s11, s11, 240                  /* control */
-    and t5, a1, s11
-    xor s7, s7, t4                      /* fixsliced.duo:90 */
-    lui t4, 0xf0f1                      /* control fixsliced.duo:72 */
-    addi t4, t4, -241                   /* control */
-    and t6, a1, t4
-    xor s7, s7, t1                      /* fixsliced.duo:90 */
-    rori t6, t6, 24                     /* fixsliced.duo:72 */
-    xor t5, t5, t6
-    rori t5, t5, 20
-    and t6, s11, s6
-    xor s7, s7, t5                      /* fixsliced.duo:90 */
-    and t5, s6, t4                      /* fixsliced.duo:72 */
-    rori t5, t5, 24
+    addi t4, s11, 240                   /* control */
+    and t5, a0, t4
+    lui s11, 0xf0f1                     /* control */
+    addi s11, s11, -241                 /* control */
+    and t6, s2, t4
     sw s9, 116(sp)                      /* spill */
-    lw s9, 108(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a7, 120(sp)                      /* spill */
-    lw a7, 4(t3)                        /* memory */
-    xor t5, t6, t5                      /* fixsliced.duo:72 */
-    rori t5, t5, 20
-    sw s7, 0(s9)                        /* memory fixsliced.duo:90 */
-    xor a7, s10, a7
-    xor a7, a7, s3
-    xor a7, a7, t5
-    and s7, t2, s5                      /* fixsliced.duo:72 */
-    and s10, t2, a4
+    and s9, s11, a0
+    rori s9, s9, 24
+    xor s9, t5, s9
+    lw t5, 108(sp)                      /* spill */
+    rori s9, s9, 20
+    xor s8, s9, s8                      /* fixsliced.duo:90 */
+    lw s9, 8(s4)                        /* memory */
+    sw s8, 0(t5)                        /* memory */
+    sw s5, 120(sp)                      /* spill fixsliced.duo:72 */
+    and s5, s2, s11
+    rori s5, s5, 24
+    xor s5, t6, s5
+    rori s5, s5, 20
+    xor s5, s10, s5                     /* fixsliced.duo:90 */
+    and s8, t1, a7                      /* fixsliced.duo:72 */
+    and s10, s7, t1
+    and t6, t3, a7
+    sw s5, 4(t5)                        /* memory fixsliced.duo:90 */
+    and s5, s7, t3                      /* fixsliced.duo:72 */
     rori s10, s10, 24
-    xor s7, s7, s10
-    and s10, a4, s4
-    rori s10, s10, 24
-    rori s7, s7, 14
-    and t5, s5, s4
-    xor s10, t5, s10
-    rori s10, s10, 14
-    xor t2, s7, t2                      /* fixsliced.duo:88 */
-    xor a1, a1, t1                      /* fixsliced.duo:89 */
-    xor s4, s4, s10                     /* fixsliced.duo:88 */
-    xor s6, s6, s3                      /* fixsliced.duo:89 */
-    lw t5, 8(t3)                        /* memory fixsliced.duo:90 */
-    and t6, t2, s11                     /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a7, 4(s9)                        /* memory */
-    xor a7, s7, t5
-    xor a1, a7, a1
-    and a7, s4, s11                     /* fixsliced.duo:72 */
-    and s7, t4, t2
-    rori s7, s7, 24
-    xor s7, t6, s7
-    rori s7, s7, 20
-    and t5, t4, s4
-    rori t5, t5, 24
-    xor a7, a7, t5
-    rori a7, a7, 20
-    xor a1, a1, s7                      /* fixsliced.duo:90 */
-    sw a1, 8(s9)                        /* memory */
-    and a1, a2, s5                      /* fixsliced.duo:72 */
-    and s7, a2, a4
-    rori s7, s7, 24
-    xor a1, a1, s7
-    and s7, a4, s8
-    rori s7, s7, 24
-    rori a1, a1, 14
-    and t5, s5, s8
-    xor s7, t5, s7
-    rori s7, s7, 14
-    xor a2, a1, a2                      /* fixsliced.duo:88 */
-    lw t5, 16(t3)                       /* memory fixsliced.duo:90 */
-    lw t6, 12(t3)                       /* memory */
-    nop                                 /* clear fixsliced.duo:88 */
-    xor s8, s8, s7
-    xor a1, a1, t5                      /* fixsliced.duo:90 */
+    xor s8, s8, s10
+    rori s8, s8, 14
+    rori s5, s5, 24
+    xor s5, t6, s5
+    rori s5, s5, 14
+    lw s10, 0(sp)                       /* clear fixsliced.duo:90 */
+    lw s10, 12(s4)                      /* memory */
+    xor t1, t1, s8                      /* fixsliced.duo:88 */
+    xor a0, a0, s1                      /* fixsliced.duo:89 */
+    xor t3, t3, s5                      /* fixsliced.duo:88 */
+    xor s2, s2, a1                      /* fixsliced.duo:89 */
+    xor s8, s8, s9                      /* fixsliced.duo:90 */
+    xor a0, s8, a0
+    xor s5, s5, s10
+    lw s8, 16(s4)                       /* memory */
+    xor s2, s5, s2
+    and s5, t1, t4                      /* fixsliced.duo:72 */
+    and s9, s11, t1
+    and s10, t3, t4
+    and t6, s11, t3
+    rori s9, s9, 24
+    xor s5, s5, s9
+    rori s5, s5, 20
+    rori t6, t6, 24
     xor s10, s10, t6
-    xor s6, s10, s6
-    xor a7, s6, a7
-    lw s6, 20(t3)                       /* memory */
-    xor t2, a1, t2
-    and a1, a2, s11                     /* fixsliced.duo:72 */
-    and s10, a2, t4
-    xor s6, s7, s6                      /* fixsliced.duo:90 */
-    xor s4, s6, s4
-    and s6, s8, s11                     /* fixsliced.duo:72 */
-    and s7, s8, t4
-    rori s7, s7, 24
-    xor s6, s6, s7
-    rori s6, s6, 20
-    rori s10, s10, 24
-    xor a1, a1, s10
-    rori a1, a1, 20
-    xor t2, t2, a1                      /* fixsliced.duo:90 */
-    sw t2, 16(s9)                       /* memory */
-    sw a7, 12(s9)                       /* memory */
-    and t2, t0, s5                      /* fixsliced.duo:72 */
-    xor a1, s4, s6                      /* fixsliced.duo:90 */
-    sw a1, 20(s9)                       /* memory */
-    and a1, s2, s5                      /* fixsliced.duo:72 */
-    and a7, a4, t0
-    rori a7, a7, 24
-    and s4, a4, s2
-    rori s4, s4, 24
-    xor a1, a1, s4
-    rori a1, a1, 14
-    lw s4, 24(t3)                       /* memory fixsliced.duo:90 */
-    xor t2, t2, a7                      /* fixsliced.duo:72 */
-    rori t2, t2, 14
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    xor a2, a2, t1                      /* fixsliced.duo:89 */
-    xor a7, s2, a1                      /* fixsliced.duo:88 */
-    xor s2, s8, s3                      /* fixsliced.duo:89 */
-    xor t2, t2, s4                      /* fixsliced.duo:90 */
-    xor t2, t2, a2
-    and a2, t0, s11                     /* fixsliced.duo:72 */
-    and s4, t0, t4
-    and s6, s11, a7
-    and s7, a7, t4
-    rori s7, s7, 24
-    xor s6, s6, s7
-    rori s6, s6, 20
-    rori s4, s4, 24
-    xor a2, a2, s4
-    rori a2, a2, 20
-    xor t2, t2, a2                      /* fixsliced.duo:90 */
-    sw t2, 24(s9)                       /* memory */
-    and t2, a3, s5                      /* fixsliced.duo:72 */
-    and a2, a3, a4
-    and s4, s5, a5
-    and s7, a5, a4
-    rori s7, s7, 24
-    xor s4, s4, s7
-    rori s4, s4, 14
-    rori a2, a2, 24
-    xor t2, t2, a2
-    rori t2, t2, 14
-    lw a2, 32(t3)                       /* memory fixsliced.duo:90 */
-    lw s7, 28(t3)                       /* memory */
-    xor a3, a3, t2                      /* fixsliced.duo:88 */
-    lw s8, 36(t3)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, t1                      /* fixsliced.duo:89 */
-    xor a1, a1, s7                      /* fixsliced.duo:90 */
-    xor a1, a1, s2
-    xor a1, a1, s6
-    xor a5, a5, s4                      /* fixsliced.duo:88 */
-    xor a7, a7, s3                      /* fixsliced.duo:89 */
-    xor t2, t2, a2                      /* fixsliced.duo:90 */
-    xor t0, t2, t0
-    xor a2, s4, s8
-    xor t2, a2, a7
-    and a2, a3, s11                     /* fixsliced.duo:72 */
-    and a7, a3, t4
-    and s2, s11, a5
-    and s4, a5, t4
-    rori s4, s4, 24
-    xor s2, s2, s4
+    rori s9, s10, 20
+    xor a0, a0, s5                      /* fixsliced.duo:90 */
+    and s5, a3, a7                      /* fixsliced.duo:72 */
+    xor s2, s2, s9                      /* fixsliced.duo:90 */
+    sw a0, 8(t5)                        /* memory */
+    and a0, s6, a7                      /* fixsliced.duo:72 */
+    and s9, s7, a3
+    rori s9, s9, 24
+    xor s5, s9, s5
+    and s9, s6, s7
+    rori s9, s9, 24
+    xor a0, a0, s9
+    lw s10, 0(sp)                       /* clear fixsliced.duo:90 */
+    lw s10, 20(s4)                      /* memory */
+    rori s5, s5, 14                     /* fixsliced.duo:72 */
+    xor a3, s5, a3                      /* fixsliced.duo:88 */
+    rori a0, a0, 14                     /* fixsliced.duo:72 */
+    xor s6, s6, a0                      /* fixsliced.duo:88 */
+    xor s5, s5, s8                      /* fixsliced.duo:90 */
+    xor t1, s5, t1
+    sw zero, 0(sp)                      /* clear */
+    sw s2, 12(t5)                       /* memory */
+    xor a0, a0, s10
+    xor a0, a0, t3
+    and s2, a3, t4                      /* fixsliced.duo:72 */
+    lw s5, 24(s4)                       /* memory fixsliced.duo:90 */
+    and s8, s11, a3                     /* fixsliced.duo:72 */
+    and s9, s6, t4
+    and s10, s11, s6
+    rori s8, s8, 24
+    xor s2, s2, s8
     rori s2, s2, 20
-    rori a7, a7, 24
-    xor a2, a2, a7
-    rori a2, a2, 20
-    xor t0, t0, a2                      /* fixsliced.duo:90 */
-    sw t0, 32(s9)                       /* memory */
-    sw a1, 28(s9)                       /* memory */
-    and t0, a0, s5                      /* fixsliced.duo:72 */
-    xor t2, t2, s2                      /* fixsliced.duo:90 */
-    sw t2, 36(s9)                       /* memory */
-    and t2, s1, s5                      /* fixsliced.duo:72 */
-    and a1, a4, a0
-    rori a1, a1, 24
-    and a2, a4, s1
-    rori a2, a2, 24
-    xor t2, t2, a2
-    lw a2, 40(t3)                       /* memory fixsliced.duo:90 */
-    rori t2, t2, 14                     /* fixsliced.duo:72 */
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    xor t0, a1, t0                      /* fixsliced.duo:72 */
-    rori t0, t0, 14
-    xor a0, a0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a2                      /* fixsliced.duo:90 */
-    xor t0, t0, a3
-    and a1, a0, s11                     /* fixsliced.duo:72 */
-    and a2, a0, t4
-    and a3, s11, s1
-    and a7, s1, t4
-    rori a7, a7, 24
-    xor a3, a3, a7
+    rori s10, s10, 24
+    xor s9, s9, s10
+    xor t1, t1, s2                      /* fixsliced.duo:90 */
+    rori s8, s9, 20                     /* fixsliced.duo:72 */
+    xor a0, a0, s8                      /* fixsliced.duo:90 */
+    sw t1, 16(t5)                       /* memory */
+    and t1, t0, a7                      /* fixsliced.duo:72 */
+    and s2, s7, t0
+    and s8, t2, a7
+    and s9, s7, t2
+    rori s2, s2, 24
+    xor t1, t1, s2
+    rori t1, t1, 14
+    rori s9, s9, 24
+    xor s8, s8, s9
+    rori s2, s8, 14
+    lw s8, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s8, 28(s4)                       /* memory */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    xor a3, a3, s1                      /* fixsliced.duo:89 */
+    xor t2, t2, s2                      /* fixsliced.duo:88 */
+    xor s6, s6, a1                      /* fixsliced.duo:89 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a0, 20(t5)                       /* memory */
+    xor t1, t1, s5
+    xor t1, t1, a3
+    xor a0, s2, s8
+    xor a0, a0, s6
+    and a3, t0, t4                      /* fixsliced.duo:72 */
+    lw s2, 32(s4)                       /* memory fixsliced.duo:90 */
+    and s5, s11, t0                     /* fixsliced.duo:72 */
+    and s6, t2, t4
+    and s8, s11, t2
+    rori s5, s5, 24
+    xor a3, a3, s5
     rori a3, a3, 20
+    rori s8, s8, 24
+    xor s6, s6, s8
+    xor t1, t1, a3                      /* fixsliced.duo:90 */
+    rori s5, s6, 20                     /* fixsliced.duo:72 */
+    xor a0, a0, s5                      /* fixsliced.duo:90 */
+    sw t1, 24(t5)                       /* memory */
+    and t1, a2, a7                      /* fixsliced.duo:72 */
+    and a3, s7, a2
+    and s5, a5, a7
+    and s6, s7, a5
+    rori a3, a3, 24
+    xor t1, t1, a3
+    rori t1, t1, 14
+    rori s6, s6, 24
+    xor s5, s5, s6
+    rori a3, s5, 14
+    lw s5, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s5, 36(s4)                       /* memory */
+    xor a2, a2, t1                      /* fixsliced.duo:88 */
+    xor t0, t0, s1                      /* fixsliced.duo:89 */
+    xor a5, a5, a3                      /* fixsliced.duo:88 */
+    xor t2, t2, a1                      /* fixsliced.duo:89 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a0, 28(t5)                       /* memory */
+    xor t1, t1, s2
+    xor t0, t1, t0
+    xor a0, a3, s5
+    xor t1, a0, t2
+    lw a0, 40(s4)                       /* memory */
+    and t2, a2, t4                      /* fixsliced.duo:72 */
+    and a3, s11, a2
+    and s2, a5, t4
+    and s5, s11, a5
+    rori a3, a3, 24
+    xor t2, t2, a3
+    rori t2, t2, 20
+    rori s5, s5, 24
+    xor s2, s2, s5
+    rori a3, s2, 20
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    and t2, s0, a7                      /* fixsliced.duo:72 */
+    xor t1, t1, a3                      /* fixsliced.duo:90 */
+    sw t0, 32(t5)                       /* memory */
+    and t0, a4, a7                      /* fixsliced.duo:72 */
+    and a3, s7, s0
+    rori a3, a3, 24
+    xor t2, a3, t2
+    and a3, a4, s7
+    rori a3, a3, 24
+    xor t0, t0, a3
+    lw s2, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s2, 44(s4)                       /* memory */
+    rori t2, t2, 14                     /* fixsliced.duo:72 */
+    xor s0, t2, s0                      /* fixsliced.duo:88 */
+    rori t0, t0, 14                     /* fixsliced.duo:72 */
+    xor a3, a4, t0                      /* fixsliced.duo:88 */
+    xor t2, t2, a0                      /* fixsliced.duo:90 */
+    xor t2, t2, a2
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 36(t5)                       /* memory */
+    xor t0, t0, s2
+    xor t0, t0, a5
+    lw t1, 48(s4)                       /* memory */
+    and a0, s0, t4                      /* fixsliced.duo:72 */
+    and a2, s11, s0
+    and a4, a3, t4
+    and a5, s11, a3
     rori a2, a2, 24
-    xor a1, a1, a2
-    rori a1, a1, 20
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    sw t0, 40(s9)                       /* memory */
-    and t0, s0, s5                      /* fixsliced.duo:72 */
-    and a1, s0, a4
-    and a2, s5, a6
-    and a4, a6, a4
+    xor a0, a0, a2
+    rori a0, a0, 20
+    rori a5, a5, 24
+    xor a4, a4, a5
+    xor t2, t2, a0                      /* fixsliced.duo:90 */
+    rori a2, a4, 20                     /* fixsliced.duo:72 */
+    xor t0, t0, a2                      /* fixsliced.duo:90 */
+    and a0, a6, a7                      /* fixsliced.duo:72 */
+    sw t2, 40(t5)                       /* memory fixsliced.duo:90 */
+    and t2, s7, a6                      /* fixsliced.duo:72 */
+    and a2, s3, a7
+    and a4, s7, s3
+    rori t2, t2, 24
+    lw a5, 56(s4)                       /* memory fixsliced.duo:90 */
+    lw s2, 52(s4)                       /* memory */
+    lw s5, 120(sp)                      /* spill */
+    xor t2, a0, t2                      /* fixsliced.duo:72 */
+    lw a0, 60(s4)                       /* memory fixsliced.duo:90 */
+    lw s6, 116(sp)                      /* spill */
+    rori t2, t2, 14                     /* fixsliced.duo:72 */
     rori a4, a4, 24
     xor a2, a2, a4
-    lw a4, 48(t3)                       /* memory fixsliced.duo:90 */
-    lw a7, 44(t3)                       /* memory */
-    rori a2, a2, 14                     /* fixsliced.duo:72 */
+    rori a2, a2, 14
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 44(t5)                       /* memory */
+    xor t0, t2, a6                      /* fixsliced.duo:88 */
+    xor t1, t2, t1                      /* fixsliced.duo:90 */
+    xor t2, s3, a2                      /* fixsliced.duo:88 */
+    xor a2, a2, s2                      /* fixsliced.duo:90 */
+    xor t1, t1, s0
+    and s0, t0, t4                      /* fixsliced.duo:72 */
+    xor a2, a2, a3                      /* fixsliced.duo:90 */
+    and a3, s11, t0                     /* fixsliced.duo:72 */
+    and a4, t2, t4
+    and a6, s11, t2
+    rori a3, a3, 24
+    xor s0, s0, a3
+    rori s0, s0, 20
+    rori a6, a6, 24
+    xor a4, a4, a6
+    xor t1, t1, s0                      /* fixsliced.duo:90 */
+    rori a3, a4, 20                     /* fixsliced.duo:72 */
+    xor s0, a2, a3                      /* fixsliced.duo:90 */
+    sw t1, 48(t5)                       /* memory */
+    xor t1, s5, a5
+    xor t0, t1, t0
+    xor a0, s6, a0
+    xor t1, a0, t2
+    and t2, s1, t4                      /* fixsliced.duo:72 */
+    and s1, s11, s1
+    and a0, a1, t4
+    and a1, s11, a1
+    rori s1, s1, 24
+    xor t2, t2, s1
+    rori t2, t2, 20
     rori a1, a1, 24
-    xor t0, t0, a1
-    xor t2, t2, a7                      /* fixsliced.duo:90 */
-    xor t2, t2, a5
-    xor t2, t2, a3
-    rori t0, t0, 14                     /* fixsliced.duo:72 */
-    lw a1, 52(t3)                       /* memory fixsliced.duo:90 */
-    xor s0, s0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    xor a3, a6, a2                      /* fixsliced.duo:88 */
-    xor a1, a2, a1                      /* fixsliced.duo:90 */
-    xor t0, t0, a0
-    and a0, s0, s11                     /* fixsliced.duo:72 */
-    xor s1, a1, s1                      /* fixsliced.duo:90 */
-    and a1, a3, s11                     /* fixsliced.duo:72 */
-    and a2, t4, s0
-    rori a2, a2, 24
-    and a4, t4, a3
-    rori a4, a4, 24
-    xor a1, a1, a4
-    rori a1, a1, 20
-    lw a4, 56(t3)                       /* memory fixsliced.duo:90 */
-    xor a0, a0, a2                      /* fixsliced.duo:72 */
-    rori a0, a0, 20
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    lw a0, 120(sp)                      /* spill */
-    lw a2, 60(t3)                       /* memory */
-    sw t0, 48(s9)                       /* memory */
-    sw t2, 44(s9)                       /* memory */
-    xor t0, a0, a4
-    lw t2, 116(sp)                      /* spill */
-    xor s1, s1, a1
-    sw s1, 52(s9)                       /* memory */
-    xor t0, t0, s0
-    xor t2, t2, a2
-    xor t2, t2, a3
-    and s0, t1, s11                     /* fixsliced.duo:72 */
-    and t1, t1, t4
-    and s1, s11, s3
-    and a0, s3, t4
-    rori a0, a0, 24
-    xor s1, s1, a0
-    rori s1, s1, 20
-    rori t1, t1, 24
-    xor t1, s0, t1
-    rori t1, t1, 20
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    sw t0, 56(s9)                       /* memory */
-    nop                                 /* clear */
-    xor t1, t2, s1
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 60(s9)                       /* memory */
+    xor a0, a0, a1
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    rori s1, a0, 20                     /* fixsliced.duo:72 */
+    sw t0, 56(t5)                       /* memory fixsliced.duo:90 */
+    sw s0, 52(t5)                       /* memory */
+    xor t1, t1, s1
+    sw t1, 60(t5)                       /* memory */
     lw t0, 104(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -2346,143 +2362,145 @@ duo_round.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 112(sp)                      /* spill */
-    rori a7, t1, 8                      /* fixsliced.duo:70 */
-    xor t1, t1, a7                      /* fixsliced.duo:84 */
-    rori s5, a1, 8                      /* fixsliced.duo:70 */
-    rori s7, s3, 8
-    xor s3, s3, s7                      /* fixsliced.duo:84 */
-    lw s9, 0(a4)                        /* memory fixsliced.duo:90 */
+    lw a7, 112(sp)                      /* spill */
+    rori s4, s1, 8                      /* fixsliced.duo:70 */
+    lw s5, 108(sp)                      /* spill fixsliced.duo:90 */
+    xor s1, s4, s1                      /* fixsliced.duo:84 */
+    lw s7, 0(a7)                        /* memory fixsliced.duo:90 */
+    lw s8, 8(a7)                        /* memory */
+    rori s9, a1, 8                      /* fixsliced.duo:70 */
+    lw s10, 4(a7)                       /* memory fixsliced.duo:90 */
+    lw s11, 12(a7)                      /* memory */
+    xor a1, a1, s9                      /* fixsliced.duo:84 */
+    rori t4, a0, 8                      /* fixsliced.duo:70 */
+    xor a0, t4, a0                      /* fixsliced.duo:88 */
+    rori t5, s2, 8                      /* fixsliced.duo:70 */
+    xor s2, s2, t5                      /* fixsliced.duo:88 */
+    xor s7, t4, s7                      /* fixsliced.duo:90 */
+    xor s7, s7, s1
+    xor s10, t5, s10
+    xor s10, s10, a1
+    lw t4, 16(a7)                       /* memory */
+    rori t5, a0, 16                     /* fixsliced.duo:70 */
+    xor s7, s7, t5                      /* fixsliced.duo:90 */
+    rori t6, s2, 16                     /* fixsliced.duo:70 */
+    xor s10, s10, t6                    /* fixsliced.duo:90 */
+    sw s7, 0(s5)                        /* memory */
+    rori s7, t1, 8                      /* fixsliced.duo:70 */
+    xor t1, s7, t1                      /* fixsliced.duo:88 */
+    rori t5, t3, 8                      /* fixsliced.duo:70 */
+    xor t3, t3, t5                      /* fixsliced.duo:88 */
+    xor a0, a0, s1                      /* fixsliced.duo:89 */
+    xor s7, s7, s8                      /* fixsliced.duo:90 */
+    xor s2, s2, a1                      /* fixsliced.duo:89 */
+    xor s8, t5, s11                     /* fixsliced.duo:90 */
+    xor a0, s7, a0
+    rori s7, t1, 16                     /* fixsliced.duo:70 */
+    xor s2, s8, s2                      /* fixsliced.duo:90 */
+    lw s8, 24(a7)                       /* memory */
+    xor a0, a0, s7
+    sw zero, 0(sp)                      /* clear */
+    sw s10, 4(s5)                       /* memory */
+    lw s7, 20(a7)                       /* memory */
+    rori s10, t3, 16                    /* fixsliced.duo:70 */
+    lw s11, 28(a7)                      /* memory fixsliced.duo:90 */
+    xor s2, s2, s10
+    sw a0, 8(s5)                        /* memory */
+    rori a0, a3, 8                      /* fixsliced.duo:70 */
+    xor a3, a0, a3                      /* fixsliced.duo:88 */
     rori s10, s6, 8                     /* fixsliced.duo:70 */
-    xor a1, s5, a1                      /* fixsliced.duo:88 */
-    rori s11, a1, 16                    /* fixsliced.duo:70 */
     xor s6, s6, s10                     /* fixsliced.duo:88 */
-    xor s5, s5, s9                      /* fixsliced.duo:90 */
-    xor s5, s5, t1
-    lw s9, 108(sp)                      /* spill */
-    lw t3, 4(a4)                        /* memory */
-    rori t4, s6, 16                     /* fixsliced.duo:70 */
-    xor s5, s5, s11                     /* fixsliced.duo:90 */
-    sw s5, 0(s9)                        /* memory */
-    xor s5, s10, t3
-    xor s5, s5, s3
-    xor s5, s5, t4
-    rori s10, t2, 8                     /* fixsliced.duo:70 */
-    lw s11, 8(a4)                       /* memory fixsliced.duo:90 */
-    xor t2, t2, s10                     /* fixsliced.duo:88 */
-    xor a1, a1, t1                      /* fixsliced.duo:89 */
-    rori t3, s4, 8                      /* fixsliced.duo:70 */
-    xor s4, s4, t3                      /* fixsliced.duo:88 */
-    xor s6, s6, s3                      /* fixsliced.duo:89 */
-    xor s10, s10, s11                   /* fixsliced.duo:90 */
-    xor a1, s10, a1
-    rori s10, t2, 16                    /* fixsliced.duo:70 */
-    xor a1, a1, s10                     /* fixsliced.duo:90 */
-    rori s11, s4, 16                    /* fixsliced.duo:70 */
-    sw a1, 8(s9)                        /* memory fixsliced.duo:90 */
-    sw s5, 4(s9)                        /* memory */
-    lw a1, 16(a4)                       /* memory */
-    lw s5, 12(a4)                       /* memory */
-    rori s10, a2, 8                     /* fixsliced.duo:70 */
-    lw t4, 20(a4)                       /* memory fixsliced.duo:90 */
-    xor a2, a2, s10                     /* fixsliced.duo:88 */
-    xor s5, t3, s5                      /* fixsliced.duo:90 */
-    xor s5, s5, s6
-    xor s5, s5, s11
-    sw s5, 12(s9)                       /* memory */
-    rori s5, s8, 8                      /* fixsliced.duo:70 */
-    xor s6, s8, s5                      /* fixsliced.duo:88 */
-    xor a1, s10, a1                     /* fixsliced.duo:90 */
-    xor t2, a1, t2
-    xor s5, s5, t4
-    xor a1, s5, s4
-    rori s4, a2, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, s4                      /* fixsliced.duo:90 */
-    rori s5, s6, 16                     /* fixsliced.duo:70 */
-    sw t2, 16(s9)                       /* memory fixsliced.duo:90 */
-    xor a1, a1, s5
-    rori t2, t0, 8                      /* fixsliced.duo:70 */
-    lw s4, 24(a4)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    xor a2, a2, t1                      /* fixsliced.duo:89 */
-    rori s5, s2, 8                      /* fixsliced.duo:70 */
-    xor s2, s2, s5                      /* fixsliced.duo:88 */
-    xor s6, s6, s3                      /* fixsliced.duo:89 */
-    xor t2, t2, s4                      /* fixsliced.duo:90 */
-    xor t2, t2, a2
-    rori a2, t0, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, a2                      /* fixsliced.duo:90 */
-    rori s4, s2, 16                     /* fixsliced.duo:70 */
-    sw t2, 24(s9)                       /* memory fixsliced.duo:90 */
-    sw a1, 20(s9)                       /* memory */
-    rori t2, a3, 8                      /* fixsliced.duo:70 */
-    lw a1, 32(a4)                       /* memory fixsliced.duo:90 */
-    lw a2, 28(a4)                       /* memory */
-    xor a3, a3, t2                      /* fixsliced.duo:88 */
-    lw s8, 36(a4)                       /* memory fixsliced.duo:90 */
-    rori s10, a5, 8                     /* fixsliced.duo:70 */
-    xor a2, s5, a2                      /* fixsliced.duo:90 */
-    xor a2, a2, s6
-    xor a2, a2, s4
-    sw a2, 28(s9)                       /* memory */
-    xor a2, a5, s10                     /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:89 */
-    xor t2, t2, a1                      /* fixsliced.duo:90 */
-    xor a1, s2, s3                      /* fixsliced.duo:89 */
-    xor a5, s10, s8                     /* fixsliced.duo:90 */
-    xor t0, t2, t0
-    rori t2, a3, 16                     /* fixsliced.duo:70 */
-    xor a1, a5, a1                      /* fixsliced.duo:90 */
-    rori a5, a2, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    sw t0, 32(s9)                       /* memory */
-    lw t0, 40(a4)                       /* memory */
-    rori t2, a0, 8                      /* fixsliced.duo:70 */
-    xor a1, a1, a5                      /* fixsliced.duo:90 */
-    rori a5, s1, 8                      /* fixsliced.duo:70 */
-    xor a0, t2, a0                      /* fixsliced.duo:88 */
-    xor t0, t2, t0                      /* fixsliced.duo:90 */
-    xor t2, s1, a5                      /* fixsliced.duo:88 */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    rori s1, a0, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    rori a3, t2, 16                     /* fixsliced.duo:70 */
-    sw t0, 40(s9)                       /* memory fixsliced.duo:90 */
-    sw a1, 36(s9)                       /* memory */
-    lw t0, 48(a4)                       /* memory */
-    lw s1, 44(a4)                       /* memory */
-    rori a1, s0, 8                      /* fixsliced.duo:70 */
-    lw s2, 52(a4)                       /* memory fixsliced.duo:90 */
-    xor s0, s0, a1                      /* fixsliced.duo:88 */
-    xor s1, a5, s1                      /* fixsliced.duo:90 */
-    xor s1, s1, a2
-    xor s1, s1, a3
-    sw s1, 44(s9)                       /* memory */
-    rori s1, a6, 8                      /* fixsliced.duo:70 */
-    xor a2, a6, s1                      /* fixsliced.duo:88 */
-    xor t0, a1, t0                      /* fixsliced.duo:90 */
-    xor t0, t0, a0
-    xor s1, s1, s2
-    xor t2, s1, t2
-    rori s1, s0, 16                     /* fixsliced.duo:70 */
-    lw a0, 56(a4)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, s1
-    rori a1, a2, 16                     /* fixsliced.duo:70 */
-    sw t0, 48(s9)                       /* memory fixsliced.duo:90 */
-    xor t2, t2, a1
-    xor t0, a7, a0
-    xor t0, t0, s0
-    rori t1, t1, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    rori s0, s3, 16                     /* fixsliced.duo:70 */
-    sw t0, 56(s9)                       /* memory fixsliced.duo:90 */
-    sw t2, 52(s9)                       /* memory */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 60(a4)                       /* memory */
-    xor t0, s7, t0
+    xor a0, a0, t4                      /* fixsliced.duo:90 */
+    xor t1, a0, t1
+    xor s7, s10, s7
+    xor a0, s7, t3
+    rori s7, a3, 16                     /* fixsliced.duo:70 */
+    xor t1, t1, s7                      /* fixsliced.duo:90 */
+    lw s10, 32(a7)                      /* memory */
+    sw t1, 16(s5)                       /* memory */
+    sw s2, 12(s5)                       /* memory */
+    rori t1, s6, 16                     /* fixsliced.duo:70 */
+    xor t1, a0, t1                      /* fixsliced.duo:90 */
+    sw t1, 20(s5)                       /* memory */
+    rori t1, t0, 8                      /* fixsliced.duo:70 */
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    rori a0, t2, 8                      /* fixsliced.duo:70 */
+    xor t2, t2, a0                      /* fixsliced.duo:88 */
+    xor a3, a3, s1                      /* fixsliced.duo:89 */
+    xor t1, t1, s8                      /* fixsliced.duo:90 */
+    xor s2, s6, a1                      /* fixsliced.duo:89 */
+    xor a0, a0, s11                     /* fixsliced.duo:90 */
+    xor t1, t1, a3
+    rori a3, t0, 16                     /* fixsliced.duo:70 */
+    lw s6, 40(a7)                       /* memory fixsliced.duo:90 */
+    lw s7, 36(a7)                       /* memory */
+    xor a0, a0, s2
+    lw s8, 44(a7)                       /* memory */
+    xor t1, t1, a3
+    rori s2, t2, 16                     /* fixsliced.duo:70 */
+    xor a0, a0, s2                      /* fixsliced.duo:90 */
+    sw t1, 24(s5)                       /* memory */
+    rori t1, a2, 8                      /* fixsliced.duo:70 */
+    xor a2, t1, a2                      /* fixsliced.duo:88 */
+    rori a3, a5, 8                      /* fixsliced.duo:70 */
+    xor a5, a5, a3                      /* fixsliced.duo:88 */
+    xor t0, t0, s1                      /* fixsliced.duo:89 */
+    xor t1, t1, s10                     /* fixsliced.duo:90 */
+    xor t2, t2, a1                      /* fixsliced.duo:89 */
+    xor a3, a3, s7                      /* fixsliced.duo:90 */
+    xor t0, t1, t0
+    lw t1, 48(a7)                       /* memory */
+    rori s2, a2, 16                     /* fixsliced.duo:70 */
+    xor t2, a3, t2                      /* fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 28(s5)                       /* memory */
+    xor t0, t0, s2
+    rori a0, a5, 16                     /* fixsliced.duo:70 */
+    xor t2, t2, a0                      /* fixsliced.duo:90 */
+    sw t0, 32(s5)                       /* memory */
+    rori t0, s0, 8                      /* fixsliced.duo:70 */
+    xor s0, t0, s0                      /* fixsliced.duo:88 */
+    rori a0, a4, 8                      /* fixsliced.duo:70 */
+    xor a3, a4, a0                      /* fixsliced.duo:88 */
+    lw a4, 56(a7)                       /* memory fixsliced.duo:90 */
+    lw s2, 52(a7)                       /* memory */
+    xor t0, t0, s6
+    lw s7, 60(a7)                       /* memory */
     xor t0, t0, a2
+    xor a0, a0, s8
+    xor a0, a0, a5
+    rori a2, s0, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a2                      /* fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 36(s5)                       /* memory */
+    rori t2, a3, 16                     /* fixsliced.duo:70 */
+    xor t2, a0, t2                      /* fixsliced.duo:90 */
+    sw t0, 40(s5)                       /* memory */
+    rori t0, a6, 8                      /* fixsliced.duo:70 */
+    xor a0, t0, a6                      /* fixsliced.duo:88 */
+    rori a2, s3, 8                      /* fixsliced.duo:70 */
+    xor a5, s3, a2                      /* fixsliced.duo:88 */
+    xor t0, t0, t1                      /* fixsliced.duo:90 */
     xor t0, t0, s0
-    sw t0, 60(s9)                       /* memory */
+    xor t1, a2, s2
+    xor t1, t1, a3
+    rori s0, a0, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, s0                      /* fixsliced.duo:90 */
+    rori a2, a5, 16                     /* fixsliced.duo:70 */
+    sw t0, 48(s5)                       /* memory fixsliced.duo:90 */
+    sw t2, 44(s5)                       /* memory */
+    xor t1, t1, a2
+    xor t0, s4, a4
+    xor t0, t0, a0
+    xor t2, s9, s7
+    xor t2, t2, a5
+    rori s0, s1, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, s0                      /* fixsliced.duo:90 */
+    rori s1, a1, 16                     /* fixsliced.duo:70 */
+    xor t2, t2, s1                      /* fixsliced.duo:90 */
+    sw t0, 56(s5)                       /* memory */
+    sw t1, 52(s5)                       /* memory */
+    sw t2, 60(s5)                       /* memory */
     lw t0, 104(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -2501,91 +2519,102 @@ duo_finish.12:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 112(sp)                      /* spill */
-    lw a7, 0(a4)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(a4)                        /* memory */
-    lw s7, 16(a4)                       /* memory */
-    lw s9, 24(a4)                       /* memory */
-    xor a1, a1, a7
-    lw s10, 4(a4)                       /* memory */
-    lw a7, 12(a4)                       /* memory */
-    lw s11, 20(a4)                      /* memory */
-    xor t2, t2, s5
-    xor s5, s6, s10
-    lw s6, 28(a4)                       /* memory */
-    xor a7, s4, a7
-    lw s4, 32(a4)                       /* memory */
-    xor a2, a2, s7
-    lw s7, 40(a4)                       /* memory */
-    lw s10, 36(a4)                      /* memory */
-    xor t0, t0, s9
-    xor s8, s8, s11
-    lw s9, 44(a4)                       /* memory */
-    xor s2, s2, s6
-    lw s6, 48(a4)                       /* memory */
-    xor a3, a3, s4
-    lw s4, 56(a4)                       /* memory */
-    lw s11, 52(a4)                      /* memory */
-    xor a0, a0, s7
-    xor a5, a5, s10
-    lw s7, 60(a4)                       /* memory */
-    xor s1, s1, s9
-    xor s0, s0, s6
-    xor t1, t1, s4
-    xor a4, a6, s11
-    xor a6, s3, s7
+    lw a7, 112(sp)                      /* spill */
+    lw s4, 0(a7)                        /* memory fixsliced.duo:111 */
+    lw s5, 8(a7)                        /* memory */
+    lw s7, 32(a7)                       /* memory */
+    lw s8, 40(a7)                       /* memory */
+    lw s9, 48(a7)                       /* memory */
+    lw s10, 56(a7)                      /* memory */
+    xor a0, a0, s4
+    lw s11, 4(a7)                       /* memory */
+    lw s4, 12(a7)                       /* memory */
+    lw t4, 16(a7)                       /* memory */
+    lw t5, 24(a7)                       /* memory */
+    lw t6, 36(a7)                       /* memory */
+    xor t1, t1, s5
+    lw s5, 20(a7)                       /* memory */
+    sw t1, 116(sp)                      /* spill */
+    lw t1, 28(a7)                       /* memory */
+    sw a0, 120(sp)                      /* spill */
+    lw a0, 44(a7)                       /* memory */
+    sw a1, 124(sp)                      /* spill */
+    lw a1, 52(a7)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 112(sp)                      /* spill */
+    lw s1, 60(a7)                       /* memory */
+    xor a7, s2, s11
+    xor s2, t3, s4
+    xor a3, a3, t4
+    xor t0, t0, t5
+    xor s4, s6, s5
+    xor t1, t2, t1
+    xor t2, a2, s7
+    lw a2, 112(sp)                      /* spill */
+    xor s0, s0, s8
+    xor a5, a5, t6
+    lw s5, 120(sp)                      /* spill */
+    lw s6, 124(sp)                      /* spill */
+    xor a0, a4, a0
+    lw a4, 116(sp)                      /* spill */
+    xor a6, a6, s9
+    xor a2, a2, s10
+    xor a1, s3, a1
+    xor s1, s6, s1
 duo_reveal.0:
-    xor a1, a1, s5                      /* boundary.duo:10 */
+    xor a7, s5, a7                      /* boundary.duo:10 */
 duo_reveal.1:
-    xor t2, t2, a7
+    xor a4, a4, s2
 duo_reveal.2:
-    xor a2, a2, s8
+    xor a3, a3, s4
 duo_reveal.3:
-    xor t0, t0, s2
+    xor t0, t0, t1
 duo_reveal.4:
-    xor a3, a3, a5
+    xor t1, t2, a5
 duo_reveal.5:
-    xor s1, a0, s1
+    xor t2, s0, a0
 duo_reveal.6:
-    xor a4, s0, a4
+    xor s0, a6, a1
 duo_reveal.7:
-    xor a5, t1, a6
-    mv t1, a1                           /* spill */
-    mv a0, a2                           /* spill */
+    xor a5, a2, s1
+    mv a0, a3                           /* spill */
     mv a1, t0                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, s1                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a7                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, a4                           /* spill */
+    mv a4, s0                           /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 108(sp)                      /* spill */
-    xor s0, t1, a2                      /* fixsliced.duo:27 */
-    lui s1, 0xff010                     /* control */
-    addi s1, s1, -256                   /* control */
-    and s0, s0, s1
-    xor t1, t1, s0                      /* fixsliced.duo:28 */
-    sw t1, 0(t0)                        /* memory fixsliced.duo:111 */
-    xor t1, a2, s0                      /* fixsliced.duo:29 */
-    sw t1, 8(t0)                        /* memory fixsliced.duo:111 */
-    xor t1, t2, a3                      /* fixsliced.duo:27 */
-    and t1, t1, s1
-    xor t2, t2, t1                      /* fixsliced.duo:28 */
-    sw t2, 16(t0)                       /* memory fixsliced.duo:111 */
-    xor t1, a3, t1                      /* fixsliced.duo:29 */
-    sw t1, 24(t0)                       /* memory fixsliced.duo:111 */
-    xor t1, a0, a4                      /* fixsliced.duo:27 */
-    and t1, t1, s1
-    xor t2, a0, t1                      /* fixsliced.duo:28 */
-    sw t2, 4(t0)                        /* memory fixsliced.duo:111 */
-    xor t1, a4, t1                      /* fixsliced.duo:29 */
-    sw t1, 12(t0)                       /* memory fixsliced.duo:111 */
-    xor t1, a1, a5                      /* fixsliced.duo:27 */
-    and t1, t1, s1
-    xor t2, a1, t1                      /* fixsliced.duo:28 */
-    sw t2, 20(t0)                       /* memory fixsliced.duo:111 */
-    xor t1, a5, t1                      /* fixsliced.duo:29 */
-    sw t1, 28(t0)                       /* memory fixsliced.duo:111 */
+    xor t0, t1, a2                      /* fixsliced.duo:27 */
+    lui s0, 0xff010                     /* control */
+    addi s0, s0, -256                   /* control */
+    and t0, t0, s0
+    xor t1, t1, t0                      /* fixsliced.duo:28 */
+    xor t0, a2, t0                      /* fixsliced.duo:29 */
+    xor s1, t2, a3                      /* fixsliced.duo:27 */
+    and s1, s1, s0
+    xor t2, t2, s1                      /* fixsliced.duo:28 */
+    xor s1, a3, s1                      /* fixsliced.duo:29 */
+    xor a2, a0, a4                      /* fixsliced.duo:27 */
+    and a2, a2, s0
+    xor a0, a0, a2                      /* fixsliced.duo:28 */
+    lw a3, 108(sp)                      /* spill */
+    xor a2, a4, a2                      /* fixsliced.duo:29 */
+    xor a4, a1, a5                      /* fixsliced.duo:27 */
+    and s0, a4, s0
+    xor a1, a1, s0                      /* fixsliced.duo:28 */
+    xor s0, a5, s0                      /* fixsliced.duo:29 */
+    sw t1, 0(a3)                        /* memory fixsliced.duo:111 */
+    sw a0, 4(a3)                        /* memory */
+    sw t0, 8(a3)                        /* memory */
+    sw a2, 12(a3)                       /* memory */
+    sw t2, 16(a3)                       /* memory */
+    sw a1, 20(a3)                       /* memory */
+    sw s1, 24(a3)                       /* memory */
+    sw s0, 28(a3)                       /* memory */
     lw t0, 104(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -2595,8 +2624,8 @@ duo_reveal.7:
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 8556 modelled cycles, 272 stack bytes, 7728 code bytes
- * 7848 instructions run: 5684 logic, 827 clear, 630 spill, 520 memory, 187 control
+ * 7872 modelled cycles, 272 stack bytes, 7660 code bytes
+ * 7431 instructions run: 5684 logic, 640 spill, 520 memory, 400 clear, 187 control
  */
     .section .text.duo_aes128_encrypt_batch, "ax", %progbits
     .balign 4
@@ -2643,7 +2672,8 @@ duo_aes128_encrypt_batch:
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes128_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -2668,10 +2698,10 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 124(sp)                      /* spill */
-    sw a2, 128(sp)                      /* spill */
+    sw a0, 128(sp)                      /* spill */
+    sw a2, 132(sp)                      /* spill */
     mv t1, a1                           /* spill */
-    addi a1, sp, 140                    /* control */
+    addi a1, sp, 144                    /* control */
     mv a0, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_start.7                 /* control */
@@ -2679,39 +2709,39 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 2                    /* control */
-    lw t1, 128(sp)                      /* spill */
+    lw t1, 132(sp)                      /* spill */
 .Lduo_aes128_encrypt_batch_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 132(sp)                      /* spill */
-    sw t1, 136(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    sw t0, 136(sp)                      /* spill */
+    sw t1, 140(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -2721,17 +2751,17 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 640                    /* control fixsliced.duo:122 */
-    lw a0, 124(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    lw a0, 128(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_finish.12               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2739,7 +2769,8 @@ duo_aes128_encrypt_batch:
     sw zero, 0(sp)                      /* clear duo_aes.duo:20 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes128_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2854,55 +2885,64 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw s4, 8(sp)                        /* spill */
-    lw t3, 0(t0)                        /* memory fixsliced.duo:107 */
-    lw t4, 8(t0)                        /* memory */
-    lw t5, 16(t0)                       /* memory */
-    lw t6, 24(t0)                       /* memory */
-    xor t1, t1, t3
-    lw s7, 4(t0)                        /* memory */
-    sw t1, 0(s4)                        /* memory */
-    lw t1, 12(t0)                       /* memory */
-    xor t2, t2, t4
-    xor a0, a0, s7
-    sw t2, 8(s4)                        /* memory */
-    sw a0, 4(s4)                        /* memory */
-    lw t2, 20(t0)                       /* memory */
-    xor t1, a1, t1
-    sw t1, 12(s4)                       /* memory */
-    xor t1, a2, t5
-    sw t1, 16(s4)                       /* memory */
-    lw t1, 28(t0)                       /* memory */
-    lw a0, 32(t0)                       /* memory */
-    xor a1, a3, t6
-    xor t2, a4, t2
-    sw a1, 24(s4)                       /* memory */
-    sw t2, 20(s4)                       /* memory */
-    xor t1, a5, t1
-    sw t1, 28(s4)                       /* memory */
-    lw t1, 40(t0)                       /* memory */
-    lw t2, 36(t0)                       /* memory */
-    xor a0, a6, a0
-    sw a0, 32(s4)                       /* memory */
-    lw a0, 44(t0)                       /* memory */
-    lw a1, 48(t0)                       /* memory */
-    xor t1, a7, t1
-    xor t2, s6, t2
-    sw t1, 40(s4)                       /* memory */
-    sw t2, 36(s4)                       /* memory */
-    xor t2, s5, a0
-    sw t2, 44(s4)                       /* memory */
-    lw t1, 56(t0)                       /* memory */
-    lw t2, 52(t0)                       /* memory */
-    xor a0, s3, a1
-    sw a0, 48(s4)                       /* memory */
-    lw a0, 60(t0)                       /* memory */
-    xor t0, s2, t1
-    xor t1, s0, t2
-    sw t0, 56(s4)                       /* memory */
-    sw t1, 52(s4)                       /* memory */
-    xor t1, s1, a0
-    sw t1, 60(s4)                       /* memory */
+    lw s6, 0(t0)                        /* memory fixsliced.duo:107 */
+    lw t3, 8(t0)                        /* memory */
+    lw t4, 32(t0)                       /* memory */
+    lw t5, 40(t0)                       /* memory */
+    lw t6, 48(t0)                       /* memory */
+    lw s7, 56(t0)                       /* memory */
+    xor t1, t1, s6
+    lw s8, 4(t0)                        /* memory */
+    lw s6, 12(t0)                       /* memory */
+    lw s9, 16(t0)                       /* memory */
+    lw s10, 24(t0)                      /* memory */
+    lw s11, 36(t0)                      /* memory */
+    xor t2, t2, t3
+    lw t3, 20(t0)                       /* memory */
+    sw t2, 16(sp)                       /* spill */
+    lw t2, 28(t0)                       /* memory */
+    sw t1, 20(sp)                       /* spill */
+    lw t1, 44(t0)                       /* memory */
+    sw s1, 24(sp)                       /* spill */
+    lw s1, 52(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 12(sp)                       /* spill */
+    lw s5, 60(t0)                       /* memory */
+    xor t0, a0, s8
+    xor a0, a1, s6
+    xor a1, a2, s9
+    xor a2, a3, s10
+    xor a3, a4, t3
+    xor t2, a5, t2
+    xor a4, a6, t4
+    lw a5, 12(sp)                       /* spill */
+    xor a6, a7, t5
+    xor a7, s3, s11
+    lw s3, 8(sp)                        /* spill */
+    lw s6, 24(sp)                       /* spill */
+    lw s8, 20(sp)                       /* spill */
+    xor t1, s2, t1
+    xor s2, s4, t6
+    lw s4, 16(sp)                       /* spill */
+    xor a5, a5, s7
+    xor s0, s0, s1
+    xor s1, s6, s5
+    sw s8, 0(s3)                        /* memory */
+    sw s4, 8(s3)                        /* memory */
+    sw t0, 4(s3)                        /* memory */
+    sw a0, 12(s3)                       /* memory */
+    sw a1, 16(s3)                       /* memory */
+    sw a2, 24(s3)                       /* memory */
+    sw a3, 20(s3)                       /* memory */
+    sw t2, 28(s3)                       /* memory */
+    sw a4, 32(s3)                       /* memory */
+    sw a6, 40(s3)                       /* memory */
+    sw a7, 36(s3)                       /* memory */
+    sw t1, 44(s3)                       /* memory */
+    sw s2, 48(s3)                       /* memory */
+    sw a5, 56(s3)                       /* memory */
+    sw s0, 52(s3)                       /* memory */
+    sw s1, 60(s3)                       /* memory */
     lw t0, 4(sp)                        /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -2921,103 +2961,115 @@ duo_finish.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 112(sp)                      /* spill */
-    lw a7, 0(a4)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(a4)                        /* memory */
-    lw s7, 16(a4)                       /* memory */
-    lw s9, 24(a4)                       /* memory */
-    xor a1, a1, a7
-    lw s10, 4(a4)                       /* memory */
-    lw a7, 12(a4)                       /* memory */
-    lw s11, 20(a4)                      /* memory */
-    xor t2, t2, s5
-    xor s5, s6, s10
-    lw s6, 28(a4)                       /* memory */
-    xor a7, s4, a7
-    lw s4, 32(a4)                       /* memory */
-    xor a2, a2, s7
-    lw s7, 40(a4)                       /* memory */
-    lw s10, 36(a4)                      /* memory */
-    xor t0, t0, s9
-    xor s8, s8, s11
-    lw s9, 44(a4)                       /* memory */
-    xor s2, s2, s6
-    lw s6, 48(a4)                       /* memory */
-    xor a3, a3, s4
-    lw s4, 56(a4)                       /* memory */
-    lw s11, 52(a4)                      /* memory */
-    xor a0, a0, s7
-    xor t3, a5, s10
-    lw a5, 60(a4)                       /* memory */
-    xor t4, s1, s9
-    xor t5, s0, s6
-    xor t6, t1, s4
-    xor s0, a6, s11
-    xor s1, s3, a5
-    mv t1, a1                           /* spill */
-    mv a1, a7                           /* spill */
-    mv a4, s8                           /* spill */
-    mv a5, s2                           /* spill */
-    mv a6, a3                           /* spill */
+    lw a7, 112(sp)                      /* spill */
+    lw s4, 0(a7)                        /* memory fixsliced.duo:111 */
+    lw s5, 8(a7)                        /* memory */
+    lw s7, 32(a7)                       /* memory */
+    lw s8, 40(a7)                       /* memory */
+    lw s9, 48(a7)                       /* memory */
+    lw s10, 56(a7)                      /* memory */
+    xor a0, a0, s4
+    lw s11, 4(a7)                       /* memory */
+    lw s4, 12(a7)                       /* memory */
+    lw t4, 16(a7)                       /* memory */
+    lw t5, 24(a7)                       /* memory */
+    lw t6, 36(a7)                       /* memory */
+    xor t1, t1, s5
+    lw s5, 20(a7)                       /* memory */
+    sw t1, 116(sp)                      /* spill */
+    lw t1, 28(a7)                       /* memory */
+    sw a0, 120(sp)                      /* spill */
+    lw a0, 44(a7)                       /* memory */
+    sw a1, 124(sp)                      /* spill */
+    lw a1, 52(a7)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 112(sp)                      /* spill */
+    lw s1, 60(a7)                       /* memory */
+    xor a7, s2, s11
+    xor s2, t3, s4
+    xor a3, a3, t4
+    xor t0, t0, t5
+    xor s4, s6, s5
+    xor t1, t2, t1
+    xor t2, a2, s7
+    lw a2, 112(sp)                      /* spill */
+    xor s0, s0, s8
+    xor t3, a5, t6
+    xor t4, a4, a0
+    xor t5, a6, s9
+    xor t6, a2, s10
+    xor a0, s3, a1
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 124(sp)                      /* spill */
+    xor s1, a1, s1
+    mv a1, s2                           /* spill */
+    mv a2, a3                           /* spill */
     mv a3, t0                           /* spill */
-    mv a7, a0                           /* spill */
-    mv a0, s5                           /* spill */
+    mv a4, s4                           /* spill */
+    mv a5, t1                           /* spill */
+    lw t1, 120(sp)                      /* spill */
+    mv a6, t2                           /* spill */
+    lw t2, 116(sp)                      /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, s0                           /* spill */
+    mv s0, t0                           /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 108(sp)                      /* spill */
-    xor s4, t1, a6                      /* fixsliced.duo:27 */
-    lui s7, 0xff010                     /* control */
-    addi s7, s7, -256                   /* control */
-    and s4, s4, s7
-    xor t1, t1, s4                      /* fixsliced.duo:28 */
-    xor s8, s6, a0                      /* fixsliced.duo:27 */
-    and s8, s8, s7
-    sw t1, 0(t0)                        /* memory fixsliced.duo:111 */
-    xor a0, a0, s8                      /* fixsliced.duo:28 */
-    xor t1, s4, a6                      /* fixsliced.duo:29 */
-    sw t1, 16(t0)                       /* memory fixsliced.duo:111 */
-    sw a0, 4(t0)                        /* memory */
-    xor t1, t2, a7                      /* fixsliced.duo:27 */
-    xor a0, s6, s8                      /* fixsliced.duo:29 */
-    sw a0, 20(t0)                       /* memory fixsliced.duo:111 */
-    xor a0, a1, s5                      /* fixsliced.duo:27 */
-    and a0, a0, s7
-    xor a1, a1, a0                      /* fixsliced.duo:28 */
-    and t1, t1, s7                      /* fixsliced.duo:27 */
-    xor t2, t2, t1                      /* fixsliced.duo:28 */
-    sw t2, 32(t0)                       /* memory fixsliced.duo:111 */
-    xor t1, a7, t1                      /* fixsliced.duo:29 */
-    sw t1, 48(t0)                       /* memory fixsliced.duo:111 */
-    sw a1, 36(t0)                       /* memory */
-    xor t1, a2, s3                      /* fixsliced.duo:27 */
-    xor t2, s5, a0                      /* fixsliced.duo:29 */
-    sw t2, 52(t0)                       /* memory fixsliced.duo:111 */
-    xor t2, a4, s0                      /* fixsliced.duo:27 */
-    and t2, t2, s7
-    xor a0, a4, t2                      /* fixsliced.duo:28 */
-    and t1, t1, s7                      /* fixsliced.duo:27 */
-    xor a1, a2, t1                      /* fixsliced.duo:28 */
-    sw a1, 8(t0)                        /* memory fixsliced.duo:111 */
-    xor t1, s3, t1                      /* fixsliced.duo:29 */
-    sw t1, 24(t0)                       /* memory fixsliced.duo:111 */
-    sw a0, 12(t0)                       /* memory */
-    xor t1, a3, s2                      /* fixsliced.duo:27 */
-    xor t2, s0, t2                      /* fixsliced.duo:29 */
-    sw t2, 28(t0)                       /* memory fixsliced.duo:111 */
-    xor t2, a5, s1                      /* fixsliced.duo:27 */
-    and t2, t2, s7
-    xor s0, a5, t2                      /* fixsliced.duo:28 */
-    and t1, t1, s7                      /* fixsliced.duo:27 */
-    xor a0, a3, t1                      /* fixsliced.duo:28 */
-    sw a0, 40(t0)                       /* memory fixsliced.duo:111 */
-    xor t1, s2, t1                      /* fixsliced.duo:29 */
-    sw t1, 56(t0)                       /* memory fixsliced.duo:111 */
-    sw s0, 44(t0)                       /* memory */
+    xor t0, t1, a6                      /* fixsliced.duo:27 */
+    lui s6, 0xff010                     /* control */
+    addi s6, s6, -256                   /* control */
+    and t0, t0, s6
+    xor t1, t1, t0                      /* fixsliced.duo:28 */
+    xor s7, s3, a0                      /* fixsliced.duo:27 */
+    and s7, s7, s6
+    xor a0, a0, s7                      /* fixsliced.duo:28 */
+    xor t0, t0, a6                      /* fixsliced.duo:29 */
+    xor a6, t2, a7                      /* fixsliced.duo:27 */
+    xor s3, s3, s7                      /* fixsliced.duo:29 */
+    xor s7, a1, s2                      /* fixsliced.duo:27 */
+    and s7, s7, s6
+    xor a1, a1, s7                      /* fixsliced.duo:28 */
+    and a6, a6, s6                      /* fixsliced.duo:27 */
+    xor t2, t2, a6                      /* fixsliced.duo:28 */
+    xor a6, a7, a6                      /* fixsliced.duo:29 */
+    xor a7, a2, s4                      /* fixsliced.duo:27 */
+    xor s2, s2, s7                      /* fixsliced.duo:29 */
+    xor s7, a4, s0                      /* fixsliced.duo:27 */
+    and s7, s7, s6
+    xor a4, a4, s7                      /* fixsliced.duo:28 */
+    and a7, a7, s6                      /* fixsliced.duo:27 */
+    xor a2, a2, a7                      /* fixsliced.duo:28 */
+    xor a7, s4, a7                      /* fixsliced.duo:29 */
+    xor s4, a3, s5                      /* fixsliced.duo:27 */
+    xor s0, s0, s7                      /* fixsliced.duo:29 */
+    xor s7, a5, s1                      /* fixsliced.duo:27 */
+    and s7, s7, s6
+    lw s8, 108(sp)                      /* spill */
+    xor a5, a5, s7                      /* fixsliced.duo:28 */
+    and s4, s4, s6                      /* fixsliced.duo:27 */
+    xor a3, a3, s4                      /* fixsliced.duo:28 */
+    xor s4, s5, s4                      /* fixsliced.duo:29 */
+    sw t1, 0(s8)                        /* memory fixsliced.duo:111 */
+    sw a2, 8(s8)                        /* memory */
+    sw a0, 4(s8)                        /* memory */
+    sw a4, 12(s8)                       /* memory */
+    sw t0, 16(s8)                       /* memory */
+    sw a7, 24(s8)                       /* memory */
+    sw s3, 20(s8)                       /* memory */
+    sw s0, 28(s8)                       /* memory */
+    sw t2, 32(s8)                       /* memory */
+    sw a3, 40(s8)                       /* memory */
+    sw a1, 36(s8)                       /* memory */
+    sw a5, 44(s8)                       /* memory */
+    sw a6, 48(s8)                       /* memory */
+    sw s4, 56(s8)                       /* memory */
+    sw s2, 52(s8)                       /* memory */
     nop                                 /* clear fixsliced.duo:29 */
-    xor t2, s1, t2
-    sw t2, 60(t0)                       /* memory fixsliced.duo:111 */
+    xor t0, s1, s7
+    sw t0, 60(s8)                       /* memory fixsliced.duo:111 */
     lw t0, 104(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -3027,8 +3079,8 @@ duo_finish.15:
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8716 modelled cycles, 272 stack bytes, 8080 code bytes
- * 8009 instructions run: 5828 logic, 832 clear, 634 spill, 528 memory, 187 control
+ * 8041 modelled cycles, 272 stack bytes, 8048 code bytes
+ * 7600 instructions run: 5828 logic, 652 spill, 528 memory, 405 clear, 187 control
  */
     .section .text.duo_aes128_encrypt_shares, "ax", %progbits
     .balign 4
@@ -3076,7 +3128,8 @@ duo_aes128_encrypt_shares:
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes128_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -3101,49 +3154,49 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 124(sp)                      /* spill */
-    sw a1, 128(sp)                      /* spill */
+    sw a0, 128(sp)                      /* spill */
+    sw a1, 132(sp)                      /* spill */
     mv t1, a0                           /* spill */
-    addi a0, sp, 140                    /* control */
+    addi a0, sp, 144                    /* control */
     mv t2, a1                           /* spill */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 2                    /* control */
-    lw t1, 128(sp)                      /* spill */
+    lw t1, 132(sp)                      /* spill */
 .Lduo_aes128_encrypt_shares_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 132(sp)                      /* spill */
-    sw t1, 136(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    sw t0, 136(sp)                      /* spill */
+    sw t1, 140(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -3153,17 +3206,17 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 640                    /* control fixsliced.duo:122 */
-    lw a0, 124(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    lw a0, 128(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_finish.15               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3171,7 +3224,8 @@ duo_aes128_encrypt_shares:
     sw zero, 0(sp)                      /* clear duo_aes.duo:25 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes128_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -3249,43 +3303,44 @@ duo_aes128_encrypt_shares:
     .type duo_start.17, %function
 duo_start.17:
     lw a2, 0(t1)                        /* memory fixsliced.duo:35 */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 16(t1)                       /* memory */
-    lw a5, 24(t1)                       /* memory */
-    lw a6, 4(t1)                        /* memory */
-    xor a7, a2, a3                      /* fixsliced.duo:27 */
-    lui t3, 0xff010                     /* control */
-    addi t3, t3, -256                   /* control */
-    and a7, a7, t3
-    xor a2, a2, a7                      /* fixsliced.duo:28 */
-    xor a3, a3, a7                      /* fixsliced.duo:29 */
-    lw a7, 12(t1)                       /* memory fixsliced.duo:35 */
-    xor t4, a4, a5                      /* fixsliced.duo:27 */
-    and t4, t4, t3
-    xor a4, a4, t4                      /* fixsliced.duo:28 */
-    xor a5, a5, t4                      /* fixsliced.duo:29 */
-    lw t4, 20(t1)                       /* memory fixsliced.duo:35 */
-    lw t5, 28(t1)                       /* memory */
-    xor t1, a6, a7                      /* fixsliced.duo:27 */
-    and t1, t1, t3
-    xor a6, a6, t1                      /* fixsliced.duo:28 */
-    xor t1, a7, t1                      /* fixsliced.duo:29 */
-    xor a7, t4, t5                      /* fixsliced.duo:27 */
-    and a7, a7, t3
-    xor t3, t4, a7                      /* fixsliced.duo:28 */
-    xor a7, t5, a7                      /* fixsliced.duo:29 */
+    lw a3, 16(t1)                       /* memory */
+    lw a4, 4(t1)                        /* memory */
+    lw a5, 20(t1)                       /* memory */
+    lw a6, 8(t1)                        /* memory */
+    lw a7, 24(t1)                       /* memory */
+    lw t3, 12(t1)                       /* memory */
+    lw t4, 28(t1)                       /* memory */
+    xor t1, a2, a6                      /* fixsliced.duo:27 */
+    lui t5, 0xff010                     /* control */
+    addi t5, t5, -256                   /* control */
+    and t1, t1, t5
+    xor a2, a2, t1                      /* fixsliced.duo:28 */
+    xor t1, a6, t1                      /* fixsliced.duo:29 */
+    xor a6, a3, a7                      /* fixsliced.duo:27 */
+    and a6, a6, t5
+    xor a3, a3, a6                      /* fixsliced.duo:28 */
+    xor a6, a7, a6                      /* fixsliced.duo:29 */
+    xor a7, a4, t3                      /* fixsliced.duo:27 */
+    and a7, a7, t5
+    xor a4, a4, a7                      /* fixsliced.duo:28 */
+    xor a7, t3, a7                      /* fixsliced.duo:29 */
+    xor t3, a5, t4                      /* fixsliced.duo:27 */
+    and t3, t3, t5
+    xor a5, a5, t3                      /* fixsliced.duo:28 */
+    xor t3, t4, t3                      /* fixsliced.duo:29 */
     sw t0, 4(sp)                        /* spill */
     sw a1, 8(sp)                        /* spill */
     sw a0, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
-    mv t2, a4                           /* spill */
-    mv a0, a6                           /* spill */
-    mv a1, t3                           /* spill */
-    mv a4, t1                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a3, a6                           /* spill */
+    mv a4, a7                           /* spill */
+    mv a5, t3                           /* spill */
+    mv a6, t1                           /* spill */
     mv t1, a2                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, a7                           /* spill */
+    mv a2, a6                           /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3370,486 +3425,456 @@ duo_start.17:
     .type duo_inverse_sub_bytes.18, %function
 duo_inverse_sub_bytes.18:
     lw t2, 40(t1)                       /* memory sbox.duo:56 */
-    lw a0, 8(t1)                        /* memory */
-    lw a1, 48(t1)                       /* memory */
-    lw a2, 16(t1)                       /* memory */
-    lw a3, 56(t1)                       /* memory */
-    xor t2, t2, a0                      /* sbox.duo:57 */
-    lw a4, 44(t1)                       /* memory sbox.duo:56 */
-    lw a5, 12(t1)                       /* memory */
-    lw a6, 52(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
-    xor a3, a3, a0                      /* sbox.duo:58 */
-    xor a0, a0, t2                      /* sbox.duo:57 */
-    xor a1, a0, a1
-    xor a2, a2, a1                      /* sbox.duo:58 */
-    and t3, a2, a0                      /* circuits.duo:8 */
-    xor a4, a4, a5                      /* sbox.duo:57 */
-    xor t4, a5, a4
-    and t5, a2, t4                      /* circuits.duo:8 */
-    xor a6, t4, a6                      /* sbox.duo:57 */
-    xor a7, a7, a6                      /* sbox.duo:58 */
-    and t6, a7, t4                      /* circuits.duo:8 */
-    lw s0, 24(t1)                       /* memory sbox.duo:56 */
-    xor t3, t3, a3                      /* circuits.duo:8 */
-    and s1, a0, a7
-    lw s2, 60(t1)                       /* memory sbox.duo:56 */
-    xor t3, t5, t3                      /* circuits.duo:8 */
-    xor t3, t3, t6
-    xor a2, a2, s0                      /* sbox.duo:59 */
-    xor s1, t3, s1                      /* circuits.duo:8 */
-    xor t3, s0, a3                      /* sbox.duo:59 */
-    lw t5, 28(t1)                       /* memory sbox.duo:56 */
-    xor a1, t3, a1                      /* sbox.duo:59 */
-    and t6, a1, t3                      /* circuits.duo:8 */
-    xor t6, a3, t6
-    xor a7, a7, t5                      /* sbox.duo:59 */
-    xor a5, s2, a5                      /* sbox.duo:58 */
-    xor s2, a5, t5                      /* sbox.duo:59 */
-    xor a6, s2, a6
-    lw s3, 32(t1)                       /* memory sbox.duo:56 */
-    and s4, a6, s2                      /* circuits.duo:8 */
-    xor s5, t3, t2                      /* sbox.duo:61 */
-    and s6, a1, s2                      /* circuits.duo:8 */
-    xor s6, t6, s6
-    xor s4, s4, s6
-    and s6, a6, t3
-    xor s6, s4, s6
-    xor s3, s3, a2                      /* sbox.duo:60 */
-    xor s3, t3, s3
-    and s4, s3, s5                      /* circuits.duo:8 */
-    xor s4, a1, s4
-    xor t6, a4, s2                      /* sbox.duo:61 */
-    and s7, s3, t6                      /* circuits.duo:8 */
+    lw s0, 8(t1)                        /* memory */
+    lw s1, 48(t1)                       /* memory */
+    lw a0, 16(t1)                       /* memory */
+    lw a1, 56(t1)                       /* memory */
+    nop                                 /* clear */
+    lw a2, 44(t1)                       /* memory */
+    lw a3, 12(t1)                       /* memory */
+    lw a4, 52(t1)                       /* memory */
+    lw a5, 20(t1)                       /* memory */
+    lw a6, 24(t1)                       /* memory */
+    xor t2, t2, s0                      /* sbox.duo:57 */
+    lw a7, 60(t1)                       /* memory sbox.duo:56 */
+    xor s2, s0, t2                      /* sbox.duo:57 */
+    lw s3, 28(t1)                       /* memory sbox.duo:56 */
+    xor s1, s2, s1                      /* sbox.duo:57 */
+    xor a0, a0, s1                      /* sbox.duo:58 */
+    and s4, a0, s2                      /* circuits.duo:8 */
+    xor a2, a2, a3                      /* sbox.duo:57 */
+    xor s5, a3, a2
+    lw s6, 32(t1)                       /* memory sbox.duo:56 */
+    and s7, a0, s5                      /* circuits.duo:8 */
+    xor a4, s5, a4                      /* sbox.duo:57 */
+    xor a5, a5, a4                      /* sbox.duo:58 */
+    and s8, a5, s5                      /* circuits.duo:8 */
+    xor s0, a1, s0                      /* sbox.duo:58 */
+    and a1, s2, a5                      /* circuits.duo:8 */
+    xor s4, s4, s0
     xor s4, s4, s7
-    xor s7, t2, a2                      /* sbox.duo:64 */
-    xor s8, a1, s3                      /* sbox.duo:61 */
-    and s9, t2, s8                      /* circuits.duo:8 */
-    xor s10, s8, s5                     /* sbox.duo:62 */
-    xor s9, s10, s9                     /* circuits.duo:8 */
-    and s11, a4, s8
-    sw t0, 4(sp)                        /* spill sbox.duo:56 */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 36(t1)                       /* memory */
-    xor t0, t0, a7                      /* sbox.duo:60 */
-    xor t0, s2, t0
-    sw s2, 8(sp)                        /* spill circuits.duo:8 */
-    and s2, t0, t6
-    xor s2, s4, s2
-    and s4, s5, t0
-    xor s4, s2, s4
-    mv s2, zero                         /* clear sbox.duo:61 */
-    xor s2, t0, a6
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw t3, 12(sp)                       /* spill */
-    and t3, t2, s2
-    xor s9, s9, t3
-    mv t3, zero                         /* clear */
-    and t3, a4, s2
-    sw t0, 16(sp)                       /* spill sbox.duo:56 */
-    lw t0, 0(t1)                        /* memory */
-    xor s9, s9, t3                      /* circuits.duo:8 */
-    xor t3, a4, a7                      /* sbox.duo:64 */
-    xor s11, s9, s11                    /* circuits.duo:8 */
-    xor t0, t0, s10                     /* sbox.duo:62 */
-    xor s8, s8, t0                      /* sbox.duo:63 */
-    and s9, s7, t0                      /* circuits.duo:8 */
-    xor s9, a6, s9
-    mv s10, zero                        /* clear sbox.duo:62 */
-    xor s10, s2, t6
-    sw zero, 0(sp)                      /* clear sbox.duo:56 */
-    sw s3, 20(sp)                       /* spill */
-    lw s3, 0(sp)                        /* clear */
-    lw s3, 4(t1)                        /* memory */
-    xor t1, a6, s10                     /* sbox.duo:66 */
-    xor s3, s3, s10                     /* sbox.duo:62 */
-    xor s2, s2, s3                      /* sbox.duo:63 */
-    and s10, s7, s3                     /* circuits.duo:8 */
-    xor s9, s9, s10
-    mv s10, zero                        /* clear */
-    and s10, t3, s3
-    xor s9, s9, s10
-    mv s10, zero                        /* clear */
-    and s10, t0, t3
-    xor s10, s9, s10
-    and s9, s8, a2
-    sw s5, 24(sp)                       /* spill */
-    nop                                 /* clear */
-    and s5, s8, a7
-    sw zero, 0(sp)                      /* clear */
-    sw t6, 28(sp)                       /* spill */
-    nop                                 /* clear */
-    and t6, s2, a7
-    sw a4, 32(sp)                       /* spill */
-    nop                                 /* clear */
-    and a4, s2, a2
-    sw a7, 36(sp)                       /* spill sbox.duo:63 */
-    xor a7, a0, s8
-    sw a0, 40(sp)                       /* spill */
-    xor a0, a1, a7
-    xor s9, a0, s9                      /* circuits.duo:8 */
-    xor s5, s5, s9
-    xor s5, s5, t6
-    xor s9, t4, s2                      /* sbox.duo:63 */
-    xor a4, s5, a4                      /* circuits.duo:8 */
-    xor s5, s7, a3                      /* sbox.duo:65 */
-    and t6, a0, a3                      /* circuits.duo:8 */
-    xor t6, s10, t6
-    sw a1, 44(sp)                       /* spill */
-    and a1, a5, a0
-    xor a1, t6, a1
-    xor t6, a0, t0                      /* sbox.duo:65 */
-    sw t4, 48(sp)                       /* spill sbox.duo:63 */
-    xor t4, a6, s9
-    sw s7, 52(sp)                       /* spill circuits.duo:8 */
-    and s7, t4, a5
-    xor a1, a1, s7
-    mv s7, zero                         /* clear */
-    and s7, a3, t4
-    xor s7, a1, s7
-    and a1, s5, t6
-    xor a1, s10, a1
-    xor s10, t4, s3                     /* sbox.duo:65 */
-    sw a3, 56(sp)                       /* spill circuits.duo:8 */
-    and a3, s5, s10
-    xor a1, a1, a3
-    mv a3, zero                         /* clear sbox.duo:65 */
-    xor a3, t3, a5
-    sw t3, 60(sp)                       /* spill circuits.duo:8 */
-    and t3, a3, s10
-    xor a1, a1, t3
-    mv t3, zero                         /* clear */
-    and t3, t6, a3
-    xor t3, a1, t3
-    xor a1, s11, t3                     /* sbox.duo:66 */
-    xor s4, s4, a1                      /* sbox.duo:68 */
-    xor s4, s4, s7
-    xor a1, s6, a1                      /* sbox.duo:69 */
-    xor a1, a1, s0                      /* sbox.duo:70 */
-    xor a4, a4, t3                      /* sbox.duo:66 */
-    xor s6, s7, a4                      /* sbox.duo:67 */
-    xor s1, s6, s1
-    xor a4, a4, s5
-    xor a4, a4, t0                      /* sbox.duo:68 */
-    and s6, s4, s1                      /* circuits.duo:8 */
-    xor s7, t4, a6                      /* sbox.duo:66 */
-    xor s11, s7, a6                     /* sbox.duo:67 */
-    xor s11, s11, a5
-    xor s7, s7, a3
-    xor s7, s7, s3                      /* sbox.duo:68 */
-    xor s6, s7, s6                      /* circuits.duo:8 */
-    and t3, s11, s4
-    xor s6, s6, t3
-    xor t3, t1, a6                      /* sbox.duo:68 */
-    xor t3, a6, t3
-    xor t1, a5, t1                      /* sbox.duo:69 */
-    xor t1, t1, t5                      /* sbox.duo:70 */
-    sw a3, 64(sp)                       /* spill circuits.duo:8 */
-    and a3, t3, s11
-    xor a3, s6, a3
-    and s6, s1, t3
-    xor s11, s7, s11                    /* sbox.duo:70 */
-    xor s6, s6, a3                      /* circuits.duo:8 */
-    and a3, a7, s0
-    xor a3, a4, a3
-    and a4, t5, a7
-    xor a3, a3, a4
-    mv a4, zero                         /* clear */
-    and a4, s9, t5
-    xor a3, a3, a4
-    mv a4, zero                         /* clear */
-    and a4, s0, s9
-    xor a4, a3, a4
-    xor s1, s1, a4                      /* sbox.duo:70 */
-    xor a3, s6, s1
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw s5, 68(sp)                       /* spill */
-    and s5, a1, a3
-    xor s5, s6, s5
-    and a3, t1, a3
-    sw a5, 72(sp)                       /* spill sbox.duo:70 */
-    nop                                 /* clear */
-    xor a5, s11, s7
-    sw s10, 76(sp)                      /* spill circuits.duo:8 */
-    and s10, a1, a5
-    xor s5, s5, s10
-    xor a1, s4, a1                      /* sbox.duo:71 */
-    xor s6, a1, s6                      /* sbox.duo:72 */
-    mv s10, zero                        /* clear circuits.duo:8 */
-    and s10, t1, a5
-    xor s5, s5, s10
-    xor t1, t3, t1                      /* sbox.duo:71 */
-    xor a3, s5, a3                      /* circuits.duo:8 */
-    and s10, a1, a3
-    xor s10, s4, s10
-    and a1, s7, a1
-    xor s4, s4, s6                      /* sbox.duo:72 */
-    mv s5, zero                         /* clear circuits.duo:8 */
-    and s5, a3, t1
-    xor s5, s10, s5
-    xor a3, s6, a3                      /* sbox.duo:73 */
-    xor s10, s7, t1                     /* sbox.duo:72 */
-    and t1, s7, t1                      /* circuits.duo:8 */
-    xor t1, s5, t1
-    and s5, s6, s7
-    xor a1, t1, a1
-    and t1, a3, s0
-    xor s4, a1, s4                      /* sbox.duo:72 */
-    xor t1, t1, t3                      /* circuits.duo:8 */
-    and s6, s6, a4
-    xor s1, s1, s6
-    xor s1, s5, s1
-    mv s5, zero                         /* clear */
-    and s5, s7, s10
-    xor s1, s1, s5
-    mv s5, zero                         /* clear */
-    and s5, a4, s10
-    xor s5, s1, s5
-    xor s1, s7, s10                     /* sbox.duo:73 */
-    and s0, s0, s1                      /* circuits.duo:8 */
-    xor t1, t1, s0
-    xor s0, t3, s10                     /* sbox.duo:72 */
-    xor s0, t3, s0
-    and s10, t5, s1                     /* circuits.duo:8 */
-    xor t1, t1, s10
-    and t5, a3, t5
-    xor s6, t1, t5
-    and t1, s5, s4
-    xor t1, a4, t1
-    and a4, s11, s4
-    and s4, a3, a7
-    and s10, s5, s0
-    xor t1, t1, s10
-    and s0, s11, s0
-    xor s4, s11, s4
-    and a7, s1, a7
-    and s10, s7, t2
-    and t5, a3, s9
-    xor s4, s4, t5
-    mv t5, zero                         /* clear */
-    and t5, s1, s9
-    xor s4, s4, t5
-    lw t5, 32(sp)                       /* spill */
-    nop                                 /* clear */
-    xor t1, t1, s0
-    xor a7, s4, a7
-    and s0, s7, t5
-    xor s4, a1, a3                      /* sbox.duo:75 */
-    xor a4, t1, a4                      /* circuits.duo:8 */
-    and t2, t2, a4
-    xor t2, a5, t2
-    mv t1, zero                         /* clear */
-    and t1, t5, a4
-    xor t1, t2, t1
-    lw t2, 36(sp)                       /* spill */
-    xor t1, s0, t1
-    xor s0, s5, a3                      /* sbox.duo:74 */
-    xor a3, s10, t1                     /* circuits.duo:8 */
-    and t1, s4, a2
-    xor t1, a7, t1
-    and s10, t2, s4
-    xor t1, t1, s10
-    mv s10, zero                        /* clear sbox.duo:75 */
-    xor s10, t3, s1
-    and t2, s10, t2                     /* circuits.duo:8 */
-    xor t1, t1, t2
-    and a2, a2, s10
-    xor t2, t1, a2
-    xor t1, s1, s11                     /* sbox.duo:74 */
-    and s1, s4, s8                      /* circuits.duo:8 */
-    xor s1, s9, s1
-    mv a2, zero                         /* clear */
-    and a2, s2, s4
-    xor s1, s1, a2
-    xor a2, a4, s4                      /* sbox.duo:77 */
-    mv s4, zero                         /* clear circuits.duo:8 */
-    and s4, s10, s2
-    xor s1, s1, s4
-    xor s2, s2, s3                      /* sbox.duo:76 */
-    mv s4, zero                         /* clear circuits.duo:8 */
-    and s4, s10, s8
-    xor s4, s1, s4
-    xor s1, a7, s4                      /* sbox.duo:86 */
-    xor a7, s7, s10                     /* sbox.duo:77 */
-    xor s8, s8, t0                      /* sbox.duo:76 */
-    and s10, s8, a4                     /* circuits.duo:8 */
-    xor s10, t5, s10
-    and s8, s7, s8
-    xor s8, s10, s8
-    and s7, s2, s7
+    xor s4, s8, s4
+    xor a0, a6, a0                      /* sbox.duo:59 */
+    xor a1, a1, s4                      /* circuits.duo:8 */
+    xor s4, s0, a6                      /* sbox.duo:59 */
+    xor s1, s4, s1
+    and s7, s1, s4                      /* circuits.duo:8 */
+    xor s7, s0, s7
+    xor a5, a5, s3                      /* sbox.duo:59 */
+    xor a3, a7, a3                      /* sbox.duo:58 */
+    xor a7, a3, s3                      /* sbox.duo:59 */
+    and s8, s1, a7                      /* circuits.duo:8 */
     xor s7, s8, s7
-    and s2, a4, s2
-    xor s2, s7, s2
-    xor s1, s1, s2                      /* sbox.duo:87 */
-    xor a4, a4, s5                      /* sbox.duo:75 */
-    and s7, t0, a2                      /* circuits.duo:8 */
-    xor s7, a6, s7
-    and t0, a7, t0
-    xor t0, s7, t0
-    and s7, s3, a7
-    xor t0, t0, s7
-    and s3, a2, s3
-    xor s3, t0, s3
-    and t0, a0, s0
-    xor t0, s3, t0
-    and a0, t1, a0
-    xor t0, t0, a0
-    and s7, t4, t1
-    xor t0, t0, s7
-    lw a0, 76(sp)                       /* spill */
-    and s8, s0, t4
-    xor s7, t0, s8
-    xor t0, a2, s0                      /* sbox.duo:78 */
-    and s8, t0, t6                      /* circuits.duo:8 */
-    xor s3, s3, s8
-    and s10, a0, t0
-    xor s3, s3, s10
-    xor t4, a7, t1                      /* sbox.duo:78 */
-    lw s8, 52(sp)                       /* spill */
-    and a0, t4, a0                      /* circuits.duo:8 */
-    xor a0, s3, a0
-    and s3, t6, t4
-    xor s3, a0, s3
-    xor a0, s2, s3                      /* sbox.duo:87 */
-    and s2, s8, a2                      /* circuits.duo:8 */
-    xor s2, a3, s2
-    and s8, a7, s8
-    lw s10, 56(sp)                      /* spill */
-    xor s2, s2, s8
-    lw t6, 60(sp)                       /* spill */
-    and s8, s10, s0
-    xor s8, a3, s8
-    and s10, t1, s10
-    and a7, t6, a7
-    lw t5, 72(sp)                       /* spill */
-    xor a7, s2, a7
-    and a2, a2, t6
-    xor a2, a7, a2
-    lw a7, 68(sp)                       /* spill */
-    and t1, t5, t1
-    lw s2, 28(sp)                       /* spill */
-    xor s8, s8, s10
-    lw s10, 64(sp)                      /* spill */
-    xor t1, t1, s8
-    and s0, t5, s0
+    xor a4, a7, a4                      /* sbox.duo:59 */
+    and s9, a4, a7                      /* circuits.duo:8 */
+    xor s7, s7, s9
+    and s10, s4, a4
+    xor s8, s7, s10
+    xor s6, s6, a0                      /* sbox.duo:60 */
+    xor s6, s4, s6
+    xor s7, t2, s4                      /* sbox.duo:61 */
+    and s9, s6, s7                      /* circuits.duo:8 */
+    lw s10, 0(sp)                       /* clear sbox.duo:56 */
+    lw s10, 36(t1)                      /* memory */
+    xor s9, s1, s9                      /* circuits.duo:8 */
+    xor s11, a2, a7                     /* sbox.duo:61 */
+    and t3, s6, s11                     /* circuits.duo:8 */
+    xor s9, s9, t3
+    xor s10, s10, a5                    /* sbox.duo:60 */
+    xor s10, a7, s10
+    and t4, s10, s11                    /* circuits.duo:8 */
+    xor s9, s9, t4
+    and t5, s7, s10
+    xor t3, s6, s1                      /* sbox.duo:61 */
+    and t4, t3, t2                      /* circuits.duo:8 */
+    xor t5, t5, s9
+    xor t6, a4, s10                     /* sbox.duo:61 */
+    sw t0, 4(sp)                        /* spill circuits.duo:8 */
+    and t0, t2, t6
+    sw s6, 20(sp)                       /* spill sbox.duo:56 */
+    lw s9, 0(t1)                        /* memory */
+    sw s4, 12(sp)                       /* spill sbox.duo:64 */
+    xor s4, a0, t2
+    and s6, a2, t6                      /* circuits.duo:8 */
+    sw s10, 16(sp)                      /* spill sbox.duo:62 */
+    sw a7, 8(sp)                        /* spill circuits.duo:8 */
+    xor a7, t3, s7                      /* sbox.duo:62 */
+    and s10, t3, a2                     /* circuits.duo:8 */
+    xor t4, t4, a7
+    xor t0, t4, t0
+    lw t4, 0(sp)                        /* clear sbox.duo:56 */
+    lw t4, 4(t1)                        /* memory */
+    xor t0, s6, t0                      /* circuits.duo:8 */
+    xor a7, a7, s9                      /* sbox.duo:62 */
+    xor s6, s10, t0                     /* circuits.duo:8 */
+    xor t0, t3, a7                      /* sbox.duo:63 */
+    and s9, s4, a7                      /* circuits.duo:8 */
+    xor s9, a4, s9
+    xor s10, t6, s11                    /* sbox.duo:62 */
+    xor t3, t4, s10
+    xor t4, t6, t3                      /* sbox.duo:63 */
+    xor s10, a4, s10                    /* sbox.duo:66 */
+    and t6, s4, t3                      /* circuits.duo:8 */
+    xor s9, s9, t6
+    xor t1, a2, a5                      /* sbox.duo:64 */
+    sw s7, 24(sp)                       /* spill circuits.duo:8 */
+    and s7, t1, t3
+    xor s7, s9, s7
+    and s9, a7, t1
+    and t6, t0, a0
+    xor s9, s7, s9
+    and s7, t0, a5
+    sw a2, 32(sp)                       /* spill */
+    sw s11, 28(sp)                      /* spill */
+    sw a5, 36(sp)                       /* spill sbox.duo:63 */
+    xor a2, s2, t0
+    and a5, t4, a5                      /* circuits.duo:8 */
+    sw s2, 40(sp)                       /* spill sbox.duo:63 */
+    xor s2, s1, a2
+    xor s11, t6, s2                     /* circuits.duo:8 */
+    xor s7, s11, s7
+    xor a5, a5, s7
+    and s7, t4, a0
+    and s11, s2, s0
+    xor s11, s9, s11
+    xor s7, a5, s7
+    xor a5, s5, t4                      /* sbox.duo:63 */
+    and t6, a3, s2                      /* circuits.duo:8 */
+    xor s11, s11, t6
+    sw s1, 44(sp)                       /* spill */
+    xor s1, a4, a5                      /* sbox.duo:63 */
+    sw s5, 48(sp)                       /* spill sbox.duo:65 */
+    and s5, s1, a3                      /* circuits.duo:8 */
+    xor s5, s11, s5
+    and s11, s0, s1
+    xor s11, s5, s11
+    xor s5, s4, s0                      /* sbox.duo:65 */
+    xor t6, s2, a7
+    sw s4, 56(sp)                       /* spill circuits.duo:8 */
+    sw s0, 52(sp)                       /* spill */
+    and s0, s5, t6
+    xor s0, s9, s0
+    xor s4, s1, t3                      /* sbox.duo:65 */
+    and s9, s5, s4                      /* circuits.duo:8 */
+    xor s0, s0, s9
+    mv s9, zero                         /* clear sbox.duo:65 */
+    xor s9, t1, a3
+    sw t1, 60(sp)                       /* spill circuits.duo:8 */
+    and t1, s9, s4
+    xor t1, s0, t1
+    and s0, t6, s9
     xor s0, t1, s0
-    lw t1, 24(sp)                       /* spill */
-    and s8, a7, t0
-    xor s8, s2, s8
-    and t0, s10, t0
-    xor t5, t1, a7                      /* sbox.duo:82 */
-    and a7, a7, t4                      /* circuits.duo:8 */
-    xor a7, s8, a7
-    lw s8, 20(sp)                       /* spill */
-    and t4, s10, t4
-    and t6, a4, t1
-    xor t6, s10, t6
-    nop                                 /* clear */
-    xor a7, a7, t4
-    nop                                 /* clear */
-    xor t0, a7, t0
-    xor a2, a2, t0                      /* sbox.duo:80 */
-    and t4, s8, a4                      /* circuits.duo:8 */
-    xor t0, s0, t0                      /* sbox.duo:81 */
-    xor s0, s7, t4                      /* circuits.duo:8 */
-    and s8, a5, s8
-    xor s0, s0, s8
-    and t4, a4, s2
-    xor a7, t6, t4
-    and s8, a5, s2
-    xor a7, a7, s8
-    and t1, t1, a5
-    xor t1, a7, t1
-    xor t0, t0, t1                      /* sbox.duo:82 */
-    and s8, t5, a1                      /* circuits.duo:8 */
-    xor t1, t1, s8
-    and t4, t3, t5
-    xor t1, t1, t4
-    xor a7, a5, s2                      /* sbox.duo:80 */
-    xor s2, s2, s10                     /* sbox.duo:82 */
-    mv s8, zero                         /* clear circuits.duo:8 */
-    and s8, s2, t3
-    xor t1, t1, s8
-    and s2, a1, s2
-    xor s2, t1, s2
-    lw t1, 40(sp)                       /* spill */
-    lw s8, 16(sp)                       /* spill */
-    xor s2, s6, s2                      /* sbox.duo:84 */
-    and t5, t1, a1                      /* circuits.duo:8 */
+    xor t1, s6, s0                      /* sbox.duo:66 */
+    xor t5, t5, t1                      /* sbox.duo:68 */
+    xor s6, t5, s11
+    xor t1, s8, t1                      /* sbox.duo:69 */
+    xor t1, t1, a6                      /* sbox.duo:70 */
+    xor s0, s7, s0                      /* sbox.duo:66 */
+    xor s8, s11, s0                     /* sbox.duo:67 */
+    xor a1, s8, a1
+    xor s0, s0, s5
+    xor s0, s0, a7                      /* sbox.duo:68 */
+    and s7, s6, a1                      /* circuits.duo:8 */
+    xor s8, s1, a4                      /* sbox.duo:66 */
+    xor s11, s8, a4                     /* sbox.duo:67 */
+    xor s11, s11, a3
+    xor s8, s8, s9
+    xor s8, s8, t3                      /* sbox.duo:68 */
+    xor s7, s8, s7                      /* circuits.duo:8 */
+    and t5, s11, s6
     xor s7, s7, t5
-    and t4, s8, a5
-    lw t6, 48(sp)                       /* spill */
-    xor s0, s0, t4
-    and a4, a4, s8
-    xor a4, s0, a4
-    and t1, t1, t3
-    xor t1, s7, t1
-    and s0, t6, t3
-    xor t1, t1, s0
-    and a1, a1, t6
-    xor s0, t1, a1
-    xor t1, t0, s0                      /* sbox.duo:83 */
-    xor s0, a3, t1
-    xor s0, s0, s6                      /* sbox.duo:84 */
-    lw a1, 12(sp)                       /* spill */
-    xor t2, s0, t2
-    xor s0, a2, t2                      /* sbox.duo:85 */
-    xor t2, s2, t2
-    xor t1, s4, t1                      /* sbox.duo:86 */
-    xor t1, t1, s3                      /* sbox.duo:87 */
-    and a2, a1, s5                      /* circuits.duo:8 */
-    xor a2, s2, a2
-    and a1, s11, a1
-    xor a1, a2, a1
-    and a2, s11, a6
-    nop                                 /* clear */
-    and a3, s5, a6
-    lw s2, 0(sp)                        /* clear */
-    lw s2, 8(sp)                        /* spill */
-    and s3, s2, s5
-    lw s4, 44(sp)                       /* spill */
-    nop                                 /* clear */
-    and s2, s2, s11
-    xor a1, a1, s2
-    and s5, s5, s4
-    xor s2, a1, s3
-    xor a0, a0, s2                      /* sbox.duo:88 */
-    xor a0, a0, s1
-    xor s3, s2, s5                      /* circuits.duo:8 */
+    xor t5, s10, a4                     /* sbox.duo:68 */
+    xor t5, a4, t5
+    xor s10, a3, s10                    /* sbox.duo:69 */
+    xor s10, s10, s3                    /* sbox.duo:70 */
+    sw s9, 64(sp)                       /* spill circuits.duo:8 */
+    and s9, t5, s11
+    xor s7, s7, s9
+    sw a3, 72(sp)                       /* spill sbox.duo:70 */
+    and a3, a1, t5                      /* circuits.duo:8 */
+    xor a3, s7, a3
+    and s7, a2, a6
+    xor s0, s0, s7
+    and s9, s3, a2
+    xor s0, s9, s0
+    xor s7, s8, s11                     /* sbox.duo:70 */
+    and s11, a5, s3                     /* circuits.duo:8 */
+    xor s0, s0, s11
+    sw s5, 68(sp)                       /* spill */
+    and s5, a6, a5
+    xor s5, s5, s0
+    xor s0, s8, s7                      /* sbox.duo:70 */
+    xor a1, a1, s5
+    xor s9, a3, a1
+    and s11, t1, s9                     /* circuits.duo:8 */
+    xor s11, s11, a3
+    sw s4, 76(sp)                       /* spill */
+    and s4, t1, s0
+    xor s4, s11, s4
+    xor t1, s6, t1                      /* sbox.duo:71 */
+    xor a3, t1, a3                      /* sbox.duo:72 */
+    and s11, s10, s0                    /* circuits.duo:8 */
+    xor s4, s11, s4
+    and s9, s10, s9
+    xor s9, s9, s4
+    and s11, s9, t1
+    xor s11, s11, s6
+    xor s4, t5, s10                     /* sbox.duo:71 */
+    and s10, s9, s4                     /* circuits.duo:8 */
+    xor s10, s11, s10
+    and s11, s8, s4
+    xor s10, s11, s10
+    and t1, s8, t1
+    xor t1, t1, s10
+    xor s4, s8, s4                      /* sbox.duo:72 */
+    xor s9, a3, s9                      /* sbox.duo:73 */
+    xor s6, s6, a3                      /* sbox.duo:72 */
+    and s10, a3, s5                     /* circuits.duo:8 */
+    xor a1, a1, s10
+    and a3, s8, a3
+    xor a1, a1, a3
+    and s11, s4, s8
+    xor a1, a1, s11
+    xor s11, s8, s4                     /* sbox.duo:73 */
+    xor a3, t5, s4                      /* sbox.duo:72 */
+    and s4, s5, s4                      /* circuits.duo:8 */
+    xor s4, a1, s4
+    and a1, s9, a6
+    xor a1, a1, t5
+    and a6, a6, s11
+    lw s10, 32(sp)                      /* spill */
+    xor a1, a6, a1
+    xor a6, t1, s6                      /* sbox.duo:72 */
+    and s6, s3, s11                     /* circuits.duo:8 */
+    xor a3, a3, t5                      /* sbox.duo:72 */
+    xor a1, a1, s6                      /* circuits.duo:8 */
+    and s3, s9, s3
+    xor s3, a1, s3
+    and a1, s4, a6
+    xor a1, a1, s5
+    and s5, s4, a3
+    xor a1, a1, s5
+    and s5, a2, s9
+    lw s6, 36(sp)                       /* spill */
+    and a3, s7, a3
+    xor a1, a3, a1
+    and a6, s7, a6
+    and a2, s11, a2
+    xor a3, a6, a1
+    and a6, s9, a5
+    xor s5, s5, s7
+    xor a6, s5, a6
+    and s5, s11, a5
+    xor a6, a6, s5
+    and s5, a3, t2
+    xor a1, a6, a2
+    and a2, a3, s10
+    xor s5, s5, s0
+    xor a2, s5, a2
+    and a6, s8, s10
+    xor a2, a6, a2
+    and t2, s8, t2
+    xor t2, a2, t2
+    xor a2, t1, s9                      /* sbox.duo:75 */
+    and a6, a2, a0                      /* circuits.duo:8 */
+    xor a6, a1, a6
+    and s5, s6, a2
+    xor a6, a6, s5
+    xor s5, s9, s4                      /* sbox.duo:74 */
+    xor s9, t5, s11                     /* sbox.duo:75 */
+    and s6, s9, s6                      /* circuits.duo:8 */
+    xor a6, a6, s6
+    and a0, a0, s9
+    xor a0, a6, a0
+    xor a6, s11, s7                     /* sbox.duo:74 */
+    and s11, a2, t0                     /* circuits.duo:8 */
+    xor s6, a5, s11
+    mv s11, zero                        /* clear */
+    and s11, t4, a2
+    xor s6, s6, s11
+    xor a2, a3, a2                      /* sbox.duo:77 */
+    mv s11, zero                        /* clear circuits.duo:8 */
+    and s11, s9, t4
+    xor s6, s6, s11
+    xor s11, t4, t3                     /* sbox.duo:76 */
+    mv t4, zero                         /* clear circuits.duo:8 */
+    and t4, s9, t0
+    xor t4, s6, t4
+    xor a1, a1, t4                      /* sbox.duo:86 */
+    xor s6, s8, s9                      /* sbox.duo:77 */
+    xor t0, t0, a7                      /* sbox.duo:76 */
+    and s9, t0, a3                      /* circuits.duo:8 */
+    xor s9, s10, s9
+    and t0, s8, t0
+    xor t0, s9, t0
+    and s8, s11, s8
+    xor t0, t0, s8
+    and s9, a3, s11
+    xor s8, t0, s9
+    xor t0, a1, s8                      /* sbox.duo:87 */
+    lw a1, 76(sp)                       /* spill circuits.duo:8 */
+    xor a3, a3, s4                      /* sbox.duo:75 */
+    and s9, a7, a2                      /* circuits.duo:8 */
+    xor s9, a4, s9
+    lw s11, 56(sp)                      /* spill sbox.duo:78 */
+    and a7, s6, a7                      /* circuits.duo:8 */
+    xor a7, s9, a7
+    and s9, t3, s6
+    xor a7, a7, s9
+    and t3, a2, t3
+    xor s9, a7, t3
+    and a7, s2, s5
+    xor a7, s9, a7
+    and s2, a6, s2
+    xor a7, a7, s2
+    and t3, s1, a6
+    xor a7, a7, t3
+    and s1, s5, s1
+    xor s1, a7, s1
+    xor a7, a2, s5                      /* sbox.duo:78 */
+    and s2, a7, t6                      /* circuits.duo:8 */
+    xor s2, s9, s2
+    and s9, a1, a7
+    xor s2, s2, s9
+    xor t3, s6, a6                      /* sbox.duo:78 */
+    and a1, t3, a1                      /* circuits.duo:8 */
+    xor a1, s2, a1
+    and s2, t6, t3
+    xor s2, a1, s2
+    lw a1, 52(sp)                       /* spill */
+    and s9, s11, a2
+    xor s8, s8, s2                      /* sbox.duo:87 */
+    lw t6, 60(sp)                       /* spill circuits.duo:8 */
+    xor s9, t2, s9
+    and s11, s6, s11
+    xor s9, s9, s11
+    and s6, t6, s6
+    xor s6, s9, s6
+    and a2, a2, t6
+    lw s9, 72(sp)                       /* spill */
+    xor a2, s6, a2
+    lw s6, 68(sp)                       /* spill */
+    and s11, a1, s5
+    xor s11, t2, s11
+    and a1, a6, a1
+    lw t6, 28(sp)                       /* spill */
+    xor a1, s11, a1
+    and a6, s9, a6
+    lw s11, 64(sp)                      /* spill */
+    xor a1, a1, a6
+    and s5, s5, s9
+    xor a6, a1, s5
+    lw a1, 24(sp)                       /* spill */
+    and s5, s6, a7
+    xor s5, s5, t6
+    and s9, s6, t3
+    xor s6, s6, a1                      /* sbox.duo:82 */
+    and t3, t3, s11                     /* circuits.duo:8 */
+    xor s5, s9, s5
+    lw s9, 20(sp)                       /* spill sbox.duo:82 */
+    xor s5, t3, s5                      /* circuits.duo:8 */
+    and a7, s11, a7
+    xor a7, s5, a7
+    xor a2, a2, a7                      /* sbox.duo:80 */
+    and t3, s9, a3                      /* circuits.duo:8 */
+    xor s5, s1, t3
+    and s9, s0, s9
+    lw t3, 40(sp)                       /* spill sbox.duo:80 */
+    xor a6, a7, a6                      /* sbox.duo:81 */
+    lw a7, 16(sp)                       /* spill circuits.duo:8 */
+    xor s5, s9, s5
+    mv s9, zero                         /* clear */
+    and s9, a7, s0
+    xor s5, s5, s9
+    and a7, a3, a7
+    xor a7, s5, a7
+    and s5, a3, a1
+    xor s5, s11, s5
+    and a3, t6, a3
+    xor a3, s5, a3
+    and s5, s0, t6
+    xor a3, s5, a3
+    and a1, s0, a1
+    xor a1, a3, a1
+    xor a6, a6, a1                      /* sbox.duo:82 */
+    lw a3, 48(sp)                       /* spill circuits.duo:8 */
+    and s5, s6, t1
+    xor a1, a1, s5
+    and s6, t5, s6
+    xor a1, a1, s6
+    lw s5, 12(sp)                       /* spill sbox.duo:84 */
+    xor s9, t6, s11                     /* sbox.duo:82 */
+    xor s6, s0, t6                      /* sbox.duo:80 */
+    and t6, s9, t5                      /* circuits.duo:8 */
+    xor a1, a1, t6
+    and s9, t1, s9
+    xor s9, a1, s9
+    and a1, t3, t1
+    xor s1, s1, a1
+    and t1, a3, t1
+    lw a1, 44(sp)                       /* spill */
+    xor s9, s3, s9                      /* sbox.duo:84 */
+    lw t6, 8(sp)                        /* spill circuits.duo:8 */
+    and t3, t5, t3
+    xor s1, s1, t3
+    and a3, a3, t5
+    xor s1, s1, a3
+    and a3, s5, s4
+    xor t1, s1, t1
+    xor t1, a6, t1                      /* sbox.duo:83 */
+    xor t2, t2, t1
+    xor t2, t2, s3                      /* sbox.duo:84 */
+    xor t2, t2, a0
+    xor s1, a2, t2                      /* sbox.duo:85 */
+    xor t2, s9, t2
+    xor t1, t4, t1                      /* sbox.duo:86 */
+    xor t1, t1, s2                      /* sbox.duo:87 */
+    xor a0, s9, a3                      /* circuits.duo:8 */
+    and a2, s7, s5
+    xor a0, a0, a2
+    and s2, t6, s7
+    xor a0, a0, s2
+    and s3, s4, t6
+    xor a2, a0, s3
+    xor a0, s8, a2                      /* sbox.duo:88 */
+    xor a0, a0, t0
+    and a3, s4, a1                      /* circuits.duo:8 */
+    xor a3, a2, a3
+    and s3, a4, s4
     xor a3, a3, s3
-    xor a2, a3, a2
-    and a1, s4, s11
-    xor a1, a2, a1
-    xor s1, s1, a1                      /* sbox.duo:88 */
-    xor a2, s2, s1                      /* sbox.duo:89 */
-    xor s1, t2, s1
+    and s2, s7, a4
+    xor a3, s2, a3
+    and a1, s7, a1
+    xor a1, a3, a1
+    xor t0, t0, a1                      /* sbox.duo:88 */
+    xor a2, a2, t0                      /* sbox.duo:89 */
+    xor t0, t2, t0
     xor t2, t2, t1                      /* sbox.duo:90 */
-    xor a1, a4, a1                      /* sbox.duo:89 */
+    xor a1, a7, a1                      /* sbox.duo:89 */
     xor t2, t2, a1                      /* sbox.duo:90 */
-    xor a3, a7, s10                     /* sbox.duo:82 */
-    xor a4, t3, s10                     /* sbox.duo:84 */
-    xor s2, a6, a3                      /* sbox.duo:83 */
-    xor a5, a5, s2
-    lw s3, 32(sp)                       /* spill */
-    xor a5, a5, t3                      /* sbox.duo:84 */
-    xor a5, a5, s11
-    xor a7, a7, a5                      /* sbox.duo:85 */
-    xor a5, a4, a5
-    xor s4, s9, s11                     /* sbox.duo:86 */
-    xor s4, s4, s3                      /* sbox.duo:87 */
-    xor s3, a6, s3
-    xor s3, s3, a4                      /* sbox.duo:88 */
-    xor s3, s3, s4
-    xor s4, a4, s4
-    xor s2, s9, s2                      /* sbox.duo:86 */
-    xor s2, s2, a6                      /* sbox.duo:87 */
-    xor a6, a6, a4                      /* sbox.duo:89 */
-    xor a4, a4, s4
-    xor s4, a5, s4
-    xor a5, a5, s2                      /* sbox.duo:90 */
-    xor a5, a5, a6
-    lw s5, 4(sp)                        /* spill */
-    jr s5                               /* control */
+    xor a3, s6, s11                     /* sbox.duo:82 */
+    xor a7, t5, s11                     /* sbox.duo:84 */
+    xor s2, a4, a3                      /* sbox.duo:83 */
+    xor s0, s0, s2
+    xor s0, s0, t5                      /* sbox.duo:84 */
+    xor s0, s0, s7
+    xor s3, s6, s0                      /* sbox.duo:85 */
+    xor s0, a7, s0
+    xor s4, a5, s7                      /* sbox.duo:86 */
+    xor s4, s4, s10                     /* sbox.duo:87 */
+    xor s5, a4, s10
+    xor s5, s5, a7                      /* sbox.duo:88 */
+    xor s5, s5, s4
+    xor s4, a7, s4
+    xor a5, a5, s2                      /* sbox.duo:86 */
+    xor a5, a5, a4                      /* sbox.duo:87 */
+    xor a4, a4, a7                      /* sbox.duo:89 */
+    xor a7, a7, s4
+    xor s2, s0, s4
+    xor s0, s0, a5                      /* sbox.duo:90 */
+    xor s0, s0, a4
+    lw s4, 4(sp)                        /* spill */
+    jr s4                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3867,425 +3892,426 @@ duo_inverse_round.19:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s5, 88(sp)                       /* spill */
-    lw s6, 0(s5)                        /* memory fixsliced.duo:102 */
-    lw s7, 48(s5)                       /* memory */
-    xor t1, t1, s6
-    xor t0, t0, s7
+    lw s4, 88(sp)                       /* spill */
     lui s6, 0xf0f0f                     /* control fixsliced.duo:72 */
     addi s6, s6, 240                    /* control */
-    and s7, t0, s6
-    lui s8, 0xf0f1                      /* control */
-    addi s8, s8, -241                   /* control */
-    and s9, t0, s8
-    lw s10, 92(sp)                      /* spill */
-    rori s9, s9, 24
-    xor s7, s7, s9
-    rori s7, s7, 20
-    xor s7, t0, s7                      /* fixsliced.duo:103 */
-    xor s9, t1, s7
-    slli s11, s10, 2                    /* control fixsliced.duo:71 */
-    lui t3, %hi(duo_table.2)            /* control */
-    addi t3, t3, %lo(duo_table.2)       /* control */
-    add s11, t3, s11                    /* control */
-    lw t3, 0(s11)                       /* memory */
-    lw s11, 56(s5)                      /* memory fixsliced.duo:102 */
-    lw t4, 40(s5)                       /* memory */
-    slli s10, s10, 1                    /* control fixsliced.duo:72 */
-    andn t5, s9, t3
-    and t6, s9, t3
-    rori t6, t6, 24
-    xor t5, t5, t6
-    addi s10, s10, 8                    /* control */
-    ror t5, t5, s10
-    xor t2, t2, s11                     /* fixsliced.duo:102 */
-    xor s1, s1, t4
-    and s11, s1, s6                     /* fixsliced.duo:72 */
-    and t4, s1, s8
+    lw s7, 92(sp)                       /* spill */
+    lw s8, 0(s4)                        /* memory fixsliced.duo:102 */
+    lw s9, 48(s4)                       /* memory */
+    lw s10, 56(s4)                      /* memory */
+    lw s11, 40(s4)                      /* memory */
+    xor t1, t1, s8
+    xor a6, a6, s9
+    and s8, a6, s6                      /* fixsliced.duo:72 */
+    lui s9, 0xf0f1                      /* control */
+    addi s9, s9, -241                   /* control */
+    and t3, a6, s9
+    rori t3, t3, 24
+    xor s8, s8, t3
+    rori s8, s8, 20
+    xor s8, a6, s8                      /* fixsliced.duo:103 */
+    xor t3, t1, s8
+    slli t4, s7, 2                      /* control fixsliced.duo:71 */
+    lui t5, %hi(duo_table.2)            /* control */
+    addi t5, t5, %lo(duo_table.2)       /* control */
+    add t4, t5, t4                      /* control */
+    lw t5, 0(t4)                        /* memory */
+    slli s7, s7, 1                      /* control fixsliced.duo:72 */
+    addi s7, s7, 8                      /* control */
+    xor t2, t2, s10                     /* fixsliced.duo:102 */
+    andn s10, t3, t5                    /* fixsliced.duo:72 */
+    and t4, t3, t5
+    rori t4, t4, 24
+    xor s10, s10, t4
+    ror s10, s10, s7
+    xor t0, t0, s11                     /* fixsliced.duo:102 */
+    and s11, t0, s6                     /* fixsliced.duo:72 */
+    and t4, t0, s9
+    rori t4, t4, 24
+    sw a6, 96(sp)                       /* spill */
+    lw t6, 84(sp)                       /* spill */
+    sw t0, 100(sp)                      /* spill fixsliced.duo:102 */
+    lw a6, 4(s4)                        /* memory */
+    xor s11, s11, t4                    /* fixsliced.duo:72 */
+    rori s11, s11, 20
+    xor t0, t0, s11                     /* fixsliced.duo:103 */
+    xor t0, t2, t0
+    xor a5, a5, a6                      /* fixsliced.duo:102 */
+    lw s11, 52(s4)                      /* memory */
+    andn a6, t0, t5                     /* fixsliced.duo:72 */
+    and t4, t0, t5
+    rori t4, t4, 24
+    xor a6, a6, t4
+    ror a6, a6, s7
+    xor a3, a3, s11                     /* fixsliced.duo:102 */
+    lw t4, 60(s4)                       /* memory */
+    xor t0, t0, a6                      /* fixsliced.duo:84 */
+    xor s11, s10, t0                    /* fixsliced.duo:90 */
+    xor s10, t3, s10                    /* fixsliced.duo:88 */
+    and t3, s10, s6                     /* fixsliced.duo:72 */
+    sw a6, 92(sp)                       /* spill */
+    sw s5, 108(sp)                      /* spill fixsliced.duo:102 */
+    lw a6, 44(s4)                       /* memory */
+    and s5, s10, s9                     /* fixsliced.duo:72 */
+    rori s5, s5, 24
+    xor s5, t3, s5
+    rori s5, s5, 20
+    xor s5, s11, s5                     /* fixsliced.duo:90 */
+    sw s5, 0(t6)                        /* memory */
+    and s5, a3, s6                      /* fixsliced.duo:72 */
+    and s11, a3, s9
+    rori s11, s11, 24
+    xor s5, s5, s11
+    rori s5, s5, 20
+    xor s5, a3, s5                      /* fixsliced.duo:103 */
+    xor s11, a5, s5
+    andn t3, s11, t5                    /* fixsliced.duo:72 */
+    sw a3, 104(sp)                      /* spill */
+    and a3, s11, t5
+    rori a3, a3, 24
+    xor a3, t3, a3
+    ror a3, a3, s7
+    xor s0, s0, t4                      /* fixsliced.duo:102 */
+    xor a6, s2, a6
+    and s2, a6, s6                      /* fixsliced.duo:72 */
+    and t3, a6, s9
+    rori t3, t3, 24
+    xor s2, s2, t3
+    rori s2, s2, 20
+    xor s2, a6, s2                      /* fixsliced.duo:103 */
+    xor s2, s0, s2
+    sw a6, 116(sp)                      /* spill fixsliced.duo:102 */
+    lw t3, 8(s4)                        /* memory */
+    andn a6, s2, t5                     /* fixsliced.duo:72 */
+    and t4, s2, t5
+    rori t4, t4, 24
+    xor a6, a6, t4
+    ror a6, a6, s7
+    xor s2, s2, a6                      /* fixsliced.duo:84 */
+    xor t4, a3, s2                      /* fixsliced.duo:90 */
+    xor a3, s11, a3                     /* fixsliced.duo:88 */
+    and s11, a3, s6                     /* fixsliced.duo:72 */
+    sw a6, 112(sp)                      /* spill */
+    and a6, a3, s9
+    rori a6, a6, 24
+    xor a6, s11, a6
+    rori a6, a6, 20
+    xor a6, t4, a6                      /* fixsliced.duo:90 */
+    sw a6, 4(t6)                        /* memory */
+    xor s1, s1, t3                      /* fixsliced.duo:102 */
+    and a6, t2, s6                      /* fixsliced.duo:72 */
+    and s11, t2, s9
+    rori s11, s11, 24
+    xor a6, a6, s11
+    rori a6, a6, 20
+    xor t2, t2, a6                      /* fixsliced.duo:103 */
+    xor a6, t2, s8                      /* fixsliced.duo:77 */
+    xor a6, s1, a6                      /* fixsliced.duo:103 */
+    andn s11, a6, t5                    /* fixsliced.duo:72 */
+    and t3, a6, t5
+    rori t3, t3, 24
+    xor s11, s11, t3
+    ror s11, s11, s7
+    xor s10, s10, t0                    /* fixsliced.duo:89 */
+    xor s10, s11, s10                   /* fixsliced.duo:90 */
+    xor a6, a6, s11                     /* fixsliced.duo:88 */
+    and s11, a6, s6                     /* fixsliced.duo:72 */
+    and t3, a6, s9
+    rori t3, t3, 24
+    xor s11, s11, t3
+    rori s11, s11, 20
+    xor s10, s10, s11                   /* fixsliced.duo:90 */
+    lw t3, 16(s4)                       /* memory fixsliced.duo:102 */
+    lw t4, 12(s4)                       /* memory */
+    sw s10, 8(t6)                       /* memory fixsliced.duo:90 */
+    and s10, s0, s6                     /* fixsliced.duo:72 */
+    and s11, s0, s9
+    xor s3, s3, t4                      /* fixsliced.duo:102 */
+    rori s11, s11, 24                   /* fixsliced.duo:72 */
+    xor s10, s10, s11
+    rori s10, s10, 20
+    xor s0, s0, s10                     /* fixsliced.duo:103 */
+    xor s10, s0, s5                     /* fixsliced.duo:77 */
+    xor s10, s3, s10                    /* fixsliced.duo:103 */
+    andn s11, s10, t5                   /* fixsliced.duo:72 */
+    and t4, s10, t5
+    rori t4, t4, 24
+    xor s11, s11, t4
+    ror s11, s11, s7
+    xor a3, a3, s2                      /* fixsliced.duo:89 */
+    xor a3, s11, a3                     /* fixsliced.duo:90 */
+    xor s10, s10, s11                   /* fixsliced.duo:88 */
+    and s11, s10, s6                    /* fixsliced.duo:72 */
+    and t4, s10, s9
     rori t4, t4, 24
     xor s11, s11, t4
     rori s11, s11, 20
-    xor s11, s1, s11                    /* fixsliced.duo:103 */
-    xor s11, t2, s11
-    andn t4, s11, t3                    /* fixsliced.duo:72 */
-    and t6, s11, t3
-    rori t6, t6, 24
-    xor t4, t4, t6
-    ror t4, t4, s10
-    xor s11, s11, t4                    /* fixsliced.duo:84 */
-    xor t6, t5, s11                     /* fixsliced.duo:90 */
-    xor s9, s9, t5                      /* fixsliced.duo:88 */
-    and t5, s9, s6                      /* fixsliced.duo:72 */
-    sw t4, 92(sp)                       /* spill */
-    and t4, s9, s8
-    rori t4, t4, 24
-    sw t0, 96(sp)                       /* spill */
-    lw t0, 84(sp)                       /* spill */
-    sw s1, 100(sp)                      /* spill fixsliced.duo:102 */
-    lw s1, 4(s5)                        /* memory */
-    xor t4, t5, t4                      /* fixsliced.duo:72 */
-    lw t5, 52(s5)                       /* memory fixsliced.duo:102 */
-    rori t4, t4, 20                     /* fixsliced.duo:72 */
-    xor t4, t6, t4                      /* fixsliced.duo:90 */
-    sw t4, 0(t0)                        /* memory */
-    xor s1, s2, s1                      /* fixsliced.duo:102 */
-    xor a3, a3, t5
-    and s2, a3, s6                      /* fixsliced.duo:72 */
-    and t4, a3, s8
-    rori t4, t4, 24
-    xor s2, s2, t4
-    rori s2, s2, 20
-    xor s2, a3, s2                      /* fixsliced.duo:103 */
-    xor t4, s1, s2
-    andn t5, t4, t3                     /* fixsliced.duo:72 */
-    lw t6, 60(s5)                       /* memory fixsliced.duo:102 */
-    sw a3, 104(sp)                      /* spill fixsliced.duo:72 */
-    and a3, t4, t3
-    sw s3, 108(sp)                      /* spill fixsliced.duo:102 */
-    lw s3, 44(s5)                       /* memory */
-    rori a3, a3, 24                     /* fixsliced.duo:72 */
-    xor a3, t5, a3
-    ror a3, a3, s10
-    xor a5, a5, t6                      /* fixsliced.duo:102 */
-    xor s3, s4, s3
-    and s4, s3, s6                      /* fixsliced.duo:72 */
-    and t5, s3, s8
-    rori t5, t5, 24
-    xor s4, s4, t5
-    rori s4, s4, 20
-    xor s4, s3, s4                      /* fixsliced.duo:103 */
-    xor s4, a5, s4
-    andn t5, s4, t3                     /* fixsliced.duo:72 */
-    and t6, s4, t3
-    rori t6, t6, 24
-    xor t5, t5, t6
-    ror t5, t5, s10
-    xor s4, s4, t5                      /* fixsliced.duo:84 */
-    xor t6, a3, s4                      /* fixsliced.duo:90 */
-    xor a3, t4, a3                      /* fixsliced.duo:88 */
-    and t4, a3, s6                      /* fixsliced.duo:72 */
-    sw t5, 112(sp)                      /* spill */
-    and t5, a3, s8
-    rori t5, t5, 24
-    sw s3, 116(sp)                      /* spill fixsliced.duo:102 */
-    lw s3, 8(s5)                        /* memory */
-    xor t4, t4, t5                      /* fixsliced.duo:72 */
-    rori t4, t4, 20
-    xor t4, t6, t4                      /* fixsliced.duo:90 */
-    sw t4, 4(t0)                        /* memory */
-    xor s0, s0, s3                      /* fixsliced.duo:102 */
-    and s3, t2, s6                      /* fixsliced.duo:72 */
-    and t4, t2, s8
-    rori t4, t4, 24
-    xor s3, s3, t4
-    rori s3, s3, 20
-    xor t2, t2, s3                      /* fixsliced.duo:103 */
-    xor s3, t2, s7                      /* fixsliced.duo:77 */
-    xor s3, s0, s3                      /* fixsliced.duo:103 */
-    andn t4, s3, t3                     /* fixsliced.duo:72 */
-    and t5, s3, t3
-    rori t5, t5, 24
-    xor t4, t4, t5
-    ror t4, t4, s10
-    xor s9, s9, s11                     /* fixsliced.duo:89 */
-    xor s9, t4, s9                      /* fixsliced.duo:90 */
-    xor s3, s3, t4                      /* fixsliced.duo:88 */
-    and t4, s3, s6                      /* fixsliced.duo:72 */
-    and t5, s3, s8
-    rori t5, t5, 24
-    xor t4, t4, t5
-    rori t4, t4, 20
-    xor s9, s9, t4                      /* fixsliced.duo:90 */
-    sw s9, 8(t0)                        /* memory */
-    and s9, a5, s6                      /* fixsliced.duo:72 */
-    and t4, a5, s8
-    rori t4, t4, 24
-    xor s9, s9, t4
-    rori s9, s9, 20
-    xor a5, a5, s9                      /* fixsliced.duo:103 */
-    xor s9, a5, s2                      /* fixsliced.duo:77 */
-    lw t4, 0(sp)                        /* clear fixsliced.duo:102 */
-    lw t4, 12(s5)                       /* memory */
-    xor a3, a3, s4                      /* fixsliced.duo:89 */
-    lw t5, 16(s5)                       /* memory fixsliced.duo:102 */
-    xor a7, a7, t4
-    xor s9, a7, s9                      /* fixsliced.duo:103 */
-    andn t4, s9, t3                     /* fixsliced.duo:72 */
-    and t6, s9, t3
-    rori t6, t6, 24
-    xor t4, t4, t6
-    ror t4, t4, s10
-    xor a3, t4, a3                      /* fixsliced.duo:90 */
-    xor s9, s9, t4                      /* fixsliced.duo:88 */
-    and t4, s9, s6                      /* fixsliced.duo:72 */
-    and t6, s9, s8
-    rori t6, t6, 24
-    xor t4, t4, t6
-    rori t4, t4, 20
-    xor a3, a3, t4                      /* fixsliced.duo:90 */
-    xor a2, a2, t5                      /* fixsliced.duo:102 */
-    and t4, t1, s6                      /* fixsliced.duo:72 */
-    and t5, t1, s8
-    rori t5, t5, 24
-    xor t4, t4, t5
-    rori t4, t4, 20
-    xor t1, t1, t4                      /* fixsliced.duo:103 */
+    xor a3, a3, s11                     /* fixsliced.duo:90 */
+    lw t4, 20(s4)                       /* memory fixsliced.duo:102 */
+    xor a2, a2, t3
+    and s11, t1, s6                     /* fixsliced.duo:72 */
+    and t3, t1, s9
+    rori t3, t3, 24
+    xor s11, s11, t3
+    rori s11, s11, 20
+    xor t1, t1, s11                     /* fixsliced.duo:103 */
     xor t1, t1, t2                      /* fixsliced.duo:77 */
     xor t1, a2, t1                      /* fixsliced.duo:103 */
-    andn t4, t1, t3                     /* fixsliced.duo:72 */
-    and t5, t1, t3
-    rori t5, t5, 24
-    xor t4, t4, t5
-    ror t4, t4, s10
-    xor s3, t4, s3                      /* fixsliced.duo:90 */
-    xor t1, t1, t4                      /* fixsliced.duo:88 */
-    and t4, t1, s6                      /* fixsliced.duo:72 */
-    and t5, t1, s8
-    rori t5, t5, 24
-    xor t4, t4, t5
-    rori t4, t4, 20
-    xor s3, s3, t4                      /* fixsliced.duo:90 */
-    sw s3, 16(t0)                       /* memory */
-    sw a3, 12(t0)                       /* memory */
-    and a3, s1, s6                      /* fixsliced.duo:72 */
-    and s3, s1, s8
-    rori s3, s3, 24
-    xor a3, a3, s3
-    rori a3, a3, 20
-    xor s1, s1, a3                      /* fixsliced.duo:103 */
-    xor s1, s1, a5                      /* fixsliced.duo:77 */
-    lw a3, 24(s5)                       /* memory fixsliced.duo:102 */
-    lw s3, 20(s5)                       /* memory */
-    xor a4, a4, s3
-    xor s1, a4, s1                      /* fixsliced.duo:103 */
-    andn s3, s1, t3                     /* fixsliced.duo:72 */
-    and t4, s1, t3
-    rori t4, t4, 24
-    xor s3, s3, t4
-    ror s3, s3, s10
-    xor s9, s3, s9                      /* fixsliced.duo:90 */
-    xor s1, s1, s3                      /* fixsliced.duo:88 */
-    and s3, s1, s6                      /* fixsliced.duo:72 */
-    and t4, s1, s8
-    rori t4, t4, 24
-    xor s3, s3, t4
-    rori s3, s3, 20
-    xor s3, s9, s3                      /* fixsliced.duo:90 */
-    sw s3, 20(t0)                       /* memory */
-    xor a1, a1, a3                      /* fixsliced.duo:102 */
-    and a3, s0, s6                      /* fixsliced.duo:72 */
-    and s3, s0, s8
-    rori s3, s3, 24
-    xor a3, a3, s3
-    rori a3, a3, 20
-    xor s0, s0, a3                      /* fixsliced.duo:103 */
-    xor s0, s0, s7                      /* fixsliced.duo:77 */
-    xor s0, a1, s0                      /* fixsliced.duo:103 */
-    andn a3, s0, t3                     /* fixsliced.duo:72 */
-    and s3, s0, t3
-    rori s3, s3, 24
-    xor a3, a3, s3
-    ror a3, a3, s10
-    xor t1, t1, s11                     /* fixsliced.duo:89 */
-    xor t1, a3, t1                      /* fixsliced.duo:90 */
-    xor s0, s0, a3                      /* fixsliced.duo:88 */
-    and a3, s0, s6                      /* fixsliced.duo:72 */
-    and s3, s0, s8
-    rori s3, s3, 24
-    lw s9, 28(s5)                       /* memory fixsliced.duo:102 */
-    xor a3, a3, s3                      /* fixsliced.duo:72 */
-    rori a3, a3, 20
-    xor t1, t1, a3                      /* fixsliced.duo:90 */
-    sw t1, 24(t0)                       /* memory */
-    xor t1, a6, s9                      /* fixsliced.duo:102 */
-    and a3, a7, s6                      /* fixsliced.duo:72 */
-    and a6, a7, s8
-    rori a6, a6, 24
-    xor a3, a3, a6
-    rori a3, a3, 20
-    xor a3, a7, a3                      /* fixsliced.duo:103 */
-    xor a3, a3, s2                      /* fixsliced.duo:77 */
-    xor a3, t1, a3                      /* fixsliced.duo:103 */
-    andn a6, a3, t3                     /* fixsliced.duo:72 */
-    and a7, a3, t3
+    andn s11, t1, t5                    /* fixsliced.duo:72 */
+    and t3, t1, t5
+    rori t3, t3, 24
+    xor s11, s11, t3
+    ror s11, s11, s7
+    xor a6, s11, a6                     /* fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 12(t6)                       /* memory */
+    xor t1, t1, s11                     /* fixsliced.duo:88 */
+    and a3, t1, s6                      /* fixsliced.duo:72 */
+    and s11, t1, s9
+    rori s11, s11, 24
+    xor a3, a3, s11
+    lw t3, 24(s4)                       /* memory fixsliced.duo:102 */
+    rori a3, a3, 20                     /* fixsliced.duo:72 */
+    xor a3, a6, a3                      /* fixsliced.duo:90 */
+    sw a3, 16(t6)                       /* memory */
+    xor a3, a7, t4                      /* fixsliced.duo:102 */
+    and a6, a5, s6                      /* fixsliced.duo:72 */
+    and a7, a5, s9
     rori a7, a7, 24
     xor a6, a6, a7
-    ror a6, a6, s10
-    xor s1, s1, s4                      /* fixsliced.duo:89 */
-    xor s1, a6, s1                      /* fixsliced.duo:90 */
-    xor a3, a3, a6                      /* fixsliced.duo:88 */
-    and a6, a3, s6                      /* fixsliced.duo:72 */
-    and a7, a3, s8
-    rori a7, a7, 24
-    lw s3, 32(s5)                       /* memory fixsliced.duo:102 */
-    xor a6, a6, a7                      /* fixsliced.duo:72 */
     rori a6, a6, 20
-    xor s1, s1, a6                      /* fixsliced.duo:90 */
-    xor a0, a0, s3                      /* fixsliced.duo:102 */
+    xor a5, a5, a6                      /* fixsliced.duo:103 */
+    xor a5, a5, s0                      /* fixsliced.duo:77 */
+    xor a5, a3, a5                      /* fixsliced.duo:103 */
+    andn a6, a5, t5                     /* fixsliced.duo:72 */
+    and a7, a5, t5
+    rori a7, a7, 24
+    xor a6, a6, a7
+    ror a6, a6, s7
+    xor a7, a6, s10                     /* fixsliced.duo:90 */
+    xor a5, a5, a6                      /* fixsliced.duo:88 */
+    and a6, a5, s6                      /* fixsliced.duo:72 */
+    and s10, a5, s9
+    rori s10, s10, 24
+    xor a6, a6, s10
+    rori a6, a6, 20
+    xor a6, a7, a6                      /* fixsliced.duo:90 */
+    xor a1, a1, t3                      /* fixsliced.duo:102 */
+    and a7, s1, s6                      /* fixsliced.duo:72 */
+    and s10, s1, s9
+    rori s10, s10, 24
+    xor a7, a7, s10
+    rori a7, a7, 20
+    xor s1, s1, a7                      /* fixsliced.duo:103 */
+    xor s1, s1, s8                      /* fixsliced.duo:77 */
+    xor s1, a1, s1                      /* fixsliced.duo:103 */
+    andn a7, s1, t5                     /* fixsliced.duo:72 */
+    and s10, s1, t5
+    rori s10, s10, 24
+    xor a7, a7, s10
+    ror a7, a7, s7
+    xor t1, t1, t0                      /* fixsliced.duo:89 */
+    xor t1, a7, t1                      /* fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear */
+    sw a6, 20(t6)                       /* memory */
+    xor s1, s1, a7                      /* fixsliced.duo:88 */
+    and a6, s1, s6                      /* fixsliced.duo:72 */
+    and a7, s1, s9
+    rori a7, a7, 24
+    xor a6, a6, a7
+    rori a6, a6, 20
+    lw s10, 32(s4)                      /* memory fixsliced.duo:102 */
+    lw s11, 28(s4)                      /* memory */
+    xor t1, t1, a6                      /* fixsliced.duo:90 */
+    sw t1, 24(t6)                       /* memory */
+    and t1, s3, s6                      /* fixsliced.duo:72 */
+    xor a4, a4, s11                     /* fixsliced.duo:102 */
+    and a6, s3, s9                      /* fixsliced.duo:72 */
+    rori a6, a6, 24
+    xor t1, t1, a6
+    rori t1, t1, 20
+    xor t1, s3, t1                      /* fixsliced.duo:103 */
+    xor t1, t1, s5                      /* fixsliced.duo:77 */
+    xor t1, a4, t1                      /* fixsliced.duo:103 */
+    andn a6, t1, t5                     /* fixsliced.duo:72 */
+    and a7, t1, t5
+    rori a7, a7, 24
+    xor a6, a6, a7
+    ror a6, a6, s7
+    xor a5, a5, s2                      /* fixsliced.duo:89 */
+    xor a5, a6, a5                      /* fixsliced.duo:90 */
+    xor t1, t1, a6                      /* fixsliced.duo:88 */
+    and a6, t1, s6                      /* fixsliced.duo:72 */
+    and a7, t1, s9
+    rori a7, a7, 24
+    xor a6, a6, a7
+    rori a6, a6, 20
+    lw s3, 108(sp)                      /* spill */
+    lw s11, 36(s4)                      /* memory fixsliced.duo:102 */
+    xor a5, a5, a6                      /* fixsliced.duo:90 */
+    xor a0, a0, s10                     /* fixsliced.duo:102 */
     and a6, a2, s6                      /* fixsliced.duo:72 */
-    and a7, a2, s8
+    and a7, a2, s9
     rori a7, a7, 24
     xor a6, a6, a7
     rori a6, a6, 20
     xor a2, a2, a6                      /* fixsliced.duo:103 */
     xor a2, a2, t2                      /* fixsliced.duo:77 */
-    xor a2, a2, s7
+    xor a2, a2, s8
     xor a2, a0, a2                      /* fixsliced.duo:103 */
-    andn a6, a2, t3                     /* fixsliced.duo:72 */
-    and a7, a2, t3
+    andn a6, a2, t5                     /* fixsliced.duo:72 */
+    and a7, a2, t5
     rori a7, a7, 24
     xor a6, a6, a7
-    ror a6, a6, s10
-    xor s0, s0, s11                     /* fixsliced.duo:89 */
-    xor s0, a6, s0                      /* fixsliced.duo:90 */
-    xor a2, a2, a6                      /* fixsliced.duo:88 */
-    and a6, a2, s6                      /* fixsliced.duo:72 */
-    and a7, a2, s8
-    rori a7, a7, 24
-    xor a6, a6, a7
-    lw a7, 108(sp)                      /* spill */
-    lw s7, 36(s5)                       /* memory fixsliced.duo:102 */
-    rori a6, a6, 20                     /* fixsliced.duo:72 */
-    xor s0, s0, a6                      /* fixsliced.duo:90 */
-    sw s0, 32(t0)                       /* memory */
-    sw s1, 28(t0)                       /* memory */
-    xor s0, a7, s7                      /* fixsliced.duo:102 */
-    and s1, a4, s6                      /* fixsliced.duo:72 */
-    and a6, a4, s8
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a5, 28(t6)                       /* memory */
+    ror a5, a6, s7                      /* fixsliced.duo:72 */
+    xor s1, s1, t0                      /* fixsliced.duo:89 */
+    xor s1, a5, s1                      /* fixsliced.duo:90 */
+    xor a2, a2, a5                      /* fixsliced.duo:88 */
+    and a5, a2, s6                      /* fixsliced.duo:72 */
+    and a6, a2, s9
     rori a6, a6, 24
-    xor s1, s1, a6
-    rori s1, s1, 20
-    xor s1, a4, s1                      /* fixsliced.duo:103 */
-    xor s1, s1, a5                      /* fixsliced.duo:77 */
-    xor s1, s1, s2
-    xor s1, s0, s1                      /* fixsliced.duo:103 */
-    andn a4, s1, t3                     /* fixsliced.duo:72 */
-    and a6, s1, t3
+    xor a5, a5, a6
+    rori a5, a5, 20
+    xor s1, s1, a5                      /* fixsliced.duo:90 */
+    sw s1, 32(t6)                       /* memory */
+    xor s1, s3, s11                     /* fixsliced.duo:102 */
+    and a5, a3, s6                      /* fixsliced.duo:72 */
+    and a6, a3, s9
     rori a6, a6, 24
-    xor a4, a4, a6
-    ror a4, a4, s10
-    xor a3, a3, s4                      /* fixsliced.duo:89 */
-    xor a3, a4, a3                      /* fixsliced.duo:90 */
-    xor s1, s1, a4                      /* fixsliced.duo:88 */
-    and a4, s1, s6                      /* fixsliced.duo:72 */
-    and a6, s1, s8
+    xor a5, a5, a6
+    lw a7, 100(sp)                      /* spill */
+    rori a5, a5, 20
+    xor a3, a3, a5                      /* fixsliced.duo:103 */
+    xor a3, a3, s0                      /* fixsliced.duo:77 */
+    xor a3, a3, s5
+    xor a3, s1, a3                      /* fixsliced.duo:103 */
+    andn a5, a3, t5                     /* fixsliced.duo:72 */
+    and a6, a3, t5
     rori a6, a6, 24
-    xor a4, a4, a6
-    rori a4, a4, 20
-    xor a3, a3, a4                      /* fixsliced.duo:90 */
-    sw a3, 36(t0)                       /* memory */
-    and a3, a1, s6                      /* fixsliced.duo:72 */
-    and a4, a1, s8
-    lw a6, 100(sp)                      /* spill */
-    rori a4, a4, 24
-    xor a3, a3, a4
-    rori a3, a3, 20
-    xor a1, a1, a3                      /* fixsliced.duo:103 */
+    xor a5, a5, a6
+    ror a5, a5, s7
+    xor t1, t1, s2                      /* fixsliced.duo:89 */
+    xor t1, a5, t1                      /* fixsliced.duo:90 */
+    xor a3, a3, a5                      /* fixsliced.duo:88 */
+    and a5, a3, s6                      /* fixsliced.duo:72 */
+    and a6, a3, s9
+    rori a6, a6, 24
+    xor a5, a5, a6
+    rori a5, a5, 20
+    xor t1, t1, a5                      /* fixsliced.duo:90 */
+    and a5, a1, s6                      /* fixsliced.duo:72 */
+    and a6, a1, s9
+    rori a6, a6, 24
+    xor a5, a5, a6
+    rori a5, a5, 20
+    xor a1, a1, a5                      /* fixsliced.duo:103 */
     xor t2, a1, t2                      /* fixsliced.duo:77 */
-    xor t2, a6, t2                      /* fixsliced.duo:103 */
-    andn a1, t2, t3                     /* fixsliced.duo:72 */
-    and a3, t2, t3
-    rori a3, a3, 24
-    xor a1, a1, a3
-    ror a1, a1, s10
+    xor t2, a7, t2                      /* fixsliced.duo:103 */
+    andn a1, t2, t5                     /* fixsliced.duo:72 */
+    and a5, t2, t5
+    rori a5, a5, 24
+    xor a1, a1, a5
+    ror a1, a1, s7
     xor a2, a1, a2                      /* fixsliced.duo:90 */
     xor t2, t2, a1                      /* fixsliced.duo:88 */
-    and a1, t2, s6                      /* fixsliced.duo:72 */
-    and a3, t2, s8
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t1, 36(t6)                       /* memory */
+    and t1, t2, s6                      /* fixsliced.duo:72 */
+    and a1, t2, s9
+    rori a1, a1, 24
+    xor t1, t1, a1
+    rori t1, t1, 20
+    xor t1, a2, t1                      /* fixsliced.duo:90 */
+    sw t1, 40(t6)                       /* memory */
+    and t1, a4, s6                      /* fixsliced.duo:72 */
+    and a1, a4, s9
+    lw a2, 96(sp)                       /* spill */
+    lw a5, 116(sp)                      /* spill fixsliced.duo:103 */
+    rori a1, a1, 24                     /* fixsliced.duo:72 */
+    xor t1, t1, a1
+    rori t1, t1, 20
+    xor t1, a4, t1                      /* fixsliced.duo:103 */
+    xor t1, t1, s0                      /* fixsliced.duo:77 */
+    xor t1, a5, t1                      /* fixsliced.duo:103 */
+    andn s0, t1, t5                     /* fixsliced.duo:72 */
+    and a1, t1, t5
+    rori a1, a1, 24
+    xor s0, s0, a1
+    ror s0, s0, s7
+    xor a1, s0, a3                      /* fixsliced.duo:90 */
+    xor t1, t1, s0                      /* fixsliced.duo:88 */
+    and s0, t1, s6                      /* fixsliced.duo:72 */
+    and a3, t1, s9
+    rori a3, a3, 24
+    xor s0, s0, a3
+    rori s0, s0, 20
+    xor s0, a1, s0                      /* fixsliced.duo:90 */
+    and a1, a0, s6                      /* fixsliced.duo:72 */
+    and a3, a0, s9
     rori a3, a3, 24
     xor a1, a1, a3
     rori a1, a1, 20
-    xor a1, a2, a1                      /* fixsliced.duo:90 */
-    sw a1, 40(t0)                       /* memory */
-    and a1, t1, s6                      /* fixsliced.duo:72 */
-    and a2, t1, s8
-    rori a2, a2, 24
-    xor a1, a1, a2
-    rori a1, a1, 20
-    xor t1, t1, a1                      /* fixsliced.duo:103 */
-    xor t1, t1, a5                      /* fixsliced.duo:77 */
-    lw a1, 0(sp)                        /* clear fixsliced.duo:103 */
-    lw a1, 116(sp)                      /* spill */
-    xor t1, a1, t1
-    andn a1, t1, t3                     /* fixsliced.duo:72 */
-    and a2, t1, t3
-    rori a2, a2, 24
-    xor a1, a1, a2
-    ror a1, a1, s10
-    xor s1, a1, s1                      /* fixsliced.duo:90 */
-    xor t1, t1, a1                      /* fixsliced.duo:88 */
-    and a1, t1, s6                      /* fixsliced.duo:72 */
-    and a2, t1, s8
-    rori a2, a2, 24
-    xor a1, a1, a2
-    rori a1, a1, 20
-    xor s1, s1, a1                      /* fixsliced.duo:90 */
-    and a1, a0, s6                      /* fixsliced.duo:72 */
-    and a2, a0, s8
-    lw a3, 96(sp)                       /* spill */
-    rori a2, a2, 24
-    xor a1, a1, a2
-    rori a1, a1, 20
     xor a0, a0, a1                      /* fixsliced.duo:103 */
-    xor a0, a3, a0
-    andn a1, a0, t3                     /* fixsliced.duo:72 */
-    and a2, a0, t3
-    rori a2, a2, 24
-    xor a1, a1, a2
-    ror a1, a1, s10
-    xor t2, a1, t2                      /* fixsliced.duo:90 */
-    xor a0, a0, a1                      /* fixsliced.duo:88 */
-    and a1, a0, s6                      /* fixsliced.duo:72 */
-    and a2, a0, s8
-    rori a2, a2, 24
-    xor a1, a1, a2
-    rori a1, a1, 20
-    xor t2, t2, a1                      /* fixsliced.duo:90 */
-    sw t2, 48(t0)                       /* memory */
-    sw s1, 44(t0)                       /* memory */
-    and t2, s0, s6                      /* fixsliced.duo:72 */
-    and s1, s0, s8
-    rori s1, s1, 24
-    xor t2, t2, s1
+    xor a0, a2, a0
+    lw a1, 104(sp)                      /* spill */
+    andn a2, a0, t5                     /* fixsliced.duo:72 */
+    and a3, a0, t5
+    rori a3, a3, 24
+    xor a2, a2, a3
+    ror a2, a2, s7
+    xor t2, a2, t2                      /* fixsliced.duo:90 */
+    xor a0, a0, a2                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s0, 44(t6)                       /* memory */
+    lw a2, 92(sp)                       /* spill fixsliced.duo:72 */
+    and s0, a0, s6
+    and a3, a0, s9
+    rori a3, a3, 24
+    xor s0, s0, a3
+    rori s0, s0, 20
+    xor t2, t2, s0                      /* fixsliced.duo:90 */
+    sw t2, 48(t6)                       /* memory */
+    and t2, s1, s6                      /* fixsliced.duo:72 */
+    and s0, s1, s9
+    rori s0, s0, 24
+    xor t2, t2, s0
     rori t2, t2, 20
-    xor t2, s0, t2                      /* fixsliced.duo:103 */
-    lw s0, 0(sp)                        /* clear */
-    lw s0, 104(sp)                      /* spill */
-    xor t2, s0, t2
-    andn s0, t2, t3                     /* fixsliced.duo:72 */
-    and s1, t2, t3
+    xor t2, s1, t2                      /* fixsliced.duo:103 */
+    xor t2, a1, t2
+    andn s0, t2, t5                     /* fixsliced.duo:72 */
+    and s1, t2, t5
     rori s1, s1, 24
     xor s0, s0, s1
-    ror s0, s0, s10
+    ror s0, s0, s7
     xor t1, s0, t1                      /* fixsliced.duo:90 */
     xor t2, t2, s0                      /* fixsliced.duo:88 */
     and s0, t2, s6                      /* fixsliced.duo:72 */
-    and s1, t2, s8
-    lw a1, 92(sp)                       /* spill */
+    and s1, t2, s9
     rori s1, s1, 24
     xor s0, s0, s1
     rori s0, s0, 20
     xor t1, t1, s0                      /* fixsliced.duo:90 */
-    sw t1, 52(t0)                       /* memory */
-    xor t1, a1, a0
-    and s0, s11, s6                     /* fixsliced.duo:72 */
-    and s1, s11, s8
-    rori s1, s1, 24
-    xor s0, s0, s1
-    rori s0, s0, 20
-    xor t1, t1, s0                      /* fixsliced.duo:90 */
-    sw t1, 56(t0)                       /* memory */
-    and t1, s4, s6                      /* fixsliced.duo:72 */
-    and s0, s4, s8
+    xor s0, a2, a0
+    and s1, t0, s6                      /* fixsliced.duo:72 */
+    and t0, t0, s9
+    rori t0, t0, 24
+    xor t0, s1, t0
+    rori t0, t0, 20
+    xor t0, s0, t0                      /* fixsliced.duo:90 */
+    sw t0, 56(t6)                       /* memory */
+    sw t1, 52(t6)                       /* memory */
+    and t0, s2, s6                      /* fixsliced.duo:72 */
+    lw t1, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t1, 112(sp)                      /* spill */
+    and s0, s2, s9                      /* fixsliced.duo:72 */
     rori s0, s0, 24
-    xor t1, t1, s0
-    rori t1, t1, 20
-    lw s0, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s0, 112(sp)                      /* spill */
-    xor t2, s0, t2
-    xor t1, t2, t1
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 60(t0)                       /* memory */
+    xor t0, t0, s0
+    xor t1, t1, t2                      /* fixsliced.duo:90 */
+    rori t0, t0, 20                     /* fixsliced.duo:72 */
+    xor t0, t1, t0                      /* fixsliced.duo:90 */
+    sw t0, 60(t6)                       /* memory */
     lw t0, 80(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -4305,286 +4331,285 @@ duo_inverse_round.20:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s5, 88(sp)                       /* spill */
-    lw s6, 0(s5)                        /* memory fixsliced.duo:102 */
-    lw s7, 48(s5)                       /* memory */
-    lw s8, 92(sp)                       /* spill */
-    lw s9, 56(s5)                       /* memory */
-    xor t1, t1, s6
-    xor t0, t0, s7
-    rori s6, t0, 16                     /* fixsliced.duo:70 */
-    xor s6, t0, s6                      /* fixsliced.duo:103 */
-    xor s7, t1, s6
-    slli s10, s8, 2                     /* control fixsliced.duo:71 */
-    lui s11, %hi(duo_table.2)           /* control */
-    addi s11, s11, %lo(duo_table.2)     /* control */
-    add s10, s11, s10                   /* control */
-    lw s11, 0(s10)                      /* memory */
-    lw s10, 40(s5)                      /* memory fixsliced.duo:102 */
-    slli s8, s8, 1                      /* control fixsliced.duo:72 */
-    addi s8, s8, 8                      /* control */
-    andn t3, s7, s11
-    and t4, s7, s11
-    rori t4, t4, 24
-    xor t3, t3, t4
-    ror t3, t3, s8
-    xor t2, t2, s9                      /* fixsliced.duo:102 */
-    xor s1, s1, s10
-    rori s9, s1, 16                     /* fixsliced.duo:70 */
-    xor s9, s1, s9                      /* fixsliced.duo:103 */
-    xor s9, t2, s9
-    andn s10, s9, s11                   /* fixsliced.duo:72 */
-    and t4, s9, s11
-    rori t4, t4, 24
-    xor s10, s10, t4
-    ror s10, s10, s8
-    xor s9, s9, s10                     /* fixsliced.duo:84 */
-    xor t4, t3, s9                      /* fixsliced.duo:90 */
-    lw t5, 84(sp)                       /* spill */
-    lw t6, 4(s5)                        /* memory fixsliced.duo:102 */
-    xor s7, s7, t3                      /* fixsliced.duo:88 */
-    lw t3, 52(s5)                       /* memory fixsliced.duo:102 */
-    sw s10, 92(sp)                      /* spill fixsliced.duo:70 */
-    rori s10, s7, 16
-    xor s10, t4, s10                    /* fixsliced.duo:90 */
-    sw s10, 0(t5)                       /* memory */
-    xor s2, s2, t6                      /* fixsliced.duo:102 */
-    xor a3, a3, t3
-    rori s10, a3, 16                    /* fixsliced.duo:70 */
-    xor s10, a3, s10                    /* fixsliced.duo:103 */
-    xor t3, s2, s10
-    andn t4, t3, s11                    /* fixsliced.duo:72 */
-    lw t6, 60(s5)                       /* memory fixsliced.duo:102 */
-    sw a3, 96(sp)                       /* spill fixsliced.duo:72 */
-    and a3, t3, s11
-    sw zero, 0(sp)                      /* clear fixsliced.duo:102 */
-    sw t0, 100(sp)                      /* spill */
-    lw t0, 44(s5)                       /* memory */
-    rori a3, a3, 24                     /* fixsliced.duo:72 */
-    xor a3, t4, a3
-    ror a3, a3, s8
-    xor a5, a5, t6                      /* fixsliced.duo:102 */
-    xor t0, s4, t0
-    rori s4, t0, 16                     /* fixsliced.duo:70 */
-    xor s4, t0, s4                      /* fixsliced.duo:103 */
-    xor s4, a5, s4
-    andn t4, s4, s11                    /* fixsliced.duo:72 */
-    and t6, s4, s11
+    lw s4, 88(sp)                       /* spill */
+    lw s6, 92(sp)                       /* spill fixsliced.duo:102 */
+    lui s7, %hi(duo_table.2)            /* control fixsliced.duo:71 */
+    addi s7, s7, %lo(duo_table.2)       /* control */
+    lw s8, 0(s4)                        /* memory fixsliced.duo:102 */
+    lw s9, 48(s4)                       /* memory */
+    lw s10, 56(s4)                      /* memory */
+    lw s11, 40(s4)                      /* memory */
+    xor t1, t1, s8
+    xor a6, a6, s9
+    rori s8, a6, 16                     /* fixsliced.duo:70 */
+    slli s9, s6, 2                      /* control fixsliced.duo:71 */
+    add s7, s7, s9                      /* control */
+    lw t3, 0(s7)                        /* memory */
+    lw s7, 84(sp)                       /* spill fixsliced.duo:90 */
+    lw t4, 4(s4)                        /* memory fixsliced.duo:102 */
+    xor s8, a6, s8                      /* fixsliced.duo:103 */
+    xor s9, t1, s8
+    andn t5, s9, t3                     /* fixsliced.duo:72 */
+    and t6, s9, t3
+    rori t6, t6, 24
+    xor t5, t5, t6
+    slli t6, s6, 1                      /* control */
+    addi s6, t6, 8                      /* control */
+    ror t5, t5, s6
+    xor t2, t2, s10                     /* fixsliced.duo:102 */
+    xor t0, t0, s11
+    rori s10, t0, 16                    /* fixsliced.duo:70 */
+    xor s10, t0, s10                    /* fixsliced.duo:103 */
+    xor a5, a5, t4                      /* fixsliced.duo:102 */
+    lw s11, 52(s4)                      /* memory */
+    xor s10, t2, s10                    /* fixsliced.duo:103 */
+    andn t4, s10, t3                    /* fixsliced.duo:72 */
+    and t6, s10, t3
     rori t6, t6, 24
     xor t4, t4, t6
-    ror t4, t4, s8
-    xor s4, s4, t4                      /* fixsliced.duo:84 */
-    xor t6, a3, s4                      /* fixsliced.duo:90 */
-    sw t4, 104(sp)                      /* spill fixsliced.duo:102 */
-    lw t4, 8(s5)                        /* memory */
-    xor a3, t3, a3                      /* fixsliced.duo:88 */
-    rori t3, a3, 16                     /* fixsliced.duo:70 */
-    xor t3, t6, t3                      /* fixsliced.duo:90 */
-    sw t3, 4(t5)                        /* memory */
-    xor s0, s0, t4                      /* fixsliced.duo:102 */
-    rori t3, t2, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, t3                      /* fixsliced.duo:103 */
-    xor t3, t2, s6                      /* fixsliced.duo:77 */
-    xor t3, s0, t3                      /* fixsliced.duo:103 */
-    andn t4, t3, s11                    /* fixsliced.duo:72 */
-    and t6, t3, s11
+    xor a3, a3, s11                     /* fixsliced.duo:102 */
+    lw t6, 60(s4)                       /* memory */
+    sw a6, 100(sp)                      /* spill */
+    lw s11, 44(s4)                      /* memory */
+    ror a6, t4, s6                      /* fixsliced.duo:72 */
+    xor s10, s10, a6                    /* fixsliced.duo:84 */
+    xor t4, t5, s10                     /* fixsliced.duo:90 */
+    xor s9, s9, t5                      /* fixsliced.duo:88 */
+    sw a6, 92(sp)                       /* spill fixsliced.duo:70 */
+    rori a6, s9, 16
+    xor a6, t4, a6                      /* fixsliced.duo:90 */
+    sw a6, 0(s7)                        /* memory */
+    rori a6, a3, 16                     /* fixsliced.duo:70 */
+    xor a6, a3, a6                      /* fixsliced.duo:103 */
+    xor t4, a5, a6
+    andn t5, t4, t3                     /* fixsliced.duo:72 */
+    sw a3, 96(sp)                       /* spill */
+    and a3, t4, t3
+    rori a3, a3, 24
+    xor a3, t5, a3
+    ror a3, a3, s6
+    xor s0, s0, t6                      /* fixsliced.duo:102 */
+    xor s2, s2, s11
+    rori s11, s2, 16                    /* fixsliced.duo:70 */
+    xor s11, s2, s11                    /* fixsliced.duo:103 */
+    xor s11, s0, s11
+    andn t5, s11, t3                    /* fixsliced.duo:72 */
+    and t6, s11, t3
     rori t6, t6, 24
-    xor t4, t4, t6
-    ror t4, t4, s8
-    xor s7, s7, s9                      /* fixsliced.duo:89 */
-    xor s7, t4, s7                      /* fixsliced.duo:90 */
-    xor t3, t3, t4                      /* fixsliced.duo:88 */
-    rori t4, t3, 16                     /* fixsliced.duo:70 */
-    xor s7, s7, t4                      /* fixsliced.duo:90 */
-    sw s7, 8(t5)                        /* memory */
-    rori s7, a5, 16                     /* fixsliced.duo:70 */
-    xor a5, a5, s7                      /* fixsliced.duo:103 */
-    xor s7, a5, s10                     /* fixsliced.duo:77 */
-    xor a3, a3, s4                      /* fixsliced.duo:89 */
-    lw t4, 16(s5)                       /* memory fixsliced.duo:102 */
-    lw t6, 12(s5)                       /* memory */
-    xor a2, a2, t4
-    rori t4, t1, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, t4                      /* fixsliced.duo:103 */
-    xor a7, a7, t6                      /* fixsliced.duo:102 */
-    xor s7, a7, s7                      /* fixsliced.duo:103 */
-    andn t4, s7, s11                    /* fixsliced.duo:72 */
-    and t6, s7, s11
+    xor t5, t5, t6
+    ror t5, t5, s6
+    xor s11, s11, t5                    /* fixsliced.duo:84 */
+    sw t5, 104(sp)                      /* spill fixsliced.duo:102 */
+    lw t6, 8(s4)                        /* memory */
+    xor t5, a3, s11                     /* fixsliced.duo:90 */
+    xor a3, t4, a3                      /* fixsliced.duo:88 */
+    rori t4, a3, 16                     /* fixsliced.duo:70 */
+    xor t4, t5, t4                      /* fixsliced.duo:90 */
+    sw t4, 4(s7)                        /* memory */
+    xor s1, s1, t6                      /* fixsliced.duo:102 */
+    rori t4, t2, 16                     /* fixsliced.duo:70 */
+    xor t2, t2, t4                      /* fixsliced.duo:103 */
+    xor t4, t2, s8                      /* fixsliced.duo:77 */
+    xor t4, s1, t4                      /* fixsliced.duo:103 */
+    andn t5, t4, t3                     /* fixsliced.duo:72 */
+    and t6, t4, t3
     rori t6, t6, 24
-    xor t4, t4, t6
-    ror t4, t4, s8
-    xor a3, t4, a3                      /* fixsliced.duo:90 */
-    xor s7, s7, t4                      /* fixsliced.duo:88 */
-    rori t4, s7, 16                     /* fixsliced.duo:70 */
-    xor a3, a3, t4                      /* fixsliced.duo:90 */
+    xor t5, t5, t6
+    ror t5, t5, s6
+    xor s9, s9, s10                     /* fixsliced.duo:89 */
+    xor s9, t5, s9                      /* fixsliced.duo:90 */
+    lw t6, 0(sp)                        /* clear fixsliced.duo:102 */
+    lw t6, 12(s4)                       /* memory */
+    xor t4, t4, t5                      /* fixsliced.duo:88 */
+    rori t5, t4, 16                     /* fixsliced.duo:70 */
+    xor s9, s9, t5                      /* fixsliced.duo:90 */
+    sw s9, 8(s7)                        /* memory */
+    xor s3, s3, t6                      /* fixsliced.duo:102 */
+    rori s9, s0, 16                     /* fixsliced.duo:70 */
+    xor s0, s0, s9                      /* fixsliced.duo:103 */
+    xor s9, s0, a6                      /* fixsliced.duo:77 */
+    xor s9, s3, s9                      /* fixsliced.duo:103 */
+    andn t5, s9, t3                     /* fixsliced.duo:72 */
+    and t6, s9, t3
+    rori t6, t6, 24
+    xor t5, t5, t6
+    ror t5, t5, s6
+    xor a3, a3, s11                     /* fixsliced.duo:89 */
+    xor a3, t5, a3                      /* fixsliced.duo:90 */
+    lw t6, 16(s4)                       /* memory fixsliced.duo:102 */
+    xor s9, s9, t5                      /* fixsliced.duo:88 */
+    rori t5, s9, 16                     /* fixsliced.duo:70 */
+    xor a3, a3, t5                      /* fixsliced.duo:90 */
+    xor a2, a2, t6                      /* fixsliced.duo:102 */
+    rori t5, t1, 16                     /* fixsliced.duo:70 */
+    xor t1, t1, t5                      /* fixsliced.duo:103 */
     xor t1, t1, t2                      /* fixsliced.duo:77 */
     xor t1, a2, t1                      /* fixsliced.duo:103 */
-    andn t4, t1, s11                    /* fixsliced.duo:72 */
-    and t6, t1, s11
+    andn t5, t1, t3                     /* fixsliced.duo:72 */
+    and t6, t1, t3
     rori t6, t6, 24
-    xor t4, t4, t6
-    ror t4, t4, s8
-    xor t3, t4, t3                      /* fixsliced.duo:90 */
-    xor t1, t1, t4                      /* fixsliced.duo:88 */
-    lw t4, 20(s5)                       /* memory fixsliced.duo:102 */
-    rori t6, t1, 16                     /* fixsliced.duo:70 */
-    xor t3, t3, t6                      /* fixsliced.duo:90 */
-    sw t3, 16(t5)                       /* memory */
-    sw a3, 12(t5)                       /* memory */
-    xor a3, a4, t4                      /* fixsliced.duo:102 */
-    rori a4, s2, 16                     /* fixsliced.duo:70 */
-    xor a4, s2, a4                      /* fixsliced.duo:103 */
-    xor a4, a4, a5                      /* fixsliced.duo:77 */
-    xor a4, a3, a4                      /* fixsliced.duo:103 */
-    andn s2, a4, s11                    /* fixsliced.duo:72 */
-    and t3, a4, s11
-    rori t3, t3, 24
-    xor s2, s2, t3
-    ror s2, s2, s8
-    xor s7, s2, s7                      /* fixsliced.duo:90 */
-    lw t3, 24(s5)                       /* memory fixsliced.duo:102 */
-    xor a4, a4, s2                      /* fixsliced.duo:88 */
-    rori s2, a4, 16                     /* fixsliced.duo:70 */
-    xor s2, s7, s2                      /* fixsliced.duo:90 */
-    sw s2, 20(t5)                       /* memory */
-    xor a1, a1, t3                      /* fixsliced.duo:102 */
-    rori s2, s0, 16                     /* fixsliced.duo:70 */
-    xor s0, s0, s2                      /* fixsliced.duo:103 */
-    xor s0, s0, s6                      /* fixsliced.duo:77 */
-    xor s0, a1, s0                      /* fixsliced.duo:103 */
-    andn s2, s0, s11                    /* fixsliced.duo:72 */
-    and s7, s0, s11
-    rori s7, s7, 24
-    xor s2, s2, s7
-    ror s2, s2, s8
-    xor t1, t1, s9                      /* fixsliced.duo:89 */
-    xor t1, s2, t1                      /* fixsliced.duo:90 */
-    xor s0, s0, s2                      /* fixsliced.duo:88 */
-    rori s2, s0, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, s2                      /* fixsliced.duo:90 */
-    sw t1, 24(t5)                       /* memory */
-    rori t1, a7, 16                     /* fixsliced.duo:70 */
-    xor t1, a7, t1                      /* fixsliced.duo:103 */
-    xor t1, t1, s10                     /* fixsliced.duo:77 */
-    xor a4, a4, s4                      /* fixsliced.duo:89 */
-    lw a7, 32(s5)                       /* memory fixsliced.duo:102 */
-    lw s2, 28(s5)                       /* memory */
-    rori s7, a2, 16                     /* fixsliced.duo:70 */
-    xor a2, a2, s7                      /* fixsliced.duo:103 */
-    xor a0, a0, a7                      /* fixsliced.duo:102 */
-    xor a6, a6, s2
-    xor t1, a6, t1                      /* fixsliced.duo:103 */
-    andn a7, t1, s11                    /* fixsliced.duo:72 */
-    and s2, t1, s11
-    rori s2, s2, 24
-    xor a7, a7, s2
-    ror a7, a7, s8
-    xor a4, a7, a4                      /* fixsliced.duo:90 */
-    xor t1, t1, a7                      /* fixsliced.duo:88 */
-    rori a7, t1, 16                     /* fixsliced.duo:70 */
-    xor a4, a4, a7                      /* fixsliced.duo:90 */
+    xor t5, t5, t6
+    ror t5, t5, s6
+    xor t4, t5, t4                      /* fixsliced.duo:90 */
+    xor t1, t1, t5                      /* fixsliced.duo:88 */
+    rori t5, t1, 16                     /* fixsliced.duo:70 */
+    lw t6, 24(s4)                       /* memory fixsliced.duo:102 */
+    xor t4, t4, t5                      /* fixsliced.duo:90 */
+    sw t4, 16(s7)                       /* memory */
+    sw a3, 12(s7)                       /* memory */
+    lw t4, 20(s4)                       /* memory fixsliced.duo:102 */
+    rori a3, a5, 16                     /* fixsliced.duo:70 */
+    xor a3, a5, a3                      /* fixsliced.duo:103 */
+    xor a3, a3, s0                      /* fixsliced.duo:77 */
+    xor a5, a7, t4                      /* fixsliced.duo:102 */
+    xor a3, a5, a3                      /* fixsliced.duo:103 */
+    andn a7, a3, t3                     /* fixsliced.duo:72 */
+    lw t4, 28(s4)                       /* memory fixsliced.duo:102 */
+    and t5, a3, t3                      /* fixsliced.duo:72 */
+    rori t5, t5, 24
+    xor a7, a7, t5
+    ror a7, a7, s6
+    xor s9, a7, s9                      /* fixsliced.duo:90 */
+    xor a3, a3, a7                      /* fixsliced.duo:88 */
+    rori a7, a3, 16                     /* fixsliced.duo:70 */
+    xor a7, s9, a7                      /* fixsliced.duo:90 */
+    sw a7, 20(s7)                       /* memory */
+    xor a1, a1, t6                      /* fixsliced.duo:102 */
+    rori a7, s1, 16                     /* fixsliced.duo:70 */
+    xor s1, s1, a7                      /* fixsliced.duo:103 */
+    xor s1, s1, s8                      /* fixsliced.duo:77 */
+    xor s1, a1, s1                      /* fixsliced.duo:103 */
+    andn a7, s1, t3                     /* fixsliced.duo:72 */
+    lw s9, 32(s4)                       /* memory fixsliced.duo:102 */
+    and t5, s1, t3                      /* fixsliced.duo:72 */
+    rori t5, t5, 24
+    xor a7, a7, t5
+    ror a7, a7, s6
+    xor t1, t1, s10                     /* fixsliced.duo:89 */
+    xor t1, a7, t1                      /* fixsliced.duo:90 */
+    xor s1, s1, a7                      /* fixsliced.duo:88 */
+    rori a7, s1, 16                     /* fixsliced.duo:70 */
+    xor t1, t1, a7                      /* fixsliced.duo:90 */
+    sw t1, 24(s7)                       /* memory */
+    xor t1, a4, t4                      /* fixsliced.duo:102 */
+    rori a4, s3, 16                     /* fixsliced.duo:70 */
+    xor a4, s3, a4                      /* fixsliced.duo:103 */
+    xor a4, a4, a6                      /* fixsliced.duo:77 */
+    xor a4, t1, a4                      /* fixsliced.duo:103 */
+    andn a7, a4, t3                     /* fixsliced.duo:72 */
+    and s3, a4, t3
+    rori s3, s3, 24
+    xor a7, a7, s3
+    ror a7, a7, s6
+    xor a3, a3, s11                     /* fixsliced.duo:89 */
+    xor a3, a7, a3                      /* fixsliced.duo:90 */
+    xor a4, a4, a7                      /* fixsliced.duo:88 */
+    rori a7, a4, 16                     /* fixsliced.duo:70 */
+    xor a3, a3, a7                      /* fixsliced.duo:90 */
+    xor a0, a0, s9                      /* fixsliced.duo:102 */
+    rori a7, a2, 16                     /* fixsliced.duo:70 */
+    xor a2, a2, a7                      /* fixsliced.duo:103 */
     xor a2, a2, t2                      /* fixsliced.duo:77 */
-    xor a2, a2, s6
+    xor a2, a2, s8
     xor a2, a0, a2                      /* fixsliced.duo:103 */
-    andn a7, a2, s11                    /* fixsliced.duo:72 */
-    and s2, a2, s11
-    rori s2, s2, 24
-    xor a7, a7, s2
-    ror a7, a7, s8
-    xor s0, s0, s9                      /* fixsliced.duo:89 */
-    xor s0, a7, s0                      /* fixsliced.duo:90 */
-    lw s2, 36(s5)                       /* memory fixsliced.duo:102 */
+    andn a7, a2, t3                     /* fixsliced.duo:72 */
+    and s3, a2, t3
+    rori s3, s3, 24
+    xor a7, a7, s3
+    ror a7, a7, s6
+    xor s1, s1, s10                     /* fixsliced.duo:89 */
+    xor s1, a7, s1                      /* fixsliced.duo:90 */
+    lw s3, 0(sp)                        /* clear fixsliced.duo:102 */
+    lw s3, 36(s4)                       /* memory */
     xor a2, a2, a7                      /* fixsliced.duo:88 */
     rori a7, a2, 16                     /* fixsliced.duo:70 */
-    xor s0, s0, a7                      /* fixsliced.duo:90 */
-    sw s0, 32(t5)                       /* memory */
-    sw a4, 28(t5)                       /* memory */
-    xor s0, s3, s2                      /* fixsliced.duo:102 */
-    rori a4, a3, 16                     /* fixsliced.duo:70 */
-    xor a3, a3, a4                      /* fixsliced.duo:103 */
-    xor a3, a3, a5                      /* fixsliced.duo:77 */
-    xor a3, a3, s10
-    xor a3, s0, a3                      /* fixsliced.duo:103 */
-    andn a4, a3, s11                    /* fixsliced.duo:72 */
-    and a7, a3, s11
-    rori a7, a7, 24
-    xor a4, a4, a7
-    ror a4, a4, s8
-    xor t1, t1, s4                      /* fixsliced.duo:89 */
-    xor t1, a4, t1                      /* fixsliced.duo:90 */
-    xor a3, a3, a4                      /* fixsliced.duo:88 */
-    rori a4, a3, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, a4                      /* fixsliced.duo:90 */
-    sw t1, 36(t5)                       /* memory */
-    rori t1, a1, 16                     /* fixsliced.duo:70 */
-    xor t1, a1, t1                      /* fixsliced.duo:103 */
-    xor t1, t1, t2                      /* fixsliced.duo:77 */
-    xor t1, s1, t1                      /* fixsliced.duo:103 */
-    andn t2, t1, s11                    /* fixsliced.duo:72 */
-    and s1, t1, s11
-    rori s1, s1, 24
-    xor t2, t2, s1
-    ror t2, t2, s8
-    xor s1, t2, a2                      /* fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a3, 28(s7)                       /* memory */
+    xor s1, s1, a7
+    sw s1, 32(s7)                       /* memory */
+    xor s1, s5, s3                      /* fixsliced.duo:102 */
+    rori a3, a5, 16                     /* fixsliced.duo:70 */
+    xor a3, a5, a3                      /* fixsliced.duo:103 */
+    xor a3, a3, s0                      /* fixsliced.duo:77 */
+    xor a3, a3, a6
+    xor a3, s1, a3                      /* fixsliced.duo:103 */
+    andn a5, a3, t3                     /* fixsliced.duo:72 */
+    and a6, a3, t3
+    rori a6, a6, 24
+    xor a5, a5, a6
+    ror a5, a5, s6
+    xor a4, a4, s11                     /* fixsliced.duo:89 */
+    xor a4, a5, a4                      /* fixsliced.duo:90 */
+    xor a3, a3, a5                      /* fixsliced.duo:88 */
+    rori a5, a3, 16                     /* fixsliced.duo:70 */
+    xor a4, a4, a5                      /* fixsliced.duo:90 */
+    rori a5, a1, 16                     /* fixsliced.duo:70 */
+    xor a1, a1, a5                      /* fixsliced.duo:103 */
+    xor t2, a1, t2                      /* fixsliced.duo:77 */
+    lw a1, 100(sp)                      /* spill fixsliced.duo:88 */
+    xor t0, t0, t2                      /* fixsliced.duo:103 */
+    andn t2, t0, t3                     /* fixsliced.duo:72 */
+    and a5, t0, t3
+    rori a5, a5, 24
+    xor t2, t2, a5
+    ror t2, t2, s6
+    xor a2, t2, a2                      /* fixsliced.duo:90 */
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    rori t2, t0, 16                     /* fixsliced.duo:70 */
+    xor t2, a2, t2                      /* fixsliced.duo:90 */
+    sw t2, 40(s7)                       /* memory */
+    sw a4, 36(s7)                       /* memory */
+    rori t2, t1, 16                     /* fixsliced.duo:70 */
+    xor t1, t1, t2                      /* fixsliced.duo:103 */
+    xor t1, t1, s0                      /* fixsliced.duo:77 */
+    xor t1, s2, t1                      /* fixsliced.duo:103 */
+    andn t2, t1, t3                     /* fixsliced.duo:72 */
+    and s0, t1, t3
+    rori s0, s0, 24
+    xor t2, t2, s0
+    ror t2, t2, s6
+    xor s0, t2, a3                      /* fixsliced.duo:90 */
     xor t1, t1, t2                      /* fixsliced.duo:88 */
     rori t2, t1, 16                     /* fixsliced.duo:70 */
-    xor t2, s1, t2                      /* fixsliced.duo:90 */
-    sw t2, 40(t5)                       /* memory */
-    rori t2, a6, 16                     /* fixsliced.duo:70 */
-    xor t2, a6, t2                      /* fixsliced.duo:103 */
-    xor t2, t2, a5                      /* fixsliced.duo:77 */
-    xor t0, t0, t2                      /* fixsliced.duo:103 */
-    andn t2, t0, s11                    /* fixsliced.duo:72 */
-    and s1, t0, s11
-    rori s1, s1, 24
-    xor t2, t2, s1
-    ror t2, t2, s8
-    xor s1, t2, a3                      /* fixsliced.duo:90 */
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    lw t2, 100(sp)                      /* spill */
-    rori a1, t0, 16                     /* fixsliced.duo:70 */
-    xor s1, s1, a1                      /* fixsliced.duo:90 */
-    rori a1, a0, 16                     /* fixsliced.duo:70 */
-    xor a0, a0, a1                      /* fixsliced.duo:103 */
-    xor t2, t2, a0
-    andn a0, t2, s11                    /* fixsliced.duo:72 */
-    and a1, t2, s11
-    rori a1, a1, 24
-    xor a0, a0, a1
-    ror a0, a0, s8
-    xor t1, a0, t1                      /* fixsliced.duo:90 */
-    xor t2, t2, a0                      /* fixsliced.duo:88 */
-    rori a0, t2, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, a0                      /* fixsliced.duo:90 */
-    sw t1, 48(t5)                       /* memory */
-    sw s1, 44(t5)                       /* memory */
-    rori t1, s0, 16                     /* fixsliced.duo:70 */
-    xor t1, s0, t1                      /* fixsliced.duo:103 */
-    rori s0, s9, 16                     /* fixsliced.duo:70 */
-    lw s1, 0(sp)                        /* clear fixsliced.duo:103 */
-    lw s1, 96(sp)                       /* spill */
-    xor t1, s1, t1
-    andn s1, t1, s11                    /* fixsliced.duo:72 */
-    and a0, t1, s11
+    xor t2, s0, t2                      /* fixsliced.duo:90 */
+    rori s0, a0, 16                     /* fixsliced.duo:70 */
+    lw a2, 92(sp)                       /* spill fixsliced.duo:72 */
+    lw a3, 96(sp)                       /* spill fixsliced.duo:103 */
+    sw t2, 44(s7)                       /* memory fixsliced.duo:90 */
+    xor t2, a0, s0                      /* fixsliced.duo:103 */
+    xor t2, a1, t2
+    andn s0, t2, t3                     /* fixsliced.duo:72 */
+    and a0, t2, t3
     rori a0, a0, 24
-    xor s1, s1, a0
-    ror s1, s1, s8
-    lw a0, 92(sp)                       /* spill */
-    xor t0, s1, t0                      /* fixsliced.duo:90 */
-    xor t1, t1, s1                      /* fixsliced.duo:88 */
-    rori s1, t1, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    sw t0, 52(t5)                       /* memory */
-    xor t0, a0, t2
-    xor t0, t0, s0
-    sw t0, 56(t5)                       /* memory */
-    rori t0, s4, 16                     /* fixsliced.duo:70 */
-    lw t2, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw t2, 104(sp)                      /* spill */
-    xor t1, t2, t1
-    xor t0, t1, t0
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 60(t5)                       /* memory */
+    xor s0, s0, a0
+    ror s0, s0, s6
+    lw a0, 104(sp)                      /* spill fixsliced.duo:90 */
+    xor t0, s0, t0
+    xor t2, t2, s0                      /* fixsliced.duo:88 */
+    rori s0, t2, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, s0                      /* fixsliced.duo:90 */
+    sw t0, 48(s7)                       /* memory */
+    rori t0, s1, 16                     /* fixsliced.duo:70 */
+    xor t0, s1, t0                      /* fixsliced.duo:103 */
+    xor t0, a3, t0
+    andn s0, t0, t3                     /* fixsliced.duo:72 */
+    and s1, t0, t3
+    rori s1, s1, 24
+    xor s0, s0, s1
+    ror s0, s0, s6
+    xor t1, s0, t1                      /* fixsliced.duo:90 */
+    xor t0, t0, s0                      /* fixsliced.duo:88 */
+    rori s0, t0, 16                     /* fixsliced.duo:70 */
+    xor t1, t1, s0                      /* fixsliced.duo:90 */
+    xor t2, a2, t2
+    rori s0, s10, 16                    /* fixsliced.duo:70 */
+    xor t2, t2, s0                      /* fixsliced.duo:90 */
+    sw t2, 56(s7)                       /* memory */
+    sw t1, 52(s7)                       /* memory */
+    xor t0, a0, t0
+    rori t1, s11, 16                    /* fixsliced.duo:70 */
+    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    sw t0, 60(s7)                       /* memory */
     lw t0, 80(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -4603,60 +4628,72 @@ duo_finish.21:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s5, 88(sp)                       /* spill */
-    lw s6, 0(s5)                        /* memory fixsliced.duo:111 */
-    lw s7, 8(s5)                        /* memory */
-    lw s8, 16(s5)                       /* memory */
-    lw s9, 24(s5)                       /* memory */
+    lw s4, 88(sp)                       /* spill */
+    lw s6, 0(s4)                        /* memory fixsliced.duo:111 */
+    lw s7, 8(s4)                        /* memory */
+    lw s8, 32(s4)                       /* memory */
+    lw s9, 40(s4)                       /* memory */
+    lw s10, 48(s4)                      /* memory */
+    lw s11, 56(s4)                      /* memory */
     xor t1, t1, s6
-    lw s10, 4(s5)                       /* memory */
-    lw s6, 12(s5)                       /* memory */
-    lw s11, 20(s5)                      /* memory */
-    xor s0, s0, s7
-    xor s2, s2, s10
-    lw s7, 28(s5)                       /* memory */
-    xor a7, a7, s6
-    lw s6, 32(s5)                       /* memory */
-    xor a2, a2, s8
-    lw s8, 40(s5)                       /* memory */
-    lw s10, 36(s5)                      /* memory */
-    xor a1, a1, s9
+    lw t3, 4(s4)                        /* memory */
+    lw s6, 12(s4)                       /* memory */
+    lw t4, 16(s4)                       /* memory */
+    lw t5, 24(s4)                       /* memory */
+    lw t6, 36(s4)                       /* memory */
+    xor s1, s1, s7
+    lw s7, 20(s4)                       /* memory */
+    sw s1, 92(sp)                       /* spill */
+    lw s1, 28(s4)                       /* memory */
+    sw t1, 96(sp)                       /* spill */
+    lw t1, 44(s4)                       /* memory */
+    sw s0, 100(sp)                      /* spill */
+    lw s0, 52(s4)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 88(sp)                       /* spill */
+    lw t2, 60(s4)                       /* memory */
+    xor a5, a5, t3
+    xor s3, s3, s6
+    xor a2, a2, t4
+    xor a1, a1, t5
+    xor a7, a7, s7
+    xor s1, a4, s1
+    xor a0, a0, s8
+    lw a4, 88(sp)                       /* spill */
+    xor t0, t0, s9
+    xor s4, s5, t6
+    lw s5, 96(sp)                       /* spill */
+    lw s6, 100(sp)                      /* spill */
+    xor t1, s2, t1
+    lw s2, 92(sp)                       /* spill */
+    xor a6, a6, s10
     xor a4, a4, s11
-    lw s9, 44(s5)                       /* memory */
-    xor a6, a6, s7
-    lw s7, 48(s5)                       /* memory */
-    xor a0, a0, s6
-    lw s6, 56(s5)                       /* memory */
-    lw s11, 52(s5)                      /* memory */
-    xor s1, s1, s8
-    xor s3, s3, s10
-    lw s8, 60(s5)                       /* memory */
-    xor s4, s4, s9
-    xor t0, t0, s7
-    xor t2, t2, s6
-    xor a3, a3, s11
-    xor a5, a5, s8
+    xor s0, a3, s0
+    xor t2, s6, t2
 duo_reveal.8:
-    xor t1, t1, s2                      /* boundary.duo:10 */
+    xor a3, s5, a5                      /* boundary.duo:10 */
 duo_reveal.9:
-    xor s0, s0, a7
+    xor a5, s2, s3
 duo_reveal.10:
-    xor a2, a2, a4
+    xor a2, a2, a7
 duo_reveal.11:
-    xor a1, a1, a6
+    xor a1, a1, s1
 duo_reveal.12:
-    xor a0, a0, s3
+    xor s1, a0, s4
 duo_reveal.13:
-    xor s1, s1, s4
+    xor t0, t0, t1
 duo_reveal.14:
-    xor a4, t0, a3
+    xor t1, a6, s0
 duo_reveal.15:
-    xor a5, t2, a5
-    mv t2, s0                           /* spill */
-    mv a3, s1                           /* spill */
-    mv t0, a0                           /* spill */
+    xor t2, a4, t2
     mv a0, a2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv a2, s1                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, t0                           /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4679,8 +4716,8 @@ duo_reveal.15:
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 9702 modelled cycles, 272 stack bytes, 6732 code bytes
- * 8837 instructions run: 6762 logic, 652 spill, 645 clear, 529 memory, 249 control
+ * 8993 modelled cycles, 272 stack bytes, 6664 code bytes
+ * 8551 instructions run: 6762 logic, 654 spill, 529 memory, 357 clear, 249 control
  */
     .section .text.duo_aes128_decrypt_batch, "ax", %progbits
     .balign 4
@@ -4904,128 +4941,136 @@ duo_aes128_decrypt_batch:
 duo_start.23:
     lw a1, 0(sp)                        /* clear fixsliced.duo:35 */
     lw a1, 0(t1)                        /* memory */
-    lw a2, 16(t1)                       /* memory */
-    lw a3, 32(t1)                       /* memory */
+    lw a2, 32(t1)                       /* memory */
+    lw a3, 16(t1)                       /* memory */
     lw a4, 48(t1)                       /* memory */
-    nop                                 /* clear */
-    lw a5, 4(t1)                        /* memory */
-    lw a6, 20(t1)                       /* memory */
-    xor a7, a1, a2                      /* fixsliced.duo:27 */
-    lui t3, 0xff010                     /* control */
-    addi t3, t3, -256                   /* control */
-    and a7, a7, t3
-    xor a1, a1, a7                      /* fixsliced.duo:28 */
-    xor t4, a6, a5                      /* fixsliced.duo:27 */
-    and t4, t4, t3
-    lw t5, 36(t1)                       /* memory fixsliced.duo:35 */
-    lw t6, 52(t1)                       /* memory */
-    xor a5, a5, t4                      /* fixsliced.duo:28 */
-    xor a2, a7, a2                      /* fixsliced.duo:29 */
-    xor a7, a3, a4                      /* fixsliced.duo:27 */
-    xor a6, a6, t4                      /* fixsliced.duo:29 */
-    xor t4, t5, t6                      /* fixsliced.duo:27 */
-    and t4, t4, t3
-    lw s0, 8(t1)                        /* memory fixsliced.duo:35 */
-    lw s1, 24(t1)                       /* memory */
-    xor t5, t5, t4                      /* fixsliced.duo:28 */
-    and a7, a7, t3                      /* fixsliced.duo:27 */
-    xor a3, a3, a7                      /* fixsliced.duo:28 */
-    lw s2, 12(t1)                       /* memory fixsliced.duo:35 */
-    lw s3, 28(t1)                       /* memory */
+    lw a5, 24(t1)                       /* memory */
+    lw a6, 56(t1)                       /* memory */
+    xor a7, a1, a3                      /* fixsliced.duo:27 */
+    lw t3, 4(t1)                        /* memory fixsliced.duo:35 */
+    lw t4, 36(t1)                       /* memory */
+    lw t5, 8(t1)                        /* memory */
+    lw t6, 40(t1)                       /* memory */
+    lw s0, 20(t1)                       /* memory */
+    lw s1, 52(t1)                       /* memory */
+    lui s2, 0xff010                     /* control fixsliced.duo:27 */
+    addi s2, s2, -256                   /* control */
+    and a7, a7, s2
+    lw s3, 12(t1)                       /* memory fixsliced.duo:35 */
+    lw s4, 44(t1)                       /* memory */
+    lw s5, 28(t1)                       /* memory */
+    lw s6, 60(t1)                       /* memory */
+    xor t1, a1, a7                      /* fixsliced.duo:28 */
+    xor a1, s0, t3                      /* fixsliced.duo:27 */
+    and a1, a1, s2
+    xor t3, t3, a1                      /* fixsliced.duo:28 */
+    xor a3, a7, a3                      /* fixsliced.duo:29 */
+    xor a7, a2, a4                      /* fixsliced.duo:27 */
+    xor s0, s0, a1                      /* fixsliced.duo:29 */
+    xor a1, t4, s1                      /* fixsliced.duo:27 */
+    and a1, a1, s2
+    xor t4, t4, a1                      /* fixsliced.duo:28 */
+    and a7, a7, s2                      /* fixsliced.duo:27 */
+    xor a2, a2, a7                      /* fixsliced.duo:28 */
     xor a7, a4, a7                      /* fixsliced.duo:29 */
-    xor a4, s0, s1                      /* fixsliced.duo:27 */
-    xor t4, t6, t4                      /* fixsliced.duo:29 */
-    xor t6, s2, s3                      /* fixsliced.duo:27 */
-    and t6, t6, t3
-    lw s4, 40(t1)                       /* memory fixsliced.duo:35 */
-    lw s5, 56(t1)                       /* memory */
-    xor s2, s2, t6                      /* fixsliced.duo:28 */
-    and a4, a4, t3                      /* fixsliced.duo:27 */
-    xor s0, s0, a4                      /* fixsliced.duo:28 */
-    lw s6, 44(t1)                       /* memory fixsliced.duo:35 */
-    lw s7, 60(t1)                       /* memory */
-    xor t1, s1, a4                      /* fixsliced.duo:29 */
-    xor s1, s4, s5                      /* fixsliced.duo:27 */
-    xor a4, s3, t6                      /* fixsliced.duo:29 */
-    xor s3, s6, s7                      /* fixsliced.duo:27 */
-    and s3, s3, t3
-    xor s6, s6, s3                      /* fixsliced.duo:28 */
-    and s1, s1, t3                      /* fixsliced.duo:27 */
-    xor t6, s5, s1                      /* fixsliced.duo:29 */
-    xor s1, s4, s1                      /* fixsliced.duo:28 */
-    xor s3, s3, s7                      /* fixsliced.duo:29 */
+    xor a4, t5, a5                      /* fixsliced.duo:27 */
+    xor s1, s1, a1                      /* fixsliced.duo:29 */
+    xor a1, s3, s5                      /* fixsliced.duo:27 */
+    and a1, a1, s2
+    xor s3, s3, a1                      /* fixsliced.duo:28 */
+    and a4, a4, s2                      /* fixsliced.duo:27 */
+    xor t5, t5, a4                      /* fixsliced.duo:28 */
+    xor a4, a5, a4                      /* fixsliced.duo:29 */
+    xor a5, t6, a6                      /* fixsliced.duo:27 */
+    xor a1, s5, a1                      /* fixsliced.duo:29 */
+    xor s5, s4, s6                      /* fixsliced.duo:27 */
+    and s5, s5, s2
+    xor s4, s4, s5                      /* fixsliced.duo:28 */
+    and a5, a5, s2                      /* fixsliced.duo:27 */
+    xor a6, a6, a5                      /* fixsliced.duo:29 */
+    xor a5, t6, a5                      /* fixsliced.duo:28 */
+    xor s2, s5, s6                      /* fixsliced.duo:29 */
     sw t0, 4(sp)                        /* spill */
     sw a0, 8(sp)                        /* spill */
     sw t2, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a3, s1                           /* spill */
-    mv t3, a6                           /* spill */
-    mv a5, s6                           /* spill */
-    mv a6, zero                         /* clear */
-    mv a6, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv s0, a4                           /* spill */
-    mv a4, s2                           /* spill */
-    mv s1, s3                           /* spill */
-    mv s2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, t5                           /* spill */
-    mv t5, s2                           /* spill */
+    mv a0, t3                           /* spill */
+    mv t2, a2                           /* spill */
+    mv a2, t5                           /* spill */
+    mv t3, s0                           /* spill */
+    mv t5, a4                           /* spill */
+    mv a4, s3                           /* spill */
+    mv s0, a1                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t4, s1                           /* spill */
+    mv t6, a6                           /* spill */
+    mv a6, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv s1, s2                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, s4                           /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw s4, 8(sp)                        /* spill */
-    lw s7, 0(t0)                        /* memory fixsliced.duo:107 */
+    lw s6, 0(t0)                        /* memory fixsliced.duo:107 */
     lw t3, 8(t0)                        /* memory */
-    lw t4, 16(t0)                       /* memory */
-    lw t5, 24(t0)                       /* memory */
-    xor t1, t1, s7
-    lw t6, 4(t0)                        /* memory */
-    sw t1, 0(s4)                        /* memory */
-    lw t1, 12(t0)                       /* memory */
+    lw t4, 32(t0)                       /* memory */
+    lw t5, 40(t0)                       /* memory */
+    lw t6, 48(t0)                       /* memory */
+    lw s7, 56(t0)                       /* memory */
+    xor t1, t1, s6
+    lw s8, 4(t0)                        /* memory */
+    lw s6, 12(t0)                       /* memory */
+    lw s9, 16(t0)                       /* memory */
+    lw s10, 24(t0)                      /* memory */
+    lw s11, 36(t0)                      /* memory */
     xor t2, t2, t3
-    xor a0, a0, t6
-    sw t2, 8(s4)                        /* memory */
-    sw a0, 4(s4)                        /* memory */
-    lw t2, 20(t0)                       /* memory */
-    xor t1, a1, t1
-    sw t1, 12(s4)                       /* memory */
-    xor t1, a2, t4
-    sw t1, 16(s4)                       /* memory */
-    lw t1, 28(t0)                       /* memory */
-    lw a0, 32(t0)                       /* memory */
-    xor a1, a3, t5
-    xor t2, a4, t2
-    sw a1, 24(s4)                       /* memory */
-    sw t2, 20(s4)                       /* memory */
-    xor t1, a5, t1
-    sw t1, 28(s4)                       /* memory */
-    lw t1, 40(t0)                       /* memory */
-    lw t2, 36(t0)                       /* memory */
-    xor a0, a6, a0
-    sw a0, 32(s4)                       /* memory */
-    lw a0, 44(t0)                       /* memory */
-    lw a1, 48(t0)                       /* memory */
-    xor t1, a7, t1
-    xor t2, s6, t2
-    sw t1, 40(s4)                       /* memory */
-    sw t2, 36(s4)                       /* memory */
-    xor t2, s5, a0
-    sw t2, 44(s4)                       /* memory */
-    lw t1, 56(t0)                       /* memory */
-    lw t2, 52(t0)                       /* memory */
-    xor a0, s3, a1
-    sw a0, 48(s4)                       /* memory */
-    lw a0, 60(t0)                       /* memory */
-    xor t0, s2, t1
-    xor t1, s0, t2
-    sw t0, 56(s4)                       /* memory */
-    sw t1, 52(s4)                       /* memory */
-    xor t1, s1, a0
-    sw t1, 60(s4)                       /* memory */
+    lw t3, 20(t0)                       /* memory */
+    sw t2, 16(sp)                       /* spill */
+    lw t2, 28(t0)                       /* memory */
+    sw t1, 20(sp)                       /* spill */
+    lw t1, 44(t0)                       /* memory */
+    sw s1, 24(sp)                       /* spill */
+    lw s1, 52(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 12(sp)                       /* spill */
+    lw s5, 60(t0)                       /* memory */
+    xor t0, a0, s8
+    xor a0, a1, s6
+    xor a1, a2, s9
+    xor a2, a3, s10
+    xor a3, a4, t3
+    xor t2, a5, t2
+    xor a4, a6, t4
+    lw a5, 12(sp)                       /* spill */
+    xor a6, a7, t5
+    xor a7, s3, s11
+    lw s3, 8(sp)                        /* spill */
+    lw s6, 24(sp)                       /* spill */
+    lw s8, 20(sp)                       /* spill */
+    xor t1, s2, t1
+    xor s2, s4, t6
+    lw s4, 16(sp)                       /* spill */
+    xor a5, a5, s7
+    xor s0, s0, s1
+    xor s1, s6, s5
+    sw s8, 0(s3)                        /* memory */
+    sw s4, 8(s3)                        /* memory */
+    sw t0, 4(s3)                        /* memory */
+    sw a0, 12(s3)                       /* memory */
+    sw a1, 16(s3)                       /* memory */
+    sw a2, 24(s3)                       /* memory */
+    sw a3, 20(s3)                       /* memory */
+    sw t2, 28(s3)                       /* memory */
+    sw a4, 32(s3)                       /* memory */
+    sw a6, 40(s3)                       /* memory */
+    sw a7, 36(s3)                       /* memory */
+    sw t1, 44(s3)                       /* memory */
+    sw s2, 48(s3)                       /* memory */
+    sw a5, 56(s3)                       /* memory */
+    sw s0, 52(s3)                       /* memory */
+    sw s1, 60(s3)                       /* memory */
     lw t0, 4(sp)                        /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -5044,48 +5089,56 @@ duo_finish.24:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s5, 88(sp)                       /* spill */
-    lw s6, 0(s5)                        /* memory fixsliced.duo:111 */
-    lw s7, 8(s5)                        /* memory */
-    lw s8, 16(s5)                       /* memory */
-    lw s9, 24(s5)                       /* memory */
+    lw s4, 88(sp)                       /* spill */
+    lw s6, 0(s4)                        /* memory fixsliced.duo:111 */
+    lw s7, 8(s4)                        /* memory */
+    lw s8, 32(s4)                       /* memory */
+    lw s9, 40(s4)                       /* memory */
+    lw s10, 48(s4)                      /* memory */
+    lw s11, 56(s4)                      /* memory */
     xor t1, t1, s6
-    lw s10, 4(s5)                       /* memory */
-    lw s6, 12(s5)                       /* memory */
-    lw s11, 20(s5)                      /* memory */
-    xor s0, s0, s7
-    xor s2, s2, s10
-    lw s7, 28(s5)                       /* memory */
-    xor a7, a7, s6
-    lw s6, 32(s5)                       /* memory */
-    xor a2, a2, s8
-    lw s8, 40(s5)                       /* memory */
-    lw s10, 36(s5)                      /* memory */
-    xor a1, a1, s9
-    xor a4, a4, s11
-    lw s9, 44(s5)                       /* memory */
-    xor a6, a6, s7
-    lw s7, 48(s5)                       /* memory */
-    xor a0, a0, s6
-    lw s6, 56(s5)                       /* memory */
-    lw s11, 52(s5)                      /* memory */
-    xor s1, s1, s8
-    xor t3, s3, s10
-    lw s3, 60(s5)                       /* memory */
-    xor t4, s4, s9
-    xor t5, t0, s7
-    xor t6, t2, s6
-    xor t0, a3, s11
-    xor t2, a5, s3
+    lw t3, 4(s4)                        /* memory */
+    lw s6, 12(s4)                       /* memory */
+    lw t4, 16(s4)                       /* memory */
+    lw t5, 24(s4)                       /* memory */
+    lw t6, 36(s4)                       /* memory */
+    xor s1, s1, s7
+    lw s7, 20(s4)                       /* memory */
+    sw t1, 92(sp)                       /* spill */
+    lw t1, 28(s4)                       /* memory */
+    sw s1, 96(sp)                       /* spill */
+    lw s1, 44(s4)                       /* memory */
+    sw s0, 100(sp)                      /* spill */
+    lw s0, 52(s4)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 88(sp)                       /* spill */
+    lw t2, 60(s4)                       /* memory */
+    xor a5, a5, t3
+    xor s3, s3, s6
+    xor a2, a2, t4
+    xor a1, a1, t5
+    xor a7, a7, s7
+    xor t1, a4, t1
+    xor a0, a0, s8
+    lw a4, 88(sp)                       /* spill */
+    xor t0, t0, s9
+    xor t3, s5, t6
+    xor t4, s2, s1
+    xor t5, a6, s10
+    xor t6, a4, s11
+    xor s0, a3, s0
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 100(sp)                      /* spill */
+    xor s1, s1, t2
+    lw t2, 96(sp)                       /* spill */
+    mv a4, a7                           /* spill */
     mv a3, a1                           /* spill */
-    mv a1, a7                           /* spill */
-    mv a5, a6                           /* spill */
+    mv a1, s3                           /* spill */
     mv a6, a0                           /* spill */
-    mv a0, s2                           /* spill */
-    mv a7, s1                           /* spill */
-    mv s1, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    mv s0, t0                           /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t1                           /* spill */
+    lw t1, 92(sp)                       /* spill */
+    mv a7, t0                           /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5096,16 +5149,16 @@ duo_finish.24:
     sw a0, 4(t0)                        /* memory */
     sw a4, 12(t0)                       /* memory */
     sw a6, 16(t0)                       /* memory */
-    sw s3, 24(t0)                       /* memory */
-    sw s6, 20(t0)                       /* memory */
+    sw s4, 24(t0)                       /* memory */
+    sw s3, 20(t0)                       /* memory */
     sw s0, 28(t0)                       /* memory */
     sw t2, 32(t0)                       /* memory */
     sw a3, 40(t0)                       /* memory */
     sw a1, 36(t0)                       /* memory */
     sw a5, 44(t0)                       /* memory */
     sw a7, 48(t0)                       /* memory */
-    sw s2, 56(t0)                       /* memory */
-    sw s5, 52(t0)                       /* memory */
+    sw s5, 56(t0)                       /* memory */
+    sw s2, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
     lw t0, 80(sp)                       /* spill */
     jr t0                               /* control */
@@ -5116,8 +5169,8 @@ duo_finish.24:
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9864 modelled cycles, 272 stack bytes, 7092 code bytes
- * 9000 instructions run: 6906 logic, 658 spill, 650 clear, 537 memory, 249 control
+ * 9157 modelled cycles, 272 stack bytes, 7032 code bytes
+ * 8715 instructions run: 6906 logic, 662 spill, 537 memory, 361 clear, 249 control
  */
     .section .text.duo_aes128_decrypt_shares, "ax", %progbits
     .balign 4
@@ -5336,8 +5389,8 @@ duo_aes128_decrypt_shares:
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (bit by bit, exactly)
- * 14272 modelled cycles, 688 stack bytes, 4692 code bytes
- * 12421 instructions run: 6476 logic, 1709 control, 1689 clear, 1484 memory, 1063 spill
+ * 13092 modelled cycles, 688 stack bytes, 4460 code bytes
+ * 11862 instructions run: 6476 logic, 1709 control, 1484 memory, 1266 clear, 927 spill
  */
     .section .text.duo_aes192_expand, "ax", %progbits
     .balign 4
@@ -5424,16 +5477,14 @@ duo_aes192_expand:
 .Lduo_aes192_expand_1:
     lw t2, 0(sp)                        /* clear schedule.duo:34 */
     lw t2, 0(a1)                        /* memory */
-    addi a3, a1, 8                      /* control */
-    addi a4, t1, 8                      /* control */
     addi t0, t0, -1                     /* control */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 4(a1)                        /* memory */
     sw t2, 0(t1)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(a1)                        /* memory */
+    addi a1, a1, 8                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 4(t1)                        /* memory */
-    mv a1, a3                           /* spill */
-    mv t1, a4                           /* spill */
+    sw a3, 4(t1)                        /* memory */
+    addi t1, t1, 8                      /* control */
     bnez t0, .Lduo_aes192_expand_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5463,8 +5514,8 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 184(sp)                      /* spill */
-    lw s0, 0(t1)                        /* memory */
+    lw t2, 184(sp)                      /* spill */
+    lw s0, 0(t2)                        /* memory */
     lui s1, 0x63636                     /* control */
     addi s1, s1, 867                    /* control */
     xor s0, s0, s1                      /* control */
@@ -5477,29 +5528,25 @@ duo_aes192_expand:
     lw a3, 176(sp)                      /* spill */
 .Lduo_aes192_expand_4:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
-    addi a5, s1, 8                      /* control schedule.duo:24 */
-    addi s0, s0, -1                     /* control */
-    lw a6, 0(sp)                        /* clear schedule.duo:25 */
-    lw a6, 4(s1)                        /* memory */
+    lw a5, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw a5, 4(s1)                        /* memory */
     xor t0, t0, a4
     sw t0, 48(s1)                       /* memory schedule.duo:26 */
-    nop                                 /* clear schedule.duo:25 */
-    xor t2, t2, a6
+    addi s0, s0, -1                     /* control */
+    xor t1, t1, a5                      /* schedule.duo:25 */
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t2, 52(s1)                       /* memory */
-    mv s1, a5                           /* spill */
+    sw t1, 52(s1)                       /* memory */
+    addi s1, s1, 8                      /* control schedule.duo:24 */
     bnez s0, .Lduo_aes192_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, a0, 48                     /* control schedule.duo:35 */
-    addi t2, t1, 4                      /* control */
-    addi t1, a1, -1                     /* control */
+    addi t1, a0, 48                     /* control schedule.duo:35 */
+    addi t2, t2, 4                      /* control */
+    addi t0, a1, -1                     /* control */
     mv a0, a2                           /* spill */
     mv a2, a3                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, s0                           /* spill */
     bnez t0, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5630,60 +5677,71 @@ duo_finish.27:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 112(sp)                      /* spill */
-    lw a7, 0(a4)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(a4)                        /* memory */
-    lw s7, 16(a4)                       /* memory */
-    lw s9, 24(a4)                       /* memory */
-    xor a1, a1, a7
-    lw s10, 4(a4)                       /* memory */
-    lw a7, 12(a4)                       /* memory */
-    lw s11, 20(a4)                      /* memory */
-    xor t2, t2, s5
-    xor s5, s6, s10
-    lw s6, 28(a4)                       /* memory */
-    xor a7, s4, a7
-    lw s4, 32(a4)                       /* memory */
-    xor a2, a2, s7
-    lw s7, 40(a4)                       /* memory */
-    lw s10, 36(a4)                      /* memory */
-    xor t0, t0, s9
-    xor s8, s8, s11
-    lw s9, 44(a4)                       /* memory */
-    xor s2, s2, s6
-    lw s6, 48(a4)                       /* memory */
-    xor a3, a3, s4
-    lw s4, 56(a4)                       /* memory */
-    lw s11, 52(a4)                      /* memory */
-    xor a0, a0, s7
-    xor a5, a5, s10
-    lw s7, 60(a4)                       /* memory */
-    xor s1, s1, s9
-    xor s0, s0, s6
-    xor t1, t1, s4
-    xor a4, a6, s11
-    xor a6, s3, s7
+    lw a7, 112(sp)                      /* spill */
+    lw s4, 0(a7)                        /* memory fixsliced.duo:111 */
+    lw s5, 8(a7)                        /* memory */
+    lw s7, 32(a7)                       /* memory */
+    lw s8, 40(a7)                       /* memory */
+    lw s9, 48(a7)                       /* memory */
+    lw s10, 56(a7)                      /* memory */
+    xor a0, a0, s4
+    lw s11, 4(a7)                       /* memory */
+    lw s4, 12(a7)                       /* memory */
+    lw t4, 16(a7)                       /* memory */
+    lw t5, 24(a7)                       /* memory */
+    lw t6, 36(a7)                       /* memory */
+    xor t1, t1, s5
+    lw s5, 20(a7)                       /* memory */
+    sw t1, 116(sp)                      /* spill */
+    lw t1, 28(a7)                       /* memory */
+    sw a0, 120(sp)                      /* spill */
+    lw a0, 44(a7)                       /* memory */
+    sw a1, 124(sp)                      /* spill */
+    lw a1, 52(a7)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 112(sp)                      /* spill */
+    lw s1, 60(a7)                       /* memory */
+    xor a7, s2, s11
+    xor s2, t3, s4
+    xor a3, a3, t4
+    xor t0, t0, t5
+    xor s4, s6, s5
+    xor t1, t2, t1
+    xor t2, a2, s7
+    lw a2, 112(sp)                      /* spill */
+    xor s0, s0, s8
+    xor a5, a5, t6
+    lw s5, 120(sp)                      /* spill */
+    lw s6, 124(sp)                      /* spill */
+    xor a0, a4, a0
+    lw a4, 116(sp)                      /* spill */
+    xor a6, a6, s9
+    xor a2, a2, s10
+    xor a1, s3, a1
+    xor s1, s6, s1
 duo_reveal.16:
-    xor a1, a1, s5                      /* boundary.duo:10 */
+    xor a7, s5, a7                      /* boundary.duo:10 */
 duo_reveal.17:
-    xor t2, t2, a7
+    xor a4, a4, s2
 duo_reveal.18:
-    xor a2, a2, s8
+    xor a3, a3, s4
 duo_reveal.19:
-    xor t0, t0, s2
+    xor t0, t0, t1
 duo_reveal.20:
-    xor a3, a3, a5
+    xor t1, t2, a5
 duo_reveal.21:
-    xor s1, a0, s1
+    xor t2, s0, a0
 duo_reveal.22:
-    xor a4, s0, a4
+    xor s0, a6, a1
 duo_reveal.23:
-    xor a5, t1, a6
-    mv t1, a1                           /* spill */
-    mv a0, a2                           /* spill */
+    xor a5, a2, s1
+    mv a0, a3                           /* spill */
     mv a1, t0                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, s1                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a7                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, a4                           /* spill */
+    mv a4, s0                           /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5706,8 +5764,8 @@ duo_reveal.23:
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 10193 modelled cycles, 272 stack bytes, 7712 code bytes
- * 9355 instructions run: 6822 logic, 960 clear, 748 spill, 616 memory, 209 control
+ * 9367 modelled cycles, 272 stack bytes, 7644 code bytes
+ * 8853 instructions run: 6822 logic, 758 spill, 616 memory, 448 clear, 209 control
  */
     .section .text.duo_aes192_encrypt_batch, "ax", %progbits
     .balign 4
@@ -5754,7 +5812,8 @@ duo_aes192_encrypt_batch:
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes192_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -5779,10 +5838,10 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 124(sp)                      /* spill */
-    sw a2, 128(sp)                      /* spill */
+    sw a0, 128(sp)                      /* spill */
+    sw a2, 132(sp)                      /* spill */
     mv t1, a1                           /* spill */
-    addi a1, sp, 140                    /* control */
+    addi a1, sp, 144                    /* control */
     mv a0, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_start.7                 /* control */
@@ -5790,39 +5849,39 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 2                    /* control */
-    lw t1, 128(sp)                      /* spill */
+    lw t1, 132(sp)                      /* spill */
 .Lduo_aes192_encrypt_batch_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 132(sp)                      /* spill */
-    sw t1, 136(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    sw t0, 136(sp)                      /* spill */
+    sw t1, 140(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -5832,31 +5891,31 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 640                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 704                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 768                    /* control fixsliced.duo:122 */
-    lw a0, 124(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    lw a0, 128(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_finish.27               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5864,7 +5923,8 @@ duo_aes192_encrypt_batch:
     sw zero, 0(sp)                      /* clear duo_aes.duo:42 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes192_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -5948,47 +6008,59 @@ duo_finish.29:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 112(sp)                      /* spill */
-    lw a7, 0(a4)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(a4)                        /* memory */
-    lw s7, 16(a4)                       /* memory */
-    lw s9, 24(a4)                       /* memory */
-    xor a1, a1, a7
-    lw s10, 4(a4)                       /* memory */
-    lw a7, 12(a4)                       /* memory */
-    lw s11, 20(a4)                      /* memory */
-    xor t2, t2, s5
-    xor s5, s6, s10
-    lw s6, 28(a4)                       /* memory */
-    xor a7, s4, a7
-    lw s4, 32(a4)                       /* memory */
-    xor a2, a2, s7
-    lw s7, 40(a4)                       /* memory */
-    lw s10, 36(a4)                      /* memory */
-    xor t0, t0, s9
-    xor s8, s8, s11
-    lw s9, 44(a4)                       /* memory */
-    xor s2, s2, s6
-    lw s6, 48(a4)                       /* memory */
-    xor a3, a3, s4
-    lw s4, 56(a4)                       /* memory */
-    lw s11, 52(a4)                      /* memory */
-    xor a0, a0, s7
-    xor t3, a5, s10
-    lw a5, 60(a4)                       /* memory */
-    xor t4, s1, s9
-    xor t5, s0, s6
-    xor t6, t1, s4
-    xor s0, a6, s11
-    xor s1, s3, a5
-    mv t1, a1                           /* spill */
-    mv a1, a7                           /* spill */
-    mv a4, s8                           /* spill */
-    mv a5, s2                           /* spill */
-    mv a6, a3                           /* spill */
+    lw a7, 112(sp)                      /* spill */
+    lw s4, 0(a7)                        /* memory fixsliced.duo:111 */
+    lw s5, 8(a7)                        /* memory */
+    lw s7, 32(a7)                       /* memory */
+    lw s8, 40(a7)                       /* memory */
+    lw s9, 48(a7)                       /* memory */
+    lw s10, 56(a7)                      /* memory */
+    xor a0, a0, s4
+    lw s11, 4(a7)                       /* memory */
+    lw s4, 12(a7)                       /* memory */
+    lw t4, 16(a7)                       /* memory */
+    lw t5, 24(a7)                       /* memory */
+    lw t6, 36(a7)                       /* memory */
+    xor t1, t1, s5
+    lw s5, 20(a7)                       /* memory */
+    sw t1, 116(sp)                      /* spill */
+    lw t1, 28(a7)                       /* memory */
+    sw a0, 120(sp)                      /* spill */
+    lw a0, 44(a7)                       /* memory */
+    sw a1, 124(sp)                      /* spill */
+    lw a1, 52(a7)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 112(sp)                      /* spill */
+    lw s1, 60(a7)                       /* memory */
+    xor a7, s2, s11
+    xor s2, t3, s4
+    xor a3, a3, t4
+    xor t0, t0, t5
+    xor s4, s6, s5
+    xor t1, t2, t1
+    xor t2, a2, s7
+    lw a2, 112(sp)                      /* spill */
+    xor s0, s0, s8
+    xor t3, a5, t6
+    xor t4, a4, a0
+    xor t5, a6, s9
+    xor t6, a2, s10
+    xor a0, s3, a1
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 124(sp)                      /* spill */
+    xor s1, a1, s1
+    mv a1, s2                           /* spill */
+    mv a2, a3                           /* spill */
     mv a3, t0                           /* spill */
-    mv a7, a0                           /* spill */
-    mv a0, s5                           /* spill */
+    mv a4, s4                           /* spill */
+    mv a5, t1                           /* spill */
+    lw t1, 120(sp)                      /* spill */
+    mv a6, t2                           /* spill */
+    lw t2, 116(sp)                      /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, s0                           /* spill */
+    mv s0, t0                           /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5999,16 +6071,16 @@ duo_finish.29:
     sw a0, 4(t0)                        /* memory */
     sw a4, 12(t0)                       /* memory */
     sw a6, 16(t0)                       /* memory */
-    sw s3, 24(t0)                       /* memory */
-    sw s6, 20(t0)                       /* memory */
+    sw s4, 24(t0)                       /* memory */
+    sw s3, 20(t0)                       /* memory */
     sw s0, 28(t0)                       /* memory */
     sw t2, 32(t0)                       /* memory */
     sw a3, 40(t0)                       /* memory */
     sw a1, 36(t0)                       /* memory */
     sw a5, 44(t0)                       /* memory */
     sw a7, 48(t0)                       /* memory */
-    sw s2, 56(t0)                       /* memory */
-    sw s5, 52(t0)                       /* memory */
+    sw s5, 56(t0)                       /* memory */
+    sw s2, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
     lw t0, 104(sp)                      /* spill */
     jr t0                               /* control */
@@ -6019,8 +6091,8 @@ duo_finish.29:
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 10336 modelled cycles, 272 stack bytes, 7996 code bytes
- * 9499 instructions run: 6950 logic, 964 clear, 752 spill, 624 memory, 209 control
+ * 9519 modelled cycles, 272 stack bytes, 7964 code bytes
+ * 9005 instructions run: 6950 logic, 770 spill, 624 memory, 452 clear, 209 control
  */
     .section .text.duo_aes192_encrypt_shares, "ax", %progbits
     .balign 4
@@ -6068,7 +6140,8 @@ duo_aes192_encrypt_shares:
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes192_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -6093,49 +6166,49 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 124(sp)                      /* spill */
-    sw a1, 128(sp)                      /* spill */
+    sw a0, 128(sp)                      /* spill */
+    sw a1, 132(sp)                      /* spill */
     mv t1, a0                           /* spill */
-    addi a0, sp, 140                    /* control */
+    addi a0, sp, 144                    /* control */
     mv t2, a1                           /* spill */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 2                    /* control */
-    lw t1, 128(sp)                      /* spill */
+    lw t1, 132(sp)                      /* spill */
 .Lduo_aes192_encrypt_shares_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 132(sp)                      /* spill */
-    sw t1, 136(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    sw t0, 136(sp)                      /* spill */
+    sw t1, 140(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -6145,31 +6218,31 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 640                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 704                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 768                    /* control fixsliced.duo:122 */
-    lw a0, 124(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    lw a0, 128(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6177,7 +6250,8 @@ duo_aes192_encrypt_shares:
     sw zero, 0(sp)                      /* clear duo_aes.duo:47 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes192_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -6252,8 +6326,8 @@ duo_aes192_encrypt_shares:
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 11558 modelled cycles, 272 stack bytes, 6660 code bytes
- * 10535 instructions run: 8102 logic, 781 spill, 740 clear, 627 memory, 285 control
+ * 10704 modelled cycles, 272 stack bytes, 6588 code bytes
+ * 10188 instructions run: 8102 logic, 780 spill, 627 memory, 394 clear, 285 control
  */
     .section .text.duo_aes192_decrypt_batch, "ax", %progbits
     .balign 4
@@ -6473,8 +6547,8 @@ duo_aes192_decrypt_batch:
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 11704 modelled cycles, 272 stack bytes, 6944 code bytes
- * 10679 instructions run: 8230 logic, 785 spill, 744 clear, 635 memory, 285 control
+ * 10851 modelled cycles, 272 stack bytes, 6888 code bytes
+ * 10335 instructions run: 8230 logic, 787 spill, 635 memory, 398 clear, 285 control
  */
     .section .text.duo_aes192_decrypt_shares, "ax", %progbits
     .balign 4
@@ -6693,8 +6767,8 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (bit by bit, exactly)
- * 19540 modelled cycles, 768 stack bytes, 4748 code bytes
- * 17214 instructions run: 9558 logic, 2265 clear, 2012 control, 1879 memory, 1500 spill
+ * 17918 modelled cycles, 768 stack bytes, 4524 code bytes
+ * 16365 instructions run: 9558 logic, 2012 control, 1879 memory, 1548 clear, 1368 spill
  */
     .section .text.duo_aes256_expand, "ax", %progbits
     .balign 4
@@ -6769,16 +6843,14 @@ duo_aes256_expand:
 .Lduo_aes256_expand_1:
     lw t2, 0(sp)                        /* clear schedule.duo:34 */
     lw t2, 0(a1)                        /* memory */
-    addi a3, a1, 8                      /* control */
-    addi a4, t1, 8                      /* control */
     addi t0, t0, -1                     /* control */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 4(a1)                        /* memory */
     sw t2, 0(t1)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(a1)                        /* memory */
+    addi a1, a1, 8                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 4(t1)                        /* memory */
-    mv a1, a3                           /* spill */
-    mv t1, a4                           /* spill */
+    sw a3, 4(t1)                        /* memory */
+    addi t1, t1, 8                      /* control */
     bnez t0, .Lduo_aes256_expand_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6808,8 +6880,8 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 184(sp)                      /* spill */
-    lw s0, 0(t1)                        /* memory */
+    lw t2, 184(sp)                      /* spill */
+    lw s0, 0(t2)                        /* memory */
     lui s1, 0x63636                     /* control */
     addi s1, s1, 867                    /* control */
     xor s0, s0, s1                      /* control */
@@ -6822,40 +6894,39 @@ duo_aes256_expand:
     lw a3, 176(sp)                      /* spill */
 .Lduo_aes256_expand_5:
     lw a4, 0(s1)                        /* memory schedule.duo:25 */
-    addi a5, s1, 8                      /* control schedule.duo:24 */
-    addi s0, s0, -1                     /* control */
-    lw a6, 0(sp)                        /* clear schedule.duo:25 */
-    lw a6, 4(s1)                        /* memory */
+    lw a5, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw a5, 4(s1)                        /* memory */
     xor t0, t0, a4
     sw t0, 64(s1)                       /* memory schedule.duo:26 */
-    nop                                 /* clear schedule.duo:25 */
-    xor t2, t2, a6
+    addi s0, s0, -1                     /* control */
+    xor t1, t1, a5                      /* schedule.duo:25 */
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t2, 68(s1)                       /* memory */
-    mv s1, a5                           /* spill */
+    sw t1, 68(s1)                       /* memory */
+    addi s1, s1, 8                      /* control schedule.duo:24 */
     bnez s0, .Lduo_aes256_expand_5      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 88(a0)                       /* memory schedule.duo:39 */
-    lw t2, 0(sp)                        /* clear */
+    mv t1, zero                         /* clear schedule.duo:39 */
+    lw t1, 88(a0)                       /* memory */
+    lw t0, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw t2, 92(a0)                       /* memory */
+    lw t0, 92(a0)                       /* memory */
     sw a2, 172(sp)                      /* spill */
     sw a3, 176(sp)                      /* spill */
     sw a1, 180(sp)                      /* spill */
-    sw t1, 184(sp)                      /* spill */
+    sw t2, 184(sp)                      /* spill */
     sw a0, 188(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t1, t0                           /* spill */
+    mv t2, t0                           /* spill */
     jal t0, duo_sub_word.2              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui t1, 0x63636                     /* control */
-    addi t1, t1, 867                    /* control */
-    xor t0, t0, t1
-    addi t1, zero, 4                    /* control */
+    lui t2, 0x63636                     /* control */
+    addi t2, t2, 867                    /* control */
+    xor t0, t0, t2
+    addi t2, zero, 4                    /* control */
     lw s0, 188(sp)                      /* spill */
     mv s1, s0                           /* spill */
     lw a0, 184(sp)                      /* spill */
@@ -6864,18 +6935,17 @@ duo_aes256_expand:
     lw a3, 176(sp)                      /* spill */
 .Lduo_aes256_expand_6:
     lw a4, 32(s0)                       /* memory schedule.duo:25 */
-    addi a5, s0, 8                      /* control schedule.duo:24 */
-    addi t1, t1, -1                     /* control */
-    lw a6, 0(sp)                        /* clear schedule.duo:25 */
-    lw a6, 36(s0)                       /* memory */
+    lw a5, 0(sp)                        /* clear */
+    nop                                 /* clear */
+    lw a5, 36(s0)                       /* memory */
     xor t0, t0, a4
     sw t0, 96(s0)                       /* memory schedule.duo:26 */
-    nop                                 /* clear schedule.duo:25 */
-    xor t2, t2, a6
+    addi t2, t2, -1                     /* control */
+    xor t1, t1, a5                      /* schedule.duo:25 */
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t2, 100(s0)                      /* memory */
-    mv s0, a5                           /* spill */
-    bnez t1, .Lduo_aes256_expand_6      /* control */
+    sw t1, 100(s0)                      /* memory */
+    addi s0, s0, 8                      /* control schedule.duo:24 */
+    bnez t2, .Lduo_aes256_expand_6      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6993,8 +7063,8 @@ duo_aes256_expand:
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 11799 modelled cycles, 272 stack bytes, 7728 code bytes
- * 10836 instructions run: 7928 logic, 1090 clear, 872 spill, 712 memory, 234 control
+ * 10833 modelled cycles, 272 stack bytes, 7660 code bytes
+ * 10248 instructions run: 7928 logic, 882 spill, 712 memory, 492 clear, 234 control
  */
     .section .text.duo_aes256_encrypt_batch, "ax", %progbits
     .balign 4
@@ -7041,7 +7111,8 @@ duo_aes256_encrypt_batch:
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes256_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -7066,10 +7137,10 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 124(sp)                      /* spill */
-    sw a2, 128(sp)                      /* spill */
+    sw a0, 128(sp)                      /* spill */
+    sw a2, 132(sp)                      /* spill */
     mv t1, a1                           /* spill */
-    addi a1, sp, 140                    /* control */
+    addi a1, sp, 144                    /* control */
     mv a0, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_start.7                 /* control */
@@ -7077,39 +7148,39 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 3                    /* control */
-    lw t1, 128(sp)                      /* spill */
+    lw t1, 132(sp)                      /* spill */
 .Lduo_aes256_encrypt_batch_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 132(sp)                      /* spill */
-    sw t1, 136(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    sw t0, 136(sp)                      /* spill */
+    sw t1, 140(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -7119,17 +7190,17 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 832                    /* control fixsliced.duo:121 */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 896                    /* control fixsliced.duo:122 */
-    lw a0, 124(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    lw a0, 128(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_finish.12               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7137,7 +7208,8 @@ duo_aes256_encrypt_batch:
     sw zero, 0(sp)                      /* clear duo_aes.duo:64 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes256_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -7212,8 +7284,8 @@ duo_aes256_encrypt_batch:
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 11959 modelled cycles, 272 stack bytes, 8080 code bytes
- * 10997 instructions run: 8072 logic, 1095 clear, 876 spill, 720 memory, 234 control
+ * 11002 modelled cycles, 272 stack bytes, 8048 code bytes
+ * 10417 instructions run: 8072 logic, 894 spill, 720 memory, 497 clear, 234 control
  */
     .section .text.duo_aes256_encrypt_shares, "ax", %progbits
     .balign 4
@@ -7261,7 +7333,8 @@ duo_aes256_encrypt_shares:
     sw zero, 0(sp)                      /* clear */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes256_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -7286,49 +7359,49 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a0, 124(sp)                      /* spill */
-    sw a1, 128(sp)                      /* spill */
+    sw a0, 128(sp)                      /* spill */
+    sw a1, 132(sp)                      /* spill */
     mv t1, a0                           /* spill */
-    addi a0, sp, 140                    /* control */
+    addi a0, sp, 144                    /* control */
     mv t2, a1                           /* spill */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 3                    /* control */
-    lw t1, 128(sp)                      /* spill */
+    lw t1, 132(sp)                      /* spill */
 .Lduo_aes256_encrypt_shares_1:
     addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 132(sp)                      /* spill */
-    sw t1, 136(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    sw t0, 136(sp)                      /* spill */
+    sw t1, 140(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 128                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 192                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
     addi t2, t0, 256                    /* control */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
+    lw t0, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     addi t0, t0, 256                    /* control fixsliced.duo:118 */
     addi t1, t1, -1                     /* control */
     mv t2, t0                           /* spill */
@@ -7338,17 +7411,17 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 832                    /* control fixsliced.duo:121 */
-    addi t1, sp, 140                    /* control */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 132(sp)                      /* spill */
     addi t2, t0, 896                    /* control fixsliced.duo:122 */
-    lw a0, 124(sp)                      /* spill */
-    addi t1, sp, 140                    /* control */
+    lw a0, 128(sp)                      /* spill */
+    addi t1, sp, 144                    /* control */
     jal t0, duo_finish.15               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7356,7 +7429,8 @@ duo_aes256_encrypt_shares:
     sw zero, 0(sp)                      /* clear duo_aes.duo:69 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_aes256_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -7431,8 +7505,8 @@ duo_aes256_encrypt_shares:
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 13456 modelled cycles, 272 stack bytes, 6732 code bytes
- * 12269 instructions run: 9474 logic, 910 spill, 835 clear, 725 memory, 325 control
+ * 12453 modelled cycles, 272 stack bytes, 6664 code bytes
+ * 11863 instructions run: 9474 logic, 908 spill, 725 memory, 431 clear, 325 control
  */
     .section .text.duo_aes256_decrypt_batch, "ax", %progbits
     .balign 4
@@ -7652,8 +7726,8 @@ duo_aes256_decrypt_batch:
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 13618 modelled cycles, 272 stack bytes, 7092 code bytes
- * 12432 instructions run: 9618 logic, 916 spill, 840 clear, 733 memory, 325 control
+ * 12617 modelled cycles, 272 stack bytes, 7032 code bytes
+ * 12027 instructions run: 9618 logic, 916 spill, 733 memory, 435 clear, 325 control
  */
     .section .text.duo_aes256_decrypt_shares, "ax", %progbits
     .balign 4

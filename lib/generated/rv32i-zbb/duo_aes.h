@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 979 modelled cycles, 32 stack bytes, 360 code bytes
- * 697 instructions run: 440 memory, 176 logic, 50 control, 31 clear
+ * 891 modelled cycles, 80 stack bytes, 596 code bytes
+ * 806 instructions run: 440 memory, 176 logic, 116 clear, 74 control
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
@@ -27,8 +27,8 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (bit by bit, exactly)
- * 14262 modelled cycles, 608 stack bytes, 4660 code bytes
- * 12557 instructions run: 6900 logic, 1675 clear, 1497 control, 1362 memory, 1123 spill
+ * 13062 modelled cycles, 608 stack bytes, 4428 code bytes
+ * 11922 instructions run: 6900 logic, 1497 control, 1362 memory, 1162 clear, 1001 spill
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES128_EXPAND_RANDOM_WORDS 88
@@ -37,8 +37,8 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 8556 modelled cycles, 272 stack bytes, 7728 code bytes
- * 7848 instructions run: 5684 logic, 827 clear, 630 spill, 520 memory, 187 control
+ * 7872 modelled cycles, 272 stack bytes, 7660 code bytes
+ * 7431 instructions run: 5684 logic, 640 spill, 520 memory, 400 clear, 187 control
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -48,8 +48,8 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8716 modelled cycles, 272 stack bytes, 8080 code bytes
- * 8009 instructions run: 5828 logic, 832 clear, 634 spill, 528 memory, 187 control
+ * 8041 modelled cycles, 272 stack bytes, 8048 code bytes
+ * 7600 instructions run: 5828 logic, 652 spill, 528 memory, 405 clear, 187 control
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -58,8 +58,8 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 9702 modelled cycles, 272 stack bytes, 6732 code bytes
- * 8837 instructions run: 6762 logic, 652 spill, 645 clear, 529 memory, 249 control
+ * 8993 modelled cycles, 272 stack bytes, 6664 code bytes
+ * 8551 instructions run: 6762 logic, 654 spill, 529 memory, 357 clear, 249 control
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -69,8 +69,8 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9864 modelled cycles, 272 stack bytes, 7092 code bytes
- * 9000 instructions run: 6906 logic, 658 spill, 650 clear, 537 memory, 249 control
+ * 9157 modelled cycles, 272 stack bytes, 7032 code bytes
+ * 8715 instructions run: 6906 logic, 662 spill, 537 memory, 361 clear, 249 control
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -79,8 +79,8 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (bit by bit, exactly)
- * 14272 modelled cycles, 688 stack bytes, 4692 code bytes
- * 12421 instructions run: 6476 logic, 1709 control, 1689 clear, 1484 memory, 1063 spill
+ * 13092 modelled cycles, 688 stack bytes, 4460 code bytes
+ * 11862 instructions run: 6476 logic, 1709 control, 1484 memory, 1266 clear, 927 spill
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES192_EXPAND_RANDOM_WORDS 104
@@ -89,8 +89,8 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 10193 modelled cycles, 272 stack bytes, 7712 code bytes
- * 9355 instructions run: 6822 logic, 960 clear, 748 spill, 616 memory, 209 control
+ * 9367 modelled cycles, 272 stack bytes, 7644 code bytes
+ * 8853 instructions run: 6822 logic, 758 spill, 616 memory, 448 clear, 209 control
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -100,8 +100,8 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 10336 modelled cycles, 272 stack bytes, 7996 code bytes
- * 9499 instructions run: 6950 logic, 964 clear, 752 spill, 624 memory, 209 control
+ * 9519 modelled cycles, 272 stack bytes, 7964 code bytes
+ * 9005 instructions run: 6950 logic, 770 spill, 624 memory, 452 clear, 209 control
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -110,8 +110,8 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 11558 modelled cycles, 272 stack bytes, 6660 code bytes
- * 10535 instructions run: 8102 logic, 781 spill, 740 clear, 627 memory, 285 control
+ * 10704 modelled cycles, 272 stack bytes, 6588 code bytes
+ * 10188 instructions run: 8102 logic, 780 spill, 627 memory, 394 clear, 285 control
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -121,8 +121,8 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 11704 modelled cycles, 272 stack bytes, 6944 code bytes
- * 10679 instructions run: 8230 logic, 785 spill, 744 clear, 635 memory, 285 control
+ * 10851 modelled cycles, 272 stack bytes, 6888 code bytes
+ * 10335 instructions run: 8230 logic, 787 spill, 635 memory, 398 clear, 285 control
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -131,8 +131,8 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (bit by bit, exactly)
- * 19540 modelled cycles, 768 stack bytes, 4748 code bytes
- * 17214 instructions run: 9558 logic, 2265 clear, 2012 control, 1879 memory, 1500 spill
+ * 17918 modelled cycles, 768 stack bytes, 4524 code bytes
+ * 16365 instructions run: 9558 logic, 2012 control, 1879 memory, 1548 clear, 1368 spill
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES256_EXPAND_RANDOM_WORDS 120
@@ -141,8 +141,8 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 11799 modelled cycles, 272 stack bytes, 7728 code bytes
- * 10836 instructions run: 7928 logic, 1090 clear, 872 spill, 712 memory, 234 control
+ * 10833 modelled cycles, 272 stack bytes, 7660 code bytes
+ * 10248 instructions run: 7928 logic, 882 spill, 712 memory, 492 clear, 234 control
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -152,8 +152,8 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 11959 modelled cycles, 272 stack bytes, 8080 code bytes
- * 10997 instructions run: 8072 logic, 1095 clear, 876 spill, 720 memory, 234 control
+ * 11002 modelled cycles, 272 stack bytes, 8048 code bytes
+ * 10417 instructions run: 8072 logic, 894 spill, 720 memory, 497 clear, 234 control
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -162,8 +162,8 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 13456 modelled cycles, 272 stack bytes, 6732 code bytes
- * 12269 instructions run: 9474 logic, 910 spill, 835 clear, 725 memory, 325 control
+ * 12453 modelled cycles, 272 stack bytes, 6664 code bytes
+ * 11863 instructions run: 9474 logic, 908 spill, 725 memory, 431 clear, 325 control
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -173,8 +173,8 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 13618 modelled cycles, 272 stack bytes, 7092 code bytes
- * 12432 instructions run: 9618 logic, 916 spill, 840 clear, 733 memory, 325 control
+ * 12617 modelled cycles, 272 stack bytes, 7032 code bytes
+ * 12027 instructions run: 9618 logic, 916 spill, 733 memory, 435 clear, 325 control
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_SHARES_RANDOM_WORDS 0

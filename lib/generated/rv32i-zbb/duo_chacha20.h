@@ -12,14 +12,16 @@
 
 #include <stdint.h>
 
+#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 4
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (bit by bit, exactly)
- * 102 modelled cycles, 32 stack bytes, 332 code bytes
- * 80 instructions run: 40 memory, 19 clear, 16 logic, 5 control
+ * 90 modelled cycles, 32 stack bytes, 344 code bytes
+ * 83 instructions run: 40 memory, 22 clear, 16 logic, 5 control
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
@@ -27,8 +29,8 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (bit by bit, exactly)
- * 24431 modelled cycles, 320 stack bytes, 4372 code bytes
- * 21999 instructions run: 15192 logic, 4748 memory, 1173 clear, 640 control, 246 spill
+ * 23347 modelled cycles, 352 stack bytes, 4068 code bytes
+ * 21627 instructions run: 14792 logic, 4652 memory, 1105 clear, 820 control, 258 spill
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
 #define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
@@ -38,8 +40,8 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 188 modelled cycles, 32 stack bytes, 244 code bytes
- * 148 instructions run: 64 memory, 32 logic, 26 control, 26 clear
+ * 201 modelled cycles, 32 stack bytes, 272 code bytes
+ * 158 instructions run: 64 memory, 36 clear, 32 logic, 26 control
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BLOCK_RANDOM_WORDS 0
@@ -47,10 +49,23 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
+ * verdict: proved (bit by bit, exactly)
+ * 91328 modelled cycles, 1840 stack bytes, 12636 code bytes
+ * 87306 instructions run: 48900 logic, 30140 memory, 4760 control, 1775 clear, 1731 spill
+ */
+void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144
+#define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
+#define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
+#define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16
+#define DUO_CHACHA20_XOR_BATCH_COUNTERS_WORDS 8
+#define DUO_CHACHA20_XOR_BATCH_NONCE_WORDS 3
+
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 logic, 4 memory
+ * 32 modelled cycles, 32 stack bytes, 112 code bytes
+ * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
  */
 void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_0_RANDOM_WORDS 0
@@ -59,8 +74,8 @@ void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const ui
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 12 clear, 7 logic, 5 control, 4 memory
+ * 33 modelled cycles, 32 stack bytes, 116 code bytes
+ * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
  */
 void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_1_RANDOM_WORDS 0
@@ -69,8 +84,8 @@ void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const ui
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * 28 instructions run: 12 clear, 7 logic, 5 control, 4 memory
+ * 33 modelled cycles, 32 stack bytes, 116 code bytes
+ * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
  */
 void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_2_RANDOM_WORDS 0
@@ -79,8 +94,8 @@ void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const ui
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * 26 instructions run: 12 clear, 5 control, 5 logic, 4 memory
+ * 32 modelled cycles, 32 stack bytes, 112 code bytes
+ * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
  */
 void duo_chacha20_xor_byte_3(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_3_RANDOM_WORDS 0

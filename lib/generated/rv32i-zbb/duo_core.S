@@ -108,11 +108,11 @@ duo_core_import_whole:
     xor t0, t0, t2
     slli t2, a3, 24
     xor t0, t0, t2
-    sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
     xor t0, t0, t1                      /* stored.duo:6 */
     sw zero, 0(a0)                      /* clear duo_core.duo:14 */
     sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear duo_core.duo:13 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -129,8 +129,8 @@ duo_core_import_whole:
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 64 modelled cycles, 32 stack bytes, 240 code bytes
- * 57 instructions run: 27 clear, 14 logic, 11 memory, 5 control
+ * 61 modelled cycles, 32 stack bytes, 228 code bytes
+ * 54 instructions run: 24 clear, 14 logic, 11 memory, 5 control
  */
     .section .text.duo_core_import_split, "ax", %progbits
     .balign 4
@@ -143,7 +143,6 @@ duo_core_import_split:
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear duo_core.duo:18 */
     lbu t0, 1(a1)                       /* memory */
@@ -154,34 +153,33 @@ duo_core_import_split:
     lw a4, 0(sp)                        /* clear */
     lbu a4, 3(a1)                       /* memory */
     slli t0, t0, 8
+    lw a1, 0(sp)                        /* clear */
+    lbu a1, 0(a2)                       /* memory */
+    slli t2, t2, 16
+    xor t0, t1, t0
+    xor t0, t0, t2
+    slli t1, a4, 24
     xor t0, t1, t0
     lw t1, 0(sp)                        /* clear */
     lbu t1, 1(a2)                       /* memory */
-    slli t2, t2, 16
-    lw a1, 0(sp)                        /* clear */
-    lbu a1, 0(a2)                       /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lbu a5, 2(a2)                       /* memory */
-    slli a4, a4, 24
-    xor t0, t0, t2
-    xor t0, t0, a4
     lw t2, 0(sp)                        /* clear */
     lbu t2, 3(a2)                       /* memory */
+    lw a4, 0(sp)                        /* clear */
+    lbu a4, 2(a2)                       /* memory */
     lw a2, 0(a3)                        /* memory */
     nop                                 /* clear */
     slli t1, t1, 8
     xor t1, a1, t1
-    slli a1, a5, 16
+    slli a1, a4, 16
     xor t1, t1, a1
     slli t2, t2, 24
-    xor t1, t1, t2
-    xor t1, t1, a2                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear duo_core.duo:18 */
-    sw t1, 4(a0)                        /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor t0, t0, a2
+    xor t0, t0, a2                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear duo_core.duo:18 */
     sw t0, 0(a0)                        /* memory */
+    xor t0, t1, t2
+    xor t0, t0, a2                      /* stored.duo:11 */
+    sw zero, 4(a0)                      /* clear duo_core.duo:18 */
+    sw t0, 4(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear duo_core.duo:17 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -189,7 +187,6 @@ duo_core_import_split:
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -201,8 +198,8 @@ duo_core_import_split:
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 108 code bytes
- * 24 instructions run: 12 clear, 5 control, 5 memory, 2 logic
+ * 33 modelled cycles, 32 stack bytes, 112 code bytes
+ * 25 instructions run: 13 clear, 5 control, 5 memory, 2 logic
  */
     .section .text.duo_core_remask_1, "ax", %progbits
     .balign 4
@@ -213,22 +210,23 @@ duo_core_remask_1:
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear stored.duo:18 */
     lw t0, 0(a0)                        /* memory */
     lw t1, 0(a1)                        /* memory */
     nop                                 /* clear */
-    lw a1, 4(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
     xor t0, t0, t1                      /* stored.duo:11 */
+    nop                                 /* clear */
+    xor t1, t2, t1
     sw t0, 0(a0)                        /* memory stored.duo:18 */
-    nop                                 /* clear stored.duo:11 */
-    xor t1, a1, t1
-    sw zero, 0(sp)                      /* clear stored.duo:18 */
+    sw zero, 0(sp)                      /* clear */
     sw t1, 4(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear duo_core.duo:21 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
-    mv a1, zero                         /* clear */
+    mv t2, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -240,8 +238,8 @@ duo_core_remask_1:
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 65 modelled cycles, 32 stack bytes, 220 code bytes
- * 52 instructions run: 20 memory, 19 clear, 8 logic, 5 control
+ * 62 modelled cycles, 32 stack bytes, 232 code bytes
+ * 55 instructions run: 22 clear, 20 memory, 8 logic, 5 control
  */
     .section .text.duo_core_remask_4, "ax", %progbits
     .balign 4
@@ -257,36 +255,38 @@ duo_core_remask_4:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear stored.duo:18 */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 8(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 0(a1)                        /* memory */
     lw a2, 4(a1)                        /* memory */
     lw a3, 16(a0)                       /* memory */
-    xor t0, t0, t1                      /* stored.duo:11 */
-    lw a4, 4(a0)                        /* memory stored.duo:18 */
-    sw t0, 0(a0)                        /* memory */
-    lw t0, 12(a0)                       /* memory */
-    lw a5, 8(a1)                        /* memory */
-    xor t2, t2, a2                      /* stored.duo:11 */
-    xor t1, a4, t1
-    sw t2, 8(a0)                        /* memory stored.duo:18 */
-    sw t1, 4(a0)                        /* memory */
-    lw t1, 20(a0)                       /* memory */
-    xor t0, t0, a2                      /* stored.duo:11 */
-    sw t0, 12(a0)                       /* memory stored.duo:18 */
-    lw t0, 24(a0)                       /* memory */
-    lw t2, 12(a1)                       /* memory */
-    xor a1, a3, a5                      /* stored.duo:11 */
-    sw a1, 16(a0)                       /* memory stored.duo:18 */
-    lw a1, 28(a0)                       /* memory */
+    nop                                 /* clear */
+    lw a4, 4(a0)                        /* memory */
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 8(a1)                        /* memory */
     xor t0, t0, t2                      /* stored.duo:11 */
-    xor t1, t1, a5
-    sw t0, 24(a0)                       /* memory stored.duo:18 */
-    sw t1, 20(a0)                       /* memory */
-    xor t1, a1, t2                      /* stored.duo:11 */
-    sw t1, 28(a0)                       /* memory stored.duo:18 */
+    xor t1, t1, a2
+    xor t2, a4, t2
+    lw a4, 12(a1)                       /* memory stored.duo:18 */
+    xor a2, a5, a2                      /* stored.duo:11 */
+    lw a5, 24(a0)                       /* memory stored.duo:18 */
+    lw a1, 20(a0)                       /* memory */
+    sw t0, 0(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
+    sw t2, 4(a0)                        /* memory */
+    xor t0, a3, a6                      /* stored.duo:11 */
+    lw t1, 28(a0)                       /* memory stored.duo:18 */
+    sw a2, 12(a0)                       /* memory */
+    xor t2, a5, a4                      /* stored.duo:11 */
+    xor a1, a1, a6
+    xor t1, t1, a4
+    sw t0, 16(a0)                       /* memory stored.duo:18 */
+    sw t2, 24(a0)                       /* memory */
+    sw a1, 20(a0)                       /* memory */
+    sw t1, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_core.duo:22 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -296,6 +296,7 @@ duo_core_remask_4:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -307,8 +308,8 @@ duo_core_remask_4:
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (bit by bit, exactly)
- * 170 modelled cycles, 32 stack bytes, 556 code bytes
- * 136 instructions run: 80 memory, 32 logic, 19 clear, 5 control
+ * 146 modelled cycles, 32 stack bytes, 568 code bytes
+ * 139 instructions run: 80 memory, 32 logic, 22 clear, 5 control
  */
     .section .text.duo_core_remask_16, "ax", %progbits
     .balign 4
@@ -324,120 +325,122 @@ duo_core_remask_16:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear stored.duo:18 */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 8(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 0(a1)                        /* memory */
     lw a2, 4(a1)                        /* memory */
     lw a3, 16(a0)                       /* memory */
-    xor t0, t0, t1                      /* stored.duo:11 */
-    lw a4, 4(a0)                        /* memory stored.duo:18 */
-    sw t0, 0(a0)                        /* memory */
-    lw t0, 12(a0)                       /* memory */
-    lw a5, 8(a1)                        /* memory */
-    xor t2, t2, a2                      /* stored.duo:11 */
-    xor t1, a4, t1
-    sw t2, 8(a0)                        /* memory stored.duo:18 */
-    sw t1, 4(a0)                        /* memory */
-    lw t1, 20(a0)                       /* memory */
-    xor t0, t0, a2                      /* stored.duo:11 */
-    sw t0, 12(a0)                       /* memory stored.duo:18 */
-    lw t0, 24(a0)                       /* memory */
-    lw t2, 12(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 16(a0)                       /* memory stored.duo:18 */
-    lw a2, 28(a0)                       /* memory */
-    lw a3, 32(a0)                       /* memory */
-    lw a4, 16(a1)                       /* memory */
+    nop                                 /* clear */
+    lw a4, 4(a0)                        /* memory */
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 8(a1)                        /* memory */
     xor t0, t0, t2                      /* stored.duo:11 */
-    xor t1, t1, a5
-    sw t0, 24(a0)                       /* memory stored.duo:18 */
-    sw t1, 20(a0)                       /* memory */
-    lw t0, 36(a0)                       /* memory */
-    xor t1, a2, t2                      /* stored.duo:11 */
-    sw t1, 28(a0)                       /* memory stored.duo:18 */
+    xor t1, t1, a2
+    xor t2, a4, t2
+    xor a2, a5, a2
+    lw a4, 20(a0)                       /* memory stored.duo:18 */
+    sw t0, 0(a0)                        /* memory */
+    lw a5, 24(a0)                       /* memory */
+    sw t1, 8(a0)                        /* memory */
+    lw t0, 12(a1)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    xor t1, a3, a6                      /* stored.duo:11 */
+    lw t2, 28(a0)                       /* memory stored.duo:18 */
+    xor a3, a5, t0                      /* stored.duo:11 */
+    lw a5, 32(a0)                       /* memory stored.duo:18 */
+    xor a4, a6, a4                      /* stored.duo:11 */
+    lw a6, 16(a1)                       /* memory stored.duo:18 */
+    xor t0, t2, t0                      /* stored.duo:11 */
+    lw t2, 36(a0)                       /* memory stored.duo:18 */
+    sw t1, 16(a0)                       /* memory */
+    sw a2, 12(a0)                       /* memory */
     lw t1, 40(a0)                       /* memory */
-    lw t2, 20(a1)                       /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 32(a0)                       /* memory stored.duo:18 */
-    lw a2, 44(a0)                       /* memory */
-    lw a3, 48(a0)                       /* memory */
-    lw a5, 24(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 40(a0)                       /* memory stored.duo:18 */
-    sw t0, 36(a0)                       /* memory */
-    lw t0, 52(a0)                       /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 44(a0)                       /* memory stored.duo:18 */
-    lw t1, 56(a0)                       /* memory */
-    lw t2, 28(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 48(a0)                       /* memory stored.duo:18 */
-    lw a2, 60(a0)                       /* memory */
-    lw a3, 64(a0)                       /* memory */
-    lw a4, 32(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a5
-    sw t1, 56(a0)                       /* memory stored.duo:18 */
-    sw t0, 52(a0)                       /* memory */
-    lw t0, 68(a0)                       /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 60(a0)                       /* memory stored.duo:18 */
-    lw t1, 72(a0)                       /* memory */
-    lw t2, 36(a1)                       /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 64(a0)                       /* memory stored.duo:18 */
-    lw a2, 76(a0)                       /* memory */
-    lw a3, 80(a0)                       /* memory */
-    lw a5, 40(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 72(a0)                       /* memory stored.duo:18 */
-    sw t0, 68(a0)                       /* memory */
-    lw t0, 84(a0)                       /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 76(a0)                       /* memory stored.duo:18 */
-    lw t1, 88(a0)                       /* memory */
-    lw t2, 44(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 80(a0)                       /* memory stored.duo:18 */
-    lw a2, 92(a0)                       /* memory */
-    lw a3, 96(a0)                       /* memory */
-    lw a4, 48(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a5
-    sw t1, 88(a0)                       /* memory stored.duo:18 */
-    sw t0, 84(a0)                       /* memory */
-    lw t0, 100(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 92(a0)                       /* memory stored.duo:18 */
-    lw t1, 104(a0)                      /* memory */
-    lw t2, 52(a1)                       /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 96(a0)                       /* memory stored.duo:18 */
-    lw a2, 108(a0)                      /* memory */
-    lw a3, 112(a0)                      /* memory */
-    lw a5, 56(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 104(a0)                      /* memory stored.duo:18 */
-    sw t0, 100(a0)                      /* memory */
-    lw t0, 116(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 108(a0)                      /* memory stored.duo:18 */
-    lw t1, 120(a0)                      /* memory */
-    lw t2, 60(a1)                       /* memory */
-    xor a1, a3, a5                      /* stored.duo:11 */
-    sw a1, 112(a0)                      /* memory stored.duo:18 */
-    lw a1, 124(a0)                      /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a5
-    sw t1, 120(a0)                      /* memory stored.duo:18 */
-    sw t0, 116(a0)                      /* memory */
-    xor t0, a1, t2                      /* stored.duo:11 */
-    sw t0, 124(a0)                      /* memory stored.duo:18 */
+    sw a4, 20(a0)                       /* memory */
+    lw a2, 20(a1)                       /* memory */
+    xor a4, a5, a6                      /* stored.duo:11 */
+    lw a5, 44(a0)                       /* memory stored.duo:18 */
+    sw a3, 24(a0)                       /* memory */
+    xor t1, t1, a2                      /* stored.duo:11 */
+    lw a3, 48(a0)                       /* memory stored.duo:18 */
+    xor t2, a6, t2                      /* stored.duo:11 */
+    lw a6, 24(a1)                       /* memory stored.duo:18 */
+    xor a2, a5, a2                      /* stored.duo:11 */
+    lw a5, 52(a0)                       /* memory stored.duo:18 */
+    sw a4, 32(a0)                       /* memory */
+    lw a4, 56(a0)                       /* memory */
+    sw t0, 28(a0)                       /* memory */
+    sw t2, 36(a0)                       /* memory */
+    lw t0, 28(a1)                       /* memory */
+    xor t2, a3, a6                      /* stored.duo:11 */
+    lw a3, 60(a0)                       /* memory stored.duo:18 */
+    sw t1, 40(a0)                       /* memory */
+    xor t1, a4, t0                      /* stored.duo:11 */
+    lw a4, 64(a0)                       /* memory stored.duo:18 */
+    xor a5, a6, a5                      /* stored.duo:11 */
+    lw a6, 32(a1)                       /* memory stored.duo:18 */
+    xor t0, a3, t0                      /* stored.duo:11 */
+    lw a3, 68(a0)                       /* memory stored.duo:18 */
+    sw t2, 48(a0)                       /* memory */
+    lw t2, 72(a0)                       /* memory */
+    sw a2, 44(a0)                       /* memory */
+    sw a5, 52(a0)                       /* memory */
+    lw a2, 36(a1)                       /* memory */
+    xor a4, a4, a6                      /* stored.duo:11 */
+    lw a5, 76(a0)                       /* memory stored.duo:18 */
+    sw t1, 56(a0)                       /* memory */
+    xor t1, t2, a2                      /* stored.duo:11 */
+    lw t2, 80(a0)                       /* memory stored.duo:18 */
+    xor a3, a6, a3                      /* stored.duo:11 */
+    lw a6, 40(a1)                       /* memory stored.duo:18 */
+    xor a2, a5, a2                      /* stored.duo:11 */
+    lw a5, 84(a0)                       /* memory stored.duo:18 */
+    sw a4, 64(a0)                       /* memory */
+    lw a4, 88(a0)                       /* memory */
+    sw t0, 60(a0)                       /* memory */
+    sw a3, 68(a0)                       /* memory */
+    lw t0, 44(a1)                       /* memory */
+    xor t2, t2, a6                      /* stored.duo:11 */
+    lw a3, 92(a0)                       /* memory stored.duo:18 */
+    sw t1, 72(a0)                       /* memory */
+    xor t1, a4, t0                      /* stored.duo:11 */
+    lw a4, 96(a0)                       /* memory stored.duo:18 */
+    xor a5, a6, a5                      /* stored.duo:11 */
+    lw a6, 48(a1)                       /* memory stored.duo:18 */
+    xor t0, a3, t0                      /* stored.duo:11 */
+    lw a3, 100(a0)                      /* memory stored.duo:18 */
+    sw t2, 80(a0)                       /* memory */
+    lw t2, 104(a0)                      /* memory */
+    sw a2, 76(a0)                       /* memory */
+    sw a5, 84(a0)                       /* memory */
+    lw a2, 52(a1)                       /* memory */
+    xor a4, a4, a6                      /* stored.duo:11 */
+    lw a5, 108(a0)                      /* memory stored.duo:18 */
+    sw t1, 88(a0)                       /* memory */
+    xor t1, t2, a2                      /* stored.duo:11 */
+    lw t2, 112(a0)                      /* memory stored.duo:18 */
+    xor a3, a6, a3                      /* stored.duo:11 */
+    lw a6, 56(a1)                       /* memory stored.duo:18 */
+    xor a2, a5, a2                      /* stored.duo:11 */
+    lw a5, 60(a1)                       /* memory stored.duo:18 */
+    sw a4, 96(a0)                       /* memory */
+    lw a1, 120(a0)                      /* memory */
+    sw t0, 92(a0)                       /* memory */
+    lw a4, 116(a0)                      /* memory */
+    sw a3, 100(a0)                      /* memory */
+    xor t0, t2, a6                      /* stored.duo:11 */
+    lw t2, 124(a0)                      /* memory stored.duo:18 */
+    sw t1, 104(a0)                      /* memory */
+    xor t1, a1, a5                      /* stored.duo:11 */
+    xor a1, a4, a6
+    xor t2, t2, a5
+    sw t0, 112(a0)                      /* memory stored.duo:18 */
+    sw a2, 108(a0)                      /* memory */
+    sw t1, 120(a0)                      /* memory */
+    sw a1, 116(a0)                      /* memory */
+    sw t2, 124(a0)                      /* memory */
     sw zero, 0(sp)                      /* clear duo_core.duo:23 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -447,6 +450,7 @@ duo_core_remask_16:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */

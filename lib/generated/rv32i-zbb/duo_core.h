@@ -48,8 +48,8 @@ void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *r
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 64 modelled cycles, 32 stack bytes, 240 code bytes
- * 57 instructions run: 27 clear, 14 logic, 11 memory, 5 control
+ * 61 modelled cycles, 32 stack bytes, 228 code bytes
+ * 54 instructions run: 24 clear, 14 logic, 11 memory, 5 control
  */
 void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *key1, const uint32_t *random);
 #define DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS 1
@@ -58,8 +58,8 @@ void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *k
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 108 code bytes
- * 24 instructions run: 12 clear, 5 control, 5 memory, 2 logic
+ * 33 modelled cycles, 32 stack bytes, 112 code bytes
+ * 25 instructions run: 13 clear, 5 control, 5 memory, 2 logic
  */
 void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_1_RANDOM_WORDS 1
@@ -67,8 +67,8 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 65 modelled cycles, 32 stack bytes, 220 code bytes
- * 52 instructions run: 20 memory, 19 clear, 8 logic, 5 control
+ * 62 modelled cycles, 32 stack bytes, 232 code bytes
+ * 55 instructions run: 22 clear, 20 memory, 8 logic, 5 control
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_RANDOM_WORDS 4
@@ -76,8 +76,8 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (bit by bit, exactly)
- * 170 modelled cycles, 32 stack bytes, 556 code bytes
- * 136 instructions run: 80 memory, 32 logic, 19 clear, 5 control
+ * 146 modelled cycles, 32 stack bytes, 568 code bytes
+ * 139 instructions run: 80 memory, 32 logic, 22 clear, 5 control
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_16_RANDOM_WORDS 16

@@ -11,8 +11,8 @@
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 60 modelled cycles, 32 stack bytes, 212 code bytes
- * 50 instructions run: 25 clear, 16 memory, 5 control, 4 logic
+ * 58 modelled cycles, 32 stack bytes, 216 code bytes
+ * 51 instructions run: 26 clear, 16 memory, 5 control, 4 logic
  */
     .section .text.duo_modes_mask, "ax", %progbits
     .balign 4
@@ -27,6 +27,7 @@ duo_modes_mask:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(a1)                        /* memory duo_modes.duo:8 */
     lw t1, 0(a2)                        /* memory */
@@ -34,37 +35,37 @@ duo_modes_mask:
     lw a3, 4(a2)                        /* memory */
     lw a4, 8(a1)                        /* memory */
     lw a5, 8(a2)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw a1, 12(a2)                       /* memory */
     xor t0, t0, t1
+    xor t2, t2, a3
+    xor a4, a4, a5
+    xor a6, a6, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    lw t0, 12(a1)                       /* memory */
-    lw a1, 12(a2)                       /* memory */
-    xor t2, t2, a3
-    sw zero, 20(a0)                     /* clear */
-    sw a5, 20(a0)                       /* memory */
-    xor a2, a4, a5
-    sw zero, 16(a0)                     /* clear */
-    sw a2, 16(a0)                       /* memory */
-    sw zero, 28(a0)                     /* clear */
-    sw a1, 28(a0)                       /* memory */
-    xor t0, t0, a1
-    sw zero, 24(a0)                     /* clear */
-    sw t0, 24(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
     sw zero, 8(a0)                      /* clear */
     sw t2, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw a3, 12(a0)                       /* memory */
+    sw zero, 16(a0)                     /* clear */
+    sw a4, 16(a0)                       /* memory */
+    sw zero, 20(a0)                     /* clear */
+    sw a5, 20(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw a6, 24(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw a1, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_modes.duo:7 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -76,8 +77,8 @@ duo_modes_mask:
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 81 modelled cycles, 32 stack bytes, 296 code bytes
- * 71 instructions run: 30 clear, 24 memory, 12 logic, 5 control
+ * 86 modelled cycles, 32 stack bytes, 328 code bytes
+ * 79 instructions run: 38 clear, 24 memory, 12 logic, 5 control
  */
     .section .text.duo_modes_absorb, "ax", %progbits
     .balign 4
@@ -94,52 +95,57 @@ duo_modes_absorb:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear duo_modes.duo:12 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    lw t2, 8(a1)                        /* memory */
-    lw a4, 4(a2)                        /* memory */
-    lw a5, 16(a1)                       /* memory */
-    lw a6, 8(a2)                        /* memory */
-    lw a7, 24(a1)                       /* memory */
-    lw t3, 12(a2)                       /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 16(a1)                       /* memory */
+    lw a4, 24(a1)                       /* memory */
+    lw a5, 0(a2)                        /* memory */
+    nop                                 /* clear */
+    lw a6, 4(a1)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw t3, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw t5, 8(a2)                        /* memory */
+    lw t6, 12(a2)                       /* memory */
     lw a2, 0(a3)                        /* memory */
-    xor t0, t0, t1
-    xor t1, t2, a4
-    lw t2, 4(a1)                        /* memory */
-    xor a4, a5, a6
-    xor a5, a7, t3
-    lw a6, 4(a3)                        /* memory */
+    nop                                 /* clear */
+    xor t0, t0, a5
+    xor t1, t1, a1
+    lw a5, 4(a3)                        /* memory */
+    xor t2, t2, t5
+    lw a1, 8(a3)                        /* memory */
+    xor a4, a4, t6
     xor t0, t0, a2
+    lw t5, 12(a3)                       /* memory */
+    xor t1, t1, a5
+    xor a2, a6, a2
+    xor a5, a7, a5
+    xor t2, t2, a1
+    xor a4, a4, t5
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    lw t0, 12(a1)                       /* memory */
-    lw a7, 8(a3)                        /* memory */
-    xor t1, t1, a6
-    xor t2, t2, a2
+    xor t0, t3, a1
+    xor a1, t4, t5
+    sw zero, 4(a0)                      /* clear */
+    sw a2, 4(a0)                        /* memory */
     sw zero, 8(a0)                      /* clear */
     sw t1, 8(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
-    lw t1, 20(a1)                       /* memory */
-    xor t0, t0, a6
     sw zero, 12(a0)                     /* clear */
-    sw t0, 12(a0)                       /* memory */
-    lw t0, 12(a3)                       /* memory */
-    xor t2, a4, a7
+    sw a5, 12(a0)                       /* memory */
     sw zero, 16(a0)                     /* clear */
     sw t2, 16(a0)                       /* memory */
-    lw t2, 28(a1)                       /* memory */
-    xor a1, a5, t0
-    xor t1, t1, a7
-    sw zero, 24(a0)                     /* clear */
-    sw a1, 24(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
-    sw t1, 20(a0)                       /* memory */
-    xor t0, t2, t0
+    sw t0, 20(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw a4, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw t0, 28(a0)                       /* memory */
+    sw a1, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_modes.duo:11 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -151,6 +157,9 @@ duo_modes_absorb:
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -162,107 +171,143 @@ duo_modes_absorb:
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 101 modelled cycles, 32 stack bytes, 388 code bytes
- * 94 instructions run: 32 memory, 30 logic, 27 clear, 5 control
+ * 135 modelled cycles, 64 stack bytes, 532 code bytes
+ * 130 instructions run: 47 clear, 32 memory, 30 logic, 21 control
  */
     .section .text.duo_modes_add, "ax", %progbits
     .balign 4
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
-    addi sp, sp, -32                    /* control duo_modes.duo:15 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -64                    /* control duo_modes.duo:15 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear duo_modes.duo:16 */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    lw t2, 28(a1)                       /* memory */
-    lw a4, 8(a1)                        /* memory */
-    lw a5, 4(a2)                        /* memory */
-    and t0, t0, t1
-    lw a6, 12(a1)                       /* memory */
-    xor t0, t0, t2
-    lw a7, 4(a1)                        /* memory */
-    lw t3, 16(a1)                       /* memory */
-    lw t4, 8(a2)                        /* memory */
-    and a4, a4, a5
-    and t1, a7, t1
-    xor t1, t0, t1
-    lw t0, 20(a1)                       /* memory */
-    and a5, a6, a5
-    xor a4, t2, a4
-    lw a6, 12(a2)                       /* memory */
-    and a2, t3, t4
-    xor a5, a4, a5
-    and t0, t0, t4
-    lw a7, 24(a1)                       /* memory */
+    lw t0, 0(a0)                        /* memory */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 16(a0)                       /* memory */
+    lw s0, 24(a0)                       /* memory */
+    lw s1, 0(a2)                        /* memory */
+    nop                                 /* clear */
+    lw a4, 4(a0)                        /* memory */
+    lw a5, 12(a0)                       /* memory */
+    lw a6, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    lw s2, 4(a2)                        /* memory */
+    lw s3, 8(a2)                        /* memory */
+    nop                                 /* clear */
+    lw s4, 4(a1)                        /* memory */
+    lw s5, 8(a1)                        /* memory */
+    lw s6, 16(a1)                       /* memory */
+    lw s7, 28(a1)                       /* memory */
+    lw t3, 12(a2)                       /* memory */
+    nop                                 /* clear */
+    lw a2, 0(a1)                        /* memory */
+    lw t4, 12(a1)                       /* memory */
+    lw t5, 20(a1)                       /* memory */
+    lw t6, 24(a1)                       /* memory */
+    and a2, a2, s1
+    xor a2, s7, a2
     lw a1, 0(a3)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
-    lw t3, 8(a3)                        /* memory */
-    and a7, a7, a6
-    xor a7, a7, a1
-    xor a2, a2, t2
-    and a6, t2, a6
-    xor a6, a7, a6
-    xor t0, a2, t0
-    xor t1, a4, t1
-    lw a7, 0(a0)                        /* memory */
-    lw t4, 8(a0)                        /* memory */
-    xor a2, a5, t3
-    lw t5, 4(a0)                        /* memory */
-    xor a4, t2, a4
-    xor t1, t1, a7
-    sw t1, 0(a0)                        /* memory */
-    lw t1, 12(a0)                       /* memory */
-    xor a5, t2, t3
-    xor a4, a4, t5
-    lw a7, 12(a3)                       /* memory */
-    xor a2, t4, a2
-    sw a2, 8(a0)                        /* memory */
-    sw a4, 4(a0)                        /* memory */
-    lw a2, 16(a0)                       /* memory */
-    xor t0, t0, a7
-    xor t1, a5, t1
-    sw t1, 12(a0)                       /* memory */
-    xor t1, t2, a7
-    lw a3, 24(a0)                       /* memory */
-    lw a4, 20(a0)                       /* memory */
-    xor t0, a2, t0
-    sw t0, 16(a0)                       /* memory */
-    lw t0, 28(a0)                       /* memory */
-    xor t2, a3, a6
-    xor t1, a4, t1
-    sw t2, 24(a0)                       /* memory */
-    sw t1, 20(a0)                       /* memory */
-    xor t0, t0, a1
-    sw t0, 28(a0)                       /* memory */
+    and s1, s4, s1
+    xor s1, a2, s1
+    lw a2, 4(a3)                        /* memory */
+    and s4, s5, s2
+    xor s4, s7, s4
+    lw s5, 8(a3)                        /* memory */
+    and s2, t4, s2
+    xor s2, s4, s2
+    lw s4, 12(a3)                       /* memory */
+    and s6, s6, s3
+    and t4, t6, t3
+    and s3, s3, t5
+    xor s6, s6, s7
+    and t3, t3, s7
+    xor t4, t4, a1
+    xor s3, s3, s6
+    xor s1, s1, a2
+    xor s6, t4, t3
+    xor a2, s7, a2
+    xor t0, s1, t0
+    xor s1, s2, s5
+    xor a2, a2, a4
+    xor a4, s7, s5
+    xor t1, s1, t1
+    xor s1, s3, s4
+    xor a4, a4, a5
+    xor a5, s7, s4
+    xor t2, s1, t2
+    xor s0, s0, s6
+    xor s1, a6, a5
+    xor a1, a7, a1
+    sw t0, 0(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
+    sw a2, 4(a0)                        /* memory */
+    sw a4, 12(a0)                       /* memory */
+    sw t2, 16(a0)                       /* memory */
+    sw s0, 24(a0)                       /* memory */
+    sw s1, 20(a0)                       /* memory */
+    sw a1, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_modes.duo:15 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -271,8 +316,8 @@ duo_modes_add:
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 55 modelled cycles, 32 stack bytes, 204 code bytes
- * 48 instructions run: 19 clear, 16 memory, 8 logic, 5 control
+ * 64 modelled cycles, 32 stack bytes, 240 code bytes
+ * 57 instructions run: 28 clear, 16 memory, 8 logic, 5 control
  */
     .section .text.duo_modes_release, "ax", %progbits
     .balign 4
@@ -288,45 +333,54 @@ duo_modes_release:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear duo_modes.duo:20 */
-    lw a2, 0(a1)                        /* memory */
-    lw t0, 0(a0)                        /* memory */
+    lw t0, 0(sp)                        /* clear duo_modes.duo:20 */
+    lw t0, 0(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 4(a0)                        /* memory */
-    lw a3, 16(a1)                       /* memory */
-    lw a4, 8(a0)                        /* memory */
-    lw a5, 24(a1)                       /* memory */
-    lw a6, 12(a0)                       /* memory */
-    xor t0, a2, t0
-    xor t1, t1, t2
-    lw t2, 4(a1)                        /* memory */
-    xor a2, a3, a4
-    lw a3, 12(a1)                       /* memory */
-    xor a4, a5, a6
-    lw a5, 20(a1)                       /* memory */
+    lw t2, 16(a1)                       /* memory */
+    lw a2, 24(a1)                       /* memory */
+    lw a3, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw a4, 4(a1)                        /* memory */
+    lw a5, 12(a1)                       /* memory */
+    lw a6, 20(a1)                       /* memory */
+    lw a7, 28(a1)                       /* memory */
+    lw a1, 4(a0)                        /* memory */
+    lw t3, 8(a0)                        /* memory */
+    lw t4, 12(a0)                       /* memory */
+    nop                                 /* clear */
+    xor t0, t0, a3
+    xor t1, t1, a1
+    xor t2, t2, t3
+    xor a1, a2, t4
 duo_reveal.0:
-    xor t0, t0, t2
-    sw t0, 0(a0)                        /* memory */
-    lw t0, 28(a1)                       /* memory */
+    xor t0, t0, a4
 duo_reveal.1:
-    xor t1, t1, a3
-    sw t1, 4(a0)                        /* memory */
+    xor t1, t1, a5
 duo_reveal.2:
-    xor t1, a2, a5
-    sw t1, 8(a0)                        /* memory */
+    xor t2, t2, a6
 duo_reveal.3:
-    xor t0, a4, t0
-    sw t0, 12(a0)                       /* memory */
+    xor a1, a1, a7
+    sw t0, 0(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
+    sw t2, 8(a0)                        /* memory */
+    sw a1, 12(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_modes.duo:19 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -338,8 +392,8 @@ duo_reveal.3:
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 82 modelled cycles, 32 stack bytes, 312 code bytes
- * 75 instructions run: 25 clear, 24 logic, 21 memory, 5 control
+ * 88 modelled cycles, 32 stack bytes, 336 code bytes
+ * 81 instructions run: 31 clear, 24 logic, 21 memory, 5 control
  */
     .section .text.duo_modes_release_part, "ax", %progbits
     .balign 4
@@ -357,57 +411,61 @@ duo_modes_release_part:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear duo_modes.duo:24 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    lw t2, 28(a1)                       /* memory */
-    lw a4, 8(a1)                        /* memory */
-    lw a5, 4(a2)                        /* memory */
-    and t0, t0, t1
-    lw a6, 12(a1)                       /* memory */
-    xor t0, t0, t2
-    lw a7, 4(a1)                        /* memory */
-    lw t3, 16(a1)                       /* memory */
-    lw t4, 8(a2)                        /* memory */
-    and a4, a4, a5
-    and t1, a7, t1
-    xor t1, t0, t1
-    lw t0, 20(a1)                       /* memory */
-    and a5, a6, a5
-    xor a4, t2, a4
-    lw a6, 12(a2)                       /* memory */
-    and a2, t3, t4
-    xor a5, a4, a5
-    and t0, t0, t4
-    lw a7, 24(a1)                       /* memory */
-    lw a1, 0(a3)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 16(a1)                       /* memory */
+    lw a4, 24(a1)                       /* memory */
+    lw a5, 0(a2)                        /* memory */
+    nop                                 /* clear */
+    lw a6, 4(a1)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw t3, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw t5, 8(a2)                        /* memory */
+    lw t6, 12(a2)                       /* memory */
+    lw a2, 0(a3)                        /* memory */
+    nop                                 /* clear */
+    and t0, t0, a5
     lw a3, 0(a0)                        /* memory */
-    lw a4, 4(a0)                        /* memory */
-    and a7, a7, a6
-    lw t3, 8(a0)                        /* memory */
-    xor a7, a7, a1
-    xor a2, a2, t2
-    and a6, t2, a6
-    lw t4, 12(a0)                       /* memory */
-    xor a6, a7, a6
-    xor t0, a2, t0
-    xor t0, t3, t0
-    xor a2, a6, t4
-    xor t1, t1, a3
+    xor t0, t4, t0
+    and a5, a6, a5
+    and t1, t1, a1
+    lw a6, 4(a0)                        /* memory */
+    xor a5, t0, a5
+    and t0, a7, a1
+    lw a7, 8(a0)                        /* memory */
+    xor t1, t4, t1
+    and t2, t2, t5
+    xor t0, t1, t0
+    and t1, t3, t5
+    lw a1, 12(a0)                       /* memory */
+    and a4, a4, t6
+    xor a4, a4, a2
+    xor t2, t2, t4
+    and t3, t4, t6
+    xor t3, a4, t3
+    xor a3, a5, a3
 duo_reveal.4:
+    xor a3, a3, t4
     xor t1, t1, t2
-    sw t1, 0(a0)                        /* memory */
-    xor t1, a5, a4
+    xor t1, t1, a7
+    xor t2, t3, a1
+    xor t0, t0, a6
 duo_reveal.5:
-    xor t1, t1, t2
-    sw t1, 4(a0)                        /* memory */
+    xor t0, t0, t4
 duo_reveal.6:
-    xor t0, t0, t2
-    sw t0, 8(a0)                        /* memory */
+    xor t2, t2, a2
 duo_reveal.7:
-    xor t0, a2, a1
-    sw t0, 12(a0)                       /* memory */
+    xor t1, t1, t4
+    sw a3, 0(a0)                        /* memory */
+    sw t0, 4(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
+    sw t2, 12(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_modes.duo:23 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -421,6 +479,8 @@ duo_reveal.7:
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -432,8 +492,8 @@ duo_reveal.7:
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 171 modelled cycles, 48 stack bytes, 676 code bytes
- * 166 instructions run: 84 logic, 43 clear, 20 memory, 19 control
+ * 166 modelled cycles, 48 stack bytes, 656 code bytes
+ * 161 instructions run: 84 logic, 38 clear, 20 memory, 19 control
  */
     .section .text.duo_modes_double, "ax", %progbits
     .balign 4
@@ -464,120 +524,116 @@ duo_modes_double:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear duo_modes.duo:29 */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 8(a0)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a0)                        /* memory */
-    srli a2, t0, 7
-    lui a3, 0x1010                      /* control */
-    addi a3, a3, 257                    /* control */
-    and a2, a2, a3
-    lui a4, 0x7f7f8                     /* control duo_modes.duo:32 */
-    addi a4, a4, -129                   /* control */
-    and t0, t0, a4
+    lui t1, 0x1010                      /* control */
+    lw t2, 8(a0)                        /* memory */
+    lw s0, 16(a0)                       /* memory */
+    srli s1, t0, 7
+    lw a2, 4(a0)                        /* memory */
+    addi t1, t1, 257                    /* control */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 24(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    and s1, s1, t1
+    lui a6, 0x7f7f8                     /* control duo_modes.duo:32 */
+    addi a6, a6, -129                   /* control */
+    srli a7, a2, 7                      /* duo_modes.duo:29 */
+    lw s2, 28(a0)                       /* memory */
+    and t0, t0, a6                      /* duo_modes.duo:32 */
     slli t0, t0, 1
-    and a5, a4, t2
-    srli t2, t2, 7                      /* duo_modes.duo:29 */
-    and t2, t2, a3
-    slli a5, a5, 1                      /* duo_modes.duo:32 */
-    lw a6, 12(a0)                       /* memory duo_modes.duo:29 */
-    srli a7, t1, 7
-    and a7, a7, a3
-    and t1, t1, a4                      /* duo_modes.duo:32 */
-    slli t1, t1, 1
-    lw t3, 16(a0)                       /* memory duo_modes.duo:29 */
-    srli t4, a6, 7
-    and t4, t4, a3
-    and a6, a6, a4                      /* duo_modes.duo:32 */
-    slli a6, a6, 1
-    srli t5, t3, 7                      /* duo_modes.duo:29 */
-    and t5, t5, a3
-    and t3, t3, a4                      /* duo_modes.duo:32 */
-    slli t3, t3, 1
-    lw t6, 24(a0)                       /* memory duo_modes.duo:29 */
-    lw s0, 20(a0)                       /* memory */
-    slli s1, a2, 24                     /* duo_modes.duo:30 */
-    lw s2, 28(a0)                       /* memory duo_modes.duo:29 */
-    srli s3, t6, 7
-    srli s4, s0, 7
-    and s4, s4, a3
-    and s0, s0, a4                      /* duo_modes.duo:32 */
+    and a7, a7, t1                      /* duo_modes.duo:29 */
+    and a2, a2, a6                      /* duo_modes.duo:32 */
+    slli a2, a2, 1
+    srli s3, t2, 7                      /* duo_modes.duo:29 */
+    and s3, s3, t1
+    and t2, t2, a6                      /* duo_modes.duo:32 */
+    slli t2, t2, 1
+    and s4, a6, a3
+    srli a3, a3, 7                      /* duo_modes.duo:29 */
+    and a3, a3, t1
+    slli s4, s4, 1                      /* duo_modes.duo:32 */
+    srli t3, s0, 7                      /* duo_modes.duo:29 */
+    and t3, t3, t1
+    and s0, s0, a6                      /* duo_modes.duo:32 */
     slli s0, s0, 1
-    and s3, s3, a3                      /* duo_modes.duo:29 */
-    and t6, t6, a4                      /* duo_modes.duo:32 */
-    slli t6, t6, 1
-    and a4, a4, s2
+    and t4, a6, a5
+    srli a5, a5, 7                      /* duo_modes.duo:29 */
+    and a5, a5, t1
+    slli t4, t4, 1                      /* duo_modes.duo:32 */
+    srli t5, a4, 7                      /* duo_modes.duo:29 */
+    and t5, t5, t1
+    and a4, a4, a6                      /* duo_modes.duo:32 */
+    slli a4, a4, 1
+    and a6, a6, s2
     srli s2, s2, 7                      /* duo_modes.duo:29 */
-    and a3, s2, a3
-    slli a4, a4, 1                      /* duo_modes.duo:32 */
-    srli a2, a2, 8
-    xor t0, t0, a2
-    slli a2, t2, 24                     /* duo_modes.duo:30 */
-    srli t2, t2, 8                      /* duo_modes.duo:32 */
-    xor t2, a5, t2
-    slli a5, a7, 24                     /* duo_modes.duo:31 */
-    xor t0, t0, a5                      /* duo_modes.duo:32 */
-    srli a5, a7, 8
-    xor t1, t1, a5
-    slli a5, t4, 24                     /* duo_modes.duo:31 */
-    xor t2, t2, a5                      /* duo_modes.duo:32 */
-    srli a5, t4, 8
-    xor a5, a6, a5
-    slli a6, t5, 24                     /* duo_modes.duo:31 */
-    xor t1, t1, a6                      /* duo_modes.duo:32 */
-    srli a6, t5, 8
-    xor a6, t3, a6
-    slli a7, s4, 24                     /* duo_modes.duo:31 */
-    xor a5, a5, a7                      /* duo_modes.duo:32 */
-    srli a7, s4, 8
-    xor s0, s0, a7
+    and s2, s2, t1
+    slli a6, a6, 1                      /* duo_modes.duo:32 */
+    slli t1, s1, 24                     /* duo_modes.duo:30 */
+    srli s1, s1, 8                      /* duo_modes.duo:32 */
+    xor t0, t0, s1
+    slli s1, a7, 24                     /* duo_modes.duo:30 */
+    srli a7, a7, 8                      /* duo_modes.duo:32 */
+    xor a2, a2, a7
     slli a7, s3, 24                     /* duo_modes.duo:31 */
-    xor a6, a6, a7                      /* duo_modes.duo:32 */
+    xor t0, t0, a7                      /* duo_modes.duo:32 */
     srli a7, s3, 8
-    xor a7, t6, a7
-    slli s2, a3, 24                     /* duo_modes.duo:31 */
-    xor s0, s0, s2                      /* duo_modes.duo:32 */
+    xor t2, t2, a7
+    slli a7, a3, 24                     /* duo_modes.duo:31 */
+    xor a2, a2, a7                      /* duo_modes.duo:32 */
     srli a3, a3, 8
-    xor a3, a4, a3
-    slli a4, s1, 1                      /* duo_modes.duo:31 */
-    xor a4, s1, a4
-    slli s2, s1, 2
-    xor a4, a4, s2
+    xor a3, s4, a3
+    slli a7, t3, 24                     /* duo_modes.duo:31 */
+    xor t2, t2, a7                      /* duo_modes.duo:32 */
+    srli a7, t3, 8
+    xor s0, s0, a7
+    lw s3, 0(a1)                        /* memory */
+    slli a7, a5, 24                     /* duo_modes.duo:31 */
+    xor a3, a3, a7                      /* duo_modes.duo:32 */
+    srli a5, a5, 8
+    xor a5, t4, a5
+    lw a7, 4(a1)                        /* memory */
+    slli s4, t5, 24                     /* duo_modes.duo:31 */
+    xor s0, s0, s4                      /* duo_modes.duo:32 */
+    srli s4, t5, 8
+    xor a4, a4, s4
+    lw t3, 8(a1)                        /* memory */
+    slli s4, s2, 24                     /* duo_modes.duo:31 */
+    xor a5, a5, s4                      /* duo_modes.duo:32 */
+    srli s2, s2, 8
+    slli s4, t1, 1                      /* duo_modes.duo:31 */
+    lw t4, 12(a1)                       /* memory duo_modes.duo:32 */
+    xor s4, t1, s4                      /* duo_modes.duo:31 */
+    xor a6, a6, s2                      /* duo_modes.duo:32 */
+    slli s2, s1, 1                      /* duo_modes.duo:31 */
+    xor s2, s2, s1
+    slli t5, t1, 2
+    xor s4, s4, t5
+    slli t1, t1, 7
+    xor t1, s4, t1
+    xor t1, a4, t1                      /* duo_modes.duo:32 */
+    slli a4, s1, 2                      /* duo_modes.duo:31 */
+    xor a4, s2, a4
     slli s1, s1, 7
     xor s1, a4, s1
-    xor s1, a7, s1                      /* duo_modes.duo:32 */
-    slli a7, a2, 1                      /* duo_modes.duo:31 */
-    xor a7, a2, a7
-    slli s3, a2, 2
-    lw a4, 0(a1)                        /* memory duo_modes.duo:32 */
-    xor a7, a7, s3                      /* duo_modes.duo:31 */
-    slli a2, a2, 7
-    xor a2, a7, a2
-    xor a2, a3, a2                      /* duo_modes.duo:32 */
-    lw a3, 4(a1)                        /* memory */
-    xor t0, t0, a4
+    xor s1, a6, s1                      /* duo_modes.duo:32 */
+    xor t0, t0, s3
     sw t0, 0(a0)                        /* memory */
-    lw t0, 8(a1)                        /* memory */
-    xor t1, t1, a3
-    xor t2, t2, a4
-    sw t1, 8(a0)                        /* memory */
+    xor t0, t2, a7
+    xor t2, a2, s3
+    sw t0, 8(a0)                        /* memory */
     sw t2, 4(a0)                        /* memory */
-    xor t2, a5, a3
+    xor t2, a3, a7
     sw t2, 12(a0)                       /* memory */
-    lw t1, 12(a1)                       /* memory */
-    xor t2, a6, t0
-    sw t2, 16(a0)                       /* memory */
-    nop                                 /* clear */
-    xor t0, s0, t0
-    xor t2, s1, t1
-    sw t2, 24(a0)                       /* memory */
-    sw t0, 20(a0)                       /* memory */
-    nop                                 /* clear */
-    xor t0, a2, t1
-    sw t0, 28(a0)                       /* memory */
+    xor t0, s0, t3
+    sw t0, 16(a0)                       /* memory */
+    xor t0, t1, t4
+    xor t1, a5, t3
+    sw t0, 24(a0)                       /* memory */
+    sw t1, 20(a0)                       /* memory */
+    xor t1, s1, t4
+    sw t1, 28(a0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_modes.duo:28 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -596,7 +652,6 @@ duo_modes_double:
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
@@ -613,8 +668,8 @@ duo_modes_double:
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
  * verdict: proved (bit by bit, exactly)
- * 169 modelled cycles, 32 stack bytes, 660 code bytes
- * 162 instructions run: 101 logic, 34 clear, 22 memory, 5 control
+ * 184 modelled cycles, 32 stack bytes, 724 code bytes
+ * 178 instructions run: 101 logic, 42 clear, 22 memory, 7 control, 6 spill
  */
     .section .text.duo_modes_compare, "ax", %progbits
     .balign 4
@@ -622,166 +677,182 @@ duo_modes_double:
     .type duo_modes_compare, %function
 duo_modes_compare:
     addi sp, sp, -32                    /* control duo_modes.duo:36 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     lw t0, 0(sp)                        /* clear duo_modes.duo:37 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    lw t2, 8(a1)                        /* memory */
-    lw a5, 4(a2)                        /* memory */
-    lw a6, 16(a1)                       /* memory */
-    lw a7, 8(a2)                        /* memory */
-    lw t3, 24(a1)                       /* memory */
-    lw t4, 12(a2)                       /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 16(a1)                       /* memory */
+    lw s0, 24(a1)                       /* memory */
+    lw a5, 0(a2)                        /* memory */
+    nop                                 /* clear */
+    lw a6, 4(a1)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw t3, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw t5, 8(a2)                        /* memory */
+    lw t6, 12(a2)                       /* memory */
     lw a2, 0(a3)                        /* memory */
-    xor t0, t0, t1
-    xor t1, t2, a5
-    lw t2, 4(a1)                        /* memory */
-    lw a5, 28(a1)                       /* memory */
-    xor a6, a6, a7
-    xor a7, t3, t4
-    lw t3, 4(a3)                        /* memory */
-    and t0, t0, a2
-    lw t4, 12(a1)                       /* memory */
-    xor t0, t0, a5
-    and t2, a2, t2
-    xor t2, t0, t2
-    lw t0, 8(a3)                        /* memory */
-    and t1, t1, t3
-    lw a2, 20(a1)                       /* memory */
-    xor t1, t1, a5
-    and a1, t3, t4
-    xor a1, t1, a1
-    lw t1, 12(a3)                       /* memory */
-    and a3, a6, t0
-    lw a6, 0(a4)                        /* memory */
-    xor a3, a3, a5
-    and t0, t0, a2
-    xor t0, a3, t0
-    lw a2, 4(a4)                        /* memory duo_modes.duo:38 */
-    lw a3, 8(a4)                        /* memory */
-    nop                                 /* clear duo_modes.duo:37 */
-    and a7, a7, t1
-    xor a7, a7, a6
-    and t1, t1, a5
-    xor t1, a7, t1
-    xor a1, a1, a2                      /* duo_modes.duo:38 */
-    and a7, a1, t2
-    or a1, a5, a1
-    lw t3, 12(a4)                       /* memory */
-    or t4, a5, t1
-    xor a2, a5, a2
-    or t2, a2, t2
-    xor t2, t2, a7
-    xor t2, t2, a3
-    and a2, a5, a2
-    xor a1, a1, a2
-    xor t2, t2, a1
-    and t1, t0, t1
-    or t0, a6, t0
-    xor t0, t0, t1
-    xor t0, t0, a3
-    and a1, a5, a6
-    xor a1, t4, a1
-    xor t0, t0, a1
-    xor t0, t0, t3
-    lw t1, 16(a4)                       /* memory */
-    and a1, t2, t0
-    or t0, t0, a3
+    sw a0, 4(sp)                        /* spill */
+    sw a4, 8(sp)                        /* spill */
+    lw a0, 4(a3)                        /* memory */
+    sw t3, 12(sp)                       /* spill */
+    lw a4, 8(a3)                        /* memory */
     nop                                 /* clear */
-    xor a2, a3, t3
-    or t2, a2, t2
+    xor t0, a5, t0
+    lw a5, 12(a3)                       /* memory */
+    lw t3, 12(sp)                       /* spill */
+    lw a3, 8(sp)                        /* spill */
+    xor t1, t1, a1
+    xor t2, t2, t5
+    xor s0, s0, t6
+    lw a1, 0(a3)                        /* memory */
+    lw t5, 4(a3)                        /* memory duo_modes.duo:38 */
+    and t0, t0, a2                      /* duo_modes.duo:37 */
+    lw t6, 8(a3)                        /* memory duo_modes.duo:38 */
+    xor t0, t4, t0                      /* duo_modes.duo:37 */
+    and a2, a6, a2
+    xor a2, t0, a2
+    and t0, t1, a0
+    xor t0, t4, t0
+    and a0, a7, a0
+    xor t1, t0, a0
+    lw t0, 12(a3)                       /* memory duo_modes.duo:38 */
+    and t2, t2, a4                      /* duo_modes.duo:37 */
+    and s0, s0, a5
+    lw a0, 16(a3)                       /* memory duo_modes.duo:38 */
+    and a4, a4, t3                      /* duo_modes.duo:37 */
+    xor t2, t2, t4
+    and a5, a5, t4
+    xor s0, s0, a1
+    xor a4, a4, t2
+    xor t1, t1, t5                      /* duo_modes.duo:38 */
+    xor t2, s0, a5                      /* duo_modes.duo:37 */
+    xor s0, t4, t5                      /* duo_modes.duo:38 */
+    or a6, s0, a2
+    and a2, a2, t1
+    xor a2, a6, a2
+    xor a2, a2, t6
+    or t1, t4, t1
+    and s0, s0, t4
+    xor t1, s0, t1
+    xor t1, a2, t1
+    and a2, a4, t2
+    or a4, a1, a4
+    xor s0, a4, a2
+    xor s0, t6, s0
+    or t2, t2, t4
+    and a1, t4, a1
     xor t2, t2, a1
-    xor t2, t2, t1
-    and a2, a3, a2
-    xor t0, t0, a2
-    xor t0, t2, t0
-    rori t2, t0, 16                     /* duo_modes.duo:39 */
-    and a1, t0, t2
-    or t2, t2, t1
-    rori a2, t1, 8
-    rori a3, t1, 16
-    or t0, a3, t0
-    and a3, t1, a3
-    xor t2, t2, a3
-    and a3, t1, a2
-    rori a4, t1, 4
-    nop                                 /* clear */
+    xor a1, t6, t0
+    xor t2, s0, t2
+    xor t0, t0, t2
+    and s0, t1, t0
+    or t1, a1, t1
+    xor t1, t1, s0
+    xor t1, t1, a0
+    or t0, t6, t0
+    and a1, a1, t6
     xor t0, a1, t0
+    rori t2, a0, 16                     /* duo_modes.duo:39 */
+    xor t0, t1, t0                      /* duo_modes.duo:38 */
+    rori t1, t0, 16                     /* duo_modes.duo:39 */
+    and s0, t0, t1
+    or t1, t1, a0
+    and a1, a0, t2
+    or t0, t2, t0
+    xor t0, t0, s0
     nop                                 /* clear */
+    xor t1, a1, t1
+    rori t2, a0, 8
+    xor t0, t0, a0
     xor t0, t0, t1
-    xor t0, t0, t2
-    rori t2, t0, 8
-    and a5, t0, t2
-    or t2, t2, t1
-    xor t2, t2, a3
-    and a3, t1, a4
-    rori a1, t1, 2
-    or t0, a2, t0
-    xor t0, t0, a5
-    nop                                 /* clear */
-    xor t0, t0, t1
-    xor t0, t0, t2
-    rori t2, t0, 4
-    and a2, t0, t2
-    or t2, t2, t1
-    xor t2, t2, a3
-    and a3, t1, a1
-    rori a5, t1, 1
-    or t0, a4, t0
+    rori t1, t0, 8
+    and a2, t0, t1
+    or t1, t1, a0
+    and a1, a0, t2
+    or t0, t2, t0
     xor t0, t0, a2
     nop                                 /* clear */
+    xor t1, a1, t1
+    rori t2, a0, 4
+    xor t0, t0, a0
     xor t0, t0, t1
-    xor t0, t0, t2
-    rori t2, t0, 2
-    and a4, t0, t2
-    or t2, t2, t1
-    xor t2, t2, a3
-    and a3, t1, a5
-    andi a6, t1, 1                      /* duo_modes.duo:40 */
-    nop                                 /* clear duo_modes.duo:39 */
-    or t0, t0, a1
-    xor t0, a4, t0
-    nop                                 /* clear */
+    rori t1, t0, 4
+    and a4, t0, t1
+    or t1, t1, a0
+    and a1, a0, t2
+    or t0, t2, t0
+    xor t0, t0, a4
+    lw t2, 4(sp)                        /* spill */
+    rori s0, a0, 2
+    xor t1, a1, t1
+    and a1, s0, a0
+    xor t0, t0, a0
     xor t0, t0, t1
-    xor t0, t0, t2
-    rori t2, t0, 1
-    and a1, t0, t2
-    or t0, a5, t0
-    xor t0, t0, a1
+    rori t1, t0, 2
+    and a5, t0, t1
+    or t0, s0, t0
+    xor t0, t0, a5
     nop                                 /* clear */
-    or t2, t1, t2
-    xor t2, a3, t2
-    nop                                 /* clear */
+    or t1, a0, t1
+    xor t1, a1, t1
+    rori s0, a0, 1
+    xor t0, t0, a0
     xor t0, t0, t1
-    xor t0, t0, t2
+    rori t1, t0, 1
+    and a6, t0, t1
+    or t0, s0, t0
+    xor t0, t0, a6
+    nop                                 /* clear */
+    or t1, t1, a0
+    and s0, a0, s0
+    xor t1, t1, s0
+    andi s0, a0, 1                      /* duo_modes.duo:40 */
+    xor t0, t0, a0                      /* duo_modes.duo:39 */
+    xor t0, t0, t1
     andi t0, t0, 1                      /* duo_modes.duo:40 */
 duo_reveal.8:
-    xor t0, t0, a6
-    sw t0, 0(a0)                        /* memory */
+    xor t0, t0, s0
+    sw t0, 0(t2)                        /* memory */
     sw zero, 0(sp)                      /* clear duo_modes.duo:36 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */

@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 60 modelled cycles, 32 stack bytes, 212 code bytes
- * 50 instructions run: 25 clear, 16 memory, 5 control, 4 logic
+ * 58 modelled cycles, 32 stack bytes, 216 code bytes
+ * 51 instructions run: 26 clear, 16 memory, 5 control, 4 logic
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_MASK_RANDOM_WORDS 4
@@ -28,8 +28,8 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 81 modelled cycles, 32 stack bytes, 296 code bytes
- * 71 instructions run: 30 clear, 24 memory, 12 logic, 5 control
+ * 86 modelled cycles, 32 stack bytes, 328 code bytes
+ * 79 instructions run: 38 clear, 24 memory, 12 logic, 5 control
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_ABSORB_RANDOM_WORDS 4
@@ -39,8 +39,8 @@ void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data,
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 101 modelled cycles, 32 stack bytes, 388 code bytes
- * 94 instructions run: 32 memory, 30 logic, 27 clear, 5 control
+ * 135 modelled cycles, 64 stack bytes, 532 code bytes
+ * 130 instructions run: 47 clear, 32 memory, 30 logic, 21 control
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_ADD_RANDOM_WORDS 4
@@ -50,8 +50,8 @@ void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 55 modelled cycles, 32 stack bytes, 204 code bytes
- * 48 instructions run: 19 clear, 16 memory, 8 logic, 5 control
+ * 64 modelled cycles, 32 stack bytes, 240 code bytes
+ * 57 instructions run: 28 clear, 16 memory, 8 logic, 5 control
  */
 void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_RELEASE_RANDOM_WORDS 0
@@ -60,8 +60,8 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 82 modelled cycles, 32 stack bytes, 312 code bytes
- * 75 instructions run: 25 clear, 24 logic, 21 memory, 5 control
+ * 88 modelled cycles, 32 stack bytes, 336 code bytes
+ * 81 instructions run: 31 clear, 24 logic, 21 memory, 5 control
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_RELEASE_PART_RANDOM_WORDS 1
@@ -71,8 +71,8 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 171 modelled cycles, 48 stack bytes, 676 code bytes
- * 166 instructions run: 84 logic, 43 clear, 20 memory, 19 control
+ * 166 modelled cycles, 48 stack bytes, 656 code bytes
+ * 161 instructions run: 84 logic, 38 clear, 20 memory, 19 control
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_DOUBLE_RANDOM_WORDS 4
@@ -80,8 +80,8 @@ void duo_modes_double(uint32_t *unit, const uint32_t *random);
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
  * verdict: proved (bit by bit, exactly)
- * 169 modelled cycles, 32 stack bytes, 660 code bytes
- * 162 instructions run: 101 logic, 34 clear, 22 memory, 5 control
+ * 184 modelled cycles, 32 stack bytes, 724 code bytes
+ * 178 instructions run: 101 logic, 42 clear, 22 memory, 7 control, 6 spill
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_COMPARE_RANDOM_WORDS 5

@@ -563,8 +563,8 @@ duo_ops_b_xor:
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 137 modelled cycles, 32 stack bytes, 532 code bytes
- * 130 instructions run: 89 logic, 29 clear, 7 memory, 5 control
+ * 138 modelled cycles, 32 stack bytes, 536 code bytes
+ * 131 instructions run: 89 logic, 30 clear, 7 memory, 5 control
  */
     .section .text.duo_ops_b_add, "ax", %progbits
     .balign 4
@@ -583,108 +583,109 @@ duo_ops_b_add:
     mv t3, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear */
-    lw t0, 0(a1)                        /* memory */
+    lw t0, 4(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
-    lw t2, 0(a2)                        /* memory */
+    lw t2, 4(a2)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw a3, 4(a1)                        /* memory */
+    lw a3, 0(a2)                        /* memory */
     xor t2, t2, t1
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 4(a2)                        /* memory */
-    xor a2, t2, t0
-    and a4, t0, t2
-    orn t2, t2, a3
-    xor t2, a4, t2
-    slli a4, a2, 1
-    xor t1, a1, t1
-    xor a1, t1, a3
-    orn a3, t1, a3
-    and t0, t0, t1
-    xor t0, t0, a3
-    slli a3, t1, 1
-    xor t2, t2, t1
-    xor t0, t2, t0
-    slli t2, t0, 1
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 0(a1)                        /* memory */
+    xor a1, t2, t0
+    xor t1, a3, t1
+    and a4, t1, t0
+    xor a4, a4, t0
+    or t0, t0, t2
     and a5, t2, a2
-    slli a6, a1, 1
-    and a7, a3, a2
+    xor t0, t0, a5
+    slli a3, t2, 1
+    xor a6, a2, t1
+    and t1, a2, t1
+    xor t1, t1, a4
+    slli a2, a6, 1
+    and a7, a6, a3
+    slli a4, t2, 2
+    xor t0, t0, t1
+    slli t1, t0, 1
     xor t0, t0, a7
     and t3, a1, a3
-    xor t0, t3, t0
-    and t2, a1, t2
+    xor t0, t0, t3
+    mv a5, zero                         /* clear */
+    and a5, a6, t1
     xor t0, t0, a5
-    and a5, a4, a2
-    orn a7, a2, a6
-    xor t2, t0, t2
-    and t0, a4, a1
-    orn a6, a1, a6
-    xor t0, t0, a6
-    slli a4, t1, 2
-    xor a5, a5, a7
-    and a7, a5, a4
-    xor a6, t2, a7
-    and a4, t0, a4
-    xor a4, a6, a4
-    slli t2, t2, 2
-    and a6, a5, t2
-    xor a4, a4, a6
-    slli a6, a5, 2
-    and t2, t2, t0
-    slli a7, t0, 2
-    xor t2, a4, t2
-    orn a4, a5, a7
-    and a5, a6, a5
-    xor a5, a5, a4
-    slli a4, t1, 4
-    and t3, a5, a4
-    xor t3, t3, t2
-    orn a7, t0, a7
-    and t0, a6, t0
+    and t1, a1, t1
+    slli a5, a1, 1
+    xor t1, t1, t0
+    and t0, a2, a6
+    orn a7, a6, a5
     xor t0, t0, a7
-    and a4, t0, a4
+    and a7, t0, a4
+    xor a7, t1, a7
+    and a2, a2, a1
+    orn a5, a1, a5
+    xor a2, a2, a5
+    and a4, a2, a4
+    xor a4, a7, a4
+    slli t1, t1, 2
+    and a7, t0, t1
+    xor a4, a4, a7
+    slli a5, t0, 2
+    and t1, t1, a2
+    slli a7, a2, 2
+    xor t1, a4, t1
+    orn a4, t0, a7
+    and t0, a5, t0
+    xor t0, t0, a4
+    slli a4, t2, 4
+    and t3, t0, a4
+    xor t3, t3, t1
+    orn a7, a2, a7
+    and a2, a5, a2
+    xor a2, a2, a7
+    and a4, a2, a4
     xor a4, t3, a4
-    slli t2, t2, 4
-    and t3, a5, t2
+    slli t1, t1, 4
+    and t3, t0, t1
     xor a4, a4, t3
-    and t2, t0, t2
-    slli a6, t0, 4
-    xor t2, a4, t2
-    slli a4, a5, 4
-    and t3, a4, a5
-    orn a5, a5, a6
-    xor a5, t3, a5
+    and t1, a2, t1
+    slli a5, a2, 4
+    xor t1, a4, t1
+    slli a4, t0, 4
+    and t3, a4, t0
+    orn t0, t0, a5
+    xor t0, t3, t0
+    slli t2, t2, 8
+    and a7, t0, t2
+    xor a7, t1, a7
+    and a4, a4, a2
+    orn a2, a2, a5
+    xor a2, a4, a2
+    and t2, t2, a2
+    xor t2, a7, t2
     slli t1, t1, 8
-    and a7, a5, t1
-    xor a7, t2, a7
-    and a4, a4, t0
-    orn t0, t0, a6
-    xor t0, a4, t0
-    and t1, t1, t0
-    xor t1, a7, t1
-    slli t2, t2, 8
-    and a7, a5, t2
-    xor a4, t1, a7
-    and t2, t0, t2
-    xor t2, t2, a4
-    slli t2, t2, 8
-    and a4, a5, t2
-    xor a4, t1, a4
-    and t2, t0, t2
-    xor t2, t2, a4
-    slli t2, t2, 8
-    and a4, a5, t2
+    and a7, t0, t1
+    xor a4, t2, a7
+    and t1, a2, t1
     xor t1, t1, a4
-    and t0, t0, t2
-    xor t0, t1, t0
-    xor t1, a1, a3
-    slli t0, t0, 1
-    xor t0, a2, t0
+    slli t1, t1, 8
+    and a4, t0, t1
+    xor a4, t2, a4
+    and t1, a2, t1
+    xor t1, t1, a4
+    slli t1, t1, 8
+    and t0, t0, t1
+    xor t0, t2, t0
+    and t1, a2, t1
+    xor t1, t0, t1
+    xor t0, a1, a3
+    slli t1, t1, 1
+    xor t1, a6, t1
     sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
+    sw t0, 4(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -731,102 +732,102 @@ duo_ops_b_sub:
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
     nop                                 /* clear */
-    lw t2, 0(a2)                        /* memory */
+    lw t2, 4(a2)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     nop                                 /* clear */
-    lw a3, 4(a2)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
     xor t2, t2, t1
-    andn a2, t2, t0
-    xnor a4, t2, t0
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(a1)                        /* memory */
-    xor t1, a3, t1
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 0(a2)                        /* memory */
+    xor a2, a3, t2
+    or a4, a3, t2
+    andn a5, t2, t0
+    xor a4, a4, a5
+    slli a5, t2, 1
+    xor t1, a1, t1
+    xnor a1, t1, t0
     andn t0, t1, t0
-    slli a3, a4, 1
-    xor a1, a5, t1
-    orn a6, t1, a5
-    xor t0, t0, a6
-    slli a6, t1, 1
-    and a7, a6, a4
-    slli t3, a1, 1
-    orn t2, t2, a5
-    xor t2, a2, t2
+    and a6, a5, a1
+    slli a7, a2, 1
+    and t1, t1, a3
+    xor t1, a3, t1
+    slli a3, a1, 1
+    xor t0, t0, t1
     nop                                 /* clear */
-    xor t2, t2, t1
-    xor t0, t2, t0
-    slli t2, t0, 1
-    and a2, t2, a4
-    xor t0, t0, a7
-    and a5, a1, a6
-    xor t0, a5, t0
-    and t2, a1, t2
-    xor t0, t0, a2
-    and a2, a3, a4
-    orn a7, a4, t3
-    xor t2, t0, t2
-    and t0, a3, a1
-    orn a5, a1, t3
-    xor t0, t0, a5
-    slli a3, t1, 2
-    xor a2, a2, a7
-    and a7, a2, a3
-    xor a5, t2, a7
-    and a3, t0, a3
-    xor a3, a5, a3
-    slli t2, t2, 2
-    and a5, a2, t2
-    xor a3, a3, a5
-    and t2, t0, t2
-    slli a5, t0, 2
-    xor t2, a3, t2
-    slli a3, a2, 2
-    and a7, a3, a2
-    orn a2, a2, a5
-    xor a2, a7, a2
-    slli a7, t1, 4
-    and t3, a2, a7
-    xor t3, t3, t2
-    orn a5, t0, a5
-    and t0, a3, t0
-    xor t0, t0, a5
-    and a7, t0, a7
-    xor a3, t3, a7
-    slli t2, t2, 4
-    and t3, a2, t2
-    xor a3, a3, t3
-    and t2, t0, t2
-    slli a5, t0, 4
-    xor t2, a3, t2
-    slli a3, a2, 4
-    and t3, a3, a2
-    orn a2, a2, a5
-    xor a2, t3, a2
-    slli t1, t1, 8
-    and a7, a2, t1
-    xor a7, a7, t2
-    orn a5, t0, a5
-    and t0, a3, t0
-    xor t0, t0, a5
-    and t1, t0, t1
-    xor t1, a7, t1
-    slli t2, t2, 8
-    and a7, a2, t2
-    xor a3, t1, a7
-    and t2, t0, t2
-    xor t2, t2, a3
-    slli t2, t2, 8
-    and a3, a2, t2
-    xor a3, t1, a3
-    and t2, t0, t2
-    xor t2, t2, a3
-    slli t2, t2, 8
-    and a2, a2, t2
-    xor t1, t1, a2
-    and t0, t0, t2
-    xor t0, t1, t0
-    xor t1, a1, a6
-    slli t0, t0, 1
     xor t0, a4, t0
+    slli t1, t2, 2
+    xor a6, a6, t0
+    and t3, a5, a2
+    xor a4, a6, t3
+    slli t0, t0, 1
+    and a6, a1, t0
+    xor a4, a4, a6
+    and t0, a2, t0
+    xor t0, t0, a4
+    and a4, a3, a1
+    orn a6, a1, a7
+    xor a4, a4, a6
+    and a6, a4, t1
+    xor a6, t0, a6
+    and a3, a3, a2
+    orn a7, a2, a7
+    xor a3, a3, a7
+    and t1, a3, t1
+    xor t1, a6, t1
+    slli t0, t0, 2
+    and a6, a4, t0
+    xor t1, t1, a6
+    and t0, a3, t0
+    slli a6, a3, 2
+    xor t0, t1, t0
+    slli t1, a4, 2
+    and t3, t1, a4
+    orn a4, a4, a6
+    xor a4, t3, a4
+    slli a7, t2, 4
+    orn a6, a3, a6
+    and t1, t1, a3
+    xor t1, t1, a6
+    and a3, t1, a7
+    slli a6, t1, 4
+    and a7, a7, a4
+    xor a7, a7, t0
+    xor a3, a7, a3
+    slli t0, t0, 4
+    and a7, a4, t0
+    xor a3, a3, a7
+    and t0, t1, t0
+    xor t0, a3, t0
+    slli a3, a4, 4
+    and a7, a3, a4
+    orn a4, a4, a6
+    xor a4, a7, a4
+    slli t2, t2, 8
+    and t3, a4, t2
+    xor a7, t3, t0
+    orn a6, t1, a6
+    and t1, a3, t1
+    xor t1, t1, a6
+    and t2, t1, t2
+    xor t2, a7, t2
+    slli t0, t0, 8
+    and a7, a4, t0
+    xor a3, t2, a7
+    and t0, t1, t0
+    xor t0, t0, a3
+    slli t0, t0, 8
+    and a3, a4, t0
+    xor a3, t2, a3
+    and t0, t1, t0
+    xor t0, t0, a3
+    slli t0, t0, 8
+    and a3, a4, t0
+    xor t2, t2, a3
+    and t0, t1, t0
+    xor t0, t2, t0
+    xor t1, a2, a5
+    slli t0, t0, 1
+    xor t0, a1, t0
     not t0, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */

@@ -111,8 +111,8 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 137 modelled cycles, 32 stack bytes, 532 code bytes
- * 130 instructions run: 89 logic, 29 clear, 7 memory, 5 control
+ * 138 modelled cycles, 32 stack bytes, 536 code bytes
+ * 131 instructions run: 89 logic, 30 clear, 7 memory, 5 control
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_ADD_RANDOM_WORDS 1

@@ -14,523 +14,491 @@
     .type duo_sliced.0, %function
 duo_sliced.0:
     nop                                 /* clear circuits.duo:18 */
-    rori a0, t1, 1
-    rori a1, t1, 2
+    rori s0, t1, 1
+    rori s1, t1, 2
+    rori a0, t1, 3
+    rori a1, t1, 4
     rori a2, t1, 5
     rori a3, t1, 6
-    rori a4, t1, 7
-    xor a1, a3, a1                      /* sbox.duo:22 */
-    rori a5, t2, 1                      /* circuits.duo:18 */
-    rori a6, t2, 2
-    rori a7, t2, 3
-    rori t3, t2, 4
-    rori t4, t2, 5
-    rori t5, t2, 6
-    rori t6, t2, 7
-    xor a6, t5, a6                      /* sbox.duo:22 */
-    rori s0, t1, 3                      /* circuits.duo:18 */
-    rori s1, t1, 4
-    xor a0, a0, a1                      /* sbox.duo:22 */
-    xor t1, a0, t1
-    xor a5, a5, a6
-    xor t2, a5, t2
-    and s2, t2, a6                      /* circuits.duo:8 */
-    xor a3, a1, a3                      /* sbox.duo:23 */
-    and s3, t1, a1                      /* circuits.duo:8 */
-    xor s3, s0, s3
-    and s4, a6, t1
-    xor s3, s3, s4
-    xor s2, s2, s3
-    and s3, t2, a1
-    xor s3, s2, s3
-    xor s2, a6, t5                      /* sbox.duo:23 */
-    xor s4, a0, a1
-    xor t5, a2, t1                      /* sbox.duo:24 */
-    xor s5, a6, a5                      /* sbox.duo:23 */
-    xor s6, t4, t2                      /* sbox.duo:24 */
-    xor s7, a3, a2
-    and s8, a2, a0                      /* circuits.duo:8 */
-    xor s9, s2, t4                      /* sbox.duo:24 */
-    and s10, a2, a5                     /* circuits.duo:8 */
-    xor s8, s8, s7
-    xor s8, s8, s10
-    and s11, t4, a5
-    xor s8, s8, s11
-    mv s10, zero                        /* clear */
-    and s10, a0, t4
-    xor s10, s8, s10
-    xor a4, s1, a4                      /* sbox.duo:25 */
-    xor a4, a4, a2
-    xor s8, t3, t6
-    xor s8, s8, t4
-    xor s0, t5, s0
-    xor s0, s0, a4                      /* sbox.duo:26 */
-    xor s11, s6, a7                     /* sbox.duo:25 */
-    xor s11, s11, s8                    /* sbox.duo:26 */
-    xor s1, s4, s1
-    xor t6, a4, s4
-    xor t3, s5, t3
+    xor s1, a3, s1                      /* sbox.duo:22 */
+    rori a4, t2, 1                      /* circuits.duo:18 */
+    rori a5, t2, 2
+    rori a6, t2, 3
+    rori a7, t2, 4
+    rori s2, t2, 5
+    rori s3, t2, 6
+    rori s4, t2, 7
+    xor a5, s3, a5                      /* sbox.duo:22 */
+    rori s5, t1, 7                      /* circuits.duo:18 */
+    xor a4, a4, a5                      /* sbox.duo:22 */
+    xor t2, a4, t2
+    xor s0, s0, s1
+    xor t1, s0, t1
+    and s6, t1, s1                      /* circuits.duo:8 */
+    xor s6, a0, s6
+    and s7, a5, t1
+    xor s6, s6, s7
+    and s8, t2, a5
+    xor s6, s6, s8
+    and s9, s1, t2
+    xor s7, s6, s9
+    xor a3, s1, a3                      /* sbox.duo:23 */
+    xor s6, s0, s1
+    xor s3, a5, s3
+    xor s8, a2, t1                      /* sbox.duo:24 */
+    xor s9, a5, a4                      /* sbox.duo:23 */
+    xor s10, s2, t2                     /* sbox.duo:24 */
+    xor s11, a3, a2
+    and t3, a2, s0                      /* circuits.duo:8 */
+    xor t3, s11, t3
+    and t4, a4, a2
+    xor t3, t3, t4
+    and t5, s2, a4
+    xor t4, s3, s2                      /* sbox.duo:24 */
+    and t6, s0, s2                      /* circuits.duo:8 */
+    xor t3, t3, t5
+    xor s5, a1, s5                      /* sbox.duo:25 */
+    xor t5, t3, t6                      /* circuits.duo:8 */
+    xor s4, a7, s4                      /* sbox.duo:25 */
+    xor s5, s5, a2
+    xor a0, s8, a0
+    xor s4, s4, s2
+    xor t3, s10, a6
+    xor a0, a0, s5                      /* sbox.duo:26 */
+    xor a1, s6, a1
+    xor t3, t3, s4
+    xor a7, s9, a7
+    xor t6, s5, s6
     sw t0, 4(sp)                        /* spill */
-    xor t0, s8, s5
     sw t2, 8(sp)                        /* spill sbox.duo:27 */
-    xor t2, s7, s1
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 12(sp)                       /* spill */
-    nop                                 /* clear */
-    xor t1, s9, t3
-    sw a5, 16(sp)                       /* spill circuits.duo:8 */
-    nop                                 /* clear */
-    and a5, t2, a4
-    xor a5, t6, a5
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 20(sp)                       /* spill */
-    and a0, s8, t2
-    xor a0, a5, a0
-    and a5, t1, s8
-    xor a0, a0, a5
-    mv a5, zero                         /* clear */
-    and a5, a4, t1
-    xor a5, a0, a5
-    mv a0, zero                         /* clear */
-    and a0, t5, s4
-    xor a0, a5, a0
-    sw t4, 24(sp)                       /* spill */
-    and t4, s5, t5
-    xor a0, a0, t4
-    mv t4, zero                         /* clear */
-    and t4, s6, s5
-    xor a0, a0, t4
-    mv t4, zero                         /* clear */
-    and t4, s4, s6
-    xor t4, a0, t4
-    xor a0, t5, t2                      /* sbox.duo:28 */
-    sw t5, 28(sp)                       /* spill */
-    nop                                 /* clear */
-    xor t5, t1, s6
-    sw s5, 32(sp)                       /* spill circuits.duo:8 */
-    and s5, a3, s0
-    xor a5, a5, s5
-    mv s5, zero                         /* clear */
-    and s5, s11, a3
-    xor a5, a5, s5
-    mv s5, zero                         /* clear */
-    and s5, s2, s11
-    xor a5, a5, s5
-    mv s5, zero                         /* clear */
-    and s5, s0, s2
-    xor s5, a5, s5
-    xor a5, a3, a0                      /* sbox.duo:29 */
-    sw s6, 36(sp)                       /* spill circuits.duo:8 */
-    and s6, t6, a0
-    xor s6, s3, s6
-    sw s4, 40(sp)                       /* spill */
-    and s4, t5, t6
-    xor s4, s6, s4
-    and s6, t0, t5
-    xor s4, s4, s6
-    mv s6, zero                         /* clear */
-    and s6, a0, t0
-    xor s6, s4, s6
-    xor s4, t5, s2                      /* sbox.duo:29 */
-    sw t5, 44(sp)                       /* spill */
-    xor t5, s0, t6
-    xor s5, s5, t5                      /* sbox.duo:30 */
-    sw s0, 48(sp)                       /* spill sbox.duo:29 */
-    xor s0, s11, t0
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw s11, 52(sp)                      /* spill */
-    nop                                 /* clear */
-    and s11, t5, a5
-    xor s11, t6, s11
-    sw a0, 56(sp)                       /* spill */
-    and a0, s4, t5
-    xor a0, s11, a0
-    and s11, s0, s4
-    xor a0, a0, s11
-    mv s11, zero                        /* clear */
-    and s11, a5, s0
-    xor s11, a0, s11
-    xor a0, t5, a1                      /* sbox.duo:30 */
-    xor s11, s11, s5
-    sw t5, 60(sp)                       /* spill */
-    xor t5, s0, a6
-    sw t1, 64(sp)                       /* spill */
-    xor t1, t0, s0
-    sw s0, 68(sp)                       /* spill */
-    xor s0, t0, t1
-    sw t2, 72(sp)                       /* spill sbox.duo:31 */
-    xor t2, s11, a5
-    xor s5, s6, s5
-    xor s6, s0, s4
-    xor t1, a7, t1
-    xor t4, s5, t4
-    xor s5, s5, a3                      /* sbox.duo:32 */
-    sw a3, 76(sp)                       /* spill sbox.duo:31 */
-    xor a3, t0, t1
-    xor t1, t1, s2                      /* sbox.duo:32 */
-    xor s10, s11, s10
-    xor s10, s10, s5
-    xor s0, s0, s9
-    xor s0, s0, t1
-    xor s3, s5, s3                      /* sbox.duo:33 */
-    and s5, s1, a0                      /* circuits.duo:8 */
-    xor t1, a7, t1                      /* sbox.duo:33 */
-    and a7, s1, t5                      /* circuits.duo:8 */
-    xor s3, s5, s3
-    xor a7, s3, a7
-    and s3, t3, t5
-    xor a7, a7, s3
-    and s11, a0, t3
-    xor s3, a7, s11
-    xor a7, a4, a0                      /* sbox.duo:33 */
-    xor s5, s10, a7                     /* sbox.duo:34 */
-    xor s10, s8, t5                     /* sbox.duo:33 */
-    xor s0, s0, s10                     /* sbox.duo:34 */
-    and s11, a7, s7                     /* circuits.duo:8 */
-    xor t2, t2, s11
-    mv s11, zero                        /* clear */
-    and s11, s10, s7
-    xor t2, t2, s11
-    mv s11, zero                        /* clear */
-    and s11, s9, s10
-    xor t2, t2, s11
-    mv s11, zero                        /* clear */
-    and s11, a7, s9
-    xor s11, t2, s11
-    and t2, s3, t4
-    xor t2, s10, t2
-    sw s4, 80(sp)                       /* spill */
-    and s4, a3, s3
-    xor t2, t2, s4
-    mv s4, zero                         /* clear */
-    and s4, t1, a3
-    xor t2, t2, s4
-    mv s4, zero                         /* clear */
-    and s4, t4, t1
-    xor s4, t2, s4
-    xor t2, s11, s4                     /* sbox.duo:35 */
-    xor s3, s3, s11
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 84(sp)                       /* spill */
-    xor a5, s6, s10
-    xor t1, t1, s6
-    sw s2, 88(sp)                       /* spill circuits.duo:8 */
-    and s2, t2, s5
-    xor s2, s4, s2
-    and t2, s0, t2
-    xor t2, s2, t2
-    and s2, a5, s0
-    xor t2, t2, s2
-    and a5, s5, a5
-    xor a5, t2, a5
-    xor t2, s5, t4                      /* sbox.duo:36 */
-    and s2, t2, a5                      /* circuits.duo:8 */
-    xor s2, t4, s2
-    xor t4, s0, a3                      /* sbox.duo:36 */
-    xor s5, s4, s5
-    sw t6, 92(sp)                       /* spill circuits.duo:8 */
-    and t6, t2, s10
-    xor s2, s2, t6
-    mv t6, zero                         /* clear */
-    and t6, t4, s10
-    xor s2, s2, t6
-    mv t6, zero                         /* clear */
-    and t6, a5, t4
-    xor t6, s2, t6
-    xor s0, s10, s0                     /* sbox.duo:36 */
-    xor t2, t2, s4                      /* sbox.duo:37 */
-    and s2, s3, t2                      /* circuits.duo:8 */
-    xor s2, s11, s2
-    xor s4, s10, t4                     /* sbox.duo:37 */
-    xor s0, s0, a3
-    and s11, s3, s4                     /* circuits.duo:8 */
-    xor s2, s2, s11
-    xor s5, s5, t6                      /* sbox.duo:37 */
-    xor a5, a5, t2                      /* sbox.duo:38 */
-    and t4, s4, t1                      /* circuits.duo:8 */
-    xor s2, s2, t4
-    and t2, t2, t1
-    xor t2, s2, t2
-    xor s2, s4, s10                     /* sbox.duo:38 */
-    mv s4, zero                         /* clear circuits.duo:8 */
-    and s4, t2, s5
-    xor s3, s3, s4
-    and s5, s6, s5
-    xor s3, s3, s5
-    and s11, s0, s6
-    xor s3, s3, s11
-    and s0, t2, s0
-    lw s4, 24(sp)                       /* spill */
-    xor s0, s3, s0
-    and s3, a2, t2
-    xor s3, t1, s3
-    and a2, s6, a2
-    xor a2, s3, a2
-    and s3, s4, s6
-    xor a2, a2, s3
-    and s4, t2, s4
-    xor s3, a2, s4
-    xor s4, t2, s0                      /* sbox.duo:39 */
-    and a2, a7, a5                      /* circuits.duo:8 */
-    xor s5, t1, s6                      /* sbox.duo:39 */
-    xor a2, s5, a2                      /* circuits.duo:8 */
-    and a7, s2, a7
-    lw s11, 20(sp)                      /* spill */
-    xor a2, a2, a7
-    and t4, s10, s2
-    xor a2, a2, t4
-    and s10, a5, s10
-    xor a7, a2, s10
-    and a2, t2, s11
-    xor a2, a7, a2
-    and s10, s6, s11
-    xor s11, a5, t2                     /* sbox.duo:40 */
-    nop                                 /* clear */
-    xor t4, s6, s2
-    sw a7, 20(sp)                       /* spill */
-    lw a7, 12(sp)                       /* spill */
-    sw s11, 24(sp)                      /* spill */
-    lw s11, 16(sp)                      /* spill */
-    and t2, t2, s11                     /* circuits.duo:8 */
-    xor t2, a2, t2
-    and a2, s7, a5
-    and s6, s6, s11
-    and s11, a7, s0
-    xor s11, t4, s11
-    sw s4, 16(sp)                       /* spill */
-    lw s4, 8(sp)                        /* spill */
-    and s7, s7, s2
-    and a7, a7, t1
-    xor a7, s11, a7
-    xor t2, t2, s6
-    and s6, s9, s2
-    xor s10, t2, s10
-    and s11, s4, t1
-    xor t2, a7, s11
-    and a7, s0, s4
-    xor a7, t2, a7
-    xor a2, a2, a7
-    xor a2, a2, s7
-    xor a2, s6, a2
-    and t2, s9, a5
-    xor t2, a2, t2
-    xor a2, t6, a5                      /* sbox.duo:41 */
-    and a5, a0, a2                      /* circuits.duo:8 */
-    xor a5, s10, a5
-    xor s2, a3, s2                      /* sbox.duo:41 */
-    and a0, a0, s2                      /* circuits.duo:8 */
-    xor a0, a5, a0
-    and a5, t5, s2
-    xor a0, a0, a5
-    and s4, a2, t5
-    xor a5, a0, s4
-    and a0, a1, s0
-    xor a0, a5, a0
-    and a1, t1, a1
-    xor a0, a0, a1
-    and s4, a6, t1
-    xor a0, a0, s4
-    and s0, s0, a6
+    xor t2, s11, a1
+    sw a4, 16(sp)                       /* spill circuits.duo:8 */
+    and a4, t2, s5
+    xor t0, s4, s9                      /* sbox.duo:26 */
+    sw t1, 12(sp)                       /* spill sbox.duo:27 */
+    xor t1, t4, a7
+    xor a4, t6, a4                      /* circuits.duo:8 */
+    sw s0, 20(sp)                       /* spill */
+    and s0, s4, t2
+    xor s0, a4, s0
+    and a4, t1, s4
+    xor s0, s0, a4
+    sw s2, 24(sp)                       /* spill */
+    and s2, s5, t1
+    xor a4, s0, s2
+    and s2, s8, s6
+    xor s2, a4, s2
+    mv s0, zero                         /* clear */
+    and s0, s9, s8
+    xor s0, s2, s0
+    and s2, s10, s9
+    xor s0, s0, s2
+    sw s8, 28(sp)                       /* spill sbox.duo:28 */
+    sw s9, 32(sp)                       /* spill circuits.duo:8 */
+    and s2, a3, a0
+    xor a4, a4, s2
+    and s2, s6, s10
+    xor s2, s0, s2
+    and s0, t3, a3
+    xor s0, a4, s0
+    and a4, s3, t3
+    xor s0, s0, a4
+    and s9, a0, s3
+    xor a4, s0, s9
+    xor s0, s8, t2                      /* sbox.duo:28 */
+    and s8, t6, s0                      /* circuits.duo:8 */
+    xor s8, s7, s8
+    xor s9, t1, s10                     /* sbox.duo:28 */
+    sw s10, 36(sp)                      /* spill circuits.duo:8 */
+    and s10, s9, t6
+    xor s8, s8, s10
+    sw s6, 40(sp)                       /* spill sbox.duo:29 */
+    and s6, t0, s9                      /* circuits.duo:8 */
+    xor s6, s8, s6
+    and s8, s0, t0
+    xor s8, s6, s8
+    xor s6, a3, s0                      /* sbox.duo:29 */
+    sw t3, 52(sp)                       /* spill circuits.duo:8 */
+    xor s10, t3, t0                     /* sbox.duo:29 */
+    xor t3, s3, s9
+    sw s9, 44(sp)                       /* spill */
+    xor s9, a0, t6
+    sw a0, 48(sp)                       /* spill */
+    and a0, s9, s6                      /* circuits.duo:8 */
+    xor a0, t6, a0
+    sw s0, 56(sp)                       /* spill */
+    and s0, t3, s9
     xor s0, a0, s0
-    and a0, a2, s1
-    xor a0, s0, a0
-    and a1, t3, a2
-    xor a0, a0, a1
-    and a6, s2, t3
-    xor a0, a0, a6
-    and s1, s1, s2
-    xor s1, a0, s1
-    and a0, a4, t6
-    xor a0, t0, a0
-    and a1, a3, a4
-    xor a0, a0, a1
-    and a2, s8, a3
-    xor a0, a0, a2
-    and a6, t6, s8
-    lw a1, 16(sp)                       /* spill */
-    xor a2, a0, a6
-    xor t2, t2, s1                      /* sbox.duo:42 */
-    lw a4, 92(sp)                       /* spill */
-    xor t2, t2, s3                      /* sbox.duo:43 */
-    xor a0, t4, s5                      /* sbox.duo:42 */
-    xor a0, a0, t1                      /* sbox.duo:43 */
-    xor a6, a1, t6
-    and s2, a6, a4                      /* circuits.duo:8 */
-    xor a5, a5, s2
-    xor s4, a3, s5                      /* sbox.duo:43 */
-    and s6, s4, t0                      /* circuits.duo:8 */
-    lw s2, 72(sp)                       /* spill */
-    nop                                 /* clear */
-    and s7, a6, t0
-    xor a5, a5, s7
-    xor a5, s6, a5
-    and a4, s4, a4
-    xor a4, a5, a4
-    and s6, s2, t6
-    xor s1, s1, s6
-    and s2, a3, s2
-    lw a5, 56(sp)                       /* spill */
-    and s6, a5, a6
-    lw s7, 64(sp)                       /* spill */
-    lw s8, 88(sp)                       /* spill */
-    xor s9, s4, t4                      /* sbox.duo:45 */
-    and a5, a5, s4                      /* circuits.duo:8 */
-    and s11, t6, s7
-    xor s1, s1, s11
-    lw s11, 44(sp)                      /* spill */
-    and a3, a3, s7
-    xor s1, s1, a3
-    xor a3, s8, s6
-    xor s2, s1, s2
-    lw s1, 24(sp)                       /* spill */
-    xor a3, a3, a5
-    and s4, s11, s4
-    lw a5, 84(sp)                       /* spill */
-    xor s6, a6, s1                      /* sbox.duo:45 */
-    xor a3, a3, s4                      /* circuits.duo:8 */
-    and a6, a6, s11
-    xor a6, a3, a6
-    and s4, s6, a5
-    xor a3, s3, s4
-    and s3, s8, t4
-    and a5, s9, a5
-    lw s4, 76(sp)                       /* spill */
-    xor s7, s8, s9                      /* sbox.duo:46 */
-    lw s11, 80(sp)                      /* spill */
-    and t3, s8, s1                      /* circuits.duo:8 */
-    xor s7, s7, s5                      /* sbox.duo:46 */
-    and t5, s4, s1                      /* circuits.duo:8 */
-    and t6, s6, s11
-    xor a3, a3, t6
-    and s11, s9, s11
-    xor a3, a3, s11
-    xor s11, s9, t5
-    xor a5, a3, a5
-    and a3, s4, t4
-    xor a3, s11, a3
-    xor a3, s3, a3
-    xor s3, a5, a6                      /* sbox.duo:47 */
-    xor s4, t3, a3                      /* circuits.duo:8 */
-    lw a3, 48(sp)                       /* spill */
-    xor a6, s4, a6                      /* sbox.duo:46 */
-    xor a6, a6, s2
-    xor s2, s8, t1                      /* sbox.duo:47 */
-    xor a7, s3, a7
-    and s3, s1, a3                      /* circuits.duo:8 */
-    xor s2, s2, t4                      /* sbox.duo:47 */
-    and a3, t4, a3                      /* circuits.duo:8 */
-    xor s3, t2, s3
-    xor a5, a5, s4                      /* sbox.duo:48 */
-    nop                                 /* clear */
-    xor t1, t1, s9
-    lw s4, 60(sp)                       /* spill */
-    lw s8, 52(sp)                       /* spill */
-    and t3, s6, s4                      /* circuits.duo:8 */
-    lw s11, 20(sp)                      /* spill */
-    and s1, s1, s8
-    lw t5, 68(sp)                       /* spill */
-    xor s1, s3, s1
-    and s3, t4, s8
-    xor s1, s1, s3
-    xor s3, s11, t3
-    xor a3, s1, a3
-    and s1, s6, t5
-    lw s6, 40(sp)                       /* spill */
-    xor s1, s3, s1
-    lw s3, 36(sp)                       /* spill */
-    and s8, s9, t5
-    xor s1, s1, s8
-    and s4, s4, s9
-    lw s8, 32(sp)                       /* spill */
-    xor t1, s3, t1                      /* sbox.duo:49 */
-    and s9, s6, a1                      /* circuits.duo:8 */
-    xor s9, s3, s9
-    and s6, s5, s6
-    xor s6, s9, s6
-    and s9, s8, s5
-    lw s11, 28(sp)                      /* spill */
-    nop                                 /* clear */
-    xor s4, s1, s4
-    xor s1, s6, s9
-    and s6, a1, s8
-    xor s6, s1, s6
-    xor s1, a5, s6                      /* sbox.duo:49 */
-    and a5, s11, a1                     /* circuits.duo:8 */
-    xor a5, a3, a5
-    and s8, s5, s11
-    xor a5, a5, s8
-    and s9, s3, s5
-    xor a5, a5, s9
-    and a1, a1, s3
-    xor a1, a5, a1
-    xor a5, s6, a2                      /* sbox.duo:50 */
-    xor a2, a2, s0
-    xor s3, s3, t0
-    xor t0, t0, s5
-    xor a2, a2, a3
-    xor a3, s4, a2                      /* sbox.duo:51 */
-    xor t0, t0, a0                      /* sbox.duo:50 */
-    xor t0, s5, t0                      /* sbox.duo:51 */
-    xor a5, a3, a5
-    xor a2, a4, a2
-    xor s3, t0, s3
-    xor a1, a4, a1                      /* sbox.duo:52 */
-    xor s1, a1, s1
-    xor a4, s5, a0
-    xor t1, a4, t1
-    xor t2, s1, t2
-    xor a1, a5, a2                      /* sbox.duo:53 */
-    xor a0, t1, a0                      /* sbox.duo:52 */
-    xor a2, a2, s10                     /* sbox.duo:53 */
-    xor a4, s3, t0
-    lui a5, 0x1010                      /* control circuits.duo:22 */
-    addi a5, a5, 257                    /* control */
-    and t2, t2, a5
-    xor s3, t0, s5                      /* sbox.duo:53 */
-    and a0, a0, a5                      /* circuits.duo:22 */
-    and a2, a2, a5                      /* circuits.duo:23 */
-    slli a2, a2, 1
-    and s3, a5, s3
-    slli s3, s3, 1
-    xor a0, a0, s3
-    and s1, s1, a5
-    xor t2, t2, a2
-    and t1, t1, a5
-    slli t1, t1, 2
+    and a0, s10, t3
+    xor s0, s0, a0
+    sw t1, 60(sp)                       /* spill sbox.duo:30 */
+    and t1, s6, s10                     /* circuits.duo:8 */
+    xor t1, s0, t1
+    xor s0, s9, s1                      /* sbox.duo:30 */
+    xor a0, a4, s9
+    xor a4, s10, a5
+    sw s9, 64(sp)                       /* spill */
+    xor s9, t0, s10
     xor t1, a0, t1
-    and a0, a1, a5
-    slli s1, s1, 2
-    xor t2, t2, s1
-    and s1, a4, a5
-    slli s1, s1, 3
-    xor t1, t1, s1
-    and s1, a3, a5
-    slli a0, a0, 3
-    xor t2, t2, a0
-    and t0, t0, a5
+    sw t2, 72(sp)                       /* spill sbox.duo:31 */
+    sw s10, 68(sp)                      /* spill sbox.duo:30 */
+    xor t2, t1, s6                      /* sbox.duo:31 */
+    xor s10, t0, s9                     /* sbox.duo:30 */
+    sw s6, 76(sp)                       /* spill sbox.duo:31 */
+    xor s6, s10, t3
+    xor a0, s8, a0
+    xor s2, a0, s2
+    xor s8, a6, s9
+    xor s9, s8, t0
+    xor a0, a3, a0                      /* sbox.duo:32 */
+    xor t1, t1, t5
+    xor s8, s8, s3
+    xor s10, s10, t4
+    xor t1, t1, a0
+    xor a0, a0, s7                      /* sbox.duo:33 */
+    xor s7, s10, s8                     /* sbox.duo:32 */
+    xor a6, a6, s8                      /* sbox.duo:33 */
+    and s8, a1, s0                      /* circuits.duo:8 */
+    xor a0, a0, s8
+    and s10, a4, a1
+    xor a0, a0, s10
+    and t5, a7, a4
+    xor a0, t5, a0
+    xor s8, s5, s0                      /* sbox.duo:33 */
+    and s10, s8, s11                    /* circuits.duo:8 */
+    xor t2, t2, s10
+    and s10, s0, a7
+    xor s10, s10, a0
+    xor a0, s4, a4                      /* sbox.duo:33 */
+    xor t1, t1, s8                      /* sbox.duo:34 */
+    and t5, a0, s11                     /* circuits.duo:8 */
+    xor t2, t2, t5
+    sw a3, 80(sp)                       /* spill */
+    and a3, t4, a0
+    xor t2, t2, a3
+    xor a3, s7, a0                      /* sbox.duo:34 */
+    and s7, s8, t4                      /* circuits.duo:8 */
+    xor s7, t2, s7
+    and t2, s10, s2
+    xor t2, a0, t2
+    and t5, s9, s10
+    xor t2, t2, t5
+    sw t3, 84(sp)                       /* spill sbox.duo:35 */
+    and t3, a6, s9                      /* circuits.duo:8 */
+    xor t2, t2, t3
+    xor t3, a6, s6                      /* sbox.duo:35 */
+    and a6, s2, a6                      /* circuits.duo:8 */
+    xor t5, s6, a0                      /* sbox.duo:35 */
+    xor a6, t2, a6                      /* circuits.duo:8 */
+    xor t2, s7, a6                      /* sbox.duo:35 */
+    sw s3, 88(sp)                       /* spill circuits.duo:8 */
+    and s3, t2, t1
+    xor s3, a6, s3
+    and t2, a3, t2
+    xor t2, s3, t2
+    xor s3, s7, s10                     /* sbox.duo:35 */
+    and s10, t5, a3                     /* circuits.duo:8 */
+    xor t2, t2, s10
+    and t5, t1, t5
+    xor s10, t2, t5
+    xor t2, t1, s2                      /* sbox.duo:36 */
+    sw t6, 92(sp)                       /* spill circuits.duo:8 */
+    and t5, t2, s10
+    xor s2, s2, t5
+    xor t6, a3, s9                      /* sbox.duo:36 */
+    xor t1, a6, t1
+    xor a6, t2, a6                      /* sbox.duo:37 */
+    xor a3, a0, a3                      /* sbox.duo:36 */
+    and t2, a0, t2                      /* circuits.duo:8 */
+    xor t2, t2, s2
+    and s2, a0, t6
+    xor t2, t2, s2
+    xor s2, a0, t6                      /* sbox.duo:37 */
+    mv t5, zero                         /* clear circuits.duo:8 */
+    and t5, s10, t6
+    xor t5, t5, t2
+    and t2, s3, a6
+    xor t2, s7, t2
+    xor a3, a3, s9                      /* sbox.duo:37 */
+    and s7, s2, s3                      /* circuits.duo:8 */
+    xor t2, t2, s7
+    and t6, t3, s2
+    xor t2, t2, t6
+    xor t1, t1, t5                      /* sbox.duo:37 */
+    xor s7, s10, a6                     /* sbox.duo:38 */
+    and a6, a6, t3                      /* circuits.duo:8 */
+    xor a6, t2, a6
+    lw t2, 24(sp)                       /* spill */
+    xor s2, s2, a0                      /* sbox.duo:38 */
+    and s10, a6, t1                     /* circuits.duo:8 */
+    xor s3, s3, s10
+    and t1, s6, t1
+    lw s10, 20(sp)                      /* spill */
+    xor t1, s3, t1
+    and s3, a3, s6
+    xor t1, t1, s3
+    and a3, a6, a3
+    xor a3, t1, a3
+    and t1, a2, a6
+    xor t1, t3, t1
+    and a2, s6, a2
+    xor t1, t1, a2
+    and s3, t2, s6
+    xor t1, t1, s3
+    and t2, a6, t2
+    xor t2, t1, t2
+    xor a2, a6, a3                      /* sbox.duo:39 */
+    and t1, s8, s7                      /* circuits.duo:8 */
+    xor s3, t3, s6                      /* sbox.duo:39 */
+    xor t1, s3, t1                      /* circuits.duo:8 */
+    and s8, s2, s8
+    xor t1, t1, s8
+    and t6, a0, s2
+    xor t1, t1, t6
+    and a0, s7, a0
+    lw s8, 0(sp)                        /* clear */
+    lw s8, 16(sp)                       /* spill */
+    xor a0, t1, a0
+    and t1, a6, s10
+    xor t1, a0, t1
+    and t6, s8, a6
+    xor t1, t1, t6
+    and s8, s6, s8
+    lw t6, 12(sp)                       /* spill */
+    xor t1, t1, s8
+    and s10, s10, s6
+    xor a6, a6, s7                      /* sbox.duo:40 */
+    and s8, t6, a3                      /* circuits.duo:8 */
+    xor s6, s6, s2                      /* sbox.duo:40 */
+    and t6, t6, t3                      /* circuits.duo:8 */
+    xor s10, t1, s10
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 8(sp)                        /* spill */
+    xor s8, s8, s6
+    xor s8, s8, t6
+    mv t6, zero                         /* clear */
+    and t6, t1, t3
+    xor s8, s8, t6
+    and t1, a3, t1
+    xor t1, s8, t1
+    and s8, s11, s7
+    xor s8, t1, s8
+    and s11, s2, s11
+    xor s8, s8, s11
+    and t6, t4, s2
+    xor s8, s8, t6
+    and t4, s7, t4
+    xor s11, s8, t4
+    xor s7, t5, s7                      /* sbox.duo:41 */
+    and s8, s0, s7                      /* circuits.duo:8 */
+    xor s8, s10, s8
+    xor s2, s9, s2                      /* sbox.duo:41 */
+    and s0, s2, s0                      /* circuits.duo:8 */
+    xor s0, s8, s0
+    and s8, a4, s2
+    xor s0, s0, s8
+    and a4, s7, a4
+    xor a4, s0, a4
+    and s0, s1, a3
+    xor s0, a4, s0
+    and s1, t3, s1
+    lw s8, 92(sp)                       /* spill sbox.duo:42 */
+    xor s0, s0, s1                      /* circuits.duo:8 */
+    and t4, a5, t3
+    xor s0, s0, t4
+    and a3, a3, a5
+    xor s1, s0, a3
+    and s0, s7, a1
+    xor s0, s1, s0
+    and a3, a7, s7
+    lw a5, 72(sp)                       /* spill */
+    xor s0, s0, a3
+    and a7, s2, a7
+    xor s0, s0, a7
+    and a1, a1, s2
+    xor a1, s0, a1
+    and s0, s5, t5
+    xor s0, t0, s0
+    and a3, s9, s5
+    xor s0, s0, a3
+    lw a7, 56(sp)                       /* spill */
+    lw s2, 60(sp)                       /* spill */
+    lw s5, 88(sp)                       /* spill */
+    and s7, s4, s9
+    xor s0, s0, s7
+    and s4, t5, s4
+    lw a3, 44(sp)                       /* spill */
+    xor s4, s0, s4
+    xor s0, a2, t5                      /* sbox.duo:43 */
+    and s7, s0, s8                      /* circuits.duo:8 */
+    xor a4, a4, s7
+    and t4, t0, s0
+    xor a4, a4, t4
+    xor s7, s11, a1                     /* sbox.duo:42 */
+    xor s11, s3, s9                     /* sbox.duo:43 */
+    and t6, s11, t0                     /* circuits.duo:8 */
+    xor t4, s6, s3                      /* sbox.duo:42 */
+    xor s7, s7, t2                      /* sbox.duo:43 */
+    xor a4, a4, t6                      /* circuits.duo:8 */
+    xor t4, t4, t3                      /* sbox.duo:43 */
+    and s8, s8, s11                     /* circuits.duo:8 */
+    xor s8, a4, s8
+    and t6, a5, t5
+    xor a1, a1, t6
+    lw a4, 76(sp)                       /* spill */
+    and t5, s2, t5
+    xor a1, a1, t5
+    and s2, s9, s2
+    lw t5, 80(sp)                       /* spill */
+    xor a1, a1, s2
+    and a5, a5, s9
+    lw s2, 84(sp)                       /* spill */
+    xor a5, a1, a5
+    and s9, a7, s0
+    xor a1, s5, s9
+    and a7, s11, a7
+    xor a1, a1, a7
+    and t6, a3, s11
+    xor a1, t6, a1
+    and a3, a3, s0
+    xor a7, s11, s6                     /* sbox.duo:45 */
+    lw s9, 48(sp)                       /* spill sbox.duo:46 */
+    xor a3, a1, a3                      /* circuits.duo:8 */
+    xor s0, a6, s0                      /* sbox.duo:45 */
+    and s11, s0, a4                     /* circuits.duo:8 */
+    xor t2, t2, s11
+    and t6, s2, s0
+    xor t2, t2, t6
+    and s2, a7, s2
+    xor t2, t2, s2
+    and a4, a4, a7
+    and s2, t5, a6
+    lw a1, 64(sp)                       /* spill */
+    lw s11, 52(sp)                      /* spill */
+    xor s2, a7, s2
+    and t5, s6, t5
+    xor s2, s2, t5
+    and t6, s5, s6
+    xor s2, s2, t6
+    xor a4, t2, a4
+    and t2, a6, s5
+    xor t2, s2, t2
+    xor t5, a3, t2                      /* sbox.duo:46 */
+    xor a5, t5, a5
+    lw s2, 68(sp)                       /* spill circuits.duo:8 */
+    xor t6, s5, a7                      /* sbox.duo:46 */
+    xor t5, t6, s3
+    xor a3, a3, a4                      /* sbox.duo:47 */
+    lw t6, 40(sp)                       /* spill circuits.duo:8 */
+    xor t1, a3, t1                      /* sbox.duo:47 */
+    xor s5, s5, t3
+    xor a3, s5, s6
+    and s5, a6, s9                      /* circuits.duo:8 */
+    xor s5, s7, s5
+    and a6, s11, a6
+    xor a6, a6, s5
+    and s5, s11, s6
+    lw s11, 36(sp)                      /* spill */
+    xor a6, a6, s5
+    and s6, s9, s6
+    lw s5, 32(sp)                       /* spill */
+    xor t2, a4, t2                      /* sbox.duo:48 */
+    xor a4, a6, s6                      /* circuits.duo:8 */
+    lw a6, 28(sp)                       /* spill */
+    xor s6, t3, a7                      /* sbox.duo:48 */
+    and s9, s0, a1                      /* circuits.duo:8 */
+    xor a0, a0, s9
+    and s0, s2, s0
+    and s9, t6, a2
+    and s2, s2, a7
+    xor s0, s0, a0
+    xor s0, s0, s2
+    and a0, a1, a7
+    xor a0, s0, a0
+    xor s0, s11, s9
+    and a1, s3, t6
+    xor s0, s0, a1
+    and a7, s5, s3
+    xor s0, s0, a7
+    and s2, a2, s5
+    xor a1, s2, s0
+    xor t2, a1, t2                      /* sbox.duo:49 */
+    and s0, a2, a6                      /* circuits.duo:8 */
+    xor a7, s11, s6                     /* sbox.duo:49 */
+    xor s0, a4, s0                      /* circuits.duo:8 */
+    and a6, s3, a6
+    xor s0, s0, a6
+    and s5, s11, s3
+    xor s0, s0, s5
+    and a2, a2, s11
+    xor a2, s0, a2
+    xor s0, a1, s4                      /* sbox.duo:50 */
+    xor a1, s4, s1
+    xor a6, s11, t0
+    xor t0, t0, s3
+    xor a1, a1, a4
+    xor a0, a0, a1                      /* sbox.duo:51 */
+    xor t0, t0, t4                      /* sbox.duo:50 */
+    xor t0, s3, t0                      /* sbox.duo:51 */
+    xor s0, a0, s0
+    xor a1, s8, a1
+    xor a4, t0, a6
+    xor a2, s8, a2                      /* sbox.duo:52 */
+    xor t2, a2, t2
+    xor a6, s3, t4
+    xor a2, a6, a7
+    xor a6, t2, s7
+    xor s0, s0, a1                      /* sbox.duo:53 */
+    xor a7, a2, t4                      /* sbox.duo:52 */
+    xor a1, a1, s10                     /* sbox.duo:53 */
+    xor a4, a4, t0
+    xor s2, t0, s3
+    lui s4, 0x1010                      /* control circuits.duo:22 */
+    addi s5, s4, 257                    /* control */
+    and a6, a6, s5
+    and a1, a1, s5                      /* circuits.duo:23 */
+    and a7, a7, s5                      /* circuits.duo:22 */
+    slli a1, a1, 1                      /* circuits.duo:23 */
+    and s2, s5, s2
+    slli s2, s2, 1
+    xor a7, a7, s2
+    and t2, t2, s5
+    xor a1, a6, a1
+    slli t2, t2, 2
+    and a2, s5, a2
+    slli a2, a2, 2
+    xor a2, a7, a2
+    and s0, s0, s5
+    xor t2, a1, t2
+    slli s0, s0, 3
+    and a1, s5, a4
+    slli a1, a1, 3
+    xor a1, a2, a1
+    and a0, a0, s5
+    xor t2, t2, s0
+    slli s0, a0, 4
+    and t0, s5, t0
     slli t0, t0, 4
-    xor t0, t1, t0
-    and t1, a6, a5
-    slli s1, s1, 4
-    xor t2, t2, s1
-    and s1, s7, a5
-    slli s1, s1, 5
-    xor t0, t0, s1
-    and s1, a7, a5
-    slli t1, t1, 5
-    xor t1, t2, t1
-    and t2, s2, a5
-    slli t2, t2, 6
-    xor t0, t0, t2
-    and t2, s0, a5
-    slli s0, s1, 6
-    xor t1, t1, s0
-    and s0, s5, a5
-    slli s0, s0, 7
+    xor t0, a1, t0
+    and a0, a5, s5
+    xor t2, t2, s0
+    slli s0, a0, 5
+    and a1, s5, t5
+    slli a0, a1, 5
+    xor t0, t0, a0
+    and t1, t1, s5
+    xor t2, t2, s0
+    slli t1, t1, 6
+    and s0, s5, a3
+    slli s0, s0, 6
     xor t0, t0, s0
-    nop                                 /* clear */
-    slli t2, t2, 7
+    and s0, s1, s5
+    xor t1, t2, t1
+    slli t2, s0, 7
     xor t1, t1, t2
+    and t2, s3, s5
+    slli t2, t2, 7
+    xor t0, t0, t2
     lw t2, 4(sp)                        /* spill */
     jr t2                               /* control */
     nop                                 /* clear */
@@ -540,8 +508,8 @@ duo_sliced.0:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 21354 modelled cycles, 224 stack bytes, 3340 code bytes
- * 19808 instructions run: 14508 logic, 2887 spill, 1545 clear, 700 control, 168 memory
+ * 19821 modelled cycles, 224 stack bytes, 3188 code bytes
+ * 18592 instructions run: 14508 logic, 2503 spill, 713 clear, 700 control, 168 memory
  */
     .section .text.duo_sm4_expand, "ax", %progbits
     .balign 4
@@ -618,9 +586,9 @@ duo_sm4_expand:
     nop                                 /* clear */
     lw t0, 0(sp)                        /* clear words.duo:4 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 24(a1)                       /* memory */
-    lw t2, 8(a1)                        /* memory */
-    lw a3, 16(a1)                       /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 16(a1)                       /* memory */
+    lw a3, 24(a1)                       /* memory */
     lui a4, 4080                        /* control */
     addi a4, a4, 255                    /* control */
     and a5, t0, a4
@@ -629,12 +597,12 @@ duo_sm4_expand:
     lw t3, 28(a1)                       /* memory */
     rori a5, a5, 8
     lw t4, 4(a1)                        /* memory */
-    and a1, t2, a4
-    and t5, a3, a4
+    and a1, t1, a4
+    and t5, t2, a4
     and t6, a6, a4
     and s0, t4, a4
     and s1, a7, a4
-    and s2, t1, a4
+    and s2, a3, a4
     rori s0, s0, 8
     and a4, t3, a4
     rori a1, a1, 8
@@ -647,124 +615,124 @@ duo_sm4_expand:
     and t0, t0, s3
     rori a4, a4, 8
     and t4, t4, s3
+    and t1, t1, s3
     and t2, t2, s3
-    and a3, a3, s3
     and a6, a6, s3
     and a7, a7, s3
-    and t1, t1, s3
+    and a3, a3, s3
     rori t0, t0, 24
     and s3, t3, s3
     rori t3, t4, 24
+    rori t1, t1, 24
     rori t2, t2, 24
-    rori a3, a3, 24
     rori a6, a6, 24
     rori a7, a7, 24
-    rori t1, t1, 24
+    rori a3, a3, 24
     xor t0, a5, t0
     rori a5, s3, 24
     xor s0, s0, t3
-    xor t2, a1, t2
-    xor a1, t5, a3
-    xor a3, t6, a6
-    xor t1, s2, t1
+    xor t1, a1, t1
+    xor t2, t5, t2
+    xor a6, t6, a6
+    xor a1, s2, a3
     xor s1, s1, a7
     xor a4, a4, a5
-    lui a5, 0xa3b1c                     /* control schedule.duo:25 */
-    addi a5, a5, -1338                  /* control */
-    xor t0, t0, a5
-    lui a5, 0x56aa3                     /* control */
-    addi a5, a5, 848                    /* control */
-    xor t2, t2, a5
-    lui a5, 0x677d9                     /* control */
-    addi a5, a5, 407                    /* control */
-    xor a1, a1, a5
-    lui a5, 0xb2702                     /* control */
-    addi a5, a5, 732                    /* control */
-    xor t1, t1, a5
-    sw t2, 96(sp)                       /* spill */
-    sw a1, 100(sp)                      /* spill */
-    sw a3, 104(sp)                      /* spill */
+    lui a3, 0xa3b1c                     /* control schedule.duo:25 */
+    addi a3, a3, -1338                  /* control */
+    xor t0, t0, a3
+    lui a3, 0x56aa3                     /* control */
+    addi a3, a3, 848                    /* control */
+    xor t1, t1, a3
+    lui a3, 0x677d9                     /* control */
+    addi a3, a3, 407                    /* control */
+    xor t2, t2, a3
+    lui a3, 0xb2702                     /* control */
+    addi a3, a3, 732                    /* control */
+    xor a1, a1, a3
+    sw t1, 96(sp)                       /* spill */
+    sw t2, 100(sp)                      /* spill */
+    sw a6, 104(sp)                      /* spill */
     sw s1, 108(sp)                      /* spill */
     sw t0, 112(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
     sw s0, 116(sp)                      /* spill */
     addi t0, zero, 32                   /* control */
-    lui t2, %hi(duo_table.0)            /* control */
-    addi t2, t2, %lo(duo_table.0)       /* control */
-    mv s0, zero                         /* spill */
+    lui t1, %hi(duo_table.0)            /* control */
+    addi t1, t1, %lo(duo_table.0)       /* control */
+    mv t2, zero                         /* spill */
 .Lduo_sm4_expand_1:
-    lw s1, 96(sp)                       /* spill */
-    lw a1, 100(sp)                      /* spill */
-    lw a3, 0(t2)                        /* memory schedule.duo:27 */
-    xor a5, s1, a1
-    lw a6, 104(sp)                      /* spill */
-    lw a7, 108(sp)                      /* spill */
-    xor a5, a5, t1
-    lui s2, 0x75757                     /* control */
-    addi s2, s2, 1397                   /* control */
-    xor a3, a3, s2                      /* control */
-    xor a3, a5, a3
-    xor a5, a6, a7
-    xor a5, a5, a4
-    sw t1, 120(sp)                      /* spill */
+    lw s0, 96(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    lw s1, 100(sp)                      /* spill */
+    lw a3, 0(t1)                        /* memory schedule.duo:27 */
+    lui a5, 0x75757                     /* control */
+    addi a5, a5, 1397                   /* control */
+    xor a6, s0, s1
+    lw a7, 104(sp)                      /* spill */
+    lw s2, 108(sp)                      /* spill */
+    xor a6, a6, a1
+    xor a3, a3, a5                      /* control */
+    xor a6, a6, a3
+    xor a3, a7, s2
+    xor a3, a3, a4
+    sw a1, 120(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a4, 124(sp)                      /* spill */
     sw t0, 128(sp)                      /* spill */
     sw a2, 132(sp)                      /* spill */
     sw a0, 136(sp)                      /* spill */
-    sw t2, 140(sp)                      /* spill */
-    sw s0, 144(sp)                      /* spill */
-    mv t2, a5                           /* spill */
+    sw t1, 140(sp)                      /* spill */
+    sw t2, 144(sp)                      /* spill */
+    mv t2, a3                           /* spill */
     nop                                 /* clear */
-    mv t1, a3                           /* spill */
+    mv t1, a6                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t2, 112(sp)                      /* spill */
-    lui s0, 0xd3d3d                     /* control */
-    addi s0, s0, 979                    /* control */
-    xor t1, t1, s0
-    xor t2, t2, t1                      /* schedule.duo:28 */
-    rori s0, t1, 19
-    xor t2, t2, s0
+    lw s0, 132(sp)                      /* spill schedule.duo:28 */
     rori s1, t0, 19
-    rori s0, t0, 9
-    lw a0, 132(sp)                      /* spill */
-    lw a1, 116(sp)                      /* spill */
-    nop                                 /* clear */
-    rori t1, t1, 9
+    lw a0, 116(sp)                      /* spill */
     lw a2, 144(sp)                      /* spill */
-    xor t0, a1, t0
-    xor t0, t0, s1
-    xor t1, t2, t1
-    lw t2, 0(a0)                        /* memory schedule.duo:29 */
-    andi s1, a2, 7                      /* control */
-    xor a4, t0, s0                      /* schedule.duo:28 */
-    lw t0, 136(sp)                      /* spill */
-    slli s0, s1, 2                      /* control schedule.duo:29 */
-    lui s1, %hi(duo_table.1)            /* control */
-    addi s1, s1, %lo(duo_table.1)       /* control */
-    add s0, s1, s0                      /* control */
-    lw s1, 0(s0)                        /* memory */
-    xor s0, a4, t2                      /* stored.duo:11 */
-    lw a1, 140(sp)                      /* spill */
-    sw zero, 4(t0)                      /* clear schedule.duo:29 */
-    sw s0, 4(t0)                        /* memory */
-    xor s0, t1, s1
-    xor t2, s0, t2                      /* stored.duo:11 */
-    lw s0, 128(sp)                      /* spill */
-    addi s1, a2, 1                      /* control schedule.duo:26 */
-    addi a1, a1, 4                      /* control */
-    addi a2, t0, 8                      /* control */
-    addi a0, a0, 4                      /* control */
-    addi s0, s0, -1                     /* control */
-    sw zero, 0(t0)                      /* clear schedule.duo:29 */
-    sw t2, 0(t0)                        /* memory */
-    lw t0, 96(sp)                       /* spill */
-    sw t0, 112(sp)                      /* spill */
-    lw t2, 100(sp)                      /* spill */
-    sw t2, 96(sp)                       /* spill */
+    lw a3, 0(s0)                        /* memory schedule.duo:29 */
+    lw a5, 136(sp)                      /* spill */
+    lw a6, 140(sp)                      /* spill */
+    lui a1, 0xd3d3d                     /* control schedule.duo:27 */
+    lw a7, 128(sp)                      /* spill schedule.duo:29 */
+    addi a1, a1, 979                    /* control schedule.duo:27 */
+    xor t1, t1, a1
+    xor t2, t2, t1                      /* schedule.duo:28 */
+    rori a1, t1, 19
+    xor a0, a0, t0
+    xor t2, t2, a1
+    rori t1, t1, 9
+    xor s1, a0, s1
+    rori t0, t0, 9
+    xor a1, t2, t1
+    andi t1, a2, 7                      /* control schedule.duo:29 */
+    xor a4, s1, t0                      /* schedule.duo:28 */
+    slli t0, t1, 2                      /* control schedule.duo:29 */
+    lui t2, %hi(duo_table.1)            /* control */
+    addi t2, t2, %lo(duo_table.1)       /* control */
+    add s1, t2, t0                      /* control */
+    lw a0, 0(s1)                        /* memory */
+    xor t0, a4, a3                      /* stored.duo:11 */
+    sw zero, 4(a5)                      /* clear schedule.duo:29 */
+    sw t0, 4(a5)                        /* memory */
+    xor t0, a1, a0
+    xor t0, t0, a3                      /* stored.duo:11 */
+    addi t2, a2, 1                      /* control schedule.duo:26 */
+    sw zero, 0(a5)                      /* clear schedule.duo:29 */
+    sw t0, 0(a5)                        /* memory */
+    addi t1, a6, 4                      /* control schedule.duo:26 */
+    addi a0, a5, 8                      /* control */
+    addi a2, s0, 4                      /* control */
+    addi t0, a7, -1                     /* control */
+    lw s0, 96(sp)                       /* spill */
+    sw s0, 112(sp)                      /* spill */
+    lw s1, 100(sp)                      /* spill */
+    sw s1, 96(sp)                       /* spill */
     nop                                 /* clear */
     lw a3, 104(sp)                      /* spill */
     sw a3, 116(sp)                      /* spill */
@@ -777,12 +745,6 @@ duo_sm4_expand:
     lw a7, 124(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a7, 108(sp)                      /* spill */
-    mv t0, s0                           /* spill */
-    mv t2, a1                           /* spill */
-    mv s0, s1                           /* spill */
-    mv s1, a2                           /* spill */
-    mv a2, a0                           /* spill */
-    mv a0, s1                           /* spill */
     bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -878,43 +840,46 @@ duo_rounds.2:
     sw a6, 116(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.2_1:
-    lw t2, 96(sp)                       /* spill */
-    lw a1, 0(t1)                        /* memory single.duo:17 */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 16(t1)                       /* memory */
-    xor a5, t2, a0                      /* single.duo:21 */
-    lw a6, 100(sp)                      /* spill */
-    lw a7, 4(t1)                        /* memory single.duo:17 */
+    lw t2, 0(t1)                        /* memory single.duo:17 */
+    lw a1, 8(t1)                        /* memory */
+    lw a3, 16(t1)                       /* memory */
+    lw a4, 96(sp)                       /* spill */
+    lw a5, 24(t1)                       /* memory */
+    nop                                 /* clear */
+    lw a6, 4(t1)                        /* memory */
+    lw a7, 100(sp)                      /* spill */
     lw t3, 12(t1)                       /* memory */
-    xor a1, a5, a1                      /* single.duo:21 */
-    xor t4, a6, a2
-    xor a7, t4, a7
-    lw t5, 104(sp)                      /* spill */
-    lw t6, 20(t1)                       /* memory single.duo:17 */
-    lw s0, 24(t1)                       /* memory */
-    xor a3, a5, a3                      /* single.duo:21 */
-    lw a5, 108(sp)                      /* spill */
-    lw s1, 28(t1)                       /* memory single.duo:17 */
-    xor a1, a1, t5                      /* single.duo:22 */
-    xor t3, t4, t3                      /* single.duo:21 */
-    xor a7, a7, a5                      /* single.duo:22 */
+    lw t4, 20(t1)                       /* memory */
+    lw t5, 28(t1)                       /* memory */
+    xor t6, a4, a0                      /* single.duo:21 */
+    lw s0, 104(sp)                      /* spill */
+    xor t2, t6, t2
+    xor s1, a7, a2
+    xor a6, s1, a6
+    xor a1, a1, t6
+    xor t2, t2, s0                      /* single.duo:22 */
+    xor s1, s1, t3                      /* single.duo:21 */
+    lw t3, 0(sp)                        /* clear single.duo:22 */
+    lw t3, 108(sp)                      /* spill */
+    xor a6, a6, t3
     sw t0, 124(sp)                      /* spill */
     sw t1, 128(sp)                      /* spill */
     sw a2, 132(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a0, 136(sp)                      /* spill */
-    sw s1, 140(sp)                      /* spill */
+    sw t5, 140(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s0, 144(sp)                      /* spill */
-    sw t6, 148(sp)                      /* spill */
+    sw a5, 144(sp)                      /* spill */
+    sw t4, 148(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 152(sp)                      /* spill */
-    sw t3, 156(sp)                      /* spill */
+    sw a3, 152(sp)                      /* spill */
+    sw s1, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 160(sp)                      /* spill */
-    mv t2, a7                           /* spill */
+    sw a1, 160(sp)                      /* spill */
     nop                                 /* clear */
-    mv t1, a1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, zero                         /* clear */
+    mv t2, a6                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1065,8 +1030,8 @@ duo_rounds.2:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 19283 modelled cycles, 240 stack bytes, 3808 code bytes
- * 18326 instructions run: 14512 logic, 2135 spill, 1395 clear, 208 control, 76 memory
+ * 18078 modelled cycles, 240 stack bytes, 3692 code bytes
+ * 17326 instructions run: 14512 logic, 1943 spill, 587 clear, 208 control, 76 memory
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
     .balign 4
@@ -1223,19 +1188,19 @@ duo_reveal.3:
     and t0, t0, a3
     and t1, t1, a3
     and t2, t2, a3
-    lw a3, 164(sp)                      /* spill */
     rori s0, s0, 24
     rori t0, t0, 24
     rori t1, t1, 24
+    lw a3, 164(sp)                      /* spill */
     rori t2, t2, 24
     xor s0, a2, s0
+    xor t0, s1, t0
+    xor t1, a0, t1
+    xor t2, a1, t2
     sw s0, 0(a3)                        /* memory duo_sm4.duo:15 */
-    xor t0, s1, t0                      /* words.duo:4 */
-    sw t0, 4(a3)                        /* memory duo_sm4.duo:15 */
-    xor t0, a0, t1                      /* words.duo:4 */
-    sw t0, 8(a3)                        /* memory duo_sm4.duo:15 */
-    xor t0, a1, t2                      /* words.duo:4 */
-    sw t0, 12(a3)                       /* memory duo_sm4.duo:15 */
+    sw t0, 4(a3)                        /* memory */
+    sw t1, 8(a3)                        /* memory */
+    sw t2, 12(a3)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:14 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -1332,43 +1297,45 @@ duo_rounds.4:
     sw a6, 116(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.4_1:
-    lw t2, 96(sp)                       /* spill */
-    lw a1, 248(t1)                      /* memory single.duo:17 */
+    lw t2, 224(t1)                      /* memory single.duo:17 */
+    lw a1, 232(t1)                      /* memory */
     lw a3, 240(t1)                      /* memory */
-    lw a4, 224(t1)                      /* memory */
-    xor a5, t2, a0                      /* single.duo:21 */
-    lw a6, 100(sp)                      /* spill */
-    lw a7, 252(t1)                      /* memory single.duo:17 */
-    lw t3, 244(t1)                      /* memory */
-    xor a1, a5, a1                      /* single.duo:21 */
-    xor t4, a6, a2
-    xor a7, t4, a7
-    lw t5, 104(sp)                      /* spill */
-    lw t6, 228(t1)                      /* memory single.duo:17 */
-    lw s0, 232(t1)                      /* memory */
-    xor a3, a5, a3                      /* single.duo:21 */
-    lw a5, 108(sp)                      /* spill */
-    lw s1, 236(t1)                      /* memory single.duo:17 */
-    xor a1, a1, t5                      /* single.duo:22 */
-    xor t3, t4, t3                      /* single.duo:21 */
-    xor a7, a7, a5                      /* single.duo:22 */
+    lw a4, 96(sp)                       /* spill */
+    lw a5, 248(t1)                      /* memory */
+    nop                                 /* clear */
+    lw a6, 228(t1)                      /* memory */
+    lw a7, 100(sp)                      /* spill */
+    lw t3, 236(t1)                      /* memory */
+    lw t4, 244(t1)                      /* memory */
+    lw t5, 252(t1)                      /* memory */
+    xor t6, a4, a0                      /* single.duo:21 */
+    lw s0, 104(sp)                      /* spill */
+    xor a5, t6, a5
+    xor s1, a7, a2
+    xor t5, s1, t5
+    xor a3, a3, t6
+    xor a5, a5, s0                      /* single.duo:22 */
+    xor s1, s1, t4                      /* single.duo:21 */
+    lw t4, 0(sp)                        /* clear single.duo:22 */
+    lw t4, 108(sp)                      /* spill */
+    xor t5, t5, t4
     sw t0, 124(sp)                      /* spill */
     sw t1, 128(sp)                      /* spill */
     sw a2, 132(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a0, 136(sp)                      /* spill */
-    sw t6, 140(sp)                      /* spill */
+    sw a6, 140(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 144(sp)                      /* spill */
-    sw s1, 148(sp)                      /* spill */
+    sw t2, 144(sp)                      /* spill */
+    sw t3, 148(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s0, 152(sp)                      /* spill */
-    sw t3, 156(sp)                      /* spill */
+    sw a1, 152(sp)                      /* spill */
+    sw s1, 156(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a3, 160(sp)                      /* spill */
-    mv t2, a7                           /* spill */
+    mv t2, t5                           /* spill */
     nop                                 /* clear */
-    mv t1, a1                           /* spill */
+    mv t1, a5                           /* spill */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1519,8 +1486,8 @@ duo_rounds.4:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 19283 modelled cycles, 240 stack bytes, 3808 code bytes
- * 18326 instructions run: 14512 logic, 2135 spill, 1395 clear, 208 control, 76 memory
+ * 18070 modelled cycles, 240 stack bytes, 3688 code bytes
+ * 17318 instructions run: 14512 logic, 1943 spill, 579 clear, 208 control, 76 memory
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
     .balign 4
@@ -1677,19 +1644,19 @@ duo_reveal.7:
     and t0, t0, a3
     and t1, t1, a3
     and t2, t2, a3
-    lw a3, 164(sp)                      /* spill */
     rori s0, s0, 24
     rori t0, t0, 24
     rori t1, t1, 24
+    lw a3, 164(sp)                      /* spill */
     rori t2, t2, 24
     xor s0, a2, s0
+    xor t0, s1, t0
+    xor t1, a0, t1
+    xor t2, a1, t2
     sw s0, 0(a3)                        /* memory duo_sm4.duo:19 */
-    xor t0, s1, t0                      /* words.duo:4 */
-    sw t0, 4(a3)                        /* memory duo_sm4.duo:19 */
-    xor t0, a0, t1                      /* words.duo:4 */
-    sw t0, 8(a3)                        /* memory duo_sm4.duo:19 */
-    xor t0, a1, t2                      /* words.duo:4 */
-    sw t0, 12(a3)                       /* memory duo_sm4.duo:19 */
+    sw t0, 4(a3)                        /* memory */
+    sw t1, 8(a3)                        /* memory */
+    sw t2, 12(a3)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:18 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -1775,8 +1742,8 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 19320 modelled cycles, 240 stack bytes, 3968 code bytes
- * 18366 instructions run: 14544 logic, 2136 spill, 1398 clear, 208 control, 80 memory
+ * 18117 modelled cycles, 240 stack bytes, 3852 code bytes
+ * 17366 instructions run: 14544 logic, 1945 spill, 589 clear, 208 control, 80 memory
  */
     .section .text.duo_sm4_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1858,9 +1825,9 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     lw a2, 0(sp)                        /* clear words.duo:4 */
     lw a2, 0(a0)                        /* memory */
-    lw t0, 24(a0)                       /* memory */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 16(a0)                       /* memory */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
     lui a3, 4080                        /* control */
     addi a3, a3, 255                    /* control */
     and a4, a2, a3
@@ -1869,12 +1836,12 @@ duo_sm4_encrypt_shares:
     lw a7, 28(a0)                       /* memory */
     rori a4, a4, 8
     lw t3, 4(a0)                        /* memory */
-    and t4, t1, a3
-    and t5, t2, a3
+    and t4, t0, a3
+    and t5, t1, a3
     and t6, a5, a3
     and s0, t3, a3
     and s1, a6, a3
-    and s2, t0, a3
+    and s2, t2, a3
     rori s0, s0, 8
     and a3, a7, a3
     rori t4, t4, 8
@@ -1887,36 +1854,36 @@ duo_sm4_encrypt_shares:
     and a2, a2, s3
     rori a3, a3, 8
     and t3, t3, s3
+    and t0, t0, s3
     and t1, t1, s3
-    and t2, t2, s3
     and a5, a5, s3
     and a6, a6, s3
-    and t0, t0, s3
+    and t2, t2, s3
     rori a2, a2, 24
     and a7, a7, s3
     rori s3, t3, 24
+    rori t0, t0, 24
     rori t1, t1, 24
-    rori t2, t2, 24
     rori a5, a5, 24
     rori a6, a6, 24
-    rori t0, t0, 24
+    rori t2, t2, 24
     xor a2, a4, a2
     rori a4, a7, 24
     xor s0, s0, s3
-    xor t1, t4, t1
-    xor t2, t5, t2
+    xor t0, t4, t0
+    xor t1, t5, t1
     xor a5, t6, a5
-    xor t0, s2, t0
+    xor t2, s2, t2
     xor s1, s1, a6
     xor a3, a3, a4
     sw a0, 164(sp)                      /* spill */
     mv a6, s0                           /* spill */
     mv a4, a5                           /* spill */
     mv a5, a2                           /* spill */
-    mv a0, t0                           /* spill */
-    nop                                 /* clear */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
     mv a2, a3                           /* spill */
-    mv a3, t1                           /* spill */
+    mv a3, t0                           /* spill */
     mv t1, a1                           /* spill */
     mv a1, s1                           /* spill */
     jal t0, duo_rounds.2                /* control */
@@ -1960,28 +1927,28 @@ duo_sm4_encrypt_shares:
     rori t1, t1, 24
     rori a3, a3, 24
     rori a1, a1, 24
-    lw s5, 164(sp)                      /* spill */
-    lw s6, 116(sp)                      /* spill */
     xor s0, s0, a0
     xor t0, a5, t0
-    sw s0, 0(s5)                        /* memory duo_sm4.duo:23 */
-    and t2, s6, t2                      /* words.duo:4 */
-    rori t2, t2, 8
-    and s0, s6, s4
-    rori s0, s0, 24
     xor a2, a4, a2
-    sw t0, 8(s5)                        /* memory duo_sm4.duo:23 */
-    sw a2, 4(s5)                        /* memory */
-    xor s1, a7, s1                      /* words.duo:4 */
-    sw s1, 12(s5)                       /* memory duo_sm4.duo:23 */
-    xor t0, a6, t1                      /* words.duo:4 */
-    sw t0, 16(s5)                       /* memory duo_sm4.duo:23 */
-    xor t0, s3, a3                      /* words.duo:4 */
-    xor s1, s2, a1
-    sw t0, 24(s5)                       /* memory duo_sm4.duo:23 */
-    sw s1, 20(s5)                       /* memory */
-    xor t1, t2, s0                      /* words.duo:4 */
-    sw t1, 28(s5)                       /* memory duo_sm4.duo:23 */
+    xor s1, a7, s1
+    xor t1, a6, t1
+    xor a0, s3, a3
+    xor a1, s2, a1
+    lw a3, 164(sp)                      /* spill */
+    lw a4, 116(sp)                      /* spill */
+    sw s0, 0(a3)                        /* memory duo_sm4.duo:23 */
+    sw t0, 8(a3)                        /* memory */
+    sw a2, 4(a3)                        /* memory */
+    and t0, a4, t2                      /* words.duo:4 */
+    rori t0, t0, 8
+    and t2, a4, s4
+    rori t2, t2, 24
+    xor t0, t0, t2
+    sw s1, 12(a3)                       /* memory duo_sm4.duo:23 */
+    sw t1, 16(a3)                       /* memory */
+    sw a0, 24(a3)                       /* memory */
+    sw a1, 20(a3)                       /* memory */
+    sw t0, 28(a3)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:22 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2067,8 +2034,8 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 19320 modelled cycles, 240 stack bytes, 3968 code bytes
- * 18366 instructions run: 14544 logic, 2136 spill, 1398 clear, 208 control, 80 memory
+ * 18109 modelled cycles, 240 stack bytes, 3848 code bytes
+ * 17358 instructions run: 14544 logic, 1945 spill, 581 clear, 208 control, 80 memory
  */
     .section .text.duo_sm4_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2150,9 +2117,9 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     lw a2, 0(sp)                        /* clear words.duo:4 */
     lw a2, 0(a0)                        /* memory */
-    lw t0, 24(a0)                       /* memory */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 16(a0)                       /* memory */
+    lw t0, 8(a0)                        /* memory */
+    lw t1, 16(a0)                       /* memory */
+    lw t2, 24(a0)                       /* memory */
     lui a3, 4080                        /* control */
     addi a3, a3, 255                    /* control */
     and a4, a2, a3
@@ -2161,12 +2128,12 @@ duo_sm4_decrypt_shares:
     lw a7, 28(a0)                       /* memory */
     rori a4, a4, 8
     lw t3, 4(a0)                        /* memory */
-    and t4, t1, a3
-    and t5, t2, a3
+    and t4, t0, a3
+    and t5, t1, a3
     and t6, a5, a3
     and s0, t3, a3
     and s1, a6, a3
-    and s2, t0, a3
+    and s2, t2, a3
     rori s0, s0, 8
     and a3, a7, a3
     rori t4, t4, 8
@@ -2179,36 +2146,36 @@ duo_sm4_decrypt_shares:
     and a2, a2, s3
     rori a3, a3, 8
     and t3, t3, s3
+    and t0, t0, s3
     and t1, t1, s3
-    and t2, t2, s3
     and a5, a5, s3
     and a6, a6, s3
-    and t0, t0, s3
+    and t2, t2, s3
     rori a2, a2, 24
     and a7, a7, s3
     rori s3, t3, 24
+    rori t0, t0, 24
     rori t1, t1, 24
-    rori t2, t2, 24
     rori a5, a5, 24
     rori a6, a6, 24
-    rori t0, t0, 24
+    rori t2, t2, 24
     xor a2, a4, a2
     rori a4, a7, 24
     xor s0, s0, s3
-    xor t1, t4, t1
-    xor t2, t5, t2
+    xor t0, t4, t0
+    xor t1, t5, t1
     xor a5, t6, a5
-    xor t0, s2, t0
+    xor t2, s2, t2
     xor s1, s1, a6
     xor a3, a3, a4
     sw a0, 164(sp)                      /* spill */
     mv a6, s0                           /* spill */
     mv a4, a5                           /* spill */
     mv a5, a2                           /* spill */
-    mv a0, t0                           /* spill */
-    nop                                 /* clear */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
     mv a2, a3                           /* spill */
-    mv a3, t1                           /* spill */
+    mv a3, t0                           /* spill */
     mv t1, a1                           /* spill */
     mv a1, s1                           /* spill */
     jal t0, duo_rounds.4                /* control */
@@ -2252,28 +2219,28 @@ duo_sm4_decrypt_shares:
     rori t1, t1, 24
     rori a3, a3, 24
     rori a1, a1, 24
-    lw s5, 164(sp)                      /* spill */
-    lw s6, 116(sp)                      /* spill */
     xor s0, s0, a0
     xor t0, a5, t0
-    sw s0, 0(s5)                        /* memory duo_sm4.duo:27 */
-    and t2, s6, t2                      /* words.duo:4 */
-    rori t2, t2, 8
-    and s0, s6, s4
-    rori s0, s0, 24
     xor a2, a4, a2
-    sw t0, 8(s5)                        /* memory duo_sm4.duo:27 */
-    sw a2, 4(s5)                        /* memory */
-    xor s1, a7, s1                      /* words.duo:4 */
-    sw s1, 12(s5)                       /* memory duo_sm4.duo:27 */
-    xor t0, a6, t1                      /* words.duo:4 */
-    sw t0, 16(s5)                       /* memory duo_sm4.duo:27 */
-    xor t0, s3, a3                      /* words.duo:4 */
-    xor s1, s2, a1
-    sw t0, 24(s5)                       /* memory duo_sm4.duo:27 */
-    sw s1, 20(s5)                       /* memory */
-    xor t1, t2, s0                      /* words.duo:4 */
-    sw t1, 28(s5)                       /* memory duo_sm4.duo:27 */
+    xor s1, a7, s1
+    xor t1, a6, t1
+    xor a0, s3, a3
+    xor a1, s2, a1
+    lw a3, 164(sp)                      /* spill */
+    lw a4, 116(sp)                      /* spill */
+    sw s0, 0(a3)                        /* memory duo_sm4.duo:27 */
+    sw t0, 8(a3)                        /* memory */
+    sw a2, 4(a3)                        /* memory */
+    and t0, a4, t2                      /* words.duo:4 */
+    rori t0, t0, 8
+    and t2, a4, s4
+    rori t2, t2, 24
+    xor t0, t0, t2
+    sw s1, 12(a3)                       /* memory duo_sm4.duo:27 */
+    sw t1, 16(a3)                       /* memory */
+    sw a0, 24(a3)                       /* memory */
+    sw a1, 20(a3)                       /* memory */
+    sw t0, 28(a3)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_sm4.duo:26 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2398,25 +2365,25 @@ duo_transpose.8:
     srli a6, a4, 1
     xor a6, a5, a6
     and a6, a6, a7
-    slli a7, a6, 1
-    xor a4, a4, a7
+    slli t4, a6, 1
+    xor a4, a4, t4
     xor a5, a5, a6
     srli a6, a2, 2
     xor a6, a4, a6
     and a6, a6, t3
-    slli a7, a6, 2
-    xor a2, a2, a7
+    slli t4, a6, 2
+    xor a2, a2, t4
     xor a4, a4, a6
     srli a6, a3, 2
     xor a6, a5, a6
     and a6, a6, t3
-    slli a7, a6, 2
-    xor a3, a3, a7
+    slli t4, a6, 2
+    xor a3, a3, t4
     xor a5, a5, a6
     srli a6, t1, 4
     xor a6, a2, a6
-    lui a7, 0xf0f1                      /* control */
-    addi a7, a7, -241                   /* control */
+    lui t4, 0xf0f1                      /* control */
+    addi a7, t4, -241                   /* control */
     and a6, a6, a7
     slli t3, a6, 4
     xor t1, t1, t3
@@ -2436,8 +2403,8 @@ duo_transpose.8:
     srli a6, a1, 4
     xor a6, a5, a6
     and a6, a6, a7
-    slli a7, a6, 4
-    xor a1, a1, a7
+    slli t3, a6, 4
+    xor a1, a1, t3
     xor a5, a5, a6
     jr t0                               /* control */
     nop                                 /* clear */
@@ -2449,795 +2416,756 @@ duo_transpose.8:
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
-    lui a4, 0xf0f1                      /* control sliced.duo:14 */
-    addi a4, a4, -241                   /* control */
-    mv a5, zero                         /* clear */
-    and a5, t1, a4
-    lui a6, 0xf0f0f                     /* control */
-    addi a6, a6, 240                    /* control */
-    and t1, t1, a6
-    and a4, a4, t2
-    and t2, t2, a6
-    slli a6, a4, 4                      /* sliced.duo:15 */
-    xor a4, a4, a6
-    lui a6, 0x33333                     /* control sliced.duo:14 */
-    addi a6, a6, 819                    /* control */
-    and a7, a4, a6
-    lui t3, 0xccccd                     /* control */
-    addi t3, t3, -820                   /* control */
-    and a4, a4, t3
-    slli t4, a7, 2                      /* sliced.duo:15 */
-    lw t5, 0(a0)                        /* memory sliced.duo:11 */
-    slli t6, a5, 4                      /* sliced.duo:15 */
-    xor a5, a5, t6
-    and t6, a5, a6                      /* sliced.duo:14 */
-    and a5, a5, t3
-    slli s0, t6, 2                      /* sliced.duo:15 */
-    lw s1, 0(a1)                        /* memory sliced.duo:11 */
-    xor s0, t6, s0                      /* sliced.duo:15 */
-    lui t6, 0x55555                     /* control sliced.duo:14 */
-    addi t6, t6, 1365                   /* control */
-    and s2, s0, t6
-    lui s3, 0xaaaab                     /* control */
-    addi s3, s3, -1366                  /* control */
-    and s0, s0, s3
-    slli s4, s2, 1                      /* sliced.duo:15 */
-    lw s5, 4(a0)                        /* memory sliced.duo:11 */
-    xor a7, a7, t4                      /* sliced.duo:15 */
-    and t4, a7, t6                      /* sliced.duo:14 */
-    and a7, a7, s3
-    slli s6, t4, 1                      /* sliced.duo:15 */
-    lw s7, 4(a1)                        /* memory sliced.duo:11 */
-    xor s6, t4, s6                      /* sliced.duo:15 */
-    lw t4, 0(a2)                        /* memory sliced.duo:11 */
-    xor s5, s6, s5
-    xor s5, s5, s7
-    xor s2, s2, s4                      /* sliced.duo:15 */
-    xor s2, s2, t5                      /* sliced.duo:11 */
-    xor s1, s2, s1
-    xor s1, s1, t4
-    lw s2, 8(a0)                        /* memory */
-    lw s4, 4(a2)                        /* memory */
-    srli s6, s0, 1                      /* sliced.duo:16 */
-    lw s7, 12(a0)                       /* memory sliced.duo:11 */
-    lw t4, 8(a1)                        /* memory */
-    xor s4, s5, s4
-    srli s5, a7, 1                      /* sliced.duo:16 */
-    xor a7, a7, s5
-    lw s5, 8(a2)                        /* memory sliced.duo:11 */
-    lw t5, 12(a1)                       /* memory */
-    xor a7, a7, s7
-    lw s7, 12(a2)                       /* memory */
-    xor s0, s0, s6                      /* sliced.duo:16 */
-    xor s0, s0, s2                      /* sliced.duo:11 */
-    xor s0, s0, t4
-    xor s0, s0, s5
-    xor a7, a7, t5
-    xor a7, a7, s7
-    srli s2, a5, 2                      /* sliced.duo:16 */
-    xor a5, a5, s2
-    and s2, a5, t6                      /* sliced.duo:14 */
-    and a5, a5, s3
-    lw s5, 16(a0)                       /* memory sliced.duo:11 */
-    slli s6, s2, 1                      /* sliced.duo:15 */
-    lw s7, 16(a1)                       /* memory sliced.duo:11 */
-    srli t4, a4, 2                      /* sliced.duo:16 */
-    xor a4, a4, t4
-    and t4, a4, t6                      /* sliced.duo:14 */
-    and a4, a4, s3
-    lw t5, 20(a0)                       /* memory sliced.duo:11 */
-    slli s8, t4, 1                      /* sliced.duo:15 */
-    lw s9, 20(a1)                       /* memory sliced.duo:11 */
-    xor s8, t4, s8                      /* sliced.duo:15 */
-    lw t4, 16(a2)                       /* memory sliced.duo:11 */
-    xor s8, s8, t5
-    xor s8, s8, s9
-    xor s2, s2, s6                      /* sliced.duo:15 */
-    xor s2, s2, s5                      /* sliced.duo:11 */
-    xor s2, s2, s7
-    xor s2, s2, t4
-    lw s5, 24(a0)                       /* memory */
-    lw s6, 20(a2)                       /* memory */
-    srli s7, a5, 1                      /* sliced.duo:16 */
-    lw s9, 28(a0)                       /* memory sliced.duo:11 */
-    lw t4, 24(a1)                       /* memory */
-    xor s6, s8, s6
-    srli s8, a4, 1                      /* sliced.duo:16 */
-    xor a4, a4, s8
-    lw s8, 24(a2)                       /* memory sliced.duo:11 */
-    lw t5, 28(a1)                       /* memory */
-    xor a4, a4, s9
-    lw s9, 28(a2)                       /* memory */
-    xor a5, a5, s7                      /* sliced.duo:16 */
-    xor a5, a5, s5                      /* sliced.duo:11 */
-    xor a5, a5, t4
-    xor a5, a5, s8
-    xor a4, a4, t5
-    xor a4, a4, s9
-    srli s5, t1, 4                      /* sliced.duo:16 */
-    xor t1, t1, s5
-    and s5, t1, a6                      /* sliced.duo:14 */
-    and t1, t1, t3
-    slli s7, s5, 2                      /* sliced.duo:15 */
-    xor s5, s5, s7
-    and s7, s5, t6                      /* sliced.duo:14 */
-    and s5, s5, s3
-    lw s8, 32(a0)                       /* memory sliced.duo:11 */
-    slli s9, s7, 1                      /* sliced.duo:15 */
-    lw t4, 32(a1)                       /* memory sliced.duo:11 */
-    srli t5, t2, 4                      /* sliced.duo:16 */
-    xor t2, t2, t5
-    and a6, t2, a6                      /* sliced.duo:14 */
-    and t2, t2, t3
-    slli t3, a6, 2                      /* sliced.duo:15 */
-    xor a6, a6, t3
-    and t3, a6, t6                      /* sliced.duo:14 */
-    and a6, a6, s3
-    lw t5, 36(a0)                       /* memory sliced.duo:11 */
-    slli s10, t3, 1                     /* sliced.duo:15 */
-    xor s10, t3, s10
-    lw t3, 36(a1)                       /* memory sliced.duo:11 */
-    xor s10, s10, t5
-    lw t5, 32(a2)                       /* memory */
-    xor s7, s7, s9                      /* sliced.duo:15 */
-    xor s7, s7, s8                      /* sliced.duo:11 */
-    xor s7, s7, t4
-    xor s7, s7, t5
-    xor s8, s10, t3
-    lw s9, 40(a0)                       /* memory */
-    lw s10, 36(a2)                      /* memory */
-    srli t3, s5, 1                      /* sliced.duo:16 */
-    lw t4, 44(a0)                       /* memory sliced.duo:11 */
-    xor s5, s5, t3                      /* sliced.duo:16 */
-    xor s8, s8, s10                     /* sliced.duo:11 */
-    srli s10, a6, 1                     /* sliced.duo:16 */
-    lw t3, 40(a1)                       /* memory sliced.duo:11 */
-    xor a6, a6, s10                     /* sliced.duo:16 */
-    lw s10, 40(a2)                      /* memory sliced.duo:11 */
-    lw t5, 44(a1)                       /* memory */
-    xor s5, s5, s9
-    lw s9, 44(a2)                       /* memory */
-    xor s5, s5, t3
-    xor a6, a6, t4
-    xor a6, a6, t5
-    xor s5, s5, s10
-    srli s10, t1, 2                     /* sliced.duo:16 */
-    xor a6, a6, s9                      /* sliced.duo:11 */
-    srli s9, t2, 2                      /* sliced.duo:16 */
-    xor t2, t2, s9
-    and s9, t2, t6                      /* sliced.duo:14 */
-    and t2, t2, s3
-    lw t3, 48(a0)                       /* memory sliced.duo:11 */
-    slli t4, s9, 1                      /* sliced.duo:15 */
-    xor s9, s9, t4
-    lw t4, 48(a1)                       /* memory sliced.duo:11 */
-    lw t5, 52(a0)                       /* memory */
-    lw s11, 48(a2)                      /* memory */
-    nop                                 /* clear sliced.duo:16 */
-    xor t1, t1, s10
-    and s10, t1, t6                     /* sliced.duo:14 */
-    and t1, t1, s3
-    slli s3, s10, 1                     /* sliced.duo:15 */
-    xor s3, s10, s3
-    lw s10, 52(a1)                      /* memory sliced.duo:11 */
-    xor s3, s3, t3
-    lw t3, 52(a2)                       /* memory */
-    xor s3, s3, t4
-    xor s9, s9, t5
-    xor s9, s9, s10
-    xor s3, s3, s11
-    lw s10, 56(a0)                      /* memory */
-    srli s11, t1, 1                     /* sliced.duo:16 */
-    xor s9, s9, t3                      /* sliced.duo:11 */
-    srli t3, t2, 1                      /* sliced.duo:16 */
-    lw t4, 56(a1)                       /* memory sliced.duo:11 */
-    lw t5, 60(a0)                       /* memory */
-    xor t2, t2, t3                      /* sliced.duo:16 */
-    lw a0, 60(a1)                       /* memory sliced.duo:11 */
-    lw a1, 56(a2)                       /* memory */
-    xor t2, t2, t5
-    xor s2, s3, s2                      /* sbox.duo:22 */
-    xor t1, t1, s11                     /* sliced.duo:16 */
-    xor t1, t1, s10                     /* sliced.duo:11 */
-    xor t1, t1, t4
-    xor t1, t1, a1
-    xor t2, t2, a0
-    xor a0, s9, s6                      /* sbox.duo:22 */
-    xor s0, s0, s2
-    xor s1, s0, s1
-    xor a1, a7, a0
-    and a7, s2, s1                      /* circuits.duo:8 */
-    xor a7, a5, a7
-    xor s4, a1, s4                      /* sbox.duo:22 */
-    and s6, s4, a0                      /* circuits.duo:8 */
-    xor s3, s2, s3                      /* sbox.duo:23 */
-    and s10, s1, a0                     /* circuits.duo:8 */
-    xor a7, a7, s10
-    xor a7, s6, a7
-    and s11, s4, s2
-    xor s6, a7, s11
-    xor a7, a0, s9                      /* sbox.duo:23 */
-    xor s9, s0, s2
-    xor s10, s5, s1                     /* sbox.duo:24 */
-    xor s11, a0, a1                     /* sbox.duo:23 */
-    xor t3, a6, s4                      /* sbox.duo:24 */
-    xor t4, s3, s5
-    and t5, s5, s0                      /* circuits.duo:8 */
-    xor t5, t4, t5
-    and t6, a1, s5
-    xor t5, t5, t6
-    mv t6, zero                         /* clear */
-    and t6, a6, a1
-    xor t5, t5, t6
-    xor t1, s7, t1                      /* sbox.duo:25 */
-    xor t6, a7, a6                      /* sbox.duo:24 */
-    xor t1, s5, t1                      /* sbox.duo:25 */
-    xor a5, s10, a5
-    xor a5, a5, t1                      /* sbox.duo:26 */
-    xor s7, s9, s7
-    sw t0, 4(sp)                        /* spill sliced.duo:11 */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 60(a2)                       /* memory */
-    and a2, a6, s0                      /* circuits.duo:8 */
-    xor a2, t5, a2
-    xor t5, t3, a4                      /* sbox.duo:25 */
-    xor t0, t2, t0                      /* sliced.duo:11 */
-    xor t0, s8, t0                      /* sbox.duo:25 */
-    xor t0, t0, a6
-    xor t2, t5, t0                      /* sbox.duo:26 */
-    xor s8, s11, s8
-    xor t5, t1, s9
-    sw a3, 8(sp)                        /* spill */
-    nop                                 /* clear */
-    xor a3, t0, s11
-    sw s4, 12(sp)                       /* spill sbox.duo:27 */
-    xor s4, t4, s7
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 16(sp)                       /* spill */
-    nop                                 /* clear */
-    xor s1, t6, s8
-    sw a1, 20(sp)                       /* spill circuits.duo:8 */
-    nop                                 /* clear */
-    and a1, s4, t1
-    xor a1, t5, a1
-    sw zero, 0(sp)                      /* clear */
-    sw s0, 24(sp)                       /* spill */
-    and s0, t0, s4
-    xor s0, a1, s0
-    and a1, s1, t0
-    xor s0, s0, a1
-    mv a1, zero                         /* clear */
-    and a1, t1, s1
-    xor a1, s0, a1
-    mv s0, zero                         /* clear */
-    and s0, s10, s9
-    xor s0, a1, s0
-    sw a6, 28(sp)                       /* spill */
-    and a6, s11, s10
-    xor s0, s0, a6
-    mv a6, zero                         /* clear */
-    and a6, t3, s11
-    xor s0, s0, a6
-    mv a6, zero                         /* clear */
-    and a6, s9, t3
-    xor a6, s0, a6
-    xor s0, s10, s4                     /* sbox.duo:28 */
-    sw s10, 32(sp)                      /* spill */
-    nop                                 /* clear */
-    xor s10, s1, t3
-    sw s11, 36(sp)                      /* spill circuits.duo:8 */
-    and s11, s3, a5
-    xor a1, a1, s11
-    mv s11, zero                        /* clear */
-    and s11, t2, s3
-    xor a1, a1, s11
-    mv s11, zero                        /* clear */
-    and s11, a7, t2
-    xor a1, a1, s11
-    mv s11, zero                        /* clear */
-    and s11, a5, a7
-    xor s11, a1, s11
-    xor a1, s3, s0                      /* sbox.duo:29 */
-    sw t3, 40(sp)                       /* spill circuits.duo:8 */
-    and t3, t5, s0
-    xor t3, s6, t3
-    sw s9, 44(sp)                       /* spill */
-    and s9, s10, t5
-    xor s9, t3, s9
-    and t3, a3, s10
-    xor s9, s9, t3
-    mv t3, zero                         /* clear */
-    and t3, s0, a3
-    xor t3, s9, t3
-    xor s9, s10, a7                     /* sbox.duo:29 */
-    sw s10, 48(sp)                      /* spill */
-    xor s10, a5, t5
-    xor s11, s11, s10                   /* sbox.duo:30 */
-    sw a5, 52(sp)                       /* spill sbox.duo:29 */
-    xor a5, t2, a3
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw t2, 56(sp)                       /* spill */
-    nop                                 /* clear */
-    and t2, s10, a1
-    xor t2, t5, t2
-    sw s0, 60(sp)                       /* spill */
-    and s0, s9, s10
-    xor t2, t2, s0
-    mv s0, zero                         /* clear */
-    and s0, a5, s9
-    xor t2, t2, s0
-    mv s0, zero                         /* clear */
-    and s0, a1, a5
-    xor s0, t2, s0
-    xor t2, s10, s2                     /* sbox.duo:30 */
-    xor s0, s0, s11
-    sw s10, 64(sp)                      /* spill */
-    xor s10, a5, a0
-    sw s1, 68(sp)                       /* spill */
-    xor s1, a3, a5
-    sw a5, 72(sp)                       /* spill */
-    xor a5, a3, s1
-    sw s4, 76(sp)                       /* spill sbox.duo:31 */
-    xor s4, s0, a1
-    xor s11, t3, s11
-    xor t3, a5, s9
-    xor s1, a4, s1
-    xor a6, s11, a6
-    xor s11, s11, s3                    /* sbox.duo:32 */
-    sw s3, 80(sp)                       /* spill sbox.duo:31 */
-    xor s3, a3, s1
-    xor s1, s1, a7                      /* sbox.duo:32 */
-    xor s0, s0, a2
-    xor s0, s0, s11
-    xor a2, a5, t6
-    xor a2, a2, s1
-    xor a5, s11, s6                     /* sbox.duo:33 */
-    and s6, s7, t2                      /* circuits.duo:8 */
-    xor s1, a4, s1                      /* sbox.duo:33 */
-    and a4, s7, s10                     /* circuits.duo:8 */
-    xor a5, s6, a5
-    xor a4, a5, a4
-    and a5, s8, s10
-    xor a4, a4, a5
-    and s11, t2, s8
-    xor a5, a4, s11
-    xor a4, t1, t2                      /* sbox.duo:33 */
-    xor s0, s0, a4                      /* sbox.duo:34 */
-    xor s6, t0, s10                     /* sbox.duo:33 */
-    xor a2, a2, s6                      /* sbox.duo:34 */
-    and s11, a4, t4                     /* circuits.duo:8 */
-    xor s4, s4, s11
-    mv s11, zero                        /* clear */
-    and s11, s6, t4
-    xor s4, s4, s11
-    mv s11, zero                        /* clear */
-    and s11, t6, s6
-    xor s4, s4, s11
-    mv s11, zero                        /* clear */
-    and s11, a4, t6
-    xor s11, s4, s11
-    and s4, a5, a6
-    xor s4, s6, s4
-    sw s9, 84(sp)                       /* spill */
-    and s9, s3, a5
-    xor s4, s4, s9
-    mv s9, zero                         /* clear */
-    and s9, s1, s3
-    xor s4, s4, s9
-    mv s9, zero                         /* clear */
-    and s9, a6, s1
-    xor s9, s4, s9
-    xor s4, s11, s9                     /* sbox.duo:35 */
-    xor a5, a5, s11
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 88(sp)                       /* spill */
-    xor a1, t3, s6
-    xor s1, s1, t3
-    sw a7, 92(sp)                       /* spill circuits.duo:8 */
-    and a7, s4, s0
-    xor a7, s9, a7
-    and s4, a2, s4
-    xor a7, a7, s4
-    mv s4, zero                         /* clear */
-    and s4, a1, a2
-    xor a7, a7, s4
-    and a1, s0, a1
-    xor a1, a7, a1
-    xor a7, s0, a6                      /* sbox.duo:36 */
-    and s4, a7, a1                      /* circuits.duo:8 */
-    xor a6, a6, s4
-    mv s4, zero                         /* clear sbox.duo:36 */
-    xor s4, a2, s3
-    xor s0, s9, s0
-    sw t5, 96(sp)                       /* spill circuits.duo:8 */
-    and t5, a7, s6
-    xor a6, a6, t5
-    mv t5, zero                         /* clear */
-    and t5, s4, s6
-    xor a6, a6, t5
-    mv t5, zero                         /* clear */
-    and t5, a1, s4
-    xor t5, a6, t5
-    xor a2, s6, a2                      /* sbox.duo:36 */
-    xor a6, a7, s9                      /* sbox.duo:37 */
-    and a7, a5, a6                      /* circuits.duo:8 */
-    xor a7, s11, a7
-    xor s4, s6, s4                      /* sbox.duo:37 */
-    xor a2, a2, s3
-    and s9, a5, s4                      /* circuits.duo:8 */
-    xor a7, a7, s9
-    xor s0, s0, t5                      /* sbox.duo:37 */
-    xor a1, a1, a6                      /* sbox.duo:38 */
-    and s11, s4, s1                     /* circuits.duo:8 */
-    xor a7, a7, s11
-    and a6, a6, s1
-    xor a6, a7, a6
-    xor a7, s4, s6                      /* sbox.duo:38 */
-    mv s4, zero                         /* clear circuits.duo:8 */
-    and s4, a6, s0
-    xor a5, a5, s4
-    and s0, t3, s0
-    xor s0, a5, s0
-    and a5, a2, t3
-    xor s0, s0, a5
-    and a2, a6, a2
-    lw a5, 28(sp)                       /* spill */
-    xor a2, s0, a2
-    and s0, s5, a6
-    xor s0, s1, s0
-    and s5, t3, s5
-    xor s0, s0, s5
-    and s9, a5, t3
-    xor s0, s0, s9
-    and a5, a6, a5
-    xor a5, s0, a5
-    xor s4, a6, a2                      /* sbox.duo:39 */
-    and s0, a4, a1                      /* circuits.duo:8 */
-    xor s5, s1, t3                      /* sbox.duo:39 */
-    xor s0, s5, s0                      /* circuits.duo:8 */
-    and a4, a7, a4
-    lw s9, 24(sp)                       /* spill */
+    lui s0, 0xf0f1                      /* control sliced.duo:14 */
+    addi s0, s0, -241                   /* control */
+    and s1, t1, s0
+    lui a4, 0xf0f0f                     /* control */
+    addi a4, a4, 240                    /* control */
+    and s0, t2, s0
+    and t1, a4, t1
+    slli a5, s1, 4                      /* sliced.duo:15 */
+    xor s1, a5, s1
+    and t2, t2, a4                      /* sliced.duo:14 */
+    lw a5, 0(a0)                        /* memory sliced.duo:11 */
+    slli a4, s0, 4                      /* sliced.duo:15 */
     xor s0, s0, a4
-    and s11, s6, a7
+    lui a4, 0x33333                     /* control sliced.duo:14 */
+    lw a6, 0(a1)                        /* memory sliced.duo:11 */
+    lw a7, 4(a0)                        /* memory */
+    addi a4, a4, 819                    /* control sliced.duo:14 */
+    lw s2, 0(a2)                        /* memory sliced.duo:11 */
+    lw s3, 4(a1)                        /* memory */
+    and s4, s1, a4                      /* sliced.duo:14 */
+    lui s5, 0xccccd                     /* control */
+    addi s5, s5, -820                   /* control */
+    and s6, s0, a4
+    lw s7, 4(a2)                        /* memory sliced.duo:11 */
+    and s1, s5, s1                      /* sliced.duo:14 */
+    slli s8, s4, 2                      /* sliced.duo:15 */
+    lw s9, 8(a0)                        /* memory sliced.duo:11 */
+    xor s4, s8, s4                      /* sliced.duo:15 */
+    and s0, s0, s5                      /* sliced.duo:14 */
+    slli s10, s6, 2                     /* sliced.duo:15 */
+    lw s8, 8(a1)                        /* memory sliced.duo:11 */
+    xor s6, s6, s10                     /* sliced.duo:15 */
+    lui s10, 0x55555                    /* control sliced.duo:14 */
+    addi s10, s10, 1365                 /* control */
+    and s11, s4, s10
+    slli t3, s11, 1                     /* sliced.duo:15 */
+    xor s11, s11, t3
+    lw t4, 12(a0)                       /* memory sliced.duo:11 */
+    lui t3, 0xaaaab                     /* control sliced.duo:14 */
+    xor a5, s11, a5                     /* sliced.duo:11 */
+    lw s11, 8(a2)                       /* memory */
+    and t5, s6, s10                     /* sliced.duo:14 */
+    addi t3, t3, -1366                  /* control */
+    and s4, t3, s4
+    slli t6, t5, 1                      /* sliced.duo:15 */
+    and s6, s6, t3                      /* sliced.duo:14 */
+    xor t5, t5, t6                      /* sliced.duo:15 */
+    xor a7, t5, a7                      /* sliced.duo:11 */
+    lw t5, 12(a1)                       /* memory */
+    xor a5, a5, a6
+    lw t6, 12(a2)                       /* memory */
+    xor a5, a5, s2
+    xor a6, a7, s3
+    lw a7, 16(a0)                       /* memory */
+    xor a6, a6, s7
+    srli s2, s4, 1                      /* sliced.duo:16 */
+    lw s3, 16(a1)                       /* memory sliced.duo:11 */
+    xor s2, s4, s2                      /* sliced.duo:16 */
+    lw s4, 20(a0)                       /* memory sliced.duo:11 */
+    xor s2, s2, s9
+    lw s7, 16(a2)                       /* memory */
+    srli s9, s6, 1                      /* sliced.duo:16 */
+    xor s6, s6, s9
+    xor s6, s6, t4                      /* sliced.duo:11 */
+    lw s9, 20(a1)                       /* memory */
+    xor s2, s2, s8
+    lw t4, 20(a2)                       /* memory */
+    xor s2, s2, s11
+    srli s8, s1, 2                      /* sliced.duo:16 */
+    xor s6, s6, t5                      /* sliced.duo:11 */
+    srli s11, s0, 2                     /* sliced.duo:16 */
     xor s0, s0, s11
-    and s6, a1, s6
-    xor a4, s0, s6
-    and s0, a6, s9
-    xor s0, a4, s0
-    and s6, t3, s9
-    xor s9, a1, a6                      /* sbox.duo:40 */
-    nop                                 /* clear */
-    xor s11, t3, a7
-    sw a4, 24(sp)                       /* spill */
-    lw a4, 16(sp)                       /* spill */
-    sw s9, 28(sp)                       /* spill */
-    lw s9, 20(sp)                       /* spill */
-    and a6, a6, s9                      /* circuits.duo:8 */
-    xor s0, s0, a6
-    and a6, t4, a1
-    and s9, t3, s9
-    and t3, a4, a2
-    xor t3, s11, t3
-    sw s4, 20(sp)                       /* spill */
-    lw s4, 12(sp)                       /* spill */
-    and t4, t4, a7
-    and a4, a4, s1
-    xor a4, t3, a4
-    xor s0, s0, s9
-    and s9, t6, a7
-    xor s6, s0, s6
-    and t3, s4, s1
-    xor s0, a4, t3
-    and a4, a2, s4
-    xor a4, s0, a4
-    xor a6, a6, a4
-    xor a6, a6, t4
-    xor a6, s9, a6
-    and s0, t6, a1
-    xor s0, a6, s0
-    xor a1, t5, a1                      /* sbox.duo:41 */
-    and a6, t2, a1                      /* circuits.duo:8 */
-    xor a6, s6, a6
-    xor a7, s3, a7                      /* sbox.duo:41 */
-    and t2, t2, a7                      /* circuits.duo:8 */
-    xor t2, a6, t2
-    and a6, s10, a7
-    xor t2, t2, a6
-    and s4, a1, s10
-    xor a6, t2, s4
-    and t2, s2, a2
-    xor t2, a6, t2
-    and s2, s1, s2
-    xor t2, t2, s2
-    and s4, a0, s1
-    xor t2, t2, s4
-    and a0, a2, a0
-    xor a0, t2, a0
-    and t2, a1, s7
-    xor t2, a0, t2
-    and a1, s8, a1
-    xor t2, t2, a1
-    and a2, a7, s8
-    xor t2, t2, a2
-    and a7, s7, a7
-    xor a1, t2, a7
-    and t2, t1, t5
-    xor t2, a3, t2
-    and t1, s3, t1
-    xor t1, t2, t1
-    and t2, t0, s3
-    xor t1, t1, t2
-    and t0, t5, t0
-    lw t2, 20(sp)                       /* spill */
-    xor t0, t1, t0
-    xor t1, s0, a1                      /* sbox.duo:42 */
-    lw s0, 96(sp)                       /* spill */
-    xor t1, t1, a5                      /* sbox.duo:43 */
-    xor a2, s11, s5                     /* sbox.duo:42 */
-    xor a2, a2, s1                      /* sbox.duo:43 */
-    xor a7, t2, t5
-    and s2, a7, s0                      /* circuits.duo:8 */
-    xor a6, a6, s2
-    xor s4, s3, s5                      /* sbox.duo:43 */
-    and s7, s4, a3                      /* circuits.duo:8 */
-    lw s2, 76(sp)                       /* spill */
-    nop                                 /* clear */
-    and s8, a7, a3
-    xor a6, a6, s8
-    xor a6, s7, a6
-    and s0, s4, s0
-    xor s0, a6, s0
-    and s7, s2, t5
-    xor a1, a1, s7
-    and s2, s3, s2
-    lw a6, 60(sp)                       /* spill */
-    and s7, a6, a7
-    lw s8, 68(sp)                       /* spill */
-    lw s9, 92(sp)                       /* spill */
-    xor s10, s4, s11                    /* sbox.duo:45 */
-    and a6, a6, s4                      /* circuits.duo:8 */
-    and t3, t5, s8
-    xor a1, a1, t3
-    lw t3, 48(sp)                       /* spill */
-    and s3, s3, s8
-    xor a1, a1, s3
-    xor s3, s9, s7
-    xor s2, a1, s2
-    lw a1, 28(sp)                       /* spill */
-    xor a6, s3, a6
-    and s3, t3, s4
-    lw s4, 88(sp)                       /* spill */
-    xor s7, a7, a1                      /* sbox.duo:45 */
-    xor a6, a6, s3                      /* circuits.duo:8 */
-    and a7, a7, t3
-    xor a7, a6, a7
-    and s3, s7, s4
-    xor a5, a5, s3
-    and s3, s9, s11
-    and s4, s10, s4
-    lw s8, 80(sp)                       /* spill */
-    xor a6, s9, s10                     /* sbox.duo:46 */
-    lw t3, 84(sp)                       /* spill */
-    and t4, s9, a1                      /* circuits.duo:8 */
-    xor a6, a6, s5                      /* sbox.duo:46 */
-    and t5, s8, a1                      /* circuits.duo:8 */
-    and t6, s7, t3
-    xor a5, a5, t6
-    and t3, s10, t3
-    xor a5, a5, t3
-    xor t3, s10, t5
-    xor s4, a5, s4
-    and a5, s8, s11
-    xor a5, t3, a5
-    xor a5, s3, a5
-    xor s3, s4, a7                      /* sbox.duo:47 */
-    xor s8, t4, a5                      /* circuits.duo:8 */
-    lw a5, 52(sp)                       /* spill */
-    xor a7, s8, a7                      /* sbox.duo:46 */
-    xor a7, a7, s2
-    xor s2, s9, s1                      /* sbox.duo:47 */
-    xor a4, s3, a4
-    and s3, a1, a5                      /* circuits.duo:8 */
-    xor s2, s2, s11                     /* sbox.duo:47 */
-    and a5, s11, a5                     /* circuits.duo:8 */
-    xor s3, t1, s3
-    xor s4, s4, s8                      /* sbox.duo:48 */
-    nop                                 /* clear */
-    xor s1, s1, s10
-    lw s8, 64(sp)                       /* spill */
-    lw s9, 56(sp)                       /* spill */
-    and t4, s7, s8                      /* circuits.duo:8 */
-    lw t3, 24(sp)                       /* spill */
-    and a1, a1, s9
-    lw t5, 72(sp)                       /* spill */
-    xor a1, s3, a1
-    and s3, s11, s9
-    xor a1, a1, s3
-    xor s3, t3, t4
-    xor a5, a1, a5
-    and a1, s7, t5
-    lw s7, 44(sp)                       /* spill */
-    xor a1, s3, a1
-    lw s3, 40(sp)                       /* spill */
-    and s9, s10, t5
-    xor a1, a1, s9
-    and s8, s8, s10
-    lw s9, 36(sp)                       /* spill */
-    xor s1, s3, s1                      /* sbox.duo:49 */
-    and s10, s7, t2                     /* circuits.duo:8 */
-    xor s10, s3, s10
-    and s7, s5, s7
-    xor s7, s10, s7
-    and s10, s9, s5
-    lw s11, 32(sp)                      /* spill */
-    nop                                 /* clear */
-    xor s8, a1, s8
-    xor a1, s7, s10
-    and s7, t2, s9
-    xor s7, a1, s7
-    xor a1, s4, s7                      /* sbox.duo:49 */
-    and s4, s11, t2                     /* circuits.duo:8 */
-    xor s4, a5, s4
-    and s9, s5, s11
+    xor s6, s6, t6                      /* sliced.duo:11 */
+    xor s1, s1, s8                      /* sliced.duo:16 */
+    and s8, s1, s10                     /* sliced.duo:14 */
+    slli s11, s8, 1                     /* sliced.duo:15 */
+    xor s8, s8, s11
+    lw t5, 24(a0)                       /* memory sliced.duo:11 */
+    xor a7, s8, a7
+    lw s8, 24(a1)                       /* memory */
+    and s11, s0, s10                    /* sliced.duo:14 */
+    xor a7, a7, s3                      /* sliced.duo:11 */
+    lw t6, 28(a0)                       /* memory */
+    xor a7, a7, s7
+    lw s3, 24(a2)                       /* memory */
+    and s1, t3, s1                      /* sliced.duo:14 */
+    slli s7, s11, 1                     /* sliced.duo:15 */
+    and s0, s0, t3                      /* sliced.duo:14 */
+    xor s7, s11, s7                     /* sliced.duo:15 */
+    xor s4, s7, s4                      /* sliced.duo:11 */
     xor s4, s4, s9
-    and s10, s3, s5
-    xor s4, s4, s10
-    and t2, t2, s3
-    xor t2, s4, t2
-    xor s4, s7, t0                      /* sbox.duo:50 */
-    xor t0, t0, a0
-    xor s3, s3, a3
-    xor a3, a3, s5
-    xor t0, t0, a5
-    xor a5, s8, t0                      /* sbox.duo:51 */
-    xor a3, a3, a2                      /* sbox.duo:50 */
-    xor a3, s5, a3                      /* sbox.duo:51 */
-    xor s4, a5, s4
-    xor t0, s0, t0
-    xor s3, a3, s3
-    xor t2, s0, t2                      /* sbox.duo:52 */
-    xor t2, t2, a1
-    xor s0, s5, a2
-    xor s0, s0, s1
-    xor t1, t2, t1
-    xor s1, s4, t0                      /* sbox.duo:53 */
-    xor a1, s0, a2                      /* sbox.duo:52 */
-    xor a2, s3, a3                      /* sbox.duo:53 */
-    xor t0, t0, s6
-    rori s3, a4, 8                      /* sliced.duo:21 */
-    xor s4, a3, s5                      /* sbox.duo:53 */
-    rori s6, s2, 8                      /* sliced.duo:21 */
-    xor s3, s3, a4
-    rori s7, s3, 16                     /* sliced.duo:22 */
-    xor s6, s2, s6                      /* sliced.duo:21 */
-    rori s8, s6, 16                     /* sliced.duo:22 */
-    xor a4, a4, s7
-    rori a4, a4, 24                     /* sliced.duo:30 */
-    xor s2, s2, s8                      /* sliced.duo:22 */
-    rori s2, s2, 24                     /* sliced.duo:30 */
-    rori s7, t1, 8                      /* sliced.duo:21 */
-    lw s8, 8(sp)                        /* spill */
-    xor s7, t1, s7
-    rori s9, s7, 16                     /* sliced.duo:22 */
-    rori s10, a1, 8                     /* sliced.duo:21 */
-    xor s10, a1, s10
-    rori s11, s10, 16                   /* sliced.duo:22 */
-    lw t3, 0(s8)                        /* memory sliced.duo:33 */
-    xor t1, t1, s9                      /* sliced.duo:22 */
-    xor a4, s7, a4                      /* sliced.duo:33 */
-    xor a1, a1, s11                     /* sliced.duo:22 */
-    xor s2, s10, s2                     /* sliced.duo:33 */
-    xor a4, t3, a4
-    sw a4, 0(s8)                        /* memory */
-    rori a4, t2, 8                      /* sliced.duo:21 */
-    xor a4, t2, a4
-    rori s7, a4, 16                     /* sliced.duo:22 */
-    rori s9, s0, 8                      /* sliced.duo:21 */
-    xor s9, s0, s9
-    rori s10, s9, 16                    /* sliced.duo:22 */
-    lw s11, 16(s8)                      /* memory sliced.duo:33 */
-    lw t4, 4(s8)                        /* memory */
-    xor t2, t2, s7                      /* sliced.duo:22 */
-    lw s7, 20(s8)                       /* memory sliced.duo:33 */
-    xor t1, a4, t1
-    xor a4, t4, s2
-    xor s0, s0, s10                     /* sliced.duo:22 */
-    xor a1, s9, a1                      /* sliced.duo:33 */
-    xor t1, s11, t1
-    sw t1, 16(s8)                       /* memory */
-    sw a4, 4(s8)                        /* memory */
-    rori t1, a5, 8                      /* sliced.duo:21 */
-    xor a1, s7, a1                      /* sliced.duo:33 */
-    sw a1, 20(s8)                       /* memory */
-    rori a1, a3, 8                      /* sliced.duo:21 */
-    xor t1, t1, a5
-    rori a4, t1, 16                     /* sliced.duo:22 */
-    xor a1, a3, a1                      /* sliced.duo:21 */
-    rori s2, a1, 16                     /* sliced.duo:22 */
-    lw s7, 32(s8)                       /* memory sliced.duo:33 */
-    xor a4, a5, a4                      /* sliced.duo:22 */
-    xor t1, t1, t2                      /* sliced.duo:33 */
-    xor t2, a3, s2                      /* sliced.duo:22 */
-    xor s0, a1, s0                      /* sliced.duo:33 */
-    xor t1, s7, t1
-    sw t1, 32(s8)                       /* memory */
-    lw t1, 48(s8)                       /* memory sliced.duo:36 */
-    lw a1, 36(s8)                       /* memory sliced.duo:33 */
-    xor a3, s3, a4                      /* sliced.duo:36 */
-    lw a4, 52(s8)                       /* memory */
-    xor t1, t1, a3
-    xor s0, a1, s0                      /* sliced.duo:33 */
-    xor t2, s6, t2                      /* sliced.duo:36 */
-    sw t1, 48(s8)                       /* memory */
-    sw s0, 36(s8)                       /* memory sliced.duo:33 */
-    xor t2, a4, t2                      /* sliced.duo:36 */
-    sw t2, 52(s8)                       /* memory */
-    rori t1, a0, 8                      /* sliced.duo:21 */
-    xor t1, a0, t1
-    rori t2, t1, 16                     /* sliced.duo:22 */
-    rori s0, s5, 8                      /* sliced.duo:21 */
-    xor s0, s5, s0
-    rori a1, s0, 16                     /* sliced.duo:22 */
-    xor t2, a0, t2
-    rori t2, t2, 24                     /* sliced.duo:30 */
-    xor a0, s5, a1                      /* sliced.duo:22 */
-    rori a0, a0, 24                     /* sliced.duo:30 */
-    rori a1, t0, 8                      /* sliced.duo:21 */
+    lw s7, 28(a1)                       /* memory */
+    xor s4, s4, t4
+    srli s9, s1, 1                      /* sliced.duo:16 */
+    xor s1, s1, s9
+    lw s11, 28(a2)                      /* memory sliced.duo:11 */
+    xor s1, t5, s1
+    srli t4, s0, 1                      /* sliced.duo:16 */
+    xor s0, s0, t4
+    lw s9, 32(a0)                       /* memory sliced.duo:11 */
+    xor s0, s0, t6
+    xor s1, s1, s8
+    lw t4, 32(a1)                       /* memory */
+    xor s1, s1, s3
+    lw s8, 36(a0)                       /* memory */
+    xor s0, s0, s7
+    lw s3, 36(a1)                       /* memory */
+    srli s7, t1, 4                      /* sliced.duo:16 */
+    xor t1, t1, s7
+    xor s0, s0, s11                     /* sliced.duo:11 */
+    srli s11, t2, 4                     /* sliced.duo:16 */
+    xor t2, t2, s11
+    and s11, t2, a4                     /* sliced.duo:14 */
+    and s7, s5, t1
+    and t1, a4, t1
+    slli t5, s11, 2                     /* sliced.duo:15 */
+    and t2, s5, t2                      /* sliced.duo:14 */
+    slli t6, t1, 2                      /* sliced.duo:15 */
+    xor t1, t1, t6
+    and t6, t1, s10                     /* sliced.duo:14 */
+    slli a4, t6, 1                      /* sliced.duo:15 */
+    xor a4, t6, a4
+    lw t6, 32(a2)                       /* memory sliced.duo:11 */
+    xor a4, a4, s9
+    lw s5, 40(a0)                       /* memory */
+    xor a4, a4, t4
+    lw s9, 36(a2)                       /* memory */
+    xor s11, s11, t5                    /* sliced.duo:15 */
+    and t4, s11, s10                    /* sliced.duo:14 */
+    xor a4, a4, t6                      /* sliced.duo:11 */
+    lw t5, 44(a0)                       /* memory */
+    and t1, t3, t1                      /* sliced.duo:14 */
+    slli t6, t4, 1                      /* sliced.duo:15 */
+    and s11, s11, t3                    /* sliced.duo:14 */
+    xor t4, t4, t6                      /* sliced.duo:15 */
+    xor s8, t4, s8                      /* sliced.duo:11 */
+    xor s3, s8, s3
+    lw s8, 40(a1)                       /* memory */
+    xor s3, s3, s9
+    srli s9, t1, 1                      /* sliced.duo:16 */
+    xor t1, t1, s9
+    lw t4, 40(a2)                       /* memory sliced.duo:11 */
+    lw t6, 44(a1)                       /* memory */
+    xor t1, t1, s5
+    lw s9, 44(a2)                       /* memory */
+    xor t1, t1, s8
+    lw s5, 48(a0)                       /* memory */
+    xor t1, t1, t4
+    lw s8, 48(a1)                       /* memory */
+    srli t4, s11, 1                     /* sliced.duo:16 */
+    xor s11, s11, t4
+    xor s11, s11, t5                    /* sliced.duo:11 */
+    xor s11, s11, t6
+    lw t4, 52(a0)                       /* memory */
+    srli t5, s7, 2                      /* sliced.duo:16 */
+    xor s7, s7, t5
+    xor s9, s11, s9                     /* sliced.duo:11 */
+    lw s11, 52(a1)                      /* memory */
+    srli t6, t2, 2                      /* sliced.duo:16 */
+    xor t2, t2, t6
+    and t6, t2, s10                     /* sliced.duo:14 */
+    and t2, t2, t3
+    and t5, s10, s7
+    slli s10, t6, 1                     /* sliced.duo:15 */
+    xor s10, t6, s10
+    lw t6, 52(a2)                       /* memory sliced.duo:11 */
+    xor s10, t4, s10
+    lw t4, 56(a0)                       /* memory */
+    xor s10, s11, s10
+    lw s11, 48(a2)                      /* memory */
+    and s7, t3, s7                      /* sliced.duo:14 */
+    lw t3, 60(a0)                       /* memory sliced.duo:11 */
+    xor s10, s10, t6
+    lw a0, 56(a1)                       /* memory */
+    slli t6, t5, 1                      /* sliced.duo:15 */
+    xor t5, t5, t6
+    xor s5, t5, s5                      /* sliced.duo:11 */
+    lw t5, 56(a2)                       /* memory */
+    xor s5, s5, s8
+    lw t6, 60(a1)                       /* memory */
+    xor s5, s5, s11
+    lw s8, 60(a2)                       /* memory */
+    srli s11, s7, 1                     /* sliced.duo:16 */
+    xor s7, s7, s11
+    xor s7, t4, s7                      /* sliced.duo:11 */
+    srli t4, t2, 1                      /* sliced.duo:16 */
+    xor t2, t2, t4
+    xor t2, t2, t3                      /* sliced.duo:11 */
+    xor a0, s7, a0
+    xor a0, a0, t5
+    xor t2, t2, t6
+    xor a7, s5, a7                      /* sbox.duo:22 */
+    xor t2, t2, s8                      /* sliced.duo:11 */
+    xor s4, s10, s4                     /* sbox.duo:22 */
+    xor s6, s6, s4
+    xor a6, s6, a6
+    xor s2, s2, a7
+    xor a5, s2, a5
+    and s7, a5, a7                      /* circuits.duo:8 */
+    xor s7, s1, s7
+    and s8, s4, a5
+    xor s7, s7, s8
+    and s11, a6, s4
+    xor s7, s7, s11
+    and t3, a7, a6
+    xor s8, s7, t3
+    xor s5, a7, s5                      /* sbox.duo:23 */
+    xor s7, s2, a7
+    xor s10, s4, s10
+    xor s11, t1, a5                     /* sbox.duo:24 */
+    xor t3, s4, s6                      /* sbox.duo:23 */
+    xor t4, s9, a6                      /* sbox.duo:24 */
+    xor t5, s5, t1
+    and t6, t1, s2                      /* circuits.duo:8 */
+    xor t6, t5, t6
+    and a1, s6, t1
+    xor a1, t6, a1
+    and t6, s9, s6
+    xor a1, a1, t6
+    and a2, s2, s9
+    xor t6, s10, s9                     /* sbox.duo:24 */
+    xor a0, a4, a0                      /* sbox.duo:25 */
+    xor a2, a1, a2                      /* circuits.duo:8 */
+    xor t2, s3, t2                      /* sbox.duo:25 */
+    xor a0, a0, t1
+    xor s1, s11, s1
+    xor t2, t2, s9
+    xor a1, t4, s0
+    xor s1, s1, a0                      /* sbox.duo:26 */
+    xor a4, s7, a4
+    xor a1, a1, t2
+    xor s3, t3, s3
+    sw t0, 4(sp)                        /* spill */
+    xor t0, a0, s7
+    sw a3, 8(sp)                        /* spill */
+    sw a6, 12(sp)                       /* spill sbox.duo:27 */
+    xor a6, t5, a4
+    sw s6, 20(sp)                       /* spill circuits.duo:8 */
+    and s6, a6, a0
+    xor a3, t2, t3                      /* sbox.duo:26 */
+    sw a5, 16(sp)                       /* spill sbox.duo:27 */
+    xor a5, t6, s3
+    xor s6, t0, s6                      /* circuits.duo:8 */
+    sw s2, 24(sp)                       /* spill */
+    and s2, t2, a6
+    xor s2, s6, s2
+    and s6, a5, t2
+    xor s2, s2, s6
+    sw s9, 28(sp)                       /* spill */
+    and s9, a0, a5
+    xor s6, s2, s9
+    and s9, s11, s7
+    xor s9, s6, s9
+    mv s2, zero                         /* clear */
+    and s2, t3, s11
+    xor s2, s9, s2
+    and s9, t4, t3
+    xor s2, s2, s9
+    sw s11, 32(sp)                      /* spill sbox.duo:28 */
+    sw t3, 36(sp)                       /* spill circuits.duo:8 */
+    and s9, s5, s1
+    xor s6, s6, s9
+    and s9, s7, t4
+    xor s9, s2, s9
+    and s2, a1, s5
+    xor s2, s6, s2
+    and s6, s10, a1
+    xor s2, s2, s6
+    and t3, s1, s10
+    xor s6, s2, t3
+    xor s2, s11, a6                     /* sbox.duo:28 */
+    and s11, t0, s2                     /* circuits.duo:8 */
+    xor s11, s8, s11
+    xor t3, a5, t4                      /* sbox.duo:28 */
+    sw t4, 40(sp)                       /* spill circuits.duo:8 */
+    and t4, t3, t0
+    xor s11, s11, t4
+    sw s7, 44(sp)                       /* spill sbox.duo:29 */
+    and s7, a3, t3                      /* circuits.duo:8 */
+    xor s7, s11, s7
+    and s11, s2, a3
+    xor s11, s7, s11
+    xor s7, s5, s2                      /* sbox.duo:29 */
+    sw a1, 56(sp)                       /* spill circuits.duo:8 */
+    xor a1, a1, a3                      /* sbox.duo:29 */
+    xor t4, s10, t3
+    sw t3, 48(sp)                       /* spill */
+    xor t3, s1, t0
+    sw s1, 52(sp)                       /* spill */
+    and s1, t3, s7                      /* circuits.duo:8 */
+    xor s1, t0, s1
+    sw s2, 60(sp)                       /* spill */
+    and s2, t4, t3
+    xor s1, s1, s2
+    sw a5, 64(sp)                       /* spill sbox.duo:30 */
+    and a5, a1, t4                      /* circuits.duo:8 */
+    xor s1, s1, a5
+    xor a5, t3, a7                      /* sbox.duo:30 */
+    xor s2, t3, s6
+    and s6, s7, a1                      /* circuits.duo:8 */
+    xor s6, s1, s6
+    xor s1, a1, s4                      /* sbox.duo:30 */
+    sw t3, 68(sp)                       /* spill */
+    xor t3, a3, a1
+    xor s6, s2, s6
+    sw a6, 76(sp)                       /* spill sbox.duo:31 */
+    sw a1, 72(sp)                       /* spill sbox.duo:30 */
+    xor a1, s6, s7                      /* sbox.duo:31 */
+    xor a6, a3, t3                      /* sbox.duo:30 */
+    sw s7, 80(sp)                       /* spill sbox.duo:31 */
+    xor s7, a6, t4
+    xor s2, s11, s2
+    xor s9, s2, s9
+    xor s11, s0, t3
+    xor t3, s11, a3
+    xor s2, s5, s2                      /* sbox.duo:32 */
+    xor a2, s6, a2
+    xor s6, s11, s10
+    xor a6, a6, t6
+    xor a2, a2, s2
+    xor s2, s2, s8                      /* sbox.duo:33 */
+    xor a6, a6, s6                      /* sbox.duo:32 */
+    xor s0, s0, s6                      /* sbox.duo:33 */
+    and s6, a4, a5                      /* circuits.duo:8 */
+    xor s2, s2, s6
+    and s8, s1, a4
+    xor s2, s2, s8
+    and s11, s3, s1
+    xor s2, s11, s2
+    xor s6, a0, a5                      /* sbox.duo:33 */
+    and s8, s6, t5                      /* circuits.duo:8 */
+    xor a1, a1, s8
+    and s8, a5, s3
+    xor s8, s8, s2
+    xor s2, t2, s1                      /* sbox.duo:33 */
+    xor a2, a2, s6                      /* sbox.duo:34 */
+    and s11, s2, t5                     /* circuits.duo:8 */
+    xor a6, a6, s2                      /* sbox.duo:34 */
+    xor a1, a1, s11                     /* circuits.duo:8 */
+    sw s5, 84(sp)                       /* spill */
+    and s5, t6, s2
+    xor a1, a1, s5
+    sw t4, 88(sp)                       /* spill sbox.duo:35 */
+    and t4, s6, t6                      /* circuits.duo:8 */
+    xor s5, a1, t4
+    and a1, s8, s9
+    xor a1, s2, a1
+    and s11, t3, s8
+    xor a1, a1, s11
+    and t4, s0, t3
+    xor a1, a1, t4
+    xor s11, s0, s7                     /* sbox.duo:35 */
+    and s0, s9, s0                      /* circuits.duo:8 */
+    xor t4, s7, s2                      /* sbox.duo:35 */
+    xor s0, a1, s0                      /* circuits.duo:8 */
+    xor a1, s5, s0                      /* sbox.duo:35 */
+    sw s10, 92(sp)                      /* spill circuits.duo:8 */
+    and s10, a1, a2
+    xor s10, s0, s10
+    and a1, a6, a1
+    xor a1, s10, a1
+    xor s8, s5, s8                      /* sbox.duo:35 */
+    and s10, t4, a6                     /* circuits.duo:8 */
+    xor a1, a1, s10
+    and t4, a2, t4
+    xor s10, a1, t4
+    xor a1, a2, s9                      /* sbox.duo:36 */
+    sw t0, 96(sp)                       /* spill circuits.duo:8 */
+    and t0, a1, s10
+    xor t0, s9, t0
+    and s9, s2, a1
+    xor t0, s9, t0
+    xor a1, a1, s0                      /* sbox.duo:37 */
+    xor t4, a6, t3                      /* sbox.duo:36 */
+    xor s0, s0, a2
+    and a2, t4, s2                      /* circuits.duo:8 */
+    xor t0, t0, a2
+    xor a2, s2, t4                      /* sbox.duo:37 */
+    xor a6, a6, s2                      /* sbox.duo:36 */
+    and t4, s10, t4                     /* circuits.duo:8 */
+    xor s9, t4, t0
+    and t0, s8, a1
+    xor t0, s5, t0
+    xor a6, a6, t3                      /* sbox.duo:37 */
+    and s5, a2, s8                      /* circuits.duo:8 */
+    xor t0, t0, s5
+    xor s5, a1, s10                     /* sbox.duo:38 */
+    and s10, s11, a2                    /* circuits.duo:8 */
+    xor t0, t0, s10
+    and a1, a1, s11
     xor a1, t0, a1
-    rori a3, a1, 16                     /* sliced.duo:22 */
-    rori a4, s4, 8                      /* sliced.duo:21 */
-    xor a4, s4, a4
-    rori a5, a4, 16                     /* sliced.duo:22 */
-    lw s2, 8(s8)                        /* memory sliced.duo:33 */
-    xor t0, t0, a3                      /* sliced.duo:22 */
-    xor t2, a1, t2                      /* sliced.duo:33 */
-    xor a1, s4, a5                      /* sliced.duo:22 */
-    xor a0, a4, a0                      /* sliced.duo:33 */
-    xor t2, s2, t2
-    sw t2, 8(s8)                        /* memory */
-    rori t2, s1, 8                      /* sliced.duo:21 */
-    xor t2, s1, t2
-    rori a3, t2, 16                     /* sliced.duo:22 */
-    rori a4, a2, 8                      /* sliced.duo:21 */
+    xor t0, s9, s0                      /* sbox.duo:37 */
+    lw s10, 24(sp)                      /* spill circuits.duo:8 */
+    lw t4, 28(sp)                       /* spill */
+    and s0, a1, t0
+    xor a2, a2, s2                      /* sbox.duo:38 */
+    xor s0, s8, s0                      /* circuits.duo:8 */
+    and t0, s7, t0
+    xor t0, s0, t0
+    and s0, a6, s7
+    xor t0, t0, s0
+    and a6, a1, a6
+    xor s0, t0, a6
+    lw t0, 20(sp)                       /* spill */
+    and a6, t1, a1
+    xor a6, s11, a6
+    and t1, s7, t1
+    xor t1, a6, t1
+    and a6, t4, s7
+    xor t1, t1, a6
+    and s8, a1, t4
+    xor a6, s8, t1
+    xor s8, s11, s7                     /* sbox.duo:39 */
+    and t1, s6, s5                      /* circuits.duo:8 */
+    xor t1, s8, t1
+    and s6, a2, s6
+    xor t1, t1, s6
+    and t4, s2, a2
+    xor t1, t1, t4
+    and s2, s5, s2
+    xor s2, t1, s2
+    and t1, a1, s10
+    xor s6, a1, s0                      /* sbox.duo:39 */
+    and t4, a1, t0                      /* circuits.duo:8 */
+    xor t1, t1, s2
+    xor t1, t1, t4
+    and t0, s7, t0
+    lw t4, 16(sp)                       /* spill */
+    xor t0, t1, t0
+    and t1, s10, s7
+    xor a1, a1, s5                      /* sbox.duo:40 */
+    and s10, t4, s0                     /* circuits.duo:8 */
+    xor s7, s7, a2                      /* sbox.duo:40 */
+    and t4, t4, s11                     /* circuits.duo:8 */
+    xor t1, t0, t1
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 12(sp)                       /* spill */
+    xor s10, s10, s7
+    xor s10, s10, t4
+    mv t4, zero                         /* clear */
+    and t4, t0, s11
+    xor s10, s10, t4
+    and t0, s0, t0
+    xor t0, s10, t0
+    and s10, t5, s5
+    xor s10, t0, s10
+    and t4, a2, t5
+    xor s10, s10, t4
+    xor t4, t3, a2                      /* sbox.duo:41 */
+    and a2, t6, a2                      /* circuits.duo:8 */
+    xor a2, s10, a2
+    and s10, s5, t6
+    xor s10, a2, s10
+    xor a2, s9, s5                      /* sbox.duo:41 */
+    and s5, a5, a2                      /* circuits.duo:8 */
+    xor s5, t1, s5
+    and a5, t4, a5
+    xor a5, s5, a5
+    and s5, s1, t4
+    xor a5, a5, s5
+    and s1, a2, s1
+    xor s1, a5, s1
+    and a5, a7, s0
+    xor a5, s1, a5
+    and a7, s11, a7
+    lw s5, 96(sp)                       /* spill sbox.duo:42 */
+    xor a5, a5, a7                      /* circuits.duo:8 */
+    and t5, s4, s11
+    xor a5, a5, t5
+    and s0, s0, s4
+    xor s0, a5, s0
+    and a5, a2, a4
+    xor a5, s0, a5
+    and a2, s3, a2
+    lw a7, 76(sp)                       /* spill */
+    xor a2, a5, a2
+    and a5, t4, s3
+    xor a2, a2, a5
+    and a4, a4, t4
     xor a4, a2, a4
-    rori a5, a4, 16                     /* sliced.duo:22 */
-    lw s2, 24(s8)                       /* memory sliced.duo:33 */
-    lw s3, 12(s8)                       /* memory */
-    xor s1, s1, a3                      /* sliced.duo:22 */
-    lw a3, 28(s8)                       /* memory sliced.duo:33 */
-    xor t0, t2, t0
-    xor t2, s3, a0
-    xor a0, a2, a5                      /* sliced.duo:22 */
-    xor a1, a4, a1                      /* sliced.duo:33 */
+    and a2, a0, s9
+    xor a2, a3, a2
+    and a0, t3, a0
+    xor a0, a2, a0
+    lw a2, 60(sp)                       /* spill */
+    lw a5, 64(sp)                       /* spill */
+    lw s3, 92(sp)                       /* spill */
+    and s4, t2, t3
+    xor a0, a0, s4
+    and t2, s9, t2
+    lw s4, 48(sp)                       /* spill */
+    xor t2, a0, t2
+    xor a0, s10, a4                     /* sbox.duo:42 */
+    xor s10, s8, t3                     /* sbox.duo:43 */
+    xor a0, a0, a6
+    xor t4, s6, s9
+    and t5, t4, s5                      /* circuits.duo:8 */
+    xor s1, s1, t5
+    xor t5, s7, s8                      /* sbox.duo:42 */
+    and t6, a3, t4                      /* circuits.duo:8 */
+    xor t5, t5, s11                     /* sbox.duo:43 */
+    xor s1, s1, t6                      /* circuits.duo:8 */
+    mv t6, zero                         /* clear */
+    and t6, s10, a3
+    xor s1, s1, t6
+    and s5, s5, s10
+    xor s5, s1, s5
+    and t6, a7, s9
+    xor a4, a4, t6
+    lw s1, 80(sp)                       /* spill */
+    and s9, a5, s9
+    xor a4, a4, s9
+    and a5, t3, a5
+    lw s9, 84(sp)                       /* spill */
+    xor a4, a4, a5
+    and a7, a7, t3
+    lw a5, 88(sp)                       /* spill */
+    xor a7, a4, a7
+    and t3, a2, t4
+    xor a4, s3, t3
+    and a2, s10, a2
+    xor a2, a4, a2
+    and a4, s4, s10
+    xor a2, a4, a2
+    and s4, s4, t4
+    xor a4, s10, s7                     /* sbox.duo:45 */
+    lw s10, 52(sp)                      /* spill sbox.duo:46 */
+    xor s4, a2, s4                      /* circuits.duo:8 */
+    xor a2, a1, t4                      /* sbox.duo:45 */
+    and t3, a2, s1                      /* circuits.duo:8 */
+    xor a6, a6, t3
+    and t4, a5, a2
+    xor a6, a6, t4
+    and a5, a4, a5
+    xor a5, a6, a5
+    and s1, s1, a4
+    xor s1, a5, s1
+    lw a5, 68(sp)                       /* spill */
+    and a6, s9, a1
+    xor a6, a4, a6
+    lw t3, 56(sp)                       /* spill */
+    and s9, s7, s9
+    xor a6, a6, s9
+    and t4, s3, s7
+    xor a6, a6, t4
+    and t6, a1, s3
+    xor s9, a6, t6
+    xor t4, s4, s9                      /* sbox.duo:46 */
+    xor a6, t4, a7
+    lw t4, 72(sp)                       /* spill circuits.duo:8 */
+    xor a7, s3, a4                      /* sbox.duo:46 */
+    xor a7, a7, s8
+    xor s4, s4, s1                      /* sbox.duo:47 */
+    lw t6, 44(sp)                       /* spill circuits.duo:8 */
+    xor t0, s4, t0                      /* sbox.duo:47 */
+    xor s3, s3, s11
+    xor s3, s3, s7
+    and s4, a1, s10                     /* circuits.duo:8 */
+    xor s4, a0, s4
+    and a1, t3, a1
+    xor a1, a1, s4
+    and s4, t3, s7
+    lw t3, 40(sp)                       /* spill */
+    xor a1, a1, s4
+    and s7, s10, s7
+    lw s4, 36(sp)                       /* spill */
+    xor s1, s1, s9                      /* sbox.duo:48 */
+    xor s7, a1, s7                      /* circuits.duo:8 */
+    lw a1, 32(sp)                       /* spill */
+    xor s9, s11, a4                     /* sbox.duo:48 */
+    and s10, a2, a5                     /* circuits.duo:8 */
+    xor s2, s2, s10
+    and a2, t4, a2
+    and s10, t6, s6
+    and s11, t4, a4
+    xor a2, a2, s2
+    xor a2, a2, s11
+    and a4, a5, a4
+    xor a4, a2, a4
+    xor a2, t3, s10
+    and a5, s8, t6
+    xor a2, a2, a5
+    and s11, s4, s8
+    xor a2, a2, s11
+    and s4, s6, s4
+    xor a5, s4, a2
+    xor s1, a5, s1                      /* sbox.duo:49 */
+    and a2, s6, a1                      /* circuits.duo:8 */
+    xor s2, t3, s9                      /* sbox.duo:49 */
+    xor a2, s7, a2                      /* circuits.duo:8 */
+    and a1, s8, a1
+    xor a1, a2, a1
+    and a2, t3, s8
+    xor a1, a1, a2
+    and s4, s6, t3
+    xor a2, a1, s4
+    xor a1, a5, t2                      /* sbox.duo:50 */
+    xor t2, t2, s0
+    xor a5, t3, a3
+    xor a3, a3, s8
+    xor t2, t2, s7
+    xor a4, a4, t2                      /* sbox.duo:51 */
+    xor a3, a3, t5                      /* sbox.duo:50 */
+    xor a3, s8, a3                      /* sbox.duo:51 */
+    lw s4, 8(sp)                        /* spill sliced.duo:30 */
+    xor a1, a4, a1                      /* sbox.duo:51 */
+    xor t2, s5, t2
+    xor a5, a3, a5
+    xor a2, s5, a2                      /* sbox.duo:52 */
+    xor s1, a2, s1
+    lw a2, 0(s4)                        /* memory sliced.duo:33 */
+    xor s5, s8, t5                      /* sbox.duo:52 */
+    xor s2, s5, s2
+    xor a0, s1, a0
+    xor a1, a1, t2                      /* sbox.duo:53 */
+    xor s5, s2, t5                      /* sbox.duo:52 */
+    xor a5, a5, a3                      /* sbox.duo:53 */
+    xor t1, t2, t1
+    rori t2, t0, 8                      /* sliced.duo:21 */
+    xor s6, a3, s8                      /* sbox.duo:53 */
+    rori s7, s3, 8                      /* sliced.duo:21 */
+    xor t2, t2, t0
+    rori s9, t2, 16                     /* sliced.duo:22 */
+    xor s7, s3, s7                      /* sliced.duo:21 */
+    rori s10, s7, 16                    /* sliced.duo:22 */
+    xor t0, t0, s9
+    lw s11, 16(s4)                      /* memory sliced.duo:33 */
+    lw t3, 4(s4)                        /* memory */
+    rori t0, t0, 24                     /* sliced.duo:30 */
+    lw t4, 20(s4)                       /* memory sliced.duo:33 */
+    xor s3, s3, s10                     /* sliced.duo:22 */
+    rori s3, s3, 24                     /* sliced.duo:30 */
+    rori s9, a0, 8                      /* sliced.duo:21 */
+    xor s9, s9, a0
+    rori s10, s5, 8
+    xor s10, s5, s10
+    rori t5, s9, 16                     /* sliced.duo:22 */
+    xor a0, a0, t5
+    rori t6, s10, 16
+    xor s5, s5, t6
+    xor t0, s9, t0                      /* sliced.duo:33 */
+    xor t0, a2, t0
+    lw a2, 32(s4)                       /* memory */
+    xor s3, s10, s3
+    xor s3, t3, s3
+    sw t0, 0(s4)                        /* memory */
+    rori t0, s1, 8                      /* sliced.duo:21 */
+    xor t0, t0, s1
+    rori s9, s2, 8
+    xor s9, s2, s9
+    lw s10, 48(s4)                      /* memory sliced.duo:36 */
+    lw t3, 36(s4)                       /* memory sliced.duo:33 */
+    rori t5, t0, 16                     /* sliced.duo:22 */
+    lw t6, 52(s4)                       /* memory sliced.duo:36 */
+    xor t0, a0, t0                      /* sliced.duo:33 */
+    rori a0, s9, 16                     /* sliced.duo:22 */
+    xor s1, s1, t5
+    xor t0, s11, t0                     /* sliced.duo:33 */
+    sw t0, 16(s4)                       /* memory */
+    sw s3, 4(s4)                        /* memory */
+    xor t0, s2, a0                      /* sliced.duo:22 */
+    xor a0, s9, s5                      /* sliced.duo:33 */
+    xor a0, t4, a0
+    sw a0, 20(s4)                       /* memory */
+    rori a0, a4, 8                      /* sliced.duo:21 */
+    xor a0, a0, a4
+    rori s2, a3, 8
+    xor s2, a3, s2
+    rori s3, a0, 16                     /* sliced.duo:22 */
+    xor a4, a4, s3
+    rori s5, s2, 16
+    xor a3, a3, s5
+    xor s1, a0, s1                      /* sliced.duo:33 */
+    xor s1, a2, s1
     xor t0, s2, t0
-    sw t0, 24(s8)                       /* memory */
-    sw t2, 12(s8)                       /* memory */
-    rori t0, a7, 8                      /* sliced.duo:21 */
-    xor t2, a3, a1                      /* sliced.duo:33 */
-    sw t2, 28(s8)                       /* memory */
-    rori t2, a6, 8                      /* sliced.duo:21 */
-    xor t0, t0, a7
-    rori a1, t0, 16                     /* sliced.duo:22 */
-    xor t2, a6, t2                      /* sliced.duo:21 */
-    rori a2, t2, 16                     /* sliced.duo:22 */
-    lw a3, 40(s8)                       /* memory sliced.duo:33 */
-    xor a1, a7, a1                      /* sliced.duo:22 */
-    xor t0, t0, s1                      /* sliced.duo:33 */
-    xor s1, a6, a2                      /* sliced.duo:22 */
-    xor t2, t2, a0                      /* sliced.duo:33 */
-    xor t0, a3, t0
-    sw t0, 40(s8)                       /* memory */
-    lw t0, 56(s8)                       /* memory sliced.duo:36 */
-    lw a0, 44(s8)                       /* memory sliced.duo:33 */
-    xor t1, t1, a1                      /* sliced.duo:36 */
-    lw a1, 60(s8)                       /* memory */
-    xor t0, t0, t1
-    xor t1, a0, t2                      /* sliced.duo:33 */
-    xor t2, s0, s1                      /* sliced.duo:36 */
-    sw t0, 56(s8)                       /* memory */
-    sw t1, 44(s8)                       /* memory sliced.duo:33 */
-    xor t1, a1, t2                      /* sliced.duo:36 */
-    sw t1, 60(s8)                       /* memory */
+    xor t0, t3, t0
+    lw a0, 8(s4)                        /* memory */
+    sw s1, 32(s4)                       /* memory */
+    xor t2, t2, a4                      /* sliced.duo:36 */
+    xor t2, s10, t2
+    xor s1, s7, a3
+    xor s1, t6, s1
+    sw t2, 48(s4)                       /* memory */
+    sw t0, 36(s4)                       /* memory sliced.duo:33 */
+    sw s1, 52(s4)                       /* memory sliced.duo:36 */
+    rori t0, s0, 8                      /* sliced.duo:21 */
+    xor t0, t0, s0
+    rori t2, s8, 8
+    xor t2, s8, t2
+    rori s1, t0, 16                     /* sliced.duo:22 */
+    xor s0, s0, s1
+    rori a2, t2, 16
+    lw a3, 24(s4)                       /* memory sliced.duo:33 */
+    lw a4, 12(s4)                       /* memory */
+    xor s1, s8, a2                      /* sliced.duo:22 */
+    lw s2, 28(s4)                       /* memory sliced.duo:33 */
+    rori s0, s0, 24                     /* sliced.duo:30 */
+    rori a2, t1, 8                      /* sliced.duo:21 */
+    rori s1, s1, 24                     /* sliced.duo:30 */
+    rori s3, s6, 8                      /* sliced.duo:21 */
+    xor a2, a2, t1
+    rori s5, a2, 16                     /* sliced.duo:22 */
+    xor s3, s6, s3                      /* sliced.duo:21 */
+    rori s7, s3, 16                     /* sliced.duo:22 */
+    xor t1, t1, s5
+    xor s0, a2, s0                      /* sliced.duo:33 */
+    xor a2, s6, s7                      /* sliced.duo:22 */
+    xor s0, a0, s0                      /* sliced.duo:33 */
+    lw a0, 40(s4)                       /* memory */
+    xor s1, s3, s1
+    xor s1, a4, s1
+    sw s0, 8(s4)                        /* memory */
+    rori s0, a1, 8                      /* sliced.duo:21 */
+    xor s0, s0, a1
+    rori a4, a5, 8
+    rori s3, s0, 16                     /* sliced.duo:22 */
+    lw s5, 56(s4)                       /* memory sliced.duo:36 */
+    lw s6, 44(s4)                       /* memory sliced.duo:33 */
+    xor a4, a5, a4                      /* sliced.duo:21 */
+    lw s7, 60(s4)                       /* memory sliced.duo:36 */
+    rori s8, a4, 16                     /* sliced.duo:22 */
+    xor a1, a1, s3
+    xor t1, s0, t1                      /* sliced.duo:33 */
+    xor t1, a3, t1
+    sw t1, 24(s4)                       /* memory */
+    sw s1, 12(s4)                       /* memory */
+    xor t1, a5, s8                      /* sliced.duo:22 */
+    xor s0, a4, a2                      /* sliced.duo:33 */
+    xor s0, s2, s0
+    sw s0, 28(s4)                       /* memory */
+    rori s0, a6, 8                      /* sliced.duo:21 */
+    xor s0, s0, a6
+    rori s1, a7, 8
+    xor s1, a7, s1
+    rori a2, s0, 16                     /* sliced.duo:22 */
+    xor a2, a6, a2
+    rori a3, s1, 16
+    xor a3, a7, a3
+    xor s0, s0, a1                      /* sliced.duo:33 */
+    xor s0, a0, s0
+    xor t1, s1, t1
+    xor t1, s6, t1
+    sw s0, 40(s4)                       /* memory */
+    xor t0, t0, a2                      /* sliced.duo:36 */
+    xor t0, s5, t0
+    xor t2, t2, a3
+    xor t2, s7, t2
+    sw t0, 56(s4)                       /* memory */
+    sw t1, 44(s4)                       /* memory sliced.duo:33 */
+    sw t2, 60(s4)                       /* memory sliced.duo:36 */
     lw t0, 4(sp)                        /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -3247,8 +3175,8 @@ duo_round.9:
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 30346 modelled cycles, 448 stack bytes, 5228 code bytes
- * 28453 instructions run: 20384 logic, 2848 memory, 2305 spill, 1628 clear, 1288 control
+ * 27955 modelled cycles, 448 stack bytes, 5060 code bytes
+ * 27109 instructions run: 20384 logic, 2848 memory, 2049 spill, 1288 control, 540 clear
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
     .balign 4
@@ -3405,43 +3333,43 @@ duo_sm4_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 112(sp)                      /* spill */
-    lw a6, 116(sp)                      /* spill */
-    lw a7, 0(t0)                        /* memory boundary.duo:5 */
-    lw t3, 4(t0)                        /* memory */
-    lw t4, 8(t0)                        /* memory */
-    lw t5, 12(t0)                       /* memory */
-    sw a7, 4(a6)                        /* memory sliced.duo:47 */
-    xor t1, t1, a7                      /* boundary.duo:5 */
-    sw t1, 0(a6)                        /* memory sliced.duo:47 */
-    sw t3, 12(a6)                       /* memory */
-    xor t1, t2, t3                      /* boundary.duo:5 */
-    sw t1, 8(a6)                        /* memory sliced.duo:47 */
-    sw t4, 20(a6)                       /* memory */
-    xor t1, a0, t4                      /* boundary.duo:5 */
-    lw t2, 16(t0)                       /* memory */
-    sw t1, 16(a6)                       /* memory sliced.duo:47 */
-    sw t5, 28(a6)                       /* memory */
-    xor t1, a1, t5                      /* boundary.duo:5 */
-    lw a0, 20(t0)                       /* memory */
-    sw t1, 24(a6)                       /* memory sliced.duo:47 */
-    sw t2, 36(a6)                       /* memory */
-    xor t1, a2, t2                      /* boundary.duo:5 */
-    lw t2, 24(t0)                       /* memory */
-    sw t1, 32(a6)                       /* memory sliced.duo:47 */
-    sw a0, 44(a6)                       /* memory */
-    xor t1, a3, a0                      /* boundary.duo:5 */
-    lw a0, 28(t0)                       /* memory */
-    sw t1, 40(a6)                       /* memory sliced.duo:47 */
-    sw t2, 52(a6)                       /* memory */
+    lw a6, 0(t0)                        /* memory boundary.duo:5 */
+    lw a7, 4(t0)                        /* memory */
+    lw t3, 8(t0)                        /* memory */
+    lw t4, 12(t0)                       /* memory */
+    lw t5, 16(t0)                       /* memory */
+    xor t1, t1, a6
+    lw t6, 20(t0)                       /* memory */
+    xor t2, t2, a7
+    lw s0, 24(t0)                       /* memory */
+    xor a0, a0, t3
+    lw s1, 28(t0)                       /* memory */
+    lw s2, 116(sp)                      /* spill */
+    xor a1, a1, t4
+    xor a2, a2, t5
+    xor a3, a3, t6
+    xor a4, a4, s0
+    xor a5, a5, s1
+    sw t1, 0(s2)                        /* memory sliced.duo:47 */
+    sw a6, 4(s2)                        /* memory */
+    sw t2, 8(s2)                        /* memory */
+    sw a7, 12(s2)                       /* memory */
+    sw a0, 16(s2)                       /* memory */
+    sw t3, 20(s2)                       /* memory */
+    sw a1, 24(s2)                       /* memory */
+    sw t4, 28(s2)                       /* memory */
+    sw a2, 32(s2)                       /* memory */
+    sw t5, 36(s2)                       /* memory */
+    sw a3, 40(s2)                       /* memory */
     lw t1, 120(sp)                      /* spill */
-    xor t2, a4, t2                      /* boundary.duo:5 */
-    sw t2, 48(a6)                       /* memory sliced.duo:47 */
-    sw a0, 60(a6)                       /* memory */
+    sw t6, 44(s2)                       /* memory */
+    sw a4, 48(s2)                       /* memory */
+    sw s0, 52(s2)                       /* memory */
     lw t2, 108(sp)                      /* spill */
-    xor a0, a5, a0                      /* boundary.duo:5 */
-    sw a0, 56(a6)                       /* memory sliced.duo:47 */
+    sw a5, 56(s2)                       /* memory */
+    sw s1, 60(s2)                       /* memory */
     addi a1, t1, 4                      /* control sliced.duo:46 */
-    addi a2, a6, 64                     /* control */
+    addi a2, s2, 64                     /* control */
     addi a3, t0, 32                     /* control */
     addi a0, t2, -1                     /* control */
     bnez a0, .Lduo_sm4_encrypt_batch_1  /* control */
@@ -3452,34 +3380,31 @@ duo_sm4_encrypt_batch:
     lw t1, 100(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_sm4_encrypt_batch_2:
-    andi a0, t2, 3                      /* control sliced.duo:49 */
-    slli a0, a0, 6                      /* control */
-    addi a1, sp, 124                    /* control */
-    add a3, a1, a0                      /* control */
-    addi a0, t2, 1                      /* control */
-    andi a0, a0, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    add a0, a1, a0                      /* control */
-    addi a2, t2, 2                      /* control */
-    andi a2, a2, 3                      /* control */
-    slli a2, a2, 6                      /* control */
-    add a2, a1, a2                      /* control */
-    lw a4, 0(t1)                        /* memory */
-    addi a5, t2, 3                      /* control */
-    andi a5, a5, 3                      /* control */
-    slli a5, a5, 6                      /* control */
-    add a1, a1, a5                      /* control */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(t1)                        /* memory */
+    andi s0, t2, 3                      /* control sliced.duo:49 */
+    slli s0, s0, 6                      /* control */
+    addi s1, sp, 124                    /* control */
+    add a3, s1, s0                      /* control */
+    addi s0, t2, 1                      /* control */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add a0, s1, s0                      /* control */
+    addi s0, t2, 2                      /* control */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add a1, s1, s0                      /* control */
+    lw a2, 0(t1)                        /* memory */
+    addi s0, t2, 3                      /* control */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(t1)                        /* memory */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add s0, s1, s0                      /* control */
     sw t0, 100(sp)                      /* spill */
     sw t1, 108(sp)                      /* spill */
     sw t2, 112(sp)                      /* spill */
-    mv t2, a5                           /* spill */
-    nop                                 /* clear */
-    mv t1, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, a2                           /* spill */
-    mv a2, a4                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    mv t2, a4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3551,64 +3476,64 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 104(sp)                      /* spill */
-    lui s0, 4080                        /* control words.duo:4 */
-    addi s0, s0, 255                    /* control */
-    and s1, t1, s0
-    rori s1, s1, 8
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t1, t1, a6
+    lw s0, 104(sp)                      /* spill */
+    lui s1, 4080                        /* control words.duo:4 */
+    addi s2, s1, 255                    /* control */
+    and s3, t1, s2
+    rori s3, s3, 8
+    lui s4, 0xff010                     /* control */
+    addi t0, s4, -256                   /* control */
+    and t1, t1, t0
     rori t1, t1, 24
-    xor t1, s1, t1
-    sw t1, 0(t0)                        /* memory sliced.duo:52 */
-    and t1, t2, s0                      /* words.duo:4 */
+    xor t1, s3, t1
+    sw t1, 0(s0)                        /* memory sliced.duo:52 */
+    and t1, t2, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, t2, a6
+    and t2, t2, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 16(t0)                       /* memory sliced.duo:52 */
-    and t1, a0, s0                      /* words.duo:4 */
+    sw t1, 16(s0)                       /* memory sliced.duo:52 */
+    and t1, a0, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a0, a6
+    and t2, a0, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 32(t0)                       /* memory sliced.duo:52 */
-    and t1, a1, s0                      /* words.duo:4 */
+    sw t1, 32(s0)                       /* memory sliced.duo:52 */
+    and t1, a1, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a1, a6
+    and t2, a1, t0
+    lw a0, 108(sp)                      /* spill */
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 48(t0)                       /* memory sliced.duo:52 */
-    and t1, a2, s0                      /* words.duo:4 */
+    lw a1, 100(sp)                      /* spill */
+    sw t1, 48(s0)                       /* memory sliced.duo:52 */
+    and t1, a2, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a2, a6
+    and t2, a2, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 64(t0)                       /* memory sliced.duo:52 */
-    and t1, a3, s0                      /* words.duo:4 */
+    sw t1, 64(s0)                       /* memory sliced.duo:52 */
+    and t1, a3, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a3, a6
+    and t2, a3, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 80(t0)                       /* memory sliced.duo:52 */
-    and t1, a4, s0                      /* words.duo:4 */
+    sw t1, 80(s0)                       /* memory sliced.duo:52 */
+    and t1, a4, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a4, a6
+    and t2, a4, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 96(t0)                       /* memory sliced.duo:52 */
-    and t1, a5, s0                      /* words.duo:4 */
-    lw t2, 108(sp)                      /* spill */
+    sw t1, 96(s0)                       /* memory sliced.duo:52 */
+    and t1, a5, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and s0, a5, a6
-    lw s1, 100(sp)                      /* spill */
-    rori s0, s0, 24
-    xor t1, t1, s0
-    sw t1, 112(t0)                      /* memory sliced.duo:52 */
-    addi t2, t2, -64                    /* control sliced.duo:50 */
-    addi t1, t0, 4                      /* control */
-    addi t0, s1, -1                     /* control */
+    and t2, a5, t0
+    rori t2, t2, 24
+    xor t1, t1, t2
+    sw t1, 112(s0)                      /* memory sliced.duo:52 */
+    addi t2, a0, -64                    /* control sliced.duo:50 */
+    addi t1, s0, 4                      /* control */
+    addi t0, a1, -1                     /* control */
     bnez t0, .Lduo_sm4_encrypt_batch_3  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3703,8 +3628,8 @@ duo_reveal.15:
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 30346 modelled cycles, 448 stack bytes, 5228 code bytes
- * 28453 instructions run: 20384 logic, 2848 memory, 2305 spill, 1628 clear, 1288 control
+ * 27955 modelled cycles, 448 stack bytes, 5060 code bytes
+ * 27109 instructions run: 20384 logic, 2848 memory, 2049 spill, 1288 control, 540 clear
  */
     .section .text.duo_sm4_decrypt_batch, "ax", %progbits
     .balign 4
@@ -3861,43 +3786,43 @@ duo_sm4_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 112(sp)                      /* spill */
-    lw a6, 116(sp)                      /* spill */
-    lw a7, 0(t0)                        /* memory boundary.duo:5 */
-    lw t3, 4(t0)                        /* memory */
-    lw t4, 8(t0)                        /* memory */
-    lw t5, 12(t0)                       /* memory */
-    sw a7, 4(a6)                        /* memory sliced.duo:47 */
-    xor t1, t1, a7                      /* boundary.duo:5 */
-    sw t1, 0(a6)                        /* memory sliced.duo:47 */
-    sw t3, 12(a6)                       /* memory */
-    xor t1, t2, t3                      /* boundary.duo:5 */
-    sw t1, 8(a6)                        /* memory sliced.duo:47 */
-    sw t4, 20(a6)                       /* memory */
-    xor t1, a0, t4                      /* boundary.duo:5 */
-    lw t2, 16(t0)                       /* memory */
-    sw t1, 16(a6)                       /* memory sliced.duo:47 */
-    sw t5, 28(a6)                       /* memory */
-    xor t1, a1, t5                      /* boundary.duo:5 */
-    lw a0, 20(t0)                       /* memory */
-    sw t1, 24(a6)                       /* memory sliced.duo:47 */
-    sw t2, 36(a6)                       /* memory */
-    xor t1, a2, t2                      /* boundary.duo:5 */
-    lw t2, 24(t0)                       /* memory */
-    sw t1, 32(a6)                       /* memory sliced.duo:47 */
-    sw a0, 44(a6)                       /* memory */
-    xor t1, a3, a0                      /* boundary.duo:5 */
-    lw a0, 28(t0)                       /* memory */
-    sw t1, 40(a6)                       /* memory sliced.duo:47 */
-    sw t2, 52(a6)                       /* memory */
+    lw a6, 0(t0)                        /* memory boundary.duo:5 */
+    lw a7, 4(t0)                        /* memory */
+    lw t3, 8(t0)                        /* memory */
+    lw t4, 12(t0)                       /* memory */
+    lw t5, 16(t0)                       /* memory */
+    xor t1, t1, a6
+    lw t6, 20(t0)                       /* memory */
+    xor t2, t2, a7
+    lw s0, 24(t0)                       /* memory */
+    xor a0, a0, t3
+    lw s1, 28(t0)                       /* memory */
+    lw s2, 116(sp)                      /* spill */
+    xor a1, a1, t4
+    xor a2, a2, t5
+    xor a3, a3, t6
+    xor a4, a4, s0
+    xor a5, a5, s1
+    sw t1, 0(s2)                        /* memory sliced.duo:47 */
+    sw a6, 4(s2)                        /* memory */
+    sw t2, 8(s2)                        /* memory */
+    sw a7, 12(s2)                       /* memory */
+    sw a0, 16(s2)                       /* memory */
+    sw t3, 20(s2)                       /* memory */
+    sw a1, 24(s2)                       /* memory */
+    sw t4, 28(s2)                       /* memory */
+    sw a2, 32(s2)                       /* memory */
+    sw t5, 36(s2)                       /* memory */
+    sw a3, 40(s2)                       /* memory */
     lw t1, 120(sp)                      /* spill */
-    xor t2, a4, t2                      /* boundary.duo:5 */
-    sw t2, 48(a6)                       /* memory sliced.duo:47 */
-    sw a0, 60(a6)                       /* memory */
+    sw t6, 44(s2)                       /* memory */
+    sw a4, 48(s2)                       /* memory */
+    sw s0, 52(s2)                       /* memory */
     lw t2, 108(sp)                      /* spill */
-    xor a0, a5, a0                      /* boundary.duo:5 */
-    sw a0, 56(a6)                       /* memory sliced.duo:47 */
+    sw a5, 56(s2)                       /* memory */
+    sw s1, 60(s2)                       /* memory */
     addi a1, t1, 4                      /* control sliced.duo:46 */
-    addi a2, a6, 64                     /* control */
+    addi a2, s2, 64                     /* control */
     addi a3, t0, 32                     /* control */
     addi a0, t2, -1                     /* control */
     bnez a0, .Lduo_sm4_decrypt_batch_1  /* control */
@@ -3908,34 +3833,31 @@ duo_sm4_decrypt_batch:
     lw t1, 100(sp)                      /* spill */
     mv t2, zero                         /* spill */
 .Lduo_sm4_decrypt_batch_2:
-    andi a0, t2, 3                      /* control sliced.duo:49 */
-    slli a0, a0, 6                      /* control */
-    addi a1, sp, 124                    /* control */
-    add a3, a1, a0                      /* control */
-    addi a0, t2, 1                      /* control */
-    andi a0, a0, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    add a0, a1, a0                      /* control */
-    addi a2, t2, 2                      /* control */
-    andi a2, a2, 3                      /* control */
-    slli a2, a2, 6                      /* control */
-    add a2, a1, a2                      /* control */
-    lw a4, 248(t1)                      /* memory */
-    addi a5, t2, 3                      /* control */
-    andi a5, a5, 3                      /* control */
-    slli a5, a5, 6                      /* control */
-    add a1, a1, a5                      /* control */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 252(t1)                      /* memory */
+    andi s0, t2, 3                      /* control sliced.duo:49 */
+    slli s0, s0, 6                      /* control */
+    addi s1, sp, 124                    /* control */
+    add a3, s1, s0                      /* control */
+    addi s0, t2, 1                      /* control */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add a0, s1, s0                      /* control */
+    addi s0, t2, 2                      /* control */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add a1, s1, s0                      /* control */
+    lw a2, 248(t1)                      /* memory */
+    addi s0, t2, 3                      /* control */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 252(t1)                      /* memory */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add s0, s1, s0                      /* control */
     sw t0, 100(sp)                      /* spill */
     sw t1, 108(sp)                      /* spill */
     sw t2, 112(sp)                      /* spill */
-    mv t2, a5                           /* spill */
-    nop                                 /* clear */
-    mv t1, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, a2                           /* spill */
-    mv a2, a4                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    mv t2, a4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4007,64 +3929,64 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 104(sp)                      /* spill */
-    lui s0, 4080                        /* control words.duo:4 */
-    addi s0, s0, 255                    /* control */
-    and s1, t1, s0
-    rori s1, s1, 8
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t1, t1, a6
+    lw s0, 104(sp)                      /* spill */
+    lui s1, 4080                        /* control words.duo:4 */
+    addi s2, s1, 255                    /* control */
+    and s3, t1, s2
+    rori s3, s3, 8
+    lui s4, 0xff010                     /* control */
+    addi t0, s4, -256                   /* control */
+    and t1, t1, t0
     rori t1, t1, 24
-    xor t1, s1, t1
-    sw t1, 0(t0)                        /* memory sliced.duo:52 */
-    and t1, t2, s0                      /* words.duo:4 */
+    xor t1, s3, t1
+    sw t1, 0(s0)                        /* memory sliced.duo:52 */
+    and t1, t2, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, t2, a6
+    and t2, t2, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 16(t0)                       /* memory sliced.duo:52 */
-    and t1, a0, s0                      /* words.duo:4 */
+    sw t1, 16(s0)                       /* memory sliced.duo:52 */
+    and t1, a0, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a0, a6
+    and t2, a0, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 32(t0)                       /* memory sliced.duo:52 */
-    and t1, a1, s0                      /* words.duo:4 */
+    sw t1, 32(s0)                       /* memory sliced.duo:52 */
+    and t1, a1, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a1, a6
+    and t2, a1, t0
+    lw a0, 108(sp)                      /* spill */
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 48(t0)                       /* memory sliced.duo:52 */
-    and t1, a2, s0                      /* words.duo:4 */
+    lw a1, 100(sp)                      /* spill */
+    sw t1, 48(s0)                       /* memory sliced.duo:52 */
+    and t1, a2, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a2, a6
+    and t2, a2, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 64(t0)                       /* memory sliced.duo:52 */
-    and t1, a3, s0                      /* words.duo:4 */
+    sw t1, 64(s0)                       /* memory sliced.duo:52 */
+    and t1, a3, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a3, a6
+    and t2, a3, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 80(t0)                       /* memory sliced.duo:52 */
-    and t1, a4, s0                      /* words.duo:4 */
+    sw t1, 80(s0)                       /* memory sliced.duo:52 */
+    and t1, a4, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and t2, a4, a6
+    and t2, a4, t0
     rori t2, t2, 24
     xor t1, t1, t2
-    sw t1, 96(t0)                       /* memory sliced.duo:52 */
-    and t1, a5, s0                      /* words.duo:4 */
-    lw t2, 108(sp)                      /* spill */
+    sw t1, 96(s0)                       /* memory sliced.duo:52 */
+    and t1, a5, s2                      /* words.duo:4 */
     rori t1, t1, 8
-    and s0, a5, a6
-    lw s1, 100(sp)                      /* spill */
-    rori s0, s0, 24
-    xor t1, t1, s0
-    sw t1, 112(t0)                      /* memory sliced.duo:52 */
-    addi t2, t2, -64                    /* control sliced.duo:50 */
-    addi t1, t0, 4                      /* control */
-    addi t0, s1, -1                     /* control */
+    and t2, a5, t0
+    rori t2, t2, 24
+    xor t1, t1, t2
+    sw t1, 112(s0)                      /* memory sliced.duo:52 */
+    addi t2, a0, -64                    /* control sliced.duo:50 */
+    addi t1, s0, 4                      /* control */
+    addi t0, a1, -1                     /* control */
     bnez t0, .Lduo_sm4_decrypt_batch_3  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4167,150 +4089,150 @@ duo_transpose.12:
     addi s3, s3, 1365                   /* control */
     and s2, s2, s3
     slli s4, s2, 1
-    xor t1, t1, s4
     xor t2, t2, s2
-    srli s2, a2, 1
-    srli s4, a0, 1
-    xor s4, a1, s4
-    and s4, s4, s3
-    slli s5, s4, 1
+    xor t1, s4, t1
+    srli s2, a0, 1
+    xor s2, a1, s2
+    and s2, s2, s3
+    slli s5, s2, 1
     xor a0, a0, s5
-    xor a1, a1, s4
+    xor a1, a1, s2
+    srli s2, a2, 1
     xor s2, a3, s2
     and s2, s2, s3
     slli s4, s2, 1
-    xor a2, a2, s4
     xor a3, a3, s2
-    srli s2, t1, 2
-    srli s4, a4, 1
-    xor s4, a5, s4
-    and s4, s4, s3
-    slli s5, s4, 1
-    xor a4, a4, s5
-    xor a5, a5, s4
-    xor s2, a2, s2
-    lui s4, 0x33333                     /* control */
-    addi s4, s4, 819                    /* control */
-    and s2, s2, s4
-    slli s5, s2, 2
-    xor t1, t1, s5
-    xor a2, a2, s2
-    srli s2, t2, 2
-    srli s5, a0, 2
-    xor s5, a4, s5
-    and s5, s5, s4
-    slli s6, s5, 2
-    xor a0, a0, s6
-    xor a4, a4, s5
-    xor s2, a3, s2
-    and s2, s2, s4
-    slli s5, s2, 2
-    xor t2, t2, s5
-    xor a3, a3, s2
-    srli s2, a6, 1
-    srli s5, a1, 2
-    xor s5, a5, s5
-    and s5, s5, s4
-    slli s6, s5, 2
-    xor a1, a1, s6
-    xor a5, a5, s5
-    xor s2, a7, s2
+    xor a2, s4, a2
+    srli s2, a4, 1
+    xor s2, a5, s2
     and s2, s2, s3
     slli s5, s2, 1
-    xor a6, a6, s5
-    xor a7, a7, s2
-    srli s2, t5, 1
-    srli s5, t3, 1
-    xor s5, t4, s5
-    and s5, s5, s3
-    slli s6, s5, 1
-    xor s6, t3, s6
-    xor s5, t4, s5
-    xor s2, t6, s2
+    xor a4, a4, s5
+    xor a5, a5, s2
+    srli s2, t1, 2
+    xor s2, a2, s2
+    lui s4, 0x33333                     /* control */
+    addi s5, s4, 819                    /* control */
+    and s2, s2, s5
+    slli s4, s2, 2
+    xor a2, a2, s2
+    xor t1, s4, t1
+    srli s2, a0, 2
+    xor s2, a4, s2
+    and s2, s2, s5
+    slli s6, s2, 2
+    xor a0, a0, s6
+    xor a4, a4, s2
+    srli s2, t2, 2
+    xor s2, a3, s2
+    and s2, s2, s5
+    slli s4, s2, 2
+    xor a3, a3, s2
+    xor t2, s4, t2
+    srli s2, a1, 2
+    xor s2, a5, s2
+    and s2, s2, s5
+    slli s6, s2, 2
+    xor a1, a1, s6
+    xor a5, a5, s2
+    srli s2, a6, 1
+    xor s2, a7, s2
     and s2, s2, s3
-    slli t3, s2, 1
-    xor t3, t5, t3
-    xor s2, t6, s2
-    srli t4, a6, 2
-    srli t5, s0, 1
-    xor t5, s1, t5
-    and s3, t5, s3
-    slli t5, s3, 1
+    slli s4, s2, 1
+    xor a7, a7, s2
+    xor a6, s4, a6
+    srli s2, t3, 1
+    xor s2, t4, s2
+    and s2, s2, s3
+    slli s6, s2, 1
+    xor s4, t3, s6
+    xor s2, t4, s2
+    srli s6, t5, 1
+    xor s6, t6, s6
+    and s6, s6, s3
+    slli t3, s6, 1
+    xor s6, t6, s6
+    xor t3, t3, t5
+    srli t4, s0, 1
+    xor t4, s1, t4
+    and t4, t4, s3
+    slli t5, t4, 1
     xor s0, s0, t5
-    xor s1, s1, s3
-    xor s3, t3, t4
-    and s3, s3, s4
-    slli t4, s3, 2
-    xor a6, a6, t4
-    xor s3, t3, s3
-    srli t3, a7, 2
-    srli t4, s6, 2
-    xor t4, s0, t4
-    and t4, t4, s4
+    xor s1, s1, t4
+    srli t4, a6, 2
+    xor t4, t3, t4
+    and t4, t4, s5
     slli t5, t4, 2
-    xor s6, s6, t5
-    xor s0, s0, t4
-    xor t3, s2, t3
-    and t3, t3, s4
-    slli t4, t3, 2
-    xor a7, a7, t4
-    xor s2, s2, t3
-    srli t3, t1, 4
-    srli t4, s5, 2
-    xor t4, s1, t4
-    and s4, t4, s4
-    slli t4, s4, 2
-    xor s5, s5, t4
-    xor s1, s1, s4
-    xor s4, a6, t3
-    lui t3, 0xf0f1                      /* control */
-    addi t3, t3, -241                   /* control */
-    and s4, s4, t3
-    slli t4, s4, 4
-    xor t1, t1, t4
-    xor a6, a6, s4
-    srli s4, t2, 4
-    srli t4, a0, 4
-    xor t4, s6, t4
-    and t4, t4, t3
-    slli t5, t4, 4
-    xor a0, a0, t5
-    xor s6, s6, t4
-    xor s4, a7, s4
-    and s4, s4, t3
-    slli t4, s4, 4
-    xor t2, t2, t4
-    xor a7, a7, s4
-    srli s4, a2, 4
-    srli t4, a1, 4
-    xor t4, s5, t4
-    and t4, t4, t3
-    slli t5, t4, 4
-    xor a1, a1, t5
-    xor s5, s5, t4
-    xor s4, s3, s4
-    and s4, s4, t3
-    slli t4, s4, 4
-    xor a2, a2, t4
-    xor s3, s3, s4
-    srli s4, a3, 4
-    srli t4, a4, 4
+    xor t3, t3, t4
+    xor a6, t5, a6
+    srli t4, s4, 2
     xor t4, s0, t4
-    and t4, t4, t3
-    slli t5, t4, 4
-    xor a4, a4, t5
+    and t4, t4, s5
+    slli t6, t4, 2
+    xor s4, s4, t6
     xor s0, s0, t4
-    xor s4, s2, s4
-    and s4, s4, t3
-    slli t4, s4, 4
-    xor a3, t4, a3
-    srli t4, a5, 4
+    srli t4, a7, 2
+    xor t4, s6, t4
+    and t4, t4, s5
+    slli t5, t4, 2
+    xor s6, s6, t4
+    xor a7, t5, a7
+    srli t4, s2, 2
     xor t4, s1, t4
-    and t3, t4, t3
-    slli t4, t3, 4
+    and t4, t4, s5
+    slli t6, t4, 2
+    xor s2, s2, t6
+    xor s1, s1, t4
+    srli t4, t1, 4
+    xor t4, a6, t4
+    lui t5, 0xf0f1                      /* control */
+    addi t6, t5, -241                   /* control */
+    and t4, t4, t6
+    slli s3, t4, 4
+    xor a6, a6, t4
+    xor t1, s3, t1
+    srli s3, a0, 4
+    xor s3, s4, s3
+    and s3, s3, t6
+    slli t4, s3, 4
+    xor a0, a0, t4
+    xor s3, s4, s3
+    srli s4, t2, 4
+    xor s4, a7, s4
+    and s4, s4, t6
+    slli t4, s4, 4
+    xor a7, a7, s4
+    xor t2, t4, t2
+    srli s4, a1, 4
+    xor s4, s2, s4
+    and s4, s4, t6
+    slli s5, s4, 4
+    xor a1, a1, s5
     xor s2, s2, s4
+    srli s4, a2, 4
+    xor s4, t3, s4
+    and s4, s4, t6
+    slli s5, s4, 4
+    xor s4, t3, s4
+    xor a2, s5, a2
+    srli s5, a4, 4
+    xor s5, s0, s5
+    and s5, s5, t6
+    slli t3, s5, 4
+    xor a4, a4, t3
+    xor s0, s0, s5
+    srli s5, a3, 4
+    xor s5, s6, s5
+    and s5, s5, t6
+    slli t3, s5, 4
+    xor s5, s6, s5
+    xor a3, t3, a3
+    srli s6, a5, 4
+    xor s6, s1, s6
+    and s6, s6, t6
+    slli t4, s6, 4
     xor a5, a5, t4
-    xor s1, s1, t3
+    xor s1, s1, s6
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4319,8 +4241,8 @@ duo_transpose.12:
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31161 modelled cycles, 448 stack bytes, 5824 code bytes
- * 29256 instructions run: 21216 logic, 2880 memory, 2221 spill, 1655 clear, 1284 control
+ * 28799 modelled cycles, 448 stack bytes, 5616 code bytes
+ * 27956 instructions run: 21216 logic, 2880 memory, 2017 spill, 1284 control, 559 clear
  */
     .section .text.duo_sm4_encrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -4410,129 +4332,119 @@ duo_sm4_encrypt_batch_shares:
     addi a2, sp, 120                    /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
     lw t0, 0(sp)                        /* clear sliced.duo:47 */
-    lw t0, 0(a0)                        /* memory */
-    lw t1, 32(a0)                       /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a0)                        /* memory */
+    lw t0, 4(a0)                        /* memory */
+    lw t2, 32(a0)                       /* memory */
+    lw s0, 64(a0)                       /* memory */
+    lui t1, 4080                        /* control words.duo:4 */
+    addi s1, t1, 255                    /* control */
+    lw t1, 0(a0)                        /* memory sliced.duo:47 */
     lw a3, 36(a0)                       /* memory */
-    lui a4, 4080                        /* control words.duo:4 */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    rori a5, a5, 8
-    and a6, a4, t2
+    lw a4, 68(a0)                       /* memory */
+    lui a5, 0xff010                     /* control words.duo:4 */
+    and a6, t1, s1
     rori a6, a6, 8
-    lui a7, 0xff010                     /* control */
-    addi a7, a7, -256                   /* control */
-    and t0, a7, t0
+    and a7, s1, t0
+    rori a7, a7, 8
+    addi s2, a5, -256                   /* control */
+    lw a5, 96(a0)                       /* memory sliced.duo:47 */
+    and t1, s2, t1                      /* words.duo:4 */
+    rori t1, t1, 24
+    and t0, s2, t0
     rori t0, t0, 24
-    and t2, a7, t2
-    rori t2, t2, 24
-    xor t2, a6, t2
-    and a6, t1, a4
-    xor t0, a5, t0
-    and a5, a3, a4
-    rori a5, a5, 8
-    and t1, a7, t1
-    rori a6, a6, 8
-    and a3, a7, a3
-    lw t3, 64(a0)                       /* memory sliced.duo:47 */
-    rori t1, t1, 24                     /* words.duo:4 */
+    and s3, t2, s1
     xor t1, a6, t1
-    lw a6, 96(a0)                       /* memory sliced.duo:47 */
-    lw t4, 68(a0)                       /* memory */
-    nop                                 /* clear words.duo:4 */
+    and a6, s1, a3
+    rori s3, s3, 8
+    and t2, s2, t2
+    rori a6, a6, 8
+    and a3, a3, s2
+    lw s4, 128(a0)                      /* memory sliced.duo:47 */
+    lw s5, 100(a0)                      /* memory */
+    rori t2, t2, 24                     /* words.duo:4 */
+    lw s6, 132(a0)                      /* memory sliced.duo:47 */
+    xor t2, s3, t2                      /* words.duo:4 */
+    and s3, s0, s1
     rori a3, a3, 24
-    xor a3, a5, a3
-    and a5, t3, a4
-    rori a5, a5, 8
-    and t5, a4, t4
-    rori t5, t5, 8
-    and t3, a7, t3
-    rori t3, t3, 24
-    and t4, a7, t4
-    lw t6, 100(a0)                      /* memory sliced.duo:47 */
-    rori t4, t4, 24                     /* words.duo:4 */
-    xor t4, t5, t4
-    and t5, a6, a4
-    xor a5, a5, t3
-    and t3, t6, a4
+    xor t0, a7, t0
+    and a7, s1, a4
+    rori s3, s3, 8
+    and s0, s2, s0
+    rori a7, a7, 8
+    lw s7, 160(a0)                      /* memory sliced.duo:47 */
+    rori s0, s0, 24                     /* words.duo:4 */
+    and a4, s2, a4
+    rori a4, a4, 24
+    xor a4, a7, a4
+    and a7, a5, s1
+    xor a3, a6, a3
+    and a6, s1, s5
+    rori a7, a7, 8
+    and a5, s2, a5
+    rori a6, a6, 8
+    and s5, s5, s2
+    lw t5, 192(a0)                      /* memory sliced.duo:47 */
+    lw t4, 164(a0)                      /* memory */
+    rori a5, a5, 24                     /* words.duo:4 */
+    lw t6, 196(a0)                      /* memory sliced.duo:47 */
+    and t3, s4, s1                      /* words.duo:4 */
+    xor s0, s3, s0
+    rori s3, s5, 24
+    and s5, s1, s6
     rori t3, t3, 8
-    and a6, a7, a6
-    rori t5, t5, 8
-    and t6, a7, t6
-    lw s0, 128(a0)                      /* memory sliced.duo:47 */
-    rori a6, a6, 24                     /* words.duo:4 */
-    xor a6, t5, a6
-    lw t5, 160(a0)                      /* memory sliced.duo:47 */
-    lw s1, 132(a0)                      /* memory */
-    nop                                 /* clear words.duo:4 */
-    rori t6, t6, 24
-    xor t3, t3, t6
-    and t6, s0, a4
-    rori t6, t6, 8
-    and s2, a4, s1
-    rori s2, s2, 8
-    and s0, a7, s0
-    rori s0, s0, 24
-    and s1, a7, s1
-    lw s3, 164(a0)                      /* memory sliced.duo:47 */
-    rori s1, s1, 24                     /* words.duo:4 */
-    xor s1, s2, s1
-    and s2, t5, a4
-    xor s0, t6, s0
-    and t6, s3, a4
-    rori t6, t6, 8
-    and t5, a7, t5
-    rori s2, s2, 8
-    and s3, a7, s3
-    lw s4, 192(a0)                      /* memory sliced.duo:47 */
-    rori t5, t5, 24                     /* words.duo:4 */
-    xor s2, s2, t5
-    lw t5, 224(a0)                      /* memory sliced.duo:47 */
-    lw s5, 196(a0)                      /* memory */
-    nop                                 /* clear words.duo:4 */
-    rori s3, s3, 24
-    xor s3, t6, s3
-    and t6, s4, a4
-    rori t6, t6, 8
-    and s6, a4, s5
-    rori s6, s6, 8
-    and s4, a7, s4
+    and s4, s2, s4
+    rori s5, s5, 8
+    and s6, s2, s6
     rori s4, s4, 24
-    and s5, a7, s5
-    lw s7, 228(a0)                      /* memory sliced.duo:47 */
+    xor a5, a7, a5
+    rori a7, s6, 24
+    lw s6, 224(a0)                      /* memory sliced.duo:47 */
+    xor a6, a6, s3                      /* words.duo:4 */
+    and s3, t4, s1
+    rori s3, s3, 8
+    and t4, t4, s2
+    rori t4, t4, 24
+    xor t4, s3, t4
+    and s3, t5, s1
+    rori s3, s3, 8
+    and t5, s2, t5
+    rori t5, t5, 24
+    xor t5, s3, t5
+    and s3, s7, s1
+    xor s4, t3, s4
+    rori s3, s3, 8
+    and s7, s2, s7
+    mv t3, zero                         /* clear */
+    xor t3, s5, a7
+    rori a7, s7, 24
+    xor a7, s3, a7
+    and s3, t6, s1
+    rori s3, s3, 8
+    and s5, t6, s2
+    lw s7, 0(sp)                        /* clear sliced.duo:47 */
+    lw s7, 228(a0)                      /* memory */
     rori s5, s5, 24                     /* words.duo:4 */
-    xor s5, s6, s5
-    and s6, t5, a4
-    xor s4, t6, s4
-    and a4, s7, a4
-    rori a4, a4, 8
-    and t5, a7, t5
-    rori s6, s6, 8
-    and a7, a7, s7
-    rori s7, t5, 24
-    xor t6, s6, s7
-    nop                                 /* clear */
-    rori a7, a7, 24
-    xor a4, a4, a7
+    and t6, s6, s1
+    rori t6, t6, 8
+    and s1, s1, s7
+    rori s1, s1, 8
+    and s6, s2, s6
+    rori s6, s6, 24
+    and s7, s2, s7
+    xor t6, t6, s6
+    xor s3, s3, s5
+    rori s5, s7, 24
+    xor s1, s1, s5
     sw a1, 108(sp)                      /* spill */
     sw a2, 112(sp)                      /* spill */
     sw a0, 116(sp)                      /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    mv a0, t0                           /* spill */
     mv a1, a3                           /* spill */
-    mv a2, a5                           /* spill */
-    mv a3, a6                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a5, t3                           /* spill */
-    mv t3, s1                           /* spill */
-    mv a7, s2                           /* spill */
-    mv t5, s4                           /* spill */
-    mv s1, a4                           /* spill */
-    mv a4, t4                           /* spill */
-    mv t4, s3                           /* spill */
-    mv s0, s5                           /* spill */
+    mv a2, s0                           /* spill */
+    mv a3, a5                           /* spill */
+    mv s0, s3                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, a6                           /* spill */
+    mv a6, s4                           /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4548,12 +4460,12 @@ duo_sm4_encrypt_batch_shares:
     sw a5, 28(t0)                       /* memory */
     sw a6, 32(t0)                       /* memory */
     sw a7, 40(t0)                       /* memory */
-    sw s6, 36(t0)                       /* memory */
+    sw s3, 36(t0)                       /* memory */
     lw t1, 116(sp)                      /* spill */
-    sw s5, 44(t0)                       /* memory */
-    sw s3, 48(t0)                       /* memory */
+    sw s2, 44(t0)                       /* memory */
+    sw s4, 48(t0)                       /* memory */
     lw t2, 108(sp)                      /* spill */
-    sw s2, 56(t0)                       /* memory */
+    sw s5, 56(t0)                       /* memory */
     sw s0, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
     addi a0, t1, 8                      /* control sliced.duo:46 */
@@ -4579,19 +4491,19 @@ duo_sm4_encrypt_batch_shares:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add a1, s1, s0                      /* control */
-    lw s0, 0(t1)                        /* memory */
-    addi a2, t2, 3                      /* control */
-    andi a2, a2, 3                      /* control */
-    slli a2, a2, 6                      /* control */
-    add a2, s1, a2                      /* control */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 4(t1)                        /* memory */
+    lw a2, 0(t1)                        /* memory */
+    addi s0, t2, 3                      /* control */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(t1)                        /* memory */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add s0, s1, s0                      /* control */
     sw t0, 100(sp)                      /* spill */
     sw t1, 108(sp)                      /* spill */
     sw t2, 112(sp)                      /* spill */
-    mv t2, s1                           /* spill */
-    nop                                 /* clear */
-    mv t1, s0                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    mv t2, a4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4644,113 +4556,110 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     lui t0, 4080                        /* control words.duo:4 */
     addi t0, t0, 255                    /* control */
-    and s4, t1, t0
-    rori s4, s4, 8
-    and s7, t0, a0
-    rori s7, s7, 8
-    lw s8, 104(sp)                      /* spill */
+    and s6, t1, t0
+    lw s7, 104(sp)                      /* spill */
+    rori s6, s6, 8
+    and s8, t0, a0
+    rori s8, s8, 8
     lui s9, 0xff010                     /* control */
     addi s9, s9, -256                   /* control */
-    and t1, t1, s9
+    and t1, s9, t1
     rori t1, t1, 24
-    and a0, s9, a0
+    xor t1, s6, t1
+    and a0, a0, s9
     rori a0, a0, 24
-    xor a0, s7, a0
-    sw a0, 4(s8)                        /* memory sliced.duo:52 */
-    and a0, t2, t0                      /* words.duo:4 */
-    xor t1, s4, t1
-    and s4, a1, t0
-    rori s4, s4, 8
+    xor a0, s8, a0
+    sw t1, 0(s7)                        /* memory sliced.duo:52 */
+    and t1, t2, t0                      /* words.duo:4 */
+    rori t1, t1, 8
+    and s6, t0, a1
+    rori s6, s6, 8
     and t2, s9, t2
-    rori a0, a0, 8
-    and a1, s9, a1
+    rori t2, t2, 24
+    xor t1, t1, t2
+    and t2, a1, s9
+    rori t2, t2, 24
+    xor t2, s6, t2
+    sw t1, 32(s7)                       /* memory sliced.duo:52 */
+    and t1, a2, t0                      /* words.duo:4 */
+    rori t1, t1, 8
+    and a1, t0, a4
+    sw a0, 4(s7)                        /* memory sliced.duo:52 */
+    rori a0, a1, 8                      /* words.duo:4 */
+    sw t2, 36(s7)                       /* memory sliced.duo:52 */
+    and t2, s9, a2                      /* words.duo:4 */
+    rori t2, t2, 24
+    xor t1, t1, t2
+    and t2, a4, s9
     rori t2, t2, 24
     xor t2, a0, t2
-    sw t2, 32(s8)                       /* memory sliced.duo:52 */
-    sw t1, 0(s8)                        /* memory */
-    and t1, a2, t0                      /* words.duo:4 */
-    rori a0, a1, 24
-    xor a0, s4, a0
-    sw a0, 36(s8)                       /* memory sliced.duo:52 */
-    and t2, a4, t0                      /* words.duo:4 */
-    rori t2, t2, 8
-    and a0, s9, a2
-    rori t1, t1, 8
-    and a1, s9, a4
-    rori a0, a0, 24
-    xor t1, t1, a0
-    sw t1, 64(s8)                       /* memory sliced.duo:52 */
+    sw t1, 64(s7)                       /* memory sliced.duo:52 */
     and t1, a3, t0                      /* words.duo:4 */
-    rori a1, a1, 24
-    xor t2, t2, a1
-    and a0, a5, t0
+    rori t1, t1, 8
+    and a0, t0, a5
     rori a0, a0, 8
     and a1, s9, a3
-    rori t1, t1, 8
-    and a2, s9, a5
     rori a1, a1, 24
     xor t1, t1, a1
-    sw t1, 96(s8)                       /* memory sliced.duo:52 */
-    sw t2, 68(s8)                       /* memory */
+    and a1, a5, s9
+    rori a1, a1, 24
+    xor a0, a0, a1
+    sw t1, 96(s7)                       /* memory sliced.duo:52 */
     and t1, a6, t0                      /* words.duo:4 */
-    rori t2, a2, 24
-    xor t2, a0, t2
-    sw t2, 100(s8)                      /* memory sliced.duo:52 */
-    and t2, s6, t0                      /* words.duo:4 */
-    rori t2, t2, 8
-    and a0, s9, a6
     rori t1, t1, 8
-    and a1, s9, s6
+    and a1, t0, s3
+    sw t2, 68(s7)                       /* memory sliced.duo:52 */
+    rori t2, a1, 8                      /* words.duo:4 */
+    sw a0, 100(s7)                      /* memory sliced.duo:52 */
+    and a0, s9, a6                      /* words.duo:4 */
     rori a0, a0, 24
     xor t1, t1, a0
-    sw t1, 128(s8)                      /* memory sliced.duo:52 */
+    and a0, s3, s9
+    rori a0, a0, 24
+    xor t2, t2, a0
+    sw t1, 128(s7)                      /* memory sliced.duo:52 */
     and t1, a7, t0                      /* words.duo:4 */
-    rori a1, a1, 24
-    xor t2, t2, a1
-    and a0, s5, t0
+    rori t1, t1, 8
+    and a0, t0, s2
     rori a0, a0, 8
     and a1, s9, a7
-    rori t1, t1, 8
-    and a2, s9, s5
     rori a1, a1, 24
     xor t1, t1, a1
-    sw t1, 160(s8)                      /* memory sliced.duo:52 */
-    sw t2, 132(s8)                      /* memory */
-    and t1, s3, t0                      /* words.duo:4 */
-    rori t2, a2, 24
-    xor t2, a0, t2
-    sw t2, 164(s8)                      /* memory sliced.duo:52 */
-    and t2, s0, t0                      /* words.duo:4 */
-    rori t2, t2, 8
-    and a0, s9, s3
+    and a1, s2, s9
+    rori a1, a1, 24
+    lw a2, 108(sp)                      /* spill */
+    xor a0, a0, a1
+    sw t1, 160(s7)                      /* memory sliced.duo:52 */
+    lw a1, 100(sp)                      /* spill words.duo:4 */
+    and t1, s4, t0
     rori t1, t1, 8
-    and s0, s9, s0
+    and a3, t0, s0
+    sw t2, 132(s7)                      /* memory sliced.duo:52 */
+    sw a0, 164(s7)                      /* memory */
+    rori t2, a3, 8                      /* words.duo:4 */
+    and a0, s9, s4
     rori a0, a0, 24
     xor t1, t1, a0
-    sw t1, 192(s8)                      /* memory sliced.duo:52 */
-    and t1, s2, t0                      /* words.duo:4 */
+    and s0, s0, s9
     rori s0, s0, 24
     xor t2, t2, s0
-    and t0, s1, t0
-    rori t0, t0, 8
-    and s0, s9, s2
+    sw t1, 192(s7)                      /* memory sliced.duo:52 */
+    and t1, s5, t0                      /* words.duo:4 */
     rori t1, t1, 8
-    and s1, s9, s1
-    rori s0, s0, 24
-    xor t1, t1, s0
-    lw s0, 108(sp)                      /* spill */
-    sw t1, 224(s8)                      /* memory sliced.duo:52 */
-    sw t2, 196(s8)                      /* memory */
-    lw t1, 100(sp)                      /* spill */
-    addi t2, s0, -64                    /* control sliced.duo:50 */
-    rori s0, s1, 24                     /* words.duo:4 */
-    xor t0, t0, s0
-    sw t0, 228(s8)                      /* memory sliced.duo:52 */
-    addi t0, s8, 8                      /* control sliced.duo:50 */
-    addi t1, t1, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, s0                           /* spill */
+    and s0, t0, s1
+    rori s0, s0, 8
+    and a0, s9, s5
+    rori a0, a0, 24
+    xor t1, t1, a0
+    and s1, s1, s9
+    rori s1, s1, 24
+    xor s0, s0, s1
+    sw t1, 224(s7)                      /* memory sliced.duo:52 */
+    sw t2, 196(s7)                      /* memory */
+    sw s0, 228(s7)                      /* memory */
+    addi t2, a2, -64                    /* control sliced.duo:50 */
+    addi t1, s7, 8                      /* control */
+    addi t0, a1, -1                     /* control */
     bnez t0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4844,8 +4753,8 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31161 modelled cycles, 448 stack bytes, 5824 code bytes
- * 29256 instructions run: 21216 logic, 2880 memory, 2221 spill, 1655 clear, 1284 control
+ * 28799 modelled cycles, 448 stack bytes, 5616 code bytes
+ * 27956 instructions run: 21216 logic, 2880 memory, 2017 spill, 1284 control, 559 clear
  */
     .section .text.duo_sm4_decrypt_batch_shares, "ax", %progbits
     .balign 4
@@ -4935,129 +4844,119 @@ duo_sm4_decrypt_batch_shares:
     addi a2, sp, 120                    /* control */
 .Lduo_sm4_decrypt_batch_shares_1:
     lw t0, 0(sp)                        /* clear sliced.duo:47 */
-    lw t0, 0(a0)                        /* memory */
-    lw t1, 32(a0)                       /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a0)                        /* memory */
+    lw t0, 4(a0)                        /* memory */
+    lw t2, 32(a0)                       /* memory */
+    lw s0, 64(a0)                       /* memory */
+    lui t1, 4080                        /* control words.duo:4 */
+    addi s1, t1, 255                    /* control */
+    lw t1, 0(a0)                        /* memory sliced.duo:47 */
     lw a3, 36(a0)                       /* memory */
-    lui a4, 4080                        /* control words.duo:4 */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    rori a5, a5, 8
-    and a6, a4, t2
+    lw a4, 68(a0)                       /* memory */
+    lui a5, 0xff010                     /* control words.duo:4 */
+    and a6, t1, s1
     rori a6, a6, 8
-    lui a7, 0xff010                     /* control */
-    addi a7, a7, -256                   /* control */
-    and t0, a7, t0
+    and a7, s1, t0
+    rori a7, a7, 8
+    addi s2, a5, -256                   /* control */
+    lw a5, 96(a0)                       /* memory sliced.duo:47 */
+    and t1, s2, t1                      /* words.duo:4 */
+    rori t1, t1, 24
+    and t0, s2, t0
     rori t0, t0, 24
-    and t2, a7, t2
-    rori t2, t2, 24
-    xor t2, a6, t2
-    and a6, t1, a4
-    xor t0, a5, t0
-    and a5, a3, a4
-    rori a5, a5, 8
-    and t1, a7, t1
-    rori a6, a6, 8
-    and a3, a7, a3
-    lw t3, 64(a0)                       /* memory sliced.duo:47 */
-    rori t1, t1, 24                     /* words.duo:4 */
+    and s3, t2, s1
     xor t1, a6, t1
-    lw a6, 96(a0)                       /* memory sliced.duo:47 */
-    lw t4, 68(a0)                       /* memory */
-    nop                                 /* clear words.duo:4 */
+    and a6, s1, a3
+    rori s3, s3, 8
+    and t2, s2, t2
+    rori a6, a6, 8
+    and a3, a3, s2
+    lw s4, 128(a0)                      /* memory sliced.duo:47 */
+    lw s5, 100(a0)                      /* memory */
+    rori t2, t2, 24                     /* words.duo:4 */
+    lw s6, 132(a0)                      /* memory sliced.duo:47 */
+    xor t2, s3, t2                      /* words.duo:4 */
+    and s3, s0, s1
     rori a3, a3, 24
-    xor a3, a5, a3
-    and a5, t3, a4
-    rori a5, a5, 8
-    and t5, a4, t4
-    rori t5, t5, 8
-    and t3, a7, t3
-    rori t3, t3, 24
-    and t4, a7, t4
-    lw t6, 100(a0)                      /* memory sliced.duo:47 */
-    rori t4, t4, 24                     /* words.duo:4 */
-    xor t4, t5, t4
-    and t5, a6, a4
-    xor a5, a5, t3
-    and t3, t6, a4
+    xor t0, a7, t0
+    and a7, s1, a4
+    rori s3, s3, 8
+    and s0, s2, s0
+    rori a7, a7, 8
+    lw s7, 160(a0)                      /* memory sliced.duo:47 */
+    rori s0, s0, 24                     /* words.duo:4 */
+    and a4, s2, a4
+    rori a4, a4, 24
+    xor a4, a7, a4
+    and a7, a5, s1
+    xor a3, a6, a3
+    and a6, s1, s5
+    rori a7, a7, 8
+    and a5, s2, a5
+    rori a6, a6, 8
+    and s5, s5, s2
+    lw t5, 192(a0)                      /* memory sliced.duo:47 */
+    lw t4, 164(a0)                      /* memory */
+    rori a5, a5, 24                     /* words.duo:4 */
+    lw t6, 196(a0)                      /* memory sliced.duo:47 */
+    and t3, s4, s1                      /* words.duo:4 */
+    xor s0, s3, s0
+    rori s3, s5, 24
+    and s5, s1, s6
     rori t3, t3, 8
-    and a6, a7, a6
-    rori t5, t5, 8
-    and t6, a7, t6
-    lw s0, 128(a0)                      /* memory sliced.duo:47 */
-    rori a6, a6, 24                     /* words.duo:4 */
-    xor a6, t5, a6
-    lw t5, 160(a0)                      /* memory sliced.duo:47 */
-    lw s1, 132(a0)                      /* memory */
-    nop                                 /* clear words.duo:4 */
-    rori t6, t6, 24
-    xor t3, t3, t6
-    and t6, s0, a4
-    rori t6, t6, 8
-    and s2, a4, s1
-    rori s2, s2, 8
-    and s0, a7, s0
-    rori s0, s0, 24
-    and s1, a7, s1
-    lw s3, 164(a0)                      /* memory sliced.duo:47 */
-    rori s1, s1, 24                     /* words.duo:4 */
-    xor s1, s2, s1
-    and s2, t5, a4
-    xor s0, t6, s0
-    and t6, s3, a4
-    rori t6, t6, 8
-    and t5, a7, t5
-    rori s2, s2, 8
-    and s3, a7, s3
-    lw s4, 192(a0)                      /* memory sliced.duo:47 */
-    rori t5, t5, 24                     /* words.duo:4 */
-    xor s2, s2, t5
-    lw t5, 224(a0)                      /* memory sliced.duo:47 */
-    lw s5, 196(a0)                      /* memory */
-    nop                                 /* clear words.duo:4 */
-    rori s3, s3, 24
-    xor s3, t6, s3
-    and t6, s4, a4
-    rori t6, t6, 8
-    and s6, a4, s5
-    rori s6, s6, 8
-    and s4, a7, s4
+    and s4, s2, s4
+    rori s5, s5, 8
+    and s6, s2, s6
     rori s4, s4, 24
-    and s5, a7, s5
-    lw s7, 228(a0)                      /* memory sliced.duo:47 */
+    xor a5, a7, a5
+    rori a7, s6, 24
+    lw s6, 224(a0)                      /* memory sliced.duo:47 */
+    xor a6, a6, s3                      /* words.duo:4 */
+    and s3, t4, s1
+    rori s3, s3, 8
+    and t4, t4, s2
+    rori t4, t4, 24
+    xor t4, s3, t4
+    and s3, t5, s1
+    rori s3, s3, 8
+    and t5, s2, t5
+    rori t5, t5, 24
+    xor t5, s3, t5
+    and s3, s7, s1
+    xor s4, t3, s4
+    rori s3, s3, 8
+    and s7, s2, s7
+    mv t3, zero                         /* clear */
+    xor t3, s5, a7
+    rori a7, s7, 24
+    xor a7, s3, a7
+    and s3, t6, s1
+    rori s3, s3, 8
+    and s5, t6, s2
+    lw s7, 0(sp)                        /* clear sliced.duo:47 */
+    lw s7, 228(a0)                      /* memory */
     rori s5, s5, 24                     /* words.duo:4 */
-    xor s5, s6, s5
-    and s6, t5, a4
-    xor s4, t6, s4
-    and a4, s7, a4
-    rori a4, a4, 8
-    and t5, a7, t5
-    rori s6, s6, 8
-    and a7, a7, s7
-    rori s7, t5, 24
-    xor t6, s6, s7
-    nop                                 /* clear */
-    rori a7, a7, 24
-    xor a4, a4, a7
+    and t6, s6, s1
+    rori t6, t6, 8
+    and s1, s1, s7
+    rori s1, s1, 8
+    and s6, s2, s6
+    rori s6, s6, 24
+    and s7, s2, s7
+    xor t6, t6, s6
+    xor s3, s3, s5
+    rori s5, s7, 24
+    xor s1, s1, s5
     sw a1, 108(sp)                      /* spill */
     sw a2, 112(sp)                      /* spill */
     sw a0, 116(sp)                      /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    mv a0, t0                           /* spill */
     mv a1, a3                           /* spill */
-    mv a2, a5                           /* spill */
-    mv a3, a6                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a5, t3                           /* spill */
-    mv t3, s1                           /* spill */
-    mv a7, s2                           /* spill */
-    mv t5, s4                           /* spill */
-    mv s1, a4                           /* spill */
-    mv a4, t4                           /* spill */
-    mv t4, s3                           /* spill */
-    mv s0, s5                           /* spill */
+    mv a2, s0                           /* spill */
+    mv a3, a5                           /* spill */
+    mv s0, s3                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, a6                           /* spill */
+    mv a6, s4                           /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5073,12 +4972,12 @@ duo_sm4_decrypt_batch_shares:
     sw a5, 28(t0)                       /* memory */
     sw a6, 32(t0)                       /* memory */
     sw a7, 40(t0)                       /* memory */
-    sw s6, 36(t0)                       /* memory */
+    sw s3, 36(t0)                       /* memory */
     lw t1, 116(sp)                      /* spill */
-    sw s5, 44(t0)                       /* memory */
-    sw s3, 48(t0)                       /* memory */
+    sw s2, 44(t0)                       /* memory */
+    sw s4, 48(t0)                       /* memory */
     lw t2, 108(sp)                      /* spill */
-    sw s2, 56(t0)                       /* memory */
+    sw s5, 56(t0)                       /* memory */
     sw s0, 52(t0)                       /* memory */
     sw s1, 60(t0)                       /* memory */
     addi a0, t1, 8                      /* control sliced.duo:46 */
@@ -5104,19 +5003,19 @@ duo_sm4_decrypt_batch_shares:
     andi s0, s0, 3                      /* control */
     slli s0, s0, 6                      /* control */
     add a1, s1, s0                      /* control */
-    lw s0, 248(t1)                      /* memory */
-    addi a2, t2, 3                      /* control */
-    andi a2, a2, 3                      /* control */
-    slli a2, a2, 6                      /* control */
-    add a2, s1, a2                      /* control */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 252(t1)                      /* memory */
+    lw a2, 248(t1)                      /* memory */
+    addi s0, t2, 3                      /* control */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 252(t1)                      /* memory */
+    andi s0, s0, 3                      /* control */
+    slli s0, s0, 6                      /* control */
+    add s0, s1, s0                      /* control */
     sw t0, 100(sp)                      /* spill */
     sw t1, 108(sp)                      /* spill */
     sw t2, 112(sp)                      /* spill */
-    mv t2, s1                           /* spill */
-    nop                                 /* clear */
-    mv t1, s0                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    mv t2, a4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5169,113 +5068,110 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     lui t0, 4080                        /* control words.duo:4 */
     addi t0, t0, 255                    /* control */
-    and s4, t1, t0
-    rori s4, s4, 8
-    and s7, t0, a0
-    rori s7, s7, 8
-    lw s8, 104(sp)                      /* spill */
+    and s6, t1, t0
+    lw s7, 104(sp)                      /* spill */
+    rori s6, s6, 8
+    and s8, t0, a0
+    rori s8, s8, 8
     lui s9, 0xff010                     /* control */
     addi s9, s9, -256                   /* control */
-    and t1, t1, s9
+    and t1, s9, t1
     rori t1, t1, 24
-    and a0, s9, a0
+    xor t1, s6, t1
+    and a0, a0, s9
     rori a0, a0, 24
-    xor a0, s7, a0
-    sw a0, 4(s8)                        /* memory sliced.duo:52 */
-    and a0, t2, t0                      /* words.duo:4 */
-    xor t1, s4, t1
-    and s4, a1, t0
-    rori s4, s4, 8
+    xor a0, s8, a0
+    sw t1, 0(s7)                        /* memory sliced.duo:52 */
+    and t1, t2, t0                      /* words.duo:4 */
+    rori t1, t1, 8
+    and s6, t0, a1
+    rori s6, s6, 8
     and t2, s9, t2
-    rori a0, a0, 8
-    and a1, s9, a1
+    rori t2, t2, 24
+    xor t1, t1, t2
+    and t2, a1, s9
+    rori t2, t2, 24
+    xor t2, s6, t2
+    sw t1, 32(s7)                       /* memory sliced.duo:52 */
+    and t1, a2, t0                      /* words.duo:4 */
+    rori t1, t1, 8
+    and a1, t0, a4
+    sw a0, 4(s7)                        /* memory sliced.duo:52 */
+    rori a0, a1, 8                      /* words.duo:4 */
+    sw t2, 36(s7)                       /* memory sliced.duo:52 */
+    and t2, s9, a2                      /* words.duo:4 */
+    rori t2, t2, 24
+    xor t1, t1, t2
+    and t2, a4, s9
     rori t2, t2, 24
     xor t2, a0, t2
-    sw t2, 32(s8)                       /* memory sliced.duo:52 */
-    sw t1, 0(s8)                        /* memory */
-    and t1, a2, t0                      /* words.duo:4 */
-    rori a0, a1, 24
-    xor a0, s4, a0
-    sw a0, 36(s8)                       /* memory sliced.duo:52 */
-    and t2, a4, t0                      /* words.duo:4 */
-    rori t2, t2, 8
-    and a0, s9, a2
-    rori t1, t1, 8
-    and a1, s9, a4
-    rori a0, a0, 24
-    xor t1, t1, a0
-    sw t1, 64(s8)                       /* memory sliced.duo:52 */
+    sw t1, 64(s7)                       /* memory sliced.duo:52 */
     and t1, a3, t0                      /* words.duo:4 */
-    rori a1, a1, 24
-    xor t2, t2, a1
-    and a0, a5, t0
+    rori t1, t1, 8
+    and a0, t0, a5
     rori a0, a0, 8
     and a1, s9, a3
-    rori t1, t1, 8
-    and a2, s9, a5
     rori a1, a1, 24
     xor t1, t1, a1
-    sw t1, 96(s8)                       /* memory sliced.duo:52 */
-    sw t2, 68(s8)                       /* memory */
+    and a1, a5, s9
+    rori a1, a1, 24
+    xor a0, a0, a1
+    sw t1, 96(s7)                       /* memory sliced.duo:52 */
     and t1, a6, t0                      /* words.duo:4 */
-    rori t2, a2, 24
-    xor t2, a0, t2
-    sw t2, 100(s8)                      /* memory sliced.duo:52 */
-    and t2, s6, t0                      /* words.duo:4 */
-    rori t2, t2, 8
-    and a0, s9, a6
     rori t1, t1, 8
-    and a1, s9, s6
+    and a1, t0, s3
+    sw t2, 68(s7)                       /* memory sliced.duo:52 */
+    rori t2, a1, 8                      /* words.duo:4 */
+    sw a0, 100(s7)                      /* memory sliced.duo:52 */
+    and a0, s9, a6                      /* words.duo:4 */
     rori a0, a0, 24
     xor t1, t1, a0
-    sw t1, 128(s8)                      /* memory sliced.duo:52 */
+    and a0, s3, s9
+    rori a0, a0, 24
+    xor t2, t2, a0
+    sw t1, 128(s7)                      /* memory sliced.duo:52 */
     and t1, a7, t0                      /* words.duo:4 */
-    rori a1, a1, 24
-    xor t2, t2, a1
-    and a0, s5, t0
+    rori t1, t1, 8
+    and a0, t0, s2
     rori a0, a0, 8
     and a1, s9, a7
-    rori t1, t1, 8
-    and a2, s9, s5
     rori a1, a1, 24
     xor t1, t1, a1
-    sw t1, 160(s8)                      /* memory sliced.duo:52 */
-    sw t2, 132(s8)                      /* memory */
-    and t1, s3, t0                      /* words.duo:4 */
-    rori t2, a2, 24
-    xor t2, a0, t2
-    sw t2, 164(s8)                      /* memory sliced.duo:52 */
-    and t2, s0, t0                      /* words.duo:4 */
-    rori t2, t2, 8
-    and a0, s9, s3
+    and a1, s2, s9
+    rori a1, a1, 24
+    lw a2, 108(sp)                      /* spill */
+    xor a0, a0, a1
+    sw t1, 160(s7)                      /* memory sliced.duo:52 */
+    lw a1, 100(sp)                      /* spill words.duo:4 */
+    and t1, s4, t0
     rori t1, t1, 8
-    and s0, s9, s0
+    and a3, t0, s0
+    sw t2, 132(s7)                      /* memory sliced.duo:52 */
+    sw a0, 164(s7)                      /* memory */
+    rori t2, a3, 8                      /* words.duo:4 */
+    and a0, s9, s4
     rori a0, a0, 24
     xor t1, t1, a0
-    sw t1, 192(s8)                      /* memory sliced.duo:52 */
-    and t1, s2, t0                      /* words.duo:4 */
+    and s0, s0, s9
     rori s0, s0, 24
     xor t2, t2, s0
-    and t0, s1, t0
-    rori t0, t0, 8
-    and s0, s9, s2
+    sw t1, 192(s7)                      /* memory sliced.duo:52 */
+    and t1, s5, t0                      /* words.duo:4 */
     rori t1, t1, 8
-    and s1, s9, s1
-    rori s0, s0, 24
-    xor t1, t1, s0
-    lw s0, 108(sp)                      /* spill */
-    sw t1, 224(s8)                      /* memory sliced.duo:52 */
-    sw t2, 196(s8)                      /* memory */
-    lw t1, 100(sp)                      /* spill */
-    addi t2, s0, -64                    /* control sliced.duo:50 */
-    rori s0, s1, 24                     /* words.duo:4 */
-    xor t0, t0, s0
-    sw t0, 228(s8)                      /* memory sliced.duo:52 */
-    addi t0, s8, 8                      /* control sliced.duo:50 */
-    addi t1, t1, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, s0                           /* spill */
+    and s0, t0, s1
+    rori s0, s0, 8
+    and a0, s9, s5
+    rori a0, a0, 24
+    xor t1, t1, a0
+    and s1, s1, s9
+    rori s1, s1, 24
+    xor s0, s0, s1
+    sw t1, 224(s7)                      /* memory sliced.duo:52 */
+    sw t2, 196(s7)                      /* memory */
+    sw s0, 228(s7)                      /* memory */
+    addi t2, a2, -64                    /* control sliced.duo:50 */
+    addi t1, s7, 8                      /* control */
+    addi t0, a1, -1                     /* control */
     bnez t0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 21354 modelled cycles, 224 stack bytes, 3340 code bytes
- * 19808 instructions run: 14508 logic, 2887 spill, 1545 clear, 700 control, 168 memory
+ * 19821 modelled cycles, 224 stack bytes, 3188 code bytes
+ * 18592 instructions run: 14508 logic, 2503 spill, 713 clear, 700 control, 168 memory
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SM4_EXPAND_RANDOM_WORDS 32
@@ -28,8 +28,8 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 19283 modelled cycles, 240 stack bytes, 3808 code bytes
- * 18326 instructions run: 14512 logic, 2135 spill, 1395 clear, 208 control, 76 memory
+ * 18078 modelled cycles, 240 stack bytes, 3692 code bytes
+ * 17326 instructions run: 14512 logic, 1943 spill, 587 clear, 208 control, 76 memory
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
@@ -39,8 +39,8 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 19283 modelled cycles, 240 stack bytes, 3808 code bytes
- * 18326 instructions run: 14512 logic, 2135 spill, 1395 clear, 208 control, 76 memory
+ * 18070 modelled cycles, 240 stack bytes, 3688 code bytes
+ * 17318 instructions run: 14512 logic, 1943 spill, 579 clear, 208 control, 76 memory
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
@@ -50,8 +50,8 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 19320 modelled cycles, 240 stack bytes, 3968 code bytes
- * 18366 instructions run: 14544 logic, 2136 spill, 1398 clear, 208 control, 80 memory
+ * 18117 modelled cycles, 240 stack bytes, 3852 code bytes
+ * 17366 instructions run: 14544 logic, 1945 spill, 589 clear, 208 control, 80 memory
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,8 +60,8 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 19320 modelled cycles, 240 stack bytes, 3968 code bytes
- * 18366 instructions run: 14544 logic, 2136 spill, 1398 clear, 208 control, 80 memory
+ * 18109 modelled cycles, 240 stack bytes, 3848 code bytes
+ * 17358 instructions run: 14544 logic, 1945 spill, 581 clear, 208 control, 80 memory
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -70,8 +70,8 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 30346 modelled cycles, 448 stack bytes, 5228 code bytes
- * 28453 instructions run: 20384 logic, 2848 memory, 2305 spill, 1628 clear, 1288 control
+ * 27955 modelled cycles, 448 stack bytes, 5060 code bytes
+ * 27109 instructions run: 20384 logic, 2848 memory, 2049 spill, 1288 control, 540 clear
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
@@ -81,8 +81,8 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (bit by bit, exactly)
- * 30346 modelled cycles, 448 stack bytes, 5228 code bytes
- * 28453 instructions run: 20384 logic, 2848 memory, 2305 spill, 1628 clear, 1288 control
+ * 27955 modelled cycles, 448 stack bytes, 5060 code bytes
+ * 27109 instructions run: 20384 logic, 2848 memory, 2049 spill, 1288 control, 540 clear
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
@@ -92,8 +92,8 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31161 modelled cycles, 448 stack bytes, 5824 code bytes
- * 29256 instructions run: 21216 logic, 2880 memory, 2221 spill, 1655 clear, 1284 control
+ * 28799 modelled cycles, 448 stack bytes, 5616 code bytes
+ * 27956 instructions run: 21216 logic, 2880 memory, 2017 spill, 1284 control, 559 clear
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -102,8 +102,8 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 31161 modelled cycles, 448 stack bytes, 5824 code bytes
- * 29256 instructions run: 21216 logic, 2880 memory, 2221 spill, 1655 clear, 1284 control
+ * 28799 modelled cycles, 448 stack bytes, 5616 code bytes
+ * 27956 instructions run: 21216 logic, 2880 memory, 2017 spill, 1284 control, 559 clear
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

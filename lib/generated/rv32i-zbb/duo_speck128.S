@@ -11,8 +11,8 @@
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 7977 modelled cycles, 64 stack bytes, 1420 code bytes
- * 7822 instructions run: 6793 logic, 398 clear, 249 spill, 200 memory, 182 control
+ * 7503 modelled cycles, 64 stack bytes, 1324 code bytes
+ * 7348 instructions run: 6793 logic, 200 memory, 178 control, 176 clear, 1 spill
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
     .balign 4
@@ -28,9 +28,7 @@ duo_speck128_128_expand:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw ra, 56(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -47,8 +45,6 @@ duo_speck128_128_expand:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -56,280 +52,265 @@ duo_speck128_128_expand:
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear speck.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory speck.duo:34 */
-    lw t2, 8(a1)                        /* memory speck.duo:18 */
-    lw a3, 4(a2)                        /* memory speck.duo:34 */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 0(a2)                        /* memory speck.duo:25 */
+    lw a3, 4(a2)                        /* memory */
     lw a4, 16(a1)                       /* memory speck.duo:18 */
-    xor a5, t0, t1                      /* stored.duo:11 */
-    lw a6, 4(a1)                        /* memory speck.duo:18 */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw a5, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
-    xor a7, t2, a3                      /* stored.duo:11 */
-    xor t1, a6, t1
-    lw t3, 20(a1)                       /* memory speck.duo:18 */
-    lw t4, 24(a1)                       /* memory */
-    sw zero, 8(a0)                      /* clear speck.duo:34 */
-    sw a7, 8(a0)                        /* memory */
+    addi a2, a2, 8                      /* control speck.duo:25 */
+    lw a5, 4(a1)                        /* memory speck.duo:18 */
+    lw a6, 12(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    lw t3, 24(a1)                       /* memory */
+    xor t4, t0, t2                      /* stored.duo:11 */
+    xor t5, t1, a3
+    xor t2, a5, t2
+    xor a3, a6, a3
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw t4, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw t5, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    xor t1, a5, a3                      /* stored.duo:11 */
-    sw zero, 12(a0)                     /* clear speck.duo:34 */
-    sw t1, 12(a0)                       /* memory */
-    addi t1, a2, 8                      /* control */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 28(a1)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw a3, 12(a0)                       /* memory */
+    lw t2, 0(sp)                        /* clear speck.duo:18 */
+    lw t2, 28(a1)                       /* memory */
     addi a1, zero, 31                   /* control */
     mv a3, zero                         /* spill */
 .Lduo_speck128_128_expand_1:
-    srli a7, a4, 8                      /* speck.duo:7 */
-    slli t5, t4, 24
-    xor a7, a7, t5
-    srli t4, t4, 8
+    srli s0, a4, 8                      /* speck.duo:7 */
+    slli s1, t3, 24
+    xor s0, s0, s1
+    srli s1, t3, 8
     slli a4, a4, 24
-    xor a4, t4, a4
-    srli t4, t3, 8
-    slli t6, a2, 24
-    xor t4, t4, t6
-    srli a2, a2, 8
-    slli t3, t3, 24
-    xor a2, a2, t3
-    xor t3, a7, t0
-    and t5, a7, t0
-    slli t6, a6, 1
-    xor s0, t4, a6
-    orn s1, a6, t4
-    and a7, a7, a6
-    xor s1, a7, s1
-    nop                                 /* clear */
-    orn t4, t0, t4
-    xor t4, t5, t4
-    slli a7, t3, 1
-    xor t4, a6, t4
-    xor s1, s1, t4
-    slli t4, s1, 1
-    and t5, t4, t3
-    slli s2, s0, 1
-    and s3, t6, t3
-    xor s1, s1, s3
-    and s4, s0, t6
-    xor s1, s1, s4
-    xor s1, t5, s1
-    and t4, t4, s0
-    xor s3, s1, t4
-    and s1, t3, a7
-    slli s4, a6, 2
-    orn t5, t3, s2
-    xor s1, s1, t5
-    and t4, s1, s4
-    xor t4, s3, t4
-    and a7, a7, s0
-    orn s2, s0, s2
-    xor a7, a7, s2
-    and s2, a7, s4
-    xor s2, t4, s2
+    xor s1, s1, a4
+    srli a4, a7, 8
+    slli t3, t2, 24
+    xor a4, a4, t3
+    srli t2, t2, 8
+    xor t3, s0, t0
+    slli a7, a7, 24
+    xor s2, a4, a5
+    or s3, a4, a5
+    and s4, a5, s0
+    xor s3, s3, s4
+    xor t2, t2, a7
+    and a7, t0, a4
+    xor a4, a4, a7
+    slli a7, a5, 1
+    and s0, s0, t0
+    xor s0, s0, a4
+    slli a4, t3, 1
+    and s5, t3, a7
+    slli s4, a5, 2
+    xor s0, s3, s0
+    slli s3, s0, 1
+    and s6, s3, t3
+    xor s0, s0, s5
+    and t4, s2, a7
+    xor s0, t4, s0
+    xor s0, s0, s6
+    and s3, s2, s3
+    slli s5, s2, 1
+    xor s3, s3, s0
+    and s0, a4, t3
+    orn s6, t3, s5
+    xor s0, s0, s6
+    and s6, s0, s4
+    xor s6, s3, s6
+    and a4, a4, s2
+    orn s5, s2, s5
+    xor a4, a4, s5
+    and s4, a4, s4
+    xor s4, s6, s4
     slli s3, s3, 2
-    and t4, s1, s3
-    xor s2, s2, t4
-    and s3, a7, s3
-    xor s3, s2, s3
-    slli s2, s1, 2
-    and s4, s1, s2
-    slli t4, a6, 4
-    slli t5, a7, 2
-    orn s5, a7, t5
-    and a7, s2, a7
-    xor a7, a7, s5
-    and s6, a7, t4
-    slli s2, a7, 4
-    orn s1, s1, t5
-    slli s5, s3, 4
-    xor s4, s4, s1
-    and t4, s4, t4
-    xor s1, s3, t4
-    xor s1, s6, s1
-    and s3, a7, s5
-    orn s6, a7, s2
-    slli t4, a6, 8
-    and s5, s4, s5
-    xor s1, s1, s5
-    slli s5, s4, 4
-    xor s3, s1, s3
-    and s1, s4, s5
-    slli t5, s3, 8
-    orn s2, s4, s2
-    xor s2, s1, s2
-    and s4, t4, s2
-    xor s1, s3, s4
-    and a7, s5, a7
-    nop                                 /* clear */
-    xor s3, a7, s6
-    and s6, t4, s3
-    xor s1, s1, s6
-    and s7, t5, s3
-    nop                                 /* clear */
-    and t5, s2, t5
-    xor a7, s1, t5
+    and s6, s0, s3
+    xor s4, s4, s6
+    slli s5, a4, 2
+    and s3, s3, a4
+    slli s6, s0, 2
+    and t4, s6, s0
+    orn s0, s0, s5
+    xor s3, s4, s3
+    orn s4, a4, s5
+    and a4, s6, a4
+    xor a4, a4, s4
+    slli s4, a5, 4
+    xor t4, t4, s0
+    and t5, t4, s4
+    xor s0, s3, t5
+    and s4, a4, s4
+    xor s0, s0, s4
+    slli s3, s3, 4
+    and t6, t4, s3
     xor s0, s0, t6
-    xor s4, s7, a7
-    slli a7, s4, 8
-    and s4, s2, a7
-    xor s4, s1, s4
-    and a7, s3, a7
-    xor a7, s4, a7
-    xor s4, a4, t2
-    slli a7, a7, 8
-    and s2, s2, a7
-    xor s1, s1, s2
-    and a7, s3, a7
-    xor a7, s1, a7
-    xor s1, a2, a5
-    slli s2, a7, 1
-    xor s2, t3, s2
-    srli a7, a7, 31
-    and s3, t2, a4
-    srli s5, a6, 31
-    and a4, a4, a5
-    orn s6, a5, a2
-    xor a4, a4, s6
-    slli s6, a5, 1
-    and s7, s4, a7
-    and t3, s4, s6
-    and t4, a7, s1
-    and t5, s1, s6
-    and t6, s5, s4
-    nop                                 /* clear */
-    orn a2, t2, a2
-    xor a2, s3, a2
-    nop                                 /* clear */
-    xor a2, a2, a5
-    xor a2, a2, a4
-    nop                                 /* clear */
-    xor a2, a2, s7
-    xor a2, t4, a2
-    xor a2, a2, t6
-    and s8, s1, s5
-    xor a4, a2, s8
-    xor s7, t3, a4
-    xor s7, s7, t5
-    slli a2, a4, 1
-    and a4, s4, a2
-    xor a4, s7, a4
-    and a2, s1, a2
-    xor a2, a4, a2
-    slli a4, s4, 1
-    and s3, s4, a4
-    slli s7, a5, 2
-    slli s8, s1, 1
-    orn t4, s1, s8
-    and a4, a4, s1
-    xor a4, a4, t4
-    and t3, a4, s7
-    slli t4, a4, 2
-    orn s8, s4, s8
-    xor s3, s3, s8
-    and s7, s3, s7
-    xor s7, a2, s7
-    xor s7, t3, s7
-    slli a2, a2, 2
-    and s8, s3, a2
-    xor s7, s7, s8
-    and a2, a4, a2
-    xor a2, s7, a2
-    slli s7, s3, 2
-    and s8, s3, s7
-    slli t3, a5, 4
-    orn s3, s3, t4
-    slli t5, a2, 4
-    xor s8, s8, s3
-    and t6, s8, t3
-    xor a2, a2, t6
-    and s7, s7, a4
-    orn a4, a4, t4
-    slli s3, s8, 4
-    and s9, s8, t5
-    and t6, s8, s3
-    slli t4, a5, 8
-    xor s7, s7, a4
-    and t3, s7, t3
-    xor a2, a2, t3
-    xor a2, s9, a2
-    and t5, t5, s7
-    xor a4, a2, t5
-    slli a2, s7, 4
-    orn t3, s7, a2
-    and s3, s3, s7
-    slli s7, a4, 8
-    orn a2, s8, a2
-    xor a2, t6, a2
-    and s8, t4, a2
-    xor a4, a4, s8
-    and s9, s7, a2
-    nop                                 /* clear */
-    xor t3, s3, t3
-    and t4, t4, t3
-    xor a4, a4, t4
-    xor s3, s9, a4
-    and s7, s7, t3
-    xor s7, s3, s7
-    xor s1, s1, s6
-    slli s3, s7, 8
-    and s6, a2, s3
-    xor s6, a4, s6
-    and s3, t3, s3
-    xor s3, s6, s3
-    xor s1, s1, s5
+    slli s4, a4, 4
+    and s3, s3, a4
+    slli s5, t4, 4
+    and t5, s5, t4
+    orn t4, t4, s4
+    xor s3, s0, s3
+    and s0, s5, a4
+    orn a4, a4, s4
+    xor a4, s0, a4
+    slli s0, a5, 8
+    xor s6, t4, t5
+    and t4, s6, s0
+    xor s4, s3, t4
+    and s0, a4, s0
+    xor s0, s4, s0
     slli s3, s3, 8
-    and a2, a2, s3
-    xor a2, a4, a2
-    and a4, t3, s3
-    xor a4, a2, a4
-    xor a2, s2, a3
-    slli a4, a4, 1
-    xor a4, s4, a4
-    xor t4, a4, a7
-    srli a4, t2, 29                     /* speck.duo:8 */
-    slli a7, t0, 3
+    and s4, s6, s3
+    xor s4, s0, s4
+    and s3, a4, s3
+    xor s3, s3, s4
+    slli s3, s3, 8
+    and s4, s6, s3
+    xor s4, s0, s4
+    and s3, a4, s3
+    xor s3, s3, s4
+    slli s3, s3, 8
+    and s4, s6, s3
+    xor s0, s0, s4
+    and a4, a4, s3
+    xor a4, a4, s0
+    slli s0, a4, 1
+    xor s0, t3, s0
+    xor s3, s1, t1
+    xor a7, s2, a7
+    xor s2, t2, a6
+    or s4, t2, a6
+    and s5, a6, s1
+    xor s4, s4, s5
+    srli s5, a5, 31
+    and s6, t1, t2
+    xor t2, t2, s6
+    srli a4, a4, 31
+    and t3, s3, a4
+    and s1, s1, t1
+    xor t2, s1, t2
+    slli s1, s3, 1
+    and t4, a4, s2
+    slli s6, a6, 1
+    xor t2, s4, t2
+    slli s4, a6, 2
+    and t5, s5, s3
+    xor t2, t2, t3
+    xor t2, t4, t2
+    xor t2, t2, t5
+    and t6, s2, s5
+    xor t3, t2, t6
+    and t2, s3, s6
+    xor t2, t3, t2
+    and t4, s2, s6
+    xor t2, t2, t4
+    slli t3, t3, 1
+    and t5, s3, t3
+    xor t2, t2, t5
+    and t3, s2, t3
+    slli t4, s2, 1
+    xor t3, t3, t2
+    and t2, s1, s3
+    orn t5, s3, t4
+    xor t2, t2, t5
+    and t5, t2, s4
+    xor t5, t3, t5
+    and s1, s1, s2
+    orn t4, s2, t4
+    xor s1, s1, t4
+    and s4, s1, s4
+    xor s4, t5, s4
+    slli t3, t3, 2
+    and t5, t2, t3
+    xor s4, s4, t5
+    slli t4, t2, 2
+    and t3, t3, s1
+    slli t5, s1, 2
+    xor t3, s4, t3
+    orn s4, t2, t5
+    and t2, t4, t2
+    xor t2, t2, s4
+    slli s4, a6, 4
+    and t6, t2, s4
+    xor t6, t6, t3
+    orn t5, s1, t5
+    and s1, t4, s1
+    xor s1, s1, t5
+    and s4, s1, s4
+    xor s4, t6, s4
+    slli t3, t3, 4
+    and t6, t2, t3
+    xor s4, s4, t6
+    slli t4, s1, 4
+    and t3, t3, s1
+    slli t5, t2, 4
+    and t6, t5, t2
+    orn t2, t2, t4
+    xor t2, t6, t2
+    slli t6, a6, 8
+    and t5, t5, s1
+    orn s1, s1, t4
+    xor s1, t5, s1
+    xor t3, s4, t3
+    and s4, t2, t6
+    xor s4, t3, s4
+    and t6, s1, t6
+    xor s4, s4, t6
+    slli t3, t3, 8
+    and s7, t2, t3
+    xor s7, s4, s7
+    and t3, s1, t3
+    xor t3, t3, s7
+    slli s7, t3, 8
+    and t3, t2, s7
+    xor t3, s4, t3
+    and s7, s1, s7
+    xor s7, s7, t3
+    slli s7, s7, 8
+    and t2, t2, s7
+    xor t2, s4, t2
+    lw s4, 0(a2)                        /* memory speck.duo:29 */
+    and s1, s1, s7                      /* speck.duo:7 */
+    lw t4, 4(a2)                        /* memory speck.duo:29 */
+    xor s1, t2, s1                      /* speck.duo:7 */
+    xor t2, s2, s6
+    slli s1, s1, 1
+    xor s1, s3, s1
+    xor t3, s1, a4
+    xor a4, s0, a3
+    xor t2, t2, s5
+    srli s0, t1, 29                     /* speck.duo:8 */
+    slli s1, t0, 3
     srli t0, t0, 29
-    slli t2, t2, 3
-    xor t0, t0, t2
-    xor t2, a4, a7
-    srli a4, a6, 29
-    srli a7, a5, 29
-    slli a6, a6, 3
-    slli a5, a5, 3
-    xor a4, a4, a5
-    xor a5, a7, a6
-    lw a6, 0(t1)                        /* memory speck.duo:38 */
-    xor t2, t2, a2                      /* speck.duo:8 */
-    xor t0, t0, t4
-    xor a5, a5, s0
-    xor a4, a4, s1
-    lw a7, 4(t1)                        /* memory speck.duo:38 */
-    xor s2, t2, a6                      /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:38 */
-    sw s2, 16(a0)                       /* memory */
-    xor s2, t0, a7                      /* stored.duo:11 */
-    xor a6, a5, a6
-    sw zero, 24(a0)                     /* clear speck.duo:38 */
-    sw s2, 24(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
-    sw a6, 20(a0)                       /* memory */
-    xor a6, a4, a7                      /* stored.duo:11 */
-    sw zero, 28(a0)                     /* clear speck.duo:38 */
-    sw a6, 28(a0)                       /* memory */
-    addi a3, a3, 1                      /* control speck.duo:35 */
-    addi a0, a0, 16                     /* control */
-    addi t1, t1, 8                      /* control */
+    slli t1, t1, 3
+    xor s0, s0, s1
+    xor t1, t0, t1
+    srli t0, a6, 29
+    slli s2, a5, 3
+    srli s1, a5, 29
+    slli a5, a6, 3
+    xor s1, s1, a5
+    xor a5, t0, s2
+    xor a5, a5, a7
+    xor t1, t1, t3
+    xor t0, s0, a4
+    xor a6, s1, t2
+    xor s0, t0, s4                      /* stored.duo:11 */
+    xor s1, t1, t4
+    xor s2, a5, s4
+    xor s3, a6, t4
+    addi a3, a3, 1                      /* control speck.duo:26 */
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw s0, 16(a0)                       /* memory */
+    addi a2, a2, 8                      /* control speck.duo:26 */
+    sw zero, 20(a0)                     /* clear speck.duo:29 */
+    sw s2, 20(a0)                       /* memory */
     addi a1, a1, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv a6, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, s1                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
+    sw zero, 24(a0)                     /* clear */
+    sw s1, 24(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw s3, 28(a0)                       /* memory */
+    addi a0, a0, 16                     /* control speck.duo:26 */
     bnez a1, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -340,401 +321,6 @@ duo_speck128_128_expand:
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 56(sp)                       /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_128_expand, . - duo_speck128_128_expand
-
-    .section .text.duo_called.1, "ax", %progbits
-    .balign 4
-    .type duo_called.1, %function
-duo_called.1:
-    srli a7, t1, 8                      /* speck.duo:7 */
-    slli t3, t2, 24
-    xor a7, a7, t3
-    srli t2, t2, 8
-    slli t1, t1, 24
-    xor t1, t2, t1
-    srli t2, a0, 8
-    slli t4, a1, 24
-    xor t2, t2, t4
-    srli a1, a1, 8
-    slli a0, a0, 24
-    xor a0, a1, a0
-    xor a1, a7, a2
-    and t3, a7, a2
-    slli t4, a3, 1
-    xor t5, t2, a3
-    orn t6, a3, t2
-    and a7, a7, a3
-    xor a7, a7, t6
-    nop                                 /* clear */
-    orn t2, a2, t2
-    xor t2, t3, t2
-    slli t3, a1, 1
-    xor t2, a3, t2
-    xor t2, a7, t2
-    slli a7, t2, 1
-    and s0, a7, a1
-    slli t6, t5, 1
-    and s1, t4, a1
-    xor t2, t2, s1
-    and s2, t5, t4
-    xor t2, t2, s2
-    xor t2, s0, t2
-    and a7, a7, t5
-    xor s0, t2, a7
-    and t2, a1, t3
-    slli s1, a3, 2
-    orn s3, a1, t6
-    xor t2, t2, s3
-    and a7, t2, s1
-    xor a7, s0, a7
-    and s2, t3, t5
-    orn t6, t5, t6
-    xor s2, s2, t6
-    and s1, s2, s1
-    xor s1, a7, s1
-    slli s0, s0, 2
-    and a7, t2, s0
-    xor s1, s1, a7
-    and s0, s2, s0
-    xor s0, s1, s0
-    slli s1, t2, 2
-    and a7, t2, s1
-    slli s3, a3, 4
-    slli t3, s2, 2
-    orn t6, s2, t3
-    and s1, s1, s2
-    xor s1, s1, t6
-    and s2, s1, s3
-    slli t6, s1, 4
-    orn t2, t2, t3
-    slli t3, s0, 4
-    xor a7, a7, t2
-    and s3, a7, s3
-    xor t2, s0, s3
-    xor t2, s2, t2
-    and s0, s1, t3
-    orn s2, s1, t6
-    slli s3, a3, 8
-    and t3, a7, t3
-    xor t2, t2, t3
-    slli t3, a7, 4
-    xor s0, t2, s0
-    and t2, a7, t3
-    slli s4, s0, 8
-    orn a7, a7, t6
-    xor a7, t2, a7
-    and s5, s3, a7
-    xor t2, s0, s5
-    and s0, t3, s1
-    nop                                 /* clear */
-    xor s1, s0, s2
-    and s2, s3, s1
-    xor t2, t2, s2
-    and s6, s4, s1
-    nop                                 /* clear */
-    and s4, a7, s4
-    xor s0, t2, s4
-    xor s2, t5, t4
-    xor s3, s6, s0
-    slli s0, s3, 8
-    and s3, a7, s0
-    xor s3, t2, s3
-    and s0, s1, s0
-    xor s0, s3, s0
-    xor s3, t1, a4
-    slli s0, s0, 8
-    and a7, a7, s0
-    xor t2, t2, a7
-    and s0, s1, s0
-    xor s0, t2, s0
-    xor t2, a0, a5
-    slli s1, s0, 1
-    xor s1, a1, s1
-    srli s0, s0, 31
-    and a1, a4, t1
-    srli a7, a3, 31
-    and t1, t1, a5
-    orn s4, a5, a0
-    xor t1, t1, s4
-    slli s4, a5, 1
-    and s5, s3, s0
-    and s6, s3, s4
-    and t3, s0, t2
-    and t4, t2, s4
-    and t5, a7, s3
-    nop                                 /* clear */
-    orn a0, a4, a0
-    xor a0, a1, a0
-    nop                                 /* clear */
-    xor a0, a0, a5
-    xor t1, a0, t1
-    nop                                 /* clear */
-    xor t1, t1, s5
-    xor t1, t3, t1
-    xor t1, t1, t5
-    and t6, t2, a7
-    xor a0, t1, t6
-    xor s5, s6, a0
-    xor s5, s5, t4
-    slli t1, a0, 1
-    and a0, s3, t1
-    xor a0, s5, a0
-    and t1, t2, t1
-    xor t1, a0, t1
-    slli a0, s3, 1
-    and a1, s3, a0
-    slli s5, a5, 2
-    slli s6, t2, 1
-    orn t3, t2, s6
-    and a0, a0, t2
-    xor a0, a0, t3
-    and t3, a0, s5
-    slli t4, a0, 2
-    orn s6, s3, s6
-    xor a1, a1, s6
-    and s5, a1, s5
-    xor s5, t1, s5
-    xor s5, t3, s5
-    slli t1, t1, 2
-    and s6, a1, t1
-    xor s5, s5, s6
-    and t1, a0, t1
-    xor t1, s5, t1
-    slli s5, a1, 2
-    and s6, a1, s5
-    slli t3, a5, 4
-    orn a1, a1, t4
-    slli t5, t1, 4
-    xor s6, s6, a1
-    and t6, s6, t3
-    xor t1, t1, t6
-    and s5, s5, a0
-    orn a0, a0, t4
-    slli a1, s6, 4
-    and s7, s6, t5
-    and t6, s6, a1
-    slli t4, a5, 8
-    xor s5, s5, a0
-    and t3, s5, t3
-    xor t1, t1, t3
-    xor t1, s7, t1
-    and t5, t5, s5
-    xor a0, t1, t5
-    slli t1, s5, 4
-    orn t3, s5, t1
-    and a1, a1, s5
-    slli s5, a0, 8
-    orn t1, s6, t1
-    xor t1, t6, t1
-    and s6, t4, t1
-    xor a0, a0, s6
-    and s7, s5, t1
-    nop                                 /* clear */
-    xor t3, a1, t3
-    and t4, t4, t3
-    xor a0, a0, t4
-    xor a1, s7, a0
-    and s5, s5, t3
-    xor s5, a1, s5
-    lw a1, 0(a6)                        /* memory speck.duo:23 */
-    slli s5, s5, 8                      /* speck.duo:7 */
-    and t5, t1, s5
-    xor s6, a0, t5
-    and s5, t3, s5
-    xor s5, s6, s5
-    xor t2, t2, s4
-    slli s4, s5, 8
-    and t1, t1, s4
-    xor t1, a0, t1
-    and a0, t3, s4
-    xor a0, t1, a0
-    lw t1, 8(a6)                        /* memory speck.duo:23 */
-    slli a0, a0, 1                      /* speck.duo:7 */
-    xor a0, s3, a0
-    lw s3, 4(a6)                        /* memory speck.duo:23 */
-    xor s0, a0, s0                      /* speck.duo:7 */
-    lw a0, 12(a6)                       /* memory speck.duo:23 */
-    xor s1, s1, a1                      /* speck.duo:7 */
-    xor t2, t2, a7
-    xor a1, s2, s3
-    xor t1, s0, t1
-    srli s0, a4, 29                     /* speck.duo:8 */
-    xor t2, t2, a0                      /* speck.duo:7 */
-    slli a0, a2, 3                      /* speck.duo:8 */
-    srli a2, a2, 29
-    slli a4, a4, 3
-    xor a2, a2, a4
-    xor s0, s0, a0
-    srli a0, a3, 29
-    srli a4, a5, 29
-    slli a3, a3, 3
-    slli a5, a5, 3
-    xor a0, a0, a5
-    xor a3, a4, a3
-    xor a3, a3, a1
-    xor a2, a2, t1
-    xor s0, s0, s1
-    xor a0, a0, t2
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_called.1, . - duo_called.1
-
-/* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (bit by bit, exactly)
- * 9058 modelled cycles, 64 stack bytes, 1468 code bytes
- * 8514 instructions run: 6984 logic, 770 spill, 438 clear, 182 control, 140 memory
- */
-    .section .text.duo_speck128_128_encrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_128_encrypt
-    .type duo_speck128_128_encrypt, %function
-duo_speck128_128_encrypt:
-    addi sp, sp, -64                    /* control duo_speck128.duo:11 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck128.duo:12 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
-    lw a5, 8(a1)                        /* memory */
-    lw a6, 8(a3)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw a1, 12(a3)                       /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a4
-    xor a3, a5, a6
-    xor a5, a7, a1
-    sw a0, 4(sp)                        /* spill */
-    addi a0, zero, 32                   /* control */
-.Lduo_speck128_128_encrypt_1:
-    sw a0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    nop                                 /* clear */
-    mv a7, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    jal t0, duo_called.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a6, a1                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, s1                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    bnez a0, .Lduo_speck128_128_encrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 4(sp)                        /* spill */
-duo_reveal.0:
-    xor t0, t0, t1                      /* duo_speck128.duo:12 */
-duo_reveal.1:
-    xor t1, t2, a4
-duo_reveal.2:
-    xor t2, a3, a6
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    sw t2, 8(s0)                        /* memory */
-duo_reveal.3:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck128.duo:11 */
-    sw zero, 4(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -765,244 +351,631 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .size duo_speck128_128_expand, . - duo_speck128_128_expand
+
+    .section .text.duo_called.1, "ax", %progbits
+    .balign 4
+    .type duo_called.1, %function
+duo_called.1:
+    lw s0, 0(t1)                        /* memory speck.duo:36 */
+    lw s1, 8(t1)                        /* memory */
+    srli a7, t2, 8                      /* speck.duo:7 */
+    lw s2, 4(t1)                        /* memory speck.duo:36 */
+    lw s3, 12(t1)                       /* memory */
+    slli t1, a0, 24                     /* speck.duo:7 */
+    xor t1, a7, t1
+    srli a0, a0, 8
+    slli t2, t2, 24
+    xor t2, a0, t2
+    srli a0, a1, 8
+    slli a7, a2, 24
+    xor a0, a0, a7
+    srli a2, a2, 8
+    xor a7, t1, a3
+    slli a1, a1, 24
+    xor s4, a0, a4
+    or s5, a0, a4
+    and s6, a4, t1
+    xor s5, s5, s6
+    xor a1, a2, a1
+    and a2, a3, a0
+    xor a0, a0, a2
+    slli a2, a4, 1
+    and t1, t1, a3
+    xor t1, t1, a0
+    slli a0, a7, 1
+    and s7, a7, a2
+    slli s6, a4, 2
+    xor t1, s5, t1
+    slli s5, t1, 1
+    and t3, s5, a7
+    xor t1, t1, s7
+    and t4, s4, a2
+    xor t1, t4, t1
+    xor t1, t1, t3
+    and s5, s4, s5
+    slli s7, s4, 1
+    xor s5, s5, t1
+    and t1, a0, a7
+    orn t3, a7, s7
+    xor t1, t1, t3
+    and t3, t1, s6
+    xor t3, s5, t3
+    and a0, a0, s4
+    orn s7, s4, s7
+    xor a0, a0, s7
+    and s6, a0, s6
+    xor s6, t3, s6
+    slli s5, s5, 2
+    and t3, t1, s5
+    xor s6, s6, t3
+    slli s7, a0, 2
+    and s5, s5, a0
+    slli t3, t1, 2
+    and t4, t3, t1
+    orn t1, t1, s7
+    xor s5, s6, s5
+    orn s6, a0, s7
+    and a0, t3, a0
+    xor a0, a0, s6
+    slli s6, a4, 4
+    xor t4, t4, t1
+    and t5, t4, s6
+    xor t1, s5, t5
+    and s6, a0, s6
+    xor t1, t1, s6
+    slli s5, s5, 4
+    and t6, t4, s5
+    xor t1, t1, t6
+    slli s6, a0, 4
+    and s5, s5, a0
+    slli s7, t4, 4
+    and t5, s7, t4
+    orn t4, t4, s6
+    xor s5, t1, s5
+    and t1, s7, a0
+    orn a0, a0, s6
+    xor a0, t1, a0
+    slli t1, a4, 8
+    xor t3, t4, t5
+    and t4, t3, t1
+    xor s6, s5, t4
+    and t1, a0, t1
+    xor t1, s6, t1
+    slli s5, s5, 8
+    and s6, t3, s5
+    xor s6, t1, s6
+    and s5, a0, s5
+    xor s5, s5, s6
+    slli s5, s5, 8
+    and s6, t3, s5
+    xor s6, t1, s6
+    and s5, a0, s5
+    xor s5, s5, s6
+    slli s5, s5, 8
+    and s6, t3, s5
+    xor t1, t1, s6
+    and a0, a0, s5
+    xor a0, a0, t1
+    slli t1, a0, 1
+    xor t1, a7, t1
+    srli a0, a0, 31
+    xor a7, t2, a5
+    xor a2, s4, a2
+    xor s4, a1, a6
+    or s5, a1, a6
+    and s6, a6, t2
+    xor s5, s5, s6
+    srli s6, a4, 31
+    and s7, a5, a1
+    xor a1, a1, s7
+    slli s7, a6, 1
+    and t3, a7, a0
+    and t2, t2, a5
+    xor t2, t2, a1
+    slli a1, a7, 1
+    and t4, a0, s4
+    and t5, a7, s7
+    and t6, s6, a7
+    and s8, s4, s7
+    and s9, s4, s6
+    slli s10, a6, 2
+    xor t2, s5, t2
+    nop                                 /* clear */
+    xor t2, t2, t3
+    xor t2, t4, t2
+    xor t2, t2, t6
+    slli s5, s4, 1
+    xor s9, t2, s9
+    xor t3, t5, s9
+    xor s8, t3, s8
+    slli t2, s9, 1
+    and s9, a7, t2
+    xor s8, s8, s9
+    and t2, s4, t2
+    xor t2, t2, s8
+    and s8, a1, a7
+    orn s9, a7, s5
+    xor s8, s8, s9
+    and s9, s8, s10
+    xor s9, t2, s9
+    and a1, a1, s4
+    orn s5, s4, s5
+    xor a1, a1, s5
+    and s5, a1, s10
+    xor s5, s9, s5
+    slli t2, t2, 2
+    and s9, s8, t2
+    xor s5, s5, s9
+    slli s9, a1, 2
+    and t2, t2, a1
+    slli s10, s8, 2
+    and t3, s10, s8
+    orn s8, s8, s9
+    xor t2, s5, t2
+    orn s5, a1, s9
+    and a1, s10, a1
+    xor a1, a1, s5
+    slli s5, a6, 4
+    xor t3, t3, s8
+    and t4, t3, s5
+    xor s8, t2, t4
+    and s5, a1, s5
+    xor s5, s8, s5
+    slli t2, t2, 4
+    and s8, t3, t2
+    xor s5, s5, s8
+    slli s8, a1, 4
+    and t2, t2, a1
+    slli s9, t3, 4
+    and t4, s9, t3
+    orn t3, t3, s8
+    xor t2, s5, t2
+    and s5, s9, a1
+    orn a1, a1, s8
+    xor a1, s5, a1
+    slli s5, a6, 8
+    xor s10, t3, t4
+    and t3, s10, s5
+    xor s8, t2, t3
+    and s5, a1, s5
+    xor s5, s8, s5
+    slli t2, t2, 8
+    and s8, s10, t2
+    xor s8, s5, s8
+    and t2, a1, t2
+    xor t2, t2, s8
+    slli t2, t2, 8
+    and s8, s10, t2
+    xor s8, s5, s8
+    and t2, a1, t2
+    xor t2, t2, s8
+    slli t2, t2, 8
+    and s8, s10, t2
+    xor s5, s5, s8
+    and t2, a1, t2
+    xor t2, s5, t2
+    xor a1, s4, s7
+    slli t2, t2, 1
+    xor t2, a7, t2
+    xor t2, t2, a0
+    xor t1, t1, s0
+    xor s0, a1, s6
+    xor a0, a2, s2
+    xor t2, t2, s1
+    srli s1, a5, 29                     /* speck.duo:8 */
+    xor s0, s0, s3                      /* speck.duo:7 */
+    slli a1, a3, 3                      /* speck.duo:8 */
+    srli a2, a3, 29
+    slli a3, a5, 3
+    xor s1, s1, a1
+    xor a1, a2, a3
+    srli a2, a6, 29
+    slli a3, a4, 3
+    srli a4, a4, 29
+    slli a5, a6, 3
+    xor a4, a4, a5
+    xor a2, a2, a3
+    xor a2, a2, a0
+    xor a1, a1, t2
+    xor s1, s1, t1
+    xor a3, a4, s0
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_called.1, . - duo_called.1
+
+/* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
+ * verdict: proved (bit by bit, exactly)
+ * 8814 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8270 instructions run: 6984 logic, 770 spill, 188 control, 188 clear, 140 memory
+ */
+    .section .text.duo_speck128_128_encrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_128_encrypt
+    .type duo_speck128_128_encrypt, %function
+duo_speck128_128_encrypt:
+    addi sp, sp, -64                    /* control duo_speck128.duo:11 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw ra, 60(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:12 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a4, 4(a3)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a6, 8(a3)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw a1, 12(a3)                       /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a4
+    xor a3, a5, a6
+    xor a5, a7, a1
+    sw a0, 4(sp)                        /* spill */
+    addi a0, zero, 32                   /* control */
+.Lduo_speck128_128_encrypt_1:
+    sw a0, 8(sp)                        /* spill */
+    sw a2, 12(sp)                       /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    jal t0, duo_called.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a6, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, s1                           /* spill */
+    bnez a0, .Lduo_speck128_128_encrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 4(sp)                        /* spill */
+duo_reveal.0:
+    xor t0, t0, t1                      /* duo_speck128.duo:12 */
+duo_reveal.1:
+    xor t1, t2, a4
+duo_reveal.2:
+    xor t2, a3, a6
+duo_reveal.3:
+    xor s1, a5, a1
+    sw t0, 0(s0)                        /* memory */
+    sw t1, 4(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw s1, 12(s0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck128.duo:11 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 60(sp)                       /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
 
     .section .text.duo_called.3, "ax", %progbits
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
-    xor t2, t2, t1                      /* speck.duo:12 */
-    xor a3, a3, a2
-    xor a1, a1, a0
-    xor a5, a5, a4
-    srli a7, t2, 3
-    slli t3, a3, 29
-    xor a7, a7, t3
-    srli a3, a3, 3
-    slli t2, t2, 29
-    xor t2, a3, t2
-    srli a3, a1, 3
-    slli t4, a5, 29
-    lw t3, 0(a6)                        /* memory speck.duo:23 */
-    xor a3, a3, t4                      /* speck.duo:12 */
-    srli a5, a5, 3
-    lw t4, 8(a6)                        /* memory speck.duo:23 */
-    lw t5, 4(a6)                        /* memory */
-    slli a1, a1, 29                     /* speck.duo:12 */
-    lw t6, 12(a6)                       /* memory speck.duo:23 */
-    xor a1, a5, a1                      /* speck.duo:12 */
-    xor t1, t1, t3                      /* speck.duo:13 */
-    xor a2, a2, t4
-    xor a0, a0, t5
-    xor a4, a4, t6
-    slli a5, a3, 1
-    xnor a6, t1, a7
-    andn t3, a7, t1
-    nop                                 /* clear */
-    xor t4, a0, a3
-    orn t5, a3, a0
-    and t6, t4, a5
-    nop                                 /* clear */
-    orn a0, a7, a0
-    xor a0, t3, a0
-    slli t3, a6, 1
-    andn t1, a3, t1
-    xor t1, t5, t1
-    slli t5, t4, 1
-    xor a0, a3, a0
-    xor t1, t1, a0
-    slli a0, t1, 1
-    and s0, a6, a0
-    and s1, a6, t3
-    and s2, a6, a5
-    xor t1, t1, s2
-    xor t1, t6, t1
-    xor t1, t1, s0
-    and a0, t4, a0
-    xor s0, t1, a0
-    orn t1, a6, t5
-    xor t1, s1, t1
-    slli s1, a3, 2
-    and a0, t4, t3
-    slli s2, s0, 2
-    orn t5, t4, t5
-    xor a0, a0, t5
-    and t5, s1, a0
-    slli t3, t1, 2
-    and s1, t1, s1
-    xor s0, s0, s1
-    xor s0, t5, s0
-    and t6, a0, s2
-    slli s1, a0, 2
-    and s2, s2, t1
-    xor s0, s0, s2
-    and s2, t1, t3
-    xor t5, s0, t6
-    orn t1, t1, s1
-    xor t1, s2, t1
-    slli s0, a3, 4
-    and t3, a0, t3
-    slli s2, t5, 4
-    orn s1, a0, s1
-    slli a0, t1, 4
-    and t6, t1, s0
-    xor t5, t5, t6
-    and s3, s2, t1
-    and t6, t1, a0
-    slli s4, a3, 8
-    xor t3, t3, s1
-    and s0, t3, s0
-    xor s0, t5, s0
-    xor s0, s3, s0
-    and s2, s2, t3
-    xor s1, s0, s2
-    slli s0, t3, 4
-    orn s2, t3, s0
-    and a0, a0, t3
-    xor a0, a0, s2
-    slli s2, s1, 8
-    orn t1, t1, s0
-    xor t1, t6, t1
-    and s3, s4, t1
-    xor s0, s1, s3
-    and s1, a0, s4
-    xor s0, s0, s1
-    and t3, s2, a0
-    nop                                 /* clear */
-    and s2, t1, s2
-    xor s1, s0, s2
-    xor a5, t4, a5
-    xor s2, t3, s1
-    slli s1, s2, 8
-    and s2, t1, s1
-    xor s2, s0, s2
-    and s1, a0, s1
-    xor s1, s2, s1
-    xnor s2, t2, a2
-    slli s1, s1, 8
-    and t1, t1, s1
-    xor t1, s0, t1
-    and s0, a0, s1
-    xor s0, t1, s0
-    xor t1, a4, a1
-    slli s1, s0, 1
-    xor s1, a6, s1
-    srli s0, s0, 31
-    not s1, s1
-    srli a0, a3, 31
-    and a6, s2, a0
-    andn s3, t2, a2
-    and s4, s2, s0
-    slli t3, a1, 1
-    orn t4, a1, a4
-    and t5, t1, s0
-    and t6, t3, s2
-    and s5, t1, a0
-    and s6, t1, t3
-    nop                                 /* clear */
-    orn a4, t2, a4
-    xor a4, s3, a4
-    nop                                 /* clear */
-    andn a2, a1, a2
-    xor a2, t4, a2
-    nop                                 /* clear */
-    xor a4, a4, a1
-    xor a2, a4, a2
-    nop                                 /* clear */
-    xor a2, a2, s4
-    xor a2, t5, a2
-    xor a2, a2, a6
-    slli a4, s2, 1
-    xor a6, a2, s5
-    xor s4, t6, a6
-    xor s4, s4, s6
-    slli a2, a6, 1
-    and a6, s2, a2
-    xor a6, s4, a6
-    and a2, t1, a2
+    lw s0, 0(t1)                        /* memory speck.duo:36 */
+    lw s1, 8(t1)                        /* memory */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw a7, 4(t1)                        /* memory speck.duo:36 */
+    lw s2, 12(t1)                       /* memory */
+    xor a4, a4, a3                      /* speck.duo:12 */
+    xor a2, a2, a1
+    xor a6, a6, a5
+    srli t1, a0, 3
+    slli s3, a4, 29
+    xor t1, t1, s3
+    srli a4, a4, 3
+    slli a0, a0, 29
+    xor a0, a4, a0
+    srli a4, a2, 3
+    slli t3, a6, 29
+    xor a4, a4, t3
+    srli a6, a6, 3
+    slli a2, a2, 29
     xor a2, a6, a2
-    slli a6, t1, 1
-    orn s4, t1, a6
-    and s5, a4, t1
-    xor s3, s5, s4
-    slli s4, a1, 2
-    and a4, s2, a4
-    slli s5, a2, 2
-    orn a6, s2, a6
-    xor a4, a4, a6
-    and a6, a4, s4
-    xor a2, a2, a6
-    and s4, s3, s4
-    xor a2, a2, s4
-    and s6, s5, s3
-    slli a6, a4, 2
-    and s5, a4, s5
-    xor a2, a2, s5
-    slli s4, s3, 2
-    xor s5, a2, s6
-    and a2, a4, a6
-    slli s6, a1, 4
-    orn a4, a4, s4
-    xor a4, a2, a4
-    and t4, s6, a4
-    xor a2, s5, t4
-    and a6, a6, s3
-    orn s3, s3, s4
-    slli s4, s5, 4
-    xor a6, a6, s3
-    and s5, a6, s6
-    xor a2, a2, s5
-    and t5, s4, a6
-    slli s3, a4, 4
-    and s4, a4, s4
-    xor a2, a2, s4
-    slli s4, a6, 4
-    xor s5, a2, t5
-    and a2, a4, s3
-    slli s6, a1, 8
-    orn a4, a4, s4
-    xor a4, a2, a4
-    and t4, s6, a4
-    xor a2, s5, t4
-    and s3, s3, a6
-    orn a6, a6, s4
-    slli s4, s5, 8
-    xor s3, s3, a6
-    and s5, s3, s6
-    xor a2, a2, s5
-    and t5, s4, s3
+    xor t2, t2, s0                      /* speck.duo:13 */
+    xor s0, a3, s1
+    xor s1, a1, a7
+    xnor a1, t1, t2
+    xor a3, a5, s2
+    xor a5, s1, a4
+    or a6, s1, a4
+    andn a7, a4, t2
+    xor a6, a6, a7
+    slli a7, a4, 1
+    and s2, s1, t1
+    xor s1, s1, s2
+    slli s2, a1, 1
+    and s3, a7, a5
+    slli t3, a5, 1
+    and t4, a7, a1
+    and t5, s2, a1
+    orn t6, a1, t3
+    xor t5, t5, t6
+    andn t2, t1, t2
+    xor t2, s1, t2
+    slli s1, t5, 2
+    xor t2, a6, t2
+    slli a6, t2, 1
+    and t6, a6, a1
+    xor t2, t2, t4
+    xor t2, s3, t2
+    xor t2, t2, t6
+    and a6, a5, a6
+    xor a6, t2, a6
+    and t2, s2, a5
+    orn s3, a5, t3
+    xor t2, t2, s3
+    slli s2, a4, 2
+    and t4, t5, s2
+    xor s3, a6, t4
+    and s2, t2, s2
+    xor s2, s3, s2
+    slli a6, a6, 2
+    and s3, a6, t5
+    slli t3, t2, 2
+    and a6, t2, a6
+    xor s2, s2, s3
+    and s3, s1, t5
+    orn t4, t5, t3
+    xor a6, s2, a6
+    orn s2, t2, t3
+    and t2, s1, t2
+    xor t2, t2, s2
+    slli s1, a4, 4
+    xor t4, t4, s3
+    and t5, t4, s1
+    xor s2, a6, t5
+    and s1, t2, s1
+    xor s1, s2, s1
+    slli a6, a6, 4
+    and s2, t4, a6
+    xor s1, s1, s2
+    slli s2, t2, 4
+    and a6, a6, t2
+    slli s3, t4, 4
+    and t5, s3, t4
+    orn t4, t4, s2
+    xor a6, s1, a6
+    orn s1, t2, s2
+    and t2, s3, t2
+    xor t2, t2, s1
+    slli s1, a4, 8
+    xor t3, t4, t5
+    and t4, t3, s1
+    xor s2, a6, t4
+    and s1, t2, s1
+    xor s1, s2, s1
+    slli a6, a6, 8
+    and s2, t3, a6
+    xor s2, s1, s2
+    and a6, t2, a6
+    xor a6, a6, s2
+    slli a6, a6, 8
+    and s2, t3, a6
+    xor s2, s1, s2
+    and a6, t2, a6
+    xor a6, a6, s2
+    slli a6, a6, 8
+    and s2, t3, a6
+    xor s1, s1, s2
+    and t2, t2, a6
+    xor t2, t2, s1
+    slli s1, t2, 1
+    xor s1, a1, s1
+    srli t2, t2, 31
+    xnor a1, a0, s0
+    xor a5, a5, a7
+    xor a6, a3, a2
+    or a7, a3, a2
+    andn s2, a2, s0
+    xor a7, a7, s2
+    srli s2, a4, 31
+    and s3, a0, a3
+    xor a3, a3, s3
+    not s1, s1
+    and t3, a1, t2
+    andn s0, a0, s0
+    and t4, a1, s2
+    slli s3, a2, 1
+    and t5, a6, t2
+    and t6, s3, a1
+    and s4, a6, s2
+    and s5, s3, a6
+    slli s6, a1, 1
+    xor s0, s0, a3
     nop                                 /* clear */
-    and s4, a4, s4
-    xor a6, a2, s4
-    xor t1, t1, t3
-    xor s4, t5, a6
-    slli a6, s4, 8
-    and s4, a4, a6
-    xor s4, a2, s4
-    and a6, s3, a6
-    xor a6, s4, a6
-    xor t1, t1, a0
-    slli a0, a6, 8
-    and a4, a4, a0
-    xor a2, a2, a4
-    and a0, s3, a0
-    xor a0, a2, a0
-    slli a2, s1, 8
-    slli a0, a0, 1
-    xor a0, s2, a0
-    xor s0, a0, s0
-    not s0, s0
-    srli a0, s0, 24
-    srli s1, s1, 24
+    xor s0, a7, s0
+    slli a3, a2, 2
+    xor s0, t3, s0
+    xor s0, s0, t5
+    xor s0, t4, s0
+    and t3, a1, s6
+    xor a7, s0, s4
+    xor s4, t6, a7
+    xor s4, s4, s5
+    slli s0, a7, 1
+    and a7, a1, s0
+    xor a7, s4, a7
+    and s0, a6, s0
+    slli s4, a6, 1
+    xor s0, a7, s0
+    orn a7, a1, s4
+    xor a7, t3, a7
+    and s5, a7, a3
+    xor s5, s0, s5
+    and s6, s6, a6
+    orn s4, a6, s4
+    xor s4, s6, s4
+    and a3, s4, a3
+    xor a3, s5, a3
+    slli s0, s0, 2
+    and s5, a7, s0
+    xor a3, a3, s5
+    slli s5, s4, 2
+    and s0, s0, s4
+    slli s6, a7, 2
+    and t3, s6, a7
+    orn a7, a7, s5
+    xor s0, a3, s0
+    orn a3, s4, s5
+    and s4, s6, s4
+    xor s4, s4, a3
+    slli a3, a2, 4
+    xor a7, a7, t3
+    and t4, a7, a3
+    xor s5, s0, t4
+    and a3, s4, a3
+    xor a3, s5, a3
+    slli s0, s0, 4
+    and s5, a7, s0
+    xor a3, a3, s5
+    slli s5, s4, 4
+    and s0, s0, s4
+    slli s6, a7, 4
+    and t4, s6, a7
+    orn a7, a7, s5
+    xor s0, a3, s0
+    orn a3, s4, s5
+    and s4, s6, s4
+    xor s4, s4, a3
+    slli a3, a2, 8
+    xor a7, a7, t4
+    and t3, a7, a3
+    xor s5, s0, t3
+    and a3, s4, a3
+    xor a3, s5, a3
     slli s0, s0, 8
-    xor s0, s1, s0
-    xor s1, a0, a2
-    srli a0, a5, 24
-    srli a2, t1, 24
-    slli a4, a5, 8
-    slli t1, t1, 8
-    xor t1, a0, t1
-    xor a0, a2, a4
+    and s5, a7, s0
+    xor s5, a3, s5
+    and s0, s4, s0
+    xor s0, s0, s5
+    slli s0, s0, 8
+    and s5, a7, s0
+    xor s5, a3, s5
+    and s0, s4, s0
+    xor s0, s0, s5
+    slli s0, s0, 8
+    and a7, a7, s0
+    xor a3, a3, a7
+    and s0, s4, s0
+    xor s0, a3, s0
+    xor a3, a6, s3
+    slli s0, s0, 1
+    xor s0, a1, s0
+    xor t2, s0, t2
+    not t2, t2
+    srli s0, t2, 24
+    xor a1, s2, a3
+    slli a3, s1, 8
+    srli s1, s1, 24
+    slli t2, t2, 8
+    xor s0, s0, a3
+    xor t2, s1, t2
+    srli s1, a1, 24
+    slli a6, a5, 8
+    srli a3, a5, 24
+    slli a1, a1, 8
+    xor a1, a3, a1
+    xor s1, s1, a6
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1011,8 +984,8 @@ duo_called.3:
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9150 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8510 instructions run: 7048 logic, 706 spill, 404 clear, 212 control, 140 memory
+ * 9022 modelled cycles, 48 stack bytes, 1448 code bytes
+ * 8478 instructions run: 7048 logic, 770 spill, 308 clear, 212 control, 140 memory
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
     .balign 4
@@ -1065,35 +1038,41 @@ duo_speck128_128_decrypt:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 32                   /* control */
 .Lduo_speck128_128_decrypt_1:
-    addi a7, a2, 496                    /* control speck.duo:27 */
+    addi a7, a2, 496                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv a6, a7                           /* spill */
+    mv a0, t0                           /* spill */
+    nop                                 /* clear */
+    mv a2, t1                           /* spill */
+    mv t1, a7                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a2, a2, -1                     /* control */
-    mv a6, a0                           /* spill */
-    mv a0, a2                           /* spill */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a6, s1                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, s0                           /* spill */
+    mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
-    mv a5, s0                           /* spill */
-    mv t0, a7                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, s1                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, zero                         /* clear */
+    mv t1, a4                           /* spill */
+    mv a4, s0                           /* spill */
     bnez a0, .Lduo_speck128_128_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1105,12 +1084,12 @@ duo_reveal.5:
     xor t1, t2, a4
 duo_reveal.6:
     xor t2, a3, a6
+duo_reveal.7:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.7:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:15 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -1155,8 +1134,8 @@ duo_reveal.7:
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8900 modelled cycles, 64 stack bytes, 1444 code bytes
- * 8353 instructions run: 6976 logic, 610 spill, 441 clear, 182 control, 144 memory
+ * 8848 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8301 instructions run: 6976 logic, 738 spill, 255 clear, 188 control, 144 memory
  */
     .section .text.duo_speck128_128_encrypt_shares, "ax", %progbits
     .balign 4
@@ -1172,7 +1151,10 @@ duo_speck128_128_encrypt_shares:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw ra, 60(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1189,6 +1171,9 @@ duo_speck128_128_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1212,31 +1197,35 @@ duo_speck128_128_encrypt_shares:
 .Lduo_speck128_128_encrypt_shares_1:
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a5, a1                           /* spill */
-    mv a6, t2                           /* spill */
-    mv a1, a4                           /* spill */
-    mv t2, zero                         /* clear */
-    mv t2, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, s0                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
     bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1273,12 +1262,18 @@ duo_speck128_128_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 60(sp)                       /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -1296,8 +1291,8 @@ duo_speck128_128_encrypt_shares:
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9184 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8541 instructions run: 7040 logic, 706 spill, 439 clear, 212 control, 144 memory
+ * 8896 modelled cycles, 48 stack bytes, 1428 code bytes
+ * 8349 instructions run: 7040 logic, 706 spill, 247 clear, 212 control, 144 memory
  */
     .section .text.duo_speck128_128_decrypt_shares, "ax", %progbits
     .balign 4
@@ -1349,36 +1344,37 @@ duo_speck128_128_decrypt_shares:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 32                   /* control */
 .Lduo_speck128_128_decrypt_shares_1:
-    addi a7, a1, 496                    /* control speck.duo:27 */
+    addi a7, a1, 496                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    nop                                 /* clear */
-    mv a5, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, a7                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, t0                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a2, a2, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a2, a7                           /* spill */
-    mv a4, a1                           /* spill */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, s1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, s0                           /* spill */
     bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1436,8 +1432,8 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (bit by bit, exactly)
- * 8658 modelled cycles, 80 stack bytes, 1512 code bytes
- * 8490 instructions run: 7012 logic, 661 clear, 385 spill, 222 control, 210 memory
+ * 8050 modelled cycles, 80 stack bytes, 1440 code bytes
+ * 7890 instructions run: 7012 logic, 289 spill, 210 memory, 191 control, 188 clear
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
     .balign 4
@@ -1485,307 +1481,288 @@ duo_speck128_192_expand:
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear speck.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory speck.duo:34 */
-    lw t2, 8(a1)                        /* memory speck.duo:18 */
-    lw a3, 4(a2)                        /* memory speck.duo:34 */
-    lw a4, 16(a1)                       /* memory speck.duo:18 */
-    xor a5, t0, t1                      /* stored.duo:11 */
-    lw a6, 4(a1)                        /* memory speck.duo:18 */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw a5, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
-    xor a7, t2, a3                      /* stored.duo:11 */
-    xor t1, a6, t1
-    lw t3, 20(a1)                       /* memory speck.duo:18 */
-    lw t4, 24(a1)                       /* memory */
-    sw zero, 8(a0)                      /* clear speck.duo:34 */
-    sw a7, 8(a0)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 32(a1)                       /* memory */
+    lw a3, 40(a1)                       /* memory */
+    lw a4, 0(a2)                        /* memory speck.duo:25 */
+    lw a5, 4(a2)                        /* memory */
+    lw a6, 16(a1)                       /* memory speck.duo:18 */
+    lw a7, 24(a1)                       /* memory */
+    xor t3, t0, a4                      /* stored.duo:11 */
+    lw t4, 4(a1)                        /* memory speck.duo:18 */
+    lw t5, 12(a1)                       /* memory */
+    lw t6, 20(a1)                       /* memory */
+    lw s0, 28(a1)                       /* memory */
+    lw s1, 36(a1)                       /* memory */
+    lw s2, 44(a1)                       /* memory */
+    xor a1, t1, a5                      /* stored.duo:11 */
+    xor a4, t4, a4
+    xor a5, t5, a5
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw t3, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw a1, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    lw t1, 32(a1)                       /* memory speck.duo:18 */
-    lw a7, 40(a1)                       /* memory */
-    xor a3, a5, a3                      /* stored.duo:11 */
-    lw t5, 28(a1)                       /* memory speck.duo:18 */
-    lw t6, 36(a1)                       /* memory */
-    lw s0, 44(a1)                       /* memory */
-    sw zero, 12(a0)                     /* clear speck.duo:34 */
-    sw a3, 12(a0)                       /* memory */
+    sw a4, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw a5, 12(a0)                       /* memory */
     addi a1, a2, 8                      /* control */
     addi a2, zero, 32                   /* control */
-    mv a3, zero                         /* spill */
+    mv a4, zero                         /* spill */
 .Lduo_speck128_192_expand_1:
-    srli s1, a4, 8                      /* speck.duo:7 */
-    slli s2, t4, 24
-    xor s1, s1, s2
-    srli s2, t4, 8
-    slli a4, a4, 24
-    xor a4, s2, a4
-    srli s2, t3, 8
-    slli t4, t5, 24
-    xor s2, s2, t4
-    srli t4, t5, 8
-    slli t3, t3, 24
-    xor t3, t4, t3
-    xor t4, s1, t0
-    and t5, s1, t0
-    slli s3, a6, 1
-    xor s4, s2, a6
-    orn s5, a6, s2
-    and s1, s1, a6
-    xor s1, s1, s5
-    nop                                 /* clear */
-    orn s2, t0, s2
-    xor s2, t5, s2
-    slli s5, t4, 1
-    xor s2, a6, s2
-    xor s1, s1, s2
-    slli s2, s1, 1
-    and t5, s2, t4
-    slli s6, s4, 1
-    and s7, s3, t4
-    xor s1, s1, s7
-    and s8, s4, s3
-    xor s1, s1, s8
-    xor s1, t5, s1
-    and s2, s2, s4
-    xor s2, s1, s2
-    and s1, t4, s5
-    slli s7, a6, 2
-    orn t5, t4, s6
-    xor s1, s1, t5
-    and s8, s1, s7
-    xor s8, s2, s8
-    and s5, s5, s4
-    orn s6, s4, s6
+    srli a5, a6, 8                      /* speck.duo:7 */
+    slli s3, a7, 24
+    xor a5, a5, s3
+    srli a7, a7, 8
+    slli a6, a6, 24
+    xor a6, a7, a6
+    srli a7, t6, 8
+    slli s4, s0, 24
+    xor a7, a7, s4
+    srli s0, s0, 8
+    xor s3, a5, t0
+    slli s4, t6, 24
+    xor t6, a7, t4
+    or s5, a7, t4
+    and s6, t4, a5
     xor s5, s5, s6
-    and s6, s5, s7
+    xor s0, s0, s4
+    and s4, t0, a7
+    xor a7, a7, s4
+    slli s4, t4, 1
+    and a5, a5, t0
+    xor a5, a5, a7
+    slli a7, s3, 1
+    and s7, s3, s4
+    slli s6, t4, 2
+    xor a5, s5, a5
+    slli s5, a5, 1
+    and s8, s5, s3
+    xor a5, a5, s7
+    and s9, t6, s4
+    xor a5, s9, a5
+    xor a5, a5, s8
+    and s5, t6, s5
+    slli s7, t6, 1
+    xor s5, s5, a5
+    and a5, a7, s3
+    orn s8, s3, s7
+    xor a5, a5, s8
+    and s8, a5, s6
+    xor s8, s5, s8
+    and a7, a7, t6
+    orn s7, t6, s7
+    xor a7, a7, s7
+    and s6, a7, s6
     xor s6, s8, s6
-    slli s2, s2, 2
-    and s8, s1, s2
+    slli s5, s5, 2
+    and s8, a5, s5
     xor s6, s6, s8
-    and s2, s5, s2
-    xor s2, s6, s2
-    slli s6, s1, 2
-    and s7, s1, s6
-    slli s8, a6, 4
-    slli t5, s5, 2
-    orn s9, s5, t5
-    and s5, s6, s5
-    xor s5, s5, s9
-    and s10, s5, s8
-    slli s6, s5, 4
-    orn s1, s1, t5
-    slli s9, s2, 4
-    xor s7, s7, s1
-    and s8, s7, s8
-    xor s1, s2, s8
-    xor s1, s10, s1
-    and s2, s5, s9
-    orn s10, s5, s6
-    slli s8, a6, 8
-    and s9, s7, s9
-    xor s1, s1, s9
-    slli s9, s7, 4
-    xor s2, s1, s2
-    and s1, s7, s9
-    slli t5, s2, 8
-    orn s6, s7, s6
-    xor s6, s1, s6
-    and s7, s8, s6
-    xor s1, s2, s7
-    and s2, s9, s5
-    nop                                 /* clear */
-    xor s5, s2, s10
-    and s8, s8, s5
-    xor s1, s1, s8
-    and s10, t5, s5
-    nop                                 /* clear */
-    and t5, s6, t5
-    xor s2, s1, t5
-    xor s3, s4, s3
-    xor s4, s10, s2
-    slli s2, s4, 8
-    and s4, s6, s2
-    xor s4, s1, s4
-    and s2, s5, s2
-    xor s2, s4, s2
-    xor s4, a4, t2
-    slli s2, s2, 8
-    and s6, s6, s2
-    xor s1, s1, s6
-    and s2, s5, s2
-    xor s2, s1, s2
-    xor s1, t3, a5
-    slli s5, s2, 1
-    xor s5, t4, s5
-    srli s2, s2, 31
-    and s6, t2, a4
-    srli s7, a6, 31
-    and a4, a4, a5
-    orn s8, a5, t3
-    xor a4, a4, s8
-    slli s8, a5, 1
-    and s9, s4, s2
-    and s10, s4, s8
-    and t4, s2, s1
-    and t5, s1, s8
-    and s11, s7, s4
-    nop                                 /* clear */
-    orn t3, t2, t3
-    xor s6, s6, t3
-    nop                                 /* clear */
-    xor s6, s6, a5
-    xor a4, s6, a4
-    nop                                 /* clear */
-    xor a4, a4, s9
-    xor a4, t4, a4
-    xor a4, a4, s11
-    mv s6, zero                         /* clear */
-    and s6, s1, s7
-    xor s6, a4, s6
-    xor s9, s10, s6
-    xor s9, s9, t5
-    slli a4, s6, 1
-    and s6, s4, a4
-    xor s6, s9, s6
-    and a4, s1, a4
-    xor a4, s6, a4
-    slli s6, s4, 1
-    and s9, s4, s6
-    slli s10, a5, 2
-    slli s11, s1, 1
-    orn t4, s1, s11
-    and s6, s6, s1
-    xor s6, s6, t4
-    and t3, s6, s10
-    slli t4, s6, 2
-    orn s11, s4, s11
-    xor s9, s9, s11
-    and s10, s9, s10
-    xor s10, a4, s10
-    xor s10, t3, s10
-    slli a4, a4, 2
-    and s11, s9, a4
+    slli s7, a7, 2
+    and s5, s5, a7
+    slli s8, a5, 2
+    and s9, s8, a5
+    orn a5, a5, s7
+    xor s5, s6, s5
+    orn s6, a7, s7
+    and a7, s8, a7
+    xor a7, a7, s6
+    slli s6, t4, 4
+    xor s9, s9, a5
+    and s10, s9, s6
+    xor a5, s5, s10
+    and s6, a7, s6
+    xor a5, a5, s6
+    slli s5, s5, 4
+    and t3, s9, s5
+    xor a5, a5, t3
+    slli s6, a7, 4
+    and s5, s5, a7
+    slli s7, s9, 4
+    and s10, s7, s9
+    orn s9, s9, s6
+    xor s5, a5, s5
+    and a5, s7, a7
+    orn a7, a7, s6
+    xor a7, a5, a7
+    slli a5, t4, 8
+    xor s8, s9, s10
+    and s9, s8, a5
+    xor s6, s5, s9
+    and a5, a7, a5
+    xor a5, s6, a5
+    slli s5, s5, 8
+    and s6, s8, s5
+    xor s6, a5, s6
+    and s5, a7, s5
+    xor s5, s5, s6
+    slli s5, s5, 8
+    and s6, s8, s5
+    xor s6, a5, s6
+    and s5, a7, s5
+    xor s5, s5, s6
+    slli s5, s5, 8
+    and s6, s8, s5
+    xor a5, a5, s6
+    and a7, a7, s5
+    xor a7, a7, a5
+    slli a5, a7, 1
+    xor a5, s3, a5
+    xor s3, a6, t1
+    srli a7, a7, 31
+    xor s5, s0, t5
+    or s6, s0, t5
+    and s7, t5, a6
+    xor s6, s6, s7
+    srli s7, t4, 31
+    and s8, t1, s0
+    xor s0, s0, s8
+    slli s8, t5, 1
+    and s9, s3, a7
+    and s10, s3, s8
+    and t3, s3, s7
+    and a6, a6, t1
+    xor s0, a6, s0
+    xor a6, t6, s4
+    xor s0, s6, s0
+    slli s4, t5, 2
+    xor s0, s9, s0
+    and t6, a7, s5
+    xor s0, t6, s0
+    xor s0, s0, t3
+    and s11, s5, s7
+    xor s6, s11, s0
+    xor s9, s6, s10
+    and s0, s5, s8
+    xor s0, s9, s0
+    slli s6, s6, 1
+    and s9, s3, s6
+    xor s0, s0, s9
+    and s6, s5, s6
+    slli s9, s5, 1
+    xor s6, s0, s6
+    slli s0, s3, 1
+    and s10, s0, s3
+    orn s11, s3, s9
     xor s10, s10, s11
-    and a4, s6, a4
-    xor a4, s10, a4
-    slli s10, s9, 2
-    and s11, s9, s10
-    slli t3, a5, 4
-    orn s9, s9, t4
-    slli t5, a4, 4
-    xor s11, s11, s9
-    mv s9, zero                         /* clear */
-    and s9, s11, t3
-    xor a4, a4, s9
-    and s10, s10, s6
-    orn s6, s6, t4
-    slli s9, s11, 4
-    mv t4, zero                         /* clear */
-    and t4, s11, t5
-    nop                                 /* clear */
-    xor s10, s10, s6
-    and t3, s10, t3
-    xor a4, a4, t3
-    xor a4, t4, a4
-    and t5, t5, s10
-    xor s6, a4, t5
-    slli a4, s10, 4
-    orn t3, s10, a4
-    and s10, s9, s10
-    slli t4, a5, 8
-    and s9, s11, s9
-    slli t5, s6, 8
-    orn a4, s11, a4
-    xor a4, s9, a4
-    and s11, t4, a4
-    xor s6, s6, s11
-    mv s9, zero                         /* clear */
-    and s9, t5, a4
-    nop                                 /* clear */
-    xor t3, s10, t3
-    and t4, t4, t3
-    xor s6, s6, t4
-    xor s9, s9, s6
-    and t5, t5, t3
-    xor s10, s9, t5
-    xor s1, s1, s8
-    slli s8, s10, 8
-    and s9, a4, s8
-    xor s9, s6, s9
-    and s8, t3, s8
-    xor s8, s9, s8
-    xor s1, s1, s7
-    slli s7, s8, 8
-    and a4, a4, s7
-    xor a4, s6, a4
-    and s6, t3, s7
-    xor s6, a4, s6
-    xor a4, s5, a3
-    slli s5, s6, 1
-    xor s4, s4, s5
-    xor s2, s4, s2
-    srli s4, t2, 29                     /* speck.duo:8 */
-    slli s5, t0, 3
+    and s11, s10, s4
+    xor s11, s6, s11
+    and s0, s0, s5
+    orn s9, s5, s9
+    xor s0, s0, s9
+    and s4, s0, s4
+    xor s4, s11, s4
+    slli s6, s6, 2
+    and s11, s10, s6
+    xor s4, s4, s11
+    slli s9, s0, 2
+    and s6, s6, s0
+    slli s11, s10, 2
+    and t3, s11, s10
+    orn s10, s10, s9
+    xor s6, s4, s6
+    orn s4, s0, s9
+    and s0, s11, s0
+    xor s0, s0, s4
+    slli s4, t5, 4
+    xor t3, t3, s10
+    and t6, t3, s4
+    xor s9, s6, t6
+    and s4, s0, s4
+    xor s4, s9, s4
+    slli s6, s6, 4
+    and s9, t3, s6
+    xor s4, s4, s9
+    slli s9, s0, 4
+    and s6, s6, s0
+    slli s10, t3, 4
+    and t6, s10, t3
+    orn t3, t3, s9
+    xor s6, s4, s6
+    and s4, s10, s0
+    orn s0, s0, s9
+    xor s0, s4, s0
+    slli s4, t5, 8
+    xor s11, t3, t6
+    and t3, s11, s4
+    xor s9, s6, t3
+    and s4, s0, s4
+    xor s4, s9, s4
+    slli s6, s6, 8
+    and s9, s11, s6
+    xor s9, s4, s9
+    and s6, s0, s6
+    xor s6, s6, s9
+    slli s6, s6, 8
+    and s9, s11, s6
+    xor s9, s4, s9
+    and s6, s0, s6
+    xor s6, s6, s9
+    slli s6, s6, 8
+    and s9, s11, s6
+    xor s4, s4, s9
+    lw s10, 0(a1)                       /* memory speck.duo:29 */
+    and s0, s0, s6                      /* speck.duo:7 */
+    lw s9, 4(a1)                        /* memory speck.duo:29 */
+    xor s0, s0, s4                      /* speck.duo:7 */
+    slli s0, s0, 1
+    xor s0, s3, s0
+    srli s3, t1, 29                     /* speck.duo:8 */
+    xor s4, s5, s8                      /* speck.duo:7 */
+    slli s5, t0, 3                      /* speck.duo:8 */
     srli t0, t0, 29
-    slli t2, t2, 3
-    xor t0, t0, t2
-    xor t2, s4, s5
-    srli s4, a6, 29
-    srli s5, a5, 29
-    slli a6, a6, 3
-    slli a5, a5, 3
-    xor a5, s4, a5
-    xor a6, s5, a6
-    lw s4, 0(a1)                        /* memory speck.duo:38 */
-    xor t2, t2, a4                      /* speck.duo:8 */
-    xor t0, t0, s2
-    xor a6, a6, s3
-    xor a5, a5, s1
-    lw s5, 4(a1)                        /* memory speck.duo:38 */
-    xor s6, t2, s4                      /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:38 */
+    slli t1, t1, 3
+    xor s3, s3, s5
+    xor t1, t0, t1
+    srli t0, t5, 29
+    slli s6, t4, 3
+    srli s5, t4, 29
+    slli s8, t5, 3
+    xor s5, s5, s8
+    xor s6, t0, s6
+    xor t4, s6, a6
+    xor t0, s0, a7                      /* speck.duo:7 */
+    xor t1, t1, t0                      /* speck.duo:8 */
+    xor a7, s4, s7                      /* speck.duo:7 */
+    xor s0, a5, a4
+    xor t5, s5, a7                      /* speck.duo:8 */
+    xor a5, t1, s9                      /* stored.duo:11 */
+    xor s4, t4, s10
+    xor s5, t5, s9
+    xor s3, s3, s0                      /* speck.duo:8 */
+    xor s6, s3, s10                     /* stored.duo:11 */
+    addi a4, a4, 1                      /* control speck.duo:26 */
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s6, 16(a0)                       /* memory */
-    xor s6, t0, s5                      /* stored.duo:11 */
-    xor s4, a6, s4
-    sw zero, 24(a0)                     /* clear speck.duo:38 */
-    sw s6, 24(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
+    addi a1, a1, 8                      /* control speck.duo:26 */
+    sw zero, 20(a0)                     /* clear speck.duo:29 */
     sw s4, 20(a0)                       /* memory */
-    xor s4, a5, s5                      /* stored.duo:11 */
-    sw zero, 28(a0)                     /* clear speck.duo:38 */
-    sw s4, 28(a0)                       /* memory */
-    addi a3, a3, 1                      /* control speck.duo:35 */
-    addi a0, a0, 16                     /* control */
-    addi a1, a1, 8                      /* control */
     addi a2, a2, -1                     /* control */
-    mv t4, a7                           /* spill */
-    mv t3, t6                           /* spill */
-    mv t5, s0                           /* spill */
-    mv a7, s2                           /* spill */
-    mv t6, s3                           /* spill */
-    mv s0, s1                           /* spill */
-    mv s1, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv s1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    beqz a2, .Lduo_speck128_192_expand_1_end /* control */
+    sw zero, 24(a0)                     /* clear */
+    sw a5, 24(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw s5, 28(a0)                       /* memory */
+    addi a0, a0, 16                     /* control speck.duo:26 */
+    mv t6, s1                           /* spill */
+    mv s1, a6                           /* spill */
+    mv a6, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    mv s0, s2                           /* spill */
+    mv s2, a7                           /* spill */
+    mv a7, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, s3                           /* spill */
+    bnez a2, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    j .Lduo_speck128_192_expand_1       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck128_192_expand_1_end:
     sw zero, 0(sp)                      /* clear duo_speck128.duo:29 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -1828,8 +1805,8 @@ duo_speck128_192_expand:
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9338 modelled cycles, 64 stack bytes, 1468 code bytes
- * 8777 instructions run: 7202 logic, 794 spill, 450 clear, 187 control, 144 memory
+ * 9086 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8525 instructions run: 7202 logic, 794 spill, 193 control, 192 clear, 144 memory
  */
     .section .text.duo_speck128_192_encrypt, "ax", %progbits
     .balign 4
@@ -1845,7 +1822,10 @@ duo_speck128_192_encrypt:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw ra, 60(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1861,6 +1841,9 @@ duo_speck128_192_encrypt:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -1886,36 +1869,34 @@ duo_speck128_192_encrypt:
 .Lduo_speck128_192_encrypt_1:
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, a2                           /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
     mv a2, t0                           /* spill */
-    nop                                 /* clear */
-    mv a7, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a6, a1                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, s1                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, s0                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a6, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, s1                           /* spill */
     bnez a0, .Lduo_speck128_192_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1927,12 +1908,12 @@ duo_reveal.9:
     xor t1, t2, a4
 duo_reveal.10:
     xor t2, a3, a6
+duo_reveal.11:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.11:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:33 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -1956,12 +1937,18 @@ duo_reveal.11:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 60(sp)                       /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -1979,8 +1966,8 @@ duo_reveal.11:
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9433 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8773 instructions run: 7268 logic, 728 spill, 415 clear, 218 control, 144 memory
+ * 9301 modelled cycles, 48 stack bytes, 1448 code bytes
+ * 8740 instructions run: 7268 logic, 794 spill, 316 clear, 218 control, 144 memory
  */
     .section .text.duo_speck128_192_decrypt, "ax", %progbits
     .balign 4
@@ -2033,35 +2020,41 @@ duo_speck128_192_decrypt:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 33                   /* control */
 .Lduo_speck128_192_decrypt_1:
-    addi a7, a2, 512                    /* control speck.duo:27 */
+    addi a7, a2, 512                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv a6, a7                           /* spill */
+    mv a0, t0                           /* spill */
+    nop                                 /* clear */
+    mv a2, t1                           /* spill */
+    mv t1, a7                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a2, a2, -1                     /* control */
-    mv a6, a0                           /* spill */
-    mv a0, a2                           /* spill */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a6, s1                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, s0                           /* spill */
+    mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
-    mv a5, s0                           /* spill */
-    mv t0, a7                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, s1                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, zero                         /* clear */
+    mv t1, a4                           /* spill */
+    mv a4, s0                           /* spill */
     bnez a0, .Lduo_speck128_192_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2073,12 +2066,12 @@ duo_reveal.13:
     xor t1, t2, a4
 duo_reveal.14:
     xor t2, a3, a6
+duo_reveal.15:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.15:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:37 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2123,8 +2116,8 @@ duo_reveal.15:
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9175 modelled cycles, 64 stack bytes, 1444 code bytes
- * 8611 instructions run: 7194 logic, 629 spill, 453 clear, 187 control, 148 memory
+ * 9121 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8557 instructions run: 7194 logic, 761 spill, 261 clear, 193 control, 148 memory
  */
     .section .text.duo_speck128_192_encrypt_shares, "ax", %progbits
     .balign 4
@@ -2140,7 +2133,10 @@ duo_speck128_192_encrypt_shares:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw ra, 60(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2157,6 +2153,9 @@ duo_speck128_192_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -2180,31 +2179,35 @@ duo_speck128_192_encrypt_shares:
 .Lduo_speck128_192_encrypt_shares_1:
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a5, a1                           /* spill */
-    mv a6, t2                           /* spill */
-    mv a1, a4                           /* spill */
-    mv t2, zero                         /* clear */
-    mv t2, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, s0                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
     bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2241,12 +2244,18 @@ duo_speck128_192_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 60(sp)                       /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -2264,8 +2273,8 @@ duo_speck128_192_encrypt_shares:
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9468 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8805 instructions run: 7260 logic, 728 spill, 451 clear, 218 control, 148 memory
+ * 9171 modelled cycles, 48 stack bytes, 1428 code bytes
+ * 8607 instructions run: 7260 logic, 728 spill, 253 clear, 218 control, 148 memory
  */
     .section .text.duo_speck128_192_decrypt_shares, "ax", %progbits
     .balign 4
@@ -2317,36 +2326,37 @@ duo_speck128_192_decrypt_shares:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 33                   /* control */
 .Lduo_speck128_192_decrypt_shares_1:
-    addi a7, a1, 512                    /* control speck.duo:27 */
+    addi a7, a1, 512                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    nop                                 /* clear */
-    mv a5, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, a7                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, t0                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a2, a2, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a2, a7                           /* spill */
-    mv a4, a1                           /* spill */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, s1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, s0                           /* spill */
     bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2404,8 +2414,8 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9604 modelled cycles, 96 stack bytes, 1636 code bytes
- * 9231 instructions run: 7231 logic, 856 clear, 696 spill, 228 control, 220 memory
+ * 9173 modelled cycles, 96 stack bytes, 1584 code bytes
+ * 8706 instructions run: 7231 logic, 664 spill, 363 clear, 228 control, 220 memory
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
     .balign 4
@@ -2456,315 +2466,301 @@ duo_speck128_256_expand:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw t0, 0(sp)                        /* clear speck.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory speck.duo:34 */
-    lw t2, 8(a1)                        /* memory speck.duo:18 */
-    lw a3, 4(a2)                        /* memory speck.duo:34 */
-    lw a4, 16(a1)                       /* memory speck.duo:18 */
-    xor a5, t0, t1                      /* stored.duo:11 */
-    lw a6, 4(a1)                        /* memory speck.duo:18 */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw a5, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
-    xor a7, t2, a3                      /* stored.duo:11 */
-    xor t1, a6, t1
-    lw t3, 20(a1)                       /* memory speck.duo:18 */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 32(a1)                       /* memory */
+    lw a3, 40(a1)                       /* memory */
+    lw a4, 48(a1)                       /* memory */
+    lw a5, 56(a1)                       /* memory */
+    lw a6, 0(a2)                        /* memory speck.duo:25 */
+    lw a7, 4(a2)                        /* memory */
+    lw t3, 16(a1)                       /* memory speck.duo:18 */
     lw t4, 24(a1)                       /* memory */
-    lw t5, 48(a1)                       /* memory */
-    lw t6, 56(a1)                       /* memory */
-    sw zero, 8(a0)                      /* clear speck.duo:34 */
-    sw a7, 8(a0)                        /* memory */
+    xor t5, t0, a6                      /* stored.duo:11 */
+    lw t6, 4(a1)                        /* memory speck.duo:18 */
+    lw s0, 12(a1)                       /* memory */
+    lw s1, 20(a1)                       /* memory */
+    lw s2, 28(a1)                       /* memory */
+    lw s3, 36(a1)                       /* memory */
+    lw s4, 44(a1)                       /* memory */
+    lw s5, 52(a1)                       /* memory */
+    lw s6, 60(a1)                       /* memory */
+    xor a1, t1, a7                      /* stored.duo:11 */
+    xor a6, t6, a6
+    xor a7, s0, a7
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw t5, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw a1, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    xor t1, a5, a3                      /* stored.duo:11 */
-    lw a3, 28(a1)                       /* memory speck.duo:18 */
-    lw a7, 32(a1)                       /* memory */
-    lw s0, 40(a1)                       /* memory */
-    lw s1, 52(a1)                       /* memory */
-    lw s2, 60(a1)                       /* memory */
-    sw zero, 12(a0)                     /* clear speck.duo:34 */
-    sw t1, 12(a0)                       /* memory */
-    addi t1, a2, 8                      /* control */
-    lw a2, 36(a1)                       /* memory speck.duo:18 */
-    lw s3, 44(a1)                       /* memory */
-    sw a2, 4(sp)                        /* spill */
-    sw s3, 8(sp)                        /* spill */
-    addi a1, zero, 33                   /* control */
+    sw a6, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw a7, 12(a0)                       /* memory */
+    addi a1, a2, 8                      /* control */
+    sw t2, 4(sp)                        /* spill */
+    sw a3, 8(sp)                        /* spill */
+    sw s3, 12(sp)                       /* spill */
+    addi t2, zero, 33                   /* control */
     mv a2, zero                         /* spill */
 .Lduo_speck128_256_expand_1:
-    srli s3, a4, 8                      /* speck.duo:7 */
-    slli s4, t4, 24
-    xor s3, s3, s4
-    srli s4, t4, 8
-    slli a4, a4, 24
-    xor a4, s4, a4
-    srli s4, t3, 8
-    slli t4, a3, 24
-    xor s4, s4, t4
-    srli a3, a3, 8
+    srli a3, t3, 8                      /* speck.duo:7 */
+    slli a6, t4, 24
+    xor a3, a3, a6
+    srli a6, t4, 8
     slli t3, t3, 24
-    xor a3, a3, t3
-    xor t3, s3, t0
-    and s5, s3, t0
-    slli t4, a6, 1
-    xor s6, s4, a6
-    orn s7, a6, s4
-    and s3, s3, a6
+    xor a6, a6, t3
+    srli t3, s1, 8
+    slli t4, s2, 24
+    xor t3, t3, t4
+    srli s2, s2, 8
+    xor t4, a3, t0
+    slli s1, s1, 24
+    xor a7, t3, t6
+    or s3, t3, t6
+    and s7, t6, a3
     xor s3, s3, s7
-    nop                                 /* clear */
-    orn s4, t0, s4
-    xor s4, s5, s4
-    slli s5, t3, 1
-    xor s4, a6, s4
-    xor s3, s3, s4
-    slli s4, s3, 1
-    and s8, s4, t3
-    slli s7, s6, 1
-    and s9, t4, t3
-    xor s3, s3, s9
-    and s10, s6, t4
-    xor s3, s3, s10
+    xor s1, s2, s1
+    and s2, t0, t3
+    xor s2, t3, s2
+    slli s7, t6, 1
+    and a3, a3, t0
+    xor a3, a3, s2
+    slli s2, t4, 1
+    and t3, t4, s7
+    slli s8, t6, 2
+    xor a3, s3, a3
+    slli s3, a3, 1
+    and s9, s3, t4
+    xor a3, a3, t3
+    and s10, a7, s7
+    xor a3, s10, a3
+    xor a3, a3, s9
+    and s3, a7, s3
+    slli s9, a7, 1
+    xor s3, s3, a3
+    and a3, s2, t4
+    orn t3, t4, s9
+    xor a3, a3, t3
+    and s10, a3, s8
+    xor s10, s3, s10
+    and s2, s2, a7
+    orn s9, a7, s9
+    xor s2, s2, s9
+    and s8, s2, s8
+    xor s8, s10, s8
+    slli s3, s3, 2
+    and s10, a3, s3
+    xor s8, s8, s10
+    slli s9, s2, 2
+    and s3, s3, s2
+    slli s10, a3, 2
+    and t3, s10, a3
+    orn a3, a3, s9
     xor s3, s8, s3
-    and s4, s4, s6
-    xor s4, s3, s4
-    and s3, t3, s5
-    slli s8, a6, 2
-    orn s9, t3, s7
-    xor s3, s3, s9
-    and s9, s3, s8
-    xor s9, s4, s9
-    and s5, s5, s6
-    orn s7, s6, s7
-    xor s5, s5, s7
-    and s7, s5, s8
-    xor s7, s9, s7
-    slli s4, s4, 2
-    and s9, s3, s4
-    xor s7, s7, s9
-    and s4, s5, s4
-    xor s4, s7, s4
-    slli s7, s3, 2
-    and s8, s3, s7
-    slli s9, a6, 4
-    slli s10, s5, 2
-    orn s11, s5, s10
-    and s5, s7, s5
-    xor s5, s5, s11
-    mv s7, zero                         /* clear */
-    and s7, s5, s9
-    slli s11, s5, 4
-    orn s3, s3, s10
-    slli s10, s4, 4
-    xor s8, s8, s3
-    and s9, s8, s9
-    xor s3, s4, s9
-    xor s3, s7, s3
-    and s4, s5, s10
-    orn s7, s5, s11
-    slli s9, a6, 8
-    and s10, s8, s10
-    xor s3, s3, s10
-    orn s10, s8, s11
-    xor s4, s3, s4
-    slli s3, s8, 4
-    and s8, s8, s3
-    slli s11, s4, 8
-    xor s10, s8, s10
-    mv s8, zero                         /* clear */
-    and s8, s9, s10
-    xor s4, s4, s8
-    and s3, s3, s5
-    nop                                 /* clear */
-    xor s5, s3, s7
-    and s7, s9, s5
-    xor s3, s4, s7
-    and s4, s11, s5
-    nop                                 /* clear */
-    and s11, s10, s11
-    xor s7, s3, s11
-    xor s6, s6, t4
-    xor s4, s4, s7
-    slli s4, s4, 8
-    and s7, s10, s4
-    xor s7, s3, s7
-    and s4, s5, s4
-    xor s4, s7, s4
-    xor s7, a4, t2
-    slli s4, s4, 8
-    and s10, s10, s4
-    xor s3, s3, s10
-    and s4, s5, s4
-    xor s4, s3, s4
-    xor s3, a3, a5
-    slli s5, s4, 1
-    xor s5, t3, s5
-    srli s4, s4, 31
-    and s8, t2, a4
-    srli s9, a6, 31
-    and a4, a4, a5
-    orn s10, a5, a3
-    xor a4, a4, s10
-    slli s10, a5, 1
-    and s11, s7, s4
-    and t3, s7, s10
-    and t4, s4, s3
-    nop                                 /* clear */
-    orn a3, t2, a3
-    xor a3, s8, a3
-    nop                                 /* clear */
-    and s8, s7, s9
-    nop                                 /* clear */
-    xor a3, a3, a5
-    xor a3, a3, a4
-    nop                                 /* clear */
-    xor a3, a3, s11
-    xor a3, t4, a3
+    orn s8, s2, s9
+    and s2, s10, s2
+    xor s2, s2, s8
+    slli s8, t6, 4
+    xor t3, t3, a3
+    and s11, t3, s8
+    xor a3, s3, s11
+    and s8, s2, s8
     xor a3, a3, s8
-    mv a4, zero                         /* clear */
-    and a4, s3, s9
-    xor a4, a3, a4
-    xor s8, t3, a4
-    and a3, s10, s3
+    slli s3, s3, 4
+    and t5, t3, s3
+    xor a3, a3, t5
+    slli s8, s2, 4
+    and s3, s3, s2
+    slli s9, t3, 4
+    and s11, s9, t3
+    orn t3, t3, s8
+    xor s3, a3, s3
+    and a3, s9, s2
+    orn s2, s2, s8
+    xor s2, a3, s2
+    slli a3, t6, 8
+    xor s10, t3, s11
+    and t3, s10, a3
+    xor s8, s3, t3
+    and a3, s2, a3
     xor a3, s8, a3
-    slli a4, a4, 1
-    and s8, s7, a4
-    xor a3, a3, s8
-    and a4, s3, a4
-    xor a4, a3, a4
-    slli a3, s7, 1
-    and s8, s7, a3
-    slli s11, a5, 2
-    slli t3, s3, 1
-    orn t4, s3, t3
-    and a3, a3, s3
-    xor a3, a3, t4
-    and t4, a3, s11
-    nop                                 /* clear */
-    orn t3, s7, t3
-    xor s8, s8, t3
-    and s11, s8, s11
-    xor s11, a4, s11
-    xor s11, t4, s11
-    slli a4, a4, 2
-    and t3, s8, a4
-    xor s11, s11, t3
-    and a4, a3, a4
-    xor a4, s11, a4
-    slli s11, s8, 2
-    and t3, s8, s11
-    slli t4, a5, 4
-    sw s1, 12(sp)                       /* spill */
-    slli s1, a3, 2
-    nop                                 /* clear */
-    orn s8, s8, s1
-    nop                                 /* clear */
-    xor t3, t3, s8
-    mv s8, zero                         /* clear */
-    and s8, t3, t4
-    xor s8, a4, s8
-    and s11, s11, a3
-    orn s1, a3, s1
-    slli a3, a4, 4
-    xor a4, s11, s1
-    and s11, a4, t4
-    xor s1, s8, s11
-    and s8, a3, a4
-    slli s11, t3, 4
-    and a3, t3, a3
-    xor s1, s1, a3
-    slli a3, a4, 4
-    xor s8, s1, s8
-    and s1, t3, s11
-    slli t4, a5, 8
-    orn t3, t3, a3
-    xor t3, s1, t3
-    mv s1, zero                         /* clear */
-    and s1, t4, t3
-    xor s1, s8, s1
-    and s11, s11, a4
-    orn a3, a4, a3
-    xor a3, s11, a3
-    and a4, t4, a3
-    xor s1, s1, a4
-    slli s8, s8, 8
-    mv a4, zero                         /* clear */
-    and a4, t3, s8
-    xor a4, s1, a4
-    and s8, a3, s8
-    xor s8, a4, s8
-    xor a4, s3, s10
-    slli s3, s8, 8
-    and s8, t3, s3
-    xor s8, s1, s8
-    and s3, a3, s3
-    xor s3, s8, s3
-    xor a4, a4, s9
     slli s3, s3, 8
-    and s8, t3, s3
-    xor s1, s1, s8
-    and a3, a3, s3
-    xor a3, s1, a3
-    xor s1, s5, a2
-    slli a3, a3, 1
-    xor a3, s7, a3
-    xor a3, a3, s4
-    srli s3, t2, 29                     /* speck.duo:8 */
-    slli s4, t0, 3
+    and s8, s10, s3
+    xor s8, a3, s8
+    and s3, s2, s3
+    xor s3, s3, s8
+    slli s3, s3, 8
+    and s8, s10, s3
+    xor s8, a3, s8
+    and s3, s2, s3
+    xor s3, s3, s8
+    slli s3, s3, 8
+    and s8, s10, s3
+    xor a3, a3, s8
+    and s2, s2, s3
+    xor s2, s2, a3
+    slli a3, s2, 1
+    xor a3, t4, a3
+    xor s3, a6, t1
+    srli s2, s2, 31
+    xor s8, s1, s0
+    or s9, s1, s0
+    and s10, s0, a6
+    xor s9, s9, s10
+    srli s10, t6, 31
+    and s11, t1, s1
+    xor s1, s1, s11
+    slli s11, s0, 1
+    and t3, s3, s2
+    and a6, a6, t1
+    xor s1, a6, s1
+    slli a6, s3, 1
+    and t4, s2, s8
+    and t5, s3, s11
+    xor a7, a7, s7
+    xor s1, s9, s1
+    nop                                 /* clear */
+    xor s1, s1, t3
+    and s7, s10, s3
+    slli s9, s8, 1
+    xor s1, s1, t4
+    orn t3, s3, s9
+    xor s1, s1, s7
+    orn s7, s8, s9
+    and s9, s8, s10
+    xor s9, s9, s1
+    xor t4, s9, t5
+    and s1, s8, s11
+    xor s1, t4, s1
+    slli s9, s9, 1
+    and t4, s3, s9
+    and t5, s3, a6
+    xor s1, s1, t4
+    and s9, s8, s9
+    xor s9, s1, s9
+    and s1, a6, s8
+    xor s1, s1, s7
+    slli a6, s0, 2
+    xor t3, t5, t3
+    and t4, t3, a6
+    xor s7, s9, t4
+    and a6, s1, a6
+    xor a6, s7, a6
+    slli s7, s9, 2
+    and s9, t3, s7
+    xor a6, a6, s9
+    slli s9, t3, 2
+    and s7, s7, s1
+    slli t4, s1, 2
+    xor s7, a6, s7
+    orn a6, t3, t4
+    and t3, s9, t3
+    xor t3, t3, a6
+    slli a6, s0, 4
+    and t5, t3, a6
+    xor t5, t5, s7
+    orn t4, s1, t4
+    and s1, s9, s1
+    xor s1, s1, t4
+    and a6, s1, a6
+    xor a6, t5, a6
+    slli s7, s7, 4
+    and t5, t3, s7
+    xor a6, a6, t5
+    slli s9, s1, 4
+    and s7, s7, s1
+    slli t4, t3, 4
+    and t5, t4, t3
+    orn t3, t3, s9
+    xor t3, t5, t3
+    slli t5, s0, 8
+    and t4, t4, s1
+    orn s1, s1, s9
+    xor s1, t4, s1
+    xor s7, a6, s7
+    and a6, t3, t5
+    xor a6, s7, a6
+    and t5, s1, t5
+    xor a6, a6, t5
+    slli s7, s7, 8
+    xor s8, s8, s11
+    and s11, t3, s7
+    xor s9, a6, s11
+    and s7, s1, s7
+    xor s7, s7, s9
+    slli s7, s7, 8
+    and s9, t3, s7
+    xor s9, a6, s9
+    and s7, s1, s7
+    xor s7, s7, s9
+    slli s7, s7, 8
+    and s9, t3, s7
+    xor a6, a6, s9
+    lw s11, 0(a1)                       /* memory speck.duo:29 */
+    lw t3, 4(a1)                        /* memory */
+    and s1, s1, s7                      /* speck.duo:7 */
+    xor s1, s1, a6
+    slli s1, s1, 1
+    xor s1, s3, s1
+    srli a6, t1, 29                     /* speck.duo:8 */
+    slli s3, t0, 3
     srli t0, t0, 29
-    slli t2, t2, 3
-    xor t0, t0, t2
-    xor t2, s3, s4
-    srli s3, a6, 29
-    srli s4, a5, 29
-    slli a6, a6, 3
-    slli a5, a5, 3
-    xor a5, s3, a5
-    xor a6, s4, a6
-    lw s3, 0(t1)                        /* memory speck.duo:38 */
-    xor t2, t2, s1                      /* speck.duo:8 */
-    xor t0, t0, a3
-    xor a6, a6, s6
-    xor a5, a5, a4
-    lw s4, 4(t1)                        /* memory speck.duo:38 */
-    xor s5, t2, s3                      /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:38 */
-    sw s5, 16(a0)                       /* memory */
-    xor s5, t0, s4                      /* stored.duo:11 */
-    xor s3, a6, s3
-    sw zero, 24(a0)                     /* clear speck.duo:38 */
-    sw s5, 24(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
+    slli t1, t1, 3
+    xor a6, a6, s3
+    xor t1, t0, t1
+    srli t0, s0, 29
+    slli s7, t6, 3
+    srli s3, t6, 29
+    slli s0, s0, 3
+    xor s0, s3, s0
+    xor s3, t0, s7
+    xor t6, s3, a7
+    xor t0, s1, s2                      /* speck.duo:7 */
+    xor t1, t1, t0                      /* speck.duo:8 */
+    xor s2, s8, s10                     /* speck.duo:7 */
+    xor s1, a3, a2
+    xor s0, s0, s2                      /* speck.duo:8 */
+    xor a3, t1, t3                      /* stored.duo:11 */
+    xor s3, t6, s11
+    xor s7, s0, t3
+    xor a6, a6, s1                      /* speck.duo:8 */
+    xor s8, a6, s11                     /* stored.duo:11 */
+    addi a2, a2, 1                      /* control speck.duo:26 */
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw s8, 16(a0)                       /* memory */
+    addi a1, a1, 8                      /* control speck.duo:26 */
+    sw zero, 20(a0)                     /* clear speck.duo:29 */
     sw s3, 20(a0)                       /* memory */
-    xor s3, a5, s4                      /* stored.duo:11 */
-    sw zero, 28(a0)                     /* clear speck.duo:38 */
-    sw s3, 28(a0)                       /* memory */
-    addi a2, a2, 1                      /* control speck.duo:35 */
-    addi a0, a0, 16                     /* control */
-    addi t1, t1, 8                      /* control */
-    addi a1, a1, -1                     /* control */
+    addi t2, t2, -1                     /* control */
+    sw zero, 24(a0)                     /* clear */
+    sw a3, 24(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw s7, 28(a0)                       /* memory */
+    addi a0, a0, 16                     /* control speck.duo:26 */
+    lw a3, 4(sp)                        /* spill */
+    sw a3, 16(sp)                       /* spill */
+    sw a4, 4(sp)                        /* spill */
     lw s3, 8(sp)                        /* spill */
-    sw s3, 16(sp)                       /* spill */
-    sw s2, 8(sp)                        /* spill */
-    lw s4, 12(sp)                       /* spill */
-    lw s5, 4(sp)                        /* spill */
-    sw s5, 20(sp)                       /* spill */
-    sw s4, 4(sp)                        /* spill */
-    mv t3, s5                           /* spill */
-    mv t4, s0                           /* spill */
-    mv s0, t6                           /* spill */
-    mv t6, a3                           /* spill */
-    mv a3, s3                           /* spill */
-    mv s2, a4                           /* spill */
-    mv a4, a7                           /* spill */
-    mv a7, t5                           /* spill */
-    mv t5, s1                           /* spill */
-    mv s1, zero                         /* clear */
-    mv s1, s6                           /* spill */
-    mv s3, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s3                           /* spill */
-    beqz a1, .Lduo_speck128_256_expand_1_end /* control */
+    sw s3, 20(sp)                       /* spill */
+    sw a5, 8(sp)                        /* spill */
+    nop                                 /* clear */
+    lw s7, 12(sp)                       /* spill */
+    sw s7, 24(sp)                       /* spill */
+    sw s5, 12(sp)                       /* spill */
+    mv t4, s3                           /* spill */
+    mv t3, a3                           /* spill */
+    mv a4, s1                           /* spill */
+    mv s1, s7                           /* spill */
+    mv s5, a7                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a6                           /* spill */
+    mv a3, s2                           /* spill */
+    mv s2, s4                           /* spill */
+    mv s4, s6                           /* spill */
+    mv s6, a3                           /* spill */
+    beqz t2, .Lduo_speck128_256_expand_1_end /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2779,12 +2775,13 @@ duo_speck128_256_expand:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -2827,8 +2824,8 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9618 modelled cycles, 64 stack bytes, 1468 code bytes
- * 9040 instructions run: 7420 logic, 818 spill, 462 clear, 192 control, 148 memory
+ * 9358 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8780 instructions run: 7420 logic, 818 spill, 198 control, 196 clear, 148 memory
  */
     .section .text.duo_speck128_256_encrypt, "ax", %progbits
     .balign 4
@@ -2844,7 +2841,10 @@ duo_speck128_256_encrypt:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw ra, 60(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -2860,6 +2860,9 @@ duo_speck128_256_encrypt:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -2885,36 +2888,34 @@ duo_speck128_256_encrypt:
 .Lduo_speck128_256_encrypt_1:
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, a2                           /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
     mv a2, t0                           /* spill */
-    nop                                 /* clear */
-    mv a7, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a6, a1                           /* spill */
-    mv a5, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, s1                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, s0                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a6, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, s1                           /* spill */
     bnez a0, .Lduo_speck128_256_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2926,12 +2927,12 @@ duo_reveal.17:
     xor t1, t2, a4
 duo_reveal.18:
     xor t2, a3, a6
+duo_reveal.19:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.19:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:55 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2955,12 +2956,18 @@ duo_reveal.19:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 60(sp)                       /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -2978,8 +2985,8 @@ duo_reveal.19:
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9716 modelled cycles, 48 stack bytes, 1452 code bytes
- * 9036 instructions run: 7488 logic, 750 spill, 426 clear, 224 control, 148 memory
+ * 9580 modelled cycles, 48 stack bytes, 1448 code bytes
+ * 9002 instructions run: 7488 logic, 818 spill, 324 clear, 224 control, 148 memory
  */
     .section .text.duo_speck128_256_decrypt, "ax", %progbits
     .balign 4
@@ -3032,35 +3039,41 @@ duo_speck128_256_decrypt:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 34                   /* control */
 .Lduo_speck128_256_decrypt_1:
-    addi a7, a2, 528                    /* control speck.duo:27 */
+    addi a7, a2, 528                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a2, 12(sp)                       /* spill */
-    mv a0, a6                           /* spill */
-    mv a2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv a6, a7                           /* spill */
+    mv a0, t0                           /* spill */
+    nop                                 /* clear */
+    mv a2, t1                           /* spill */
+    mv t1, a7                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a5, a1                           /* spill */
+    mv a1, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a2, a2, -1                     /* control */
-    mv a6, a0                           /* spill */
-    mv a0, a2                           /* spill */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a6, s1                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, s0                           /* spill */
+    mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
-    mv a5, s0                           /* spill */
-    mv t0, a7                           /* spill */
-    mv a4, a1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, s1                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, zero                         /* clear */
+    mv t1, a4                           /* spill */
+    mv a4, s0                           /* spill */
     bnez a0, .Lduo_speck128_256_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3072,12 +3085,12 @@ duo_reveal.21:
     xor t1, t2, a4
 duo_reveal.22:
     xor t2, a3, a6
+duo_reveal.23:
+    xor s1, a5, a1
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
-duo_reveal.23:
-    xor t0, a5, a1
-    sw t0, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear duo_speck128.duo:59 */
     sw zero, 4(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -3122,8 +3135,8 @@ duo_reveal.23:
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9450 modelled cycles, 64 stack bytes, 1444 code bytes
- * 8869 instructions run: 7412 logic, 648 spill, 465 clear, 192 control, 152 memory
+ * 9394 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8813 instructions run: 7412 logic, 784 spill, 267 clear, 198 control, 152 memory
  */
     .section .text.duo_speck128_256_encrypt_shares, "ax", %progbits
     .balign 4
@@ -3139,7 +3152,10 @@ duo_speck128_256_encrypt_shares:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw ra, 60(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -3156,6 +3172,9 @@ duo_speck128_256_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
@@ -3179,31 +3198,35 @@ duo_speck128_256_encrypt_shares:
 .Lduo_speck128_256_encrypt_shares_1:
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t0                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a3, t0                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 12(sp)                       /* spill */
-    lw t0, 8(sp)                        /* spill */
-    addi a4, a6, 16                     /* control speck.duo:45 */
-    addi t0, t0, -1                     /* control */
-    mv a5, a1                           /* spill */
-    mv a6, t2                           /* spill */
-    mv a1, a4                           /* spill */
-    mv t2, zero                         /* clear */
-    mv t2, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, s0                           /* spill */
+    lw t0, 12(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi a4, a4, -1                     /* control */
+    mv a5, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a4, a3                           /* spill */
+    mv a3, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, s1                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, s0                           /* spill */
     bnez a0, .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3240,12 +3263,18 @@ duo_speck128_256_encrypt_shares:
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
+    mv s8, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 60(sp)                       /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -3263,8 +3292,8 @@ duo_speck128_256_encrypt_shares:
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9752 modelled cycles, 48 stack bytes, 1452 code bytes
- * 9069 instructions run: 7480 logic, 750 spill, 463 clear, 224 control, 152 memory
+ * 9446 modelled cycles, 48 stack bytes, 1428 code bytes
+ * 8865 instructions run: 7480 logic, 750 spill, 259 clear, 224 control, 152 memory
  */
     .section .text.duo_speck128_256_decrypt_shares, "ax", %progbits
     .balign 4
@@ -3316,36 +3345,37 @@ duo_speck128_256_decrypt_shares:
     sw a0, 4(sp)                        /* spill */
     addi a0, zero, 34                   /* control */
 .Lduo_speck128_256_decrypt_shares_1:
-    addi a7, a1, 528                    /* control speck.duo:27 */
+    addi a7, a1, 528                    /* control speck.duo:47 */
     sw a0, 8(sp)                        /* spill */
     sw a1, 12(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    nop                                 /* clear */
-    mv a5, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, a7                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, t0                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a6, a4                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv a4, zero                         /* clear */
+    mv a4, t0                           /* spill */
+    mv t1, a7                           /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-    lw a2, 8(sp)                        /* spill */
-    addi t0, t0, -16                    /* control speck.duo:55 */
-    addi a2, a2, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a2, a7                           /* spill */
-    mv a4, a1                           /* spill */
+    lw a3, 8(sp)                        /* spill */
+    addi t0, t0, -16                    /* control */
+    addi a3, a3, -1                     /* control */
+    mv a5, s1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
+    mv t0, a0                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, s0                           /* spill */
     bnez a0, .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -18,8 +18,8 @@ extern "C" {
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (bit by bit, exactly)
- * 7977 modelled cycles, 64 stack bytes, 1420 code bytes
- * 7822 instructions run: 6793 logic, 398 clear, 249 spill, 200 memory, 182 control
+ * 7503 modelled cycles, 64 stack bytes, 1324 code bytes
+ * 7348 instructions run: 6793 logic, 200 memory, 178 control, 176 clear, 1 spill
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_128_EXPAND_RANDOM_WORDS 64
@@ -28,8 +28,8 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9058 modelled cycles, 64 stack bytes, 1468 code bytes
- * 8514 instructions run: 6984 logic, 770 spill, 438 clear, 182 control, 140 memory
+ * 8814 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8270 instructions run: 6984 logic, 770 spill, 188 control, 188 clear, 140 memory
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 4
@@ -39,8 +39,8 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9150 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8510 instructions run: 7048 logic, 706 spill, 404 clear, 212 control, 140 memory
+ * 9022 modelled cycles, 48 stack bytes, 1448 code bytes
+ * 8478 instructions run: 7048 logic, 770 spill, 308 clear, 212 control, 140 memory
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 4
@@ -50,8 +50,8 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 8900 modelled cycles, 64 stack bytes, 1444 code bytes
- * 8353 instructions run: 6976 logic, 610 spill, 441 clear, 182 control, 144 memory
+ * 8848 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8301 instructions run: 6976 logic, 738 spill, 255 clear, 188 control, 144 memory
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,8 +60,8 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9184 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8541 instructions run: 7040 logic, 706 spill, 439 clear, 212 control, 144 memory
+ * 8896 modelled cycles, 48 stack bytes, 1428 code bytes
+ * 8349 instructions run: 7040 logic, 706 spill, 247 clear, 212 control, 144 memory
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -70,8 +70,8 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (bit by bit, exactly)
- * 8658 modelled cycles, 80 stack bytes, 1512 code bytes
- * 8490 instructions run: 7012 logic, 661 clear, 385 spill, 222 control, 210 memory
+ * 8050 modelled cycles, 80 stack bytes, 1440 code bytes
+ * 7890 instructions run: 7012 logic, 289 spill, 210 memory, 191 control, 188 clear
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_192_EXPAND_RANDOM_WORDS 66
@@ -80,8 +80,8 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9338 modelled cycles, 64 stack bytes, 1468 code bytes
- * 8777 instructions run: 7202 logic, 794 spill, 450 clear, 187 control, 144 memory
+ * 9086 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8525 instructions run: 7202 logic, 794 spill, 193 control, 192 clear, 144 memory
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 4
@@ -91,8 +91,8 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9433 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8773 instructions run: 7268 logic, 728 spill, 415 clear, 218 control, 144 memory
+ * 9301 modelled cycles, 48 stack bytes, 1448 code bytes
+ * 8740 instructions run: 7268 logic, 794 spill, 316 clear, 218 control, 144 memory
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 4
@@ -102,8 +102,8 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9175 modelled cycles, 64 stack bytes, 1444 code bytes
- * 8611 instructions run: 7194 logic, 629 spill, 453 clear, 187 control, 148 memory
+ * 9121 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8557 instructions run: 7194 logic, 761 spill, 261 clear, 193 control, 148 memory
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -112,8 +112,8 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9468 modelled cycles, 48 stack bytes, 1452 code bytes
- * 8805 instructions run: 7260 logic, 728 spill, 451 clear, 218 control, 148 memory
+ * 9171 modelled cycles, 48 stack bytes, 1428 code bytes
+ * 8607 instructions run: 7260 logic, 728 spill, 253 clear, 218 control, 148 memory
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -122,8 +122,8 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9604 modelled cycles, 96 stack bytes, 1636 code bytes
- * 9231 instructions run: 7231 logic, 856 clear, 696 spill, 228 control, 220 memory
+ * 9173 modelled cycles, 96 stack bytes, 1584 code bytes
+ * 8706 instructions run: 7231 logic, 664 spill, 363 clear, 228 control, 220 memory
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_256_EXPAND_RANDOM_WORDS 68
@@ -132,8 +132,8 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9618 modelled cycles, 64 stack bytes, 1468 code bytes
- * 9040 instructions run: 7420 logic, 818 spill, 462 clear, 192 control, 148 memory
+ * 9358 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8780 instructions run: 7420 logic, 818 spill, 198 control, 196 clear, 148 memory
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 4
@@ -143,8 +143,8 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 9716 modelled cycles, 48 stack bytes, 1452 code bytes
- * 9036 instructions run: 7488 logic, 750 spill, 426 clear, 224 control, 148 memory
+ * 9580 modelled cycles, 48 stack bytes, 1448 code bytes
+ * 9002 instructions run: 7488 logic, 818 spill, 324 clear, 224 control, 148 memory
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 4
@@ -154,8 +154,8 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9450 modelled cycles, 64 stack bytes, 1444 code bytes
- * 8869 instructions run: 7412 logic, 648 spill, 465 clear, 192 control, 152 memory
+ * 9394 modelled cycles, 64 stack bytes, 1484 code bytes
+ * 8813 instructions run: 7412 logic, 784 spill, 267 clear, 198 control, 152 memory
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -164,8 +164,8 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 9752 modelled cycles, 48 stack bytes, 1452 code bytes
- * 9069 instructions run: 7480 logic, 750 spill, 463 clear, 224 control, 152 memory
+ * 9446 modelled cycles, 48 stack bytes, 1428 code bytes
+ * 8865 instructions run: 7480 logic, 750 spill, 259 clear, 224 control, 152 memory
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_SHARES_RANDOM_WORDS 0

@@ -9,226 +9,246 @@
     .option push
     .option norvc
 
+    .section .text.duo_remask.0, "ax", %progbits
+    .balign 4
+    .type duo_remask.0, %function
+duo_remask.0:
+    lw a0, 0(sp)                        /* clear stored.duo:18 */
+    lw a0, 0(t1)                        /* memory */
+    lw a1, 0(t2)                        /* memory */
+    lw a2, 8(t1)                        /* memory */
+    lw a3, 4(t2)                        /* memory */
+    lw a4, 16(t1)                       /* memory */
+    xor a0, a0, a1                      /* stored.duo:11 */
+    lw a5, 4(t1)                        /* memory stored.duo:18 */
+    lw a6, 12(t1)                       /* memory */
+    xor a2, a2, a3                      /* stored.duo:11 */
+    lw a7, 20(t1)                       /* memory stored.duo:18 */
+    xor a1, a5, a1                      /* stored.duo:11 */
+    xor a3, a6, a3
+    lw a5, 8(t2)                        /* memory stored.duo:18 */
+    sw a0, 0(t1)                        /* memory */
+    lw a0, 24(t1)                       /* memory */
+    lw a6, 12(t2)                       /* memory */
+    sw a2, 8(t1)                        /* memory */
+    sw a1, 4(t1)                        /* memory */
+    sw a3, 12(t1)                       /* memory */
+    xor a1, a4, a5                      /* stored.duo:11 */
+    lw a2, 28(t1)                       /* memory stored.duo:18 */
+    xor a0, a0, a6                      /* stored.duo:11 */
+    xor a3, a7, a5
+    lw a4, 32(t1)                       /* memory stored.duo:18 */
+    xor a2, a2, a6                      /* stored.duo:11 */
+    lw a5, 16(t2)                       /* memory stored.duo:18 */
+    lw a6, 36(t1)                       /* memory */
+    sw a1, 16(t1)                       /* memory */
+    lw a1, 40(t1)                       /* memory */
+    lw a7, 20(t2)                       /* memory */
+    sw a0, 24(t1)                       /* memory */
+    sw a3, 20(t1)                       /* memory */
+    sw a2, 28(t1)                       /* memory */
+    xor a0, a4, a5                      /* stored.duo:11 */
+    lw a2, 44(t1)                       /* memory stored.duo:18 */
+    xor a1, a1, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 48(t1)                       /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 24(t2)                       /* memory stored.duo:18 */
+    lw a6, 52(t1)                       /* memory */
+    sw a0, 32(t1)                       /* memory */
+    lw a0, 56(t1)                       /* memory */
+    lw a7, 28(t2)                       /* memory */
+    sw a1, 40(t1)                       /* memory */
+    sw a3, 36(t1)                       /* memory */
+    sw a2, 44(t1)                       /* memory */
+    xor a1, a4, a5                      /* stored.duo:11 */
+    lw a2, 60(t1)                       /* memory stored.duo:18 */
+    xor a0, a0, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 64(t1)                       /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 32(t2)                       /* memory stored.duo:18 */
+    lw a6, 68(t1)                       /* memory */
+    sw a1, 48(t1)                       /* memory */
+    lw a1, 72(t1)                       /* memory */
+    lw a7, 36(t2)                       /* memory */
+    sw a0, 56(t1)                       /* memory */
+    sw a3, 52(t1)                       /* memory */
+    sw a2, 60(t1)                       /* memory */
+    xor a0, a4, a5                      /* stored.duo:11 */
+    lw a2, 76(t1)                       /* memory stored.duo:18 */
+    xor a1, a1, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 80(t1)                       /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 40(t2)                       /* memory stored.duo:18 */
+    lw a6, 84(t1)                       /* memory */
+    sw a0, 64(t1)                       /* memory */
+    lw a0, 88(t1)                       /* memory */
+    lw a7, 44(t2)                       /* memory */
+    sw a1, 72(t1)                       /* memory */
+    sw a3, 68(t1)                       /* memory */
+    sw a2, 76(t1)                       /* memory */
+    xor a1, a4, a5                      /* stored.duo:11 */
+    lw a2, 92(t1)                       /* memory stored.duo:18 */
+    xor a0, a0, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 96(t1)                       /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 48(t2)                       /* memory stored.duo:18 */
+    lw a6, 100(t1)                      /* memory */
+    sw a1, 80(t1)                       /* memory */
+    lw a1, 104(t1)                      /* memory */
+    lw a7, 52(t2)                       /* memory */
+    sw a0, 88(t1)                       /* memory */
+    sw a3, 84(t1)                       /* memory */
+    sw a2, 92(t1)                       /* memory */
+    xor a0, a4, a5                      /* stored.duo:11 */
+    lw a2, 108(t1)                      /* memory stored.duo:18 */
+    xor a1, a1, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 112(t1)                      /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 56(t2)                       /* memory stored.duo:18 */
+    lw a6, 116(t1)                      /* memory */
+    sw a0, 96(t1)                       /* memory */
+    lw a0, 120(t1)                      /* memory */
+    lw a7, 60(t2)                       /* memory */
+    sw a1, 104(t1)                      /* memory */
+    sw a3, 100(t1)                      /* memory */
+    sw a2, 108(t1)                      /* memory */
+    xor a1, a4, a5                      /* stored.duo:11 */
+    lw a2, 124(t1)                      /* memory stored.duo:18 */
+    xor a0, a0, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 128(t1)                      /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 64(t2)                       /* memory stored.duo:18 */
+    lw a6, 132(t1)                      /* memory */
+    sw a1, 112(t1)                      /* memory */
+    lw a1, 136(t1)                      /* memory */
+    lw a7, 68(t2)                       /* memory */
+    sw a0, 120(t1)                      /* memory */
+    sw a3, 116(t1)                      /* memory */
+    sw a2, 124(t1)                      /* memory */
+    xor a0, a4, a5                      /* stored.duo:11 */
+    lw a2, 140(t1)                      /* memory stored.duo:18 */
+    xor a1, a1, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 144(t1)                      /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 72(t2)                       /* memory stored.duo:18 */
+    lw a6, 148(t1)                      /* memory */
+    sw a0, 128(t1)                      /* memory */
+    lw a0, 152(t1)                      /* memory */
+    lw a7, 76(t2)                       /* memory */
+    sw a1, 136(t1)                      /* memory */
+    sw a3, 132(t1)                      /* memory */
+    sw a2, 140(t1)                      /* memory */
+    xor a1, a4, a5                      /* stored.duo:11 */
+    lw a2, 156(t1)                      /* memory stored.duo:18 */
+    xor a0, a0, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 160(t1)                      /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 80(t2)                       /* memory stored.duo:18 */
+    lw a6, 164(t1)                      /* memory */
+    sw a1, 144(t1)                      /* memory */
+    lw a1, 168(t1)                      /* memory */
+    lw a7, 84(t2)                       /* memory */
+    sw a0, 152(t1)                      /* memory */
+    sw a3, 148(t1)                      /* memory */
+    sw a2, 156(t1)                      /* memory */
+    xor a0, a4, a5                      /* stored.duo:11 */
+    lw a2, 172(t1)                      /* memory stored.duo:18 */
+    xor a1, a1, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 176(t1)                      /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 88(t2)                       /* memory stored.duo:18 */
+    lw a6, 180(t1)                      /* memory */
+    sw a0, 160(t1)                      /* memory */
+    lw a0, 184(t1)                      /* memory */
+    lw a7, 92(t2)                       /* memory */
+    sw a1, 168(t1)                      /* memory */
+    sw a3, 164(t1)                      /* memory */
+    sw a2, 172(t1)                      /* memory */
+    xor a1, a4, a5                      /* stored.duo:11 */
+    lw a2, 188(t1)                      /* memory stored.duo:18 */
+    xor a0, a0, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 192(t1)                      /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 96(t2)                       /* memory stored.duo:18 */
+    lw a6, 196(t1)                      /* memory */
+    sw a1, 176(t1)                      /* memory */
+    lw a1, 200(t1)                      /* memory */
+    lw a7, 100(t2)                      /* memory */
+    sw a0, 184(t1)                      /* memory */
+    sw a3, 180(t1)                      /* memory */
+    sw a2, 188(t1)                      /* memory */
+    xor a0, a4, a5                      /* stored.duo:11 */
+    lw a2, 204(t1)                      /* memory stored.duo:18 */
+    xor a1, a1, a7                      /* stored.duo:11 */
+    xor a3, a6, a5
+    lw a4, 208(t1)                      /* memory stored.duo:18 */
+    xor a2, a2, a7                      /* stored.duo:11 */
+    lw a5, 104(t2)                      /* memory stored.duo:18 */
+    lw t2, 212(t1)                      /* memory */
+    sw a0, 192(t1)                      /* memory */
+    sw a1, 200(t1)                      /* memory */
+    sw a3, 196(t1)                      /* memory */
+    sw a2, 204(t1)                      /* memory */
+    xor a0, a4, a5                      /* stored.duo:11 */
+    sw a0, 208(t1)                      /* memory stored.duo:18 */
+    nop                                 /* clear stored.duo:11 */
+    xor t2, t2, a5
+    sw zero, 0(sp)                      /* clear stored.duo:18 */
+    sw t2, 212(t1)                      /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_remask.0, . - duo_remask.0
+
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 266 modelled cycles, 32 stack bytes, 868 code bytes
- * 214 instructions run: 135 memory, 54 logic, 20 clear, 5 control
+ * 278 modelled cycles, 32 stack bytes, 924 code bytes
+ * 225 instructions run: 135 memory, 54 logic, 27 clear, 7 control, 2 spill
  */
     .section .text.duo_speck64_remask, "ax", %progbits
     .balign 4
     .globl duo_speck64_remask
     .type duo_speck64_remask, %function
 duo_speck64_remask:
-    addi sp, sp, -32                    /* control duo_speck64.duo:7 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:17 */
     sw ra, 16(sp)                       /* control */
-    mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear stored.duo:18 */
-    lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 8(a0)                        /* memory */
-    lw a2, 4(a1)                        /* memory */
-    lw a3, 16(a0)                       /* memory */
-    xor t0, t0, t1                      /* stored.duo:11 */
-    lw a4, 4(a0)                        /* memory stored.duo:18 */
-    sw t0, 0(a0)                        /* memory */
-    lw t0, 12(a0)                       /* memory */
-    lw a5, 8(a1)                        /* memory */
-    xor t2, t2, a2                      /* stored.duo:11 */
-    xor t1, a4, t1
-    sw t2, 8(a0)                        /* memory stored.duo:18 */
-    sw t1, 4(a0)                        /* memory */
-    lw t1, 20(a0)                       /* memory */
-    xor t0, t0, a2                      /* stored.duo:11 */
-    sw t0, 12(a0)                       /* memory stored.duo:18 */
-    lw t0, 24(a0)                       /* memory */
-    lw t2, 12(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 16(a0)                       /* memory stored.duo:18 */
-    lw a2, 28(a0)                       /* memory */
-    lw a3, 32(a0)                       /* memory */
-    lw a4, 16(a1)                       /* memory */
-    xor t0, t0, t2                      /* stored.duo:11 */
-    xor t1, t1, a5
-    sw t0, 24(a0)                       /* memory stored.duo:18 */
-    sw t1, 20(a0)                       /* memory */
-    lw t0, 36(a0)                       /* memory */
-    xor t1, a2, t2                      /* stored.duo:11 */
-    sw t1, 28(a0)                       /* memory stored.duo:18 */
-    lw t1, 40(a0)                       /* memory */
-    lw t2, 20(a1)                       /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 32(a0)                       /* memory stored.duo:18 */
-    lw a2, 44(a0)                       /* memory */
-    lw a3, 48(a0)                       /* memory */
-    lw a5, 24(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 40(a0)                       /* memory stored.duo:18 */
-    sw t0, 36(a0)                       /* memory */
-    lw t0, 52(a0)                       /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 44(a0)                       /* memory stored.duo:18 */
-    lw t1, 56(a0)                       /* memory */
-    lw t2, 28(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 48(a0)                       /* memory stored.duo:18 */
-    lw a2, 60(a0)                       /* memory */
-    lw a3, 64(a0)                       /* memory */
-    lw a4, 32(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a5
-    sw t1, 56(a0)                       /* memory stored.duo:18 */
-    sw t0, 52(a0)                       /* memory */
-    lw t0, 68(a0)                       /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 60(a0)                       /* memory stored.duo:18 */
-    lw t1, 72(a0)                       /* memory */
-    lw t2, 36(a1)                       /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 64(a0)                       /* memory stored.duo:18 */
-    lw a2, 76(a0)                       /* memory */
-    lw a3, 80(a0)                       /* memory */
-    lw a5, 40(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 72(a0)                       /* memory stored.duo:18 */
-    sw t0, 68(a0)                       /* memory */
-    lw t0, 84(a0)                       /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 76(a0)                       /* memory stored.duo:18 */
-    lw t1, 88(a0)                       /* memory */
-    lw t2, 44(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 80(a0)                       /* memory stored.duo:18 */
-    lw a2, 92(a0)                       /* memory */
-    lw a3, 96(a0)                       /* memory */
-    lw a4, 48(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a5
-    sw t1, 88(a0)                       /* memory stored.duo:18 */
-    sw t0, 84(a0)                       /* memory */
-    lw t0, 100(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 92(a0)                       /* memory stored.duo:18 */
-    lw t1, 104(a0)                      /* memory */
-    lw t2, 52(a1)                       /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 96(a0)                       /* memory stored.duo:18 */
-    lw a2, 108(a0)                      /* memory */
-    lw a3, 112(a0)                      /* memory */
-    lw a5, 56(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 104(a0)                      /* memory stored.duo:18 */
-    sw t0, 100(a0)                      /* memory */
-    lw t0, 116(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 108(a0)                      /* memory stored.duo:18 */
-    lw t1, 120(a0)                      /* memory */
-    lw t2, 60(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 112(a0)                      /* memory stored.duo:18 */
-    lw a2, 124(a0)                      /* memory */
-    lw a3, 128(a0)                      /* memory */
-    lw a4, 64(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a5
-    sw t1, 120(a0)                      /* memory stored.duo:18 */
-    sw t0, 116(a0)                      /* memory */
-    lw t0, 132(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 124(a0)                      /* memory stored.duo:18 */
-    lw t1, 136(a0)                      /* memory */
-    lw t2, 68(a1)                       /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 128(a0)                      /* memory stored.duo:18 */
-    lw a2, 140(a0)                      /* memory */
-    lw a3, 144(a0)                      /* memory */
-    lw a5, 72(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 136(a0)                      /* memory stored.duo:18 */
-    sw t0, 132(a0)                      /* memory */
-    lw t0, 148(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 140(a0)                      /* memory stored.duo:18 */
-    lw t1, 152(a0)                      /* memory */
-    lw t2, 76(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 144(a0)                      /* memory stored.duo:18 */
-    lw a2, 156(a0)                      /* memory */
-    lw a3, 160(a0)                      /* memory */
-    lw a4, 80(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a5
-    sw t1, 152(a0)                      /* memory stored.duo:18 */
-    sw t0, 148(a0)                      /* memory */
-    lw t0, 164(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 156(a0)                      /* memory stored.duo:18 */
-    lw t1, 168(a0)                      /* memory */
-    lw t2, 84(a1)                       /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 160(a0)                      /* memory stored.duo:18 */
-    lw a2, 172(a0)                      /* memory */
-    lw a3, 176(a0)                      /* memory */
-    lw a5, 88(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 168(a0)                      /* memory stored.duo:18 */
-    sw t0, 164(a0)                      /* memory */
-    lw t0, 180(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 172(a0)                      /* memory stored.duo:18 */
-    lw t1, 184(a0)                      /* memory */
-    lw t2, 92(a1)                       /* memory */
-    xor a2, a3, a5                      /* stored.duo:11 */
-    sw a2, 176(a0)                      /* memory stored.duo:18 */
-    lw a2, 188(a0)                      /* memory */
-    lw a3, 192(a0)                      /* memory */
-    lw a4, 96(a1)                       /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a5
-    sw t1, 184(a0)                      /* memory stored.duo:18 */
-    sw t0, 180(a0)                      /* memory */
-    lw t0, 196(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 188(a0)                      /* memory stored.duo:18 */
-    lw t1, 200(a0)                      /* memory */
-    lw t2, 100(a1)                      /* memory */
-    xor a2, a3, a4                      /* stored.duo:11 */
-    sw a2, 192(a0)                      /* memory stored.duo:18 */
-    lw a2, 204(a0)                      /* memory */
-    lw a3, 208(a0)                      /* memory */
-    lw a5, 104(a1)                      /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    xor t0, t0, a4
-    sw t1, 200(a0)                      /* memory stored.duo:18 */
-    sw t0, 196(a0)                      /* memory */
-    lw t0, 212(a0)                      /* memory */
-    xor t2, a2, t2                      /* stored.duo:11 */
-    sw t2, 204(a0)                      /* memory stored.duo:18 */
-    xor t1, a3, a5                      /* stored.duo:11 */
-    sw t1, 208(a0)                      /* memory stored.duo:18 */
-    nop                                 /* clear stored.duo:11 */
-    xor t0, t0, a5
-    sw zero, 0(sp)                      /* clear stored.duo:18 */
-    sw t0, 212(a0)                      /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:7 */
-    mv t0, zero                         /* clear */
+    mv t1, a0                           /* spill */
+    mv t2, a1                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -240,15 +260,4999 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 3053 modelled cycles, 48 stack bytes, 780 code bytes
- * 2928 instructions run: 2402 logic, 151 spill, 147 clear, 144 control, 84 memory
+ * 2995 modelled cycles, 48 stack bytes, 740 code bytes
+ * 2870 instructions run: 2402 logic, 140 control, 126 spill, 118 clear, 84 memory
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
     .balign 4
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
-    addi sp, sp, -48                    /* control duo_speck64.duo:13 */
+    addi sp, sp, -48                    /* control duo_speck64.duo:23 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    lw t0, 0(sp)                        /* clear speck.duo:18 */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 16(a1)                       /* memory */
+    lw a3, 0(a2)                        /* memory speck.duo:25 */
+    addi a2, a2, 4                      /* control */
+    lw a4, 4(a1)                        /* memory speck.duo:18 */
+    lw a5, 12(a1)                       /* memory */
+    lw a6, 20(a1)                       /* memory */
+    xor a1, t0, a3                      /* stored.duo:11 */
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw a1, 0(a0)                        /* memory */
+    nop                                 /* clear stored.duo:11 */
+    xor a3, a4, a3
+    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw a3, 4(a0)                        /* memory */
+    addi a1, zero, 25                   /* control */
+    mv a3, zero                         /* spill */
+.Lduo_speck64_96_expand_1:
+    rori t1, t1, 8                      /* speck.duo:7 */
+    xor s0, t1, t0
+    rori a5, a5, 8
+    xor s1, a5, a4
+    or a7, a5, a4
+    and s2, t0, a5
+    xor a5, a5, s2
+    slli s2, a4, 1
+    and t3, s0, s2
+    and t4, t1, t0
+    xor a5, t4, a5
+    slli t4, s0, 1
+    and t1, a4, t1
+    xor t1, a7, t1
+    slli a7, a4, 2
+    xor t1, t1, a5
+    slli a5, t1, 1
+    and t5, a5, s0
+    xor t1, t1, t3
+    and t6, s1, s2
+    xor t1, t6, t1
+    xor t1, t1, t5
+    and a5, s1, a5
+    slli t3, s1, 1
+    xor a5, a5, t1
+    and t1, t4, s0
+    orn t5, s0, t3
+    xor t1, t1, t5
+    and t5, t1, a7
+    xor t5, a5, t5
+    and t4, t4, s1
+    orn t3, s1, t3
+    xor t3, t4, t3
+    and a7, t3, a7
+    xor a7, t5, a7
+    slli a5, a5, 2
+    and t5, t1, a5
+    xor a7, a7, t5
+    slli t4, t1, 2
+    and a5, a5, t3
+    slli t5, t3, 2
+    xor a5, a7, a5
+    orn a7, t1, t5
+    and t1, t4, t1
+    xor t1, t1, a7
+    slli a7, a4, 4
+    and t6, t1, a7
+    xor t6, t6, a5
+    orn t5, t3, t5
+    and t3, t4, t3
+    xor t3, t3, t5
+    and a7, t3, a7
+    xor a7, t6, a7
+    slli a5, a5, 4
+    and t6, t1, a5
+    xor a7, a7, t6
+    slli t4, t3, 4
+    and a5, a5, t3
+    slli t5, t1, 4
+    and t6, t5, t1
+    orn t1, t1, t4
+    xor t1, t6, t1
+    slli t6, a4, 8
+    and t5, t5, t3
+    orn t3, t3, t4
+    xor t3, t5, t3
+    xor a5, a7, a5
+    and a7, t1, t6
+    xor a7, a5, a7
+    and t6, t3, t6
+    xor a7, a7, t6
+    slli a5, a5, 8
+    and s3, t1, a5
+    xor s3, a7, s3
+    and a5, t3, a5
+    xor a5, a5, s3
+    slli a5, a5, 8
+    and s3, t1, a5
+    xor s3, a7, s3
+    and a5, t3, a5
+    xor a5, a5, s3
+    slli a5, a5, 8
+    and t1, t1, a5
+    xor t1, a7, t1
+    and a5, t3, a5
+    lw a7, 0(a2)                        /* memory speck.duo:29 */
+    xor a5, a5, t1                      /* speck.duo:7 */
+    slli t1, a5, 1
+    xor t1, s0, t1
+    rori t0, t0, 29                     /* speck.duo:8 */
+    xor s1, s1, s2                      /* speck.duo:7 */
+    rori s0, a4, 29                     /* speck.duo:8 */
+    xor t1, t1, a3                      /* speck.duo:7 */
+    xor t0, t0, t1                      /* speck.duo:8 */
+    xor a5, t0, a7                      /* stored.duo:11 */
+    xor a4, s0, s1                      /* speck.duo:8 */
+    xor s0, a4, a7                      /* stored.duo:11 */
+    addi a3, a3, 1                      /* control speck.duo:29 */
+    sw zero, 8(a0)                      /* clear */
+    sw a5, 8(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw s0, 12(a0)                       /* memory */
+    addi a0, a0, 8                      /* control speck.duo:26 */
+    addi a2, a2, 4                      /* control */
+    addi a1, a1, -1                     /* control */
+    mv a5, a6                           /* spill */
+    mv a6, s1                           /* spill */
+    nop                                 /* clear */
+    mv s0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez a1, .Lduo_speck64_96_expand_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:23 */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_expand, . - duo_speck64_96_expand
+
+    .section .text.duo_rounds.3, "ax", %progbits
+    .balign 4
+    .type duo_rounds.3, %function
+duo_rounds.3:
+    addi a3, zero, 13                   /* control */
+.Lduo_rounds.3_1:
+    lw s0, 0(t1)                        /* memory narrow.duo:11 */
+    rori t2, t2, 8                      /* speck.duo:7 */
+    xor s1, t2, a1
+    rori a0, a0, 8
+    xor a4, a0, a2
+    or a5, a0, a2
+    and a6, a2, t2
+    xor a5, a5, a6
+    slli a6, a2, 1
+    and a7, a0, a1
+    xor a0, a0, a7
+    lw s2, 0(sp)                        /* clear narrow.duo:11 */
+    lw s2, 4(t1)                        /* memory */
+    and t2, t2, a1                      /* speck.duo:7 */
+    xor t2, t2, a0
+    slli a0, s1, 1
+    and t3, s1, a6
+    slli a7, a2, 2
+    xor t2, a5, t2
+    slli a5, t2, 1
+    and t4, a5, s1
+    xor t2, t2, t3
+    and t5, a4, a6
+    xor t2, t5, t2
+    xor t2, t2, t4
+    and a5, a4, a5
+    slli t3, a4, 1
+    xor a5, a5, t2
+    and t2, a0, s1
+    orn t4, s1, t3
+    xor t2, t2, t4
+    and t4, t2, a7
+    xor t4, a5, t4
+    and a0, a0, a4
+    orn t3, a4, t3
+    xor a0, a0, t3
+    and a7, a0, a7
+    xor a7, t4, a7
+    slli a5, a5, 2
+    and t4, t2, a5
+    xor a7, a7, t4
+    slli t3, t2, 2
+    and a5, a5, a0
+    slli t4, a0, 2
+    xor a5, a7, a5
+    orn a7, t2, t4
+    and t2, t3, t2
+    xor t2, t2, a7
+    slli a7, a5, 4
+    orn t4, a0, t4
+    and a0, t3, a0
+    xor a0, a0, t4
+    slli t3, a2, 4
+    and t5, t2, t3
+    xor a5, a5, t5
+    and t3, a0, t3
+    xor a5, t3, a5
+    and t6, a0, a7
+    slli t3, a0, 4
+    and a7, a7, t2
+    xor a5, a5, a7
+    slli a7, t2, 4
+    and t5, a7, t2
+    orn t2, t2, t3
+    xor t4, a5, t6
+    and a5, a7, a0
+    orn a0, a0, t3
+    xor a0, a5, a0
+    slli a5, a2, 8
+    xor t2, t2, t5
+    and t6, t2, a5
+    xor a7, t4, t6
+    and a5, a0, a5
+    xor a5, a7, a5
+    lw a7, 8(t1)                        /* memory narrow.duo:11 */
+    slli t3, t4, 8                      /* speck.duo:7 */
+    and t4, t2, t3
+    xor t4, a5, t4
+    and t3, a0, t3
+    xor t3, t3, t4
+    slli t3, t3, 8
+    and t4, t2, t3
+    xor t4, a5, t4
+    and t3, a0, t3
+    xor t3, t3, t4
+    slli t3, t3, 8
+    and t2, t2, t3
+    xor t2, a5, t2
+    and a0, a0, t3
+    xor a0, a0, t2
+    slli t2, a0, 1
+    xor t2, s1, t2
+    xor t2, s0, t2
+    xor s0, a4, a6
+    xor s0, s0, s2
+    lw s1, 0(sp)                        /* clear narrow.duo:11 */
+    lw s1, 12(t1)                       /* memory */
+    rori a0, a1, 29                     /* speck.duo:8 */
+    xor a1, a0, t2
+    rori a2, a2, 29
+    xor a2, a2, s0
+    rori t2, t2, 8                      /* speck.duo:7 */
+    xor a0, t2, a1
+    rori s0, s0, 8
+    xor a4, s0, a2
+    or a5, s0, a2
+    and a6, a2, t2
+    xor a5, a5, a6
+    slli a6, a2, 1
+    and t2, t2, a1
+    slli s2, a0, 1
+    and t3, a1, s0
+    xor s0, s0, t3
+    slli t3, a4, 1
+    and t4, a6, a0
+    and t5, s2, a0
+    orn t6, a0, t3
+    xor t5, t5, t6
+    slli t6, t5, 2
+    xor t2, t2, s0
+    and s0, t5, t6
+    xor t2, a5, t2
+    slli a5, t2, 1
+    xor t2, t2, t4
+    and s3, a4, a6
+    xor t2, t2, s3
+    orn s3, a4, t3
+    and t3, a4, a5
+    slli t4, a2, 2
+    and a5, a0, a5
+    xor t2, a5, t2
+    and s2, s2, a4
+    xor a5, s2, s3
+    xor s2, t2, t3
+    and t2, t5, t4
+    xor t2, s2, t2
+    and s3, a5, t4
+    xor t2, t2, s3
+    slli s2, s2, 2
+    and t3, s2, t5
+    slli s3, a5, 2
+    and s2, a5, s2
+    xor t2, t2, t3
+    orn t3, t5, s3
+    xor s2, t2, s2
+    orn t2, a5, s3
+    and a5, t6, a5
+    xor a5, a5, t2
+    slli t2, a2, 4
+    xor s0, s0, t3
+    and t4, s0, t2
+    xor s3, s2, t4
+    and t2, a5, t2
+    xor t2, s3, t2
+    slli s2, s2, 4
+    and s3, s0, s2
+    xor t2, t2, s3
+    slli s3, a5, 4
+    and s2, s2, a5
+    slli t3, s0, 4
+    and t4, t3, s0
+    orn s0, s0, s3
+    xor s2, t2, s2
+    and t2, t3, a5
+    orn a5, a5, s3
+    xor a5, t2, a5
+    slli t2, a2, 8
+    xor s0, s0, t4
+    and t5, s0, t2
+    xor s3, s2, t5
+    and t2, a5, t2
+    xor t2, s3, t2
+    slli s2, s2, 8
+    and s3, s0, s2
+    xor s3, t2, s3
+    and s2, a5, s2
+    xor s2, s2, s3
+    slli s2, s2, 8
+    and s3, s0, s2
+    xor s3, t2, s3
+    and s2, a5, s2
+    xor s2, s2, s3
+    slli s2, s2, 8
+    and s0, s0, s2
+    xor t2, t2, s0
+    and a5, a5, s2
+    xor s0, a5, t2
+    slli t2, s0, 1
+    xor t2, a0, t2
+    xor t2, a7, t2
+    xor s0, a4, a6
+    xor a0, s0, s1
+    rori s0, a1, 29                     /* speck.duo:8 */
+    xor a1, s0, t2
+    rori s1, a2, 29
+    xor a2, s1, a0
+    addi t1, t1, 16                     /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.3_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.3, . - duo_rounds.3
+
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3002 modelled cycles, 64 stack bytes, 1972 code bytes
+ * 2872 instructions run: 2528 logic, 193 memory, 83 clear, 57 control, 11 spill
+ */
+    .section .text.duo_speck64_96_encrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_alone
+    .type duo_speck64_96_encrypt_alone, %function
+duo_speck64_96_encrypt_alone:
+    addi sp, sp, -64                    /* control duo_speck64.duo:27 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw a0, 4(sp)                        /* spill */
+    sw a2, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:30 */
+    lw a0, 4(t0)                        /* memory */
+    lw a2, 108(t2)                      /* memory */
+    lw t0, 112(t2)                      /* memory */
+    xor a1, t1, a2
+    xor t2, a0, t0
+    mv a0, t0                           /* spill */
+    lw t1, 8(sp)                        /* spill */
+    jal t0, duo_rounds.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.0:
+    xor t1, a1, a2
+duo_reveal.1:
+    xor t2, t2, a0
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:27 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
+
+    .section .text.duo_rounds.5, "ax", %progbits
+    .balign 4
+    .type duo_rounds.5, %function
+duo_rounds.5:
+    addi a3, zero, 13                   /* control */
+.Lduo_rounds.5_1:
+    rori t1, t1, 8                      /* speck.duo:7 */
+    xor a4, t1, a0
+    rori t2, t2, 8
+    xor a5, t2, a1
+    or a6, t2, a1
+    and a7, a0, t2
+    xor t2, t2, a7
+    slli a7, a1, 1
+    and t3, a4, a7
+    and t4, t1, a0
+    xor t2, t4, t2
+    slli t4, a4, 1
+    and t1, a1, t1
+    xor t1, a6, t1
+    slli a6, a1, 2
+    xor t1, t1, t2
+    slli t2, t1, 1
+    and t5, t2, a4
+    xor t1, t1, t3
+    and t6, a5, a7
+    xor t1, t6, t1
+    xor t1, t1, t5
+    and t2, a5, t2
+    slli t3, a5, 1
+    xor t2, t2, t1
+    and t1, t4, a4
+    orn t5, a4, t3
+    xor t1, t1, t5
+    and t5, t1, a6
+    xor t5, t2, t5
+    and t4, t4, a5
+    orn t3, a5, t3
+    xor t3, t4, t3
+    and a6, t3, a6
+    xor a6, t5, a6
+    slli t2, t2, 2
+    and t5, t1, t2
+    xor a6, a6, t5
+    slli t4, t1, 2
+    and t2, t2, t3
+    slli t5, t3, 2
+    xor t2, a6, t2
+    orn a6, t1, t5
+    and t1, t4, t1
+    xor t1, t1, a6
+    slli a6, a1, 4
+    and t6, t1, a6
+    xor t6, t6, t2
+    orn t5, t3, t5
+    and t3, t4, t3
+    xor t3, t3, t5
+    and a6, t3, a6
+    xor a6, t6, a6
+    slli t2, t2, 4
+    and t6, t1, t2
+    xor a6, a6, t6
+    slli t4, t3, 4
+    and t2, t2, t3
+    slli t5, t1, 4
+    and t6, t5, t1
+    orn t1, t1, t4
+    xor t1, t6, t1
+    lw t6, 0(a2)                        /* memory */
+    xor t2, t2, a6
+    and a6, t5, t3
+    orn t3, t3, t4
+    xor t3, a6, t3
+    slli a6, a1, 8
+    and s0, t1, a6
+    xor s0, t2, s0
+    and a6, t3, a6
+    xor s0, s0, a6
+    slli t2, t2, 8
+    and s1, t1, t2
+    xor s1, s0, s1
+    and t2, t3, t2
+    xor t2, t2, s1
+    slli t2, t2, 8
+    and s1, t1, t2
+    xor s1, s0, s1
+    and t2, t3, t2
+    xor t2, t2, s1
+    slli t2, t2, 8
+    and t1, t1, t2
+    xor t1, s0, t1
+    and t2, t3, t2
+    lw s0, 0(sp)                        /* clear */
+    lw s0, 4(a2)                        /* memory */
+    xor t2, t2, t1
+    slli t1, t2, 1
+    xor t1, a4, t1
+    xor t1, t6, t1
+    xor t2, a5, a7
+    xor t2, t2, s0
+    rori s0, a0, 29                     /* speck.duo:8 */
+    xor s0, s0, t1
+    rori s1, a1, 29
+    xor s1, s1, t2
+    rori t1, t1, 8                      /* speck.duo:7 */
+    xor a0, t1, s0
+    rori t2, t2, 8
+    xor a1, t2, s1
+    or a4, t2, s1
+    and a5, s1, t1
+    xor a4, a4, a5
+    slli a5, s1, 1
+    and a6, t2, s0
+    xor t2, t2, a6
+    slli a6, a0, 1
+    and a7, a5, a1
+    slli t3, a1, 1
+    and t4, a5, a0
+    and t5, a6, a0
+    orn t6, a0, t3
+    xor t5, t5, t6
+    and t1, t1, s0
+    xor t1, t1, t2
+    slli t2, t5, 2
+    xor t1, a4, t1
+    slli a4, t1, 1
+    and t6, a4, a0
+    xor t1, t1, t4
+    xor t1, a7, t1
+    xor t1, t1, t6
+    and a4, a1, a4
+    xor a4, t1, a4
+    and t1, a6, a1
+    orn a7, a1, t3
+    xor t1, t1, a7
+    slli a6, s1, 2
+    and t4, t5, a6
+    xor a7, a4, t4
+    and a6, t1, a6
+    xor a6, a7, a6
+    slli a4, a4, 2
+    and a7, a4, t5
+    slli t3, t1, 2
+    and a4, t1, a4
+    xor a6, a6, a7
+    and a7, t2, t5
+    orn t4, t5, t3
+    xor a4, a6, a4
+    orn a6, t1, t3
+    and t1, t2, t1
+    xor t1, t1, a6
+    slli t2, s1, 4
+    xor a7, a7, t4
+    and t5, a7, t2
+    xor a6, a4, t5
+    and t2, t1, t2
+    xor t2, a6, t2
+    slli a4, a4, 4
+    and a6, a7, a4
+    xor t2, t2, a6
+    slli a6, t1, 4
+    and a4, a4, t1
+    slli t3, a7, 4
+    and t5, t3, a7
+    orn a7, a7, a6
+    xor a7, t5, a7
+    lw t4, 8(a2)                        /* memory */
+    xor a4, a4, t2
+    and t2, t3, t1
+    orn t1, t1, a6
+    xor t1, t2, t1
+    slli t2, s1, 8
+    and t6, a7, t2
+    xor a6, a4, t6
+    and t2, t1, t2
+    xor t2, a6, t2
+    slli a4, a4, 8
+    and a6, a7, a4
+    xor a6, t2, a6
+    and a4, t1, a4
+    xor a4, a4, a6
+    slli a4, a4, 8
+    and a6, a7, a4
+    xor a6, t2, a6
+    and a4, t1, a4
+    xor a4, a4, a6
+    slli a4, a4, 8
+    and a6, a7, a4
+    xor t2, t2, a6
+    and t1, t1, a4
+    lw a6, 0(sp)                        /* clear */
+    lw a6, 12(a2)                       /* memory */
+    xor t1, t1, t2
+    slli t1, t1, 1
+    xor t1, a0, t1
+    xor t1, t4, t1
+    xor t2, a1, a5
+    xor t2, t2, a6
+    rori s0, s0, 29                     /* speck.duo:8 */
+    xor a0, s0, t1
+    rori s1, s1, 29
+    xor a1, s1, t2
+    addi a2, a2, 16                     /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.5_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.5, . - duo_rounds.5
+
+/* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2734 modelled cycles, 32 stack bytes, 1096 code bytes
+ * 2656 instructions run: 2474 logic, 66 clear, 58 memory, 51 control, 7 spill
+ */
+    .section .text.duo_speck64_96_encrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt
+    .type duo_speck64_96_encrypt, %function
+duo_speck64_96_encrypt:
+    addi sp, sp, -32                    /* control duo_speck64.duo:33 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:34 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a1
+    sw a0, 4(sp)                        /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.5                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.2:
+    xor s0, a0, a1
+duo_reveal.3:
+    xor t1, t1, t2
+    sw s0, 0(t0)                        /* memory */
+    sw t1, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:33 */
+    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
+
+/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2733 modelled cycles, 32 stack bytes, 1092 code bytes
+ * 2655 instructions run: 2470 logic, 69 clear, 60 memory, 51 control, 5 spill
+ */
+    .section .text.duo_speck64_96_encrypt_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_shares
+    .type duo_speck64_96_encrypt_shares, %function
+duo_speck64_96_encrypt_shares:
+    addi sp, sp, -32                    /* control duo_speck64.duo:37 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw t1, 0(sp)                        /* clear narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw t2, 12(a0)                       /* memory */
+    lw t0, 4(a0)                        /* memory */
+    sw a0, 4(sp)                        /* spill */
+    nop                                 /* clear */
+    mv a0, a2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.5                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    sw a0, 0(t0)                        /* memory duo_speck64.duo:38 */
+    sw t1, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:37 */
+    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
+
+    .section .text.duo_transpose_in_place.8, "ax", %progbits
+    .balign 4
+    .type duo_transpose_in_place.8, %function
+duo_transpose_in_place.8:
+    addi t2, zero, 8                    /* control */
+    mv a0, t1                           /* spill */
+    lui a1, 0x55555                     /* control */
+    addi a1, a1, 1365                   /* control */
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+.Lduo_transpose_in_place.8_1:
+    lw a3, 0(t1)                        /* memory <std>/slicing.duo:28 */
+    lw a4, 4(t1)                        /* memory */
+    lw a5, 8(t1)                        /* memory */
+    lw a6, 12(t1)                       /* memory */
+    srli a7, a3, 1                      /* <std>/slicing.duo:15 */
+    xor a7, a4, a7
+    and a7, a7, a1
+    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t3
+    xor a4, a4, a7
+    srli a7, a5, 1                      /* <std>/slicing.duo:15 */
+    xor a7, a6, a7
+    and a7, a7, a1
+    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
+    xor a5, a5, t3
+    xor a6, a6, a7
+    srli a7, a3, 2                      /* <std>/slicing.duo:15 */
+    xor a7, a5, a7
+    and a7, a7, a2
+    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t3
+    xor a5, a5, a7
+    srli a7, a4, 2                      /* <std>/slicing.duo:15 */
+    xor a7, a6, a7
+    and a7, a7, a2
+    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
+    xor a4, a4, t3
+    xor a6, a6, a7
+    sw a3, 0(t1)                        /* memory <std>/slicing.duo:44 */
+    sw a4, 4(t1)                        /* memory */
+    sw a5, 8(t1)                        /* memory */
+    sw a6, 12(t1)                       /* memory */
+    addi t1, t1, 16                     /* control <std>/slicing.duo:43 */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_transpose_in_place.8_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, zero, 8                    /* control */
+    mv t2, a0                           /* spill */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    lui a2, 16                          /* control */
+    addi a2, a2, -1                     /* control */
+.Lduo_transpose_in_place.8_2:
+    lw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
+    lw a4, 32(a0)                       /* memory */
+    lw a5, 64(a0)                       /* memory */
+    lw a6, 96(a0)                       /* memory */
+    srli a7, a3, 8                      /* <std>/slicing.duo:15 */
+    xor a7, a4, a7
+    and a7, a7, a1
+    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t3
+    xor a4, a4, a7
+    srli a7, a5, 8                      /* <std>/slicing.duo:15 */
+    xor a7, a6, a7
+    and a7, a7, a1
+    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
+    xor a5, a5, t3
+    xor a6, a6, a7
+    srli a7, a3, 16                     /* <std>/slicing.duo:15 */
+    xor a7, a5, a7
+    and a7, a7, a2
+    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
+    xor a3, a3, t3
+    xor a5, a5, a7
+    srli a7, a4, 16                     /* <std>/slicing.duo:15 */
+    xor a7, a6, a7
+    and a7, a7, a2
+    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
+    xor a4, a4, t3
+    xor a6, a6, a7
+    sw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
+    sw a4, 32(a0)                       /* memory */
+    sw a5, 64(a0)                       /* memory */
+    sw a6, 96(a0)                       /* memory */
+    addi a0, a0, 4                      /* control <std>/slicing.duo:46 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_transpose_in_place.8_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, zero, 4                    /* control */
+    lui a0, 0xf0f1                      /* control */
+    addi a0, a0, -241                   /* control */
+.Lduo_transpose_in_place.8_3:
+    lw a1, 0(t2)                        /* memory <std>/slicing.duo:51 */
+    lw a2, 16(t2)                       /* memory */
+    lw a3, 4(t2)                        /* memory */
+    lw a4, 20(t2)                       /* memory */
+    lw a5, 8(t2)                        /* memory */
+    lw a6, 24(t2)                       /* memory */
+    lw a7, 12(t2)                       /* memory */
+    srli t3, a1, 4                      /* <std>/slicing.duo:15 */
+    xor t3, a2, t3
+    and t3, t3, a0
+    xor a2, a2, t3                      /* <std>/slicing.duo:16 */
+    slli t3, t3, 4
+    xor a1, t3, a1
+    lw t3, 28(t2)                       /* memory <std>/slicing.duo:51 */
+    sw a1, 0(t2)                        /* memory */
+    sw a2, 16(t2)                       /* memory */
+    srli a1, a3, 4                      /* <std>/slicing.duo:15 */
+    xor a1, a4, a1
+    and a1, a1, a0
+    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
+    xor a2, a3, a2
+    xor a1, a4, a1
+    sw a2, 4(t2)                        /* memory <std>/slicing.duo:51 */
+    sw a1, 20(t2)                       /* memory */
+    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
+    xor a1, a6, a1
+    and a1, a1, a0
+    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
+    xor a2, a5, a2
+    xor a1, a6, a1
+    sw a2, 8(t2)                        /* memory <std>/slicing.duo:51 */
+    sw a1, 24(t2)                       /* memory */
+    srli a1, a7, 4                      /* <std>/slicing.duo:15 */
+    xor a1, t3, a1
+    and a1, a1, a0
+    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
+    xor a2, a7, a2
+    xor a1, t3, a1
+    sw a2, 12(t2)                       /* memory <std>/slicing.duo:51 */
+    sw a1, 28(t2)                       /* memory */
+    addi t2, t2, 32                     /* control <std>/slicing.duo:49 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_transpose_in_place.8_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
+
+    .section .text.duo_enter.9, "ax", %progbits
+    .balign 4
+    .type duo_enter.9, %function
+duo_enter.9:
+    addi a1, zero, 2                    /* control */
+.Lduo_enter.9_3:
+    addi a2, zero, 8                    /* control */
+    mv a3, t1                           /* spill */
+    addi a4, sp, 24                     /* control */
+.Lduo_enter.9_4:
+    lw a5, 0(t1)                        /* memory batch.duo:33 */
+    lw a6, 8(t1)                        /* memory */
+    lw a7, 16(t1)                       /* memory */
+    lw t3, 24(t1)                       /* memory */
+    sw a5, 0(a4)                        /* memory */
+    sw a6, 4(a4)                        /* memory */
+    sw a7, 8(a4)                        /* memory */
+    sw t3, 12(a4)                       /* memory */
+    addi t1, t1, 32                     /* control */
+    addi a4, a4, 16                     /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_enter.9_4            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t0, 4(sp)                        /* spill */
+    sw a1, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    addi t1, sp, 24                     /* control */
+    jal t0, duo_transpose_in_place.8    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 8                    /* control */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    mv a1, t2                           /* spill */
+    mv a2, t1                           /* spill */
+    lw a3, 8(sp)                        /* spill */
+    lw a4, 4(sp)                        /* spill */
+    addi a5, sp, 24                     /* control */
+.Lduo_enter.9_5:
+    lw s0, 0(a5)                        /* memory batch.duo:35 */
+    lw s1, 0(t1)                        /* memory */
+    lw a6, 4(a5)                        /* memory */
+    lw a7, 4(t1)                        /* memory */
+    lw t3, 8(a5)                        /* memory */
+    lw t4, 8(t1)                        /* memory */
+    lw t5, 12(a5)                       /* memory */
+    lw t6, 12(t1)                       /* memory */
+    xor s0, s0, s1
+    xor a6, a6, a7
+    xor t3, t3, t4
+    xor t5, t5, t6
+    sw s0, 0(t2)                        /* memory */
+    sw s1, 4(t2)                        /* memory */
+    sw a6, 8(t2)                        /* memory */
+    sw a7, 12(t2)                       /* memory */
+    sw t3, 16(t2)                       /* memory */
+    sw t4, 20(t2)                       /* memory */
+    sw t5, 24(t2)                       /* memory */
+    addi a5, a5, 16                     /* control */
+    sw t6, 28(t2)                       /* memory */
+    addi t2, t2, 32                     /* control */
+    addi t1, t1, 16                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_enter.9_5            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, a0, 4                      /* control batch.duo:27 */
+    addi a0, a1, 256                    /* control */
+    addi t2, a2, 128                    /* control */
+    addi a1, a3, -1                     /* control */
+    mv t0, a4                           /* spill */
+    bnez a1, .Lduo_enter.9_3            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.9, . - duo_enter.9
+
+    .section .text.duo_round.10, "ax", %progbits
+    .balign 4
+    .type duo_round.10, %function
+duo_round.10:
+    lw s0, 320(t1)                      /* memory batch.duo:15 */
+    lw a2, 0(t1)                        /* memory */
+    lw a3, 232(t1)                      /* memory batch.duo:16 */
+    lw a4, 8(t1)                        /* memory batch.duo:15 */
+    lw a5, 328(t1)                      /* memory */
+    xor a6, s0, a2
+    lw a7, 324(t1)                      /* memory */
+    lw t3, 4(t1)                        /* memory */
+    lw t4, 236(t1)                      /* memory batch.duo:16 */
+    lw t5, 12(t1)                       /* memory batch.duo:15 */
+    slli t6, t2, 31
+    srai t6, t6, 31
+    xor a6, a6, t6
+    sw a6, 256(a0)                      /* memory batch.duo:17 */
+    slli s1, a1, 31                     /* batch.duo:15 */
+    lw t6, 332(t1)                      /* memory */
+    srai s1, s1, 31
+    xor a3, a6, a3                      /* batch.duo:16 */
+    lw a6, 240(t1)                      /* memory */
+    sw a3, 0(a0)                        /* memory batch.duo:17 */
+    xor a3, a7, t3                      /* batch.duo:15 */
+    xor s1, a3, s1
+    sw s1, 260(a0)                      /* memory batch.duo:17 */
+    xor s1, t4, s1                      /* batch.duo:16 */
+    lw a3, 16(t1)                       /* memory batch.duo:15 */
+    lw t4, 244(t1)                      /* memory batch.duo:16 */
+    lw s2, 336(t1)                      /* memory batch.duo:15 */
+    sw s1, 4(a0)                        /* memory batch.duo:17 */
+    and s1, a2, s0                      /* batch.duo:15 */
+    xor a5, a4, a5
+    and a2, a2, a7
+    xor a2, a2, a7
+    or a7, a7, t3
+    and s0, t3, s0
+    xor s0, a7, s0
+    slli a7, t2, 30
+    xor s1, a2, s1
+    lw a2, 20(t1)                       /* memory */
+    xor s0, s0, s1
+    xor s0, t5, s0
+    xor s0, t3, s0
+    xor s1, a5, s0
+    srai a7, a7, 31
+    xor s1, s1, a7
+    sw s1, 264(a0)                      /* memory batch.duo:17 */
+    lw a7, 340(t1)                      /* memory batch.duo:15 */
+    xor s1, a6, s1                      /* batch.duo:16 */
+    lw a6, 248(t1)                      /* memory */
+    slli t3, a1, 30                     /* batch.duo:15 */
+    srai t3, t3, 31
+    xor t3, t6, t3
+    sw s1, 8(a0)                        /* memory batch.duo:17 */
+    sw t3, 268(a0)                      /* memory */
+    lw s1, 24(t1)                       /* memory batch.duo:15 */
+    lw s3, 252(t1)                      /* memory batch.duo:16 */
+    xor t3, t4, t3
+    lw t4, 344(t1)                      /* memory batch.duo:15 */
+    sw t3, 12(a0)                       /* memory batch.duo:17 */
+    xor a5, t5, a5                      /* batch.duo:15 */
+    or t3, a5, a4
+    and a4, a4, t6
+    xor a4, t3, a4
+    xor s2, a3, s2
+    and t6, s0, t6
+    andn s0, a5, s0
+    xor s0, s0, t6
+    lw a5, 28(t1)                       /* memory */
+    xor s0, a4, s0
+    xor s0, a2, s0
+    xor s0, t5, s0
+    xor a4, s2, s0
+    slli t3, t2, 29
+    srai t3, t3, 31
+    xor a4, a4, t3
+    sw a4, 272(a0)                      /* memory batch.duo:17 */
+    lw t3, 348(t1)                      /* memory batch.duo:15 */
+    slli t5, a1, 29
+    srai t5, t5, 31
+    lw t6, 0(t1)                        /* memory batch.duo:16 */
+    xor a4, a6, a4
+    xor a6, a7, t5                      /* batch.duo:15 */
+    sw a4, 16(a0)                       /* memory batch.duo:17 */
+    sw a6, 276(a0)                      /* memory */
+    lw a4, 32(t1)                       /* memory batch.duo:15 */
+    lw t5, 4(t1)                        /* memory batch.duo:16 */
+    xor a6, s3, a6
+    lw s3, 352(t1)                      /* memory batch.duo:15 */
+    xor s2, a2, s2
+    sw a6, 20(a0)                       /* memory batch.duo:17 */
+    or a6, s2, a3                       /* batch.duo:15 */
+    and a3, a3, a7
+    xor a3, a6, a3
+    xor a6, s1, t4
+    and a7, s0, a7
+    andn s0, s2, s0
+    xor s0, s0, a7
+    lw s2, 36(t1)                       /* memory */
+    xor s0, a3, s0
+    xor s0, a5, s0
+    xor s0, a2, s0
+    xor a2, a6, s0
+    slli a3, t2, 28
+    srai a3, a3, 31
+    xor a2, a2, a3
+    sw a2, 280(a0)                      /* memory batch.duo:17 */
+    lw a3, 356(t1)                      /* memory batch.duo:15 */
+    slli a7, a1, 28
+    srai a7, a7, 31
+    lw t4, 8(t1)                        /* memory batch.duo:16 */
+    xor a2, t6, a2
+    xor a7, t3, a7                      /* batch.duo:15 */
+    sw a2, 24(a0)                       /* memory batch.duo:17 */
+    sw a7, 284(a0)                      /* memory */
+    lw a2, 40(t1)                       /* memory batch.duo:15 */
+    lw t6, 12(t1)                       /* memory batch.duo:16 */
+    xor a7, t5, a7
+    lw t5, 360(t1)                      /* memory batch.duo:15 */
+    sw a7, 28(a0)                       /* memory batch.duo:17 */
+    xor a6, a5, a6                      /* batch.duo:15 */
+    or a7, a6, s1
+    and s1, s1, t3
+    xor s1, a7, s1
+    xor a7, a4, s3
+    and s3, s0, t3
+    andn s0, a6, s0
+    xor s0, s0, s3
+    lw a6, 44(t1)                       /* memory */
+    xor s0, s1, s0
+    xor s0, s2, s0
+    xor s0, a5, s0
+    xor s1, a7, s0
+    slli a5, t2, 27
+    srai a5, a5, 31
+    xor s1, s1, a5
+    sw s1, 288(a0)                      /* memory batch.duo:17 */
+    lw a5, 364(t1)                      /* memory batch.duo:15 */
+    slli s3, a1, 27
+    srai s3, s3, 31
+    lw t3, 16(t1)                       /* memory batch.duo:16 */
+    xor s1, t4, s1
+    xor s3, a3, s3                      /* batch.duo:15 */
+    sw s1, 32(a0)                       /* memory batch.duo:17 */
+    sw s3, 292(a0)                      /* memory */
+    lw s1, 48(t1)                       /* memory batch.duo:15 */
+    lw t4, 20(t1)                       /* memory batch.duo:16 */
+    xor s3, t6, s3
+    lw t6, 368(t1)                      /* memory batch.duo:15 */
+    sw s3, 36(a0)                       /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or s3, a7, a4
+    and a4, a4, a3
+    xor a4, s3, a4
+    xor s3, a2, t5
+    and a3, s0, a3
+    andn s0, a7, s0
+    xor s0, s0, a3
+    lw a7, 52(t1)                       /* memory */
+    xor s0, a4, s0
+    xor s0, a6, s0
+    xor s0, s2, s0
+    xor a3, s3, s0
+    slli a4, t2, 26
+    srai a4, a4, 31
+    xor a3, a3, a4
+    sw a3, 296(a0)                      /* memory batch.duo:17 */
+    lw a4, 372(t1)                      /* memory batch.duo:15 */
+    slli s2, a1, 26
+    srai s2, s2, 31
+    lw t5, 24(t1)                       /* memory batch.duo:16 */
+    xor a3, t3, a3
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a3, 40(a0)                       /* memory batch.duo:17 */
+    sw s2, 300(a0)                      /* memory */
+    lw a3, 56(t1)                       /* memory batch.duo:15 */
+    lw t3, 28(t1)                       /* memory batch.duo:16 */
+    xor s2, t4, s2
+    lw t4, 376(t1)                      /* memory batch.duo:15 */
+    xor s3, a6, s3
+    sw s2, 44(a0)                       /* memory batch.duo:17 */
+    or s2, s3, a2                       /* batch.duo:15 */
+    and a2, a2, a5
+    xor a2, s2, a2
+    xor s2, s1, t6
+    and a5, s0, a5
+    andn s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 60(t1)                       /* memory */
+    xor s0, a2, s0
+    xor s0, a7, s0
+    xor s0, a6, s0
+    xor a2, s2, s0
+    slli a5, t2, 25
+    srai a5, a5, 31
+    xor a2, a2, a5
+    sw a2, 304(a0)                      /* memory batch.duo:17 */
+    lw a5, 380(t1)                      /* memory batch.duo:15 */
+    slli a6, a1, 25
+    srai a6, a6, 31
+    lw t6, 32(t1)                       /* memory batch.duo:16 */
+    xor a2, t5, a2
+    xor a6, a4, a6                      /* batch.duo:15 */
+    sw a2, 48(a0)                       /* memory batch.duo:17 */
+    sw a6, 308(a0)                      /* memory */
+    lw a2, 64(t1)                       /* memory batch.duo:15 */
+    lw t5, 36(t1)                       /* memory batch.duo:16 */
+    xor a6, t3, a6
+    lw t3, 384(t1)                      /* memory batch.duo:15 */
+    xor s2, a7, s2
+    sw a6, 52(a0)                       /* memory batch.duo:17 */
+    or a6, s2, s1                       /* batch.duo:15 */
+    and s1, s1, a4
+    xor s1, a6, s1
+    xor a6, a3, t4
+    and a4, s0, a4
+    andn s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 68(t1)                       /* memory */
+    xor s0, s1, s0
+    xor s0, s3, s0
+    xor s0, a7, s0
+    xor s1, a6, s0
+    slli a4, t2, 24
+    srai a4, a4, 31
+    xor s1, s1, a4
+    sw s1, 312(a0)                      /* memory batch.duo:17 */
+    lw a4, 388(t1)                      /* memory batch.duo:15 */
+    slli a7, a1, 24
+    srai a7, a7, 31
+    lw t4, 40(t1)                       /* memory batch.duo:16 */
+    xor s1, t6, s1
+    xor a7, a5, a7                      /* batch.duo:15 */
+    sw s1, 56(a0)                       /* memory batch.duo:17 */
+    sw a7, 316(a0)                      /* memory */
+    lw s1, 72(t1)                       /* memory batch.duo:15 */
+    lw t6, 44(t1)                       /* memory batch.duo:16 */
+    xor a7, t5, a7
+    lw t5, 392(t1)                      /* memory batch.duo:15 */
+    sw a7, 60(a0)                       /* memory batch.duo:17 */
+    xor a6, s3, a6                      /* batch.duo:15 */
+    or a7, a6, a3
+    and a3, a3, a5
+    xor a3, a7, a3
+    xor a7, a2, t3
+    and a5, s0, a5
+    andn s0, a6, s0
+    xor s0, s0, a5
+    lw a6, 76(t1)                       /* memory */
+    xor s0, a3, s0
+    xor s0, s2, s0
+    xor s0, s3, s0
+    xor a3, a7, s0
+    slli a5, t2, 23
+    srai a5, a5, 31
+    xor a3, a3, a5
+    sw a3, 320(a0)                      /* memory batch.duo:17 */
+    lw a5, 396(t1)                      /* memory batch.duo:15 */
+    slli s3, a1, 23
+    srai s3, s3, 31
+    lw t3, 48(t1)                       /* memory batch.duo:16 */
+    xor a3, t4, a3
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw a3, 64(a0)                       /* memory batch.duo:17 */
+    sw s3, 324(a0)                      /* memory */
+    lw a3, 80(t1)                       /* memory batch.duo:15 */
+    lw t4, 52(t1)                       /* memory batch.duo:16 */
+    xor s3, t6, s3
+    lw t6, 400(t1)                      /* memory batch.duo:15 */
+    sw s3, 68(a0)                       /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or s3, a7, a2
+    and a2, a2, a4
+    xor a2, s3, a2
+    xor s3, s1, t5
+    and a4, s0, a4
+    andn s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 84(t1)                       /* memory */
+    xor s0, a2, s0
+    xor s0, a6, s0
+    xor s0, s2, s0
+    xor a2, s3, s0
+    slli a4, t2, 22
+    srai a4, a4, 31
+    xor a2, a2, a4
+    sw a2, 328(a0)                      /* memory batch.duo:17 */
+    lw a4, 404(t1)                      /* memory batch.duo:15 */
+    slli s2, a1, 22
+    srai s2, s2, 31
+    lw t5, 56(t1)                       /* memory batch.duo:16 */
+    xor a2, t3, a2
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a2, 72(a0)                       /* memory batch.duo:17 */
+    sw s2, 332(a0)                      /* memory */
+    lw a2, 88(t1)                       /* memory batch.duo:15 */
+    lw t3, 60(t1)                       /* memory batch.duo:16 */
+    xor s2, t4, s2
+    lw t4, 408(t1)                      /* memory batch.duo:15 */
+    xor s3, a6, s3
+    sw s2, 76(a0)                       /* memory batch.duo:17 */
+    or s2, s3, s1                       /* batch.duo:15 */
+    and s1, s1, a5
+    xor s1, s2, s1
+    xor s2, a3, t6
+    and a5, s0, a5
+    andn s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 92(t1)                       /* memory */
+    xor s0, s1, s0
+    xor s0, a7, s0
+    xor s0, a6, s0
+    xor s1, s2, s0
+    slli a5, t2, 21
+    srai a5, a5, 31
+    xor s1, s1, a5
+    sw s1, 336(a0)                      /* memory batch.duo:17 */
+    lw a5, 412(t1)                      /* memory batch.duo:15 */
+    slli a6, a1, 21
+    srai a6, a6, 31
+    lw t6, 64(t1)                       /* memory batch.duo:16 */
+    xor s1, t5, s1
+    xor a6, a4, a6                      /* batch.duo:15 */
+    sw s1, 80(a0)                       /* memory batch.duo:17 */
+    sw a6, 340(a0)                      /* memory */
+    lw s1, 96(t1)                       /* memory batch.duo:15 */
+    lw t5, 68(t1)                       /* memory batch.duo:16 */
+    xor a6, t3, a6
+    lw t3, 416(t1)                      /* memory batch.duo:15 */
+    xor s2, a7, s2
+    sw a6, 84(a0)                       /* memory batch.duo:17 */
+    or a6, s2, a3                       /* batch.duo:15 */
+    and a3, a3, a4
+    xor a3, a6, a3
+    xor a6, a2, t4
+    and a4, s0, a4
+    andn s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 100(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, s3, s0
+    xor s0, a7, s0
+    xor a3, a6, s0
+    slli a4, t2, 20
+    srai a4, a4, 31
+    xor a3, a3, a4
+    sw a3, 344(a0)                      /* memory batch.duo:17 */
+    lw a4, 420(t1)                      /* memory batch.duo:15 */
+    slli a7, a1, 20
+    srai a7, a7, 31
+    lw t4, 72(t1)                       /* memory batch.duo:16 */
+    xor a3, t6, a3
+    xor a7, a5, a7                      /* batch.duo:15 */
+    sw a3, 88(a0)                       /* memory batch.duo:17 */
+    sw a7, 348(a0)                      /* memory */
+    lw a3, 104(t1)                      /* memory batch.duo:15 */
+    lw t6, 76(t1)                       /* memory batch.duo:16 */
+    xor a7, t5, a7
+    lw t5, 424(t1)                      /* memory batch.duo:15 */
+    sw a7, 92(a0)                       /* memory batch.duo:17 */
+    xor a6, s3, a6                      /* batch.duo:15 */
+    or a7, a6, a2
+    and a2, a2, a5
+    xor a2, a7, a2
+    xor a7, s1, t3
+    and a5, s0, a5
+    andn s0, a6, s0
+    xor s0, s0, a5
+    lw a6, 108(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, s2, s0
+    xor s0, s3, s0
+    xor a2, a7, s0
+    slli a5, t2, 19
+    srai a5, a5, 31
+    xor a2, a2, a5
+    sw a2, 352(a0)                      /* memory batch.duo:17 */
+    lw a5, 428(t1)                      /* memory batch.duo:15 */
+    slli s3, a1, 19
+    srai s3, s3, 31
+    lw t3, 80(t1)                       /* memory batch.duo:16 */
+    xor a2, t4, a2
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw a2, 96(a0)                       /* memory batch.duo:17 */
+    sw s3, 356(a0)                      /* memory */
+    lw a2, 112(t1)                      /* memory batch.duo:15 */
+    lw t4, 84(t1)                       /* memory batch.duo:16 */
+    xor s3, t6, s3
+    lw t6, 432(t1)                      /* memory batch.duo:15 */
+    sw s3, 100(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or s3, a7, s1
+    and s1, s1, a4
+    xor s1, s3, s1
+    xor s3, a3, t5
+    and a4, s0, a4
+    andn s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 116(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, a6, s0
+    xor s0, s2, s0
+    xor s1, s3, s0
+    slli a4, t2, 18
+    srai a4, a4, 31
+    xor s1, s1, a4
+    sw s1, 360(a0)                      /* memory batch.duo:17 */
+    lw a4, 436(t1)                      /* memory batch.duo:15 */
+    slli s2, a1, 18
+    srai s2, s2, 31
+    lw t5, 88(t1)                       /* memory batch.duo:16 */
+    xor s1, t3, s1
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw s1, 104(a0)                      /* memory batch.duo:17 */
+    sw s2, 364(a0)                      /* memory */
+    lw s1, 120(t1)                      /* memory batch.duo:15 */
+    lw t3, 92(t1)                       /* memory batch.duo:16 */
+    xor s2, t4, s2
+    lw t4, 440(t1)                      /* memory batch.duo:15 */
+    xor s3, a6, s3
+    sw s2, 108(a0)                      /* memory batch.duo:17 */
+    or s2, s3, a3                       /* batch.duo:15 */
+    and a3, a3, a5
+    xor a3, s2, a3
+    xor s2, a2, t6
+    and a5, s0, a5
+    andn s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 124(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, a7, s0
+    xor s0, a6, s0
+    xor a3, s2, s0
+    slli a5, t2, 17
+    srai a5, a5, 31
+    xor a3, a3, a5
+    sw a3, 368(a0)                      /* memory batch.duo:17 */
+    lw a5, 444(t1)                      /* memory batch.duo:15 */
+    slli a6, a1, 17
+    srai a6, a6, 31
+    lw t6, 96(t1)                       /* memory batch.duo:16 */
+    xor a3, t5, a3
+    xor a6, a4, a6                      /* batch.duo:15 */
+    sw a3, 112(a0)                      /* memory batch.duo:17 */
+    sw a6, 372(a0)                      /* memory */
+    lw a3, 128(t1)                      /* memory batch.duo:15 */
+    lw t5, 100(t1)                      /* memory batch.duo:16 */
+    xor a6, t3, a6
+    lw t3, 448(t1)                      /* memory batch.duo:15 */
+    xor s2, a7, s2
+    sw a6, 116(a0)                      /* memory batch.duo:17 */
+    or a6, s2, a2                       /* batch.duo:15 */
+    and a2, a2, a4
+    xor a2, a6, a2
+    xor a6, s1, t4
+    and a4, s0, a4
+    andn s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 132(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, s3, s0
+    xor s0, a7, s0
+    xor a2, a6, s0
+    slli a4, t2, 16
+    srai a4, a4, 31
+    xor a2, a2, a4
+    sw a2, 376(a0)                      /* memory batch.duo:17 */
+    lw a4, 452(t1)                      /* memory batch.duo:15 */
+    slli a7, a1, 16
+    srai a7, a7, 31
+    lw t4, 104(t1)                      /* memory batch.duo:16 */
+    xor a2, t6, a2
+    xor a7, a5, a7                      /* batch.duo:15 */
+    sw a2, 120(a0)                      /* memory batch.duo:17 */
+    sw a7, 380(a0)                      /* memory */
+    lw a2, 136(t1)                      /* memory batch.duo:15 */
+    lw t6, 108(t1)                      /* memory batch.duo:16 */
+    xor a7, t5, a7
+    lw t5, 456(t1)                      /* memory batch.duo:15 */
+    sw a7, 124(a0)                      /* memory batch.duo:17 */
+    xor a6, s3, a6                      /* batch.duo:15 */
+    or a7, a6, s1
+    and s1, s1, a5
+    xor s1, a7, s1
+    xor a7, a3, t3
+    and a5, s0, a5
+    andn s0, a6, s0
+    xor s0, s0, a5
+    lw a6, 140(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, s2, s0
+    xor s0, s3, s0
+    xor s1, a7, s0
+    slli a5, t2, 15
+    srai a5, a5, 31
+    xor s1, s1, a5
+    sw s1, 384(a0)                      /* memory batch.duo:17 */
+    lw a5, 460(t1)                      /* memory batch.duo:15 */
+    slli s3, a1, 15
+    srai s3, s3, 31
+    lw t3, 112(t1)                      /* memory batch.duo:16 */
+    xor s1, t4, s1
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw s1, 128(a0)                      /* memory batch.duo:17 */
+    sw s3, 388(a0)                      /* memory */
+    lw s1, 144(t1)                      /* memory batch.duo:15 */
+    lw t4, 116(t1)                      /* memory batch.duo:16 */
+    xor s3, t6, s3
+    lw t6, 464(t1)                      /* memory batch.duo:15 */
+    sw s3, 132(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or s3, a7, a3
+    and a3, a3, a4
+    xor a3, s3, a3
+    xor s3, a2, t5
+    and a4, s0, a4
+    andn s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 148(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, a6, s0
+    xor s0, s2, s0
+    xor a3, s3, s0
+    slli a4, t2, 14
+    srai a4, a4, 31
+    xor a3, a3, a4
+    sw a3, 392(a0)                      /* memory batch.duo:17 */
+    lw a4, 468(t1)                      /* memory batch.duo:15 */
+    slli s2, a1, 14
+    srai s2, s2, 31
+    lw t5, 120(t1)                      /* memory batch.duo:16 */
+    xor a3, t3, a3
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a3, 136(a0)                      /* memory batch.duo:17 */
+    sw s2, 396(a0)                      /* memory */
+    lw a3, 152(t1)                      /* memory batch.duo:15 */
+    lw t3, 124(t1)                      /* memory batch.duo:16 */
+    xor s2, t4, s2
+    lw t4, 472(t1)                      /* memory batch.duo:15 */
+    xor s3, a6, s3
+    sw s2, 140(a0)                      /* memory batch.duo:17 */
+    or s2, s3, a2                       /* batch.duo:15 */
+    and a2, a2, a5
+    xor a2, s2, a2
+    xor s2, s1, t6
+    and a5, s0, a5
+    andn s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 156(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, a7, s0
+    xor s0, a6, s0
+    xor a2, s2, s0
+    slli a5, t2, 13
+    srai a5, a5, 31
+    xor a2, a2, a5
+    sw a2, 400(a0)                      /* memory batch.duo:17 */
+    lw a5, 476(t1)                      /* memory batch.duo:15 */
+    slli a6, a1, 13
+    srai a6, a6, 31
+    lw t6, 128(t1)                      /* memory batch.duo:16 */
+    xor a2, t5, a2
+    xor a6, a4, a6                      /* batch.duo:15 */
+    sw a2, 144(a0)                      /* memory batch.duo:17 */
+    sw a6, 404(a0)                      /* memory */
+    lw a2, 160(t1)                      /* memory batch.duo:15 */
+    lw t5, 132(t1)                      /* memory batch.duo:16 */
+    xor a6, t3, a6
+    lw t3, 480(t1)                      /* memory batch.duo:15 */
+    xor s2, a7, s2
+    sw a6, 148(a0)                      /* memory batch.duo:17 */
+    or a6, s2, s1                       /* batch.duo:15 */
+    and s1, s1, a4
+    xor s1, a6, s1
+    xor a6, a3, t4
+    and a4, s0, a4
+    andn s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 164(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, s3, s0
+    xor s0, a7, s0
+    xor s1, a6, s0
+    slli a4, t2, 12
+    srai a4, a4, 31
+    xor s1, s1, a4
+    sw s1, 408(a0)                      /* memory batch.duo:17 */
+    lw a4, 484(t1)                      /* memory batch.duo:15 */
+    slli a7, a1, 12
+    srai a7, a7, 31
+    lw t4, 136(t1)                      /* memory batch.duo:16 */
+    xor s1, t6, s1
+    xor a7, a5, a7                      /* batch.duo:15 */
+    sw s1, 152(a0)                      /* memory batch.duo:17 */
+    sw a7, 412(a0)                      /* memory */
+    lw s1, 168(t1)                      /* memory batch.duo:15 */
+    lw t6, 140(t1)                      /* memory batch.duo:16 */
+    xor a7, t5, a7
+    lw t5, 488(t1)                      /* memory batch.duo:15 */
+    sw a7, 156(a0)                      /* memory batch.duo:17 */
+    xor a6, s3, a6                      /* batch.duo:15 */
+    or a7, a6, a3
+    and a3, a3, a5
+    xor a3, a7, a3
+    xor a7, a2, t3
+    and a5, s0, a5
+    andn s0, a6, s0
+    xor s0, s0, a5
+    lw a6, 172(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, s2, s0
+    xor s0, s3, s0
+    xor a3, a7, s0
+    slli a5, t2, 11
+    srai a5, a5, 31
+    xor a3, a3, a5
+    sw a3, 416(a0)                      /* memory batch.duo:17 */
+    lw a5, 492(t1)                      /* memory batch.duo:15 */
+    slli s3, a1, 11
+    srai s3, s3, 31
+    lw t3, 144(t1)                      /* memory batch.duo:16 */
+    xor a3, t4, a3
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw a3, 160(a0)                      /* memory batch.duo:17 */
+    sw s3, 420(a0)                      /* memory */
+    lw a3, 176(t1)                      /* memory batch.duo:15 */
+    lw t4, 148(t1)                      /* memory batch.duo:16 */
+    xor s3, t6, s3
+    lw t6, 496(t1)                      /* memory batch.duo:15 */
+    sw s3, 164(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or s3, a7, a2
+    and a2, a2, a4
+    xor a2, s3, a2
+    xor s3, s1, t5
+    and a4, s0, a4
+    andn s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 180(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, a6, s0
+    xor s0, s2, s0
+    xor a2, s3, s0
+    slli a4, t2, 10
+    srai a4, a4, 31
+    xor a2, a2, a4
+    sw a2, 424(a0)                      /* memory batch.duo:17 */
+    lw a4, 500(t1)                      /* memory batch.duo:15 */
+    slli s2, a1, 10
+    srai s2, s2, 31
+    lw t5, 152(t1)                      /* memory batch.duo:16 */
+    xor a2, t3, a2
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a2, 168(a0)                      /* memory batch.duo:17 */
+    sw s2, 428(a0)                      /* memory */
+    lw a2, 184(t1)                      /* memory batch.duo:15 */
+    lw t3, 156(t1)                      /* memory batch.duo:16 */
+    xor s2, t4, s2
+    lw t4, 504(t1)                      /* memory batch.duo:15 */
+    xor s3, a6, s3
+    sw s2, 172(a0)                      /* memory batch.duo:17 */
+    or s2, s3, s1                       /* batch.duo:15 */
+    and s1, s1, a5
+    xor s1, s2, s1
+    xor s2, a3, t6
+    and a5, s0, a5
+    andn s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 188(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, a7, s0
+    xor s0, a6, s0
+    xor s1, s2, s0
+    slli a5, t2, 9
+    srai a5, a5, 31
+    xor s1, s1, a5
+    sw s1, 432(a0)                      /* memory batch.duo:17 */
+    lw a5, 508(t1)                      /* memory batch.duo:15 */
+    slli a6, a1, 9
+    srai a6, a6, 31
+    lw t6, 160(t1)                      /* memory batch.duo:16 */
+    xor s1, t5, s1
+    xor a6, a4, a6                      /* batch.duo:15 */
+    sw s1, 176(a0)                      /* memory batch.duo:17 */
+    sw a6, 436(a0)                      /* memory */
+    lw s1, 192(t1)                      /* memory batch.duo:15 */
+    lw t5, 164(t1)                      /* memory batch.duo:16 */
+    xor a6, t3, a6
+    lw t3, 256(t1)                      /* memory batch.duo:15 */
+    xor s2, a7, s2
+    sw a6, 180(a0)                      /* memory batch.duo:17 */
+    or a6, s2, a3                       /* batch.duo:15 */
+    and a3, a3, a4
+    xor a3, a6, a3
+    xor a6, a2, t4
+    and a4, s0, a4
+    andn s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 196(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, s3, s0
+    xor s0, a7, s0
+    xor a3, a6, s0
+    slli a4, t2, 8
+    srai a4, a4, 31
+    xor a3, a3, a4
+    sw a3, 440(a0)                      /* memory batch.duo:17 */
+    lw a4, 260(t1)                      /* memory batch.duo:15 */
+    slli a7, a1, 8
+    srai a7, a7, 31
+    lw t4, 168(t1)                      /* memory batch.duo:16 */
+    xor a3, t6, a3
+    xor a7, a5, a7                      /* batch.duo:15 */
+    sw a3, 184(a0)                      /* memory batch.duo:17 */
+    sw a7, 444(a0)                      /* memory */
+    lw a3, 200(t1)                      /* memory batch.duo:15 */
+    lw t6, 172(t1)                      /* memory batch.duo:16 */
+    xor a7, t5, a7
+    lw t5, 264(t1)                      /* memory batch.duo:15 */
+    sw a7, 188(a0)                      /* memory batch.duo:17 */
+    xor a6, s3, a6                      /* batch.duo:15 */
+    or a7, a6, a2
+    and a2, a2, a5
+    xor a2, a7, a2
+    xor a7, s1, t3
+    and a5, s0, a5
+    andn s0, a6, s0
+    xor s0, s0, a5
+    lw a6, 204(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, s2, s0
+    xor s0, s3, s0
+    xor a2, a7, s0
+    slli a5, t2, 7
+    srai a5, a5, 31
+    xor a2, a2, a5
+    sw a2, 448(a0)                      /* memory batch.duo:17 */
+    lw a5, 268(t1)                      /* memory batch.duo:15 */
+    slli s3, a1, 7
+    srai s3, s3, 31
+    lw t3, 176(t1)                      /* memory batch.duo:16 */
+    xor a2, t4, a2
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw a2, 192(a0)                      /* memory batch.duo:17 */
+    sw s3, 452(a0)                      /* memory */
+    lw a2, 208(t1)                      /* memory batch.duo:15 */
+    lw t4, 180(t1)                      /* memory batch.duo:16 */
+    xor s3, t6, s3
+    lw t6, 272(t1)                      /* memory batch.duo:15 */
+    sw s3, 196(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or s3, a7, s1
+    and s1, s1, a4
+    xor s1, s3, s1
+    xor s3, a3, t5
+    and a4, s0, a4
+    andn s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 212(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, a6, s0
+    xor s0, s2, s0
+    xor s1, s3, s0
+    slli a4, t2, 6
+    srai a4, a4, 31
+    xor s1, s1, a4
+    sw s1, 456(a0)                      /* memory batch.duo:17 */
+    lw a4, 276(t1)                      /* memory batch.duo:15 */
+    slli s2, a1, 6
+    srai s2, s2, 31
+    lw t5, 184(t1)                      /* memory batch.duo:16 */
+    xor s1, t3, s1
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw s1, 200(a0)                      /* memory batch.duo:17 */
+    sw s2, 460(a0)                      /* memory */
+    lw s1, 216(t1)                      /* memory batch.duo:15 */
+    lw t3, 188(t1)                      /* memory batch.duo:16 */
+    xor s2, t4, s2
+    lw t4, 280(t1)                      /* memory batch.duo:15 */
+    xor s3, a6, s3
+    sw s2, 204(a0)                      /* memory batch.duo:17 */
+    or s2, s3, a3                       /* batch.duo:15 */
+    and a3, a3, a5
+    xor a3, s2, a3
+    xor s2, a2, t6
+    and a5, s0, a5
+    andn s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 220(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, a7, s0
+    xor s0, a6, s0
+    xor a3, s2, s0
+    slli a5, t2, 5
+    srai a5, a5, 31
+    xor a3, a3, a5
+    sw a3, 464(a0)                      /* memory batch.duo:17 */
+    lw a5, 284(t1)                      /* memory batch.duo:15 */
+    slli a6, a1, 5
+    srai a6, a6, 31
+    lw t6, 192(t1)                      /* memory batch.duo:16 */
+    xor a3, t5, a3
+    xor a6, a4, a6                      /* batch.duo:15 */
+    sw a3, 208(a0)                      /* memory batch.duo:17 */
+    sw a6, 468(a0)                      /* memory */
+    lw a3, 224(t1)                      /* memory batch.duo:15 */
+    lw t5, 196(t1)                      /* memory batch.duo:16 */
+    xor a6, t3, a6
+    lw t3, 288(t1)                      /* memory batch.duo:15 */
+    xor s2, a7, s2
+    sw a6, 212(a0)                      /* memory batch.duo:17 */
+    or a6, s2, a2                       /* batch.duo:15 */
+    and a2, a2, a4
+    xor a2, a6, a2
+    xor a6, s1, t4
+    and a4, s0, a4
+    andn s0, s2, s0
+    xor s0, s0, a4
+    lw s2, 228(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, s3, s0
+    xor s0, a7, s0
+    xor a2, a6, s0
+    slli a4, t2, 4
+    srai a4, a4, 31
+    xor a2, a2, a4
+    sw a2, 472(a0)                      /* memory batch.duo:17 */
+    lw a4, 292(t1)                      /* memory batch.duo:15 */
+    slli a7, a1, 4
+    srai a7, a7, 31
+    lw t4, 200(t1)                      /* memory batch.duo:16 */
+    xor a2, t6, a2
+    xor a7, a5, a7                      /* batch.duo:15 */
+    sw a2, 216(a0)                      /* memory batch.duo:17 */
+    sw a7, 476(a0)                      /* memory */
+    lw a2, 232(t1)                      /* memory batch.duo:15 */
+    lw t6, 204(t1)                      /* memory batch.duo:16 */
+    xor a7, t5, a7
+    lw t5, 296(t1)                      /* memory batch.duo:15 */
+    sw a7, 220(a0)                      /* memory batch.duo:17 */
+    xor a6, s3, a6                      /* batch.duo:15 */
+    or a7, a6, s1
+    and s1, s1, a5
+    xor s1, a7, s1
+    xor a7, a3, t3
+    and a5, s0, a5
+    andn s0, a6, s0
+    xor s0, s0, a5
+    lw a6, 236(t1)                      /* memory */
+    xor s0, s1, s0
+    xor s0, s2, s0
+    xor s0, s3, s0
+    xor s1, a7, s0
+    slli a5, t2, 3
+    srai a5, a5, 31
+    xor s1, s1, a5
+    sw s1, 480(a0)                      /* memory batch.duo:17 */
+    lw a5, 300(t1)                      /* memory batch.duo:15 */
+    slli s3, a1, 3
+    srai s3, s3, 31
+    lw t3, 208(t1)                      /* memory batch.duo:16 */
+    xor s1, t4, s1
+    xor s3, a4, s3                      /* batch.duo:15 */
+    sw s1, 224(a0)                      /* memory batch.duo:17 */
+    sw s3, 484(a0)                      /* memory */
+    lw s1, 240(t1)                      /* memory batch.duo:15 */
+    lw t4, 212(t1)                      /* memory batch.duo:16 */
+    xor s3, t6, s3
+    lw t6, 304(t1)                      /* memory batch.duo:15 */
+    sw s3, 228(a0)                      /* memory batch.duo:17 */
+    xor a7, s2, a7                      /* batch.duo:15 */
+    or s3, a7, a3
+    and a3, a3, a4
+    xor a3, s3, a3
+    xor s3, a2, t5
+    and a4, s0, a4
+    andn s0, a7, s0
+    xor s0, s0, a4
+    lw a7, 244(t1)                      /* memory */
+    xor s0, a3, s0
+    xor s0, a6, s0
+    xor s0, s2, s0
+    xor a3, s3, s0
+    slli a4, t2, 2
+    srai a4, a4, 31
+    xor a3, a3, a4
+    sw a3, 488(a0)                      /* memory batch.duo:17 */
+    lw a4, 308(t1)                      /* memory batch.duo:15 */
+    slli s2, a1, 2
+    srai s2, s2, 31
+    lw t5, 216(t1)                      /* memory batch.duo:16 */
+    xor a3, t3, a3
+    xor s2, a5, s2                      /* batch.duo:15 */
+    sw a3, 232(a0)                      /* memory batch.duo:17 */
+    sw s2, 492(a0)                      /* memory */
+    lw a3, 248(t1)                      /* memory batch.duo:15 */
+    lw t3, 220(t1)                      /* memory batch.duo:16 */
+    xor s2, t4, s2
+    lw t4, 312(t1)                      /* memory batch.duo:15 */
+    xor s3, a6, s3
+    sw s2, 236(a0)                      /* memory batch.duo:17 */
+    or s2, s3, a2                       /* batch.duo:15 */
+    and a2, a2, a5
+    xor a2, s2, a2
+    xor s2, s1, t6
+    and a5, s0, a5
+    andn s0, s3, s0
+    xor s0, s0, a5
+    lw s3, 252(t1)                      /* memory */
+    xor s0, a2, s0
+    xor s0, a7, s0
+    xor s0, a6, s0
+    xor a2, s2, s0
+    slli a5, t2, 1
+    srai a5, a5, 31
+    xor a2, a2, a5
+    slli a6, a1, 1
+    lw t6, 224(t1)                      /* memory batch.duo:16 */
+    lw s4, 316(t1)                      /* memory batch.duo:15 */
+    sw a2, 496(a0)                      /* memory batch.duo:17 */
+    srai a6, a6, 31                     /* batch.duo:15 */
+    xor a5, a6, a4
+    lw a6, 228(t1)                      /* memory batch.duo:16 */
+    xor a2, t5, a2
+    sw a2, 240(a0)                      /* memory batch.duo:17 */
+    sw a5, 500(a0)                      /* memory */
+    and a2, a4, s1                      /* batch.duo:15 */
+    xor a5, t3, a5                      /* batch.duo:16 */
+    sw a5, 244(a0)                      /* memory batch.duo:17 */
+    xor a5, a7, s2                      /* batch.duo:15 */
+    or s1, a5, s1
+    xor s1, s1, a2
+    xor a2, a3, t4
+    and a3, s0, a4
+    andn s0, a5, s0
+    xor s0, s0, a3
+    srai t2, t2, 31
+    xor s0, s1, s0
+    xor s0, s3, s0
+    xor s0, a7, s0
+    xor s0, a2, s0
+    xor t2, s0, t2
+    sw t2, 504(a0)                      /* memory batch.duo:17 */
+    srai s0, a1, 31                     /* batch.duo:15 */
+    xor t2, t6, t2                      /* batch.duo:16 */
+    xor s0, s4, s0                      /* batch.duo:15 */
+    sw t2, 248(a0)                      /* memory batch.duo:17 */
+    sw s0, 508(a0)                      /* memory */
+    xor s0, a6, s0                      /* batch.duo:16 */
+    sw s0, 252(a0)                      /* memory batch.duo:17 */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_round.10, . - duo_round.10
+
+    .section .text.duo_leave.11, "ax", %progbits
+    .balign 4
+    .type duo_leave.11, %function
+duo_leave.11:
+    addi a0, zero, 2                    /* control */
+.Lduo_leave.11_3:
+    addi a1, zero, 8                    /* control */
+    mv a2, t1                           /* spill */
+    addi a3, sp, 20                     /* control */
+.Lduo_leave.11_4:
+    lw a4, 0(t1)                        /* memory batch.duo:47 */
+    lw a5, 8(t1)                        /* memory */
+    lw a6, 16(t1)                       /* memory */
+    lw a7, 24(t1)                       /* memory */
+    nop                                 /* clear */
+    lw t3, 4(t1)                        /* memory */
+    lw t4, 12(t1)                       /* memory */
+    lw t5, 20(t1)                       /* memory */
+    lw t6, 28(t1)                       /* memory */
+duo_reveal.4:
+    xor a4, a4, t3
+duo_reveal.5:
+    xor a5, a5, t4
+duo_reveal.6:
+    xor a6, a6, t5
+duo_reveal.7:
+    xor a7, a7, t6
+    sw a4, 0(a3)                        /* memory */
+    sw a5, 4(a3)                        /* memory */
+    sw a6, 8(a3)                        /* memory */
+    sw a7, 12(a3)                       /* memory */
+    addi t1, t1, 32                     /* control */
+    addi a3, a3, 16                     /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_leave.11_4           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t0, 4(sp)                        /* spill */
+    sw a0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    addi t1, sp, 20                     /* control */
+    jal t0, duo_transpose_in_place.8    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 8                    /* control */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    mv a0, t1                           /* spill */
+    lw a1, 8(sp)                        /* spill */
+    lw a2, 4(sp)                        /* spill */
+    addi a3, sp, 20                     /* control */
+.Lduo_leave.11_5:
+    lw a4, 0(a3)                        /* memory batch.duo:50 */
+    lw a5, 4(a3)                        /* memory */
+    lw a6, 8(a3)                        /* memory */
+    lw a7, 12(a3)                       /* memory */
+    sw a4, 0(t1)                        /* memory */
+    sw a5, 8(t1)                        /* memory */
+    sw a6, 16(t1)                       /* memory */
+    sw a7, 24(t1)                       /* memory */
+    addi a3, a3, 16                     /* control batch.duo:49 */
+    addi t1, t1, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_leave.11_5           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, t2, 256                    /* control batch.duo:41 */
+    addi t2, a0, 4                      /* control */
+    addi a0, a1, -1                     /* control */
+    mv t0, a2                           /* spill */
+    bnez a0, .Lduo_leave.11_3           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.11, . - duo_leave.11
+
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 32094 modelled cycles, 1232 stack bytes, 5660 code bytes
+ * 30525 instructions run: 18376 logic, 9844 memory, 1110 control, 844 clear, 351 spill
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_batch
+    .type duo_speck64_96_encrypt_batch, %function
+duo_speck64_96_encrypt_batch:
+    addi sp, sp, -1232                  /* control duo_speck64.duo:41 */
+    sw s0, 1200(sp)                     /* control */
+    sw s1, 1204(sp)                     /* control */
+    sw s2, 1208(sp)                     /* control */
+    sw s3, 1212(sp)                     /* control */
+    sw s4, 1216(sp)                     /* control */
+    sw ra, 1220(sp)                     /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    addi t1, sp, 40                     /* control */
+    addi ra, zero, 18                   /* control */
+.Lduo_speck64_96_encrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_encrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a0, 152(sp)                      /* spill */
+    sw a2, 156(sp)                      /* spill */
+    addi a0, sp, 168                    /* control */
+    mv t1, a1                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_enter.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 26                   /* control */
+    lw t1, 156(sp)                      /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_96_encrypt_batch_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw s1, 0(t1)                        /* memory */
+    addi a2, sp, 168                    /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 4(t1)                        /* memory */
+    add a0, a2, s0                      /* control */
+    andi s0, t2, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    add s0, a2, s0                      /* control */
+    sw t0, 156(sp)                      /* spill */
+    sw t1, 160(sp)                      /* spill */
+    sw t2, 164(sp)                      /* spill */
+    mv t2, s1                           /* spill */
+    mv t1, s0                           /* spill */
+    jal t0, duo_round.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 164(sp)                      /* spill */
+    lw t1, 160(sp)                      /* spill */
+    lw t2, 156(sp)                      /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, 8                      /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_96_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 152(sp)                      /* spill */
+    addi t1, sp, 168                    /* control */
+    jal t0, duo_leave.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:41 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    addi t1, sp, 40                     /* control */
+    addi ra, zero, 18                   /* control */
+.Lduo_speck64_96_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 1220(sp)                     /* control */
+    lw s4, 1216(sp)                     /* control */
+    lw s3, 1212(sp)                     /* control */
+    lw s2, 1208(sp)                     /* control */
+    lw s1, 1204(sp)                     /* control */
+    lw s0, 1200(sp)                     /* control */
+    addi sp, sp, 1232                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
+
+    .section .text.duo_transpose_in_place.13, "ax", %progbits
+    .balign 4
+    .type duo_transpose_in_place.13, %function
+duo_transpose_in_place.13:
+    addi t2, zero, 8                    /* control */
+    mv a0, t1                           /* spill */
+    lui a1, 0x55555                     /* control */
+    addi a1, a1, 1365                   /* control */
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+.Lduo_transpose_in_place.13_1:
+    lw s0, 0(t1)                        /* memory <std>/slicing.duo:28 */
+    lw s1, 12(t1)                       /* memory */
+    lw a3, 16(t1)                       /* memory */
+    lw a4, 24(t1)                       /* memory */
+    srli a5, s0, 1                      /* <std>/slicing.duo:15 */
+    lw a6, 8(t1)                        /* memory <std>/slicing.duo:28 */
+    lw a7, 4(t1)                        /* memory */
+    lw t3, 20(t1)                       /* memory */
+    lw t4, 28(t1)                       /* memory */
+    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
+    and a5, a5, a1
+    slli t5, a5, 1                      /* <std>/slicing.duo:16 */
+    xor a5, a6, a5
+    xor s0, t5, s0
+    srli a6, a7, 1                      /* <std>/slicing.duo:15 */
+    xor a6, s1, a6
+    and a6, a6, a1
+    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
+    xor a7, a7, t6
+    xor s1, s1, a6
+    srli a6, a3, 1                      /* <std>/slicing.duo:15 */
+    xor a6, a4, a6
+    and a6, a6, a1
+    slli t5, a6, 1                      /* <std>/slicing.duo:16 */
+    xor a4, a4, a6
+    xor a3, t5, a3
+    srli a6, t3, 1                      /* <std>/slicing.duo:15 */
+    xor a6, t4, a6
+    and a6, a6, a1
+    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
+    xor t3, t3, t6
+    xor a6, t4, a6
+    srli t4, s0, 2                      /* <std>/slicing.duo:15 */
+    xor t4, a3, t4
+    and t4, t4, a2
+    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t4
+    xor s0, t5, s0
+    srli t4, a7, 2                      /* <std>/slicing.duo:15 */
+    xor t4, t3, t4
+    and t4, t4, a2
+    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
+    xor a7, a7, t6
+    xor t3, t3, t4
+    srli t4, a5, 2                      /* <std>/slicing.duo:15 */
+    xor t4, a4, t4
+    and t4, t4, a2
+    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
+    xor a4, a4, t4
+    xor a5, t5, a5
+    srli t4, s1, 2                      /* <std>/slicing.duo:15 */
+    xor t4, a6, t4
+    and t4, t4, a2
+    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
+    xor s1, s1, t6
+    xor a6, a6, t4
+    sw s0, 0(t1)                        /* memory <std>/slicing.duo:44 */
+    sw a5, 8(t1)                        /* memory */
+    sw a7, 4(t1)                        /* memory */
+    sw s1, 12(t1)                       /* memory */
+    sw a3, 16(t1)                       /* memory */
+    sw a4, 24(t1)                       /* memory */
+    sw t3, 20(t1)                       /* memory */
+    sw a6, 28(t1)                       /* memory */
+    addi t1, t1, 32                     /* control <std>/slicing.duo:43 */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_transpose_in_place.13_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, zero, 8                    /* control */
+    mv t2, a0                           /* spill */
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    lui s1, 16                          /* control */
+    addi s1, s1, -1                     /* control */
+.Lduo_transpose_in_place.13_2:
+    lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
+    lw a2, 68(a0)                       /* memory */
+    lw a3, 128(a0)                      /* memory */
+    lw a4, 192(a0)                      /* memory */
+    srli a5, a1, 8                      /* <std>/slicing.duo:15 */
+    lw a6, 64(a0)                       /* memory <std>/slicing.duo:47 */
+    lw a7, 4(a0)                        /* memory */
+    lw t3, 132(a0)                      /* memory */
+    lw t4, 196(a0)                      /* memory */
+    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
+    and a5, a5, s0
+    slli t5, a5, 8                      /* <std>/slicing.duo:16 */
+    xor a5, a6, a5
+    xor a1, t5, a1
+    srli a6, a7, 8                      /* <std>/slicing.duo:15 */
+    xor a6, a2, a6
+    and a6, a6, s0
+    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
+    xor a7, a7, t6
+    xor a2, a2, a6
+    srli a6, a3, 8                      /* <std>/slicing.duo:15 */
+    xor a6, a4, a6
+    and a6, a6, s0
+    slli t5, a6, 8                      /* <std>/slicing.duo:16 */
+    xor a4, a4, a6
+    xor a3, t5, a3
+    srli a6, t3, 8                      /* <std>/slicing.duo:15 */
+    xor a6, t4, a6
+    and a6, a6, s0
+    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
+    xor t3, t3, t6
+    xor a6, t4, a6
+    srli t4, a1, 16                     /* <std>/slicing.duo:15 */
+    xor t4, a3, t4
+    and t4, t4, s1
+    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
+    xor a3, a3, t4
+    xor a1, t5, a1
+    srli t4, a7, 16                     /* <std>/slicing.duo:15 */
+    xor t4, t3, t4
+    and t4, t4, s1
+    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
+    xor a7, a7, t6
+    xor t3, t3, t4
+    srli t4, a5, 16                     /* <std>/slicing.duo:15 */
+    xor t4, a4, t4
+    and t4, t4, s1
+    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
+    xor a4, a4, t4
+    xor a5, t5, a5
+    srli t4, a2, 16                     /* <std>/slicing.duo:15 */
+    xor t4, a6, t4
+    and t4, t4, s1
+    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
+    xor a2, a2, t6
+    xor a6, a6, t4
+    sw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
+    sw a5, 64(a0)                       /* memory */
+    sw a7, 4(a0)                        /* memory */
+    sw a2, 68(a0)                       /* memory */
+    sw a3, 128(a0)                      /* memory */
+    sw a4, 192(a0)                      /* memory */
+    sw t3, 132(a0)                      /* memory */
+    sw a6, 196(a0)                      /* memory */
+    addi a0, a0, 8                      /* control <std>/slicing.duo:46 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_transpose_in_place.13_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, zero, 4                    /* control */
+    lui s0, 0xf0f1                      /* control */
+    addi s0, s0, -241                   /* control */
+.Lduo_transpose_in_place.13_3:
+    lw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
+    lw a0, 36(t2)                       /* memory */
+    lw a1, 8(t2)                        /* memory */
+    lw a2, 40(t2)                       /* memory */
+    srli a3, s1, 4                      /* <std>/slicing.duo:15 */
+    lw a4, 32(t2)                       /* memory <std>/slicing.duo:51 */
+    lw a5, 4(t2)                        /* memory */
+    lw a6, 12(t2)                       /* memory */
+    lw a7, 44(t2)                       /* memory */
+    xor a3, a4, a3                      /* <std>/slicing.duo:15 */
+    and a3, a3, s0
+    slli t3, a3, 4                      /* <std>/slicing.duo:16 */
+    xor a3, a4, a3
+    xor s1, s1, t3
+    lw a4, 16(t2)                       /* memory <std>/slicing.duo:51 */
+    srli t3, a5, 4                      /* <std>/slicing.duo:15 */
+    lw t4, 48(t2)                       /* memory <std>/slicing.duo:51 */
+    lw t5, 20(t2)                       /* memory */
+    xor t3, a0, t3                      /* <std>/slicing.duo:15 */
+    lw t6, 52(t2)                       /* memory <std>/slicing.duo:51 */
+    and t3, t3, s0                      /* <std>/slicing.duo:15 */
+    xor a0, a0, t3                      /* <std>/slicing.duo:16 */
+    slli t3, t3, 4
+    xor a5, a5, t3
+    sw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
+    sw a3, 32(t2)                       /* memory */
+    sw a5, 4(t2)                        /* memory */
+    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
+    xor s1, a2, s1
+    sw a0, 36(t2)                       /* memory <std>/slicing.duo:51 */
+    and s1, s1, s0                      /* <std>/slicing.duo:15 */
+    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
+    xor s1, a2, s1
+    xor a0, a1, a0
+    lw a1, 24(t2)                       /* memory <std>/slicing.duo:51 */
+    lw a2, 56(t2)                       /* memory */
+    srli a3, a6, 4                      /* <std>/slicing.duo:15 */
+    lw a5, 28(t2)                       /* memory <std>/slicing.duo:51 */
+    xor a3, a7, a3                      /* <std>/slicing.duo:15 */
+    lw t3, 60(t2)                       /* memory <std>/slicing.duo:51 */
+    and a3, a3, s0                      /* <std>/slicing.duo:15 */
+    xor a7, a7, a3                      /* <std>/slicing.duo:16 */
+    slli a3, a3, 4
+    xor a3, a6, a3
+    sw a0, 8(t2)                        /* memory <std>/slicing.duo:51 */
+    sw s1, 40(t2)                       /* memory */
+    sw a3, 12(t2)                       /* memory */
+    srli s1, a4, 4                      /* <std>/slicing.duo:15 */
+    xor s1, t4, s1
+    sw a7, 44(t2)                       /* memory <std>/slicing.duo:51 */
+    and s1, s1, s0                      /* <std>/slicing.duo:15 */
+    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
+    xor s1, t4, s1
+    xor a0, a0, a4
+    srli a3, t5, 4                      /* <std>/slicing.duo:15 */
+    xor a3, t6, a3
+    and a3, a3, s0
+    slli a4, a3, 4                      /* <std>/slicing.duo:16 */
+    xor a4, t5, a4
+    xor a3, t6, a3
+    sw a0, 16(t2)                       /* memory <std>/slicing.duo:51 */
+    sw s1, 48(t2)                       /* memory */
+    sw a4, 20(t2)                       /* memory */
+    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
+    xor s1, a2, s1
+    sw a3, 52(t2)                       /* memory <std>/slicing.duo:51 */
+    and s1, s1, s0                      /* <std>/slicing.duo:15 */
+    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
+    xor s1, a2, s1
+    xor a0, a0, a1
+    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
+    xor a1, t3, a1
+    and a1, a1, s0
+    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
+    xor a2, a5, a2
+    xor a1, t3, a1
+    sw a0, 24(t2)                       /* memory <std>/slicing.duo:51 */
+    sw s1, 56(t2)                       /* memory */
+    sw a2, 28(t2)                       /* memory */
+    sw a1, 60(t2)                       /* memory */
+    addi t2, t2, 64                     /* control <std>/slicing.duo:49 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_transpose_in_place.13_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
+
+    .section .text.duo_enter.14, "ax", %progbits
+    .balign 4
+    .type duo_enter.14, %function
+duo_enter.14:
+    sw t0, 4(sp)                        /* spill */
+    addi t0, zero, 2                    /* control */
+.Lduo_enter.14_2:
+    addi a0, zero, 16                   /* control */
+    mv a1, t2                           /* spill */
+    mv a2, t1                           /* spill */
+    lw a3, 4(sp)                        /* spill */
+.Lduo_enter.14_3:
+    lw a4, 0(t1)                        /* memory batch.duo:29 */
+    lw a5, 16(t1)                       /* memory */
+    addi a0, a0, -1                     /* control */
+    lw a6, 4(t1)                        /* memory */
+    lw a7, 20(t1)                       /* memory */
+    sw a4, 0(t2)                        /* memory */
+    sw a5, 8(t2)                        /* memory */
+    sw a6, 4(t2)                        /* memory */
+    sw a7, 12(t2)                       /* memory */
+    addi t1, t1, 32                     /* control */
+    addi t2, t2, 16                     /* control */
+    bnez a0, .Lduo_enter.14_3           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a3, 4(sp)                        /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw a1, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    mv t1, a1                           /* spill */
+    jal t0, duo_transpose_in_place.13   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 16(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t0, 8(sp)                        /* spill */
+    addi t2, a2, 8                      /* control batch.duo:27 */
+    addi t1, t1, 256                    /* control */
+    addi t0, t0, -1                     /* control */
+    mv s0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_enter.14_2           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 4(sp)                        /* spill */
+    jr a3                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.14, . - duo_enter.14
+
+    .section .text.duo_leave.15, "ax", %progbits
+    .balign 4
+    .type duo_leave.15, %function
+duo_leave.15:
+    addi a0, zero, 2                    /* control */
+    mv a1, t1                           /* spill */
+    mv a2, zero                         /* spill */
+.Lduo_leave.15_2:
+    sw t0, 4(sp)                        /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw a1, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    jal t0, duo_transpose_in_place.13   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 16                   /* control */
+    lw t1, 24(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s0, 8(sp)                        /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw a1, 4(sp)                        /* spill */
+    mv a2, zero                         /* spill */
+.Lduo_leave.15_3:
+    slli a3, t1, 8                      /* control batch.duo:44 */
+    add a3, t2, a3                      /* control */
+    slli a4, a2, 1                      /* control */
+    slli a4, a4, 3                      /* control */
+    add a3, a3, a4                      /* control */
+    lw a5, 0(a3)                        /* memory */
+    lw a6, 8(a3)                        /* memory */
+    slli a4, a2, 2                      /* control */
+    lw a7, 4(a3)                        /* memory */
+    lw t3, 12(a3)                       /* memory */
+    add a3, a4, t1                      /* control */
+    slli a3, a3, 3                      /* control */
+    add a3, s0, a3                      /* control */
+    sw a5, 0(a3)                        /* memory */
+    addi a5, a4, 2                      /* control */
+    add a4, a5, t1                      /* control */
+    slli a4, a4, 3                      /* control */
+    add a4, s0, a4                      /* control */
+    sw a6, 0(a4)                        /* memory */
+    sw a7, 4(a3)                        /* memory */
+    sw t3, 4(a4)                        /* memory */
+    addi a2, a2, 1                      /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_leave.15_3           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, t1, 1                      /* control batch.duo:41 */
+    addi t1, s1, 256                    /* control */
+    addi a0, a0, -1                     /* control */
+    mv t0, a1                           /* spill */
+    mv a1, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez a0, .Lduo_leave.15_2           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.15, . - duo_leave.15
+
+/* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 34673 modelled cycles, 1104 stack bytes, 5924 code bytes
+ * 33155 instructions run: 20168 logic, 10420 memory, 1448 control, 755 clear, 364 spill
+ */
+    .section .text.duo_speck64_96_encrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_encrypt_batch_shares
+    .type duo_speck64_96_encrypt_batch_shares, %function
+duo_speck64_96_encrypt_batch_shares:
+    addi sp, sp, -1104                  /* control duo_speck64.duo:46 */
+    sw s0, 1072(sp)                     /* control */
+    sw s1, 1076(sp)                     /* control */
+    sw s2, 1080(sp)                     /* control */
+    sw s3, 1084(sp)                     /* control */
+    sw s4, 1088(sp)                     /* control */
+    sw ra, 1092(sp)                     /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    addi t1, sp, 44                     /* control */
+    addi ra, zero, 16                   /* control */
+.Lduo_speck64_96_encrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a0, 28(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    addi t2, sp, 44                     /* control */
+    mv t1, a0                           /* spill */
+    jal t0, duo_enter.14                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 26                   /* control */
+    lw t1, 32(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_96_encrypt_batch_shares_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw s1, 0(t1)                        /* memory */
+    addi a2, sp, 44                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 4(t1)                        /* memory */
+    add a0, a2, s0                      /* control */
+    andi s0, t2, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    add s0, a2, s0                      /* control */
+    sw t0, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw t2, 40(sp)                       /* spill */
+    mv t2, s1                           /* spill */
+    mv t1, s0                           /* spill */
+    jal t0, duo_round.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 40(sp)                       /* spill */
+    lw t1, 36(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, 8                      /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 28(sp)                       /* spill */
+    addi t1, sp, 44                     /* control */
+    jal t0, duo_leave.15                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:46 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    addi t1, sp, 44                     /* control */
+    addi ra, zero, 16                   /* control */
+.Lduo_speck64_96_encrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 1092(sp)                     /* control */
+    lw s4, 1088(sp)                     /* control */
+    lw s3, 1084(sp)                     /* control */
+    lw s2, 1080(sp)                     /* control */
+    lw s1, 1076(sp)                     /* control */
+    lw s0, 1072(sp)                     /* control */
+    addi sp, sp, 1104                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
+
+    .section .text.duo_rounds.17, "ax", %progbits
+    .balign 4
+    .type duo_rounds.17, %function
+duo_rounds.17:
+    addi a3, zero, 13                   /* control */
+.Lduo_rounds.17_1:
+    lw a4, 200(t1)                      /* memory narrow.duo:11 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 204(t1)                      /* memory */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    xor a2, a2, a1
+    rori a2, a2, 3
+    xor t2, t2, a4                      /* speck.duo:13 */
+    xnor a4, a0, t2
+    xor a1, a1, a5
+    xor a5, a1, a2
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and t3, a1, a0
+    xor a1, a1, t3
+    slli t3, a4, 1
+    and t4, a7, a5
+    slli t5, a5, 1
+    and t6, a7, a4
+    andn t2, a0, t2
+    xor t2, a1, t2
+    nop                                 /* clear */
+    xor t2, a6, t2
+    slli a1, a2, 2
+    xor t6, t6, t2
+    xor a6, t6, t4
+    slli t2, t2, 1
+    and t6, a4, t2
+    xor a6, a6, t6
+    and t2, a5, t2
+    xor t2, t2, a6
+    and a6, t3, a4
+    orn t6, a4, t5
+    xor a6, a6, t6
+    and t4, a6, a1
+    xor t4, t2, t4
+    and t3, t3, a5
+    orn t5, a5, t5
+    xor t3, t3, t5
+    and a1, t3, a1
+    xor a1, t4, a1
+    slli t2, t2, 2
+    and t4, a6, t2
+    xor a1, a1, t4
+    and t2, t3, t2
+    slli t4, t3, 2
+    xor t2, a1, t2
+    slli a1, a6, 2
+    and t6, a1, a6
+    orn a6, a6, t4
+    xor a6, t6, a6
+    slli t5, a2, 4
+    orn t4, t3, t4
+    and a1, a1, t3
+    xor a1, a1, t4
+    and t3, a1, t5
+    slli t4, a1, 4
+    and t5, t5, a6
+    xor t5, t5, t2
+    xor t3, t5, t3
+    slli t2, t2, 4
+    and t5, a6, t2
+    xor t3, t3, t5
+    and t2, a1, t2
+    xor t2, t3, t2
+    slli t3, a6, 4
+    and t5, t3, a6
+    orn a6, a6, t4
+    xor a6, t5, a6
+    slli t5, a2, 8
+    orn t4, a1, t4
+    and a1, t3, a1
+    xor a1, a1, t4
+    lw t3, 192(t1)                      /* memory narrow.duo:11 */
+    xor a5, a5, a7                      /* speck.duo:13 */
+    and a7, a6, t5
+    xor a7, t2, a7
+    and t5, a1, t5
+    xor a7, a7, t5
+    slli t2, t2, 8
+    and t6, a6, t2
+    xor t4, a7, t6
+    and t2, a1, t2
+    xor t2, t2, t4
+    slli t2, t2, 8
+    and t4, a6, t2
+    xor t4, a7, t4
+    and t2, a1, t2
+    xor t2, t2, t4
+    slli t2, t2, 8
+    and a6, a6, t2
+    xor a6, a7, a6
+    and t2, a1, t2
+    xor t2, t2, a6
+    slli t2, t2, 1
+    xor t2, a4, t2
+    lw a1, 0(sp)                        /* clear narrow.duo:11 */
+    lw a1, 196(t1)                      /* memory */
+    not t2, t2                          /* speck.duo:13 */
+    rori t2, t2, 24
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori a4, a5, 24                     /* speck.duo:13 */
+    xor a2, a2, a4                      /* speck.duo:12 */
+    rori a0, a0, 3
+    xor t2, t2, t3                      /* speck.duo:13 */
+    rori a2, a2, 3                      /* speck.duo:12 */
+    xnor a5, a0, t2                     /* speck.duo:13 */
+    xor a1, a4, a1
+    xor a4, a1, a2
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and t3, a1, a0
+    xor a1, a1, t3
+    slli t3, a5, 1
+    andn t2, a0, t2
+    slli t4, a4, 1
+    and t5, a7, a5
+    and t6, t3, a5
+    orn s0, a5, t4
+    xor s0, t6, s0
+    slli t6, s0, 2
+    xor t2, t2, a1
+    and a1, s0, t6
+    xor t2, a6, t2
+    slli a6, t2, 1
+    xor t2, t2, t5
+    and s1, a4, a7
+    xor t2, t2, s1
+    and s1, a4, t3
+    and t3, a4, a6
+    slli t5, a2, 2
+    and a6, a5, a6
+    xor t2, t2, a6
+    orn t4, a4, t4
+    xor s1, s1, t4
+    xor a6, t2, t3
+    and t2, s0, t5
+    xor t2, a6, t2
+    and t3, s1, t5
+    xor t2, t2, t3
+    slli a6, a6, 2
+    and t4, s1, a6
+    slli t3, s1, 2
+    and a6, a6, s0
+    orn s0, s0, t3
+    xor s0, a1, s0
+    xor t2, a6, t2
+    and t5, t6, s1
+    orn s1, s1, t3
+    xor a1, t2, t4
+    xor t2, t5, s1
+    slli s1, a2, 4
+    and a6, s0, s1
+    xor a6, a1, a6
+    and s1, t2, s1
+    xor s1, a6, s1
+    slli a1, a1, 4
+    and a6, s0, a1
+    xor s1, s1, a6
+    slli a6, t2, 4
+    and a1, a1, t2
+    slli t3, s0, 4
+    and t4, t3, s0
+    orn s0, s0, a6
+    xor a1, s1, a1
+    orn s1, t2, a6
+    and t2, t3, t2
+    xor t2, t2, s1
+    slli s1, a2, 8
+    xor s0, s0, t4
+    and t5, s0, s1
+    xor a6, a1, t5
+    and s1, t2, s1
+    xor s1, a6, s1
+    slli a1, a1, 8
+    and a6, s0, a1
+    xor a6, s1, a6
+    and a1, t2, a1
+    xor a1, a1, a6
+    slli a1, a1, 8
+    and a6, s0, a1
+    xor a6, s1, a6
+    and a1, t2, a1
+    xor a1, a1, a6
+    slli a1, a1, 8
+    and s0, s0, a1
+    xor s0, s1, s0
+    and t2, t2, a1
+    xor t2, t2, s0
+    slli t2, t2, 1
+    xor t2, a5, t2
+    not t2, t2
+    rori t2, t2, 24
+    xor s0, a7, a4
+    rori a1, s0, 24
+    addi t1, t1, -16                    /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.17_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.17, . - duo_rounds.17
+
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3033 modelled cycles, 48 stack bytes, 1952 code bytes
+ * 2903 instructions run: 2554 logic, 193 memory, 92 clear, 53 control, 11 spill
+ */
+    .section .text.duo_speck64_96_decrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_alone
+    .type duo_speck64_96_decrypt_alone, %function
+duo_speck64_96_decrypt_alone:
+    addi sp, sp, -48                    /* control duo_speck64.duo:50 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw a0, 4(sp)                        /* spill */
+    sw a2, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
+    lw a0, 4(t0)                        /* memory */
+    lw a2, 108(t2)                      /* memory */
+    lw a1, 112(t2)                      /* memory */
+    xor t0, t1, a2
+    xor t2, a0, a1
+    mv a0, t0                           /* spill */
+    lw t1, 8(sp)                        /* spill */
+    jal t0, duo_rounds.17               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.8:
+    xor t1, a0, a2
+duo_reveal.9:
+    xor t2, t2, a1
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:50 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
+
+    .section .text.duo_rounds.19, "ax", %progbits
+    .balign 4
+    .type duo_rounds.19, %function
+duo_rounds.19:
+    addi a3, zero, 13                   /* control */
+.Lduo_rounds.19_1:
+    lw a4, 200(t1)                      /* memory speck.duo:13 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw a5, 0(sp)                        /* clear speck.duo:13 */
+    lw a5, 204(t1)                      /* memory */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    xor a2, a2, a1
+    rori a2, a2, 3
+    xor t2, t2, a4                      /* speck.duo:13 */
+    xnor a4, a0, t2
+    xor a1, a1, a5
+    xor a5, a1, a2
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and t3, a1, a0
+    xor a1, a1, t3
+    slli t3, a4, 1
+    and t4, a7, a5
+    slli t5, a5, 1
+    and t6, a7, a4
+    andn t2, a0, t2
+    xor t2, a1, t2
+    nop                                 /* clear */
+    xor t2, a6, t2
+    slli a1, a2, 2
+    xor t6, t6, t2
+    xor a6, t6, t4
+    slli t2, t2, 1
+    and t6, a4, t2
+    xor a6, a6, t6
+    and t2, a5, t2
+    xor t2, t2, a6
+    and a6, t3, a4
+    orn t6, a4, t5
+    xor a6, a6, t6
+    and t4, a6, a1
+    xor t4, t2, t4
+    and t3, t3, a5
+    orn t5, a5, t5
+    xor t3, t3, t5
+    and a1, t3, a1
+    xor a1, t4, a1
+    slli t2, t2, 2
+    and t4, a6, t2
+    xor a1, a1, t4
+    and t2, t3, t2
+    slli t4, t3, 2
+    xor t2, a1, t2
+    slli a1, a6, 2
+    and t6, a1, a6
+    orn a6, a6, t4
+    xor a6, t6, a6
+    slli t5, a2, 4
+    orn t4, t3, t4
+    and a1, a1, t3
+    xor a1, a1, t4
+    and t3, a1, t5
+    slli t4, a1, 4
+    and t5, t5, a6
+    xor t5, t5, t2
+    xor t3, t5, t3
+    slli t2, t2, 4
+    and t5, a6, t2
+    xor t3, t3, t5
+    and t2, a1, t2
+    xor t2, t3, t2
+    slli t3, a6, 4
+    and t5, t3, a6
+    orn a6, a6, t4
+    xor a6, t5, a6
+    slli t5, a2, 8
+    and t6, a6, t5
+    xor t6, t6, t2
+    orn t4, a1, t4
+    and a1, t3, a1
+    xor a1, a1, t4
+    and t5, a1, t5
+    lw t3, 192(t1)                      /* memory */
+    xor t4, t6, t5
+    slli t2, t2, 8
+    and t6, a6, t2
+    xor t5, t4, t6
+    and t2, a1, t2
+    xor t2, t2, t5
+    slli t2, t2, 8
+    and t5, a6, t2
+    xor t5, t4, t5
+    and t2, a1, t2
+    xor t2, t2, t5
+    slli t2, t2, 8
+    and a6, a6, t2
+    xor a6, t4, a6
+    and t2, a1, t2
+    xor t2, t2, a6
+    slli t2, t2, 1
+    xor t2, a4, t2
+    not t2, t2
+    rori t2, t2, 24
+    xor a1, a7, a5
+    rori a1, a1, 24
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 196(t1)                      /* memory */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori a0, a0, 3
+    xor a2, a2, a1
+    rori a2, a2, 3
+    xor t2, t2, t3                      /* speck.duo:13 */
+    xnor a5, a0, t2
+    xor a1, a1, a4
+    xor a4, a1, a2
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and t3, a1, a0
+    xor a1, a1, t3
+    slli t3, a5, 1
+    andn t2, a0, t2
+    slli t4, a4, 1
+    and t5, a7, a5
+    and t6, t3, a5
+    orn s0, a5, t4
+    xor s0, t6, s0
+    slli t6, s0, 2
+    xor t2, t2, a1
+    and a1, s0, t6
+    xor t2, a6, t2
+    slli a6, t2, 1
+    xor t2, t2, t5
+    and s1, a4, a7
+    xor t2, t2, s1
+    and s1, a4, t3
+    and t3, a4, a6
+    slli t5, a2, 2
+    and a6, a5, a6
+    xor t2, t2, a6
+    orn t4, a4, t4
+    xor s1, s1, t4
+    xor a6, t2, t3
+    and t2, s0, t5
+    xor t2, a6, t2
+    and t3, s1, t5
+    xor t2, t2, t3
+    slli a6, a6, 2
+    and t4, s1, a6
+    slli t3, s1, 2
+    and a6, a6, s0
+    orn s0, s0, t3
+    xor s0, a1, s0
+    xor t2, a6, t2
+    and t5, t6, s1
+    orn s1, s1, t3
+    xor a1, t2, t4
+    xor t2, t5, s1
+    slli s1, a2, 4
+    and a6, s0, s1
+    xor a6, a1, a6
+    and s1, t2, s1
+    xor s1, a6, s1
+    slli a1, a1, 4
+    and a6, s0, a1
+    xor s1, s1, a6
+    slli a6, t2, 4
+    and a1, a1, t2
+    slli t3, s0, 4
+    and t4, t3, s0
+    orn s0, s0, a6
+    xor a1, s1, a1
+    orn s1, t2, a6
+    and t2, t3, t2
+    xor t2, t2, s1
+    slli s1, a2, 8
+    xor s0, s0, t4
+    and t5, s0, s1
+    xor a6, a1, t5
+    and s1, t2, s1
+    xor s1, a6, s1
+    slli a1, a1, 8
+    and a6, s0, a1
+    xor a6, s1, a6
+    and a1, t2, a1
+    xor a1, a1, a6
+    slli a1, a1, 8
+    and a6, s0, a1
+    xor a6, s1, a6
+    and a1, t2, a1
+    xor a1, a1, a6
+    slli a1, a1, 8
+    and s0, s0, a1
+    xor s0, s1, s0
+    and t2, t2, a1
+    xor t2, t2, s0
+    slli t2, t2, 1
+    xor t2, a5, t2
+    not t2, t2
+    rori t2, t2, 24
+    xor s0, a7, a4
+    rori a1, s0, 24
+    addi t1, t1, -16                    /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    bnez a3, .Lduo_rounds.19_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.19, . - duo_rounds.19
+
+/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2772 modelled cycles, 32 stack bytes, 1104 code bytes
+ * 2694 instructions run: 2500 logic, 79 clear, 58 memory, 51 control, 6 spill
+ */
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt
+    .type duo_speck64_96_decrypt, %function
+duo_speck64_96_decrypt:
+    addi sp, sp, -32                    /* control duo_speck64.duo:56 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a1
+    sw a0, 4(sp)                        /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    jal t0, duo_rounds.19               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.10:
+    xor t1, a0, a2
+duo_reveal.11:
+    xor t2, t2, a1
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:56 */
+    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
+
+/* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2774 modelled cycles, 32 stack bytes, 1112 code bytes
+ * 2696 instructions run: 2496 logic, 83 clear, 60 memory, 51 control, 6 spill
+ */
+    .section .text.duo_speck64_96_decrypt_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_shares
+    .type duo_speck64_96_decrypt_shares, %function
+duo_speck64_96_decrypt_shares:
+    addi sp, sp, -32                    /* control duo_speck64.duo:60 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw t2, 0(sp)                        /* clear narrow.duo:18 */
+    lw t2, 8(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw t0, 12(a0)                       /* memory */
+    lw t1, 4(a0)                        /* memory */
+    sw a0, 4(sp)                        /* spill */
+    nop                                 /* clear */
+    mv a0, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.19               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    sw a0, 0(t0)                        /* memory duo_speck64.duo:61 */
+    sw t2, 8(t0)                        /* memory */
+    sw a2, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:60 */
+    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
+
+    .section .text.duo_inverse_round.22, "ax", %progbits
+    .balign 4
+    .type duo_inverse_round.22, %function
+duo_inverse_round.22:
+    lw a2, 28(t1)                       /* memory batch.duo:21 */
+    lw a3, 256(t1)                      /* memory batch.duo:22 */
+    lw a4, 284(t1)                      /* memory batch.duo:21 */
+    not a0, a0                          /* batch.duo:22 */
+    lw a5, 260(t1)                      /* memory */
+    lw a6, 24(t1)                       /* memory batch.duo:21 */
+    lw a7, 280(t1)                      /* memory */
+    xor a2, a2, a4
+    lw t3, 268(t1)                      /* memory batch.duo:22 */
+    lw t4, 32(t1)                       /* memory batch.duo:21 */
+    sw a2, 4(t2)                        /* memory batch.duo:23 */
+    slli a4, a0, 31                     /* batch.duo:22 */
+    lw s0, 288(t1)                      /* memory batch.duo:21 */
+    srai a4, a4, 31                     /* batch.duo:22 */
+    xor a3, a4, a3
+    lw a4, 36(t1)                       /* memory batch.duo:21 */
+    and s1, a2, a3                      /* batch.duo:22 */
+    lw s2, 292(t1)                      /* memory batch.duo:21 */
+    slli s3, a1, 31                     /* batch.duo:22 */
+    srai s3, s3, 31
+    xor a5, a5, s3
+    or s3, a2, a5
+    xor s1, s1, s3
+    xor a6, a6, a7                      /* batch.duo:21 */
+    and a7, a6, a3                      /* batch.duo:22 */
+    xor a3, a3, a6
+    not a3, a3
+    lw s3, 264(t1)                      /* memory */
+    sw a3, 320(t2)                      /* memory batch.duo:23 */
+    sw a6, 0(t2)                        /* memory */
+    slli a3, a1, 30                     /* batch.duo:22 */
+    and a6, a6, a5
+    xor a6, a5, a6
+    srai a3, a3, 31
+    xor a6, a7, a6
+    xor s0, t4, s0                      /* batch.duo:21 */
+    xor s1, s1, a6                      /* batch.duo:22 */
+    lw a7, 276(t1)                      /* memory */
+    xor a5, a5, a2
+    lw a6, 40(t1)                       /* memory batch.duo:21 */
+    sw a5, 324(t2)                      /* memory batch.duo:23 */
+    lw t4, 296(t1)                      /* memory batch.duo:21 */
+    xor a4, a4, s2
+    xor a3, t3, a3                      /* batch.duo:22 */
+    lw a5, 44(t1)                       /* memory batch.duo:21 */
+    sw s0, 8(t2)                        /* memory batch.duo:23 */
+    lw s2, 300(t1)                      /* memory batch.duo:21 */
+    sw a3, 332(t2)                      /* memory batch.duo:23 */
+    and t3, a3, s0                      /* batch.duo:22 */
+    xor s1, a4, s1
+    xor s1, a2, s1
+    and a2, a3, s1
+    sw a4, 12(t2)                       /* memory batch.duo:23 */
+    slli a3, a0, 30                     /* batch.duo:22 */
+    lw s4, 272(t1)                      /* memory */
+    srai a3, a3, 31
+    xor a3, s3, a3
+    xor a3, s0, a3
+    xor s3, a3, a4
+    or s0, s0, s3
+    xor s0, t3, s0
+    slli t3, a1, 29
+    andn s3, s3, s1
+    xor a2, s3, a2
+    srai s3, t3, 31
+    xor s0, s0, a2
+    xor a2, a7, s3
+    xor s1, a3, s1
+    lw a3, 284(t1)                      /* memory */
+    xor a6, a6, t4                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw a7, 48(t1)                       /* memory batch.duo:21 */
+    lw s3, 304(t1)                      /* memory */
+    sw s1, 328(t2)                      /* memory batch.duo:23 */
+    sw a6, 16(t2)                       /* memory */
+    xor s1, a5, s2                      /* batch.duo:21 */
+    lw a5, 52(t1)                       /* memory */
+    lw t3, 308(t1)                      /* memory */
+    sw a2, 340(t2)                      /* memory batch.duo:23 */
+    xor s0, s1, s0                      /* batch.duo:22 */
+    and s2, a2, a6
+    slli t4, a0, 29
+    xor s0, a4, s0
+    and a2, a2, s0
+    sw s1, 20(t2)                       /* memory batch.duo:23 */
+    lw a4, 280(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor s4, s4, t4
+    xor s4, a6, s4
+    xor t4, s4, s1
+    or a6, a6, t4
+    xor a6, s2, a6
+    slli s2, a1, 28
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s2, s2, 31
+    xor a2, a6, a2
+    xor a3, a3, s2
+    xor s0, s4, s0
+    lw a6, 292(t1)                      /* memory */
+    xor a7, a7, s3                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 56(t1)                       /* memory batch.duo:21 */
+    lw s4, 312(t1)                      /* memory */
+    sw s0, 336(t2)                      /* memory batch.duo:23 */
+    sw a7, 24(t2)                       /* memory */
+    xor s0, a5, t3                      /* batch.duo:21 */
+    lw a5, 60(t1)                       /* memory */
+    lw s3, 316(t1)                      /* memory */
+    sw a3, 348(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and t3, a3, a7
+    slli t4, a0, 28
+    xor s1, s1, a2
+    and a2, a3, s1
+    sw s0, 28(t2)                       /* memory batch.duo:23 */
+    lw a3, 288(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a4, a4, t4
+    xor a4, a7, a4
+    xor t4, a4, s0
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 27
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai t3, t3, 31
+    xor a2, a7, a2
+    xor a6, a6, t3
+    xor s1, a4, s1
+    lw a4, 300(t1)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 64(t1)                       /* memory batch.duo:21 */
+    lw t3, 320(t1)                      /* memory */
+    sw s1, 344(t2)                      /* memory batch.duo:23 */
+    sw a7, 32(t2)                       /* memory */
+    xor s1, a5, s3                      /* batch.duo:21 */
+    lw a5, 68(t1)                       /* memory */
+    lw s4, 324(t1)                      /* memory */
+    sw a6, 356(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and s3, a6, a7
+    slli t4, a0, 27
+    xor s0, s0, a2
+    and a2, a6, s0
+    sw s1, 36(t2)                       /* memory batch.duo:23 */
+    lw a6, 296(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a3, a3, t4
+    xor a3, a7, a3
+    xor t4, a3, s1
+    or a7, a7, t4
+    xor a7, s3, a7
+    slli s3, a1, 26
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s3, s3, 31
+    xor a2, a7, a2
+    xor a4, a4, s3
+    xor s0, a3, s0
+    lw a3, 308(t1)                      /* memory */
+    xor a7, s2, t3                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 72(t1)                       /* memory batch.duo:21 */
+    lw s3, 328(t1)                      /* memory */
+    sw s0, 352(t2)                      /* memory batch.duo:23 */
+    sw a7, 40(t2)                       /* memory */
+    xor s0, a5, s4                      /* batch.duo:21 */
+    lw a5, 76(t1)                       /* memory */
+    lw t3, 332(t1)                      /* memory */
+    sw a4, 364(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and s4, a4, a7
+    slli t4, a0, 26
+    xor s1, s1, a2
+    and a2, a4, s1
+    sw s0, 44(t2)                       /* memory batch.duo:23 */
+    lw a4, 304(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a6, a6, t4
+    xor a6, a7, a6
+    xor t4, a6, s0
+    or a7, a7, t4
+    xor a7, s4, a7
+    slli s4, a1, 25
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai s4, s4, 31
+    xor a2, a7, a2
+    xor a3, a3, s4
+    xor s1, a6, s1
+    lw a6, 316(t1)                      /* memory */
+    xor a7, s2, s3                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 80(t1)                       /* memory batch.duo:21 */
+    lw s4, 336(t1)                      /* memory */
+    sw s1, 360(t2)                      /* memory batch.duo:23 */
+    sw a7, 48(t2)                       /* memory */
+    xor s1, a5, t3                      /* batch.duo:21 */
+    lw a5, 84(t1)                       /* memory */
+    lw s3, 340(t1)                      /* memory */
+    sw a3, 372(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and t3, a3, a7
+    slli t4, a0, 25
+    xor s0, s0, a2
+    and a2, a3, s0
+    sw s1, 52(t2)                       /* memory batch.duo:23 */
+    lw a3, 312(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a4, a4, t4
+    xor a4, a7, a4
+    xor t4, a4, s1
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 24
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai t3, t3, 31
+    xor a2, a7, a2
+    xor a6, a6, t3
+    xor s0, a4, s0
+    lw a4, 324(t1)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 88(t1)                       /* memory batch.duo:21 */
+    lw t3, 344(t1)                      /* memory */
+    sw s0, 368(t2)                      /* memory batch.duo:23 */
+    sw a7, 56(t2)                       /* memory */
+    xor s0, a5, s3                      /* batch.duo:21 */
+    lw a5, 92(t1)                       /* memory */
+    lw s4, 348(t1)                      /* memory */
+    sw a6, 380(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and s3, a6, a7
+    slli t4, a0, 24
+    xor s1, s1, a2
+    and a2, a6, s1
+    sw s0, 60(t2)                       /* memory batch.duo:23 */
+    lw a6, 320(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a3, a3, t4
+    xor a3, a7, a3
+    xor t4, a3, s0
+    or a7, a7, t4
+    xor a7, s3, a7
+    slli s3, a1, 23
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai s3, s3, 31
+    xor a2, a7, a2
+    xor a4, a4, s3
+    xor s1, a3, s1
+    lw a3, 332(t1)                      /* memory */
+    xor a7, s2, t3                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 96(t1)                       /* memory batch.duo:21 */
+    lw s3, 352(t1)                      /* memory */
+    sw s1, 376(t2)                      /* memory batch.duo:23 */
+    sw a7, 64(t2)                       /* memory */
+    xor s1, a5, s4                      /* batch.duo:21 */
+    lw a5, 100(t1)                      /* memory */
+    lw t3, 356(t1)                      /* memory */
+    sw a4, 388(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and s4, a4, a7
+    slli t4, a0, 23
+    xor s0, s0, a2
+    and a2, a4, s0
+    sw s1, 68(t2)                       /* memory batch.duo:23 */
+    lw a4, 328(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a6, a6, t4
+    xor a6, a7, a6
+    xor t4, a6, s1
+    or a7, a7, t4
+    xor a7, s4, a7
+    slli s4, a1, 22
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s4, s4, 31
+    xor a2, a7, a2
+    xor a3, a3, s4
+    xor s0, a6, s0
+    lw a6, 340(t1)                      /* memory */
+    xor a7, s2, s3                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 104(t1)                      /* memory batch.duo:21 */
+    lw s4, 360(t1)                      /* memory */
+    sw s0, 384(t2)                      /* memory batch.duo:23 */
+    sw a7, 72(t2)                       /* memory */
+    xor s0, a5, t3                      /* batch.duo:21 */
+    lw a5, 108(t1)                      /* memory */
+    lw s3, 364(t1)                      /* memory */
+    sw a3, 396(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and t3, a3, a7
+    slli t4, a0, 22
+    xor s1, s1, a2
+    and a2, a3, s1
+    sw s0, 76(t2)                       /* memory batch.duo:23 */
+    lw a3, 336(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a4, a4, t4
+    xor a4, a7, a4
+    xor t4, a4, s0
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 21
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai t3, t3, 31
+    xor a2, a7, a2
+    xor a6, a6, t3
+    xor s1, a4, s1
+    lw a4, 348(t1)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 112(t1)                      /* memory batch.duo:21 */
+    lw t3, 368(t1)                      /* memory */
+    sw s1, 392(t2)                      /* memory batch.duo:23 */
+    sw a7, 80(t2)                       /* memory */
+    xor s1, a5, s3                      /* batch.duo:21 */
+    lw a5, 116(t1)                      /* memory */
+    lw s4, 372(t1)                      /* memory */
+    sw a6, 404(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and s3, a6, a7
+    slli t4, a0, 21
+    xor s0, s0, a2
+    and a2, a6, s0
+    sw s1, 84(t2)                       /* memory batch.duo:23 */
+    lw a6, 344(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a3, a3, t4
+    xor a3, a7, a3
+    xor t4, a3, s1
+    or a7, a7, t4
+    xor a7, s3, a7
+    slli s3, a1, 20
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s3, s3, 31
+    xor a2, a7, a2
+    xor a4, a4, s3
+    xor s0, a3, s0
+    lw a3, 356(t1)                      /* memory */
+    xor a7, s2, t3                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 120(t1)                      /* memory batch.duo:21 */
+    lw s3, 376(t1)                      /* memory */
+    sw s0, 400(t2)                      /* memory batch.duo:23 */
+    sw a7, 88(t2)                       /* memory */
+    xor s0, a5, s4                      /* batch.duo:21 */
+    lw a5, 124(t1)                      /* memory */
+    lw t3, 380(t1)                      /* memory */
+    sw a4, 412(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and s4, a4, a7
+    slli t4, a0, 20
+    xor s1, s1, a2
+    and a2, a4, s1
+    sw s0, 92(t2)                       /* memory batch.duo:23 */
+    lw a4, 352(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a6, a6, t4
+    xor a6, a7, a6
+    xor t4, a6, s0
+    or a7, a7, t4
+    xor a7, s4, a7
+    slli s4, a1, 19
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai s4, s4, 31
+    xor a2, a7, a2
+    xor a3, a3, s4
+    xor s1, a6, s1
+    lw a6, 364(t1)                      /* memory */
+    xor a7, s2, s3                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 128(t1)                      /* memory batch.duo:21 */
+    lw s4, 384(t1)                      /* memory */
+    sw s1, 408(t2)                      /* memory batch.duo:23 */
+    sw a7, 96(t2)                       /* memory */
+    xor s1, a5, t3                      /* batch.duo:21 */
+    lw a5, 132(t1)                      /* memory */
+    lw s3, 388(t1)                      /* memory */
+    sw a3, 420(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and t3, a3, a7
+    slli t4, a0, 19
+    xor s0, s0, a2
+    and a2, a3, s0
+    sw s1, 100(t2)                      /* memory batch.duo:23 */
+    lw a3, 360(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a4, a4, t4
+    xor a4, a7, a4
+    xor t4, a4, s1
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 18
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai t3, t3, 31
+    xor a2, a7, a2
+    xor a6, a6, t3
+    xor s0, a4, s0
+    lw a4, 372(t1)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 136(t1)                      /* memory batch.duo:21 */
+    lw t3, 392(t1)                      /* memory */
+    sw s0, 416(t2)                      /* memory batch.duo:23 */
+    sw a7, 104(t2)                      /* memory */
+    xor s0, a5, s3                      /* batch.duo:21 */
+    lw a5, 140(t1)                      /* memory */
+    lw s4, 396(t1)                      /* memory */
+    sw a6, 428(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and s3, a6, a7
+    slli t4, a0, 18
+    xor s1, s1, a2
+    and a2, a6, s1
+    sw s0, 108(t2)                      /* memory batch.duo:23 */
+    lw a6, 368(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a3, a3, t4
+    xor a3, a7, a3
+    xor t4, a3, s0
+    or a7, a7, t4
+    xor a7, s3, a7
+    slli s3, a1, 17
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai s3, s3, 31
+    xor a2, a7, a2
+    xor a4, a4, s3
+    xor s1, a3, s1
+    lw a3, 380(t1)                      /* memory */
+    xor a7, s2, t3                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 144(t1)                      /* memory batch.duo:21 */
+    lw s3, 400(t1)                      /* memory */
+    sw s1, 424(t2)                      /* memory batch.duo:23 */
+    sw a7, 112(t2)                      /* memory */
+    xor s1, a5, s4                      /* batch.duo:21 */
+    lw a5, 148(t1)                      /* memory */
+    lw t3, 404(t1)                      /* memory */
+    sw a4, 436(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and s4, a4, a7
+    slli t4, a0, 17
+    xor s0, s0, a2
+    and a2, a4, s0
+    sw s1, 116(t2)                      /* memory batch.duo:23 */
+    lw a4, 376(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a6, a6, t4
+    xor a6, a7, a6
+    xor t4, a6, s1
+    or a7, a7, t4
+    xor a7, s4, a7
+    slli s4, a1, 16
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s4, s4, 31
+    xor a2, a7, a2
+    xor a3, a3, s4
+    xor s0, a6, s0
+    lw a6, 388(t1)                      /* memory */
+    xor a7, s2, s3                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 152(t1)                      /* memory batch.duo:21 */
+    lw s4, 408(t1)                      /* memory */
+    sw s0, 432(t2)                      /* memory batch.duo:23 */
+    sw a7, 120(t2)                      /* memory */
+    xor s0, a5, t3                      /* batch.duo:21 */
+    lw a5, 156(t1)                      /* memory */
+    lw s3, 412(t1)                      /* memory */
+    sw a3, 444(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and t3, a3, a7
+    slli t4, a0, 16
+    xor s1, s1, a2
+    and a2, a3, s1
+    sw s0, 124(t2)                      /* memory batch.duo:23 */
+    lw a3, 384(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a4, a4, t4
+    xor a4, a7, a4
+    xor t4, a4, s0
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 15
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai t3, t3, 31
+    xor a2, a7, a2
+    xor a6, a6, t3
+    xor s1, a4, s1
+    lw a4, 396(t1)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 160(t1)                      /* memory batch.duo:21 */
+    lw t3, 416(t1)                      /* memory */
+    sw s1, 440(t2)                      /* memory batch.duo:23 */
+    sw a7, 128(t2)                      /* memory */
+    xor s1, a5, s3                      /* batch.duo:21 */
+    lw a5, 164(t1)                      /* memory */
+    lw s4, 420(t1)                      /* memory */
+    sw a6, 452(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and s3, a6, a7
+    slli t4, a0, 15
+    xor s0, s0, a2
+    and a2, a6, s0
+    sw s1, 132(t2)                      /* memory batch.duo:23 */
+    lw a6, 392(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a3, a3, t4
+    xor a3, a7, a3
+    xor t4, a3, s1
+    or a7, a7, t4
+    xor a7, s3, a7
+    slli s3, a1, 14
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s3, s3, 31
+    xor a2, a7, a2
+    xor a4, a4, s3
+    xor s0, a3, s0
+    lw a3, 404(t1)                      /* memory */
+    xor a7, s2, t3                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 168(t1)                      /* memory batch.duo:21 */
+    lw s3, 424(t1)                      /* memory */
+    sw s0, 448(t2)                      /* memory batch.duo:23 */
+    sw a7, 136(t2)                      /* memory */
+    xor s0, a5, s4                      /* batch.duo:21 */
+    lw a5, 172(t1)                      /* memory */
+    lw t3, 428(t1)                      /* memory */
+    sw a4, 460(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and s4, a4, a7
+    slli t4, a0, 14
+    xor s1, s1, a2
+    and a2, a4, s1
+    sw s0, 140(t2)                      /* memory batch.duo:23 */
+    lw a4, 400(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a6, a6, t4
+    xor a6, a7, a6
+    xor t4, a6, s0
+    or a7, a7, t4
+    xor a7, s4, a7
+    slli s4, a1, 13
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai s4, s4, 31
+    xor a2, a7, a2
+    xor a3, a3, s4
+    xor s1, a6, s1
+    lw a6, 412(t1)                      /* memory */
+    xor a7, s2, s3                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 176(t1)                      /* memory batch.duo:21 */
+    lw s4, 432(t1)                      /* memory */
+    sw s1, 456(t2)                      /* memory batch.duo:23 */
+    sw a7, 144(t2)                      /* memory */
+    xor s1, a5, t3                      /* batch.duo:21 */
+    lw a5, 180(t1)                      /* memory */
+    lw s3, 436(t1)                      /* memory */
+    sw a3, 468(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and t3, a3, a7
+    slli t4, a0, 13
+    xor s0, s0, a2
+    and a2, a3, s0
+    sw s1, 148(t2)                      /* memory batch.duo:23 */
+    lw a3, 408(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a4, a4, t4
+    xor a4, a7, a4
+    xor t4, a4, s1
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 12
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai t3, t3, 31
+    xor a2, a7, a2
+    xor a6, a6, t3
+    xor s0, a4, s0
+    lw a4, 420(t1)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 184(t1)                      /* memory batch.duo:21 */
+    lw t3, 440(t1)                      /* memory */
+    sw s0, 464(t2)                      /* memory batch.duo:23 */
+    sw a7, 152(t2)                      /* memory */
+    xor s0, a5, s3                      /* batch.duo:21 */
+    lw a5, 188(t1)                      /* memory */
+    lw s4, 444(t1)                      /* memory */
+    sw a6, 476(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and s3, a6, a7
+    slli t4, a0, 12
+    xor s1, s1, a2
+    and a2, a6, s1
+    sw s0, 156(t2)                      /* memory batch.duo:23 */
+    lw a6, 416(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a3, a3, t4
+    xor a3, a7, a3
+    xor t4, a3, s0
+    or a7, a7, t4
+    xor a7, s3, a7
+    slli s3, a1, 11
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai s3, s3, 31
+    xor a2, a7, a2
+    xor a4, a4, s3
+    xor s1, a3, s1
+    lw a3, 428(t1)                      /* memory */
+    xor a7, s2, t3                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 192(t1)                      /* memory batch.duo:21 */
+    lw s3, 448(t1)                      /* memory */
+    sw s1, 472(t2)                      /* memory batch.duo:23 */
+    sw a7, 160(t2)                      /* memory */
+    xor s1, a5, s4                      /* batch.duo:21 */
+    lw a5, 196(t1)                      /* memory */
+    lw t3, 452(t1)                      /* memory */
+    sw a4, 484(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and s4, a4, a7
+    slli t4, a0, 11
+    xor s0, s0, a2
+    and a2, a4, s0
+    sw s1, 164(t2)                      /* memory batch.duo:23 */
+    lw a4, 424(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a6, a6, t4
+    xor a6, a7, a6
+    xor t4, a6, s1
+    or a7, a7, t4
+    xor a7, s4, a7
+    slli s4, a1, 10
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s4, s4, 31
+    xor a2, a7, a2
+    xor a3, a3, s4
+    xor s0, a6, s0
+    lw a6, 436(t1)                      /* memory */
+    xor a7, s2, s3                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 200(t1)                      /* memory batch.duo:21 */
+    lw s4, 456(t1)                      /* memory */
+    sw s0, 480(t2)                      /* memory batch.duo:23 */
+    sw a7, 168(t2)                      /* memory */
+    xor s0, a5, t3                      /* batch.duo:21 */
+    lw a5, 204(t1)                      /* memory */
+    lw s3, 460(t1)                      /* memory */
+    sw a3, 492(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and t3, a3, a7
+    slli t4, a0, 10
+    xor s1, s1, a2
+    and a2, a3, s1
+    sw s0, 172(t2)                      /* memory batch.duo:23 */
+    lw a3, 432(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a4, a4, t4
+    xor a4, a7, a4
+    xor t4, a4, s0
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 9
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai t3, t3, 31
+    xor a2, a7, a2
+    xor a6, a6, t3
+    xor s1, a4, s1
+    lw a4, 444(t1)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 208(t1)                      /* memory batch.duo:21 */
+    lw t3, 464(t1)                      /* memory */
+    sw s1, 488(t2)                      /* memory batch.duo:23 */
+    sw a7, 176(t2)                      /* memory */
+    xor s1, a5, s3                      /* batch.duo:21 */
+    lw a5, 212(t1)                      /* memory */
+    lw s4, 468(t1)                      /* memory */
+    sw a6, 500(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and s3, a6, a7
+    slli t4, a0, 9
+    xor s0, s0, a2
+    and a2, a6, s0
+    sw s1, 180(t2)                      /* memory batch.duo:23 */
+    lw a6, 440(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a3, a3, t4
+    xor a3, a7, a3
+    xor t4, a3, s1
+    or a7, a7, t4
+    xor a7, s3, a7
+    slli s3, a1, 8
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s3, s3, 31
+    xor a2, a7, a2
+    xor a4, a4, s3
+    xor s0, a3, s0
+    lw a3, 452(t1)                      /* memory */
+    xor a7, s2, t3                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 216(t1)                      /* memory batch.duo:21 */
+    lw s3, 472(t1)                      /* memory */
+    sw s0, 496(t2)                      /* memory batch.duo:23 */
+    sw a7, 184(t2)                      /* memory */
+    xor s0, a5, s4                      /* batch.duo:21 */
+    lw a5, 220(t1)                      /* memory */
+    lw t3, 476(t1)                      /* memory */
+    sw a4, 508(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and s4, a4, a7
+    slli t4, a0, 8
+    xor s1, s1, a2
+    and a2, a4, s1
+    sw s0, 188(t2)                      /* memory batch.duo:23 */
+    lw a4, 448(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a6, a6, t4
+    xor a6, a7, a6
+    xor t4, a6, s0
+    or a7, a7, t4
+    xor a7, s4, a7
+    slli s4, a1, 7
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai s4, s4, 31
+    xor a2, a7, a2
+    xor a3, a3, s4
+    xor s1, a6, s1
+    lw a6, 460(t1)                      /* memory */
+    xor a7, s2, s3                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 224(t1)                      /* memory batch.duo:21 */
+    lw s4, 480(t1)                      /* memory */
+    sw s1, 504(t2)                      /* memory batch.duo:23 */
+    sw a7, 192(t2)                      /* memory */
+    xor s1, a5, t3                      /* batch.duo:21 */
+    lw a5, 228(t1)                      /* memory */
+    lw s3, 484(t1)                      /* memory */
+    sw a3, 260(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and t3, a3, a7
+    slli t4, a0, 7
+    xor s0, s0, a2
+    and a2, a3, s0
+    sw s1, 196(t2)                      /* memory batch.duo:23 */
+    lw a3, 456(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a4, a4, t4
+    xor a4, a7, a4
+    xor t4, a4, s1
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 6
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai t3, t3, 31
+    xor a2, a7, a2
+    xor a6, a6, t3
+    xor s0, a4, s0
+    lw a4, 468(t1)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 232(t1)                      /* memory batch.duo:21 */
+    lw t3, 488(t1)                      /* memory */
+    sw s0, 256(t2)                      /* memory batch.duo:23 */
+    sw a7, 200(t2)                      /* memory */
+    xor s0, a5, s3                      /* batch.duo:21 */
+    lw a5, 236(t1)                      /* memory */
+    lw s4, 492(t1)                      /* memory */
+    sw a6, 268(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and s3, a6, a7
+    slli t4, a0, 6
+    xor s1, s1, a2
+    and a2, a6, s1
+    sw s0, 204(t2)                      /* memory batch.duo:23 */
+    lw a6, 464(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a3, a3, t4
+    xor a3, a7, a3
+    xor t4, a3, s0
+    or a7, a7, t4
+    xor a7, s3, a7
+    slli s3, a1, 5
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai s3, s3, 31
+    xor a2, a7, a2
+    xor a4, a4, s3
+    xor s1, a3, s1
+    lw a3, 476(t1)                      /* memory */
+    xor a7, s2, t3                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 240(t1)                      /* memory batch.duo:21 */
+    lw s3, 496(t1)                      /* memory */
+    sw s1, 264(t2)                      /* memory batch.duo:23 */
+    sw a7, 208(t2)                      /* memory */
+    xor s1, a5, s4                      /* batch.duo:21 */
+    lw a5, 244(t1)                      /* memory */
+    lw t3, 500(t1)                      /* memory */
+    sw a4, 276(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and s4, a4, a7
+    slli t4, a0, 5
+    xor s0, s0, a2
+    and a2, a4, s0
+    sw s1, 212(t2)                      /* memory batch.duo:23 */
+    lw a4, 472(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a6, a6, t4
+    xor a6, a7, a6
+    xor t4, a6, s1
+    or a7, a7, t4
+    xor a7, s4, a7
+    slli s4, a1, 4
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s4, s4, 31
+    xor a2, a7, a2
+    xor a3, a3, s4
+    xor s0, a6, s0
+    lw a6, 484(t1)                      /* memory */
+    xor a7, s2, s3                      /* batch.duo:21 */
+    not s0, s0                          /* batch.duo:22 */
+    lw s2, 248(t1)                      /* memory batch.duo:21 */
+    lw s4, 504(t1)                      /* memory */
+    sw s0, 272(t2)                      /* memory batch.duo:23 */
+    sw a7, 216(t2)                      /* memory */
+    xor s0, a5, t3                      /* batch.duo:21 */
+    lw a5, 252(t1)                      /* memory */
+    lw s3, 508(t1)                      /* memory */
+    sw a3, 284(t2)                      /* memory batch.duo:23 */
+    xor a2, s0, a2                      /* batch.duo:22 */
+    and t3, a3, a7
+    slli t4, a0, 4
+    xor s1, s1, a2
+    and a2, a3, s1
+    sw s0, 220(t2)                      /* memory batch.duo:23 */
+    lw a3, 480(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a4, a4, t4
+    xor a4, a7, a4
+    xor t4, a4, s0
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 3
+    andn t4, t4, s1
+    xor a2, t4, a2
+    srai t3, t3, 31
+    xor a2, a7, a2
+    xor a6, a6, t3
+    xor s1, a4, s1
+    lw a4, 492(t1)                      /* memory */
+    xor a7, s2, s4                      /* batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw s2, 0(t1)                        /* memory batch.duo:21 */
+    lw t3, 256(t1)                      /* memory */
+    sw s1, 280(t2)                      /* memory batch.duo:23 */
+    sw a7, 224(t2)                      /* memory */
+    xor s1, a5, s3                      /* batch.duo:21 */
+    lw a5, 4(t1)                        /* memory */
+    lw s4, 260(t1)                      /* memory */
+    sw a6, 292(t2)                      /* memory batch.duo:23 */
+    xor a2, s1, a2                      /* batch.duo:22 */
+    and s3, a6, a7
+    slli t4, a0, 3
+    xor s0, s0, a2
+    and a2, a6, s0
+    sw s1, 228(t2)                      /* memory batch.duo:23 */
+    lw a6, 488(t1)                      /* memory batch.duo:22 */
+    srai t4, t4, 31
+    xor a3, a3, t4
+    xor a3, a7, a3
+    xor t4, a3, s1
+    or a7, a7, t4
+    xor a7, s3, a7
+    slli s3, a1, 2
+    andn t4, t4, s0
+    xor a2, t4, a2
+    srai s3, s3, 31
+    xor a2, a7, a2
+    xor a7, s2, t3                      /* batch.duo:21 */
+    xor s0, a3, s0                      /* batch.duo:22 */
+    not s0, s0
+    lw a3, 500(t1)                      /* memory */
+    sw s0, 288(t2)                      /* memory batch.duo:23 */
+    xor s0, a4, s3                      /* batch.duo:22 */
+    lw a4, 8(t1)                        /* memory batch.duo:21 */
+    lw s2, 264(t1)                      /* memory */
+    sw a7, 232(t2)                      /* memory batch.duo:23 */
+    xor a5, a5, s4                      /* batch.duo:21 */
+    sw s0, 300(t2)                      /* memory batch.duo:23 */
+    lw s3, 12(t1)                       /* memory batch.duo:21 */
+    lw s4, 268(t1)                      /* memory */
+    xor a2, a5, a2                      /* batch.duo:22 */
+    and t3, s0, a7
+    slli t4, a0, 2
+    xor s1, s1, a2
+    and s0, s0, s1
+    sw a5, 236(t2)                      /* memory batch.duo:23 */
+    srai a2, t4, 31                     /* batch.duo:22 */
+    xor a2, a6, a2
+    lw a6, 496(t1)                      /* memory */
+    xor a2, a7, a2
+    xor t4, a2, a5
+    or a7, a7, t4
+    xor a7, t3, a7
+    slli t3, a1, 1
+    andn t4, t4, s1
+    xor s0, t4, s0
+    srai t3, t3, 31
+    xor s0, a7, s0
+    xor a3, a3, t3
+    xor s1, a2, s1
+    lw a2, 16(t1)                       /* memory batch.duo:21 */
+    not s1, s1                          /* batch.duo:22 */
+    lw a7, 272(t1)                      /* memory batch.duo:21 */
+    lw t3, 20(t1)                       /* memory */
+    xor a4, a4, s2
+    lw t4, 276(t1)                      /* memory */
+    sw s1, 296(t2)                      /* memory batch.duo:23 */
+    and s1, a3, a4                      /* batch.duo:22 */
+    srai a1, a1, 31
+    sw a4, 240(t2)                      /* memory batch.duo:23 */
+    lw s2, 504(t1)                      /* memory batch.duo:22 */
+    sw a3, 308(t2)                      /* memory batch.duo:23 */
+    xor s3, s3, s4                      /* batch.duo:21 */
+    xor s0, s3, s0                      /* batch.duo:22 */
+    xor s0, a5, s0
+    and a3, a3, s0
+    sw s3, 244(t2)                      /* memory batch.duo:23 */
+    slli a5, a0, 1                      /* batch.duo:22 */
+    srai a5, a5, 31
+    xor a5, a6, a5
+    xor a5, a4, a5
+    xor a6, a5, s3
+    or a4, a4, a6
+    xor s1, s1, a4
+    srai a0, a0, 31
+    andn a4, a6, s0
+    xor a3, a4, a3
+    xor a2, a2, a7                      /* batch.duo:21 */
+    xor s0, a5, s0                      /* batch.duo:22 */
+    not s0, s0
+    sw s0, 304(t2)                      /* memory batch.duo:23 */
+    xor s0, s1, a3                      /* batch.duo:22 */
+    sw a2, 248(t2)                      /* memory batch.duo:23 */
+    xor s1, t3, t4                      /* batch.duo:21 */
+    xor s0, s1, s0                      /* batch.duo:22 */
+    xor s0, s3, s0
+    xor a0, s2, a0
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 508(t1)                      /* memory */
+    xor a0, a2, a0
+    xor s0, a0, s0
+    not s0, s0
+    sw s0, 312(t2)                      /* memory batch.duo:23 */
+    sw s1, 252(t2)                      /* memory */
+    mv s0, zero                         /* clear batch.duo:22 */
+    xor s0, a3, a1
+    sw s0, 316(t2)                      /* memory batch.duo:23 */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_round.22, . - duo_inverse_round.22
+
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33004 modelled cycles, 1232 stack bytes, 5800 code bytes
+ * 31435 instructions run: 19234 logic, 9844 memory, 1110 control, 896 clear, 351 spill
+ */
+    .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch
+    .type duo_speck64_96_decrypt_batch, %function
+duo_speck64_96_decrypt_batch:
+    addi sp, sp, -1232                  /* control duo_speck64.duo:64 */
+    sw s0, 1200(sp)                     /* control */
+    sw s1, 1204(sp)                     /* control */
+    sw s2, 1208(sp)                     /* control */
+    sw s3, 1212(sp)                     /* control */
+    sw s4, 1216(sp)                     /* control */
+    sw ra, 1220(sp)                     /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    addi t1, sp, 40                     /* control */
+    addi ra, zero, 18                   /* control */
+.Lduo_speck64_96_decrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_decrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a0, 152(sp)                      /* spill */
+    sw a2, 156(sp)                      /* spill */
+    addi a0, sp, 168                    /* control */
+    mv t1, a1                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_enter.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 26                   /* control */
+    lw t1, 156(sp)                      /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_96_decrypt_batch_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw a0, 200(t1)                      /* memory */
+    addi s1, sp, 168                    /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 204(t1)                      /* memory */
+    add s0, s1, s0                      /* control */
+    andi a2, t2, 1                      /* control */
+    slli a2, a2, 9                      /* control */
+    add s1, s1, a2                      /* control */
+    sw t0, 156(sp)                      /* spill */
+    sw t1, 160(sp)                      /* spill */
+    sw t2, 164(sp)                      /* spill */
+    mv t2, s0                           /* spill */
+    mv t1, s1                           /* spill */
+    jal t0, duo_inverse_round.22        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 164(sp)                      /* spill */
+    lw t1, 160(sp)                      /* spill */
+    lw t2, 156(sp)                      /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, -8                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_96_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 152(sp)                      /* spill */
+    addi t1, sp, 168                    /* control */
+    jal t0, duo_leave.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:64 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    addi t1, sp, 40                     /* control */
+    addi ra, zero, 18                   /* control */
+.Lduo_speck64_96_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 1220(sp)                     /* control */
+    lw s4, 1216(sp)                     /* control */
+    lw s3, 1212(sp)                     /* control */
+    lw s2, 1208(sp)                     /* control */
+    lw s1, 1204(sp)                     /* control */
+    lw s0, 1200(sp)                     /* control */
+    addi sp, sp, 1232                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 35583 modelled cycles, 1104 stack bytes, 6064 code bytes
+ * 34065 instructions run: 21026 logic, 10420 memory, 1448 control, 807 clear, 364 spill
+ */
+    .section .text.duo_speck64_96_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch_shares
+    .type duo_speck64_96_decrypt_batch_shares, %function
+duo_speck64_96_decrypt_batch_shares:
+    addi sp, sp, -1104                  /* control duo_speck64.duo:69 */
+    sw s0, 1072(sp)                     /* control */
+    sw s1, 1076(sp)                     /* control */
+    sw s2, 1080(sp)                     /* control */
+    sw s3, 1084(sp)                     /* control */
+    sw s4, 1088(sp)                     /* control */
+    sw ra, 1092(sp)                     /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    addi t1, sp, 44                     /* control */
+    addi ra, zero, 16                   /* control */
+.Lduo_speck64_96_decrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a0, 28(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    addi t2, sp, 44                     /* control */
+    mv t1, a0                           /* spill */
+    jal t0, duo_enter.14                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 26                   /* control */
+    lw t1, 32(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_96_decrypt_batch_shares_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw a0, 200(t1)                      /* memory */
+    addi s1, sp, 44                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 204(t1)                      /* memory */
+    add s0, s1, s0                      /* control */
+    andi a2, t2, 1                      /* control */
+    slli a2, a2, 9                      /* control */
+    add s1, s1, a2                      /* control */
+    sw t0, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw t2, 40(sp)                       /* spill */
+    mv t2, s0                           /* spill */
+    mv t1, s1                           /* spill */
+    jal t0, duo_inverse_round.22        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 40(sp)                       /* spill */
+    lw t1, 36(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, -8                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 28(sp)                       /* spill */
+    addi t1, sp, 44                     /* control */
+    jal t0, duo_leave.15                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:69 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    addi t1, sp, 44                     /* control */
+    addi ra, zero, 16                   /* control */
+.Lduo_speck64_96_decrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 1092(sp)                     /* control */
+    lw s4, 1088(sp)                     /* control */
+    lw s3, 1084(sp)                     /* control */
+    lw s2, 1080(sp)                     /* control */
+    lw s1, 1076(sp)                     /* control */
+    lw s0, 1072(sp)                     /* control */
+    addi sp, sp, 1104                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
+
+/* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3173 modelled cycles, 48 stack bytes, 784 code bytes
+ * 3043 instructions run: 2498 logic, 183 spill, 149 control, 124 clear, 89 memory
+ */
+    .section .text.duo_speck64_128_expand, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_expand
+    .type duo_speck64_128_expand, %function
+duo_speck64_128_expand:
+    addi sp, sp, -48                    /* control duo_speck64.duo:75 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -277,147 +5281,148 @@ duo_speck64_96_expand:
     sw zero, 0(sp)                      /* clear */
     lw t0, 0(sp)                        /* clear speck.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory speck.duo:34 */
-    lw t2, 8(a1)                        /* memory speck.duo:18 */
-    lw a3, 16(a1)                       /* memory */
-    addi a2, a2, 4                      /* control speck.duo:34 */
-    lw a4, 4(a1)                        /* memory speck.duo:18 */
-    xor a5, t0, t1                      /* stored.duo:11 */
-    lw a6, 12(a1)                       /* memory speck.duo:18 */
-    lw a7, 20(a1)                       /* memory */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw a5, 0(a0)                        /* memory */
+    lw t1, 8(a1)                        /* memory */
+    lw t2, 0(a2)                        /* memory speck.duo:25 */
+    addi a2, a2, 4                      /* control */
+    lw a3, 4(a1)                        /* memory speck.duo:18 */
+    lw a4, 12(a1)                       /* memory */
+    lw a5, 16(a1)                       /* memory */
+    lw a6, 24(a1)                       /* memory */
+    xor a7, t0, t2                      /* stored.duo:11 */
+    lw t3, 20(a1)                       /* memory speck.duo:18 */
+    lw t4, 28(a1)                       /* memory */
+    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw a7, 0(a0)                        /* memory */
     nop                                 /* clear stored.duo:11 */
-    xor t1, a4, t1
-    sw zero, 4(a0)                      /* clear speck.duo:34 */
-    sw t1, 4(a0)                        /* memory */
-    addi t1, zero, 25                   /* control */
+    xor t2, a3, t2
+    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw t2, 4(a0)                        /* memory */
+    addi t2, zero, 26                   /* control */
     mv a1, zero                         /* spill */
-.Lduo_speck64_96_expand_1:
-    rori t2, t2, 8                      /* speck.duo:7 */
-    xor a5, t2, t0
-    rori a6, a6, 8
-    xor t3, a6, a4
-    orn t4, a4, a6
-    and t5, t2, a4
-    xor t4, t5, t4
-    slli t5, a4, 1
-    and t2, t2, t0
-    orn a6, t0, a6
-    xor t2, t2, a6
-    slli a6, a5, 1
-    xor t2, a4, t2
-    xor t2, t4, t2
-    slli t4, t2, 1
-    and t6, t4, a5
-    slli s0, t3, 1
-    and s1, t5, a5
-    xor t2, t2, s1
-    and s2, t3, t5
-    xor t2, t2, s2
-    xor t2, t6, t2
-    and t4, t4, t3
-    xor s1, t2, t4
-    and t2, a5, a6
-    slli s2, a4, 2
-    orn t6, a5, s0
-    xor t2, t2, t6
-    and t4, t2, s2
-    xor t4, s1, t4
-    and a6, a6, t3
-    orn s0, t3, s0
-    xor s0, a6, s0
-    and a6, s0, s2
-    xor a6, t4, a6
-    slli s1, s1, 2
-    and t4, t2, s1
-    xor a6, a6, t4
-    and s1, s0, s1
-    xor s1, a6, s1
-    slli a6, t2, 2
-    and s2, t2, a6
-    slli t4, a4, 4
-    slli t6, s0, 2
-    orn s3, s0, t6
-    and s0, a6, s0
-    xor s0, s0, s3
-    and s4, s0, t4
-    slli a6, s0, 4
-    orn t2, t2, t6
-    slli s3, s1, 4
-    xor s2, s2, t2
-    and t4, s2, t4
-    xor t2, s1, t4
-    xor t2, s4, t2
-    and s1, s0, s3
-    orn s4, s0, a6
-    slli t4, a4, 8
-    and s3, s2, s3
-    xor t2, t2, s3
-    slli s3, s2, 4
-    xor s1, t2, s1
-    and t2, s2, s3
-    slli t6, s1, 8
-    orn a6, s2, a6
-    xor a6, t2, a6
-    and s2, t4, a6
-    xor t2, s1, s2
-    and s0, s3, s0
-    nop                                 /* clear */
-    xor s1, s0, s4
-    and s4, t4, s1
-    xor t2, t2, s4
-    and s5, t6, s1
-    nop                                 /* clear */
-    and t6, a6, t6
-    xor s0, t2, t6
-    xor s2, t3, t5
-    xor s3, s5, s0
-    slli s0, s3, 8
-    and s3, a6, s0
-    xor s3, t2, s3
-    and s0, s1, s0
-    xor s0, s3, s0
-    lw s3, 0(a2)                        /* memory speck.duo:38 */
-    slli s0, s0, 8                      /* speck.duo:7 */
-    and a6, a6, s0
-    xor t2, t2, a6
-    and s0, s1, s0
-    xor s0, t2, s0
-    addi t2, a1, 1                      /* control speck.duo:38 */
-    slli s0, s0, 1                      /* speck.duo:7 */
-    xor s0, a5, s0
-    xor s0, s0, a1
+.Lduo_speck64_128_expand_1:
+    rori t1, t1, 8                      /* speck.duo:7 */
+    xor s0, t1, t0
+    rori a4, a4, 8
+    xor s1, a4, a3
+    or a7, a4, a3
+    and s2, t0, a4
+    xor a4, a4, s2
+    slli s2, a3, 1
+    and s3, s0, s2
+    and s4, t1, t0
+    xor a4, s4, a4
+    slli s4, s0, 1
+    and t1, a3, t1
+    xor t1, a7, t1
+    slli a7, a3, 2
+    xor t1, t1, a4
+    slli a4, t1, 1
+    and t5, a4, s0
+    xor t1, t1, s3
+    and t6, s1, s2
+    xor t1, t6, t1
+    xor t1, t1, t5
+    and a4, s1, a4
+    slli s3, s1, 1
+    xor a4, a4, t1
+    and t1, s4, s0
+    orn t5, s0, s3
+    xor t1, t1, t5
+    and t5, t1, a7
+    xor t5, a4, t5
+    and s4, s4, s1
+    orn s3, s1, s3
+    xor s3, s4, s3
+    and a7, s3, a7
+    xor a7, t5, a7
+    slli a4, a4, 2
+    and t5, t1, a4
+    xor a7, a7, t5
+    slli s4, t1, 2
+    and a4, a4, s3
+    slli t5, s3, 2
+    xor a4, a7, a4
+    orn a7, t1, t5
+    and t1, s4, t1
+    xor t1, t1, a7
+    slli a7, a3, 4
+    and t6, t1, a7
+    xor t6, t6, a4
+    orn t5, s3, t5
+    and s3, s4, s3
+    xor s3, s3, t5
+    and a7, s3, a7
+    xor a7, t6, a7
+    slli a4, a4, 4
+    and t6, t1, a4
+    xor a7, a7, t6
+    slli s4, s3, 4
+    and a4, a4, s3
+    slli t5, t1, 4
+    and t6, t5, t1
+    orn t1, t1, s4
+    xor t1, t6, t1
+    slli t6, a3, 8
+    and t5, t5, s3
+    orn s3, s3, s4
+    xor s3, t5, s3
+    xor a4, a7, a4
+    and a7, t1, t6
+    xor a7, a4, a7
+    and t6, s3, t6
+    xor a7, a7, t6
+    slli a4, a4, 8
+    and s5, t1, a4
+    xor s4, a7, s5
+    and a4, s3, a4
+    xor a4, a4, s4
+    slli a4, a4, 8
+    and s4, t1, a4
+    xor s4, a7, s4
+    and a4, s3, a4
+    xor a4, a4, s4
+    slli a4, a4, 8
+    and t1, t1, a4
+    xor t1, a7, t1
+    and a4, s3, a4
+    lw a7, 0(a2)                        /* memory speck.duo:29 */
+    xor a4, a4, t1                      /* speck.duo:7 */
+    slli t1, a4, 1
+    xor t1, s0, t1
     rori t0, t0, 29                     /* speck.duo:8 */
-    xor t0, t0, s0
-    rori s1, a4, 29
-    xor a4, s1, s2
-    xor s1, t0, s3                      /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:38 */
-    sw s1, 8(a0)                        /* memory */
-    addi s1, a0, 8                      /* control speck.duo:35 */
-    xor a1, a4, s3                      /* stored.duo:11 */
-    addi a2, a2, 4                      /* control speck.duo:35 */
-    addi t1, t1, -1                     /* control */
-    sw zero, 12(a0)                     /* clear speck.duo:38 */
-    sw a1, 12(a0)                       /* memory */
-    mv a6, a7                           /* spill */
-    mv a0, s1                           /* spill */
-    mv a7, s2                           /* spill */
-    mv a1, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a3, s0                           /* spill */
-    bnez t1, .Lduo_speck64_96_expand_1  /* control */
+    xor s1, s1, s2                      /* speck.duo:7 */
+    rori s0, a3, 29                     /* speck.duo:8 */
+    xor t1, t1, a1                      /* speck.duo:7 */
+    xor t0, t0, t1                      /* speck.duo:8 */
+    xor a4, t0, a7                      /* stored.duo:11 */
+    xor a3, s0, s1                      /* speck.duo:8 */
+    xor s0, a3, a7                      /* stored.duo:11 */
+    addi a1, a1, 1                      /* control speck.duo:29 */
+    sw zero, 8(a0)                      /* clear */
+    sw a4, 8(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw s0, 12(a0)                       /* memory */
+    addi a0, a0, 8                      /* control speck.duo:26 */
+    addi a2, a2, 4                      /* control */
+    addi t2, t2, -1                     /* control */
+    mv a4, t3                           /* spill */
+    mv t3, t4                           /* spill */
+    mv t4, s1                           /* spill */
+    nop                                 /* clear */
+    mv s0, t1                           /* spill */
+    mv t1, a5                           /* spill */
+    mv a5, a6                           /* spill */
+    mv a6, s0                           /* spill */
+    bnez t2, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:13 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:75 */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -444,1315 +5449,2064 @@ duo_speck64_96_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck64_96_expand, . - duo_speck64_96_expand
-
-/* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 3001 modelled cycles, 48 stack bytes, 676 code bytes
- * 2791 instructions run: 2474 logic, 141 clear, 92 control, 58 memory, 26 spill
- */
-    .section .text.duo_speck64_96_encrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_96_encrypt
-    .type duo_speck64_96_encrypt, %function
-duo_speck64_96_encrypt:
-    addi sp, sp, -48                    /* control duo_speck64.duo:17 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:18 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 4(a3)                        /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a1
-    addi a3, zero, 26                   /* control */
-.Lduo_speck64_96_encrypt_1:
-    rori t2, t2, 8                      /* speck.duo:7 */
-    xor a4, t2, t0
-    rori a1, a1, 8
-    xor a5, a1, t1
-    orn a6, t1, a1
-    and a7, t2, t1
-    xor a6, a7, a6
-    slli a7, t1, 1
-    and t2, t2, t0
-    orn a1, t0, a1
-    xor t2, t2, a1
-    slli a1, a4, 1
-    xor t2, t1, t2
-    xor t2, a6, t2
-    slli a6, t2, 1
-    and t3, a6, a4
-    slli t4, a5, 1
-    and t5, a7, a4
-    xor t2, t2, t5
-    and t6, a5, a7
-    xor t2, t2, t6
-    xor t2, t3, t2
-    and a6, a6, a5
-    xor a6, t2, a6
-    and t2, a4, a1
-    slli t3, t1, 2
-    orn t5, a4, t4
-    xor t2, t2, t5
-    and t5, t2, t3
-    xor t5, a6, t5
-    and a1, a1, a5
-    orn t4, a5, t4
-    xor a1, a1, t4
-    and t3, a1, t3
-    xor t3, t5, t3
-    slli a6, a6, 2
-    and t5, t2, a6
-    xor t3, t3, t5
-    and a6, a1, a6
-    xor a6, t3, a6
-    slli t3, t2, 2
-    and t5, t2, t3
-    slli t4, t1, 4
-    slli t6, a1, 2
-    orn s0, a1, t6
-    and a1, t3, a1
-    xor a1, a1, s0
-    and s1, a1, t4
-    slli s0, a1, 4
-    orn t2, t2, t6
-    slli t3, a6, 4
-    xor t5, t5, t2
-    and t4, t5, t4
-    xor t2, a6, t4
-    xor t2, s1, t2
-    and a6, a1, t3
-    orn s1, a1, s0
-    slli t4, t1, 8
-    and t3, t5, t3
-    xor t2, t2, t3
-    slli t3, t5, 4
-    xor a6, t2, a6
-    and t2, t5, t3
-    slli t6, a6, 8
-    orn s0, t5, s0
-    xor s0, t2, s0
-    and t5, t4, s0
-    xor t2, a6, t5
-    and a1, t3, a1
-    nop                                 /* clear */
-    xor s1, a1, s1
-    and a6, t4, s1
-    xor t2, t2, a6
-    and s2, t6, s1
-    nop                                 /* clear */
-    and t6, s0, t6
-    xor a1, t2, t6
-    nop                                 /* clear */
-    xor a6, a1, s2
-    lw a1, 0(a2)                        /* memory */
-    slli a6, a6, 8
-    and s3, s0, a6
-    xor s2, t2, s3
-    and a6, s1, a6
-    xor a6, s2, a6
-    xor a5, a5, a7
-    slli a6, a6, 8
-    and s0, s0, a6
-    xor t2, t2, s0
-    and s1, s1, a6
-    xor s0, s1, t2
-    slli t2, s0, 1
-    xor t2, a4, t2
-    xor t2, t2, a1
-    rori t0, t0, 29                     /* speck.duo:8 */
-    xor t0, t0, t2
-    rori t1, t1, 29
-    addi s0, a2, 8                      /* control speck.duo:45 */
-    addi a3, a3, -1                     /* control */
-    lw s1, 0(sp)                        /* clear speck.duo:7 */
-    lw s1, 4(a2)                        /* memory */
-    xor a1, a5, s1
-    xor t1, t1, a1                      /* speck.duo:8 */
-    mv a2, s0                           /* spill */
-    bnez a3, .Lduo_speck64_96_encrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-duo_reveal.0:
-    xor t0, t0, t1                      /* duo_speck64.duo:18 */
-    sw t0, 0(a0)                        /* memory */
-duo_reveal.1:
-    xor t0, t2, a1
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:17 */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
-
-/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
- * verdict: proved (bit by bit, exactly)
- * 2997 modelled cycles, 32 stack bytes, 664 code bytes
- * 2813 instructions run: 2500 logic, 139 clear, 90 control, 58 memory, 26 spill
- */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_96_decrypt
-    .type duo_speck64_96_decrypt, %function
-duo_speck64_96_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:21 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw ra, 28(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:22 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 4(a3)                        /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a1
-    addi a3, zero, 26                   /* control */
-.Lduo_speck64_96_decrypt_1:
-    lw a4, 200(a2)                      /* memory speck.duo:13 */
-    xor t0, t0, t2                      /* speck.duo:12 */
-    rori t0, t0, 3
-    xor t1, t1, a1
-    rori t1, t1, 3
-    xor t2, t2, a4                      /* speck.duo:13 */
-    xnor a4, t2, t0
-    slli a5, t1, 1
-    andn a6, t1, t2
-    nop                                 /* clear */
-    andn t2, t0, t2
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 204(a2)                      /* memory */
-    and t3, a4, a5
-    xor a1, a1, a7
-    xor a7, a1, t1
-    and t4, a7, a5
-    orn t5, t1, a1
-    slli t6, a4, 1
-    orn a1, t0, a1
-    xor t2, t2, a1
-    nop                                 /* clear */
-    xor a6, t5, a6
-    slli a1, a7, 1
-    xor t2, t1, t2
-    xor t2, a6, t2
-    slli a6, t2, 1
-    xor t2, t2, t3
-    xor t2, t4, t2
-    and t5, a7, a6
-    and t4, t6, a7
-    orn s0, a7, a1
-    xor s0, t4, s0
-    slli t3, t1, 2
-    and a6, a4, a6
-    xor t2, t2, a6
-    and a6, a4, t6
-    xor t4, t2, t5
-    orn t2, a4, a1
-    xor t2, a6, t2
-    and a6, t2, t3
-    xor a1, t4, a6
-    and t3, s0, t3
-    xor a1, a1, t3
-    slli t4, t4, 2
-    and t5, t2, t4
-    xor a1, a1, t5
-    and t4, s0, t4
-    xor a6, a1, t4
-    slli a1, t2, 2
-    and t5, t2, a1
-    slli t3, t1, 4
-    slli t4, s0, 2
-    orn s1, s0, t4
-    and s0, a1, s0
-    xor s0, s0, s1
-    and t6, s0, t3
-    slli s1, s0, 4
-    orn t2, t2, t4
-    xor t2, t5, t2
-    and t3, t3, t2
-    xor a1, a6, t3
-    xor a1, t6, a1
-    slli a6, a6, 4
-    and s2, t2, a6
-    xor a1, a1, s2
-    and a6, s0, a6
-    xor a6, a1, a6
-    slli a1, t2, 4
-    and s2, t2, a1
-    slli t3, t1, 8
-    orn t2, t2, s1
-    xor t2, s2, t2
-    and t4, t3, t2
-    xor s2, a6, t4
-    and a1, a1, s0
-    orn s0, s0, s1
-    slli s1, a6, 8
-    xor a1, a1, s0
-    and a6, a1, t3
-    xor s0, s2, a6
-    and s2, s1, a1
-    nop                                 /* clear */
-    and s1, t2, s1
-    xor s1, s0, s1
-    xor a5, a7, a5
-    xor a6, s2, s1
-    slli s1, a6, 8
-    and a6, t2, s1
-    xor a6, s0, a6
-    and s1, a1, s1
-    xor s1, a6, s1
-    rori a5, a5, 24
-    slli s1, s1, 8
-    and t2, t2, s1
-    xor t2, s0, t2
-    and s0, a1, s1
-    xor s0, t2, s0
-    addi a2, a2, -8                     /* control speck.duo:55 */
-    slli t2, s0, 1                      /* speck.duo:13 */
-    xor t2, a4, t2
-    not t2, t2
-    rori t2, t2, 24
-    addi a3, a3, -1                     /* control */
-    mv a1, a5                           /* spill */
-    bnez a3, .Lduo_speck64_96_decrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-duo_reveal.2:
-    xor t0, t0, t1                      /* duo_speck64.duo:22 */
-    sw t0, 0(a0)                        /* memory */
-duo_reveal.3:
-    xor t0, t2, a1
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:21 */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-
-/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3051 modelled cycles, 48 stack bytes, 684 code bytes
- * 2843 instructions run: 2470 logic, 169 clear, 92 control, 60 memory, 52 spill
- */
-    .section .text.duo_speck64_96_encrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_96_encrypt_shares
-    .type duo_speck64_96_encrypt_shares, %function
-duo_speck64_96_encrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck64.duo:25 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    nop                                 /* clear */
-    lw t1, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    addi a3, zero, 26                   /* control */
-.Lduo_speck64_96_encrypt_shares_1:
-    nop                                 /* clear speck.duo:7 */
-    rori t0, t0, 8
-    xor a4, t0, a2
-    rori t2, t2, 8
-    xor a5, t2, t1
-    orn a6, t1, t2
-    and a7, t0, t1
-    xor a6, a7, a6
-    slli a7, t1, 1
-    and t0, t0, a2
-    orn t2, a2, t2
-    xor t0, t0, t2
-    slli t2, a4, 1
-    xor t0, t1, t0
-    xor t0, a6, t0
-    slli a6, t0, 1
-    and t3, a6, a4
-    slli t4, a5, 1
-    and t5, a7, a4
-    xor t0, t0, t5
-    and t6, a5, a7
-    xor t0, t0, t6
-    xor t0, t3, t0
-    and a6, a6, a5
-    xor a6, t0, a6
-    and t0, a4, t2
-    slli t3, t1, 2
-    orn t5, a4, t4
-    xor t0, t0, t5
-    and t5, t0, t3
-    xor t5, a6, t5
-    and t2, t2, a5
-    orn t4, a5, t4
-    xor t2, t2, t4
-    and t3, t2, t3
-    xor t3, t5, t3
-    slli a6, a6, 2
-    and t5, t0, a6
-    xor t3, t3, t5
-    and a6, t2, a6
-    xor a6, t3, a6
-    slli t3, t0, 2
-    and t5, t0, t3
-    slli t4, t1, 4
-    slli t6, t2, 2
-    orn s0, t2, t6
-    and t2, t3, t2
-    xor t2, t2, s0
-    and s1, t2, t4
-    slli s0, t2, 4
-    orn t0, t0, t6
-    slli t3, a6, 4
-    xor t5, t5, t0
-    and t4, t5, t4
-    xor t0, a6, t4
-    xor t0, s1, t0
-    and a6, t2, t3
-    orn s1, t2, s0
-    slli t4, t1, 8
-    and t3, t5, t3
-    xor t0, t0, t3
-    slli t3, t5, 4
-    xor a6, t0, a6
-    and t0, t5, t3
-    slli t6, a6, 8
-    orn s0, t5, s0
-    xor s0, t0, s0
-    and t5, t4, s0
-    xor t0, a6, t5
-    and t2, t3, t2
-    nop                                 /* clear */
-    xor s1, t2, s1
-    and a6, t4, s1
-    xor t0, t0, a6
-    and s2, t6, s1
-    nop                                 /* clear */
-    and t6, s0, t6
-    xor t2, t0, t6
-    nop                                 /* clear */
-    xor a6, t2, s2
-    lw t2, 0(a1)                        /* memory */
-    slli a6, a6, 8
-    and s3, s0, a6
-    xor s2, t0, s3
-    and a6, s1, a6
-    xor a6, s2, a6
-    xor a5, a5, a7
-    slli a6, a6, 8
-    and s0, s0, a6
-    xor t0, t0, s0
-    and s1, s1, a6
-    xor s0, s1, t0
-    slli t0, s0, 1
-    xor t0, a4, t0
-    xor t0, t0, t2
-    rori t2, a2, 29                     /* speck.duo:8 */
-    xor a2, t2, t0
-    rori t1, t1, 29
-    addi t2, a1, 8                      /* control speck.duo:45 */
-    addi a3, a3, -1                     /* control */
-    lw s0, 0(sp)                        /* clear speck.duo:7 */
-    lw s0, 4(a1)                        /* memory */
-    xor s0, a5, s0
-    xor t1, t1, s0                      /* speck.duo:8 */
-    mv a1, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez a3, .Lduo_speck64_96_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 0(a0)                        /* memory duo_speck64.duo:26 */
-    sw t0, 8(a0)                        /* memory */
-    sw t1, 4(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:25 */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_encrypt_shares, . - duo_speck64_96_encrypt_shares
-
-/* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 2991 modelled cycles, 32 stack bytes, 648 code bytes
- * 2809 instructions run: 2496 logic, 139 clear, 88 control, 60 memory, 26 spill
- */
-    .section .text.duo_speck64_96_decrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_96_decrypt_shares
-    .type duo_speck64_96_decrypt_shares, %function
-duo_speck64_96_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:29 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    nop                                 /* clear */
-    lw t1, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    addi a3, zero, 26                   /* control */
-.Lduo_speck64_96_decrypt_shares_1:
-    lw a4, 200(a1)                      /* memory speck.duo:13 */
-    xor a2, a2, t0                      /* speck.duo:12 */
-    rori a2, a2, 3
-    xor t1, t1, t2
-    rori t1, t1, 3
-    xor t0, t0, a4                      /* speck.duo:13 */
-    xnor a4, t0, a2
-    slli a5, t1, 1
-    andn a6, t1, t0
-    nop                                 /* clear */
-    andn t0, a2, t0
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 204(a1)                      /* memory */
-    and t3, a4, a5
-    xor t2, t2, a7
-    xor a7, t2, t1
-    and t4, a7, a5
-    orn t5, t1, t2
-    slli t6, a4, 1
-    orn t2, a2, t2
-    xor t0, t0, t2
-    nop                                 /* clear */
-    xor a6, t5, a6
-    slli t2, a7, 1
-    xor t0, t1, t0
-    xor t0, a6, t0
-    slli a6, t0, 1
-    xor t0, t0, t3
-    xor t0, t4, t0
-    and t5, a7, a6
-    and t4, t6, a7
-    orn s0, a7, t2
-    xor s0, t4, s0
-    slli t3, t1, 2
-    and a6, a4, a6
-    xor t0, t0, a6
-    and a6, a4, t6
-    xor t4, t0, t5
-    orn t0, a4, t2
-    xor t0, a6, t0
-    and a6, t0, t3
-    xor t2, t4, a6
-    and t3, s0, t3
-    xor t2, t2, t3
-    slli t4, t4, 2
-    and t5, t0, t4
-    xor t2, t2, t5
-    and t4, s0, t4
-    xor a6, t2, t4
-    slli t2, t0, 2
-    and t5, t0, t2
-    slli t3, t1, 4
-    slli t4, s0, 2
-    orn s1, s0, t4
-    and t2, t2, s0
-    xor t2, t2, s1
-    and s0, t2, t3
-    slli s1, t2, 4
-    orn t0, t0, t4
-    xor t0, t5, t0
-    and t3, t3, t0
-    xor t3, a6, t3
-    xor s0, s0, t3
-    slli a6, a6, 4
-    and t3, t0, a6
-    xor s0, s0, t3
-    and a6, t2, a6
-    xor a6, s0, a6
-    slli s0, t0, 4
-    and t3, t0, s0
-    slli t4, t1, 8
-    orn t0, t0, s1
-    xor t0, t3, t0
-    and t5, t4, t0
-    xor t3, a6, t5
-    and s0, s0, t2
-    orn t2, t2, s1
-    slli s1, a6, 8
-    xor s0, s0, t2
-    and a6, s0, t4
-    xor t2, t3, a6
-    and t3, s1, s0
-    nop                                 /* clear */
-    and s1, t0, s1
-    xor s1, t2, s1
-    xor a5, a7, a5
-    xor a6, t3, s1
-    slli s1, a6, 8
-    and a6, t0, s1
-    xor a6, t2, a6
-    and s1, s0, s1
-    xor s1, a6, s1
-    rori a5, a5, 24
-    slli s1, s1, 8
-    and t0, t0, s1
-    xor t0, t2, t0
-    and t2, s0, s1
-    xor t2, t0, t2
-    addi a1, a1, -8                     /* control speck.duo:55 */
-    slli t0, t2, 1                      /* speck.duo:13 */
-    xor t0, a4, t0
-    not t0, t0
-    rori t0, t0, 24
-    addi a3, a3, -1                     /* control */
-    mv t2, a5                           /* spill */
-    bnez a3, .Lduo_speck64_96_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 0(a0)                        /* memory duo_speck64.duo:30 */
-    sw t0, 8(a0)                        /* memory */
-    sw t1, 4(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:29 */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
-
-/* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
- * verdict: proved (bit by bit, exactly)
- * 3289 modelled cycles, 64 stack bytes, 848 code bytes
- * 3159 instructions run: 2498 logic, 235 spill, 182 clear, 155 control, 89 memory
- */
-    .section .text.duo_speck64_128_expand, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_128_expand
-    .type duo_speck64_128_expand, %function
-duo_speck64_128_expand:
-    addi sp, sp, -64                    /* control duo_speck64.duo:35 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear speck.duo:18 */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory speck.duo:34 */
-    lw t2, 8(a1)                        /* memory speck.duo:18 */
-    lw a3, 16(a1)                       /* memory */
-    lw a4, 24(a1)                       /* memory */
-    xor a5, t0, t1                      /* stored.duo:11 */
-    lw a6, 4(a1)                        /* memory speck.duo:18 */
-    lw a7, 12(a1)                       /* memory */
-    lw t3, 20(a1)                       /* memory */
-    lw t4, 28(a1)                       /* memory */
-    sw zero, 0(a0)                      /* clear speck.duo:34 */
-    sw a5, 0(a0)                        /* memory */
-    addi a1, a2, 4                      /* control */
-    xor t1, a6, t1                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear speck.duo:34 */
-    sw t1, 4(a0)                        /* memory */
-    addi t1, zero, 26                   /* control */
-    mv a2, zero                         /* spill */
-.Lduo_speck64_128_expand_1:
-    rori t2, t2, 8                      /* speck.duo:7 */
-    xor a5, t2, t0
-    rori a7, a7, 8
-    xor t5, a7, a6
-    orn t6, a6, a7
-    and s0, t2, a6
-    xor s0, s0, t6
-    slli t6, a6, 1
-    and t2, t2, t0
-    orn a7, t0, a7
-    xor t2, t2, a7
-    slli a7, a5, 1
-    xor t2, a6, t2
-    xor t2, s0, t2
-    slli s0, t2, 1
-    and s1, s0, a5
-    slli s2, t5, 1
-    and s3, t6, a5
-    xor t2, t2, s3
-    and s4, t5, t6
-    xor t2, t2, s4
-    xor t2, s1, t2
-    and s0, s0, t5
-    xor s0, t2, s0
-    and t2, a5, a7
-    slli s1, a6, 2
-    orn s3, a5, s2
-    xor t2, t2, s3
-    and s3, t2, s1
-    xor s3, s0, s3
-    and a7, a7, t5
-    orn s2, t5, s2
-    xor a7, a7, s2
-    and s1, a7, s1
-    xor s1, s3, s1
-    slli s0, s0, 2
-    and s3, t2, s0
-    xor s1, s1, s3
-    and s0, a7, s0
-    xor s0, s1, s0
-    slli s1, t2, 2
-    and s3, t2, s1
-    slli s2, a6, 4
-    slli s4, a7, 2
-    orn s5, a7, s4
-    and s1, s1, a7
-    xor s1, s1, s5
-    and a7, s1, s2
-    slli s5, s1, 4
-    orn t2, t2, s4
-    slli s4, s0, 4
-    xor s3, s3, t2
-    and s2, s3, s2
-    xor t2, s0, s2
-    xor t2, a7, t2
-    and s0, s1, s4
-    orn a7, s1, s5
-    slli s2, a6, 8
-    and s4, s3, s4
-    xor t2, t2, s4
-    slli s4, s3, 4
-    xor s0, t2, s0
-    and t2, s3, s4
-    slli s6, s0, 8
-    orn s3, s3, s5
-    xor s3, t2, s3
-    and s7, s2, s3
-    xor t2, s0, s7
-    and s0, s4, s1
-    nop                                 /* clear */
-    xor s1, s0, a7
-    and a7, s2, s1
-    xor t2, t2, a7
-    and s8, s6, s1
-    nop                                 /* clear */
-    and s6, s3, s6
-    xor s0, t2, s6
-    xor a7, t5, t6
-    xor s2, s8, s0
-    slli s0, s2, 8
-    and s2, s3, s0
-    xor s2, t2, s2
-    and s0, s1, s0
-    xor s0, s2, s0
-    lw s2, 0(a1)                        /* memory speck.duo:38 */
-    slli s0, s0, 8                      /* speck.duo:7 */
-    and s3, s3, s0
-    xor t2, t2, s3
-    and s0, s1, s0
-    xor s0, t2, s0
-    addi t2, a2, 1                      /* control speck.duo:38 */
-    slli s0, s0, 1                      /* speck.duo:7 */
-    xor s0, a5, s0
-    xor s0, s0, a2
-    rori t0, t0, 29                     /* speck.duo:8 */
-    xor t0, t0, s0
-    rori s1, a6, 29
-    xor a6, s1, a7
-    xor s1, t0, s2                      /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:38 */
-    sw s1, 8(a0)                        /* memory */
-    addi s1, a0, 8                      /* control speck.duo:35 */
-    xor a2, a6, s2                      /* stored.duo:11 */
-    addi a1, a1, 4                      /* control speck.duo:35 */
-    addi t1, t1, -1                     /* control */
-    sw zero, 12(a0)                     /* clear speck.duo:38 */
-    sw a2, 12(a0)                       /* memory */
-    mv a0, s1                           /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    nop                                 /* clear */
-    mv s1, a7                           /* spill */
-    mv a7, t3                           /* spill */
-    mv t3, t4                           /* spill */
-    mv t4, s1                           /* spill */
-    bnez t1, .Lduo_speck64_128_expand_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:35 */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
+
+    .section .text.duo_rounds.26, "ax", %progbits
+    .balign 4
+    .type duo_rounds.26, %function
+duo_rounds.26:
+    addi a3, zero, 9                    /* control */
+.Lduo_rounds.26_1:
+    lw s0, 0(t1)                        /* memory narrow.duo:11 */
+    rori t2, t2, 8                      /* speck.duo:7 */
+    xor s1, t2, a1
+    rori a0, a0, 8
+    xor a4, a0, a2
+    or a5, a0, a2
+    and a6, a2, t2
+    xor a5, a5, a6
+    slli a6, a2, 1
+    and a7, a0, a1
+    xor a0, a0, a7
+    lw s2, 0(sp)                        /* clear narrow.duo:11 */
+    lw s2, 4(t1)                        /* memory */
+    and t2, t2, a1                      /* speck.duo:7 */
+    xor t2, t2, a0
+    slli a0, s1, 1
+    and t3, s1, a6
+    slli a7, a2, 2
+    xor t2, a5, t2
+    slli a5, t2, 1
+    and t4, a5, s1
+    xor t2, t2, t3
+    and t5, a4, a6
+    xor t2, t5, t2
+    xor t2, t2, t4
+    and a5, a4, a5
+    slli t3, a4, 1
+    xor a5, a5, t2
+    and t2, a0, s1
+    orn t4, s1, t3
+    xor t2, t2, t4
+    and t4, t2, a7
+    xor t4, a5, t4
+    and a0, a0, a4
+    orn t3, a4, t3
+    xor a0, a0, t3
+    and a7, a0, a7
+    xor a7, t4, a7
+    slli a5, a5, 2
+    and t4, t2, a5
+    xor a7, a7, t4
+    slli t3, t2, 2
+    and a5, a5, a0
+    slli t4, a0, 2
+    xor a5, a7, a5
+    orn a7, t2, t4
+    and t2, t3, t2
+    xor t2, t2, a7
+    slli a7, a5, 4
+    orn t4, a0, t4
+    and a0, t3, a0
+    xor a0, a0, t4
+    slli t3, a2, 4
+    and t5, t2, t3
+    xor a5, a5, t5
+    and t3, a0, t3
+    xor a5, t3, a5
+    and t6, a0, a7
+    slli t3, a0, 4
+    and a7, a7, t2
+    xor a5, a5, a7
+    slli a7, t2, 4
+    and t5, a7, t2
+    orn t2, t2, t3
+    xor t4, a5, t6
+    and a5, a7, a0
+    orn a0, a0, t3
+    xor a0, a5, a0
+    slli a5, a2, 8
+    xor t2, t2, t5
+    and t6, t2, a5
+    xor a7, t4, t6
+    and a5, a0, a5
+    xor a5, a7, a5
+    lw a7, 8(t1)                        /* memory narrow.duo:11 */
+    slli t3, t4, 8                      /* speck.duo:7 */
+    and t4, t2, t3
+    xor t4, a5, t4
+    and t3, a0, t3
+    xor t3, t3, t4
+    slli t3, t3, 8
+    and t4, t2, t3
+    xor t4, a5, t4
+    and t3, a0, t3
+    xor t3, t3, t4
+    slli t3, t3, 8
+    and t2, t2, t3
+    xor t2, a5, t2
+    and a0, a0, t3
+    xor a0, a0, t2
+    slli t2, a0, 1
+    xor t2, s1, t2
+    xor t2, s0, t2
+    xor s0, a4, a6
+    xor s0, s0, s2
+    lw s1, 0(sp)                        /* clear narrow.duo:11 */
+    lw s1, 12(t1)                       /* memory */
+    rori a0, a1, 29                     /* speck.duo:8 */
+    xor a0, a0, t2
+    rori a1, a2, 29
+    xor a1, a1, s0
+    rori t2, t2, 8                      /* speck.duo:7 */
+    xor a2, t2, a0
+    rori s0, s0, 8
+    xor a4, s0, a1
+    or a5, s0, a1
+    and a6, a1, t2
+    xor a5, a5, a6
+    slli a6, a1, 1
+    and s2, s0, a0
+    xor s0, s0, s2
+    slli s2, a2, 1
+    and t3, a6, a2
+    slli t4, a4, 1
+    and t2, t2, a0
+    xor t2, t2, s0
+    nop                                 /* clear */
+    xor t2, a5, t2
+    slli s0, t2, 1
+    and t5, s0, a2
+    xor t2, t2, t3
+    and t6, a4, a6
+    xor t2, t6, t2
+    and s0, a4, s0
+    xor t2, t2, t5
+    and t3, s2, a2
+    orn t5, a2, t4
+    xor s0, t2, s0
+    and t2, s2, a4
+    orn t4, a4, t4
+    xor t2, t2, t4
+    slli a5, a1, 2
+    xor t3, t3, t5
+    and t5, t3, a5
+    xor s2, s0, t5
+    and a5, t2, a5
+    xor a5, s2, a5
+    slli s0, s0, 2
+    and s2, t3, s0
+    xor a5, a5, s2
+    slli s2, t2, 2
+    and s0, s0, t2
+    slli t4, t3, 2
+    and t5, t4, t3
+    orn t3, t3, s2
+    xor s0, a5, s0
+    orn a5, t2, s2
+    and t2, t4, t2
+    xor t2, t2, a5
+    slli a5, a1, 4
+    xor t5, t5, t3
+    and t6, t5, a5
+    xor s2, s0, t6
+    and a5, t2, a5
+    xor a5, s2, a5
+    slli s0, s0, 4
+    and s2, t5, s0
+    xor a5, a5, s2
+    slli s2, t2, 4
+    and s0, s0, t2
+    slli t3, t5, 4
+    and t6, t3, t5
+    orn t5, t5, s2
+    xor s0, a5, s0
+    and a5, t3, t2
+    orn t2, t2, s2
+    xor t2, a5, t2
+    slli a5, a1, 8
+    xor t4, t5, t6
+    and t5, t4, a5
+    xor s2, s0, t5
+    and a5, t2, a5
+    lw t3, 16(t1)                       /* memory narrow.duo:11 */
+    xor a5, s2, a5                      /* speck.duo:7 */
+    slli s0, s0, 8
+    and s2, t4, s0
+    xor s2, a5, s2
+    and s0, t2, s0
+    xor s0, s0, s2
+    slli s0, s0, 8
+    and s2, t4, s0
+    xor s2, a5, s2
+    and s0, t2, s0
+    xor s0, s0, s2
+    slli s0, s0, 8
+    and s2, t4, s0
+    xor a5, a5, s2
+    and t2, t2, s0
+    xor t2, t2, a5
+    slli t2, t2, 1
+    xor t2, a2, t2
+    xor t2, a7, t2
+    xor s0, a4, a6
+    xor s0, s0, s1
+    lw a2, 0(sp)                        /* clear narrow.duo:11 */
+    lw a2, 20(t1)                       /* memory */
+    rori s1, a0, 29                     /* speck.duo:8 */
+    xor s1, s1, t2
+    rori a0, a1, 29
+    xor a1, a0, s0
+    rori t2, t2, 8                      /* speck.duo:7 */
+    xor a0, t2, s1
+    rori s0, s0, 8
+    xor a4, s0, a1
+    or a5, s0, a1
+    and a6, a1, t2
+    xor a5, a5, a6
+    slli a6, a1, 1
+    and a7, s0, s1
+    xor s0, s0, a7
+    slli a7, a0, 1
+    and s2, a6, a0
+    slli t4, a4, 1
+    and t2, t2, s1
+    xor t2, t2, s0
+    nop                                 /* clear */
+    xor t2, a5, t2
+    slli s0, t2, 1
+    and t5, s0, a0
+    xor t2, t2, s2
+    and t6, a4, a6
+    xor t2, t6, t2
+    and s0, a4, s0
+    xor t2, t2, t5
+    and s2, a7, a0
+    orn t5, a0, t4
+    xor s0, t2, s0
+    and t2, a7, a4
+    orn t4, a4, t4
+    xor t2, t2, t4
+    slli a5, a1, 2
+    xor s2, s2, t5
+    and t5, s2, a5
+    xor a7, s0, t5
+    and a5, t2, a5
+    xor a5, a7, a5
+    slli s0, s0, 2
+    and a7, s2, s0
+    xor a5, a5, a7
+    slli a7, t2, 2
+    and s0, s0, t2
+    slli t4, s2, 2
+    and t5, t4, s2
+    orn s2, s2, a7
+    xor s0, a5, s0
+    orn a5, t2, a7
+    and t2, t4, t2
+    xor t2, t2, a5
+    slli a5, a1, 4
+    xor t5, t5, s2
+    and t6, t5, a5
+    xor a7, s0, t6
+    and a5, t2, a5
+    xor a5, a7, a5
+    slli s0, s0, 4
+    and a7, t5, s0
+    xor a5, a5, a7
+    slli a7, t2, 4
+    and s0, s0, t2
+    slli s2, t5, 4
+    and t6, s2, t5
+    orn t5, t5, a7
+    xor s0, a5, s0
+    and a5, s2, t2
+    orn t2, t2, a7
+    xor t2, a5, t2
+    slli a5, a1, 8
+    xor t4, t5, t6
+    and t5, t4, a5
+    xor a7, s0, t5
+    and a5, t2, a5
+    xor a5, a7, a5
+    slli s0, s0, 8
+    and a7, t4, s0
+    xor a7, a5, a7
+    and s0, t2, s0
+    xor s0, s0, a7
+    slli s0, s0, 8
+    and a7, t4, s0
+    xor a7, a5, a7
+    and s0, t2, s0
+    xor s0, s0, a7
+    slli s0, s0, 8
+    and a7, t4, s0
+    xor a5, a5, a7
+    and t2, t2, s0
+    xor t2, t2, a5
+    slli t2, t2, 1
+    xor t2, a0, t2
+    xor t2, t3, t2
+    xor s0, a4, a6
+    rori s1, s1, 29                     /* speck.duo:8 */
+    xor a0, s0, a2                      /* speck.duo:7 */
+    rori s0, a1, 29                     /* speck.duo:8 */
+    xor a1, s1, t2
+    addi t1, t1, 24                     /* control narrow.duo:8 */
+    xor a2, s0, a0                      /* speck.duo:8 */
+    addi a3, a3, -1                     /* control */
+    beqz a3, .Lduo_rounds.26_1_end      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_rounds.26_1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.26_1_end:
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.26, . - duo_rounds.26
+
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3116 modelled cycles, 48 stack bytes, 2372 code bytes
+ * 3001 instructions run: 2623 logic, 195 memory, 121 clear, 51 control, 11 spill
+ */
+    .section .text.duo_speck64_128_encrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_encrypt_alone
+    .type duo_speck64_128_encrypt_alone, %function
+duo_speck64_128_encrypt_alone:
+    addi sp, sp, -48                    /* control duo_speck64.duo:79 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw ra, 44(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw a0, 4(sp)                        /* spill */
+    sw a2, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
+    lw a0, 4(t0)                        /* memory */
+    lw a2, 108(t2)                      /* memory */
+    lw t0, 112(t2)                      /* memory */
+    xor a1, t1, a2
+    xor t2, a0, t0
+    mv a0, t0                           /* spill */
+    lw t1, 8(sp)                        /* spill */
+    jal t0, duo_rounds.26               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.12:
+    xor t1, a1, a2
+duo_reveal.13:
+    xor t2, t2, a0
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:79 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
+
+    .section .text.duo_rounds.28, "ax", %progbits
+    .balign 4
+    .type duo_rounds.28, %function
+duo_rounds.28:
+    addi a3, zero, 9                    /* control */
+.Lduo_rounds.28_1:
+    rori t1, t1, 8                      /* speck.duo:7 */
+    xor a4, t1, a0
+    rori t2, t2, 8
+    xor a5, t2, a1
+    or a6, t2, a1
+    and a7, a0, t2
+    xor t2, t2, a7
+    slli a7, a1, 1
+    and t3, a4, a7
+    and t4, t1, a0
+    xor t2, t4, t2
+    slli t4, a4, 1
+    and t1, a1, t1
+    xor t1, a6, t1
+    slli a6, a1, 2
+    xor t1, t1, t2
+    slli t2, t1, 1
+    and t5, t2, a4
+    xor t1, t1, t3
+    and t6, a5, a7
+    xor t1, t6, t1
+    xor t1, t1, t5
+    and t2, a5, t2
+    slli t3, a5, 1
+    xor t2, t2, t1
+    and t1, t4, a4
+    orn t5, a4, t3
+    xor t1, t1, t5
+    and t5, t1, a6
+    xor t5, t2, t5
+    and t4, t4, a5
+    orn t3, a5, t3
+    xor t3, t4, t3
+    and a6, t3, a6
+    xor a6, t5, a6
+    slli t2, t2, 2
+    and t5, t1, t2
+    xor a6, a6, t5
+    slli t4, t1, 2
+    and t2, t2, t3
+    slli t5, t3, 2
+    xor t2, a6, t2
+    orn a6, t1, t5
+    and t1, t4, t1
+    xor t1, t1, a6
+    slli a6, a1, 4
+    and t6, t1, a6
+    xor t6, t6, t2
+    orn t5, t3, t5
+    and t3, t4, t3
+    xor t3, t3, t5
+    and a6, t3, a6
+    xor a6, t6, a6
+    slli t2, t2, 4
+    and t6, t1, t2
+    xor a6, a6, t6
+    and t2, t3, t2
+    slli t4, t3, 4
+    xor t2, a6, t2
+    slli a6, t1, 4
+    and t6, a6, t1
+    orn t1, t1, t4
+    xor t1, t6, t1
+    slli t5, a1, 8
+    and a6, a6, t3
+    lw t6, 4(a2)                        /* memory */
+    orn t3, t3, t4
+    xor t3, a6, t3
+    xor a5, a5, a7
+    and a7, t1, t5
+    xor a6, t2, a7
+    and t5, t3, t5
+    xor a6, a6, t5
+    slli t2, t2, 8
+    xor a5, a5, t6
+    and t6, t1, t2
+    xor a7, a6, t6
+    and t2, t3, t2
+    xor t2, t2, a7
+    slli t2, t2, 8
+    and a7, t1, t2
+    xor a7, a6, a7
+    and t2, t3, t2
+    xor t2, t2, a7
+    slli t2, t2, 8
+    and t1, t1, t2
+    xor t1, a6, t1
+    and t2, t3, t2
+    lw a6, 0(sp)                        /* clear */
+    lw a6, 0(a2)                        /* memory */
+    xor t2, t2, t1
+    slli t1, t2, 1
+    xor t1, a4, t1
+    xor t1, a6, t1
+    rori t2, a0, 29                     /* speck.duo:8 */
+    xor t2, t2, t1
+    rori a0, a1, 29
+    xor a0, a0, a5
+    rori t1, t1, 8                      /* speck.duo:7 */
+    xor a1, t1, t2
+    rori a4, a5, 8
+    xor a5, a4, a0
+    or a6, a4, a0
+    and a7, a0, t1
+    xor a6, a6, a7
+    slli a7, a0, 1
+    and t3, a4, t2
+    xor a4, a4, t3
+    slli t3, a1, 1
+    and t4, a7, a1
+    slli t5, a5, 1
+    and t1, t1, t2
+    xor t1, t1, a4
+    nop                                 /* clear */
+    xor t1, a6, t1
+    slli a4, t1, 1
+    xor t1, t1, t4
+    and t6, a5, a7
+    xor t1, t1, t6
+    orn t6, a5, t5
+    slli a6, a0, 2
+    orn t4, a1, t5
+    and t5, a1, a4
+    xor t1, t1, t5
+    and a4, a5, a4
+    xor a4, a4, t1
+    and t1, t3, a1
+    xor t1, t1, t4
+    and t4, t1, a6
+    xor t4, a4, t4
+    and t3, t3, a5
+    xor t3, t3, t6
+    and a6, t3, a6
+    xor a6, t4, a6
+    slli a4, a4, 2
+    and t4, t1, a4
+    xor a6, a6, t4
+    slli t4, t1, 2
+    and a4, a4, t3
+    slli t5, t3, 2
+    xor a4, a6, a4
+    orn a6, t1, t5
+    and t1, t4, t1
+    xor t1, t1, a6
+    slli a6, a0, 4
+    and t6, t1, a6
+    xor t6, t6, a4
+    orn t5, t3, t5
+    and t3, t4, t3
+    xor t3, t3, t5
+    and a6, t3, a6
+    xor a6, t6, a6
+    slli a4, a4, 4
+    and t6, t1, a4
+    xor a6, a6, t6
+    and a4, t3, a4
+    slli t4, t3, 4
+    xor a4, a6, a4
+    slli a6, t1, 4
+    and t6, a6, t1
+    orn t1, t1, t4
+    xor t1, t6, t1
+    slli t5, a0, 8
+    and a6, a6, t3
+    lw t6, 12(a2)                       /* memory */
+    orn t3, t3, t4
+    xor t3, a6, t3
+    xor a5, a5, a7
+    and a7, t1, t5
+    xor a6, a4, a7
+    and t5, t3, t5
+    xor a6, a6, t5
+    slli a4, a4, 8
+    xor a5, a5, t6
+    and t6, t1, a4
+    xor a7, a6, t6
+    and a4, t3, a4
+    xor a4, a4, a7
+    slli a4, a4, 8
+    and a7, t1, a4
+    xor a7, a6, a7
+    and a4, t3, a4
+    xor a4, a4, a7
+    slli a4, a4, 8
+    and t1, t1, a4
+    xor t1, a6, t1
+    and a4, t3, a4
+    lw a6, 0(sp)                        /* clear */
+    lw a6, 8(a2)                        /* memory */
+    xor a4, a4, t1
+    slli t1, a4, 1
+    xor t1, a1, t1
+    xor t1, a6, t1
+    rori t2, t2, 29                     /* speck.duo:8 */
+    xor a1, t2, t1
+    rori a0, a0, 29
+    xor a0, a0, a5
+    rori t1, t1, 8                      /* speck.duo:7 */
+    xor t2, t1, a1
+    rori a4, a5, 8
+    xor a5, a4, a0
+    or a6, a4, a0
+    and a7, a0, t1
+    xor a6, a6, a7
+    slli a7, a0, 1
+    and t3, a4, a1
+    xor a4, a4, t3
+    slli t3, t2, 1
+    and t4, a7, t2
+    slli t5, a5, 1
+    and t1, t1, a1
+    xor t1, t1, a4
+    nop                                 /* clear */
+    xor t1, a6, t1
+    slli a4, t1, 1
+    xor t1, t1, t4
+    and t6, a5, a7
+    xor t1, t1, t6
+    orn t6, a5, t5
+    slli a6, a0, 2
+    orn t4, t2, t5
+    and t5, t2, a4
+    xor t1, t1, t5
+    and a4, a5, a4
+    xor a4, a4, t1
+    and t1, t3, t2
+    xor t1, t1, t4
+    and t4, t1, a6
+    xor t4, a4, t4
+    and t3, t3, a5
+    xor t3, t3, t6
+    and a6, t3, a6
+    xor a6, t4, a6
+    slli a4, a4, 2
+    and t4, t1, a4
+    xor a6, a6, t4
+    slli t4, t1, 2
+    and a4, a4, t3
+    slli t5, t3, 2
+    xor a4, a6, a4
+    orn a6, t1, t5
+    and t1, t4, t1
+    xor t1, t1, a6
+    slli a6, a0, 4
+    and t6, t1, a6
+    xor t6, t6, a4
+    orn t5, t3, t5
+    and t3, t4, t3
+    xor t3, t3, t5
+    and a6, t3, a6
+    xor a6, t6, a6
+    slli a4, a4, 4
+    and t6, t1, a4
+    xor a6, a6, t6
+    and a4, t3, a4
+    slli t4, t3, 4
+    xor a4, a6, a4
+    slli a6, t1, 4
+    and t6, a6, t1
+    orn t1, t1, t4
+    xor t1, t6, t1
+    slli t5, a0, 8
+    and a6, a6, t3
+    lw t6, 16(a2)                       /* memory */
+    orn t3, t3, t4
+    xor t3, a6, t3
+    xor a5, a5, a7
+    and a7, t1, t5
+    xor a6, a4, a7
+    and t5, t3, t5
+    rori a7, a0, 29                     /* speck.duo:8 */
+    xor a6, t5, a6                      /* speck.duo:7 */
+    slli a0, a4, 8
+    and a4, t1, a0
+    xor a4, a6, a4
+    and a0, t3, a0
+    xor a0, a0, a4
+    slli a0, a0, 8
+    and a4, t1, a0
+    xor a4, a6, a4
+    and a0, t3, a0
+    xor a0, a0, a4
+    slli a0, a0, 8
+    and t1, t1, a0
+    xor t1, a6, t1
+    and a0, t3, a0
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 20(a2)                       /* memory */
+    xor a0, a0, t1
+    slli t1, a0, 1
+    xor t1, t2, t1
+    xor t1, t6, t1
+    rori a0, a1, 29                     /* speck.duo:8 */
+    xor t2, a5, a4                      /* speck.duo:7 */
+    xor a0, a0, t1                      /* speck.duo:8 */
+    addi a2, a2, 24                     /* control narrow.duo:8 */
+    xor a1, a7, t2                      /* speck.duo:8 */
+    addi a3, a3, -1                     /* control */
+    beqz a3, .Lduo_rounds.28_1_end      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_rounds.28_1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.28_1_end:
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.28, . - duo_rounds.28
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3114 modelled cycles, 48 stack bytes, 676 code bytes
- * 2896 instructions run: 2569 logic, 145 clear, 95 control, 60 memory, 27 spill
+ * 2846 modelled cycles, 32 stack bytes, 1480 code bytes
+ * 2781 instructions run: 2569 logic, 102 clear, 60 memory, 43 control, 7 spill
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -48                    /* control duo_speck64.duo:39 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
+    addi sp, sp, -32                    /* control duo_speck64.duo:85 */
+    sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:40 */
+    sw zero, 4(sp)                      /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
     xor t0, t0, t1
     xor t2, t2, a1
-    addi a3, zero, 27                   /* control */
-.Lduo_speck64_128_encrypt_1:
-    rori t2, t2, 8                      /* speck.duo:7 */
-    xor a4, t2, t0
-    rori a1, a1, 8
-    xor a5, a1, t1
-    orn a6, t1, a1
-    and a7, t2, t1
-    xor a6, a7, a6
-    slli a7, t1, 1
-    and t2, t2, t0
-    orn a1, t0, a1
-    xor t2, t2, a1
-    slli a1, a4, 1
-    xor t2, t1, t2
-    xor t2, a6, t2
-    slli a6, t2, 1
-    and t3, a6, a4
-    slli t4, a5, 1
-    and t5, a7, a4
-    xor t2, t2, t5
-    and t6, a5, a7
-    xor t2, t2, t6
-    xor t2, t3, t2
-    and a6, a6, a5
-    xor a6, t2, a6
-    and t2, a4, a1
-    slli t3, t1, 2
-    orn t5, a4, t4
-    xor t2, t2, t5
-    and t5, t2, t3
-    xor t5, a6, t5
-    and a1, a1, a5
-    orn t4, a5, t4
-    xor a1, a1, t4
-    and t3, a1, t3
-    xor t3, t5, t3
-    slli a6, a6, 2
-    and t5, t2, a6
-    xor t3, t3, t5
-    and a6, a1, a6
-    xor a6, t3, a6
-    slli t3, t2, 2
-    and t5, t2, t3
-    slli t4, t1, 4
-    slli t6, a1, 2
-    orn s0, a1, t6
-    and a1, t3, a1
-    xor a1, a1, s0
-    and s1, a1, t4
-    slli s0, a1, 4
-    orn t2, t2, t6
-    slli t3, a6, 4
-    xor t5, t5, t2
-    and t4, t5, t4
-    xor t2, a6, t4
-    xor t2, s1, t2
-    and a6, a1, t3
-    orn s1, a1, s0
-    slli t4, t1, 8
-    and t3, t5, t3
-    xor t2, t2, t3
-    slli t3, t5, 4
-    xor a6, t2, a6
-    and t2, t5, t3
-    slli t6, a6, 8
-    orn s0, t5, s0
-    xor s0, t2, s0
-    and t5, t4, s0
-    xor t2, a6, t5
-    and a1, t3, a1
-    nop                                 /* clear */
-    xor s1, a1, s1
-    and a6, t4, s1
-    xor t2, t2, a6
-    and s2, t6, s1
-    nop                                 /* clear */
-    and t6, s0, t6
-    xor a1, t2, t6
-    nop                                 /* clear */
-    xor a6, a1, s2
-    lw a1, 0(a2)                        /* memory */
-    slli a6, a6, 8
-    and s3, s0, a6
-    xor s2, t2, s3
-    and a6, s1, a6
-    xor a6, s2, a6
-    xor a5, a5, a7
-    slli a6, a6, 8
-    and s0, s0, a6
-    xor t2, t2, s0
-    and s1, s1, a6
-    xor s0, s1, t2
-    slli t2, s0, 1
-    xor t2, a4, t2
-    xor t2, t2, a1
-    rori t0, t0, 29                     /* speck.duo:8 */
-    xor t0, t0, t2
-    rori t1, t1, 29
-    addi s0, a2, 8                      /* control speck.duo:45 */
-    addi a3, a3, -1                     /* control */
-    lw s1, 0(sp)                        /* clear speck.duo:7 */
-    lw s1, 4(a2)                        /* memory */
-    xor a1, a5, s1
-    xor t1, t1, a1                      /* speck.duo:8 */
-    mv a2, s0                           /* spill */
-    bnez a3, .Lduo_speck64_128_encrypt_1 /* control */
+    sw a0, 4(sp)                        /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.28               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.4:
-    xor t0, t0, t1                      /* duo_speck64.duo:40 */
-    sw t0, 0(a0)                        /* memory */
-duo_reveal.5:
-    xor t0, t2, a1
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:39 */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.14:
+    xor a0, a0, a1
+duo_reveal.15:
+    xor t1, t1, t2
+    sw a0, 0(t0)                        /* memory */
+    sw t1, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:85 */
+    sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
 
+/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2845 modelled cycles, 32 stack bytes, 1476 code bytes
+ * 2780 instructions run: 2565 logic, 105 clear, 62 memory, 43 control, 5 spill
+ */
+    .section .text.duo_speck64_128_encrypt_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_encrypt_shares
+    .type duo_speck64_128_encrypt_shares, %function
+duo_speck64_128_encrypt_shares:
+    addi sp, sp, -32                    /* control duo_speck64.duo:89 */
+    sw ra, 16(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    lw t1, 0(sp)                        /* clear narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory */
+    lw a2, 0(a0)                        /* memory */
+    nop                                 /* clear */
+    lw t2, 12(a0)                       /* memory */
+    lw t0, 4(a0)                        /* memory */
+    sw a0, 4(sp)                        /* spill */
+    nop                                 /* clear */
+    mv a0, a2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.28               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+    sw a0, 0(t0)                        /* memory duo_speck64.duo:90 */
+    sw t1, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:89 */
+    sw zero, 4(sp)                      /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
+
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33089 modelled cycles, 1232 stack bytes, 5660 code bytes
+ * 31504 instructions run: 19004 logic, 10166 memory, 1124 control, 848 clear, 362 spill
+ */
+    .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch
+    .type duo_speck64_128_encrypt_batch, %function
+duo_speck64_128_encrypt_batch:
+    addi sp, sp, -1232                  /* control duo_speck64.duo:93 */
+    sw s0, 1200(sp)                     /* control */
+    sw s1, 1204(sp)                     /* control */
+    sw s2, 1208(sp)                     /* control */
+    sw s3, 1212(sp)                     /* control */
+    sw s4, 1216(sp)                     /* control */
+    sw ra, 1220(sp)                     /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    addi t1, sp, 40                     /* control */
+    addi ra, zero, 18                   /* control */
+.Lduo_speck64_128_encrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a0, 152(sp)                      /* spill */
+    sw a2, 156(sp)                      /* spill */
+    addi a0, sp, 168                    /* control */
+    mv t1, a1                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_enter.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 27                   /* control */
+    lw t1, 156(sp)                      /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_128_encrypt_batch_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw s1, 0(t1)                        /* memory */
+    addi a2, sp, 168                    /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 4(t1)                        /* memory */
+    add a0, a2, s0                      /* control */
+    andi s0, t2, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    add s0, a2, s0                      /* control */
+    sw t0, 156(sp)                      /* spill */
+    sw t1, 160(sp)                      /* spill */
+    sw t2, 164(sp)                      /* spill */
+    mv t2, s1                           /* spill */
+    mv t1, s0                           /* spill */
+    jal t0, duo_round.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 164(sp)                      /* spill */
+    lw t1, 160(sp)                      /* spill */
+    lw t2, 156(sp)                      /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, 8                      /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_128_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 152(sp)                      /* spill */
+    addi t1, sp, 680                    /* control */
+    jal t0, duo_leave.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:93 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    addi t1, sp, 40                     /* control */
+    addi ra, zero, 18                   /* control */
+.Lduo_speck64_128_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 1220(sp)                     /* control */
+    lw s4, 1216(sp)                     /* control */
+    lw s3, 1212(sp)                     /* control */
+    lw s2, 1208(sp)                     /* control */
+    lw s1, 1204(sp)                     /* control */
+    lw s0, 1200(sp)                     /* control */
+    addi sp, sp, 1232                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 35668 modelled cycles, 1104 stack bytes, 5924 code bytes
+ * 34134 instructions run: 20796 logic, 10742 memory, 1462 control, 759 clear, 375 spill
+ */
+    .section .text.duo_speck64_128_encrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch_shares
+    .type duo_speck64_128_encrypt_batch_shares, %function
+duo_speck64_128_encrypt_batch_shares:
+    addi sp, sp, -1104                  /* control duo_speck64.duo:98 */
+    sw s0, 1072(sp)                     /* control */
+    sw s1, 1076(sp)                     /* control */
+    sw s2, 1080(sp)                     /* control */
+    sw s3, 1084(sp)                     /* control */
+    sw s4, 1088(sp)                     /* control */
+    sw ra, 1092(sp)                     /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    addi t1, sp, 44                     /* control */
+    addi ra, zero, 16                   /* control */
+.Lduo_speck64_128_encrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a0, 28(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    addi t2, sp, 44                     /* control */
+    mv t1, a0                           /* spill */
+    jal t0, duo_enter.14                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 27                   /* control */
+    lw t1, 32(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_128_encrypt_batch_shares_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw s1, 0(t1)                        /* memory */
+    addi a2, sp, 44                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 4(t1)                        /* memory */
+    add a0, a2, s0                      /* control */
+    andi s0, t2, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    add s0, a2, s0                      /* control */
+    sw t0, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw t2, 40(sp)                       /* spill */
+    mv t2, s1                           /* spill */
+    mv t1, s0                           /* spill */
+    jal t0, duo_round.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 40(sp)                       /* spill */
+    lw t1, 36(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, 8                      /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 28(sp)                       /* spill */
+    addi t1, sp, 556                    /* control */
+    jal t0, duo_leave.15                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:98 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    addi t1, sp, 44                     /* control */
+    addi ra, zero, 16                   /* control */
+.Lduo_speck64_128_encrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 1092(sp)                     /* control */
+    lw s4, 1088(sp)                     /* control */
+    lw s3, 1084(sp)                     /* control */
+    lw s2, 1080(sp)                     /* control */
+    lw s1, 1076(sp)                     /* control */
+    lw s0, 1072(sp)                     /* control */
+    addi sp, sp, 1104                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
+
+    .section .text.duo_rounds.33, "ax", %progbits
+    .balign 4
+    .type duo_rounds.33, %function
+duo_rounds.33:
+    addi a3, zero, 9                    /* control */
+.Lduo_rounds.33_1:
+    lw a4, 208(t1)                      /* memory narrow.duo:11 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 212(t1)                      /* memory */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    xor a2, a2, a1
+    rori a2, a2, 3
+    xor t2, t2, a4                      /* speck.duo:13 */
+    xnor a4, a0, t2
+    xor a1, a1, a5
+    xor a5, a1, a2
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and t3, a1, a0
+    xor a1, a1, t3
+    slli t3, a4, 1
+    and t4, a7, a5
+    slli t5, a5, 1
+    and t6, a7, a4
+    andn t2, a0, t2
+    xor t2, a1, t2
+    nop                                 /* clear */
+    xor t2, a6, t2
+    slli a1, a2, 2
+    xor t6, t6, t2
+    xor a6, t6, t4
+    slli t2, t2, 1
+    and t6, a4, t2
+    xor a6, a6, t6
+    and t2, a5, t2
+    xor t2, t2, a6
+    and a6, t3, a4
+    orn t6, a4, t5
+    xor a6, a6, t6
+    and t4, a6, a1
+    xor t4, t2, t4
+    and t3, t3, a5
+    orn t5, a5, t5
+    xor t3, t3, t5
+    and a1, t3, a1
+    xor a1, t4, a1
+    slli t2, t2, 2
+    and t4, a6, t2
+    xor a1, a1, t4
+    and t2, t3, t2
+    slli t4, t3, 2
+    xor t2, a1, t2
+    slli a1, a6, 2
+    and t6, a1, a6
+    orn a6, a6, t4
+    xor a6, t6, a6
+    slli t5, a2, 4
+    orn t4, t3, t4
+    and a1, a1, t3
+    xor a1, a1, t4
+    and t3, a1, t5
+    slli t4, a1, 4
+    and t5, t5, a6
+    xor t5, t5, t2
+    xor t3, t5, t3
+    slli t2, t2, 4
+    and t5, a6, t2
+    xor t3, t3, t5
+    and t2, a1, t2
+    xor t2, t3, t2
+    slli t3, a6, 4
+    and t5, t3, a6
+    orn a6, a6, t4
+    xor a6, t5, a6
+    slli t5, t2, 8
+    orn t4, a1, t4
+    and a1, t3, a1
+    xor a1, a1, t4
+    lw t3, 200(t1)                      /* memory narrow.duo:11 */
+    slli t4, a2, 8                      /* speck.duo:13 */
+    and t6, a6, t4
+    xor t2, t2, t6
+    and t4, a1, t4
+    xor t2, t2, t4
+    xor a5, a5, a7
+    and a7, a6, t5
+    xor a7, t2, a7
+    and t5, a1, t5
+    xor t4, t5, a7
+    slli a7, t4, 8
+    and t4, a6, a7
+    xor t4, t2, t4
+    and a7, a1, a7
+    xor a7, a7, t4
+    slli a7, a7, 8
+    and a6, a6, a7
+    xor t2, t2, a6
+    and a1, a1, a7
+    xor a1, a1, t2
+    slli t2, a1, 1
+    xor t2, a4, t2
+    lw a1, 0(sp)                        /* clear narrow.duo:11 */
+    lw a1, 204(t1)                      /* memory */
+    not t2, t2                          /* speck.duo:13 */
+    rori t2, t2, 24
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori a4, a5, 24                     /* speck.duo:13 */
+    xor a2, a2, a4                      /* speck.duo:12 */
+    rori a0, a0, 3
+    xor t2, t2, t3                      /* speck.duo:13 */
+    rori a2, a2, 3                      /* speck.duo:12 */
+    xnor a5, a0, t2                     /* speck.duo:13 */
+    xor a1, a4, a1
+    and a4, a0, a1
+    xor a4, a4, a1
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    xor a1, a1, a2
+    and t3, a7, a1
+    slli t4, a5, 1
+    and t5, a7, a5
+    slli t6, a1, 1
+    andn t2, a0, t2
+    xor t2, a4, t2
+    nop                                 /* clear */
+    xor t2, a6, t2
+    slli a4, a2, 2
+    xor t5, t5, t2
+    xor a6, t5, t3
+    slli t2, t2, 1
+    and t5, a5, t2
+    xor a6, a6, t5
+    and t2, a1, t2
+    xor t2, t2, a6
+    and a6, t4, a5
+    orn t5, a5, t6
+    xor a6, a6, t5
+    and t3, a6, a4
+    xor t3, t2, t3
+    and t4, t4, a1
+    orn t6, a1, t6
+    xor t4, t4, t6
+    and a4, t4, a4
+    xor a4, t3, a4
+    slli t2, t2, 2
+    and t3, a6, t2
+    xor a4, a4, t3
+    and t2, t4, t2
+    slli t3, t4, 2
+    xor t2, a4, t2
+    slli a4, a6, 2
+    and t5, a4, a6
+    orn a6, a6, t3
+    xor a6, t5, a6
+    slli t5, a2, 4
+    and t6, a6, t5
+    xor t6, t6, t2
+    orn t3, t4, t3
+    and a4, a4, t4
+    xor a4, a4, t3
+    and t4, a4, t5
+    xor t3, t6, t4
+    slli t2, t2, 4
+    and t6, a6, t2
+    xor t3, t3, t6
+    and t2, a4, t2
+    slli t4, a4, 4
+    xor t2, t3, t2
+    slli t3, a6, 4
+    and t5, t3, a6
+    orn a6, a6, t4
+    xor a6, t5, a6
+    slli t5, a2, 8
+    orn t4, a4, t4
+    and a4, t3, a4
+    xor a4, a4, t4
+    lw t3, 192(t1)                      /* memory narrow.duo:11 */
+    xor a1, a1, a7                      /* speck.duo:13 */
+    and a7, a6, t5
+    xor a7, t2, a7
+    and t5, a4, t5
+    xor a7, a7, t5
+    slli t2, t2, 8
+    and t6, a6, t2
+    xor t4, a7, t6
+    and t2, a4, t2
+    xor t2, t2, t4
+    slli t2, t2, 8
+    and t4, a6, t2
+    xor t4, a7, t4
+    and t2, a4, t2
+    xor t2, t2, t4
+    slli t2, t2, 8
+    and a6, a6, t2
+    xor a6, a7, a6
+    and t2, a4, t2
+    xor t2, t2, a6
+    slli t2, t2, 1
+    xor t2, a5, t2
+    lw a4, 0(sp)                        /* clear narrow.duo:11 */
+    lw a4, 196(t1)                      /* memory */
+    not t2, t2                          /* speck.duo:13 */
+    rori t2, t2, 24
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori a1, a1, 24                     /* speck.duo:13 */
+    xor a2, a2, a1                      /* speck.duo:12 */
+    rori a0, a0, 3
+    xor t2, t2, t3                      /* speck.duo:13 */
+    rori a2, a2, 3                      /* speck.duo:12 */
+    xnor a5, a0, t2                     /* speck.duo:13 */
+    xor a1, a1, a4
+    and a4, a0, a1
+    xor a4, a4, a1
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    xor a1, a1, a2
+    and t3, a7, a1
+    slli t4, a5, 1
+    and t5, a7, a5
+    slli t6, a1, 1
+    andn t2, a0, t2
+    xor t2, a4, t2
+    nop                                 /* clear */
+    xor t2, a6, t2
+    slli a4, a2, 2
+    xor t5, t5, t2
+    xor a6, t5, t3
+    slli t2, t2, 1
+    and t5, a5, t2
+    xor a6, a6, t5
+    and t2, a1, t2
+    xor t2, t2, a6
+    and a6, t4, a5
+    orn t5, a5, t6
+    xor a6, a6, t5
+    and t3, a6, a4
+    xor t3, t2, t3
+    and t4, t4, a1
+    orn t6, a1, t6
+    xor t4, t4, t6
+    and a4, t4, a4
+    xor a4, t3, a4
+    slli t2, t2, 2
+    and t3, a6, t2
+    xor a4, a4, t3
+    and t2, t4, t2
+    slli t3, t4, 2
+    xor t2, a4, t2
+    slli a4, a6, 2
+    and t5, a4, a6
+    orn a6, a6, t3
+    xor a6, t5, a6
+    slli t5, a2, 4
+    and t6, a6, t5
+    xor t6, t6, t2
+    orn t3, t4, t3
+    and a4, a4, t4
+    xor a4, a4, t3
+    and t4, a4, t5
+    xor t3, t6, t4
+    slli t2, t2, 4
+    and t6, a6, t2
+    xor t3, t3, t6
+    and t2, a4, t2
+    slli t4, a4, 4
+    xor t2, t3, t2
+    slli t3, a6, 4
+    and t5, t3, a6
+    orn a6, a6, t4
+    xor a6, t5, a6
+    slli t5, a2, 8
+    and t6, a6, t5
+    xor t6, t6, t2
+    orn t4, a4, t4
+    and a4, t3, a4
+    xor a4, a4, t4
+    and t5, a4, t5
+    xor t3, t6, t5
+    slli t2, t2, 8
+    and t6, a6, t2
+    xor t4, t3, t6
+    and t2, a4, t2
+    xor t2, t2, t4
+    slli t2, t2, 8
+    and t4, a6, t2
+    xor t4, t3, t4
+    and t2, a4, t2
+    xor t2, t2, t4
+    slli t2, t2, 8
+    and a6, a6, t2
+    xor a6, t3, a6
+    and t2, a4, t2
+    xor t2, t2, a6
+    slli t2, t2, 1
+    xor t2, a5, t2
+    not t2, t2
+    rori t2, t2, 24
+    xor a1, a7, a1
+    rori a1, a1, 24
+    addi t1, t1, -24                    /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    beqz a3, .Lduo_rounds.33_1_end      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_rounds.33_1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.33_1_end:
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.33, . - duo_rounds.33
+
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3142 modelled cycles, 48 stack bytes, 2340 code bytes
+ * 3025 instructions run: 2650 logic, 195 memory, 124 clear, 45 control, 11 spill
+ */
+    .section .text.duo_speck64_128_decrypt_alone, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_alone
+    .type duo_speck64_128_decrypt_alone, %function
+duo_speck64_128_decrypt_alone:
+    addi sp, sp, -48                    /* control duo_speck64.duo:102 */
+    sw ra, 32(sp)                       /* control */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw a0, 4(sp)                        /* spill */
+    sw a2, 8(sp)                        /* spill */
+    sw a3, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
+    lw a0, 4(t0)                        /* memory */
+    lw a2, 108(t2)                      /* memory */
+    lw a1, 112(t2)                      /* memory */
+    xor t0, t1, a2
+    xor t2, a0, a1
+    mv a0, t0                           /* spill */
+    lw t1, 8(sp)                        /* spill */
+    jal t0, duo_rounds.33               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.16:
+    xor t1, a0, a2
+duo_reveal.17:
+    xor t2, t2, a1
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:102 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    mv t0, zero                         /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 32(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
+
+    .section .text.duo_rounds.35, "ax", %progbits
+    .balign 4
+    .type duo_rounds.35, %function
+duo_rounds.35:
+    addi a3, zero, 9                    /* control */
+.Lduo_rounds.35_1:
+    lw a4, 208(t1)                      /* memory speck.duo:13 */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    lw a5, 0(sp)                        /* clear speck.duo:13 */
+    lw a5, 212(t1)                      /* memory */
+    rori a0, a0, 3                      /* speck.duo:12 */
+    xor a2, a2, a1
+    rori a2, a2, 3
+    xor t2, t2, a4                      /* speck.duo:13 */
+    xnor a4, a0, t2
+    xor a1, a1, a5
+    xor a5, a1, a2
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    and t3, a1, a0
+    xor a1, a1, t3
+    slli t3, a4, 1
+    and t4, a7, a5
+    slli t5, a5, 1
+    and t6, a7, a4
+    andn t2, a0, t2
+    xor t2, a1, t2
+    nop                                 /* clear */
+    xor t2, a6, t2
+    slli a1, a2, 2
+    xor t6, t6, t2
+    xor a6, t6, t4
+    slli t2, t2, 1
+    and t6, a4, t2
+    xor a6, a6, t6
+    and t2, a5, t2
+    xor t2, t2, a6
+    and a6, t3, a4
+    orn t6, a4, t5
+    xor a6, a6, t6
+    and t4, a6, a1
+    xor t4, t2, t4
+    and t3, t3, a5
+    orn t5, a5, t5
+    xor t3, t3, t5
+    and a1, t3, a1
+    xor a1, t4, a1
+    slli t2, t2, 2
+    and t4, a6, t2
+    xor a1, a1, t4
+    and t2, t3, t2
+    slli t4, t3, 2
+    xor t2, a1, t2
+    slli a1, a6, 2
+    and t6, a1, a6
+    orn a6, a6, t4
+    xor a6, t6, a6
+    slli t5, a2, 4
+    orn t4, t3, t4
+    and a1, a1, t3
+    xor a1, a1, t4
+    and t3, a1, t5
+    slli t4, a1, 4
+    and t5, t5, a6
+    xor t5, t5, t2
+    xor t3, t5, t3
+    slli t2, t2, 4
+    and t5, a6, t2
+    xor t3, t3, t5
+    and t2, a1, t2
+    xor t2, t3, t2
+    slli t3, a6, 4
+    and t5, t3, a6
+    orn a6, a6, t4
+    xor a6, t5, a6
+    slli t5, a2, 8
+    and t6, a6, t5
+    xor t6, t6, t2
+    orn t4, a1, t4
+    and a1, t3, a1
+    xor a1, a1, t4
+    and t5, a1, t5
+    lw t3, 200(t1)                      /* memory */
+    xor t4, t6, t5
+    slli t2, t2, 8
+    and t6, a6, t2
+    xor t5, t4, t6
+    and t2, a1, t2
+    xor t2, t2, t5
+    slli t2, t2, 8
+    and t5, a6, t2
+    xor t5, t4, t5
+    and t2, a1, t2
+    xor t2, t2, t5
+    slli t2, t2, 8
+    and a6, a6, t2
+    xor a6, t4, a6
+    and t2, a1, t2
+    xor t2, t2, a6
+    slli t2, t2, 1
+    xor t2, a4, t2
+    not t2, t2
+    rori t2, t2, 24
+    xor a1, a7, a5
+    rori a1, a1, 24
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 204(t1)                      /* memory */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori a0, a0, 3
+    xor a2, a2, a1
+    rori a2, a2, 3
+    xor t2, t2, t3                      /* speck.duo:13 */
+    xnor a5, a0, t2
+    xor a1, a1, a4
+    and a4, a0, a1
+    xor a4, a4, a1
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    xor a1, a1, a2
+    and t3, a7, a1
+    slli t4, a5, 1
+    and t5, a7, a5
+    slli t6, a1, 1
+    andn t2, a0, t2
+    xor t2, a4, t2
+    nop                                 /* clear */
+    xor t2, a6, t2
+    slli a4, a2, 2
+    xor t5, t5, t2
+    xor a6, t5, t3
+    slli t2, t2, 1
+    and t5, a5, t2
+    xor a6, a6, t5
+    and t2, a1, t2
+    xor t2, t2, a6
+    and a6, t4, a5
+    orn t5, a5, t6
+    xor a6, a6, t5
+    and t3, a6, a4
+    xor t3, t2, t3
+    and t4, t4, a1
+    orn t6, a1, t6
+    xor t4, t4, t6
+    and a4, t4, a4
+    xor a4, t3, a4
+    slli t2, t2, 2
+    and t3, a6, t2
+    xor a4, a4, t3
+    and t2, t4, t2
+    slli t3, t4, 2
+    xor t2, a4, t2
+    slli a4, a6, 2
+    and t5, a4, a6
+    orn a6, a6, t3
+    xor a6, t5, a6
+    slli t5, a2, 4
+    and t6, a6, t5
+    xor t6, t6, t2
+    orn t3, t4, t3
+    and a4, a4, t4
+    xor a4, a4, t3
+    and t4, a4, t5
+    xor t3, t6, t4
+    slli t2, t2, 4
+    and t6, a6, t2
+    xor t3, t3, t6
+    and t2, a4, t2
+    slli t4, a4, 4
+    xor t2, t3, t2
+    slli t3, a6, 4
+    and t5, t3, a6
+    orn a6, a6, t4
+    xor a6, t5, a6
+    slli t5, a2, 8
+    and t6, a6, t5
+    xor t6, t6, t2
+    orn t4, a4, t4
+    and a4, t3, a4
+    xor a4, a4, t4
+    and t5, a4, t5
+    xor t3, t6, t5
+    slli t2, t2, 8
+    lw t4, 192(t1)                      /* memory */
+    and t6, a6, t2
+    xor t5, t3, t6
+    and t2, a4, t2
+    xor t2, t2, t5
+    slli t2, t2, 8
+    and t5, a6, t2
+    xor t5, t3, t5
+    and t2, a4, t2
+    xor t2, t2, t5
+    slli t2, t2, 8
+    and a6, a6, t2
+    xor a6, t3, a6
+    and t2, a4, t2
+    xor t2, t2, a6
+    slli t2, t2, 1
+    xor t2, a5, t2
+    not t2, t2
+    rori t2, t2, 24
+    xor a1, a7, a1
+    rori a1, a1, 24
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 196(t1)                      /* memory */
+    xor a0, a0, t2                      /* speck.duo:12 */
+    rori a0, a0, 3
+    xor a2, a2, a1
+    rori a2, a2, 3
+    xor t2, t2, t4                      /* speck.duo:13 */
+    xnor a5, a0, t2
+    xor a1, a1, a4
+    and a4, a0, a1
+    xor a4, a4, a1
+    or a6, a1, a2
+    andn a7, a2, t2
+    xor a6, a6, a7
+    slli a7, a2, 1
+    xor a1, a1, a2
+    and t3, a7, a1
+    slli t4, a5, 1
+    and t5, a7, a5
+    slli t6, a1, 1
+    andn t2, a0, t2
+    xor t2, a4, t2
+    nop                                 /* clear */
+    xor t2, a6, t2
+    slli a4, a2, 2
+    xor t5, t5, t2
+    xor a6, t5, t3
+    slli t2, t2, 1
+    and t5, a5, t2
+    xor a6, a6, t5
+    and t2, a1, t2
+    xor t2, t2, a6
+    and a6, t4, a5
+    orn t5, a5, t6
+    xor a6, a6, t5
+    and t3, a6, a4
+    xor t3, t2, t3
+    and t4, t4, a1
+    orn t6, a1, t6
+    xor t4, t4, t6
+    and a4, t4, a4
+    xor a4, t3, a4
+    slli t2, t2, 2
+    and t3, a6, t2
+    xor a4, a4, t3
+    and t2, t4, t2
+    slli t3, t4, 2
+    xor t2, a4, t2
+    slli a4, a6, 2
+    and t5, a4, a6
+    orn a6, a6, t3
+    xor a6, t5, a6
+    slli t5, a2, 4
+    and t6, a6, t5
+    xor t6, t6, t2
+    orn t3, t4, t3
+    and a4, a4, t4
+    xor a4, a4, t3
+    and t4, a4, t5
+    xor t3, t6, t4
+    slli t2, t2, 4
+    and t6, a6, t2
+    xor t3, t3, t6
+    and t2, a4, t2
+    slli t4, a4, 4
+    xor t2, t3, t2
+    slli t3, a6, 4
+    and t5, t3, a6
+    orn a6, a6, t4
+    xor a6, t5, a6
+    slli t5, a2, 8
+    and t6, a6, t5
+    xor t6, t6, t2
+    orn t4, a4, t4
+    and a4, t3, a4
+    xor a4, a4, t4
+    and t5, a4, t5
+    xor t3, t6, t5
+    slli t2, t2, 8
+    and t6, a6, t2
+    xor t4, t3, t6
+    and t2, a4, t2
+    xor t2, t2, t4
+    slli t2, t2, 8
+    and t4, a6, t2
+    xor t4, t3, t4
+    and t2, a4, t2
+    xor t2, t2, t4
+    slli t2, t2, 8
+    and a6, a6, t2
+    xor a6, t3, a6
+    and t2, a4, t2
+    xor t2, t2, a6
+    slli t2, t2, 1
+    xor t2, a5, t2
+    not t2, t2
+    rori t2, t2, 24
+    xor a1, a7, a1
+    rori a1, a1, 24
+    addi t1, t1, -24                    /* control narrow.duo:8 */
+    addi a3, a3, -1                     /* control */
+    beqz a3, .Lduo_rounds.35_1_end      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_rounds.35_1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.35_1_end:
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.35, . - duo_rounds.35
+
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3110 modelled cycles, 32 stack bytes, 664 code bytes
- * 2919 instructions run: 2596 logic, 143 clear, 93 control, 60 memory, 27 spill
+ * 2881 modelled cycles, 32 stack bytes, 1492 code bytes
+ * 2816 instructions run: 2596 logic, 111 clear, 60 memory, 43 control, 6 spill
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:43 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw ra, 28(sp)                       /* control */
+    addi sp, sp, -32                    /* control duo_speck64.duo:108 */
+    sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:44 */
+    sw zero, 4(sp)                      /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
     xor t0, t0, t1
     xor t2, t2, a1
-    addi a3, zero, 27                   /* control */
-.Lduo_speck64_128_decrypt_1:
-    lw a4, 208(a2)                      /* memory speck.duo:13 */
-    xor t0, t0, t2                      /* speck.duo:12 */
-    rori t0, t0, 3
-    xor t1, t1, a1
-    rori t1, t1, 3
-    xor t2, t2, a4                      /* speck.duo:13 */
-    xnor a4, t2, t0
-    slli a5, t1, 1
-    andn a6, t1, t2
+    sw a0, 4(sp)                        /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    jal t0, duo_rounds.35               /* control */
     nop                                 /* clear */
-    andn t2, t0, t2
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 212(a2)                      /* memory */
-    and t3, a4, a5
-    xor a1, a1, a7
-    xor a7, a1, t1
-    and t4, a7, a5
-    orn t5, t1, a1
-    slli t6, a4, 1
-    orn a1, t0, a1
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 4(sp)                        /* spill */
+duo_reveal.18:
+    xor t1, a0, a2
+duo_reveal.19:
     xor t2, t2, a1
-    nop                                 /* clear */
-    xor a6, t5, a6
-    slli a1, a7, 1
-    xor t2, t1, t2
-    xor t2, a6, t2
-    slli a6, t2, 1
-    xor t2, t2, t3
-    xor t2, t4, t2
-    and t5, a7, a6
-    and t4, t6, a7
-    orn s0, a7, a1
-    xor s0, t4, s0
-    slli t3, t1, 2
-    and a6, a4, a6
-    xor t2, t2, a6
-    and a6, a4, t6
-    xor t4, t2, t5
-    orn t2, a4, a1
-    xor t2, a6, t2
-    and a6, t2, t3
-    xor a1, t4, a6
-    and t3, s0, t3
-    xor a1, a1, t3
-    slli t4, t4, 2
-    and t5, t2, t4
-    xor a1, a1, t5
-    and t4, s0, t4
-    xor a6, a1, t4
-    slli a1, t2, 2
-    and t5, t2, a1
-    slli t3, t1, 4
-    slli t4, s0, 2
-    orn s1, s0, t4
-    and s0, a1, s0
-    xor s0, s0, s1
-    and t6, s0, t3
-    slli s1, s0, 4
-    orn t2, t2, t4
-    xor t2, t5, t2
-    and t3, t3, t2
-    xor a1, a6, t3
-    xor a1, t6, a1
-    slli a6, a6, 4
-    and s2, t2, a6
-    xor a1, a1, s2
-    and a6, s0, a6
-    xor a6, a1, a6
-    slli a1, t2, 4
-    and s2, t2, a1
-    slli t3, t1, 8
-    orn t2, t2, s1
-    xor t2, s2, t2
-    and t4, t3, t2
-    xor s2, a6, t4
-    and a1, a1, s0
-    orn s0, s0, s1
-    slli s1, a6, 8
-    xor a1, a1, s0
-    and a6, a1, t3
-    xor s0, s2, a6
-    and s2, s1, a1
-    nop                                 /* clear */
-    and s1, t2, s1
-    xor s1, s0, s1
-    xor a5, a7, a5
-    xor a6, s2, s1
-    slli s1, a6, 8
-    and a6, t2, s1
-    xor a6, s0, a6
-    and s1, a1, s1
-    xor s1, a6, s1
-    rori a5, a5, 24
-    slli s1, s1, 8
-    and t2, t2, s1
-    xor t2, s0, t2
-    and s0, a1, s1
-    xor s0, t2, s0
-    addi a2, a2, -8                     /* control speck.duo:55 */
-    slli t2, s0, 1                      /* speck.duo:13 */
-    xor t2, a4, t2
-    not t2, t2
-    rori t2, t2, 24
-    addi a3, a3, -1                     /* control */
-    mv a1, a5                           /* spill */
-    bnez a3, .Lduo_speck64_128_decrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-duo_reveal.6:
-    xor t0, t0, t1                      /* duo_speck64.duo:44 */
-    sw t0, 0(a0)                        /* memory */
-duo_reveal.7:
-    xor t0, t2, a1
-    sw t0, 4(a0)                        /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:43 */
+    sw t1, 0(t0)                        /* memory */
+    sw t2, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:108 */
+    sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
     mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
+    lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -1760,209 +7514,21 @@ duo_reveal.7:
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
 
-/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3166 modelled cycles, 48 stack bytes, 684 code bytes
- * 2950 instructions run: 2565 logic, 174 clear, 95 control, 62 memory, 54 spill
- */
-    .section .text.duo_speck64_128_encrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_speck64_128_encrypt_shares
-    .type duo_speck64_128_encrypt_shares, %function
-duo_speck64_128_encrypt_shares:
-    addi sp, sp, -48                    /* control duo_speck64.duo:47 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw ra, 32(sp)                       /* control */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
-    nop                                 /* clear */
-    lw t1, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    addi a3, zero, 27                   /* control */
-.Lduo_speck64_128_encrypt_shares_1:
-    nop                                 /* clear speck.duo:7 */
-    rori t0, t0, 8
-    xor a4, t0, a2
-    rori t2, t2, 8
-    xor a5, t2, t1
-    orn a6, t1, t2
-    and a7, t0, t1
-    xor a6, a7, a6
-    slli a7, t1, 1
-    and t0, t0, a2
-    orn t2, a2, t2
-    xor t0, t0, t2
-    slli t2, a4, 1
-    xor t0, t1, t0
-    xor t0, a6, t0
-    slli a6, t0, 1
-    and t3, a6, a4
-    slli t4, a5, 1
-    and t5, a7, a4
-    xor t0, t0, t5
-    and t6, a5, a7
-    xor t0, t0, t6
-    xor t0, t3, t0
-    and a6, a6, a5
-    xor a6, t0, a6
-    and t0, a4, t2
-    slli t3, t1, 2
-    orn t5, a4, t4
-    xor t0, t0, t5
-    and t5, t0, t3
-    xor t5, a6, t5
-    and t2, t2, a5
-    orn t4, a5, t4
-    xor t2, t2, t4
-    and t3, t2, t3
-    xor t3, t5, t3
-    slli a6, a6, 2
-    and t5, t0, a6
-    xor t3, t3, t5
-    and a6, t2, a6
-    xor a6, t3, a6
-    slli t3, t0, 2
-    and t5, t0, t3
-    slli t4, t1, 4
-    slli t6, t2, 2
-    orn s0, t2, t6
-    and t2, t3, t2
-    xor t2, t2, s0
-    and s1, t2, t4
-    slli s0, t2, 4
-    orn t0, t0, t6
-    slli t3, a6, 4
-    xor t5, t5, t0
-    and t4, t5, t4
-    xor t0, a6, t4
-    xor t0, s1, t0
-    and a6, t2, t3
-    orn s1, t2, s0
-    slli t4, t1, 8
-    and t3, t5, t3
-    xor t0, t0, t3
-    slli t3, t5, 4
-    xor a6, t0, a6
-    and t0, t5, t3
-    slli t6, a6, 8
-    orn s0, t5, s0
-    xor s0, t0, s0
-    and t5, t4, s0
-    xor t0, a6, t5
-    and t2, t3, t2
-    nop                                 /* clear */
-    xor s1, t2, s1
-    and a6, t4, s1
-    xor t0, t0, a6
-    and s2, t6, s1
-    nop                                 /* clear */
-    and t6, s0, t6
-    xor t2, t0, t6
-    nop                                 /* clear */
-    xor a6, t2, s2
-    lw t2, 0(a1)                        /* memory */
-    slli a6, a6, 8
-    and s3, s0, a6
-    xor s2, t0, s3
-    and a6, s1, a6
-    xor a6, s2, a6
-    xor a5, a5, a7
-    slli a6, a6, 8
-    and s0, s0, a6
-    xor t0, t0, s0
-    and s1, s1, a6
-    xor s0, s1, t0
-    slli t0, s0, 1
-    xor t0, a4, t0
-    xor t0, t0, t2
-    rori t2, a2, 29                     /* speck.duo:8 */
-    xor a2, t2, t0
-    rori t1, t1, 29
-    addi t2, a1, 8                      /* control speck.duo:45 */
-    addi a3, a3, -1                     /* control */
-    lw s0, 0(sp)                        /* clear speck.duo:7 */
-    lw s0, 4(a1)                        /* memory */
-    xor s0, a5, s0
-    xor t1, t1, s0                      /* speck.duo:8 */
-    mv a1, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez a3, .Lduo_speck64_128_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 0(a0)                        /* memory duo_speck64.duo:48 */
-    sw t0, 8(a0)                        /* memory */
-    sw t1, 4(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:47 */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw zero, 0(sp)                      /* clear */
-    lw ra, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
-
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3104 modelled cycles, 32 stack bytes, 648 code bytes
- * 2915 instructions run: 2592 logic, 143 clear, 91 control, 62 memory, 27 spill
+ * 2883 modelled cycles, 32 stack bytes, 1500 code bytes
+ * 2818 instructions run: 2592 logic, 115 clear, 62 memory, 43 control, 6 spill
  */
     .section .text.duo_speck64_128_decrypt_shares, "ax", %progbits
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:51 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw ra, 24(sp)                       /* control */
+    addi sp, sp, -32                    /* control duo_speck64.duo:112 */
+    sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a6, zero                         /* clear */
@@ -1972,133 +7538,36 @@ duo_speck64_128_decrypt_shares:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw a2, 0(sp)                        /* clear speck.duo:18 */
+    sw zero, 4(sp)                      /* clear */
+    lw t2, 0(sp)                        /* clear narrow.duo:18 */
+    lw t2, 8(a0)                        /* memory */
     lw a2, 0(a0)                        /* memory */
-    lw t0, 8(a0)                        /* memory */
     nop                                 /* clear */
+    lw t0, 12(a0)                       /* memory */
     lw t1, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    addi a3, zero, 27                   /* control */
-.Lduo_speck64_128_decrypt_shares_1:
-    lw a4, 208(a1)                      /* memory speck.duo:13 */
-    xor a2, a2, t0                      /* speck.duo:12 */
-    rori a2, a2, 3
-    xor t1, t1, t2
-    rori t1, t1, 3
-    xor t0, t0, a4                      /* speck.duo:13 */
-    xnor a4, t0, a2
-    slli a5, t1, 1
-    andn a6, t1, t0
+    sw a0, 4(sp)                        /* spill */
     nop                                 /* clear */
-    andn t0, a2, t0
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 212(a1)                      /* memory */
-    and t3, a4, a5
-    xor t2, t2, a7
-    xor a7, t2, t1
-    and t4, a7, a5
-    orn t5, t1, t2
-    slli t6, a4, 1
-    orn t2, a2, t2
-    xor t0, t0, t2
-    nop                                 /* clear */
-    xor a6, t5, a6
-    slli t2, a7, 1
-    xor t0, t1, t0
-    xor t0, a6, t0
-    slli a6, t0, 1
-    xor t0, t0, t3
-    xor t0, t4, t0
-    and t5, a7, a6
-    and t4, t6, a7
-    orn s0, a7, t2
-    xor s0, t4, s0
-    slli t3, t1, 2
-    and a6, a4, a6
-    xor t0, t0, a6
-    and a6, a4, t6
-    xor t4, t0, t5
-    orn t0, a4, t2
-    xor t0, a6, t0
-    and a6, t0, t3
-    xor t2, t4, a6
-    and t3, s0, t3
-    xor t2, t2, t3
-    slli t4, t4, 2
-    and t5, t0, t4
-    xor t2, t2, t5
-    and t4, s0, t4
-    xor a6, t2, t4
-    slli t2, t0, 2
-    and t5, t0, t2
-    slli t3, t1, 4
-    slli t4, s0, 2
-    orn s1, s0, t4
-    and t2, t2, s0
-    xor t2, t2, s1
-    and s0, t2, t3
-    slli s1, t2, 4
-    orn t0, t0, t4
-    xor t0, t5, t0
-    and t3, t3, t0
-    xor t3, a6, t3
-    xor s0, s0, t3
-    slli a6, a6, 4
-    and t3, t0, a6
-    xor s0, s0, t3
-    and a6, t2, a6
-    xor a6, s0, a6
-    slli s0, t0, 4
-    and t3, t0, s0
-    slli t4, t1, 8
-    orn t0, t0, s1
-    xor t0, t3, t0
-    and t5, t4, t0
-    xor t3, a6, t5
-    and s0, s0, t2
-    orn t2, t2, s1
-    slli s1, a6, 8
-    xor s0, s0, t2
-    and a6, s0, t4
-    xor t2, t3, a6
-    and t3, s1, s0
-    nop                                 /* clear */
-    and s1, t0, s1
-    xor s1, t2, s1
-    xor a5, a7, a5
-    xor a6, t3, s1
-    slli s1, a6, 8
-    and a6, t0, s1
-    xor a6, t2, a6
-    and s1, s0, s1
-    xor s1, a6, s1
-    rori a5, a5, 24
-    slli s1, s1, 8
-    and t0, t0, s1
-    xor t0, t2, t0
-    and t2, s0, s1
-    xor t2, t0, t2
-    addi a1, a1, -8                     /* control speck.duo:55 */
-    slli t0, t2, 1                      /* speck.duo:13 */
-    xor t0, a4, t0
-    not t0, t0
-    rori t0, t0, 24
-    addi a3, a3, -1                     /* control */
-    mv t2, a5                           /* spill */
-    bnez a3, .Lduo_speck64_128_decrypt_shares_1 /* control */
+    mv a0, a2                           /* spill */
+    mv a2, zero                         /* clear */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    jal t0, duo_rounds.35               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a2, 0(a0)                        /* memory duo_speck64.duo:52 */
-    sw t0, 8(a0)                        /* memory */
-    sw t1, 4(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:51 */
+    lw t0, 4(sp)                        /* spill */
+    sw a0, 0(t0)                        /* memory duo_speck64.duo:113 */
+    sw t2, 8(t0)                        /* memory */
+    sw a2, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:112 */
+    sw zero, 4(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -2109,14 +7578,388 @@ duo_speck64_128_decrypt_shares:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
+    lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 34034 modelled cycles, 1232 stack bytes, 5800 code bytes
+ * 32449 instructions run: 19895 logic, 10166 memory, 1124 control, 902 clear, 362 spill
+ */
+    .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch
+    .type duo_speck64_128_decrypt_batch, %function
+duo_speck64_128_decrypt_batch:
+    addi sp, sp, -1232                  /* control duo_speck64.duo:116 */
+    sw s0, 1200(sp)                     /* control */
+    sw s1, 1204(sp)                     /* control */
+    sw s2, 1208(sp)                     /* control */
+    sw s3, 1212(sp)                     /* control */
+    sw s4, 1216(sp)                     /* control */
+    sw ra, 1220(sp)                     /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    addi t1, sp, 40                     /* control */
+    addi ra, zero, 18                   /* control */
+.Lduo_speck64_128_decrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_decrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a0, 152(sp)                      /* spill */
+    sw a2, 156(sp)                      /* spill */
+    addi a0, sp, 168                    /* control */
+    mv t1, a1                           /* spill */
+    mv t2, a3                           /* spill */
+    jal t0, duo_enter.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 27                   /* control */
+    lw t1, 156(sp)                      /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_128_decrypt_batch_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw a0, 208(t1)                      /* memory */
+    addi s1, sp, 168                    /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 212(t1)                      /* memory */
+    add s0, s1, s0                      /* control */
+    andi a2, t2, 1                      /* control */
+    slli a2, a2, 9                      /* control */
+    add s1, s1, a2                      /* control */
+    sw t0, 156(sp)                      /* spill */
+    sw t1, 160(sp)                      /* spill */
+    sw t2, 164(sp)                      /* spill */
+    mv t2, s0                           /* spill */
+    mv t1, s1                           /* spill */
+    jal t0, duo_inverse_round.22        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 164(sp)                      /* spill */
+    lw t1, 160(sp)                      /* spill */
+    lw t2, 156(sp)                      /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, -8                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_128_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 152(sp)                      /* spill */
+    addi t1, sp, 680                    /* control */
+    jal t0, duo_leave.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:116 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    addi t1, sp, 40                     /* control */
+    addi ra, zero, 18                   /* control */
+.Lduo_speck64_128_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 1220(sp)                     /* control */
+    lw s4, 1216(sp)                     /* control */
+    lw s3, 1212(sp)                     /* control */
+    lw s2, 1208(sp)                     /* control */
+    lw s1, 1204(sp)                     /* control */
+    lw s0, 1200(sp)                     /* control */
+    addi sp, sp, 1232                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 36613 modelled cycles, 1104 stack bytes, 6064 code bytes
+ * 35079 instructions run: 21687 logic, 10742 memory, 1462 control, 813 clear, 375 spill
+ */
+    .section .text.duo_speck64_128_decrypt_batch_shares, "ax", %progbits
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch_shares
+    .type duo_speck64_128_decrypt_batch_shares, %function
+duo_speck64_128_decrypt_batch_shares:
+    addi sp, sp, -1104                  /* control duo_speck64.duo:121 */
+    sw s0, 1072(sp)                     /* control */
+    sw s1, 1076(sp)                     /* control */
+    sw s2, 1080(sp)                     /* control */
+    sw s3, 1084(sp)                     /* control */
+    sw s4, 1088(sp)                     /* control */
+    sw ra, 1092(sp)                     /* control */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    addi t1, sp, 44                     /* control */
+    addi ra, zero, 16                   /* control */
+.Lduo_speck64_128_decrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a0, 28(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    addi t2, sp, 44                     /* control */
+    mv t1, a0                           /* spill */
+    jal t0, duo_enter.14                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 27                   /* control */
+    lw t1, 32(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+.Lduo_speck64_128_decrypt_batch_shares_1:
+    addi s0, t2, 1                      /* control batch.duo:60 */
+    andi s0, s0, 1                      /* control */
+    slli s0, s0, 9                      /* control */
+    lw a0, 208(t1)                      /* memory */
+    addi s1, sp, 44                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 212(t1)                      /* memory */
+    add s0, s1, s0                      /* control */
+    andi a2, t2, 1                      /* control */
+    slli a2, a2, 9                      /* control */
+    add s1, s1, a2                      /* control */
+    sw t0, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw t2, 40(sp)                       /* spill */
+    mv t2, s0                           /* spill */
+    mv t1, s1                           /* spill */
+    jal t0, duo_inverse_round.22        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 40(sp)                       /* spill */
+    lw t1, 36(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    addi t0, t0, 1                      /* control */
+    addi t1, t1, -8                     /* control */
+    addi t2, t2, -1                     /* control */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    bnez t0, .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 28(sp)                       /* spill */
+    addi t1, sp, 556                    /* control */
+    jal t0, duo_leave.15                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:121 */
+    sw zero, 4(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    addi t1, sp, 44                     /* control */
+    addi ra, zero, 16                   /* control */
+.Lduo_speck64_128_decrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t1, zero                         /* clear */
+    mv t2, zero                         /* clear */
+    mv s0, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s4, zero                         /* clear */
+    mv t3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw zero, 0(sp)                      /* clear */
+    lw ra, 1092(sp)                     /* control */
+    lw s4, 1088(sp)                     /* control */
+    lw s3, 1084(sp)                     /* control */
+    lw s2, 1080(sp)                     /* control */
+    lw s1, 1076(sp)                     /* control */
+    lw s0, 1072(sp)                     /* control */
+    addi sp, sp, 1104                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares
 
     .option pop

@@ -12,14 +12,16 @@
 
 #include <stdint.h>
 
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 15
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 266 modelled cycles, 32 stack bytes, 868 code bytes
- * 214 instructions run: 135 memory, 54 logic, 20 clear, 5 control
+ * 278 modelled cycles, 32 stack bytes, 924 code bytes
+ * 225 instructions run: 135 memory, 54 logic, 27 clear, 7 control, 2 spill
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_RANDOM_WORDS 27
@@ -27,18 +29,29 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 3053 modelled cycles, 48 stack bytes, 780 code bytes
- * 2928 instructions run: 2402 logic, 151 spill, 147 clear, 144 control, 84 memory
+ * 2995 modelled cycles, 48 stack bytes, 740 code bytes
+ * 2870 instructions run: 2402 logic, 140 control, 126 spill, 118 clear, 84 memory
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
 #define DUO_SPECK64_96_EXPAND_KEYS_WORDS 52
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3002 modelled cycles, 64 stack bytes, 1972 code bytes
+ * 2872 instructions run: 2528 logic, 193 memory, 83 clear, 57 control, 11 spill
+ */
+void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_96_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3001 modelled cycles, 48 stack bytes, 676 code bytes
- * 2791 instructions run: 2474 logic, 141 clear, 92 control, 58 memory, 26 spill
+ * 2734 modelled cycles, 32 stack bytes, 1096 code bytes
+ * 2656 instructions run: 2474 logic, 66 clear, 58 memory, 51 control, 7 spill
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
@@ -46,10 +59,52 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
+/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2733 modelled cycles, 32 stack bytes, 1092 code bytes
+ * 2655 instructions run: 2470 logic, 69 clear, 60 memory, 51 control, 5 spill
+ */
+void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 32094 modelled cycles, 1232 stack bytes, 5660 code bytes
+ * 30525 instructions run: 18376 logic, 9844 memory, 1110 control, 844 clear, 351 spill
+ */
+void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 34673 modelled cycles, 1104 stack bytes, 5924 code bytes
+ * 33155 instructions run: 20168 logic, 10420 memory, 1448 control, 755 clear, 364 spill
+ */
+void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3033 modelled cycles, 48 stack bytes, 1952 code bytes
+ * 2903 instructions run: 2554 logic, 193 memory, 92 clear, 53 control, 11 spill
+ */
+void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_96_DECRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_96_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2997 modelled cycles, 32 stack bytes, 664 code bytes
- * 2813 instructions run: 2500 logic, 139 clear, 90 control, 58 memory, 26 spill
+ * 2772 modelled cycles, 32 stack bytes, 1104 code bytes
+ * 2694 instructions run: 2500 logic, 79 clear, 58 memory, 51 control, 6 spill
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
@@ -57,40 +112,62 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3051 modelled cycles, 48 stack bytes, 684 code bytes
- * 2843 instructions run: 2470 logic, 169 clear, 92 control, 60 memory, 52 spill
- */
-void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
-
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2991 modelled cycles, 32 stack bytes, 648 code bytes
- * 2809 instructions run: 2496 logic, 139 clear, 88 control, 60 memory, 26 spill
+ * 2774 modelled cycles, 32 stack bytes, 1112 code bytes
+ * 2696 instructions run: 2496 logic, 83 clear, 60 memory, 51 control, 6 spill
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33004 modelled cycles, 1232 stack bytes, 5800 code bytes
+ * 31435 instructions run: 19234 logic, 9844 memory, 1110 control, 896 clear, 351 spill
+ */
+void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 35583 modelled cycles, 1104 stack bytes, 6064 code bytes
+ * 34065 instructions run: 21026 logic, 10420 memory, 1448 control, 807 clear, 364 spill
+ */
+void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
+
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 3289 modelled cycles, 64 stack bytes, 848 code bytes
- * 3159 instructions run: 2498 logic, 235 spill, 182 clear, 155 control, 89 memory
+ * 3173 modelled cycles, 48 stack bytes, 784 code bytes
+ * 3043 instructions run: 2498 logic, 183 spill, 149 control, 124 clear, 89 memory
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
 #define DUO_SPECK64_128_EXPAND_KEYS_WORDS 54
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3116 modelled cycles, 48 stack bytes, 2372 code bytes
+ * 3001 instructions run: 2623 logic, 195 memory, 121 clear, 51 control, 11 spill
+ */
+void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_128_ENCRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3114 modelled cycles, 48 stack bytes, 676 code bytes
- * 2896 instructions run: 2569 logic, 145 clear, 95 control, 60 memory, 27 spill
+ * 2846 modelled cycles, 32 stack bytes, 1480 code bytes
+ * 2781 instructions run: 2569 logic, 102 clear, 60 memory, 43 control, 7 spill
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
@@ -98,10 +175,52 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
+/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 2845 modelled cycles, 32 stack bytes, 1476 code bytes
+ * 2780 instructions run: 2565 logic, 105 clear, 62 memory, 43 control, 5 spill
+ */
+void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
+#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 33089 modelled cycles, 1232 stack bytes, 5660 code bytes
+ * 31504 instructions run: 19004 logic, 10166 memory, 1124 control, 848 clear, 362 spill
+ */
+void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 35668 modelled cycles, 1104 stack bytes, 5924 code bytes
+ * 34134 instructions run: 20796 logic, 10742 memory, 1462 control, 759 clear, 375 spill
+ */
+void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (bit by bit, exactly)
+ * 3142 modelled cycles, 48 stack bytes, 2340 code bytes
+ * 3025 instructions run: 2650 logic, 195 memory, 124 clear, 45 control, 11 spill
+ */
+void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
+#define DUO_SPECK64_128_DECRYPT_ALONE_RESULT_WORDS 2
+#define DUO_SPECK64_128_DECRYPT_ALONE_BLOCK_WORDS 2
+#define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
+
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3110 modelled cycles, 32 stack bytes, 664 code bytes
- * 2919 instructions run: 2596 logic, 143 clear, 93 control, 60 memory, 27 spill
+ * 2881 modelled cycles, 32 stack bytes, 1492 code bytes
+ * 2816 instructions run: 2596 logic, 111 clear, 60 memory, 43 control, 6 spill
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
@@ -109,25 +228,36 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
- * verdict: proved (bit by bit, exactly)
- * 3166 modelled cycles, 48 stack bytes, 684 code bytes
- * 2950 instructions run: 2565 logic, 174 clear, 95 control, 62 memory, 54 spill
- */
-void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
-#define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
-#define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
-
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3104 modelled cycles, 32 stack bytes, 648 code bytes
- * 2915 instructions run: 2592 logic, 143 clear, 91 control, 62 memory, 27 spill
+ * 2883 modelled cycles, 32 stack bytes, 1500 code bytes
+ * 2818 instructions run: 2592 logic, 115 clear, 62 memory, 43 control, 6 spill
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * verdict: proved (bit by bit, exactly)
+ * 34034 modelled cycles, 1232 stack bytes, 5800 code bytes
+ * 32449 instructions run: 19895 logic, 10166 memory, 1124 control, 902 clear, 362 spill
+ */
+void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (bit by bit, exactly)
+ * 36613 modelled cycles, 1104 stack bytes, 6064 code bytes
+ * 35079 instructions run: 21687 logic, 10742 memory, 1462 control, 813 clear, 375 spill
+ */
+void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_BLOCKS_WORDS 128
+#define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 #ifdef __cplusplus
 }

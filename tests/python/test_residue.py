@@ -1,0 +1,141 @@
+"""What the library leaves on the stack and in the registers, under Unicorn.
+
+Each sequence of calls runs twice, with the same secrets and other masks. A share would differ between the runs.
+"""
+
+import random
+import re
+from functools import cache
+
+import pytest
+import unicorn
+from running import RAM, STACK_SIZE, STACK_TOP, Emulator
+from simulation import ROOT, link_library
+
+from duomask.targets.algebra import Integers
+
+API = set(re.findall(r"\b(duo_\w+)\(", "".join(path.read_text() for path in ROOT.glob("include/duomask/*.h"))))
+CONTEXT, MODE, SHARE0, SHARE1, DATA, OUT, BACK, IV, TAG, X, Y, Z = range(RAM, RAM + 12 * 0x1000, 0x1000)
+FILL = 0x200
+BLOCKS = {"aes": (16, 2), "sm4": (16, 8), "speck64": (8, 32), "speck128": (16, 1)}  # bytes, and blocks in a batch
+
+
+def block_cipher(name, rng):
+    block, batch = BLOCKS[name]
+    yield f"{name}_init", CONTEXT, *rng, DATA, 16
+    yield f"{name}_init_shares", CONTEXT, *rng, SHARE0, SHARE1, 16
+    for blocks, offset in ((1, 0), (batch + 1, 1)):
+        for direction in ("encrypt", "decrypt"):
+            yield f"{name}_{direction}", CONTEXT, OUT + offset, DATA, blocks
+            yield f"{name}_cbc_{direction}", CONTEXT, IV, OUT, DATA, blocks if direction == "decrypt" else 1
+    yield f"{name}_ctr_start", MODE, CONTEXT, IV
+    for length in (3, 5, batch * block + 1):
+        yield "ctr_xor", MODE, OUT, DATA, length
+    yield "ctr_wipe", MODE
+    if block == 16:
+        for end in ("finish", "verify"):
+            yield f"{name}_cmac_start", MODE, CONTEXT
+            yield "cmac_update", MODE, DATA, 21
+            yield f"cmac_{end}", MODE, TAG, 16
+        yield "cmac_wipe", MODE
+        yield f"{name}_ccm_encrypt", CONTEXT, OUT, TAG, 8, IV, 12, DATA, 3, DATA, 21
+        yield f"{name}_ccm_decrypt", CONTEXT, BACK, TAG, 8, IV, 12, DATA, 3, OUT, 21
+    yield f"{name}_wipe", CONTEXT
+
+
+def chacha20(_, rng):
+    yield "chacha20_init", CONTEXT, *rng, DATA
+    yield "chacha20_init_shares", CONTEXT, *rng, SHARE0, SHARE1
+    yield "chacha20_start", CONTEXT, IV, 1
+    for length in (64, 3, 5, 10 * 64):
+        yield "chacha20_xor", CONTEXT, OUT, DATA, length
+    yield "chacha20_wipe", CONTEXT
+
+
+def operations(_, rng):
+    yield "strerror", 0
+    yield "mask", X, *rng, DATA, 9
+    yield "unmask", OUT, X, 9
+    for kind, unary, binary in (
+        ("b", ["b_remask", "b_not", "f_sqr", "b2a"], ["b_and", "b_ior", "b_xor", "b_add", "b_sub", "f_mul"]),
+        ("a", ["a_remask", "a2b"], ["a_add", "a_sub"]),
+    ):
+        yield f"op_{kind}_mask", X, *rng, 0x12345678
+        yield f"op_{kind}_mask", Y, *rng, 0x9ABCDEF0
+        yield from ((f"op_{name}", Z, *rng, X) for name in unary)
+        yield from ((f"op_{name}", Z, *rng, X, Y) for name in binary)
+        yield f"op_{kind}_unmask", OUT, X
+    yield "op_b_mask", X, *rng, 0x12345678
+    yield from ((f"op_b_{name}", Z, *rng, X, 21) for name in ("slli", "srli", "rori"))
+    yield "op_f_aff", Z, *rng, X, 0x8F4F2F1F, 0x0F070301
+
+
+SEQUENCES = {**dict.fromkeys(BLOCKS, block_cipher), "chacha20": chacha20, "operations": operations}
+
+
+def residues(elf, cpu, sequence, seed):
+    machine, masks = Emulator(elf, cpu), random.Random(seed)
+    machine.hardware = Integers(seed)
+    memory = machine.cpu.mem_write
+
+    def fill(*_):
+        _, address, length = map(machine.read, machine.arguments[:3])
+        memory(address, masks.randbytes(length))
+        machine.write(machine.arguments[0], 0)
+
+    memory(FILL, bytes.fromhex("7047" if machine.thumb else "67800000"))  # a return
+    machine.cpu.hook_add(unicorn.UC_HOOK_CODE, fill, begin=FILL, end=FILL)
+    data, share = random.Random(0).randbytes(0x1000), masks.randbytes(32)
+    memory(DATA, data)
+    memory(SHARE0, share)
+    memory(SHARE1, bytes(a ^ b for a, b in zip(share, data, strict=False)))
+    for name, *arguments in SEQUENCES[sequence](sequence, (FILL | machine.thumb, 0)):
+        status = machine.run(f"duo_{name}", *arguments)
+        assert status == 0 or name.endswith(("wipe", "strerror")), name
+        stack = machine.cpu.mem_read(STACK_TOP - STACK_SIZE, STACK_SIZE)
+        words = {f"sp-{STACK_SIZE - at}": stack[at : at + 4] for at in range(0, STACK_SIZE, 4)}
+        yield name, words | {f"r{number}": machine.read(number) for number in range(len(machine.registers))}
+
+
+def left_behind(elf, cpu, sequence):
+    runs = zip(residues(elf, cpu, sequence, 1), residues(elf, cpu, sequence, 2), strict=True)
+    return [(name, place) for (name, one), (_, other) in runs for place in one if one[place] != other[place]]
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    @cache
+    def build(cpu, compiler, flags, *own):
+        return link_library(tmp_path_factory.mktemp("residue") / "library.elf", cpu, compiler, flags, own, sorted(API))
+
+    return build
+
+
+QUICK = {("cortex-m4", "gcc", "-O2"), ("rv32i", "clang", "-Os")}
+BUILDS = [
+    pytest.param(cpu, compiler, flags, marks=() if (cpu, compiler, flags) in QUICK else pytest.mark.slow)
+    for cpu in ("cortex-m4", "rv32i", "rv32i-ise")
+    for compiler in ("gcc", "clang")
+    for flags in ("-O0", "-O2", "-Os", "-O2 -flto")
+    if cpu != "rv32i-ise" or flags == "-O2"
+]
+
+
+@pytest.mark.parametrize(("cpu", "compiler", "flags"), BUILDS)
+def test_no_call_leaves_a_share(build, cpu, compiler, flags):
+    assert [left for sequence in SEQUENCES for left in left_behind(build(cpu, compiler, flags), cpu, sequence)] == []
+
+
+def test_the_sequences_call_every_function():
+    assert {f"duo_{call[0]}" for name, calls in SEQUENCES.items() for call in calls(name, ())} == API
+
+
+def test_a_library_that_does_not_wipe_is_caught(build, tmp_path):
+    careless = tmp_path / "memory.c"
+    careless.write_text(
+        "#define duo_core_wipe_words unused\n"
+        f'#include "{ROOT / "lib/core/memory.c"}"\n'
+        "#undef duo_core_wipe_words\n"
+        "void duo_core_wipe_words(uint32_t *words, size_t count) {}\n"
+    )
+    assert left_behind(build("cortex-m4", "gcc", "-O2", careless), "cortex-m4", "operations")
