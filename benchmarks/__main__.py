@@ -12,13 +12,14 @@ from benchmarks.library import COMPILERS, Library
 from duomask import DuomaskError, Options
 from duomask.cli.bench import describe
 from duomask.cli.common import table
+from duomask.options import LEVELS
 
 
 def _held(figure: int, limit: int | None) -> str:
     return f"{figure:,}" + (f" {'<=' if figure <= limit else 'OVER'} {limit:,}" if limit else "")
 
 
-def _show_speed(library: Library, ciphers: Sequence[Cipher], counts: Sequence[int]) -> None:
+def _show_speed(library: Library, ciphers: Sequence[Cipher], counts: Sequence[int], leakage: str) -> None:
     rows = []
     for cipher in ciphers:
         goals = cipher.goals.get(library.target, {}) if library.bulk else {}
@@ -28,23 +29,20 @@ def _show_speed(library: Library, ciphers: Sequence[Cipher], counts: Sequence[in
             held = library.target == "cortex-m4" and blocks in goals
             cycles, drawn = (-(-figure // blocks) for figure in (call.cycles, call.random_bytes))
             plain = library.plain(cipher, blocks).cycles // blocks
-            rows.append([cipher.title, blocks, _held(cycles, goals.get(blocks)), plain, _held(drawn, limit * held)])
+            baselines = plain, library.on_jungk_adder(cipher, leakage) or "-"
+            speed = _held(cycles, goals.get(blocks))
+            rows.append([cipher.title, blocks, speed, *baselines, _held(drawn, limit * held)])
     title = library.target + ("" if library.bulk else ", DUOMASK_BULK=OFF")
-    print(table([title, "blocks", "cycles a block", "unmasked", "random bytes a block"], rows), end="\n\n")
+    print(table([title, "blocks", "cycles a block", "unmasked", "on ti-opt", "random bytes a block"], rows), end="\n\n")
 
 
 def _show_sizes(library: Library, ciphers: Sequence[Cipher]) -> None:
     rows = []
     for cipher in ciphers:
         code, stack = cipher.size_limits(library.bulk)
-        calls = [
-            m
-            for blocks in {1, cipher.bulk_blocks if library.bulk else 1}
-            for m in library.call(cipher, blocks, back=True).values()
-        ]
         sizes = [_held(library.code_bytes(cipher, direction), code) for direction in cipher.directions]
-        deepest = _held(max(call.stack_bytes for call in calls), stack)
-        rows.append([cipher.title, sizes[0], sizes[-1], deepest, calls[0].context_bytes, calls[0].cycles])
+        deepest, init = _held(library.stack_bytes(cipher), stack), library.call(cipher, 1)["init_shares"]
+        rows.append([cipher.title, sizes[0], sizes[-1], deepest, init.context_bytes, init.cycles])
     title = library.target + ("" if library.bulk else ", DUOMASK_BULK=OFF")
     print(table([title, "code to encrypt", "to decrypt", "stack", "context", "key schedule cycles"], rows), end="\n\n")
 
@@ -58,7 +56,7 @@ def main() -> None:
     add("--profile", choices=("line", "function"), help="list where the cycles go. Leaves out the sizes")
     add("--fresh", action="store_true", help="compile the kernels from their sources, not taking the committed ones")
     add("--kernels", type=Path, metavar="DIR", help="take the units that `duomask compile` wrote there")
-    add("--leakage", default="pipeline", help="another level than pipeline implies --fresh")
+    add("--leakage", choices=LEVELS, default="pipeline", help="another level than pipeline implies --fresh")
     options = parser.parse_args()
     ciphers = [CIPHERS[name] for name in options.cipher or CIPHERS]
     with tempfile.TemporaryDirectory() as temporary:
@@ -68,9 +66,9 @@ def main() -> None:
                 sorted(options.kernels.resolve().glob("*.S")) if options.kernels else [],
             )
             if options.fresh or options.leakage != "pipeline":
-                files = [kernels.compiled(unit, Options(target, options.leakage)) for unit in kernels.units(ciphers)]
+                files = kernels.library(Options(target, options.leakage), ciphers)
             library = Library(target, folder / "bulk", kernels=files)
-            _show_speed(library, ciphers, options.blocks)
+            _show_speed(library, ciphers, options.blocks, options.leakage)
             for cipher in ciphers if options.profile else ():
                 for blocks in options.blocks or cipher.goals.get(target, [1]):
                     call = library.call(cipher, blocks, profile=True)[cipher.directions[0]]
@@ -78,7 +76,7 @@ def main() -> None:
             if target == "cortex-m4" and not (options.blocks or options.profile):
                 small = Library(target, folder / "small", bulk=False, kernels=files)
                 _show_sizes(library, ciphers)
-                _show_speed(small, ciphers, ())
+                _show_speed(small, ciphers, (), options.leakage)
                 _show_sizes(small, ciphers)
 
 

@@ -1,7 +1,6 @@
 """Builds the library as its default CMake build does, with GCC at -O2, and measures calls of its C API."""
 
 import random
-import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,8 +11,8 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from benchmarks.ciphers import Cipher
-from benchmarks.kernels import ROOT, committed
-from duomask import DuomaskError
+from benchmarks.kernels import ROOT, committed, reports, textbook
+from duomask import DuomaskError, Options
 from duomask.bench import Measurement, measure_function
 from duomask.sim import Argument, Firmware, Output, Public, Rng, Split
 
@@ -104,12 +103,6 @@ class Library:
         context_bytes = self._context_bytes(cipher)
         return {name: replace(m, context_bytes=context_bytes) for name, m in zip(names, measured, strict=True)}
 
-    def linked_units(self, cipher: Cipher) -> set[str]:
-        """The names of the assembly files that a program which uses `cipher` takes code from."""
-        firmware = self._firmware(f"bench_{cipher.name}")
-        exports = {file.stem: re.findall(r"\.globl (\w+)", file.read_text()) for file in self._assembly}
-        return {unit for unit, names in exports.items() if any(map(firmware.symbol, names))}
-
     def encryption(self, cipher: Cipher, blocks: int) -> Measurement:
         return self.call(cipher, blocks)[cipher.directions[0]]
 
@@ -123,6 +116,18 @@ class Library:
         within = [f"{name}_encrypt"]
         return measure_function(self._firmware(name), name, arguments, within=within, message_bytes=length)[0]
 
+    def on_jungk_adder(self, cipher: Cipher, leakage: str) -> int | None:
+        """The cycles of one block on `ti-opt`, for a cipher that adds. This is the kernel alone, without a driver."""
+        function = {"chacha20": "chacha20", "speck64": "speck_encrypt"}.get(cipher.name)
+        if function is None:
+            return None
+        return int(reports(textbook(cipher.name, Options(self.target, leakage), "ti-opt"))[function]["cycles"])
+
+    def stack_bytes(self, cipher: Cipher) -> int:
+        """The most of the key schedule and of both directions, for one block and for many."""
+        counts = {1, cipher.bulk_blocks if self.bulk else 1}
+        return max(call.stack_bytes for blocks in counts for call in self.call(cipher, blocks, back=True).values())
+
     def code_bytes(self, cipher: Cipher, direction: str) -> int:
         """The code and constants that a program links for one direction, with every key size's schedule."""
         names = [direction, "init", "init_shares", "wipe"] + ["start"] * (direction == "xor")
@@ -131,6 +136,12 @@ class Library:
 
     def _context_bytes(self, cipher: Cipher) -> int:
         return sum(region.size for region in self._firmware(f"bench_{cipher.name}").regions if region.name == ".bss")
+
+
+def link_kernels(target: str, assembly: Path) -> Firmware:
+    triple, *cpu = COMPILERS[target]
+    _run(f"{triple}-gcc", *cpu, "-nostdlib", "-Wl,-e,0", assembly, "-o", assembly.with_suffix(".elf"))
+    return Firmware(assembly.with_suffix(".elf"))
 
 
 def inputs(cipher: Cipher, blocks: int) -> tuple[bytes, bytes]:

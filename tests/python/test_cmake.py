@@ -362,6 +362,13 @@ def test_bad_call_is_explained(project, using, call, message):
     assert message in refusal(project, *using("host"))
 
 
+def test_a_source_takes_a_variant(project, using):
+    (project / "a.duo").write_text("export fn f(x: u4, y: u4) -> u4 { return x + y }")
+    write_project(project, FIND, "add_library(app STATIC)", "duomask_add_source(app a.duo VARIANT coron)")
+    configure(project, *using("cortex-m4-gcc"), GENERATOR)
+    assert "--variant coron" in build(project, "--verbose")
+
+
 def test_every_adder_option_reaches_the_command(project, using):
     call = """duomask_add_adder(app NAME a WIDTH 5 OP sub VARIANT radix ROLLED INDEPENDENT_INPUTS
                                 TARGET cortex-m3 LEAKAGE value PROBE word RESERVE r7 r9 OPTIONS --json)"""

@@ -1,7 +1,7 @@
 """Flaws in published masked adders: each must show, and its repair must be proved.
 
-The algorithms are in examples/printed. A test states an expression over them, which becomes the body of one gadget, so that
-the compiler cannot refresh anything inside it. As the body of a function instead, the same expression is made safe.
+The algorithms are in examples/printed. A test states an expression over them, which becomes the body of one gadget,
+so the compiler cannot refresh anything inside it. As the body of a function, the same expression is made safe.
 """
 
 import random

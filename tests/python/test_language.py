@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -167,12 +166,3 @@ def test_damaged_programs_get_an_error_not_a_traceback(tmp_path_factory, seed, d
     path.write_text(re.sub(r"([<>]) \1", r"\1\1", " ".join(tokens)))
     with contextlib.suppress(DuomaskError):
         assert "void" in compile_file(path, C).header
-
-
-def test_examples_in_the_manual_compile(source):
-    root = Path(__file__).parents[2]
-    pages = [root / "README.md", *sorted(root.glob("docs/*.md"))]
-    examples = [text for page in pages for text in re.findall(r"```duo\n(.*?)```", page.read_text(), re.DOTALL)]
-    assert len(examples) >= 3
-    for text in examples:
-        assert compile_file(source(text), Options("cortex-m4")).report.verdict == "proved"

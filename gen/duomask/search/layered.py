@@ -87,13 +87,13 @@ def _complete(problem: Problem, sums: list[int], target: int, added: int) -> Sol
     terms = terms[are_safe(terms)]
     first, second = np.triu_indices(len(terms), 1)
     pairs, where = np.unique(terms[first] ^ terms[second], return_index=True)
-    pairs, where = (column[are_safe(pairs)] for column in (pairs, where))
+    pairs, where = pairs[safe := are_safe(pairs)], where[safe]
     for extra in permutations(sums, added):
         wanted = pairs ^ np.bitwise_xor.reduce(np.array([target, *extra], np.uint64))
         places = np.minimum(np.searchsorted(pairs, wanted), len(pairs) - 1)
         for match in np.flatnonzero(pairs[places] == wanted):
             halves = [(int(terms[first[at]]), int(terms[second[at]])) for at in where[[match, places[match]]]]
-            for chains in _groupings(*(a ^ b for a, b in halves), extra, problem.linear_masks):
+            for chains in _groupings([a ^ b for a, b in halves], extra, problem.linear_masks):
                 if are_safe(np.concatenate([np.bitwise_xor.accumulate(np.array(c, np.uint64)) for c in chains])).all():
                     middle = [gates[term] for half in halves for term in half if term]
                     middle += [Gate(_XOR, *half) for half in halves if all(half)]
@@ -101,7 +101,8 @@ def _complete(problem: Problem, sums: list[int], target: int, added: int) -> Sol
     return None
 
 
-def _groupings(a: int, b: int, extra: tuple[int, ...], linear_mask: bool) -> list[tuple[Chain, Chain]]:
+def _groupings(halves: list[int], extra: tuple[int, ...], linear_mask: bool) -> list[tuple[Chain, Chain]]:
+    a, b = halves
     with_linear_mask = [([a, *extra[1:], b], [extra[0]])] if extra else []
     return with_linear_mask if linear_mask else [([a, *extra[:1]], [b, *extra[1:]]), *with_linear_mask]
 
