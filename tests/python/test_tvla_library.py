@@ -89,7 +89,7 @@ def test_every_kernel(build, cpu, cipher):
     firmware, reached = build(cpu), set()
     runs = [(cipher, 1, key) for key in keys] + [(cipher, batch + 2, key) for key in keys]
     for mode in (mode for mode in MODES if mode.startswith(f"{cipher}_")):
-        runs += [(mode, batch + 1, key) for key in keys] if mode.endswith("cbc") else [(mode, 2, keys[0])]
+        runs += [(mode, batch + 1, key) for key in keys] if mode.endswith(("ctr", "cbc")) else [(mode, 1, keys[0])]
     for harness, blocks, key_length in runs:
         call = follow(firmware, harness, blocks * block, key_length)
         assert_passes(call, traces=2000, sweep=2, vary=["key"])
