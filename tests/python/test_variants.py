@@ -81,6 +81,17 @@ def test_plus_and_minus_in_a_program(source, variant):
     assert Program(generated, "cortex-m4").call("f", 41, 30) == [[((41 + 30) ^ 30) - 41 + 5 & 63]]
 
 
+@pytest.mark.parametrize(
+    "variant", [pytest.param(v, marks=() if v == "gao" else pytest.mark.slow) for v in CONSTANT_TIME]
+)
+def test_a_chain_of_rotated_words_is_proved(source, variant):
+    path = source(
+        "export fn f(x: u32, y: u32) -> u32 { for n in [8, 12, 7] { x = ror(x, n) + y; y = rol(y, 3) ^ x }; return y }"
+    )
+    generated = compile_file(path, Options("cortex-m4"), variant=variant)
+    assert Program(generated, "cortex-m4").call("f", 0xFEDCBA98, 77) == [interpret(path, "f", 0xFEDCBA98, 77)]
+
+
 @pytest.mark.parametrize("target", ["cortex-m4", "c"])
 def test_the_early_exit_needs_consent(source, target):
     with pytest.raises(LeakError, match="--allow-leaks"):

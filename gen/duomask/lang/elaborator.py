@@ -197,7 +197,8 @@ class Elaborator(Machine):
         if name in _LIMB_BY_LIMB and first.width > 32:
             return self.from_limbs([self.operate(name, *row) for row in zip(*map(self.limbs, operands), strict=True)])
         if name in ("add", "sub"):
-            return self._library("sum", *operands, int(name == "sub"), self._adder)
+            function = "called_sum" if "SLOW_TO_PROVE" in self._adder.members else "sum"
+            return self._library(function, *operands, int(name == "sub"), self._adder)
         return self._library(_RENAMED.get(name, name), *operands)
 
     def arithmetic(self, name: str, operand: Any) -> Any:

@@ -9,6 +9,8 @@ from duomask.proof.space import Bit, Space
 from duomask.proof.words import Word, Words
 from duomask.targets.leakage import Probe
 
+_MANY_FACTORS = 64  # with more, a BDD may outgrow its limit, so the rule of sampling.py is tried first
+
 
 class Judge:
     """Every True is a proof. A False is a leak, if the data variables can really take any values."""
@@ -53,4 +55,5 @@ class Judge:
             return True
         if not (node.products or related):
             return False
-        return (len(node.products) > 2 and are_hidden(self.space, {bit & ~1})) or cone.is_safe(space.cone(bit)[0])
+        is_large = len(node.products) > 2 or len(space.factors([bit])) > _MANY_FACTORS
+        return (is_large and are_hidden(space, {bit & ~1})) or cone.is_safe(space.cone(bit)[0])
