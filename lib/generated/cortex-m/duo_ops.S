@@ -209,7 +209,7 @@ duo_ops_a2b:
     eor.w r9, r6, r12
     and.w r8, r1, r8
     orr.w r10, lr, lr                   /* clear */
-    and.w r10, r7, r4
+    and.w r10, r4, r7
     orr.w lr, lr, lr                    /* clear */
     eor.w r4, r10, r9
     eor.w r4, r4, r8

@@ -66,8 +66,8 @@ duo_ops_b2a:
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 179 modelled cycles, 32 stack bytes, 704 code bytes
- * 173 instructions run: 120 logic, 39 clear, 7 control, 7 memory
+ * 178 modelled cycles, 32 stack bytes, 700 code bytes
+ * 172 instructions run: 120 logic, 38 clear, 7 control, 7 memory
  */
     .section .text.duo_ops_a2b, "ax", %progbits
     .balign 4
@@ -200,24 +200,23 @@ duo_ops_a2b:
     nop                                 /* clear */
     xor a2, a3, a1
     xor a4, a1, a4
-    mv a3, zero                         /* clear */
-    xor a3, a4, t6
-    slli a4, a2, 16
-    xor a7, a3, t3
-    xor a7, a5, a7
-    xor a7, a7, t1
-    xor a3, a7, a1
-    slli a7, t1, 16
-    and t4, t2, a3
-    xor t2, a4, t2
-    xor t2, t2, a7
-    and a4, a3, t2
-    xor a3, a1, a4
-    and t1, t1, t2
+    slli a3, a2, 16
+    xor a7, a4, t6
+    slli a4, t1, 16
+    xor t3, a7, t3
+    xor t3, a5, t3
+    xor a3, a3, t2
+    xor a3, a3, a4
+    and a4, t1, a3
+    xor t1, t3, t1
+    xor t1, t1, a1
+    and a3, t1, a3
+    xor a3, a1, a3
+    and a7, t2, t1
     sw zero, 4(a0)                      /* clear */
     sw s0, 4(a0)                        /* memory */
-    xor t2, t4, a3
-    xor t1, t2, t1
+    xor t1, a7, a3
+    xor t1, t1, a4
     xor t1, a5, t1
     xor t1, t1, a2
     xor t1, t1, a1

@@ -66,8 +66,8 @@ duo_ops_b2a:
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 180 modelled cycles, 32 stack bytes, 708 code bytes
- * 174 instructions run: 121 logic, 39 clear, 7 control, 7 memory
+ * 179 modelled cycles, 32 stack bytes, 704 code bytes
+ * 173 instructions run: 121 logic, 38 clear, 7 control, 7 memory
  */
     .section .text.duo_ops_a2b, "ax", %progbits
     .balign 4
@@ -201,24 +201,23 @@ duo_ops_a2b:
     nop                                 /* clear */
     xor a1, a2, s0
     xor a5, s0, a5
-    mv a2, zero                         /* clear */
-    xor a2, a5, t6
-    slli a5, a1, 16
-    xor a7, a2, t3
-    xor a7, a4, a7
-    xor a7, a7, t1
-    xor a2, a7, s0
-    slli a7, t1, 16
-    and t4, t2, a2
-    xor t2, a5, t2
-    xor t2, t2, a7
-    and a5, a2, t2
-    xor a2, s0, a5
-    and t1, t1, t2
+    slli a2, a1, 16
+    xor a7, a5, t6
+    slli a5, t1, 16
+    xor t3, a7, t3
+    xor t3, a4, t3
+    xor a2, a2, t2
+    xor a2, a2, a5
+    and a5, t1, a2
+    xor t1, t3, t1
+    xor t1, t1, s0
+    and a2, t1, a2
+    xor a2, s0, a2
+    and a7, t2, t1
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
-    xor t2, t4, a2
-    xor t1, t2, t1
+    xor t1, a7, a2
+    xor t1, t1, a5
     xor t1, a4, t1
     xor t1, t1, a1
     xor t1, t1, s0

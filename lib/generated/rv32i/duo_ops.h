@@ -28,8 +28,8 @@ void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 180 modelled cycles, 32 stack bytes, 708 code bytes
- * 174 instructions run: 121 logic, 39 clear, 7 control, 7 memory
+ * 179 modelled cycles, 32 stack bytes, 704 code bytes
+ * 173 instructions run: 121 logic, 38 clear, 7 control, 7 memory
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_RANDOM_WORDS 3
