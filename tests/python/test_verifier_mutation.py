@@ -97,7 +97,16 @@ def test_dropping_the_promise_of_independence(compiled, verify, target):
     assert witnesses and all(witness.equal_masks for witness in witnesses)
 
 
-@pytest.mark.parametrize(("name", "target"), CASES)
+def test_loading_a_share_into_the_other_half_of_its_pair(compiled, verify):
+    """A masked instruction names whole pairs, so swapping its registers cannot join two shares. This does."""
+    lines = compiled("mixed", "rv32i-ise")
+    for pointer in ("a0", "a1"):
+        first, second = (next(line for line in lines if re.search(rf"lw \w+, {n}\({pointer}", line)) for n in (0, 4))
+        mutant = [first.replace(" 0(", " 4(") if line == second else line for line in lines]
+        assert verify(mutant).verdict == "leak"
+
+
+@pytest.mark.parametrize(("name", "target"), [case for case in CASES if case[1] != "rv32i-ise"])
 def test_swapping_two_registers(compiled, verify, name, target):
     """An instruction writes its first source instead of its destination, and reads the destination instead."""
     lines = compiled(name, target)

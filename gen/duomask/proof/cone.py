@@ -1,5 +1,6 @@
 """One bit as a small circuit over few variables. Many bits share a circuit, so each is decided once."""
 
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -52,11 +53,12 @@ def _function(cone: Cone) -> tuple[Any, list[dict[int, str]]]:
 @lru_cache(maxsize=1 << 17)
 def is_safe(cone: Cone) -> bool:
     """Whether the probability of a 1 is the same for all secrets. False also if that cannot be computed."""
-    try:
-        function, (masks, secrets, _) = _function(cone)
-        return bdd.distinguish(function, set(masks.values()), set(secrets.values())) is None
-    except bdd.TooLarge:
-        return False
+    order = cone[-1].order
+    for attempt in dict.fromkeys([order, order[::-1]]):  # some carry networks fit only from the other end
+        with suppress(bdd.TooLarge):
+            function, (masks, secrets, _) = _function((*cone[:-1], cone[-1]._replace(order=attempt)))
+            return bdd.distinguish(function, set(masks.values()), set(secrets.values())) is None
+    return False
 
 
 def probability(cone: Cone) -> Fraction:
