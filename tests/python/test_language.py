@@ -1,6 +1,7 @@
 """The language: what it computes, and what it says of bad programs."""
 
 import contextlib
+import cProfile
 import re
 
 import pytest
@@ -147,6 +148,32 @@ PLAIN = "# a comment\nexport fn f(x: u8, y: u8) -> u8 {\n    t = (x &\n        y
 def test_how_a_file_was_saved_does_not_matter(source, text):
     options = Options("cortex-m4")
     assert compile_file(source(text, "a b/main.duo"), options).code == compile_file(source(PLAIN), options).code
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("#" * (2**20 + 1), "larger than the limit"), (body("for i in 0..9999 { for j in 0..9999 { z = x } }"), "steps")],
+    ids=["file size", "unrolling"],
+)
+def test_a_program_past_a_limit_is_refused(source, text, message):
+    with pytest.raises(DuomaskError, match=message):
+        compile_file(source(text), C)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("step", "steps"), [("y ^= x & rol(y, 1); x = rol(x, 3) ^ y", 40), ("x += y; y = rol(y, 3) ^ x", 2)]
+)
+def test_ten_times_the_program_is_about_ten_times_the_work(source, step, steps):
+    """In Python calls, which do not depend on the machine's load."""
+
+    def calls(count):
+        path = source(f"export fn f(inout x: u32, inout y: u32) {{ for i in 0..{count} {{ {step} }} }}")
+        with cProfile.Profile() as profile:
+            compile_file(path, Options("cortex-m4"))
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(10 * steps) < 15 * calls(steps)
 
 
 def test_file_names_stay_text(source):

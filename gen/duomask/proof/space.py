@@ -19,7 +19,7 @@ Bit = int  # twice the index of a node, plus 1 if inverted
 SECRET = 32  # set in the data variables that are secret: odd atoms
 _NOTHING: frozenset[int] = frozenset()
 _MAX_DATA_TERMS = 12
-_SMALL_CONE = 16  # gates; the order of the variables hardly matters below this
+_SMALL_CONE = 32  # gates; the order of the variables hardly matters below this
 
 
 class Node(NamedTuple):
