@@ -42,8 +42,10 @@ def compile_module(loader: Loader, module: Module, name: str, options: Options, 
     if dialect:
         code, reports = _assembly(program, dialect, options)
     else:
-        tables = {c_name(symbol): words for symbol, words in program.tables.items()}
-        code, reports = render.render("portable.c", functions=CWriter().write(program), tables=tables), []
+        writer = CWriter()
+        functions = writer.write(program)
+        tables = {c_name(symbol): words for symbol, words in program.tables.items() if symbol in writer.symbols}
+        code, reports = render.render("portable.c", functions=functions, tables=tables), []
     guard = "DUO_GENERATED_" + re.sub(r"\W", "_", name, flags=re.ASCII).upper() + "_H"
     by_name = {report.signature.name: report for report in reports}
     header = render.render(

@@ -47,6 +47,8 @@ duo_status duo_speck64_remask_keys(void *context)
     return duo_core_remask_with(duo_speck64_remask, DUO_SPECK64_REMASK_RANDOM_WORDS, c->keys, c->header.rng, random);
 }
 
+#define ALONE_WORDS DUO_MAX(MOST(ENCRYPT_ALONE), MOST(DECRYPT_ALONE))
+
 /* One direction, at one key size. */
 typedef struct {
     void (*alone)(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -71,6 +73,21 @@ typedef struct {
         }                                                                                                              \
     }
 
+/* Two blocks in one draw, since the general path would take longer than two calls for one. */
+static duo_status run_two(duo_speck64 *c, uint8_t *out, const uint8_t *in, const direction *volatile way,
+                          uint32_t *random)
+{
+    const duo_kernel *single = &way->kernels[DUOMASK_BULK ? 1 : 0];
+    const size_t count = way->random_words + single->random_words;
+    const duo_status status = duo_core_draw(random, c->header.rng, count);
+    if (status == DUO_OK) {
+        way->alone((void *)out, (const void *)in, c->keys, random);
+        single->run((void *)(out + BLOCK_LEN), (const void *)(in + BLOCK_LEN), c->keys, random + way->random_words);
+    }
+    duo_core_wipe_words(random, DUO_DRAW_WORDS(count));
+    return status;
+}
+
 /* `ways` has one for each key size. */
 static duo_status run_many(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks, const direction ways[2])
 {
@@ -78,9 +95,15 @@ static duo_status run_many(duo_speck64 *c, uint8_t *out, const uint8_t *in, size
     if (status != DUO_OK) {
         return status;
     }
-    const duo_block_cipher cipher = {ways[c->header.key_len == 16].kernels, duo_speck64_remask_keys};
-    uint32_t scratch[DUO_MAX(SCRATCH_WORDS(BLOCK_LEN, ), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, _BATCH) : 0)];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
+    const direction *way = &ways[c->header.key_len == 16];
+    const size_t len = blocks * BLOCK_LEN;
+    uint32_t
+        scratch[DUO_MAX(ALONE_WORDS + SCRATCH_WORDS(BLOCK_LEN, ), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, _BATCH) : 0)];
+    if (blocks == 2 && duo_core_are_words(out, in) && duo_core_check_buffers(out, len, in, len) == DUO_OK) {
+        return run_two(c, out, in, way, scratch);
+    }
+    const duo_block_cipher cipher = {way->kernels, duo_speck64_remask_keys};
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
 }
 
 /* One block takes so little time that it has a path of its own. */
@@ -92,7 +115,7 @@ static inline duo_status run(duo_speck64 *c, uint8_t *out, const uint8_t *in, si
     }
     /* Volatile, so that no optimiser sees the caller's bytes being used as words. */
     const direction *volatile way = &ways[c->header.key_len == 16];
-    uint32_t random[(DUO_MAX(MOST(ENCRYPT_ALONE), MOST(DECRYPT_ALONE)) + 15) / 16 * 16];
+    uint32_t random[(ALONE_WORDS + 15) / 16 * 16];
     duo_status status = duo_core_draw(random, c->header.rng, way->random_words);
     if (status == DUO_OK) {
         way->alone((void *)out, (const void *)in, c->keys, random);

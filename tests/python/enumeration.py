@@ -242,7 +242,8 @@ class Enumeration:
         self._pass_operands(name, operands)
         if name in _OPERATIONS:
             result = self._compute(name, operands[1:])
-            self._emit("value", result, echo=name in ("mov", "mv"))
+            is_copy = name in ("mov", "mv") or (name in ("or", "orr", "and") and operands[2:] == operands[1:2])
+            self._emit("value", result, echo=is_copy)
             two_registers = name not in ("mov", "mvn") and isinstance(operands[2], str) if self.thumb else True
             self._latch("result", result, sure=two_registers)
             self._write(operands[0], result)

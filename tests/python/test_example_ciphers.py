@@ -79,7 +79,12 @@ def test_encryption_beats_the_published_cycles(cipher, target, published):
 
 def runs():
     """Each cipher runs on every kind of core. The quick tests take the extension and a few of the rest."""
-    quick = {("Simon-64/128", "cortex-m4"), ("RECTANGLE-80", "rv32i-zbb"), ("Speck-48/72", "cortex-m4")}
+    quick = {
+        ("Simon-64/128", "cortex-m4"),
+        ("Sparx-128/128", "c"),
+        ("RECTANGLE-80", "rv32i-zbb"),
+        ("Speck-48/72", "cortex-m4"),
+    }
     for number, cipher in enumerate(list(CIPHERS)[: -len(LIBRARY_SPECK_SIZES)]):
         for target in ("rv32i-ise", "cortex-m4", ("rv32i-zbb", "rv32i")[number % 2], "c"):
             is_quick = target == "rv32i-ise" or (cipher, target) in quick

@@ -162,7 +162,7 @@ def test_a_program_past_a_limit_is_refused(source, text, message):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("step", "steps"), [("y ^= x & rol(y, 1); x = rol(x, 3) ^ y", 40), ("x += y; y = rol(y, 3) ^ x", 2)]
+    ("step", "steps"), [("y ^= x & rol(y, 1); x = rol(x, 3) ^ y", 40), ("x += y; y = rol(y, 3) ^ x", 3)]
 )
 def test_ten_times_the_program_is_about_ten_times_the_work(source, step, steps):
     """In Python calls, which do not depend on the machine's load."""

@@ -24,7 +24,7 @@ def block_cipher(name, rng):
     block, batch = BLOCKS[name]
     yield f"{name}_init", CONTEXT, *rng, DATA, 16
     yield f"{name}_init_shares", CONTEXT, *rng, SHARE0, SHARE1, 16
-    for blocks, offset in ((1, 0), (batch + 1, 1)):
+    for blocks, offset in ((1, 0), (2, 0), (batch + 1, 1)):
         for direction in ("encrypt", "decrypt"):
             yield f"{name}_{direction}", CONTEXT, OUT + offset, DATA, blocks
             yield f"{name}_cbc_{direction}", CONTEXT, IV, OUT, DATA, blocks if direction == "decrypt" else 1

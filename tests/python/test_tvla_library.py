@@ -87,7 +87,7 @@ def test_a_short_message(build, how, harness):
 def test_every_kernel(build, cpu, cipher):
     keys, block, batch = CIPHERS[cipher]
     firmware, reached = build(cpu), set()
-    runs = [(cipher, 1, key) for key in keys] + [(cipher, batch + 2, key) for key in keys]
+    runs = [(cipher, blocks, key) for key in keys for blocks in (1, batch + 2)] + [(cipher, 2, keys[0])]
     for mode in (mode for mode in MODES if mode.startswith(f"{cipher}_")):
         runs += [(mode, batch + 1, key) for key in keys] if mode.endswith(("ctr", "cbc")) else [(mode, 1, keys[0])]
     for harness, blocks, key_length in runs:

@@ -83,7 +83,8 @@ void workout(uint32_t out[32], const uint32_t in[16], unsigned rounds)
         out[2] += (uint32_t)(halves[i % 8U] * halves[(i + 3) % 8U] + (int8_t)bytes[i]);
         out[3] ^= __builtin_bswap32(a) + __builtin_bswap16((uint16_t)b);
 #ifdef __OPTIMIZE__ /* otherwise comparisons may become branches */
-        out[4] += (uint32_t)(a < b) + 2U * (uint32_t)((int32_t)a >= (int32_t)b) + 4U * (uint32_t)(a % 4U == 0);
+        const volatile uint32_t below = a < b, not_less = (int32_t)a >= (int32_t)b, divisible = a % 4U == 0;
+        out[4] += below + 2U * not_less + 4U * divisible;
 #endif
         out[5] += a / (b % 4096U + 1U) + (uint32_t)((int32_t)a % (int32_t)(b % 256U + 2U));
         out[6] ^= packed.low + (uint32_t)packed.middle + packed.high;

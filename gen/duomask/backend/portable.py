@@ -37,6 +37,7 @@ class CWriter:
     """Addresses are `uintptr_t`, since a pointer that steps through an array ends up outside it."""
 
     def __init__(self) -> None:
+        self.symbols: set[str] = set()  # those that the code names: C compilers warn of an unused table
         self._names: dict[Value, str] = {}
         self._addresses: set[Value] = set()
         self._lines: list[str] = []
@@ -74,6 +75,7 @@ class CWriter:
             return self._names[value]
         if not value.symbol:
             return f"UINT32_C({value.constant:#x})"
+        self.symbols.add(value.symbol)
         return f"((uintptr_t){'frame' if value.symbol == ir.FRAME else c_name(value.symbol)} + {value.constant}u)"
 
     def _body(self, body: list[ir.Statement], indent: str) -> None:

@@ -44,6 +44,7 @@ class Space:
         self.definitions: dict[int, Callable[[int], Bit]] = {}  # data atom -> lane -> what it stands for
         self.addends: dict[tuple[Bit, ...], tuple[tuple[Bit, ...], ...]] = {}  # of each masked sum
         self.sums: dict[tuple[Bit, ...], dict[tuple[Bit, ...], int]] = {}  # for sums.py
+        self._sum_terms: dict[int, int] = {}  # of each data atom that names a sum of data
         self._mask_atoms = mask_atoms
         self._data_pairs = data_pairs
         self._lowest = (0, 0)  # bit 0 of each atom, for this many atoms
@@ -105,8 +106,26 @@ class Space:
 
     def single(self, data: frozenset[int]) -> frozenset[int]:
         """A sum of data variables as one."""
+        if len(data) < 2:
+            return data
         whole = self.bit(0, data)
-        return self._named(whole, self.nodes[whole >> 1].secret) if len(data) > 1 else data
+        named = self._named(whole, self.nodes[whole >> 1].secret)
+        if (atom := min(named) >> 5) not in self._sum_terms:
+            self._sum_terms[atom] = self._terms(data)
+        return named
+
+    def _terms(self, data: frozenset[int]) -> int:
+        """The variables of a sum as a vector, with named sums spelled out."""
+        terms = 0
+        for variable in data:
+            whole = self._sum_terms.get(variable >> 5)
+            terms ^= 1 << variable if whole is None else self.turn_mask(whole, variable)
+        return terms
+
+    def _cancelled(self, bit: Bit) -> Bit:
+        """A constant, if the bit is a named sum and its own terms."""
+        mask, data, products, _, _ = self.nodes[bit >> 1]
+        return bit if mask or products or self._terms(data) else bit & 1
 
     def _mix(self, a: Bit, b: Bit) -> Bit:
         """a ^ b, with products that share a factor multiplied out: fx ^ fy = f(x ^ y)."""
@@ -119,7 +138,8 @@ class Space:
                     if (first := owners.get(g >> 1)) and first in products and second in products:
                         products -= {first, second}
                         f, x = first if first[0] >> 1 == g >> 1 else first[::-1]
-                        merged += [self.and_(min(f, g), self.xor(x, y)), 0 if f == g else x if f & 1 else y]
+                        rest = self._cancelled(self.xor(x, y))
+                        merged += [self.and_(min(f, g), rest), 0 if f == g else x if f & 1 else y]
         return reduce(
             self.mix, merged, self.bit(left.mask ^ right.mask, left.data ^ right.data, products) | (a ^ b) & 1
         )
@@ -244,7 +264,8 @@ def _alignment(nodes: list[Node]) -> dict[int, int]:
         lane = next((v + offsets[v >> 5] for v in group if v >> 5 in offsets), group[-1])
         for variable in group:
             offsets.setdefault(variable >> 5, lane - variable)
-    return offsets
+    # With more atoms than lanes, most of them name carries, which belong to the lanes that they are in.
+    return offsets if len(offsets) <= 32 else {}
 
 
 def _by_lane(lanes: list[list[int]]) -> tuple[tuple[int, int], ...]:

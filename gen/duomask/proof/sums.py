@@ -35,3 +35,11 @@ class Sums:
 
     def cancels(self, bits: Bits) -> bool:
         return not any(factor % (1 << len(bits)) for factor in self.terms(bits).values())
+
+    def difference(self, bits: Bits) -> tuple[Bits, Bits] | None:
+        """Two words whose difference has the masks of this sum, if all its other terms cancel."""
+        modulus = 1 << len(bits)
+        left = [(factor % modulus, term) for term, factor in self.terms(bits).items() if factor % modulus]
+        if sorted(factor for factor, _ in left) != [1, modulus - 1] or any(term[0] < 0 for _, term in left):
+            return None
+        return min(left)[1], max(left)[1]

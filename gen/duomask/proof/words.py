@@ -101,6 +101,8 @@ class Words:
         """Masks that occur in a word may still cancel."""
         if self._sums.cancels(word[:width]):
             return False
+        if pair := self._sums.difference(word[:width]):
+            word = self._ripple(pair[0], tuple(bit ^ 1 for bit in pair[1]), 1)
         return SpelledOut(self.space, list(zip(word, range(width), strict=False))).has_masks()
 
     def is_linear(self, word: Word) -> bool:
