@@ -11,12 +11,12 @@ from benchmarks.pages.figures import library
 CYCLES = {  # a block, by the blocks in a call
     "cortex-m4": {
         "chacha20": {1: 24_427, 32: 10_648},
-        "speck64": {1: 2_798, 64: 988},
+        "speck64": {1: 2_795, 64: 989},
         "aes": {1: 10_180, 16: 4_444},
         "sm4": {1: 21_493, 16: 3_889},
     },
     "rv32i": {"chacha20": {1: 28_668}, "speck64": {1: 3_626}, "aes": {1: 10_716}, "sm4": {1: 20_221}},
-    "rv32i-ise": {"chacha20": {16: 3_598}, "speck64": {16: 416}, "aes": {16: 1_043}, "sm4": {16: 1_039}},
+    "rv32i-ise": {"chacha20": {16: 3_598}, "speck64": {16: 418}, "aes": {16: 1_043}, "sm4": {16: 1_039}},
 }
 
 

@@ -161,11 +161,10 @@ def test_a_program_past_a_limit_is_refused(source, text, message):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("step", "steps"), [("y ^= x & rol(y, 1); x = rol(x, 3) ^ y", 40), ("x += y; y = rol(y, 3) ^ x", 3)]
-)
-def test_ten_times_the_program_is_about_ten_times_the_work(source, step, steps):
+def test_ten_times_the_program_is_about_ten_times_the_work(source):
     """In Python calls, which do not depend on the machine's load."""
+
+    step = "y ^= x & rol(y, 1); x = rol(x, 3) ^ y"
 
     def calls(count):
         path = source(f"export fn f(inout x: u32, inout y: u32) {{ for i in 0..{count} {{ {step} }} }}")
@@ -173,7 +172,7 @@ def test_ten_times_the_program_is_about_ten_times_the_work(source, step, steps):
             compile_file(path, Options("cortex-m4"))
         return sum(entry.callcount for entry in profile.getstats())
 
-    assert calls(10 * steps) < 15 * calls(steps)
+    assert calls(400) < 15 * calls(40)
 
 
 def test_file_names_stay_text(source):

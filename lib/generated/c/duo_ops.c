@@ -34,18 +34,21 @@ void duo_ops_b2a(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
     const uint32_t v6 = duo_opaque(v3 ^ v5);
     const uint32_t v7 = duo_opaque(v4 ^ v5);
     const uint32_t v8 = DUO_WORD((uintptr_t)p2 + 4u);
-    const uint32_t v9 = duo_opaque(v8 ^ v7);
-    const uint32_t v10 = duo_opaque(v6 ^ v8);
-    const uint32_t v11 = duo_opaque(v10 + v8);
-    const uint32_t v12 = duo_opaque(v11 ^ v6);
-    const uint32_t v13 = duo_opaque(v6 ^ v9);
-    const uint32_t v14 = duo_opaque(v13 + v9);
-    const uint32_t v15 = duo_opaque(v12 ^ v14);
-    const uint32_t v16 = DUO_WORD((uintptr_t)p2 + 8u);
-    const uint32_t v17 = duo_opaque(v15 + v16);
-    const uint32_t v18 = duo_opaque(v7 + v16);
-    DUO_WORD((uintptr_t)p0 + 0u) = v17;
-    DUO_WORD((uintptr_t)p0 + 4u) = v18;
+    const uint32_t v9 = duo_opaque(v6 ^ v8);
+    const uint32_t v10 = duo_opaque(v7 ^ v8);
+    const uint32_t v11 = DUO_WORD((uintptr_t)p2 + 8u);
+    const uint32_t v12 = duo_opaque(v11 ^ v10);
+    const uint32_t v13 = duo_opaque(v9 ^ v11);
+    const uint32_t v14 = duo_opaque(v13 + v11);
+    const uint32_t v15 = duo_opaque(v14 ^ v9);
+    const uint32_t v16 = duo_opaque(v9 ^ v12);
+    const uint32_t v17 = duo_opaque(v16 + v12);
+    const uint32_t v18 = duo_opaque(v15 ^ v17);
+    const uint32_t v19 = DUO_WORD((uintptr_t)p2 + 12u);
+    const uint32_t v20 = duo_opaque(v18 + v19);
+    const uint32_t v21 = duo_opaque(v10 + v19);
+    DUO_WORD((uintptr_t)p0 + 0u) = v20;
+    DUO_WORD((uintptr_t)p0 + 4u) = v21;
 }
 
 void duo_ops_a2b(uint32_t *p0, const uint32_t *p1, const uint32_t *p2);

@@ -16,10 +16,10 @@
 extern "C" {
 #endif
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 4 random words
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B2A_RANDOM_WORDS 3
+#define DUO_OPS_B2A_RANDOM_WORDS 4
 #define DUO_OPS_B2A_Z_WORDS 2
 #define DUO_OPS_B2A_X_WORDS 2
 

@@ -9,65 +9,73 @@
     .syntax unified
     .thumb
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 48 modelled cycles, 16 stack bytes, 122 code bytes
- * 34 instructions run: 14 clear, 11 logic, 7 memory, 2 control
+ * 55 modelled cycles, 16 stack bytes, 154 code bytes
+ * 42 instructions run: 15 clear, 13 logic, 8 memory, 4 control, 2 spill
  */
     .section .text.duo_ops_b2a, "ax", %progbits
     .balign 4
     .globl duo_ops_b2a
     .type duo_ops_b2a, %function
 duo_ops_b2a:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:5 */
+    push {r4, lr}                       /* control duo_ops.duo:5 */
+    sub.w sp, sp, #8                    /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r4, [r2, #0]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r1, [r2, #8]                    /* memory */
-    eor.w r5, r5, r4
-    add.w r12, r5, r1
+    ldr r12, [r1, #4]                   /* memory */
+    eor.w r12, r12, r4
+    ldr r1, [r2, #4]                    /* memory */
+    eor.w r12, r12, r1
     eor.w r3, r3, r4
-    ldr r4, [r2, #4]                    /* memory */
+    ldr r4, [r2, #8]                    /* memory */
+    str r12, [sp, #4]                   /* spill */
+    eor.w r12, r4, r12
+    eor.w r1, r3, r1
+    eor.w r3, r1, r4
+    add.w r3, r3, r4
+    eor.w r3, r3, r1
+    eor.w r1, r12, r1
+    add.w r1, r1, r12
+    ldr r4, [r2, #12]                   /* memory */
+    ldr r12, [sp, #4]                   /* spill */
+    add.w r12, r12, r4
+    eor.w r3, r3, r1
     str lr, [r0, #4]                    /* clear */
     str r12, [r0, #4]                   /* memory */
-    eor.w r12, r3, r4
-    add.w r12, r12, r4
-    eor.w r4, r4, r5
-    eor.w r5, r3, r4
-    eor.w r3, r12, r3
-    add.w r4, r5, r4
-    eor.w r3, r3, r4
-    add.w r1, r3, r1
+    add.w r1, r3, r4
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #4]                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, pc}                /* control */
+    add.w sp, sp, #8                    /* control */
+    pop {r4, pc}                        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b2a, . - duo_ops_b2a
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 192 modelled cycles, 40 stack bytes, 664 code bytes
- * 169 instructions run: 106 logic, 54 clear, 7 memory, 2 control
+ * 171 modelled cycles, 36 stack bytes, 584 code bytes
+ * 149 instructions run: 106 logic, 34 clear, 7 memory, 2 control
  */
     .section .text.duo_ops_a2b, "ax", %progbits
     .balign 4
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:6 */
+    push {r0, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_ops.duo:6 */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -76,149 +84,130 @@ duo_ops_a2b:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r4, [r2, #4]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
-    ldr r1, [r2, #0]                    /* memory */
-    ldr r6, [r2, #8]                    /* memory */
+    ldr r1, [r2, #8]                    /* memory */
+    ldr r6, [r2, #0]                    /* memory */
+    mvn.w r2, r3
+    eor.w r7, r2, r4
+    and.w r7, r7, r5
+    eor.w r7, r6, r7
+    and.w r8, r4, r5
+    eor.w r7, r7, r8
+    eor.w r8, r4, r7, lsl #1
+    eor.w r2, r6, r2
+    eor.w r8, r8, r6, lsl #1
+    eor.w r2, r2, r5
+    orr.w lr, lr, lr                    /* clear */
+    and.w r9, r2, r8
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r9, r9, r1
     str lr, [r0, #4]                    /* clear */
     str r5, [r0, #4]                    /* memory */
-    and.w r2, r1, r4
-    mvn.w r7, r3
-    eor.w r8, r7, r4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r5, r2, r4
+    eor.w r9, r9, r5
+    eor.w r10, r4, r2, lsl #1
+    and.w r8, r6, r8
+    eor.w r8, r9, r8
+    and.w r9, r4, r6
+    eor.w r8, r8, r9
+    eor.w r10, r10, r6, lsl #1
+    and.w r2, r2, r10
+    eor.w r7, r8, r7
+    and.w r8, r6, r10
+    eor.w r2, r1, r2
     eor.w r7, r7, r1
-    and.w r9, r8, r5
-    eor.w r7, r7, r5
-    and.w r5, r4, r5
-    eor.w r8, r4, r7, lsl #1
-    eor.w r9, r1, r9
-    eor.w r5, r5, r9
-    eor.w r9, r4, r5, lsl #1
-    and.w r10, r7, r4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r1, lsl #1
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r7, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r11, r6
-    eor.w r8, r8, r1, lsl #1
-    eor.w r12, r10, r11
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r1, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r12, r11
-    eor.w r9, r2, r9
-    and.w r12, r1, r8
+    eor.w r2, r5, r2
+    eor.w r2, r2, r8
+    eor.w r2, r9, r2
+    eor.w r2, r6, r2
+    eor.w r5, r4, r7, lsl #2
+    eor.w r2, r2, r1
+    eor.w r5, r5, r6, lsl #2
+    and.w r12, r2, r5
+    eor.w r8, r1, r12
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r4, r2
+    eor.w r8, r8, r10
+    eor.w r12, r4, r2, lsl #2
+    and.w r5, r6, r5
+    eor.w r5, r8, r5
     eor.w r5, r9, r5
-    and.w r9, r7, r8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r6, r5
-    eor.w r7, r6, r9
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r7, r10
-    orr.w r7, lr, lr                    /* clear */
-    eor.w r7, r8, r12
-    eor.w r7, r2, r7
-    eor.w r7, r1, r7
-    eor.w r8, r4, r5, lsl #2
-    eor.w r7, r7, r6
-    eor.w r8, r8, r1, lsl #2
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r7, r8
-    eor.w r9, r6, r9
-    and.w r8, r1, r8
-    eor.w r10, r4, r7, lsl #2
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r7, r4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r12, r11, r9
-    eor.w r9, r10, r1, lsl #2
-    eor.w r8, r8, r12
-    eor.w r8, r8, r2
-    and.w r10, r9, r1
-    eor.w r5, r5, r8
-    and.w r8, r9, r7
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r6
-    eor.w r7, r6, r8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r7, r11
-    orr.w r7, lr, lr                    /* clear */
-    eor.w r7, r8, r10
-    eor.w r7, r2, r7
-    eor.w r7, r1, r7
-    eor.w r8, r4, r5, lsl #4
-    eor.w r7, r7, r6
-    eor.w r8, r8, r1, lsl #4
-    and.w r12, r7, r8
-    eor.w r9, r6, r12
-    and.w r8, r1, r8
+    eor.w r8, r12, r6, lsl #2
+    and.w r2, r2, r8
+    eor.w r5, r5, r7
+    and.w r8, r6, r8
+    eor.w r2, r1, r2
+    eor.w r5, r5, r1
+    eor.w r2, r10, r2
+    eor.w r2, r2, r8
+    eor.w r2, r9, r2
+    eor.w r2, r6, r2
+    eor.w r7, r4, r5, lsl #4
+    eor.w r2, r2, r1
+    eor.w r7, r7, r6, lsl #4
+    and.w r12, r2, r7
+    eor.w r8, r1, r12
     orr.w r10, lr, lr                   /* clear */
-    and.w r10, r7, r4
-    eor.w r11, r4, r7, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r12, r10, r9
-    eor.w r9, r11, r1, lsl #4
-    eor.w r8, r8, r12
-    eor.w r8, r8, r2
-    and.w r11, r9, r1
-    eor.w r5, r5, r8
-    and.w r8, r9, r7
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r6
-    eor.w r7, r6, r8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r7, r10
-    orr.w r7, lr, lr                    /* clear */
-    eor.w r7, r8, r11
-    eor.w r7, r2, r7
-    eor.w r7, r1, r7
-    eor.w r8, r4, r5, lsl #8
-    eor.w r7, r7, r6
-    eor.w r8, r8, r1, lsl #8
-    and.w r12, r7, r8
-    eor.w r9, r6, r12
-    and.w r8, r1, r8
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r7, r4
-    eor.w r12, r4, r7, lsl #8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r10, r9
-    eor.w r9, r12, r1, lsl #8
-    eor.w r8, r8, r11
-    eor.w r8, r8, r2
-    and.w r11, r9, r1
-    eor.w r5, r5, r8
-    and.w r8, r9, r7
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r5, r6
-    eor.w r7, r6, r8
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r7, r10
-    orr.w r7, lr, lr                    /* clear */
-    eor.w r7, r8, r11
-    eor.w r7, r2, r7
-    eor.w r7, r1, r7
+    and.w r10, r4, r2
+    eor.w r8, r8, r10
+    eor.w r12, r4, r2, lsl #4
+    and.w r7, r6, r7
+    eor.w r7, r8, r7
+    eor.w r7, r9, r7
+    eor.w r8, r12, r6, lsl #4
+    and.w r2, r2, r8
+    eor.w r5, r7, r5
+    and.w r7, r6, r8
+    eor.w r2, r1, r2
+    eor.w r5, r5, r1
+    eor.w r2, r10, r2
+    eor.w r2, r2, r7
+    eor.w r2, r9, r2
+    eor.w r2, r6, r2
+    eor.w r10, r4, r5, lsl #8
+    eor.w r2, r2, r1
+    eor.w r10, r10, r6, lsl #8
+    and.w r12, r2, r10
+    eor.w r7, r1, r12
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r4, r2
+    eor.w r7, r7, r8
+    eor.w r12, r4, r2, lsl #8
+    and.w r10, r6, r10
+    eor.w r7, r7, r10
+    eor.w r7, r9, r7
+    eor.w r12, r12, r6, lsl #8
+    and.w r2, r2, r12
+    eor.w r5, r7, r5
+    and.w r7, r6, r12
+    eor.w r2, r1, r2
+    eor.w r5, r5, r1
+    eor.w r2, r8, r2
+    eor.w r2, r2, r7
+    eor.w r2, r9, r2
+    eor.w r2, r6, r2
     eor.w r8, r4, r5, lsl #16
-    eor.w r7, r7, r6
-    eor.w r8, r8, r1, lsl #16
-    and.w r12, r7, r8
-    eor.w r9, r6, r12
-    and.w r8, r1, r8
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r4, r7
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r10, r9
-    eor.w r4, r4, r8
+    eor.w r2, r2, r1
+    eor.w r8, r8, r6, lsl #16
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r2, r8
+    eor.w r7, r1, r7
+    and.w r2, r4, r2
+    eor.w r2, r7, r2
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r6, r8
     eor.w r2, r2, r4
+    eor.w r2, r9, r2
     eor.w r2, r2, r5
-    eor.w r2, r2, r6
-    eor.w r2, r3, r2, lsl #1
+    eor.w r1, r2, r1
+    eor.w r1, r3, r1, lsl #1
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r2, r1, lsl #1
+    eor.w r1, r1, r6, lsl #1
     str lr, [r0, #0]                    /* clear */
     str r1, [r0, #0]                    /* memory */
     str lr, [sp, #0]                    /* clear */
@@ -232,10 +221,9 @@ duo_ops_a2b:
     orr.w r8, lr, lr                    /* clear */
     orr.w r9, lr, lr                    /* clear */
     orr.w r10, lr, lr                   /* clear */
-    orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr lr, [sp, #0]                    /* clear */
-    pop {r0, r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    pop {r0, r4, r5, r6, r7, r8, r9, r10, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a2b, . - duo_ops_a2b
@@ -1322,8 +1310,8 @@ duo_ops_a_remask:
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 52 modelled cycles, 20 stack bytes, 120 code bytes
- * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
+ * 51 modelled cycles, 20 stack bytes, 116 code bytes
+ * 33 instructions run: 14 clear, 9 memory, 8 logic, 2 control
  */
     .section .text.duo_ops_a_add, "ax", %progbits
     .balign 4
@@ -1347,15 +1335,14 @@ duo_ops_a_add:
     add.w r4, r4, r12
     ldr r5, [r3, #8]                    /* memory */
     ldr r12, [r2, #4]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    add.w r1, r12, r1
-    add.w r4, r4, r5
-    add.w r1, r6, r1
+    add.w r12, r12, r1
+    add.w r1, r4, r5
+    add.w r6, r6, r12
     str lr, [r0, #0]                    /* clear */
-    str r4, [r0, #0]                    /* memory */
-    add.w r1, r1, r5
+    str r1, [r0, #0]                    /* memory */
+    add.w r4, r6, r5
     str lr, [r0, #4]                    /* clear */
-    str r1, [r0, #4]                    /* memory */
+    str r4, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -1370,8 +1357,8 @@ duo_ops_a_add:
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 52 modelled cycles, 20 stack bytes, 120 code bytes
- * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
+ * 51 modelled cycles, 20 stack bytes, 116 code bytes
+ * 33 instructions run: 14 clear, 9 memory, 8 logic, 2 control
  */
     .section .text.duo_ops_a_sub, "ax", %progbits
     .balign 4
@@ -1395,15 +1382,14 @@ duo_ops_a_sub:
     sub.w r4, r4, r12
     ldr r5, [r3, #8]                    /* memory */
     ldr r12, [r2, #4]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    add.w r1, r12, r1
-    add.w r4, r4, r5
-    sub.w r1, r6, r1
+    add.w r12, r12, r1
+    add.w r1, r4, r5
+    sub.w r6, r6, r12
     str lr, [r0, #0]                    /* clear */
-    str r4, [r0, #0]                    /* memory */
-    add.w r1, r1, r5
+    str r1, [r0, #0]                    /* memory */
+    add.w r4, r6, r5
     str lr, [r0, #4]                    /* clear */
-    str r1, [r0, #4]                    /* memory */
+    str r4, [r0, #4]                    /* memory */
     str lr, [sp, #0]                    /* clear */
     orr.w r1, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */

@@ -16,20 +16,20 @@
 extern "C" {
 #endif
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 48 modelled cycles, 16 stack bytes, 122 code bytes
- * 34 instructions run: 14 clear, 11 logic, 7 memory, 2 control
+ * 55 modelled cycles, 16 stack bytes, 154 code bytes
+ * 42 instructions run: 15 clear, 13 logic, 8 memory, 4 control, 2 spill
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B2A_RANDOM_WORDS 3
+#define DUO_OPS_B2A_RANDOM_WORDS 4
 #define DUO_OPS_B2A_Z_WORDS 2
 #define DUO_OPS_B2A_X_WORDS 2
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 192 modelled cycles, 40 stack bytes, 664 code bytes
- * 169 instructions run: 106 logic, 54 clear, 7 memory, 2 control
+ * 171 modelled cycles, 36 stack bytes, 584 code bytes
+ * 149 instructions run: 106 logic, 34 clear, 7 memory, 2 control
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_RANDOM_WORDS 3
@@ -313,8 +313,8 @@ void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 52 modelled cycles, 20 stack bytes, 120 code bytes
- * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
+ * 51 modelled cycles, 20 stack bytes, 116 code bytes
+ * 33 instructions run: 14 clear, 9 memory, 8 logic, 2 control
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_ADD_RANDOM_WORDS 3
@@ -324,8 +324,8 @@ void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 52 modelled cycles, 20 stack bytes, 120 code bytes
- * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
+ * 51 modelled cycles, 20 stack bytes, 116 code bytes
+ * 33 instructions run: 14 clear, 9 memory, 8 logic, 2 control
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_SUB_RANDOM_WORDS 3

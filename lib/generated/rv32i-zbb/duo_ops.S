@@ -9,10 +9,10 @@
     .option push
     .option norvc
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 47 modelled cycles, 32 stack bytes, 172 code bytes
- * 40 instructions run: 17 clear, 11 logic, 7 memory, 5 control
+ * 49 modelled cycles, 32 stack bytes, 180 code bytes
+ * 42 instructions run: 16 clear, 13 logic, 8 memory, 5 control
  */
     .section .text.duo_ops_b2a, "ax", %progbits
     .balign 4
@@ -32,18 +32,21 @@ duo_ops_b2a:
     lw t2, 4(a2)                        /* memory */
     nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    xor t0, t0, t1
     lw a1, 8(a2)                        /* memory */
-    xor a2, t0, t2
+    xor t0, t0, t1
+    xor t0, t0, t2
     xor t1, a3, t1
-    xor a3, t2, t1
-    add t2, a2, t2
-    xor t2, t2, t0
-    xor t0, t0, a3
-    add t0, t0, a3
-    add t1, t1, a1
+    xor a3, t0, a1
+    xor t1, t1, t2
+    xor t2, a1, t1
+    add a1, a3, a1
+    lw a3, 12(a2)                       /* memory */
+    xor a1, a1, t0
     xor t0, t2, t0
-    add t0, t0, a1
+    add t0, t0, t2
+    add t1, t1, a3
+    xor t2, a1, t0
+    add t0, t2, a3
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
@@ -53,7 +56,6 @@ duo_ops_b2a:
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -66,8 +68,8 @@ duo_ops_b2a:
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 178 modelled cycles, 32 stack bytes, 700 code bytes
- * 172 instructions run: 120 logic, 38 clear, 7 control, 7 memory
+ * 173 modelled cycles, 32 stack bytes, 676 code bytes
+ * 166 instructions run: 120 logic, 34 clear, 7 memory, 5 control
  */
     .section .text.duo_ops_a2b, "ax", %progbits
     .balign 4
@@ -75,12 +77,10 @@ duo_ops_b2a:
     .type duo_ops_a2b, %function
 duo_ops_a2b:
     addi sp, sp, -32                    /* control duo_ops.duo:6 */
-    sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -91,145 +91,142 @@ duo_ops_a2b:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
     lw t2, 4(a2)                        /* memory */
+    lw a3, 8(a2)                        /* memory */
+    slli a2, t0, 1
+    lw a4, 4(a1)                        /* memory */
+    xnor a1, t2, t1
+    and a5, t2, t0
+    xnor a6, t0, t1
+    and a1, a4, a1
+    xor a1, t0, a1
+    and a7, t2, a4
+    xor a1, a1, a7
+    slli a7, a1, 1
+    xor a7, a7, t2
+    xor a7, a7, a2
+    xor a6, a4, a6
     nop                                 /* clear */
-    lw s0, 4(a1)                        /* memory */
-    lw a1, 8(a2)                        /* memory */
-    xnor a2, t2, t0
-    xnor a3, t0, t1
-    and a4, a2, s0
-    xor a2, s0, a3
-    and a3, t2, s0
-    and a5, t1, t2
-    slli a6, t1, 1
-    xor a4, a4, t1
-    xor a3, a4, a3
-    slli a4, a3, 1
-    and a7, t2, a2
-    xor a4, a4, t2
-    xor a4, a4, a6
-    slli t3, a2, 1
-    and t4, a2, a4
-    xor t3, t2, t3
-    xor t4, a1, t4
-    xor t3, t3, a6
-    xor t5, t4, a7
+    and t3, a6, a7
     nop                                 /* clear */
-    and t4, t1, a4
+    xor t3, t3, a3
     nop                                 /* clear */
-    xor a4, t4, t5
-    xor a4, a4, a5
-    and t5, t3, t1
-    xor a3, a3, a4
-    and a4, t3, a2
-    slli a2, t1, 2
-    xor a3, a1, a3
-    xor a4, a1, a4
-    slli t3, a3, 2
-    xor a7, a4, a7
-    xor a4, t2, t3
-    xor t3, a7, t5
+    and t4, a6, t2
+    xor t3, t3, t4
+    slli t5, a6, 1
+    and a7, a7, t0
+    xor a7, a7, t3
+    xor a7, a7, a5
+    xor a1, a1, a7
+    xor a1, a3, a1
+    xor a7, t5, t2
+    xor a7, a7, a2
+    and a6, a6, a7
+    xor a6, a6, a3
+    xor a6, a6, t4
+    slli t3, a1, 2
+    and a7, a7, t0
+    xor a6, a6, a7
+    xor a6, a5, a6
+    xor a6, a6, t0
+    xor a6, a6, a3
+    slli a7, t0, 2
+    xor t3, t3, t2
+    xor t3, t3, a7
+    and t5, a6, t3
+    xor t4, a3, t5
+    and t6, t2, a6
+    xor t4, t4, t6
+    slli t5, a6, 2
+    and t3, t3, t0
+    xor t3, t4, t3
     xor t3, a5, t3
-    xor t3, t3, t1
-    xor a7, t3, a1
-    xor a4, a4, a2
-    and t3, a4, a7
-    xor t3, t3, a1
-    and a4, a4, t1
-    slli t4, a7, 2
-    and t6, a7, t2
-    xor t4, t2, t4
-    xor t5, t3, t6
-    xor a2, t4, a2
-    xor a4, a4, t5
-    xor a4, a4, a5
-    and t3, a2, t1
-    xor a3, a3, a4
-    and a4, a2, a7
-    slli a2, t1, 4
-    xor a3, a3, a1
-    xor a4, a1, a4
-    slli a7, a3, 4
-    xor t4, a4, t6
-    xor a4, t2, a7
-    xor a7, t4, t3
-    xor a7, a5, a7
-    xor a7, a7, t1
-    xor a7, a7, a1
-    xor a4, a4, a2
-    and t4, a4, a7
-    xor t3, t4, a1
-    and a4, a4, t1
-    slli t4, a7, 4
-    and t5, a7, t2
-    xor t4, t2, t4
-    xor t6, t3, t5
-    xor a2, t4, a2
-    xor a4, a4, t6
-    xor a4, a4, a5
-    and t3, a2, t1
-    xor a3, a3, a4
-    and a4, a2, a7
-    slli a2, t1, 8
-    xor a3, a3, a1
-    xor a4, a1, a4
-    slli a7, a3, 8
-    xor t4, a4, t5
-    xor a4, t2, a7
-    xor a7, t4, t3
-    xor a7, a5, a7
-    xor a7, a7, t1
-    xor a7, a7, a1
-    xor a4, a4, a2
-    and t4, a4, a7
-    xor t3, t4, a1
-    and a4, a4, t1
-    slli t4, a7, 8
-    and t6, a7, t2
-    xor t4, t2, t4
-    xor t5, t3, t6
-    xor a2, t4, a2
-    xor a4, t5, a4
-    xor a4, a5, a4
-    and t3, t1, a2
-    xor a3, a4, a3
-    and a4, a7, a2
-    nop                                 /* clear */
-    xor a2, a3, a1
-    xor a4, a1, a4
-    slli a3, a2, 16
-    xor a7, a4, t6
-    slli a4, t1, 16
-    xor t3, a7, t3
+    xor a1, t3, a1
+    xor a1, a1, a3
+    xor t3, t5, t2
+    xor a7, t3, a7
+    and a6, a6, a7
+    xor a6, a6, a3
+    xor a6, a6, t6
+    slli t3, a1, 4
+    and a7, a7, t0
+    xor a6, a6, a7
+    xor a6, a5, a6
+    xor a6, a6, t0
+    xor a6, a6, a3
+    slli a7, t0, 4
+    xor t3, t3, t2
+    xor t3, t3, a7
+    and t4, a6, t3
+    xor t4, a3, t4
+    and t5, t2, a6
+    xor t4, t4, t5
+    slli t6, a6, 4
+    and t3, t3, t0
+    xor t3, t4, t3
     xor t3, a5, t3
-    xor a3, a3, t2
-    xor a3, a3, a4
-    and a4, t1, a3
-    xor t1, t3, t1
-    xor t1, t1, a1
-    and a3, t1, a3
-    xor a3, a1, a3
-    and a7, t2, t1
+    xor a1, t3, a1
+    xor a1, a1, a3
+    xor t3, t6, t2
+    xor a7, t3, a7
+    and a6, a6, a7
+    xor a6, a6, a3
+    xor a6, a6, t5
+    slli t3, a1, 8
+    and a7, a7, t0
+    xor a6, a6, a7
+    xor a6, a5, a6
+    xor a6, a6, t0
+    xor a6, a6, a3
+    slli a7, t0, 8
+    xor t3, t3, t2
+    xor t3, t3, a7
+    and t4, a6, t3
+    xor t4, a3, t4
+    and t6, t2, a6
+    xor t4, t4, t6
+    slli t5, a6, 8
+    and t3, t3, t0
+    xor t3, t4, t3
+    xor t3, a5, t3
+    xor a1, t3, a1
+    xor a1, a1, a3
+    xor t3, t5, t2
+    xor a7, t3, a7
+    and a6, a6, a7
+    xor a6, a6, a3
+    xor a6, a6, t6
+    slli t3, a1, 16
+    and a7, a7, t0
+    xor a6, a6, a7
+    xor a6, a5, a6
+    xor a6, a6, t0
+    xor a6, a6, a3
+    slli a7, t0, 16
+    xor t3, t3, t2
+    xor a7, t3, a7
+    and t3, a6, a7
+    xor t3, a3, t3
+    and t2, t2, a6
+    xor t2, t2, t3
     sw zero, 4(a0)                      /* clear */
-    sw s0, 4(a0)                        /* memory */
-    xor t1, a7, a3
-    xor t1, t1, a4
-    xor t1, a5, t1
-    xor t1, t1, a2
-    xor t1, t1, a1
-    slli t1, t1, 1
-    xor t0, t0, t1
-    xor t0, a6, t0
+    sw a4, 4(a0)                        /* memory */
+    and t0, t0, a7
+    xor t0, t2, t0
+    xor t0, a5, t0
+    xor t0, t0, a1
+    xor t0, t0, a3
+    slli t0, t0, 1
+    xor t0, t1, t0
+    xor t0, a2, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -242,8 +239,7 @@ duo_ops_a2b:
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw zero, 0(sp)                      /* clear */
-    lw ra, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
+    lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -1589,17 +1585,17 @@ duo_ops_a_add:
     lw t2, 4(a1)                        /* memory */
     add t0, t0, t1
     nop                                 /* clear */
-    add t1, t2, t1
-    lw t2, 4(a3)                        /* memory */
+    add t2, t1, t2
+    lw t1, 4(a3)                        /* memory */
     lw a1, 0(a2)                        /* memory */
     lw a4, 8(a3)                        /* memory */
     nop                                 /* clear */
     lw a3, 4(a2)                        /* memory */
-    add a1, a1, t2
+    add a1, a1, t1
     add t0, t0, a1
     add t0, t0, a4
-    add t2, a3, t2
-    add t1, t1, t2
+    add a3, t1, a3
+    add t1, t2, a3
     add t1, t1, a4
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
@@ -1645,17 +1641,17 @@ duo_ops_a_sub:
     lw t2, 4(a1)                        /* memory */
     add t0, t0, t1
     nop                                 /* clear */
-    add t1, t2, t1
-    lw t2, 4(a3)                        /* memory */
+    add t2, t1, t2
+    lw t1, 4(a3)                        /* memory */
     lw a1, 0(a2)                        /* memory */
     lw a4, 8(a3)                        /* memory */
     nop                                 /* clear */
     lw a3, 4(a2)                        /* memory */
-    add a1, a1, t2
+    add a1, a1, t1
     sub t0, t0, a1
     add t0, t0, a4
-    add t2, a3, t2
-    sub t1, t1, t2
+    add a3, t1, a3
+    sub t1, t2, a3
     add t1, t1, a4
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */

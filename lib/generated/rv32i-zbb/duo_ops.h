@@ -16,20 +16,20 @@
 extern "C" {
 #endif
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 4 random words
  * verdict: proved (bit by bit, exactly)
- * 47 modelled cycles, 32 stack bytes, 172 code bytes
- * 40 instructions run: 17 clear, 11 logic, 7 memory, 5 control
+ * 49 modelled cycles, 32 stack bytes, 180 code bytes
+ * 42 instructions run: 16 clear, 13 logic, 8 memory, 5 control
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B2A_RANDOM_WORDS 3
+#define DUO_OPS_B2A_RANDOM_WORDS 4
 #define DUO_OPS_B2A_Z_WORDS 2
 #define DUO_OPS_B2A_X_WORDS 2
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 178 modelled cycles, 32 stack bytes, 700 code bytes
- * 172 instructions run: 120 logic, 38 clear, 7 control, 7 memory
+ * 173 modelled cycles, 32 stack bytes, 676 code bytes
+ * 166 instructions run: 120 logic, 34 clear, 7 memory, 5 control
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_RANDOM_WORDS 3

@@ -6284,68 +6284,68 @@ duo_rounds.28:
     xor t2, t3, t2
     slli a5, a5, 2
     and t3, a7, a5
-    xor t2, t2, t3
-    slli t3, a7, 2
+    xor t2, t3, t2
     and a5, a5, t1
-    slli t4, t1, 2
-    not t4, t4
-    or t5, t4, a7
-    and a7, a7, t3
+    slli t3, a7, 2
     xor a5, t2, a5
-    or t2, t1, t4
+    slli t2, t1, 2
+    not t2, t2
+    or t4, a7, t2
+    and a7, t3, a7
+    xor a7, a7, t4
+    slli t4, a5, 4
+    or t2, t1, t2
     and t1, t3, t1
     xor t1, t1, t2
     slli t2, a0, 4
-    xor a7, a7, t5
+    and t5, a7, t2
+    xor a5, a5, t5
+    and t2, t1, t2
+    xor t2, a5, t2
+    and a5, t4, t1
+    slli t3, a7, 4
+    and t4, a7, t4
+    and t5, a7, t3
+    xor t2, t2, t4
+    slli t4, t1, 4
+    not t4, t4
+    or a7, a7, t4
+    xor a7, t5, a7
+    lw t5, 16(a2)                       /* memory */
+    xor a5, a5, t2
+    and t2, t1, t3
+    or t1, t4, t1
+    xor t1, t1, t2
+    slli t2, a0, 8
     and t6, a7, t2
     xor t3, a5, t6
     and t2, t1, t2
     xor t2, t3, t2
-    slli a5, a5, 4
+    slli a5, a5, 8
     and t3, a7, a5
-    xor t2, t2, t3
-    slli t3, a7, 4
-    and a5, a5, t1
-    slli t4, t1, 4
-    not t4, t4
-    or t6, t4, a7
-    and a7, a7, t3
-    xor a5, t2, a5
-    lw t2, 16(a2)                       /* memory */
-    and t3, t1, t3
-    or t1, t4, t1
-    xor t1, t1, t3
-    slli t3, a0, 8
-    xor t5, t6, a7
-    and t6, t5, t3
-    xor a7, a5, t6
-    and t3, t1, t3
-    xor a7, a7, t3
-    slli a5, a5, 8
-    xor a4, a4, a6
-    and a6, t5, a5
-    xor a6, a7, a6
+    xor t3, t2, t3
     and a5, t1, a5
-    xor a5, a5, a6
+    xor a5, a5, t3
     slli a5, a5, 8
-    and a6, t5, a5
-    xor a6, a7, a6
+    and t3, a7, a5
+    xor t3, t2, t3
     and a5, t1, a5
-    xor a5, a5, a6
+    xor a5, a5, t3
     slli a5, a5, 8
-    and a6, t5, a5
-    xor a6, a7, a6
+    and a7, a7, a5
+    xor t2, t2, a7
     and t1, t1, a5
     lw a7, 0(sp)                        /* clear */
     lw a7, 20(a2)                       /* memory */
-    xor t1, t1, a6
+    xor t1, t1, t2
     slli t1, t1, 1
     xor t1, a1, t1
-    xor t1, t2, t1
+    xor t1, t5, t1
+    xor t2, a4, a6
     srli a1, s0, 29                     /* speck.duo:8 */
     slli s0, s0, 3
     or s0, a1, s0
-    xor t2, a4, a7                      /* speck.duo:7 */
+    xor t2, t2, a7                      /* speck.duo:7 */
     srli a4, a0, 29                     /* speck.duo:8 */
     slli a0, a0, 3
     or a4, a4, a0
