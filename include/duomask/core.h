@@ -29,7 +29,8 @@ typedef enum {
     DUO_ERR_TAG_MISMATCH = 9,      /* the message is not authentic */
     DUO_ERR_TAG_LENGTH = 10,       /* the mode has no tag of this length */
     DUO_ERR_NONCE_LENGTH = 11,     /* the mode has no nonce of this length */
-    DUO_ERR_MESSAGE_LENGTH = 12    /* the message is too long for a nonce of this length */
+    DUO_ERR_MESSAGE_LENGTH = 12,   /* the message is too long for a nonce of this length */
+    DUO_ERR_UNAVAILABLE = 13       /* the library was built with options that leave this operation out */
 } duo_status;
 
 /* A short English description; never null. */

@@ -29,6 +29,8 @@ const char *duo_strerror(duo_status status)
         return "the mode has no nonce of this length";
     case DUO_ERR_MESSAGE_LENGTH:
         return "the message is too long for a nonce of this length";
+    case DUO_ERR_UNAVAILABLE:
+        return "this build of the library lacks the operation";
     }
     return "unknown status";
 }

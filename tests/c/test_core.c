@@ -16,14 +16,12 @@ static uint32_t value[MAX_LIMBS], shares[2 * MAX_LIMBS + 1], unmasked[MAX_LIMBS 
 
 static void test_every_status_has_its_own_text(void)
 {
-    static const duo_status statuses[] = {
-        DUO_OK,          DUO_ERR_RNG_FAILED, DUO_ERR_RNG_STUCK,   DUO_ERR_KEY_LENGTH,        DUO_ERR_NULL_POINTER,
-        DUO_ERR_OVERLAP, DUO_ERR_NO_KEY,     DUO_ERR_NOT_STARTED, DUO_ERR_COUNTER_EXHAUSTED, (duo_status)15};
+    const int unknown = DUO_ERR_UNAVAILABLE + 1;
     CHECK_EQUAL(DUO_OK, 0);
-    for (size_t i = 0; i < COUNT(statuses); i++) {
-        CHECK(strlen(duo_strerror(statuses[i])) > 0);
-        for (size_t j = 0; j < i; j++) {
-            CHECK(strcmp(duo_strerror(statuses[i]), duo_strerror(statuses[j])) != 0);
+    for (int i = DUO_OK; i <= unknown; i++) {
+        CHECK(strlen(duo_strerror((duo_status)i)) > 0);
+        for (int j = DUO_OK; j < i; j++) {
+            CHECK(strcmp(duo_strerror((duo_status)i), duo_strerror((duo_status)j)) != 0);
         }
     }
 }

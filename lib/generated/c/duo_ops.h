@@ -12,6 +12,8 @@
 
 #include <stdint.h>
 
+#define DUO_OPS_CAN_CONVERT 1
+
 #ifdef __cplusplus
 extern "C" {
 #endif

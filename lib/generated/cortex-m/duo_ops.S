@@ -19,7 +19,7 @@
     .globl duo_ops_b2a
     .type duo_ops_b2a, %function
 duo_ops_b2a:
-    push {r4, lr}                       /* control duo_ops.duo:5 */
+    push {r4, lr}                       /* control duo_ops.duo:7 */
     sub.w sp, sp, #8                    /* control */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -75,7 +75,7 @@ duo_ops_b2a:
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_ops.duo:6 */
+    push {r0, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_ops.duo:8 */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -238,7 +238,7 @@ duo_ops_a2b:
     .globl duo_ops_b_mask
     .type duo_ops_b_mask, %function
 duo_ops_b_mask:
-    push {r0, lr}                       /* control duo_ops.duo:8 */
+    push {r0, lr}                       /* control duo_ops.duo:10 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r1, #0]                    /* memory */
     ldr r1, [r2, #0]                    /* memory */
@@ -266,7 +266,7 @@ duo_ops_b_mask:
     .globl duo_ops_b_unmask
     .type duo_ops_b_unmask, %function
 duo_ops_b_unmask:
-    push {r0, lr}                       /* control duo_ops.duo:9 */
+    push {r0, lr}                       /* control duo_ops.duo:11 */
     orr.w r3, lr, lr                    /* clear */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
@@ -294,7 +294,7 @@ duo_reveal.0:
     .globl duo_ops_b_remask
     .type duo_ops_b_remask, %function
 duo_ops_b_remask:
-    push {r0, lr}                       /* control duo_ops.duo:10 */
+    push {r0, lr}                       /* control duo_ops.duo:12 */
     orr.w r3, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r3, [sp, #0]                    /* clear */
@@ -328,7 +328,7 @@ duo_ops_b_remask:
     .globl duo_ops_b_not
     .type duo_ops_b_not, %function
 duo_ops_b_not:
-    push {r0, lr}                       /* control duo_ops.duo:11 */
+    push {r0, lr}                       /* control duo_ops.duo:13 */
     orr.w r3, lr, lr                    /* clear */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
@@ -359,7 +359,7 @@ duo_ops_b_not:
     .globl duo_ops_b_and
     .type duo_ops_b_and, %function
 duo_ops_b_and:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:12 */
+    push {r0, r4, r5, lr}               /* control duo_ops.duo:14 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
@@ -409,7 +409,7 @@ duo_ops_b_and:
     .globl duo_ops_b_ior
     .type duo_ops_b_ior, %function
 duo_ops_b_ior:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:13 */
+    push {r0, r4, r5, lr}               /* control duo_ops.duo:15 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
@@ -459,7 +459,7 @@ duo_ops_b_ior:
     .globl duo_ops_b_xor
     .type duo_ops_b_xor, %function
 duo_ops_b_xor:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:14 */
+    push {r0, r4, r5, lr}               /* control duo_ops.duo:16 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     ldr r4, [sp, #0]                    /* clear */
@@ -500,7 +500,7 @@ duo_ops_b_xor:
     .globl duo_ops_b_add
     .type duo_ops_b_add, %function
 duo_ops_b_add:
-    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_ops.duo:15 */
+    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_ops.duo:17 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -622,7 +622,7 @@ duo_ops_b_add:
     .globl duo_ops_b_sub
     .type duo_ops_b_sub, %function
 duo_ops_b_sub:
-    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_ops.duo:16 */
+    push {r0, r4, r5, r6, r7, r8, lr}   /* control duo_ops.duo:18 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -748,7 +748,7 @@ duo_ops_b_sub:
     .globl duo_ops_b_slli_1
     .type duo_ops_b_slli_1, %function
 duo_ops_b_slli_1:
-    push {r0, lr}                       /* control duo_ops.duo:19 */
+    push {r0, lr}                       /* control duo_ops.duo:21 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -780,7 +780,7 @@ duo_ops_b_slli_1:
     .globl duo_ops_b_slli_2
     .type duo_ops_b_slli_2, %function
 duo_ops_b_slli_2:
-    push {r0, lr}                       /* control duo_ops.duo:20 */
+    push {r0, lr}                       /* control duo_ops.duo:22 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -812,7 +812,7 @@ duo_ops_b_slli_2:
     .globl duo_ops_b_slli_4
     .type duo_ops_b_slli_4, %function
 duo_ops_b_slli_4:
-    push {r0, lr}                       /* control duo_ops.duo:21 */
+    push {r0, lr}                       /* control duo_ops.duo:23 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -844,7 +844,7 @@ duo_ops_b_slli_4:
     .globl duo_ops_b_slli_8
     .type duo_ops_b_slli_8, %function
 duo_ops_b_slli_8:
-    push {r0, lr}                       /* control duo_ops.duo:22 */
+    push {r0, lr}                       /* control duo_ops.duo:24 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -876,7 +876,7 @@ duo_ops_b_slli_8:
     .globl duo_ops_b_slli_16
     .type duo_ops_b_slli_16, %function
 duo_ops_b_slli_16:
-    push {r0, lr}                       /* control duo_ops.duo:23 */
+    push {r0, lr}                       /* control duo_ops.duo:25 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -908,7 +908,7 @@ duo_ops_b_slli_16:
     .globl duo_ops_b_srli_1
     .type duo_ops_b_srli_1, %function
 duo_ops_b_srli_1:
-    push {r0, lr}                       /* control duo_ops.duo:24 */
+    push {r0, lr}                       /* control duo_ops.duo:26 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -940,7 +940,7 @@ duo_ops_b_srli_1:
     .globl duo_ops_b_srli_2
     .type duo_ops_b_srli_2, %function
 duo_ops_b_srli_2:
-    push {r0, lr}                       /* control duo_ops.duo:25 */
+    push {r0, lr}                       /* control duo_ops.duo:27 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -972,7 +972,7 @@ duo_ops_b_srli_2:
     .globl duo_ops_b_srli_4
     .type duo_ops_b_srli_4, %function
 duo_ops_b_srli_4:
-    push {r0, lr}                       /* control duo_ops.duo:26 */
+    push {r0, lr}                       /* control duo_ops.duo:28 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -1004,7 +1004,7 @@ duo_ops_b_srli_4:
     .globl duo_ops_b_srli_8
     .type duo_ops_b_srli_8, %function
 duo_ops_b_srli_8:
-    push {r0, lr}                       /* control duo_ops.duo:27 */
+    push {r0, lr}                       /* control duo_ops.duo:29 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -1036,7 +1036,7 @@ duo_ops_b_srli_8:
     .globl duo_ops_b_srli_16
     .type duo_ops_b_srli_16, %function
 duo_ops_b_srli_16:
-    push {r0, lr}                       /* control duo_ops.duo:28 */
+    push {r0, lr}                       /* control duo_ops.duo:30 */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [r2, #0]                    /* memory */
     ldr r2, [r1, #0]                    /* memory */
@@ -1068,7 +1068,7 @@ duo_ops_b_srli_16:
     .globl duo_ops_b_rori_1
     .type duo_ops_b_rori_1, %function
 duo_ops_b_rori_1:
-    push {r0, lr}                       /* control duo_ops.duo:29 */
+    push {r0, lr}                       /* control duo_ops.duo:31 */
     orr.w lr, lr, lr                    /* clear */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
@@ -1099,7 +1099,7 @@ duo_ops_b_rori_1:
     .globl duo_ops_b_rori_2
     .type duo_ops_b_rori_2, %function
 duo_ops_b_rori_2:
-    push {r0, lr}                       /* control duo_ops.duo:30 */
+    push {r0, lr}                       /* control duo_ops.duo:32 */
     orr.w lr, lr, lr                    /* clear */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
@@ -1130,7 +1130,7 @@ duo_ops_b_rori_2:
     .globl duo_ops_b_rori_4
     .type duo_ops_b_rori_4, %function
 duo_ops_b_rori_4:
-    push {r0, lr}                       /* control duo_ops.duo:31 */
+    push {r0, lr}                       /* control duo_ops.duo:33 */
     orr.w lr, lr, lr                    /* clear */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
@@ -1161,7 +1161,7 @@ duo_ops_b_rori_4:
     .globl duo_ops_b_rori_8
     .type duo_ops_b_rori_8, %function
 duo_ops_b_rori_8:
-    push {r0, lr}                       /* control duo_ops.duo:32 */
+    push {r0, lr}                       /* control duo_ops.duo:34 */
     orr.w lr, lr, lr                    /* clear */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
@@ -1192,7 +1192,7 @@ duo_ops_b_rori_8:
     .globl duo_ops_b_rori_16
     .type duo_ops_b_rori_16, %function
 duo_ops_b_rori_16:
-    push {r0, lr}                       /* control duo_ops.duo:33 */
+    push {r0, lr}                       /* control duo_ops.duo:35 */
     orr.w lr, lr, lr                    /* clear */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
@@ -1223,7 +1223,7 @@ duo_ops_b_rori_16:
     .globl duo_ops_a_mask
     .type duo_ops_a_mask, %function
 duo_ops_a_mask:
-    push {r0, lr}                       /* control duo_ops.duo:36 */
+    push {r0, lr}                       /* control duo_ops.duo:38 */
     orr.w r3, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r3, [r1, #0]                    /* memory */
@@ -1256,7 +1256,7 @@ duo_ops_a_mask:
     .globl duo_ops_a_unmask
     .type duo_ops_a_unmask, %function
 duo_ops_a_unmask:
-    push {r0, lr}                       /* control duo_ops.duo:37 */
+    push {r0, lr}                       /* control duo_ops.duo:39 */
     orr.w r3, lr, lr                    /* clear */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r1, #0]                    /* memory */
@@ -1284,7 +1284,7 @@ duo_reveal.1:
     .globl duo_ops_a_remask
     .type duo_ops_a_remask, %function
 duo_ops_a_remask:
-    push {r0, lr}                       /* control duo_ops.duo:38 */
+    push {r0, lr}                       /* control duo_ops.duo:40 */
     orr.w r3, lr, lr                    /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r3, [sp, #0]                    /* clear */
@@ -1318,7 +1318,7 @@ duo_ops_a_remask:
     .globl duo_ops_a_add
     .type duo_ops_a_add, %function
 duo_ops_a_add:
-    push {r0, r4, r5, r6, lr}           /* control duo_ops.duo:39 */
+    push {r0, r4, r5, r6, lr}           /* control duo_ops.duo:41 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -1365,7 +1365,7 @@ duo_ops_a_add:
     .globl duo_ops_a_sub
     .type duo_ops_a_sub, %function
 duo_ops_a_sub:
-    push {r0, r4, r5, r6, lr}           /* control duo_ops.duo:40 */
+    push {r0, r4, r5, r6, lr}           /* control duo_ops.duo:42 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -1412,7 +1412,7 @@ duo_ops_a_sub:
     .globl duo_ops_f_sqr
     .type duo_ops_f_sqr, %function
 duo_ops_f_sqr:
-    push {r0, r4, r5, lr}               /* control duo_ops.duo:42 */
+    push {r0, r4, r5, lr}               /* control duo_ops.duo:44 */
     orr.w r3, lr, lr                    /* clear */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1486,7 +1486,7 @@ duo_ops_f_sqr:
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
-    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:43 */
+    push {r0, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:45 */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -1862,7 +1862,7 @@ duo_ops_f_mul:
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
-    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:44 */
+    push {r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_ops.duo:46 */
     sub.w sp, sp, #8                    /* control */
     orr.w r4, lr, lr                    /* clear */
     orr.w r5, lr, lr                    /* clear */

@@ -19,7 +19,7 @@
     .globl duo_ops_b2a
     .type duo_ops_b2a, %function
 duo_ops_b2a:
-    addi sp, sp, -32                    /* control duo_ops.duo:5 */
+    addi sp, sp, -32                    /* control duo_ops.duo:7 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -58,7 +58,7 @@ duo_ops_b2a:
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
-    addi sp, sp, -32                    /* control duo_ops.duo:6 */
+    addi sp, sp, -32                    /* control duo_ops.duo:8 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -96,7 +96,7 @@ duo_ops_a2b:
     .globl duo_ops_b_mask
     .type duo_ops_b_mask, %function
 duo_ops_b_mask:
-    addi sp, sp, -32                    /* control duo_ops.duo:8 */
+    addi sp, sp, -32                    /* control duo_ops.duo:10 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -132,7 +132,7 @@ duo_ops_b_mask:
     .globl duo_ops_b_unmask
     .type duo_ops_b_unmask, %function
 duo_ops_b_unmask:
-    addi sp, sp, -32                    /* control duo_ops.duo:9 */
+    addi sp, sp, -32                    /* control duo_ops.duo:11 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -169,7 +169,7 @@ duo_reveal.0:
     .globl duo_ops_b_remask
     .type duo_ops_b_remask, %function
 duo_ops_b_remask:
-    addi sp, sp, -32                    /* control duo_ops.duo:10 */
+    addi sp, sp, -32                    /* control duo_ops.duo:12 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -207,7 +207,7 @@ duo_ops_b_remask:
     .globl duo_ops_b_not
     .type duo_ops_b_not, %function
 duo_ops_b_not:
-    addi sp, sp, -32                    /* control duo_ops.duo:11 */
+    addi sp, sp, -32                    /* control duo_ops.duo:13 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -246,7 +246,7 @@ duo_ops_b_not:
     .globl duo_ops_b_and
     .type duo_ops_b_and, %function
 duo_ops_b_and:
-    addi sp, sp, -32                    /* control duo_ops.duo:12 */
+    addi sp, sp, -32                    /* control duo_ops.duo:14 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -296,7 +296,7 @@ duo_ops_b_and:
     .globl duo_ops_b_ior
     .type duo_ops_b_ior, %function
 duo_ops_b_ior:
-    addi sp, sp, -32                    /* control duo_ops.duo:13 */
+    addi sp, sp, -32                    /* control duo_ops.duo:15 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -346,7 +346,7 @@ duo_ops_b_ior:
     .globl duo_ops_b_xor
     .type duo_ops_b_xor, %function
 duo_ops_b_xor:
-    addi sp, sp, -32                    /* control duo_ops.duo:14 */
+    addi sp, sp, -32                    /* control duo_ops.duo:16 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -395,7 +395,7 @@ duo_ops_b_xor:
     .globl duo_ops_b_add
     .type duo_ops_b_add, %function
 duo_ops_b_add:
-    addi sp, sp, -32                    /* control duo_ops.duo:15 */
+    addi sp, sp, -32                    /* control duo_ops.duo:17 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -444,7 +444,7 @@ duo_ops_b_add:
     .globl duo_ops_b_sub
     .type duo_ops_b_sub, %function
 duo_ops_b_sub:
-    addi sp, sp, -32                    /* control duo_ops.duo:16 */
+    addi sp, sp, -32                    /* control duo_ops.duo:18 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -493,7 +493,7 @@ duo_ops_b_sub:
     .globl duo_ops_b_slli_1
     .type duo_ops_b_slli_1, %function
 duo_ops_b_slli_1:
-    addi sp, sp, -32                    /* control duo_ops.duo:19 */
+    addi sp, sp, -32                    /* control duo_ops.duo:21 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -531,7 +531,7 @@ duo_ops_b_slli_1:
     .globl duo_ops_b_slli_2
     .type duo_ops_b_slli_2, %function
 duo_ops_b_slli_2:
-    addi sp, sp, -32                    /* control duo_ops.duo:20 */
+    addi sp, sp, -32                    /* control duo_ops.duo:22 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -569,7 +569,7 @@ duo_ops_b_slli_2:
     .globl duo_ops_b_slli_4
     .type duo_ops_b_slli_4, %function
 duo_ops_b_slli_4:
-    addi sp, sp, -32                    /* control duo_ops.duo:21 */
+    addi sp, sp, -32                    /* control duo_ops.duo:23 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -607,7 +607,7 @@ duo_ops_b_slli_4:
     .globl duo_ops_b_slli_8
     .type duo_ops_b_slli_8, %function
 duo_ops_b_slli_8:
-    addi sp, sp, -32                    /* control duo_ops.duo:22 */
+    addi sp, sp, -32                    /* control duo_ops.duo:24 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -645,7 +645,7 @@ duo_ops_b_slli_8:
     .globl duo_ops_b_slli_16
     .type duo_ops_b_slli_16, %function
 duo_ops_b_slli_16:
-    addi sp, sp, -32                    /* control duo_ops.duo:23 */
+    addi sp, sp, -32                    /* control duo_ops.duo:25 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -683,7 +683,7 @@ duo_ops_b_slli_16:
     .globl duo_ops_b_srli_1
     .type duo_ops_b_srli_1, %function
 duo_ops_b_srli_1:
-    addi sp, sp, -32                    /* control duo_ops.duo:24 */
+    addi sp, sp, -32                    /* control duo_ops.duo:26 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -721,7 +721,7 @@ duo_ops_b_srli_1:
     .globl duo_ops_b_srli_2
     .type duo_ops_b_srli_2, %function
 duo_ops_b_srli_2:
-    addi sp, sp, -32                    /* control duo_ops.duo:25 */
+    addi sp, sp, -32                    /* control duo_ops.duo:27 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -759,7 +759,7 @@ duo_ops_b_srli_2:
     .globl duo_ops_b_srli_4
     .type duo_ops_b_srli_4, %function
 duo_ops_b_srli_4:
-    addi sp, sp, -32                    /* control duo_ops.duo:26 */
+    addi sp, sp, -32                    /* control duo_ops.duo:28 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -797,7 +797,7 @@ duo_ops_b_srli_4:
     .globl duo_ops_b_srli_8
     .type duo_ops_b_srli_8, %function
 duo_ops_b_srli_8:
-    addi sp, sp, -32                    /* control duo_ops.duo:27 */
+    addi sp, sp, -32                    /* control duo_ops.duo:29 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -835,7 +835,7 @@ duo_ops_b_srli_8:
     .globl duo_ops_b_srli_16
     .type duo_ops_b_srli_16, %function
 duo_ops_b_srli_16:
-    addi sp, sp, -32                    /* control duo_ops.duo:28 */
+    addi sp, sp, -32                    /* control duo_ops.duo:30 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -873,7 +873,7 @@ duo_ops_b_srli_16:
     .globl duo_ops_b_rori_1
     .type duo_ops_b_rori_1, %function
 duo_ops_b_rori_1:
-    addi sp, sp, -32                    /* control duo_ops.duo:29 */
+    addi sp, sp, -32                    /* control duo_ops.duo:31 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -911,7 +911,7 @@ duo_ops_b_rori_1:
     .globl duo_ops_b_rori_2
     .type duo_ops_b_rori_2, %function
 duo_ops_b_rori_2:
-    addi sp, sp, -32                    /* control duo_ops.duo:30 */
+    addi sp, sp, -32                    /* control duo_ops.duo:32 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -949,7 +949,7 @@ duo_ops_b_rori_2:
     .globl duo_ops_b_rori_4
     .type duo_ops_b_rori_4, %function
 duo_ops_b_rori_4:
-    addi sp, sp, -32                    /* control duo_ops.duo:31 */
+    addi sp, sp, -32                    /* control duo_ops.duo:33 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -987,7 +987,7 @@ duo_ops_b_rori_4:
     .globl duo_ops_b_rori_8
     .type duo_ops_b_rori_8, %function
 duo_ops_b_rori_8:
-    addi sp, sp, -32                    /* control duo_ops.duo:32 */
+    addi sp, sp, -32                    /* control duo_ops.duo:34 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -1025,7 +1025,7 @@ duo_ops_b_rori_8:
     .globl duo_ops_b_rori_16
     .type duo_ops_b_rori_16, %function
 duo_ops_b_rori_16:
-    addi sp, sp, -32                    /* control duo_ops.duo:33 */
+    addi sp, sp, -32                    /* control duo_ops.duo:35 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -1063,7 +1063,7 @@ duo_ops_b_rori_16:
     .globl duo_ops_a_mask
     .type duo_ops_a_mask, %function
 duo_ops_a_mask:
-    addi sp, sp, -32                    /* control duo_ops.duo:36 */
+    addi sp, sp, -32                    /* control duo_ops.duo:38 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -1100,7 +1100,7 @@ duo_ops_a_mask:
     .globl duo_ops_a_unmask
     .type duo_ops_a_unmask, %function
 duo_ops_a_unmask:
-    addi sp, sp, -32                    /* control duo_ops.duo:37 */
+    addi sp, sp, -32                    /* control duo_ops.duo:39 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -1137,7 +1137,7 @@ duo_reveal.1:
     .globl duo_ops_a_remask
     .type duo_ops_a_remask, %function
 duo_ops_a_remask:
-    addi sp, sp, -32                    /* control duo_ops.duo:38 */
+    addi sp, sp, -32                    /* control duo_ops.duo:40 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -1175,7 +1175,7 @@ duo_ops_a_remask:
     .globl duo_ops_a_add
     .type duo_ops_a_add, %function
 duo_ops_a_add:
-    addi sp, sp, -32                    /* control duo_ops.duo:39 */
+    addi sp, sp, -32                    /* control duo_ops.duo:41 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1231,7 +1231,7 @@ duo_ops_a_add:
     .globl duo_ops_a_sub
     .type duo_ops_a_sub, %function
 duo_ops_a_sub:
-    addi sp, sp, -32                    /* control duo_ops.duo:40 */
+    addi sp, sp, -32                    /* control duo_ops.duo:42 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1287,7 +1287,7 @@ duo_ops_a_sub:
     .globl duo_ops_f_sqr
     .type duo_ops_f_sqr, %function
 duo_ops_f_sqr:
-    addi sp, sp, -32                    /* control duo_ops.duo:42 */
+    addi sp, sp, -32                    /* control duo_ops.duo:44 */
     sw ra, 16(sp)                       /* control */
     mv a3, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -1325,7 +1325,7 @@ duo_ops_f_sqr:
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
-    addi sp, sp, -32                    /* control duo_ops.duo:43 */
+    addi sp, sp, -32                    /* control duo_ops.duo:45 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */
@@ -1379,7 +1379,7 @@ duo_ops_f_mul:
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
-    addi sp, sp, -32                    /* control duo_ops.duo:44 */
+    addi sp, sp, -32                    /* control duo_ops.duo:46 */
     sw ra, 16(sp)                       /* control */
     mv t1, zero                         /* clear */
     mv t2, zero                         /* clear */

@@ -19,7 +19,7 @@
     .globl duo_ops_b2a
     .type duo_ops_b2a, %function
 duo_ops_b2a:
-    addi sp, sp, -32                    /* control duo_ops.duo:5 */
+    addi sp, sp, -32                    /* control duo_ops.duo:7 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -76,7 +76,7 @@ duo_ops_b2a:
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
-    addi sp, sp, -32                    /* control duo_ops.duo:6 */
+    addi sp, sp, -32                    /* control duo_ops.duo:8 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -259,7 +259,7 @@ duo_ops_a2b:
     .globl duo_ops_b_mask
     .type duo_ops_b_mask, %function
 duo_ops_b_mask:
-    addi sp, sp, -32                    /* control duo_ops.duo:8 */
+    addi sp, sp, -32                    /* control duo_ops.duo:10 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -292,7 +292,7 @@ duo_ops_b_mask:
     .globl duo_ops_b_unmask
     .type duo_ops_b_unmask, %function
 duo_ops_b_unmask:
-    addi sp, sp, -32                    /* control duo_ops.duo:9 */
+    addi sp, sp, -32                    /* control duo_ops.duo:11 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -326,7 +326,7 @@ duo_reveal.0:
     .globl duo_ops_b_remask
     .type duo_ops_b_remask, %function
 duo_ops_b_remask:
-    addi sp, sp, -32                    /* control duo_ops.duo:10 */
+    addi sp, sp, -32                    /* control duo_ops.duo:12 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -366,7 +366,7 @@ duo_ops_b_remask:
     .globl duo_ops_b_not
     .type duo_ops_b_not, %function
 duo_ops_b_not:
-    addi sp, sp, -32                    /* control duo_ops.duo:11 */
+    addi sp, sp, -32                    /* control duo_ops.duo:13 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -403,7 +403,7 @@ duo_ops_b_not:
     .globl duo_ops_b_and
     .type duo_ops_b_and, %function
 duo_ops_b_and:
-    addi sp, sp, -32                    /* control duo_ops.duo:12 */
+    addi sp, sp, -32                    /* control duo_ops.duo:14 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -462,7 +462,7 @@ duo_ops_b_and:
     .globl duo_ops_b_ior
     .type duo_ops_b_ior, %function
 duo_ops_b_ior:
-    addi sp, sp, -32                    /* control duo_ops.duo:13 */
+    addi sp, sp, -32                    /* control duo_ops.duo:15 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -520,7 +520,7 @@ duo_ops_b_ior:
     .globl duo_ops_b_xor
     .type duo_ops_b_xor, %function
 duo_ops_b_xor:
-    addi sp, sp, -32                    /* control duo_ops.duo:14 */
+    addi sp, sp, -32                    /* control duo_ops.duo:16 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -569,7 +569,7 @@ duo_ops_b_xor:
     .globl duo_ops_b_add
     .type duo_ops_b_add, %function
 duo_ops_b_add:
-    addi sp, sp, -32                    /* control duo_ops.duo:15 */
+    addi sp, sp, -32                    /* control duo_ops.duo:17 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -717,7 +717,7 @@ duo_ops_b_add:
     .globl duo_ops_b_sub
     .type duo_ops_b_sub, %function
 duo_ops_b_sub:
-    addi sp, sp, -32                    /* control duo_ops.duo:16 */
+    addi sp, sp, -32                    /* control duo_ops.duo:18 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -867,7 +867,7 @@ duo_ops_b_sub:
     .globl duo_ops_b_slli_1
     .type duo_ops_b_slli_1, %function
 duo_ops_b_slli_1:
-    addi sp, sp, -32                    /* control duo_ops.duo:19 */
+    addi sp, sp, -32                    /* control duo_ops.duo:21 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -908,7 +908,7 @@ duo_ops_b_slli_1:
     .globl duo_ops_b_slli_2
     .type duo_ops_b_slli_2, %function
 duo_ops_b_slli_2:
-    addi sp, sp, -32                    /* control duo_ops.duo:20 */
+    addi sp, sp, -32                    /* control duo_ops.duo:22 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -949,7 +949,7 @@ duo_ops_b_slli_2:
     .globl duo_ops_b_slli_4
     .type duo_ops_b_slli_4, %function
 duo_ops_b_slli_4:
-    addi sp, sp, -32                    /* control duo_ops.duo:21 */
+    addi sp, sp, -32                    /* control duo_ops.duo:23 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -990,7 +990,7 @@ duo_ops_b_slli_4:
     .globl duo_ops_b_slli_8
     .type duo_ops_b_slli_8, %function
 duo_ops_b_slli_8:
-    addi sp, sp, -32                    /* control duo_ops.duo:22 */
+    addi sp, sp, -32                    /* control duo_ops.duo:24 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1031,7 +1031,7 @@ duo_ops_b_slli_8:
     .globl duo_ops_b_slli_16
     .type duo_ops_b_slli_16, %function
 duo_ops_b_slli_16:
-    addi sp, sp, -32                    /* control duo_ops.duo:23 */
+    addi sp, sp, -32                    /* control duo_ops.duo:25 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1072,7 +1072,7 @@ duo_ops_b_slli_16:
     .globl duo_ops_b_srli_1
     .type duo_ops_b_srli_1, %function
 duo_ops_b_srli_1:
-    addi sp, sp, -32                    /* control duo_ops.duo:24 */
+    addi sp, sp, -32                    /* control duo_ops.duo:26 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1113,7 +1113,7 @@ duo_ops_b_srli_1:
     .globl duo_ops_b_srli_2
     .type duo_ops_b_srli_2, %function
 duo_ops_b_srli_2:
-    addi sp, sp, -32                    /* control duo_ops.duo:25 */
+    addi sp, sp, -32                    /* control duo_ops.duo:27 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1154,7 +1154,7 @@ duo_ops_b_srli_2:
     .globl duo_ops_b_srli_4
     .type duo_ops_b_srli_4, %function
 duo_ops_b_srli_4:
-    addi sp, sp, -32                    /* control duo_ops.duo:26 */
+    addi sp, sp, -32                    /* control duo_ops.duo:28 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1195,7 +1195,7 @@ duo_ops_b_srli_4:
     .globl duo_ops_b_srli_8
     .type duo_ops_b_srli_8, %function
 duo_ops_b_srli_8:
-    addi sp, sp, -32                    /* control duo_ops.duo:27 */
+    addi sp, sp, -32                    /* control duo_ops.duo:29 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1236,7 +1236,7 @@ duo_ops_b_srli_8:
     .globl duo_ops_b_srli_16
     .type duo_ops_b_srli_16, %function
 duo_ops_b_srli_16:
-    addi sp, sp, -32                    /* control duo_ops.duo:28 */
+    addi sp, sp, -32                    /* control duo_ops.duo:30 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1277,7 +1277,7 @@ duo_ops_b_srli_16:
     .globl duo_ops_b_rori_1
     .type duo_ops_b_rori_1, %function
 duo_ops_b_rori_1:
-    addi sp, sp, -32                    /* control duo_ops.duo:29 */
+    addi sp, sp, -32                    /* control duo_ops.duo:31 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1320,7 +1320,7 @@ duo_ops_b_rori_1:
     .globl duo_ops_b_rori_2
     .type duo_ops_b_rori_2, %function
 duo_ops_b_rori_2:
-    addi sp, sp, -32                    /* control duo_ops.duo:30 */
+    addi sp, sp, -32                    /* control duo_ops.duo:32 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1363,7 +1363,7 @@ duo_ops_b_rori_2:
     .globl duo_ops_b_rori_4
     .type duo_ops_b_rori_4, %function
 duo_ops_b_rori_4:
-    addi sp, sp, -32                    /* control duo_ops.duo:31 */
+    addi sp, sp, -32                    /* control duo_ops.duo:33 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1406,7 +1406,7 @@ duo_ops_b_rori_4:
     .globl duo_ops_b_rori_8
     .type duo_ops_b_rori_8, %function
 duo_ops_b_rori_8:
-    addi sp, sp, -32                    /* control duo_ops.duo:32 */
+    addi sp, sp, -32                    /* control duo_ops.duo:34 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1449,7 +1449,7 @@ duo_ops_b_rori_8:
     .globl duo_ops_b_rori_16
     .type duo_ops_b_rori_16, %function
 duo_ops_b_rori_16:
-    addi sp, sp, -32                    /* control duo_ops.duo:33 */
+    addi sp, sp, -32                    /* control duo_ops.duo:35 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1492,7 +1492,7 @@ duo_ops_b_rori_16:
     .globl duo_ops_a_mask
     .type duo_ops_a_mask, %function
 duo_ops_a_mask:
-    addi sp, sp, -32                    /* control duo_ops.duo:36 */
+    addi sp, sp, -32                    /* control duo_ops.duo:38 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1530,7 +1530,7 @@ duo_ops_a_mask:
     .globl duo_ops_a_unmask
     .type duo_ops_a_unmask, %function
 duo_ops_a_unmask:
-    addi sp, sp, -32                    /* control duo_ops.duo:37 */
+    addi sp, sp, -32                    /* control duo_ops.duo:39 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1564,7 +1564,7 @@ duo_reveal.1:
     .globl duo_ops_a_remask
     .type duo_ops_a_remask, %function
 duo_ops_a_remask:
-    addi sp, sp, -32                    /* control duo_ops.duo:38 */
+    addi sp, sp, -32                    /* control duo_ops.duo:40 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1604,7 +1604,7 @@ duo_ops_a_remask:
     .globl duo_ops_a_add
     .type duo_ops_a_add, %function
 duo_ops_a_add:
-    addi sp, sp, -32                    /* control duo_ops.duo:39 */
+    addi sp, sp, -32                    /* control duo_ops.duo:41 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1660,7 +1660,7 @@ duo_ops_a_add:
     .globl duo_ops_a_sub
     .type duo_ops_a_sub, %function
 duo_ops_a_sub:
-    addi sp, sp, -32                    /* control duo_ops.duo:40 */
+    addi sp, sp, -32                    /* control duo_ops.duo:42 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1716,7 +1716,7 @@ duo_ops_a_sub:
     .globl duo_ops_f_sqr
     .type duo_ops_f_sqr, %function
 duo_ops_f_sqr:
-    addi sp, sp, -32                    /* control duo_ops.duo:42 */
+    addi sp, sp, -32                    /* control duo_ops.duo:44 */
     sw ra, 16(sp)                       /* control */
     mv t0, zero                         /* clear */
     mv t1, zero                         /* clear */
@@ -1871,7 +1871,7 @@ duo_ops_f_sqr:
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
-    addi sp, sp, -48                    /* control duo_ops.duo:43 */
+    addi sp, sp, -48                    /* control duo_ops.duo:45 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -2528,7 +2528,7 @@ duo_ops_f_mul:
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
-    addi sp, sp, -32                    /* control duo_ops.duo:44 */
+    addi sp, sp, -32                    /* control duo_ops.duo:46 */
     sw s0, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
     mv t0, zero                         /* clear */
