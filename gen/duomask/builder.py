@@ -24,17 +24,32 @@ class OpenLoop:
 class Builder:
     def __init__(self) -> None:
         self.origin: Position | None = None
-        self.body: list[Statement] = []
         self.buffer_top = self.buffer_bytes = 0
-        self._bodies = [self.body]
+        self._bodies: list[list[Statement]] = [[]]
         self._definitions: dict[Value, Op] = {}
+        self._overwritten: set[Op] = set()  # stores that are still to be dropped from this block
         self._start_block()
 
     @property
     def depth(self) -> int:
         return len(self._bodies) - 1
 
+    @property
+    def _now(self) -> int:
+        return len(self.block.ops) - len(self._overwritten)
+
+    @property
+    def body(self) -> list[Statement]:
+        self._drop_overwritten()
+        return self._bodies[0]
+
+    def _drop_overwritten(self) -> None:
+        if self._overwritten:
+            self.block.ops[:] = [op for op in self.block.ops if op not in self._overwritten]
+            self._overwritten.clear()
+
     def _start_block(self) -> None:
+        self._drop_overwritten()
         self.block = Block()
         self._bodies[-1].append(self.block)
         self._known: dict[Hashable, Op] = {}
@@ -110,14 +125,14 @@ class Builder:
     def load(self, kind: str, base: Value, offset: int, volatile: bool) -> Value:
         cells = self._cells.setdefault(identity(base), {})
         known, since = cells.get(offset, (None, 0))
-        if not volatile or len(self.block.ops) - since > _REMEMBERED:
+        if not volatile or self._now - since > _REMEMBERED:
             known = None if volatile else self._steady.get((identity(base), offset))
         if known is None:
             (known,) = self.append(
                 Op(kind, (base,), (self.fresh(ONES if kind == "load" else 0xFF),), offset=offset)
             ).results
             if volatile:
-                cells[offset] = known, len(self.block.ops)
+                cells[offset] = known, self._now
                 self._unread.clear()
             else:
                 self._steady[identity(base), offset] = known
@@ -125,10 +140,10 @@ class Builder:
 
     def store(self, base: Value, offset: int, data: Value) -> None:
         if overwritten := self._unread.get((identity(base), offset)):
-            self.block.ops.remove(overwritten)
+            self._overwritten.add(overwritten)
         self._unread[identity(base), offset] = self.append(Op("store", (base, data), offset=offset))
         self._cells = {identity(base): self._cells.get(identity(base), {})}  # another base may point here too
-        self._cells[identity(base)][offset] = data, len(self.block.ops)
+        self._cells[identity(base)][offset] = data, self._now
 
     def open_loop(self, count: int) -> OpenLoop:
         loop = Loop(count)

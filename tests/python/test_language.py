@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from programs import random_program
 
 from duomask import DuomaskError, Options, compile_file, interpret
+from duomask.lang.machine import Machine
 
 C = Options("c")
 
@@ -158,6 +159,24 @@ def test_how_a_file_was_saved_does_not_matter(source, text):
 def test_a_program_past_a_limit_is_refused(source, text, message):
     with pytest.raises(DuomaskError, match=message):
         compile_file(source(text), C)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "for i in 0..2000 { a = k ^ k }",
+        "y = u4096(p); for i in 0..100 { y = y + y }",
+        "a = [0; 60000] + 1",
+        "a = [0; 60000]; for i in 0..500 { a[i] = 1 }",
+        "a = [[0; 60000]; 60000]",
+        "a = [x]; for i in 0..64 { a = [a, a] }",
+        "a = [x, x]; for i in 0..64 { a[i % 2] = a }",
+    ],
+)
+def test_a_few_nodes_that_are_much_work_count_towards_the_limit(source, monkeypatch, text):
+    monkeypatch.setattr(Machine, "max_steps", 50_000)
+    with pytest.raises(DuomaskError, match="steps"):
+        compile_file(source(body(text)), C)
 
 
 @pytest.mark.slow

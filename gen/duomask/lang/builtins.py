@@ -29,7 +29,7 @@ def cast(machine: Machine, width: int, value: Any) -> Any:
         word = machine.word(machine.arithmetic("to_boolean", item) if isinstance(item, Arithmetic) else item)
         return word if word.width == width else machine.operate("resize", word, width)
 
-    return spread(lambda item: one(machine.fetch(item)), value)
+    return spread(machine, lambda item: one(machine.fetch(item)), value)
 
 
 def require_gadget(machine: Machine, what: str) -> None:
@@ -46,7 +46,7 @@ def _of_secrecy(machine: Machine, value: Any, secret: bool, name: str, width: in
 
 
 def _mask(machine: Machine, value: Any) -> Any:
-    return spread(lambda x: machine.operate("mask_fresh", _of_secrecy(machine, x, False, "mask")), value)
+    return spread(machine, lambda x: machine.operate("mask_fresh", _of_secrecy(machine, x, False, "mask")), value)
 
 
 def _refresh(machine: Machine, value: Any) -> Any:
@@ -55,7 +55,7 @@ def _refresh(machine: Machine, value: Any) -> Any:
             return machine.arithmetic("remask", x)
         return machine.operate("remask", _of_secrecy(machine, x, True, "refresh"))
 
-    return spread(lambda x: one(machine.fetch(x)), value)
+    return spread(machine, lambda x: one(machine.fetch(x)), value)
 
 
 def _arith(machine: Machine, value: Any) -> Any:
@@ -64,7 +64,7 @@ def _arith(machine: Machine, value: Any) -> Any:
         as_arithmetic_width(word.width)
         return machine.arithmetic("from_boolean", word)
 
-    return spread(one, value)
+    return spread(machine, one, value)
 
 
 def _reveal(machine: Machine, value: Any) -> Any:
@@ -76,7 +76,7 @@ def _reveal(machine: Machine, value: Any) -> Any:
             return machine.arithmetic("reveal", x)
         return machine.reveal(_of_secrecy(machine, x, True, "reveal"))
 
-    return spread(lambda x: one(machine.fetch(x)), value)
+    return spread(machine, lambda x: one(machine.fetch(x)), value)
 
 
 def _limbs(machine: Machine, value: Any) -> Any:
@@ -94,7 +94,7 @@ def _from_limbs(machine: Machine, array: Any) -> Word:
 
 
 def _field(machine: Machine, name: str, words: list[Any], *rest: Any) -> Any:
-    return spread(lambda *row: machine.operate(name, *(machine.word(x, 32) for x in row), *rest), *words)
+    return spread(machine, lambda *row: machine.operate(name, *(machine.word(x, 32) for x in row), *rest), *words)
 
 
 def _gf_affine(machine: Machine, x: Any, columns: Any) -> Any:
@@ -155,8 +155,8 @@ def _instruction(machine: Machine, name: Any, *operands: Any) -> Word | Arithmet
 
 
 BUILTINS: dict[str, Callable[..., Any]] = {
-    "rol": lambda machine, x, n: spread(lambda a, b: shift(machine, "rol", a, b), x, n),
-    "ror": lambda machine, x, n: spread(lambda a, b: shift(machine, "ror", a, b), x, n),
+    "rol": lambda machine, x, n: spread(machine, lambda a, b: shift(machine, "rol", a, b), x, n),
+    "ror": lambda machine, x, n: spread(machine, lambda a, b: shift(machine, "ror", a, b), x, n),
     "u": lambda machine, width: Cast(as_width(width)),
     "mask": _mask,
     "reveal": _reveal,

@@ -187,6 +187,7 @@ class Elaborator(Machine):
 
     def operate(self, name: str, *operands: Any) -> Word:
         first = operands[0]
+        self.spend_on(first.width)
         if name in ("shl", "shr", "ror", "rol") and isinstance(operands[1], Wires) and not self.in_gadget:
             self._require_below(operands[1], first.width)
         secret = any(word.secret for word in _words(list(operands)))

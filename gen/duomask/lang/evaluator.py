@@ -218,13 +218,13 @@ class Evaluator(Expressions):
     def _with_part(self, target: Node, value: Any, scope: Scope) -> list[Any]:
         """A copy of the array that `target` is a part of, with that part replaced."""
         owner, selector = target.parts
-        array = elements(self.value(owner, scope))
+        array = self.machine.copied(elements(self.value(owner, scope)))
         bounds = [self.evaluate(bound, scope) for bound in (selector.parts if target.kind == "slice" else [selector])]
         if not all(isinstance(bound, int) for bound in bounds):
             raise DuomaskError(
                 "only memory takes a run-time index", selector.position, "declare the array as a 'buffer'"
             )
-        part = value if target.kind == "slice" else [value]
+        part = value if target.kind == "slice" else self.machine.nested([value])
         start, stop = bounds[0], as_int(bounds[-1], "a bound") + (target.kind == "index")
         self._require_length(part, len(self._window(array, start, stop - start)))
         return [*array[:start], *part, *array[stop:]]

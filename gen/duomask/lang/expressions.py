@@ -51,7 +51,6 @@ class Expressions(ABC):
         self.machine = machine
         self._defines = defines
         self._constants: dict[Constant, Any] = {}
-        self._steps = 0
         self._predefined: dict[str, Any] = BUILTINS | {
             "true": 1,
             "false": 0,
@@ -68,10 +67,7 @@ class Expressions(ABC):
         outer = self.machine.origin
         self.machine.origin = blame(node.position, outer)
         try:
-            self._steps += 1
-            if self._steps > self.machine.max_steps:
-                hint = "turn a 'for' into a 'loop', or outline a function"
-                raise DuomaskError(f"unrolling takes more than {self.machine.max_steps} steps", hint=hint)
+            self.machine.spend()
             result = getattr(self, "_" + node.kind)(scope, *node.parts)
             return then(result) if then else result
         except DuomaskError as error:
@@ -143,17 +139,17 @@ class Expressions(ABC):
         return quoted[1:-1]
 
     def _array(self, scope: Scope, *items: Node) -> list[Any]:
-        return [self.value(item, scope) for item in items]
+        return self.machine.nested([self.value(item, scope) for item in items])
 
     def _repeat(self, scope: Scope, item: Node, length: Node) -> list[Any]:
-        return [self.value(item, scope)] * as_length(self.evaluate(length, scope))
+        return self.machine.nested([self.value(item, scope)] * as_length(self.evaluate(length, scope)))
 
     def _comprehension(self, scope: Scope, item: Node, name: str, over: Node) -> list[Any]:
         inner = Scope(scope.module, dict(scope.variables))
         result = []
         for inner.variables[name] in self.items(over, scope):
             result.append(self.value(item, inner))
-        return result
+        return self.machine.nested(result)
 
     def _span(self, scope: Scope, low: Node, high: Node) -> range:
         start, stop = self.integer(low, scope, "a bound"), self.integer(high, scope, "a bound")

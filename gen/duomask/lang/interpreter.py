@@ -57,7 +57,7 @@ _OTHERS: dict[str, Callable[..., int]] = {
 
 
 class Interpreter(Machine):
-    max_steps = 20_000_000  # it also runs every turn of a loop
+    max_steps = 50_000_000  # it also runs every turn of a loop
 
     def __init__(self, seed: int = 0) -> None:
         self._random = random.Random(seed)

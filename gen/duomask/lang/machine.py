@@ -13,6 +13,8 @@ from duomask.targets.ise import MaskedOpcode
 
 Turn = tuple[list[Any], Any]  # a loop's words at the bottom of its body, and its `while` word if it has one
 Body = Callable[[Word, list[Word]], Turn]
+_STEPS_FOR_A_LIMB = 4
+_COPIED_IN_A_STEP = 256  # elements of an array
 
 
 def _each_share(memory: Memory) -> list[Memory]:
@@ -24,7 +26,8 @@ class Machine(ABC):
 
     origin: Position | None = None  # the source being evaluated
     in_gadget = False
-    max_steps = 1_000_000  # nodes evaluated for one file, so that runaway unrolling ends
+    max_steps = 1_000_000  # for one file, so that runaway unrolling ends
+    _steps = 0
 
     @abstractmethod
     def constant(self, width: int, number: int) -> Word: ...
@@ -82,6 +85,28 @@ class Machine(ABC):
     def call(self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]) -> Any:
         """`run` evaluates the function's body on arguments like these."""
 
+    def spend(self, steps: int = 1) -> None:
+        """A step is about the work of evaluating one node of the source."""
+        self._steps += steps
+        if self._steps > self.max_steps:
+            hint = "turn a 'for' into a 'loop', or outline a function"
+            raise DuomaskError(f"unrolling takes more than {self.max_steps} steps", hint=hint)
+
+    def copied(self, array: list[Any]) -> list[Any]:
+        self.spend(len(array) // _COPIED_IN_A_STEP)
+        return array
+
+    def nested(self, array: list[Any]) -> list[Any]:
+        """Rows are shared, so a few steps could build an array that takes years to walk."""
+        for row in array:
+            if isinstance(row, list):
+                self.spend(len(self.nested(row)))
+        return self.copied(array)
+
+    def spend_on(self, width: int) -> None:
+        """For moving or computing a word."""
+        self.spend(_STEPS_FOR_A_LIMB * len(limb_widths(width)))
+
     def word(self, value: Any, width: int | None = None) -> Word:
         """`value` as a word: loaded if in memory, and given `width` if an int."""
         if isinstance(value, Memory) and not value.axes:
@@ -115,6 +140,7 @@ class Machine(ABC):
             return value
         if value.axes:
             return [self.fetch(element) for element in value.elements()]
+        self.spend_on(value.width)
         if not value.arithmetic:
             return self.load(value)
         loaded = Arithmetic(tuple(map(self.load, _each_share(value))))
@@ -128,6 +154,7 @@ class Machine(ABC):
             for place, element in zip(memory.elements(), elements(value), strict=True):
                 self.write(place, element)
             return
+        self.spend_on(memory.width)
         if memory.arithmetic:
             stored = self.arithmetic_word(value, memory.width)
             stored = self.arithmetic("remask", stored) if memory.exposed else stored

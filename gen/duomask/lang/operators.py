@@ -32,29 +32,30 @@ _ON_WORDS = {"+": "add", "-": "sub", "&": "bit_and", "|": "bit_or", "^": "xor"}
 _SHIFTS = {"<<": "shl", ">>": "shr"}
 
 
-def spread(function: Callable[..., Any], *operands: Any) -> Any:
+def spread(machine: Machine, function: Callable[..., Any], *operands: Any) -> Any:
     """Apply `function` to each element. An operand that is no array serves all."""
     lengths = sorted({len(operand) for operand in operands if is_array(operand)})
     if not lengths:
         return function(*operands)
     if len(lengths) > 1:
         raise DuomaskError(f"the arrays have {lengths[0]} and {lengths[1]} elements", hint="slice the longer one")
+    machine.spend(lengths[0])
     columns = [elements(operand) if is_array(operand) else [operand] * lengths[0] for operand in operands]
-    return [spread(function, *row) for row in zip(*columns, strict=True)]
+    return [spread(machine, function, *row) for row in zip(*columns, strict=True)]
 
 
 def binary(machine: Machine, symbol: str, left: Any, right: Any) -> Any:
     if symbol == "++":
         joined = elements(machine.fetch(left)) + elements(machine.fetch(right))
         as_length(len(joined))
-        return joined
-    return spread(lambda a, b: _binary(machine, symbol, machine.fetch(a), machine.fetch(b)), left, right)
+        return machine.nested(joined)
+    return spread(machine, lambda a, b: _binary(machine, symbol, machine.fetch(a), machine.fetch(b)), left, right)
 
 
 def unary(machine: Machine, symbol: str, operand: Any) -> Any:
     if symbol == "-":
         return binary(machine, "-", 0, operand)
-    return spread(lambda a: ~a if isinstance(a, int) else machine.operate("invert", machine.word(a)), operand)
+    return spread(machine, lambda a: ~a if isinstance(a, int) else machine.operate("invert", machine.word(a)), operand)
 
 
 def shift(machine: Machine, name: str, operand: Any, amount: Any) -> Word:
