@@ -51,6 +51,9 @@ static void chain_last_block(duo_job *job, duo_modes_mac *mac)
         duo_mac_append(job, mac, &padding, 1, ZERO_BLOCK);
         duo_job_double(job, subkey);
     }
+    /* After a message of one block the state is still a plain zero, and would hide nothing. */
+    duo_job_load(job, 0, NULL, 0);
+    duo_job_absorb(job, mac->state, mac->state);
     duo_job_add(job, mac->state, subkey, DUO_UNIT_LEN);
     duo_mac_wipe(&empty);
     duo_mac_flush(job, mac, ZERO_BLOCK);

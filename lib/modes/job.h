@@ -60,7 +60,7 @@ void duo_job_mask(duo_job *job, uint32_t *unit);
 /* sum = unit ^ data */
 void duo_job_absorb(duo_job *job, uint32_t *sum, const uint32_t *unit);
 
-/* unit ^= the first `count` bytes of `other` */
+/* unit ^= the first `count` bytes of `other`. Both must be masked: zeroed memory will not do. */
 void duo_job_add(duo_job *job, uint32_t *unit, const uint32_t *other, size_t count);
 
 /* unit *= x, in CMAC's field */

@@ -81,6 +81,11 @@ def test_a_short_message(build, how, harness):
     assess(follow_briefly(build(*how), harness), traces=2000)
 
 
+@pytest.mark.parametrize("length", [5, 16])
+def test_cmac_masks_the_state_before_its_first_block_meets_a_subkey(build, length):
+    assert_passes(follow(build("rv32i"), "speck128_cmac", length, 16), traces=2000, sweep=2, vary=["key"])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("cipher", CIPHERS)
 @pytest.mark.parametrize("cpu", CPUS)
