@@ -102,3 +102,12 @@ def test_bad_arguments(tmp_path, capsys, arguments, message):
     assert duomask(*arguments.split(), "-o", tmp_path) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_reader_that_has_gone_is_no_traceback(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "duomask", "adder", "--width", "2", "--target", "c", "--json", "-o", tmp_path]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -160,6 +160,13 @@ def test_random_programs(target, tmp_path):
     sweep_random_programs(target, range(100), tmp_path / "f.S")
 
 
+def test_masks_that_cancel_to_a_constant_one(tmp_path):
+    """This program computes m = a - (a - m), whose carries do."""
+    tally = Counter()
+    compare(Writer("rv32i", 126).program(), tmp_path / "f.S", tally)
+    assert tally["witnesses"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 def test_many_random_programs(target, tmp_path):

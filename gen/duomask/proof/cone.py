@@ -71,7 +71,7 @@ def probability(cone: Cone) -> Fraction:
 class Separated(NamedTuple):
     masks: int
     secret: bool
-    zero: bool  # the part without masks is always 0
+    constant: int | None  # the part without masks, if it is always the same
 
 
 @lru_cache(maxsize=1 << 17)
@@ -88,4 +88,5 @@ def separate(cone: Cone) -> Separated | None:
             if name in function.support:
                 return None
             linear |= 1 << index
-    return Separated(linear, not function.support.isdisjoint(secrets.values()), function == manager.false)
+    constant = None if function.support else int(function == manager.true)
+    return Separated(linear, not function.support.isdisjoint(secrets.values()), constant)

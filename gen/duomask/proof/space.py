@@ -153,8 +153,11 @@ class Space:
                 linear = 0
                 for index in ones_of(parts.masks):
                     linear ^= masks[index]
-                named = _NOTHING if parts.zero else self._named(self.bit(linear, _NOTHING, products), parts.secret)
-                mask, data, products = mask ^ linear, data ^ named, frozenset()
+                if parts.constant is None:
+                    data ^= self._named(self.bit(linear, _NOTHING, products), parts.secret)
+                else:
+                    bit ^= parts.constant
+                mask, products = mask ^ linear, frozenset()
         if len(data) > _MAX_DATA_TERMS and not products:  # products may still have to cancel against it
             data = self.single(data)
         return self.bit(mask, data, products) | bit & 1
