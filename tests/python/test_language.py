@@ -171,6 +171,7 @@ def test_a_program_past_a_limit_is_refused(source, text, message):
         "a = [[0; 60000]; 60000]",
         "a = [x]; for i in 0..64 { a = [a, a] }",
         "a = [x, x]; for i in 0..64 { a[i % 2] = a }",
+        "a = [0; 4096]; a[0] = [0; 4096]; for i in 0..12 { a[1 << i..2 << i] = a[0..1 << i] }",
     ],
 )
 def test_a_few_nodes_that_are_much_work_count_towards_the_limit(source, monkeypatch, text):

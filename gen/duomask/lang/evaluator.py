@@ -224,10 +224,10 @@ class Evaluator(Expressions):
             raise DuomaskError(
                 "only memory takes a run-time index", selector.position, "declare the array as a 'buffer'"
             )
-        part = value if target.kind == "slice" else self.machine.nested([value])
+        part = value if target.kind == "slice" else [value]
         start, stop = bounds[0], as_int(bounds[-1], "a bound") + (target.kind == "index")
         self._require_length(part, len(self._window(array, start, stop - start)))
-        return [*array[:start], *part, *array[stop:]]
+        return [*array[:start], *self.machine.nested(part), *array[stop:]]
 
     def _loop(self, scope: Scope, name: str, over: Node, body: Node, condition: Node | None) -> None:
         self._outside_gadget("a 'loop'")
