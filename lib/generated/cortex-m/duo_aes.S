@@ -671,41 +671,41 @@ duo_sub_bytes.1:
     .balign 4
     .type duo_sub_word.2, %function
 duo_sub_word.2:
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
     ror.w r2, r0, #1
     str r2, [sp, #180]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
     ror.w r2, r0, #2
     str r2, [sp, #188]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
     ror.w r2, r0, #3
     str r2, [sp, #196]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
     ror.w r2, r0, #4
     str r2, [sp, #204]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
     ror.w r2, r0, #5
     str r2, [sp, #212]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
     ror.w r2, r0, #6
     str r2, [sp, #220]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
     ror.w r2, r0, #7
     str r2, [sp, #228]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:18 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:19 */
     ror.w r2, r1, #1
     str r2, [sp, #184]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #2                    /* circuits.duo:18 */
+    ror.w r2, r1, #2                    /* circuits.duo:19 */
     str r2, [sp, #192]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #3                    /* circuits.duo:18 */
+    ror.w r2, r1, #3                    /* circuits.duo:19 */
     str r2, [sp, #200]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #4                    /* circuits.duo:18 */
+    ror.w r2, r1, #4                    /* circuits.duo:19 */
     str r2, [sp, #208]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #5                    /* circuits.duo:18 */
+    ror.w r2, r1, #5                    /* circuits.duo:19 */
     str r2, [sp, #216]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #6                    /* circuits.duo:18 */
+    ror.w r2, r1, #6                    /* circuits.duo:19 */
     str r2, [sp, #224]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r1, #7                    /* circuits.duo:18 */
+    ror.w r2, r1, #7                    /* circuits.duo:19 */
     str r1, [sp, #176]                  /* memory fixsliced.duo:64 */
     str r2, [sp, #232]                  /* memory */
     orr.w lr, lr, lr                    /* clear */
@@ -715,15 +715,15 @@ duo_sub_word.2:
     bl duo_sub_bytes.1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r6, r6, #0x1010101            /* circuits.duo:22 */
-    and.w r2, r2, #0x1010101            /* circuits.duo:23 */
+    and.w r6, r6, #0x1010101            /* circuits.duo:24 */
+    and.w r2, r2, #0x1010101            /* circuits.duo:25 */
     and.w r0, r0, #0x1010101
     and.w r1, r1, #0x1010101
     orr.w lr, lr, lr                    /* clear */
     and.w r3, r3, #0x1010101
-    orr.w lr, lr, lr                    /* clear circuits.duo:22 */
+    orr.w lr, lr, lr                    /* clear circuits.duo:24 */
     and.w r8, r8, #0x1010101
-    ldr r10, [sp, #12]                  /* spill circuits.duo:23 */
+    ldr r10, [sp, #12]                  /* spill circuits.duo:25 */
     and.w r10, r10, #0x1010101
     eor.w r8, r8, r10, lsl #1
     eor.w r2, r8, r2, lsl #2

@@ -516,12 +516,12 @@ duo_sliced.0:
     eor.w r11, r2, r11                  /* sbox.duo:52 */
     eor.w r9, r9, r5                    /* sbox.duo:53 */
     eor.w r3, r3, r8
-    and.w r8, r11, #0x1010101           /* circuits.duo:22 */
-    and.w r3, r3, #0x1010101            /* circuits.duo:23 */
+    and.w r8, r11, #0x1010101           /* circuits.duo:24 */
+    and.w r3, r3, #0x1010101            /* circuits.duo:25 */
     eor.w r3, r8, r3, lsl #1
     eor.w r8, r5, r12                   /* sbox.duo:53 */
-    and.w r7, r7, #0x1010101            /* circuits.duo:22 */
-    and.w r8, r8, #0x1010101            /* circuits.duo:23 */
+    and.w r7, r7, #0x1010101            /* circuits.duo:24 */
+    and.w r8, r8, #0x1010101            /* circuits.duo:25 */
     and.w r2, r2, #0x1010101
     eor.w r7, r7, r8, lsl #1
     and.w r1, r1, #0x1010101

@@ -639,14 +639,14 @@ duo_sub_bytes.1:
     .balign 4
     .type duo_sub_word.2, %function
 duo_sub_word.2:
-    nop                                 /* clear circuits.duo:18 */
+    nop                                 /* clear circuits.duo:19 */
     rori s0, t1, 1
     rori s1, t1, 2
     rori a0, t1, 3
     rori a1, t1, 4
     rori a2, t1, 5
     sw t1, 108(sp)                      /* memory fixsliced.duo:64 */
-    rori a3, t2, 1                      /* circuits.duo:18 */
+    rori a3, t2, 1                      /* circuits.duo:19 */
     rori a4, t2, 2
     rori a5, t2, 3
     rori a6, t2, 4
@@ -654,7 +654,7 @@ duo_sub_word.2:
     rori t3, t2, 6
     rori t4, t2, 7
     sw s0, 116(sp)                      /* memory fixsliced.duo:64 */
-    rori s0, t1, 6                      /* circuits.duo:18 */
+    rori s0, t1, 6                      /* circuits.duo:19 */
     rori t1, t1, 7
     sw t2, 112(sp)                      /* memory fixsliced.duo:64 */
     sw a3, 120(sp)                      /* memory */
@@ -676,12 +676,12 @@ duo_sub_word.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a7, 0x1010                      /* control circuits.duo:22 */
+    lui a7, 0x1010                      /* control circuits.duo:24 */
     addi a7, a7, 257                    /* control */
     and a0, a0, a7
-    and t1, t1, a7                      /* circuits.duo:23 */
-    and s2, s2, a7                      /* circuits.duo:22 */
-    slli t1, t1, 1                      /* circuits.duo:23 */
+    and t1, t1, a7                      /* circuits.duo:25 */
+    and s2, s2, a7                      /* circuits.duo:24 */
+    slli t1, t1, 1                      /* circuits.duo:25 */
     and t3, a7, t3
     slli t3, t3, 1
     xor s2, s2, t3

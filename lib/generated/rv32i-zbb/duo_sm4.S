@@ -13,7 +13,7 @@
     .balign 4
     .type duo_sliced.0, %function
 duo_sliced.0:
-    nop                                 /* clear circuits.duo:18 */
+    nop                                 /* clear circuits.duo:19 */
     rori s0, t1, 1
     rori s1, t1, 2
     rori a0, t1, 3
@@ -21,7 +21,7 @@ duo_sliced.0:
     rori a2, t1, 5
     rori a3, t1, 6
     xor s1, a3, s1                      /* sbox.duo:22 */
-    rori a4, t2, 1                      /* circuits.duo:18 */
+    rori a4, t2, 1                      /* circuits.duo:19 */
     rori a5, t2, 2
     rori a6, t2, 3
     rori a7, t2, 4
@@ -29,7 +29,7 @@ duo_sliced.0:
     rori s3, t2, 6
     rori s4, t2, 7
     xor a5, s3, a5                      /* sbox.duo:22 */
-    rori s5, t1, 7                      /* circuits.duo:18 */
+    rori s5, t1, 7                      /* circuits.duo:19 */
     xor a4, a4, a5                      /* sbox.duo:22 */
     xor t2, a4, t2
     xor s0, s0, s1
@@ -453,12 +453,12 @@ duo_sliced.0:
     xor a1, a1, s10                     /* sbox.duo:53 */
     xor a4, a4, t0
     xor s2, t0, s3
-    lui s4, 0x1010                      /* control circuits.duo:22 */
+    lui s4, 0x1010                      /* control circuits.duo:24 */
     addi s5, s4, 257                    /* control */
     and a6, a6, s5
-    and a1, a1, s5                      /* circuits.duo:23 */
-    and a7, a7, s5                      /* circuits.duo:22 */
-    slli a1, a1, 1                      /* circuits.duo:23 */
+    and a1, a1, s5                      /* circuits.duo:25 */
+    and a7, a7, s5                      /* circuits.duo:24 */
+    slli a1, a1, 1                      /* circuits.duo:25 */
     and s2, s5, s2
     slli s2, s2, 1
     xor a7, a7, s2

@@ -638,7 +638,7 @@ duo_sub_bytes.1:
     .balign 4
     .type duo_sub_word.2, %function
 duo_sub_word.2:
-    nop                                 /* clear circuits.duo:18 */
+    nop                                 /* clear circuits.duo:19 */
     srli s0, t1, 1
     slli s1, t1, 31
     or s0, s0, s1
@@ -703,12 +703,12 @@ duo_sub_word.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a7, 0x1010                      /* control circuits.duo:22 */
+    lui a7, 0x1010                      /* control circuits.duo:24 */
     addi a7, a7, 257                    /* control */
     and a0, a0, a7
-    and t1, t1, a7                      /* circuits.duo:23 */
-    and s2, s2, a7                      /* circuits.duo:22 */
-    slli t1, t1, 1                      /* circuits.duo:23 */
+    and t1, t1, a7                      /* circuits.duo:25 */
+    and s2, s2, a7                      /* circuits.duo:24 */
+    slli t1, t1, 1                      /* circuits.duo:25 */
     and t3, a7, t3
     slli t3, t3, 1
     xor s2, s2, t3

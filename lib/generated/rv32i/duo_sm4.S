@@ -13,7 +13,7 @@
     .balign 4
     .type duo_sliced.0, %function
 duo_sliced.0:
-    nop                                 /* clear circuits.duo:18 */
+    nop                                 /* clear circuits.duo:19 */
     srli s0, t1, 1
     slli s1, t1, 31
     or s0, s0, s1
@@ -54,7 +54,7 @@ duo_sliced.0:
     slli s5, t1, 25
     or s4, s4, s5
     xor a1, s2, a1                      /* sbox.duo:22 */
-    srli s5, t2, 7                      /* circuits.duo:18 */
+    srli s5, t2, 7                      /* circuits.duo:19 */
     slli s6, t2, 25
     or s5, s5, s6
     xor s1, s3, s1                      /* sbox.duo:22 */
@@ -482,12 +482,12 @@ duo_sliced.0:
     xor a3, a3, a7                      /* sbox.duo:53 */
     xor a5, a5, t0
     xor a7, t0, t6
-    lui s2, 0x1010                      /* control circuits.duo:22 */
+    lui s2, 0x1010                      /* control circuits.duo:24 */
     addi s3, s2, 257                    /* control */
     and t2, t2, s3
-    and a3, a3, s3                      /* circuits.duo:23 */
-    and a6, a6, s3                      /* circuits.duo:22 */
-    slli a3, a3, 1                      /* circuits.duo:23 */
+    and a3, a3, s3                      /* circuits.duo:25 */
+    and a6, a6, s3                      /* circuits.duo:24 */
+    slli a3, a3, 1                      /* circuits.duo:25 */
     and a7, s3, a7
     slli a7, a7, 1
     xor a6, a6, a7
