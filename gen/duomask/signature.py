@@ -49,15 +49,28 @@ class Parameter:
         return (f"{self.name}0", f"{self.name}1") if "split" in self.qualifiers else (self.name,)
 
     @property
-    def words(self) -> int:
-        """How many words each of its pointers points to."""
+    def share_bytes(self) -> int:
+        """What one share of one element takes: whole words, or just its own bytes if it is `unaligned`."""
+        return -(-self.width // 8) if "unaligned" in self.qualifiers else 4 * len(limb_widths(self.width))
+
+    @property
+    def size(self) -> int:
+        """How many bytes each of its pointers points to."""
         interleaved = self.secret and "split" not in self.qualifiers
-        return math.prod(self.lengths) * len(limb_widths(self.width)) * (2 if interleaved else 1)
+        return math.prod(self.lengths) * self.share_bytes * (2 if interleaved else 1)
+
+    @property
+    def words(self) -> int:
+        return -(-self.size // 4)
+
+    def locate(self, offset: int) -> tuple[int, int]:
+        """Where the limb that holds the byte at `offset` starts, and which of its bytes that is."""
+        byte = offset % self.share_bytes % 4
+        return offset - byte, byte
 
     def cells(self) -> Iterator[Cell]:
         widths = limb_widths(self.width)
-        element_bytes = 4 * self.words // math.prod(self.lengths)
-        for start in range(0, 4 * self.words, element_bytes):
+        for start in range(0, self.size, self.size // math.prod(self.lengths)):
             for limb, width in enumerate(widths):
                 places = [(pointer, start + 4 * limb) for pointer in self.pointers]
                 if self.secret and len(places) == 1:

@@ -80,7 +80,7 @@ class Memory:
 
 def lay_out(like: Parameter, bases: list[Any], start: int = 0) -> Memory:
     """The layout of parameters and buffers. Two bases hold one share each; one holds both, share 0 first."""
-    stride = 4 * len(limb_widths(like.width))
+    stride = like.share_bytes
     places = [(base, start) for base in bases]
     if like.secret and len(bases) == 1:
         places.append((bases[0], start + stride))

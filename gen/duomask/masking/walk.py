@@ -103,6 +103,7 @@ class Walk:
         self._inputs = Inputs(export.signature)
         self._judge = Judge(self._inputs.space, probe)
         self._pointers = export.signature.pointers[:-1]
+        self._parameters = {pointer: p for p in export.signature.parameters for pointer in p.pointers}
         self._aliases = {pointer: export.signature.aliases(pointer) for pointer in self._pointers}
         self._secret_outputs = {
             name for p in export.signature.parameters if p.secret and not p.is_read for name in p.pointers
@@ -282,12 +283,11 @@ class Walk:
             return stored.content
         if region in self._tables:
             return self._tables[region][offset // 4]
-        if (region, offset & ~3) not in self._inputs:
+        start, byte = self._parameters[region].locate(offset) if op.kind == "load_byte" else (offset, None)
+        if (region, start) not in self._inputs:
             raise DuomaskError("this memory is read before it is written", op.origin, "assign it first")
-        word = self._inputs[region, offset & ~3]
-        return (
-            flatten(self._inputs.space, self._judge.words.byte(word, offset % 4) if op.kind == "load_byte" else word),
-        )
+        word = self._inputs[region, start]
+        return (flatten(self._inputs.space, word if byte is None else self._judge.words.byte(word, byte)),)
 
     def _seal_outputs(self) -> None:
         """Each secret output must have uniform masks, independent of the inputs' that nothing was promised of."""

@@ -299,8 +299,9 @@ class Tracer:
         if place not in self.memory:
             region, offset = place
             parameter, table = self._parameters.get(region), self._code.tables.get(region, ())
-            words = parameter.words if parameter else self._signature.random_words if region == "random" else len(table)
-            if offset % 4 or (region != _STACK and offset >= 4 * words):
+            words = self._signature.random_words if region == "random" else len(table)
+            misaligned = parameter.locate(offset)[1] if parameter else offset % 4
+            if misaligned or (region != _STACK and offset >= (parameter.size if parameter else 4 * words)):
                 raise Fault("address", f"it uses memory outside '{region}', or misaligned")
             unknown = region == _STACK or (parameter and not parameter.is_read)
             self.memory[place] = table[offset // 4] if table else Datum(opaque=CALLER) if unknown else Datum(place)
@@ -309,16 +310,18 @@ class Tracer:
     def _load(self, instruction: Instruction, base: Content, offset: int, register: int) -> None:
         region, offset = self._place(base, offset)
         is_byte = instruction.opcode.operation == "byte"
-        place = (region, offset & ~3 if is_byte else offset)
+        parameter = self._parameters.get(region)
+        start, byte = parameter.locate(offset) if parameter and is_byte else (offset, 0)
+        place = (region, start)
         result = word = self._word_at(place)
         if place not in self._written and any(
-            (other, place[1]) in self._written for other in self._signature.aliases(region)
+            (other, offset & ~3) in self._written for other in self._signature.aliases(region)
         ):
             self.complaints.append((self.at, "aliasing", f"'{region}' is read after an output may have replaced it"))
         if is_byte:
             if isinstance(word, int) or "unaligned" not in getattr(self._parameters.get(region), "qualifiers", ()):
                 raise Fault("address", "only unaligned inputs may be read by the byte")
-            (result,) = self._record(Step(self.at, instruction, [word], byte=offset % 4))
+            (result,) = self._record(Step(self.at, instruction, [word], byte=byte))
             word = Datum(opaque=f"the bytes around '{region}'")  # at an unknown alignment
         self._touch(instruction, [base], (result,), word)
         self._write(register, result)
