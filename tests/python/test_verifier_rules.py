@@ -23,6 +23,9 @@ SHARES[ISE] = SHARES[RV]
 Y_SHARES = "lw t3, 0(a1); lw zero, 0(sp); nop; lw t4, 4(a1); lw zero, 0(sp); nop;"
 MASKED = {  # funct3, funct7, and the part of the opcode that is in the rs2 field
     "b.and": "7, 0x40, {}, {}, {}",
+    "b.ior": "6, 0x40, {}, {}, {}",
+    "b.add": "0, 0x40, {}, {}, {}",
+    "b.sub": "1, 0x40, {}, {}, {}",
     "b.xor": "4, 0x40, {}, {}, {}",
     "b.not": "2, 0x40, {}, {}, zero",
     "b.rori": "2, 0x60, {}, {}, x{}",
@@ -149,8 +152,12 @@ ON_THE_EXTENSION = [
     ),
     ("multiplier", masked("f.mul", "t5", "t1", "<<t1|t3>>"), "bit"),
     ("multiplier", f"{masked('b.rori', 't3', 't1', 1)}; {masked('f.mul', 't5', 't1', '<<t3|s2>>')}", "bit"),
-    ("hazard", f"lw t0, 0(sp); <<nop>>; {masked('b.and', 't5', 't1', 't3')}", "bit"),
-    ("hazard", f"sw zero, 0(sp); <<nop>>; {masked('b.and', 't5', 't1', 't3')}", "bit"),
+    *(
+        ("hazard", f"{access}; {gap}; {masked(name, 't5', 't1', 't3')}", "bit")
+        for access in ("lw t0, 0(sp)", "sw zero, 0(sp)")
+        for gap in ("<<nop; nop>>", "nop; <<nop>>", "nop; .L1:; <<nop>>")
+        for name in ("b.and", "b.ior", "b.add", "b.sub")
+    ),
 ]
 
 

@@ -7,8 +7,8 @@ from duomask.backend.dialects import Dialect
 from duomask.listing import Code, Listing
 from duomask.options import LEVELS
 from duomask.proof.verdicts import Finding
-from duomask.targets.isa import Form, Label, Line
-from duomask.targets.ise import NOT_AFTER_MEMORY
+from duomask.targets.isa import Form, Instruction, Label, Line
+from duomask.targets.ise import may_be_held
 from duomask.targets.leakage import Level
 
 _JUMPS = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN, Form.POP)
@@ -39,14 +39,16 @@ def padded(listing: Listing, dialect: Dialect) -> Listing:
     functions = []
     for function in listing.functions:
         lines: list[Line] = []
-        last = Form.NOP
+        recent: list[Instruction] = []
         for line in function.lines:
             if isinstance(line, Label):
                 lines.append(line)
                 continue
-            if line.opcode.name in NOT_AFTER_MEMORY and last in (Form.LOAD, Form.STORE):
+            while may_be_held(line, recent):
                 lines.append(dialect.nop())
-            last = line.opcode.form
-            lines += [line, *(dialect.nop() for _ in range(shadow * (last in _JUMPS)))]
+                recent.append(dialect.nop())
+            added = [line, *(dialect.nop() for _ in range(shadow * (line.opcode.form in _JUMPS)))]
+            lines += added
+            recent += added
         functions.append(replace(function, lines=lines))
     return replace(listing, functions=functions)

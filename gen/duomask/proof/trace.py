@@ -13,7 +13,7 @@ from duomask.signature import Signature
 from duomask.targets import Core
 from duomask.targets.algebra import INTEGERS, ONES
 from duomask.targets.isa import Form, Instruction
-from duomask.targets.ise import DRAWING, NOT_AFTER_MEMORY
+from duomask.targets.ise import DRAWING, HELD_SLOTS, may_be_held
 from duomask.targets.leakage import OPERAND_LATCHES, OVERWRITE, REGISTER, SHADOW, Level, Tap, Touch
 from duomask.targets.timing import Executed
 
@@ -154,8 +154,7 @@ class Tracer:
         elif form in (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN):
             return self._jump(instruction, sources)
         else:
-            previous = self.executed[-1].instruction.opcode.form if self.executed else None
-            if opcode.name in NOT_AFTER_MEMORY and previous in (Form.LOAD, Form.STORE):
+            if form is Form.MASKED and may_be_held(instruction, [x.instruction for x in self.executed[-HELD_SLOTS:]]):
                 self.complaints.append((self.at, "hazard", "the core may compute this wrongly after a load or store"))
             results = self._compute(instruction, sources)
             self._touch(instruction, sources, results)
