@@ -26,7 +26,7 @@ def blame(inner: Position | None, outer: Position | None) -> Position | None:
 
 
 class DuomaskError(Exception):
-    """Bad input. The command line prints it and exits with `status`."""
+    """Bad input, or a failure of the environment. The command line prints it and exits with `status`."""
 
     status = 2
 
@@ -58,6 +58,16 @@ class LeakError(DuomaskError):
     def __init__(self, message: str, report: Any = None, hint: str = "") -> None:
         super().__init__(message, hint=hint)
         self.report = report  # a `Report`
+
+
+class InternalError(DuomaskError):
+    """A wrong result, or another fault of duomask's own."""
+
+    status = 3
+
+    def __init__(self, message: str, position: Position | None = None, hint: str = "") -> None:
+        fault = "the fault is the compiler's, not yours: please report it, with the command and its input"
+        super().__init__(message, position, hint or fault)
 
 
 def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
