@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from duomask import render
 from duomask.backend.assemble import Backend
 from duomask.backend.dialects import Dialect, dialect_for
+from duomask.backend.padding import padded
 from duomask.backend.portable import CWriter, c_name
-from duomask.backend.repair import padded, repair
+from duomask.backend.repair import repair
 from duomask.errors import DuomaskError
 from duomask.lang.elaborator import elaborate
 from duomask.lang.modules import Loader, Module

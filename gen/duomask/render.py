@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 
+from duomask.backend.sections import section_names
 from duomask.errors import STANDARD_PREFIX, Position
 from duomask.listing import FORMAT, REVEAL, Function, Listing
 from duomask.proof.verdicts import FunctionReport
@@ -81,6 +82,7 @@ def assembly(listing: Listing, reports: Mapping[str, FunctionReport]) -> str:
         options=listing.options,
         core=core,
         functions=functions,
+        sections=section_names(listing),
         tables=listing.tables,
         reports=reports,
     )

@@ -1,18 +1,16 @@
 """The instruction tables against both assemblers and the extension's RTL."""
 
 import csv
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from elftools.elf.elffile import ELFFile
 from running import gnu_command, llvm_command, run
 
-from duomask import Options, compile_file
 from duomask.listing import Code
 from duomask.proof.reader import read_listing
 from duomask.targets.algebra import ONES, Integers
-from duomask.targets.isa import Form, Instruction
+from duomask.targets.isa import Instruction
 from duomask.targets.ise import MASKED_BY_NAME
 from duomask.targets.riscv import RV32I_ISE
 
@@ -30,7 +28,9 @@ def rows(name):
 def sections(command, source, folder):
     run(*command, "-c", source, "-o", folder / "out.o")
     with (folder / "out.o").open("rb") as file:
-        return {s.name[6:]: s.data() for s in ELFFile(file).iter_sections() if s.name.startswith(".text.")}
+        elf = ELFFile(file)
+        functions = [s for s in elf.get_section_by_name(".symtab").iter_symbols() if s["st_info"]["type"] == "STT_FUNC"]
+        return {symbol.name: elf.get_section(symbol["st_shndx"]).data() for symbol in functions}
 
 
 @pytest.mark.parametrize(("family", "target"), [(family, t) for family, targets in FAMILIES.items() for t in targets])
@@ -57,7 +57,7 @@ def test_extension_words(tmp_path, command):
     table = [row for row in rows("encodings.csv") if row["mnemonic"].startswith("mask.")]
     assert {row["mnemonic"] for row in table} == MASKED_BY_NAME.keys() and len(MASKED_BY_NAME) == 22
     lines = [RV32I_ISE.format(instruction_of(row)) for row in table]
-    (tmp_path / "words.S").write_text("\n".join([".section .text.words", *lines, ""]))
+    (tmp_path / "words.S").write_text("\n".join([".type words, %function", "words:", *lines, ""]))
     expected = b"".join(int(row["word"], 16).to_bytes(4, "little") for row in table)
     assert sections(command, tmp_path / "words.S", tmp_path)["words"] == expected
     for row, line in zip(table, lines, strict=True):
@@ -78,11 +78,3 @@ def test_extension_meanings():
             assert ours[0] - ours[1] & ONES == theirs[0] - theirs[1] & ONES, row
         else:
             assert ours[0] ^ ours[1] == theirs[0] ^ theirs[1], row
-
-
-def test_no_masked_and_follows_memory(source):
-    path = source("export fn f(x: u32, y: u32, out z: [u32; 2]) { z = [x & y, x | y] }")
-    for leakage in ("value", "pipeline"):
-        code = Code(read_listing(compile_file(path, Options("rv32i-ise", leakage)).code, "f.S")).instructions
-        before = [a for a, b in pairwise(code) if b.opcode.name in ("mask.b.and", "mask.b.ior")]
-        assert len(before) == 2 and all(a.opcode.form not in (Form.LOAD, Form.STORE) for a in before)

@@ -20,6 +20,7 @@ class Dialect(ABC):
     spare: int  # free for counting in a prologue or an epilogue
     stack_step: int  # the most that one instruction moves the stack pointer
     saves_blank_slot: bool  # `save` fills a frame of one word
+    branch_reach: int  # bytes, in either direction
     load_lead: int  # how many instructions ahead of its use a load should be
 
     def __init__(self, core: Core, reserve: Collection[str]) -> None:
@@ -133,8 +134,12 @@ class Dialect(ABC):
         """Still without registers. `repeat` tests its result."""
 
     @abstractmethod
-    def repeat(self, counter: int, label: str, body: int) -> list[Line]:
-        """Go back to `label`, `body` instructions up, unless the count has reached zero."""
+    def repeat(self, counter: int, label: str) -> Instruction:
+        """Go back to `label`, unless the count has reached zero."""
+
+    @abstractmethod
+    def far_branch(self, branch: Instruction) -> list[Line]:
+        """The same as `branch`, for a label that is out of its reach."""
 
     @abstractmethod
     def leave(self, condition: int, counter: int, label: str) -> list[Line]:
@@ -155,6 +160,7 @@ class ThumbDialect(Dialect):
     public = link = spare = LR
     stack_step = 4092
     saves_blank_slot = True
+    branch_reach = (1 << 20) - 4
     load_lead = 0
 
     def __init__(self, core: Core, reserve: Collection[str]) -> None:
@@ -184,8 +190,11 @@ class ThumbDialect(Dialect):
     def count_down(self) -> Instruction:
         return self.make("count", Form.IMMEDIATE, imm=1)  # the only instruction that sets the flags
 
-    def repeat(self, counter: int, label: str, body: int) -> list[Line]:
-        return [self.make("differ", Form.BRANCH, label=label)]
+    def repeat(self, counter: int, label: str) -> Instruction:
+        return self.make("differ", Form.BRANCH, label=label)
+
+    def far_branch(self, branch: Instruction) -> list[Line]:
+        raise DuomaskError("a loop has more than 1 MiB of code", hint="move a part of it into an 'outline fn'")
 
     def leave(self, condition: int, counter: int, label: str) -> list[Line]:
         first, second = (self.make("count", Form.IMMEDIATE, r, r, imm=0) for r in (condition, counter))
@@ -211,8 +220,8 @@ class RiscVDialect(Dialect):
     spare = 1
     stack_step = 2032
     saves_blank_slot = False
+    branch_reach = 4096
     load_lead = 4
-    _BRANCH_REACH = 250  # instructions; a branch reaches 1024, and clears may still be added
 
     def immediate(self, number: int) -> int:
         return signed(number)
@@ -239,11 +248,13 @@ class RiscVDialect(Dialect):
     def count_down(self) -> Instruction:
         return self.make("add", Form.IMMEDIATE, imm=-1)
 
-    def repeat(self, counter: int, label: str, body: int) -> list[Line]:
-        if body < self._BRANCH_REACH:
-            return [self.make("differ", Form.BRANCH, None, counter, label=label)]
-        leave = self.make("equal", Form.BRANCH, None, counter, label=label + "_end")
-        return [leave, self.make("", Form.JUMP, label=label), Label(leave.label)]
+    def repeat(self, counter: int, label: str) -> Instruction:
+        return self.make("differ", Form.BRANCH, None, counter, label=label)
+
+    def far_branch(self, branch: Instruction) -> list[Line]:
+        opposite = "equal" if branch.opcode.operation == "differ" else "differ"
+        leave = self.make(opposite, Form.BRANCH, None, *branch.src, label=branch.label + "_end")
+        return [leave, self.make("", Form.JUMP, label=branch.label), Label(leave.label)]
 
     def leave(self, condition: int, counter: int, label: str) -> list[Line]:
         return [self.make("equal", Form.BRANCH, None, condition, label=label)]

@@ -94,9 +94,5 @@ def _wipe(words: int, label: str, pointer: int, dialect: Dialect) -> list[Line]:
         count.dst = count.src = (dialect.spare,)
         lines += [*dialect.add(pointer, dialect.sp, 4 * rest), *dialect.constant(dialect.spare, turns), Label(label)]
         lines += [dialect.store(dialect.public, pointer, 4 * word, Role.CLEAR) for word in range(_WIPE_STRIDE)]
-        lines += [
-            *dialect.add(pointer, pointer, 4 * _WIPE_STRIDE),
-            count,
-            *dialect.repeat(dialect.spare, label, _WIPE_STRIDE),
-        ]
+        lines += [*dialect.add(pointer, pointer, 4 * _WIPE_STRIDE), count, dialect.repeat(dialect.spare, label)]
     return lines

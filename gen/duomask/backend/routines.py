@@ -189,13 +189,13 @@ class RoutineWriter:
         homes = self._enter(loop, variables, in_registers, evicted)
         self._count(start)
         self._labels += 1
-        label, top = f".L{self._prepared.routine.name}_{self._labels}", len(real.code.lines)
+        label = f".L{self._prepared.routine.name}_{self._labels}"
         real.code.lines.append(Label(label))
         self._body(loop.body)
         start = len(real.code.lines)
         real.arrange([(variable.bottom, home) for variable, home in homes])
         *condition, counter = (next(home.number for v, home in homes if v is tested) for tested in _tested(loop))
-        ending = self._dialect.repeat(counter, label, len(real.code.lines) - top)
+        ending: list[Line] = [self._dialect.repeat(counter, label)]
         if condition:
             ending = [*self._dialect.leave(condition[0], counter, label + "_early"), *ending, Label(label + "_early")]
         real.code.lines += ending

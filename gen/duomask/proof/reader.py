@@ -13,7 +13,9 @@ _FIELD = re.compile(r"^ \* (format|target|leakage|probe): +(\S+)", re.MULTILINE)
 _SIGNATURE = re.compile(r"/\* (\w+)\((.*)\), (\d{1,7}) random words?$")
 _PARAMETER = re.compile(rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+): \[*(u|arith)(\d{{1,4}})((?:; \d{{1,6}}\])*)")
 _NOTE = re.compile(rf"/\*(?: mask\.\S+)?(?: ({'|'.join(role.value for role in Role)}))?(?: (.+):(\d{{1,9}}))? \*/$")
-_DIRECTIVE = re.compile(r"\.(syntax unified|thumb|option (push|pop|norvc)|balign 4|(section|globl|type|size) [^;]*)")
+_DIRECTIVE = re.compile(
+    r"\.(syntax unified|thumb|option (push|pop|norvc|norelax)|balign 4|(section|globl|type|size) [^;]*)"
+)
 _WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
 
 

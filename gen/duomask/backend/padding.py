@@ -1,0 +1,70 @@
+"""What depends on the final place of each instruction: nops where a core needs them, and branches out of reach."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from duomask.backend.dialects import Dialect
+from duomask.listing import Listing
+from duomask.options import LEVELS
+from duomask.targets.isa import Form, Instruction, Label, Line
+from duomask.targets.ise import HELD_SLOTS, NOT_AFTER_MEMORY
+from duomask.targets.leakage import Level
+
+_JUMPS = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN, Form.POP)
+_ACCESSES = (Form.LOAD, Form.STORE)
+_AFTER_CALL = ""  # where a return goes: it has no label
+
+
+def padded(listing: Listing, dialect: Dialect) -> Listing:
+    """Keep shares out of the shadow of every jump, and what a wait state would spoil away from loads and stores."""
+    shadow = dialect.core.pipeline.shadow if LEVELS[listing.options.leakage] >= Level.PIPELINE else 0
+    instructions = [line for function in listing.functions for line in function.lines if isinstance(line, Instruction)]
+    exposed = {
+        jump.label
+        for access, jump in pairwise(instructions)
+        if access.opcode.form in _ACCESSES and jump.opcode.form in _JUMPS
+    }
+    functions = []
+    for function in listing.functions:
+        lines = [Label(function.name), *function.lines]
+        # An assembler would rewrite a branch that is out of reach, into code that nobody has verified.
+        while far := _out_of_reach(final := _with_nops(lines, dialect, shadow, exposed), dialect):
+            lines = [new for line in lines for new in far.get(line, [line])]
+        functions.append(replace(function, lines=final[1:]))
+    return replace(listing, functions=functions)
+
+
+def _with_nops(lines: list[Line], dialect: Dialect, shadow: int, exposed: set[str]) -> list[Line]:
+    """The `exposed` places are reached by a jump that directly follows an access."""
+    result: list[Line] = []
+    held = 0  # how many of the next slots an access can hold
+    for line in lines:
+        if isinstance(line, Label):
+            held = max(held, (HELD_SLOTS - 1) * (line.name in exposed))
+            result.append(line)
+            continue
+        if line.opcode.name in NOT_AFTER_MEMORY:
+            result += (dialect.nop() for _ in range(held))
+            held = 0
+        form = line.opcode.form
+        nops = shadow * (form in _JUMPS)
+        result += [line, *(dialect.nop() for _ in range(nops))]
+        if form is Form.CALL and _AFTER_CALL in exposed:
+            held = HELD_SLOTS
+        held = HELD_SLOTS if form in _ACCESSES else max(0, held - 1 - nops)
+    return result
+
+
+def _out_of_reach(lines: list[Line], dialect: Dialect) -> dict[Line, list[Line]]:
+    """Those branches, each with what replaces it."""
+    addresses: dict[Line, int] = {}
+    address = 0
+    for line in lines:
+        addresses[line] = address
+        address += dialect.isa.size(line) if isinstance(line, Instruction) else 0
+    branches = [line for line in lines if isinstance(line, Instruction) and line.opcode.form is Form.BRANCH]
+    return {
+        branch: dialect.far_branch(branch)
+        for branch in branches
+        if abs(addresses[Label(branch.label)] - addresses[branch]) >= dialect.branch_reach
+    }
