@@ -1,13 +1,15 @@
 """The Python interface to the compiler, the verifier and the interpreter."""
 
+import operator
+import reprlib
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from duomask import files, render
+from duomask import render
 from duomask.compiler import compile_module
 from duomask.errors import STANDARD_PREFIX, DuomaskError, LeakError
 from duomask.lang import interpreter
@@ -15,10 +17,12 @@ from duomask.lang.modules import STANDARD_LIBRARY, Loader, Module, read_text
 from duomask.lang.parser import keywords
 from duomask.names import check_name
 from duomask.options import Options, require_one_of
+from duomask.outputs import Output, write
 from duomask.proof.reader import read_listing
 from duomask.proof.verifier import Verifier
 from duomask.report import Report
 from duomask.signature import MAX_WIDTH, Signature
+from duomask.typecheck import checked
 from duomask.variants import adder_module
 
 _MAX_LISTING_BYTES = 1 << 26
@@ -41,14 +45,21 @@ class Generated:
         """For each exported function."""
         return {signature.name: signature.random_words for signature in self._signatures}
 
+    @checked
     def files(self, folder: str | Path) -> dict[Path, str]:
         suffix = "S" if self.report else "c"
         return {Path(folder, f"{self.name}.{suffix}"): self.code, Path(folder, f"{self.name}.h"): self.header}
 
+    def outputs(self, folder: str | Path) -> list[Output]:
+        return [Output(path, text) for path, text in self.files(folder).items()]
+
+    @checked
     def write(self, folder: str | Path) -> None:
-        files.write_all(self.files(folder))
+        """Both files or neither. Refuses to replace one that duomask did not write."""
+        write(self.outputs(folder), self.sources)
 
 
+@checked
 def compile_file(
     path: str | Path,
     options: Options,
@@ -63,13 +74,14 @@ def compile_file(
     `variant` names the adder for `+` and `-` on secrets.
     """
     name = Path(path).stem if name is None else name
-    if not name or Path(name).name != name or "\0" in name:
+    if not name or Path(name).name != name:
         raise DuomaskError(f"{name!r} is not a file name", hint="give the folder with -o")
     with _deep_recursion():
         loader = Loader(adder_module(variant, options, allow_leaks))
-        return _generate(loader, loader.load(Path(path)), name, options, defines or {}, allow_leaks)
+        return _generate(loader, loader.load(Path(path)), name, options, _integers(defines), allow_leaks)
 
 
+@checked
 def generate_adder(
     width: int,
     options: Options,
@@ -101,6 +113,7 @@ def generate_adder(
         )
 
 
+@checked
 def verify_assembly(path: str | Path, *, leakage: str | None = None, probe: str | None = None) -> Report:
     """Verify a generated `.S` file, by default in the model that its header names."""
     with _deep_recursion():
@@ -108,6 +121,7 @@ def verify_assembly(path: str | Path, *, leakage: str | None = None, probe: str 
         return Report(listing.options, tuple(Verifier().verify(listing)))
 
 
+@checked
 def interpret(
     path: str | Path,
     function: str,
@@ -117,7 +131,21 @@ def interpret(
 ) -> list[Any]:
     """Run an exported function on plain ints (nested lists for arrays). Returns its outputs, in parameter order."""
     with _deep_recursion():
-        return interpreter.run(Loader().load(Path(path)), function, inputs, options or Options("c"), defines or {})
+        module = Loader().load(Path(path))
+        return interpreter.run(module, function, _plain(inputs), options or Options("c"), _integers(defines))
+
+
+def _plain(value: Any) -> Any:
+    """Ints in lists, from whatever stands for them."""
+    with suppress(TypeError):
+        return operator.index(value)
+    if isinstance(value, str | Mapping | Set) or not isinstance(value, Iterable):
+        raise DuomaskError(f"an input must be an int or a list of them, not {reprlib.repr(value)}")
+    return [_plain(element) for element in value]
+
+
+def _integers(defines: Mapping[str, int] | None) -> dict[str, int]:
+    return {name: int(value) for name, value in (defines or {}).items()}
 
 
 def _generate(

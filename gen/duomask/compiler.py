@@ -1,6 +1,5 @@
 """The whole pipeline: source, operations on secrets, operations on shares, instructions, verdict, text."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from duomask.backend.padding import padded
 from duomask.backend.portable import CWriter, c_name
 from duomask.backend.repair import repair
 from duomask.errors import DuomaskError
+from duomask.header import check_names, header
 from duomask.lang.elaborator import elaborate
 from duomask.lang.modules import Loader, Module
 from duomask.listing import Listing
@@ -39,6 +39,7 @@ class Compiled:
 def compile_module(loader: Loader, module: Module, name: str, options: Options, defines: Mapping[str, int]) -> Compiled:
     dialect = dialect_for(CORES[options.target], options.reserve) if options.target in CORES else None
     program = _masked(loader, module, options, defines)
+    check_names(program.routines, program.constants)
     signatures = [routine.signature for routine in program.routines if routine.signature]
     if dialect:
         code, reports = _assembly(program, dialect, options)
@@ -47,18 +48,7 @@ def compile_module(loader: Loader, module: Module, name: str, options: Options, 
         functions = writer.write(program)
         tables = {c_name(symbol): words for symbol, words in program.tables.items() if symbol in writer.symbols}
         code, reports = render.render("portable.c", functions=functions, tables=tables), []
-    guard = "DUO_GENERATED_" + re.sub(r"\W", "_", name, flags=re.ASCII).upper() + "_H"
-    by_name = {report.signature.name: report for report in reports}
-    header = render.render(
-        "header.h",
-        guard=guard,
-        options=options,
-        core=CORES.get(options.target),
-        signatures=signatures,
-        reports=by_name,
-        constants=program.constants,
-    )
-    return Compiled(code, header, signatures, reports)
+    return Compiled(code, header(signatures, program.constants, reports, options), signatures, reports)
 
 
 def _masked(loader: Loader, module: Module, options: Options, defines: Mapping[str, int]) -> MaskedProgram:

@@ -1,35 +1,84 @@
 """The C library as a folder of plain sources, for Make and vendor IDEs."""
 
+import os
+import zlib
+from functools import partial
 from pathlib import Path
 
-from duomask import api, files, render
+from duomask import api, outputs, render
 from duomask.errors import DuomaskError
 from duomask.options import Options
+from duomask.outputs import Output
+from duomask.typecheck import checked
 
 _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE / "library" if (_PACKAGE / "library").is_dir() else _PACKAGE.parents[1]  # a wheel; a checkout
+_LIBRARY = _ROOT / "lib"
+_STAMP = "/* Exported by duomask, checksum {}. */"
+# The checksums of the copies that version 0.1.0 writes, which have no stamp.
+_UNSTAMPED = """
+    019ca1a4 03fa4dcd 0ba3e7ff 0c780709 1590afdc 16dcc94c 1c1264f2 1f777693 2e1d480b 3464b272 3a326890 407c0e83
+    48cb08e0 4f14a1fd 51190640 54fe6ad4 5798fee0 633f7907 6561b776 6a3787b2 6d6857bd 7bd81ec0 7c063716 7cca9758
+    7e52b01e 7fea6e24 85ad3d0c 882a3e8f c17e494f c3245397 c3a7b668 c82b3ba1 cef38709 cf3f229a d0bfd0ca e7ce8a4e
+    f16ce262 fa05c4f7
+"""
 
 
+@checked
 def export_library(folder: str | Path, options: Options) -> list[Path]:
-    """Returns the files written. With other options than the default, the kernels are generated first."""
-    folder, library = Path(folder), _ROOT / "lib"
-    if folder.resolve() == _ROOT:
+    """Returns the files written. With other options than the default, the kernels are generated first.
+
+    What is left of an earlier export is removed. Other files in the folder stay as they are.
+    """
+    folder = Path(folder)
+    if os.path.realpath(folder) == str(_ROOT):
         raise DuomaskError("this is duomask's own folder", hint="give another with -o")
-    contents = {
-        file.relative_to(_ROOT): _read(file) for file in [*_ROOT.glob("include/duomask/*.h"), _ROOT / "LICENSE"]
-    }
-    contents |= {"src" / file.relative_to(library): _read(file) for file in library.glob("*/*.[ch]")}
+    originals = {file.relative_to(_ROOT): file for file in _ROOT.glob("include/duomask/*.h")}
+    originals |= {"src" / file.relative_to(_LIBRARY): file for file in _LIBRARY.glob("*/*.[ch]")}
+    licence = _read(_ROOT / "LICENSE")
+    written = [
+        Output(folder / "LICENSE", licence, lambda text: text == licence),
+        *(Output(folder / at, _stamped(at, _read(file)), partial(_is_copy, at)) for at, file in originals.items()),
+    ]
+    outputs.check(written)  # now too, since generating kernels takes minutes
+    generated = _kernels(options) | {Path("src/duo_target.c"): render.render("target.c", target=options.target)}
+    sources = sorted(path.as_posix() for path in [*originals, *generated] if path.suffix in (".c", ".S"))
+    generated[Path("duomask.mk")] = render.render("duomask.mk", options=options, sources=sources)
+    written += [Output(folder / at, text) for at, text in generated.items()]
+    outputs.write([*written, *_stale(folder, {*originals, *generated})])
+    return sorted(output.path for output in written)
+
+
+def _kernels(options: Options) -> dict[Path, str]:
     if options == Options(options.target):
         family = "cortex-m" if options.target.startswith("cortex-m") else options.target
-        contents |= {Path("src", file.name): _read(file) for file in (library / "generated" / family).iterdir()}
-    else:
-        for unit in sorted(library.glob("*/duo_*.duo")):
-            contents |= api.compile_file(unit, options).files("src")
-    contents[Path("src/duo_target.c")] = render.render("target.c", target=options.target)
-    sources = sorted(path.as_posix() for path in contents if path.suffix in (".c", ".S"))
-    contents[Path("duomask.mk")] = render.render("duomask.mk", options=options, sources=sources)
-    files.write_all({folder / path: text for path, text in contents.items()})
-    return sorted(folder / path for path in contents)
+        return {Path("src", file.name): _read(file) for file in (_LIBRARY / "generated" / family).iterdir()}
+    compiled = [api.compile_file(unit, options) for unit in sorted(_LIBRARY.glob("*/duo_*.duo"))]
+    return {path: text for unit in compiled for path, text in unit.files("src").items()}
+
+
+def _stale(folder: Path, current: set[Path]) -> list[Output]:
+    """Another target's kernels, and copies of sources that the library does not have."""
+    kernels = [Path("src", unit.stem + suffix) for unit in _LIBRARY.glob("*/duo_*.duo") for suffix in (".c", ".S")]
+    stale = [Output(folder / at, None) for at in kernels if at not in current and os.path.isfile(folder / at)]
+    for file in [*folder.glob("include/duomask/*.h"), *folder.glob("src/*/*.[ch]")]:
+        at = file.relative_to(folder)
+        if at not in current and file.is_file() and os.access(file, os.R_OK) and _is_copy(at, outputs.text_of(file)):
+            stale.append(Output(file, None, partial(_is_copy, at)))
+    return stale
+
+
+def _checksum(at: Path, text: str) -> str:
+    """It covers the place, so that a copy that the user has made elsewhere is theirs."""
+    return f"{zlib.crc32((at.as_posix() + text).encode()):08x}"
+
+
+def _stamped(at: Path, text: str) -> str:
+    return f"{_STAMP.format(_checksum(at, text))}\n{text}"
+
+
+def _is_copy(at: Path, text: str) -> bool:
+    return text == _stamped(at, text.partition("\n")[2]) or _checksum(at, text) in _UNSTAMPED.split()
 
 
 def _read(file: Path) -> str:

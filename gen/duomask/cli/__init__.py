@@ -1,53 +1,78 @@
-"""The command line. Exit status: 0 done, 1 a leak or an unproved claim, 2 bad input."""
+"""The command line, and how it ends.
 
-import argparse
+Exit status: 0 done; 1 a leak or an unproved claim; 2 bad input or a failure of the environment; 3 a fault of our own.
+"""
+
 import gc
+import io
 import os
-import re
 import sys
+import traceback
 from collections.abc import Sequence
-from importlib.metadata import version
-from typing import Any, NoReturn
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
 
-from duomask.cli import bench, export, generate, search, tvla, verify
-from duomask.errors import DuomaskError, suggest
+from duomask.errors import DuomaskError, InternalError
 
-
-class _Parser(argparse.ArgumentParser):
-    """Suggests the nearest command, option or choice."""
-
-    def error(self, message: str) -> NoReturn:
-        hint = f"see '{self.prog} --help'"
-        if choice := re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message):
-            hint = suggest(choice[1], re.findall(r"[\w-]+", choice[2]), hint)
-        raise DuomaskError(message, hint=hint)
-
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        known = self._option_string_actions
-        for word in args or () if not self._subparsers else ():
-            if word.startswith("--") and word != "--" and (option := word.partition("=")[0]) not in known:
-                hint = suggest(option, known, f"see '{self.prog} --help'")
-                raise DuomaskError(f"unknown option {option}", hint=hint)
-        return super().parse_known_args(args, namespace)
+_OUT_OF_MEMORY = DuomaskError("out of memory", hint="allow more, or make the input smaller")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _Parser(prog="duomask", description="Compile, prove and assess first-order masked code.")
-    parser.add_argument("--version", action="version", version=f"duomask {version('duomask')}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (generate, export, verify, tvla, bench, search):
-        module.register(commands)
-    gc.set_threshold(200_000, 50, 100)  # proofs make millions of small objects, and keep them
     try:
-        parsed = parser.parse_args(arguments)
-        status = int(parsed.run(parsed))
-        sys.stdout.flush()
-        return status
-    except DuomaskError as error:
-        print(error, file=sys.stderr)
-        return error.status
+        return _run(arguments)
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as after `| head`; Python would try the pipe again on its way out
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as after `| head`
         return 141
+    except MemoryError:  # what filled the memory is freed only once this block is left
+        error = _OUT_OF_MEMORY
+    except Exception as unexpected:
+        error = _explained(unexpected)
+    finally:
+        _settle(sys.stdout)
+    gc.collect()
+    if sys.stderr:
+        with suppress(OSError):
+            print(error, file=sys.stderr)
+        _settle(sys.stderr)
+    return error.status
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    if sys.stdout is None:
+        raise DuomaskError("standard output is closed", hint="to discard it, send it to /dev/null")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path need not fit the terminal's encoding
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each thread reserves memory, and exits with 1 if it cannot
+    gc.set_threshold(200_000, 50, 100)  # proofs make millions of small objects, and keep them
+    from duomask.cli.commands import run  # here, since loading can fail or be interrupted too
+
+    status = run(arguments)
+    sys.stdout.flush()
+    return status
+
+
+def _explained(error: Exception) -> DuomaskError:
+    if isinstance(error, DuomaskError):
+        return error
+    if isinstance(error, RecursionError):
+        return DuomaskError("the input nests too deeply", hint="split it up")
+    if isinstance(error, OSError):
+        what = f"cannot use {error.filename}" if error.filename else "input or output failed"
+        return DuomaskError(f"{what}: {error.strerror or error}")
+    if isinstance(error, ImportError):
+        cause = str(error).strip().rpartition("\n")[2]
+        return DuomaskError(f"cannot load a library: {cause}", hint="memory is short, or the installation is broken")
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    return InternalError(f"duomask failed at {place} ({type(error).__name__}: {error})")
+
+
+def _settle(stream: TextIO | None) -> None:
+    """Python would try a broken stream again on its way out, and end with a complaint and a status of its own."""
+    if stream:
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -70,7 +70,7 @@ def _run(options: argparse.Namespace) -> int:
     from duomask import bench
 
     if options.plot:
-        images.check_path(options.plot)
+        images.check_path(options.plot, [options.file, *options.assembly])
         if not options.lengths:
             raise DuomaskError("--plot needs message lengths", hint="add --lengths 16,64,256")
     suffix = options.file.suffix.lower()

@@ -15,8 +15,8 @@ def compare(arguments: argparse.Namespace) -> int:
     options = options_of(arguments)
     if options.target == "c":
         raise DuomaskError("target c has neither cycles nor verdicts", hint="give --target cortex-m4, for example")
-    if arguments.variant or arguments.output:
-        raise DuomaskError("--list compares all variants, and writes nothing", hint="drop --variant and -o")
+    if arguments.variant or arguments.output or arguments.depfile:
+        raise DuomaskError("--list compares all variants, and writes nothing", hint="drop --variant, --depfile and -o")
     given = {name: getattr(arguments, name) for name in ("op", "rolled", "independent_inputs")}
     reports = {}
     for variant in variants_for(options):

@@ -2,15 +2,16 @@
 
 import argparse
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from duomask import api, files
+from duomask import api
 from duomask.cli.common import add_define_option, add_model_options, add_variant_option, options_of
 from duomask.cli.compare import compare
+from duomask.depfile import depfile
 from duomask.errors import DuomaskError, LeakError
+from duomask.outputs import write
 
 
 def register(commands: Any) -> None:
@@ -60,11 +61,11 @@ def _run(arguments: argparse.Namespace, generate: Callable[[argparse.Namespace],
         if arguments.json and error.report:
             print(json.dumps(error.report.as_json(), indent=2))
         raise
-    outputs = generated.files(arguments.output)
+    outputs = generated.outputs(arguments.output)
     if arguments.depfile:
-        target, *sources = (_for_make(path) for path in (next(iter(outputs)), *generated.sources))
-        outputs[arguments.depfile] = f"{target}: {' '.join(sources)}\n"
-    files.write_all(outputs)
+        relative = "file" in arguments and not arguments.file.is_absolute()
+        outputs.append(depfile(arguments.depfile, [o.path for o in outputs], generated.sources, relative=relative))
+    write(outputs, generated.sources)
     if generated.report:
         print(json.dumps(generated.report.as_json(), indent=2) if arguments.json else generated.report)
     elif arguments.json:
@@ -73,7 +74,3 @@ def _run(arguments: argparse.Namespace, generate: Callable[[argparse.Namespace],
     else:
         print("target c: nothing is proved, since a C compiler decides which shares meet")
     return 0
-
-
-def _for_make(path: Path) -> str:
-    return re.sub(r"([ #])", r"\\\1", path.absolute().as_posix()).replace("$", "$$")

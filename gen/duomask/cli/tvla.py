@@ -87,13 +87,16 @@ def _run(options: argparse.Namespace) -> int:
     from rich.console import Console
 
     if options.plot:  # refuse now, rather than after a long campaign
-        images.check_path(options.plot)
+        images.check_path(options.plot, [options.elf])
     report = _assess(options)
     if options.json:
         print(json.dumps(report.to_json(), indent=2))
     else:
         width = None if sys.stdout.isatty() else 200
-        _show(Console(markup=False, emoji=False, highlight=False, width=width), report)
+        console = Console(markup=False, emoji=False, highlight=False, width=width)
+        with console.capture() as shown:  # rich itself would answer a closed pipe with status 1
+            _show(console, report)
+        print(shown.get(), end="")
     if options.plot and not report.findings:
         report.plot(options.plot)
     return 0 if report.passed else 1
