@@ -14,11 +14,16 @@ static int read_random(void *file, unsigned char *out, size_t len)
     return fread(out, 1, len, file) == len ? 0 : -1;
 }
 
-static void show(const char *name, const uint32_t *shares)
+static duo_status show(const char *name, const uint32_t *shares)
 {
     uint32_t value[LIMBS];
-    duo_unmask(value, shares, LIMBS);
+    const duo_status status = duo_unmask(value, shares, LIMBS);
+    if (status != DUO_OK) {
+        puts(duo_strerror(status));
+        return status;
+    }
     printf("%s = %04lx%08lx%08lx\n", name, (unsigned long)value[2], (unsigned long)value[1], (unsigned long)value[0]);
+    return DUO_OK;
 }
 
 int main(void)
@@ -37,8 +42,9 @@ int main(void)
     }
 
     add80(z, x, y, random);
-    show("x + y", z);
+    if (show("x + y", z) != DUO_OK) {
+        return EXIT_FAILURE;
+    }
     sub80(z, x, y, random + ADD80_RANDOM_WORDS);
-    show("x - y", z);
-    return EXIT_SUCCESS;
+    return show("x - y", z) == DUO_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -18,10 +18,11 @@ typedef struct {
 } duo_aes;
 
 /* Blocks of 16 bytes; keys of 16, 24 or 32. A key in shares is share0 ^ share1, which is never computed. */
-duo_status duo_aes_init(duo_aes *c, duo_rng rng, const uint8_t *key, size_t key_len);
-duo_status duo_aes_init_shares(duo_aes *c, duo_rng rng, const uint8_t *share0, const uint8_t *share1, size_t key_len);
-duo_status duo_aes_encrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_aes_decrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_aes_init(duo_aes *c, duo_rng rng, const uint8_t *key, size_t key_len);
+DUO_MUST_CHECK duo_status duo_aes_init_shares(duo_aes *c, duo_rng rng, const uint8_t *share0, const uint8_t *share1,
+                                              size_t key_len);
+DUO_MUST_CHECK duo_status duo_aes_encrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_aes_decrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks);
 void duo_aes_wipe(duo_aes *c);
 
 #ifdef __cplusplus

@@ -21,16 +21,17 @@ typedef struct {
     uint8_t phase;
 } duo_chacha20;
 
-duo_status duo_chacha20_init(duo_chacha20 *c, duo_rng rng, const uint8_t key[32]);
+DUO_MUST_CHECK duo_status duo_chacha20_init(duo_chacha20 *c, duo_rng rng, const uint8_t key[32]);
 
 /* The key is share0 ^ share1, which is never computed. */
-duo_status duo_chacha20_init_shares(duo_chacha20 *c, duo_rng rng, const uint8_t share0[32], const uint8_t share1[32]);
+DUO_MUST_CHECK duo_status duo_chacha20_init_shares(duo_chacha20 *c, duo_rng rng, const uint8_t share0[32],
+                                                   const uint8_t share1[32]);
 
 /* Starts a stream at block `counter`. Never use a nonce twice under one key. */
-duo_status duo_chacha20_start(duo_chacha20 *c, const uint8_t nonce[12], uint32_t counter);
+DUO_MUST_CHECK duo_status duo_chacha20_start(duo_chacha20 *c, const uint8_t nonce[12], uint32_t counter);
 
 /* Encrypts or decrypts the stream's next `len` bytes. `out` may be `in`. */
-duo_status duo_chacha20_xor(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_chacha20_xor(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len);
 
 void duo_chacha20_wipe(duo_chacha20 *c);
 

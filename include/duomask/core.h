@@ -9,8 +9,15 @@
 extern "C" {
 #endif
 
+/* After an error, the output is not what was asked for: a buffer may still hold the plaintext. */
+#if defined(__GNUC__) || defined(__clang__)
+#define DUO_MUST_CHECK __attribute__((warn_unused_result))
+#else
+#define DUO_MUST_CHECK
+#endif
+
 /* The source of all masks. `fill` writes `len` uniform, unpredictable bytes and returns 0, or fails with any other
- * value. It has the shape of Mbed TLS's f_rng. */
+ * value. `len` is at most 256. It has the shape of Mbed TLS's f_rng. */
 typedef struct {
     int (*fill)(void *ctx, unsigned char *out, size_t len);
     void *ctx;
@@ -19,18 +26,20 @@ typedef struct {
 typedef enum {
     DUO_OK = 0,
     DUO_ERR_RNG_FAILED = 1,        /* fill returned an error */
-    DUO_ERR_RNG_STUCK = 2,         /* fill repeated one word, or wrote nothing */
+    DUO_ERR_RNG_STUCK = 2,         /* fill repeated one word, or stopped short */
     DUO_ERR_KEY_LENGTH = 3,        /* the cipher has no key of this length */
     DUO_ERR_NULL_POINTER = 4,      /* an argument, or fill, is null */
     DUO_ERR_OVERLAP = 5,           /* input and output overlap, but are not the same */
-    DUO_ERR_NO_KEY = 6,            /* the context was never initialised, or was wiped */
+    DUO_ERR_NO_KEY = 6,            /* the context was never initialised, was wiped, or belongs to another cipher */
     DUO_ERR_NOT_STARTED = 7,       /* the stream or MAC was never started, or has ended */
     DUO_ERR_COUNTER_EXHAUSTED = 8, /* the request runs past the stream's last block */
     DUO_ERR_TAG_MISMATCH = 9,      /* the message is not authentic */
     DUO_ERR_TAG_LENGTH = 10,       /* the mode has no tag of this length */
     DUO_ERR_NONCE_LENGTH = 11,     /* the mode has no nonce of this length */
     DUO_ERR_MESSAGE_LENGTH = 12,   /* the message is too long for a nonce of this length */
-    DUO_ERR_UNAVAILABLE = 13       /* the library was built with options that leave this operation out */
+    DUO_ERR_UNAVAILABLE = 13,      /* the library was built with options that leave this operation out */
+    DUO_ERR_TOO_LONG = 14,         /* no buffer can have this length */
+    DUO_ERR_KEY_CHANGED = 15       /* the cipher was initialised again after the stream or MAC started */
 } duo_status;
 
 /* A short English description; never null. */
@@ -38,16 +47,17 @@ const char *duo_strerror(duo_status status);
 
 /* Shares one value of `limbs` words as generated functions take it: the limbs of share 0, then those of share 1.
  * `shares` has room for 2 * limbs words, and may start at `value`. If the random source fails, it is zeroed. */
-duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t limbs);
+DUO_MUST_CHECK duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t limbs);
 
 /* The reverse. `value` may be `shares`. */
-duo_status duo_unmask(uint32_t *value, const uint32_t *shares, size_t limbs);
+DUO_MUST_CHECK duo_status duo_unmask(uint32_t *value, const uint32_t *shares, size_t limbs);
 
 /* The first member of every context. Private, like all their members. */
 typedef struct {
     duo_rng rng;
     uint32_t tag;
     uint32_t key_len;
+    uint32_t key_id[2];
 } duo_core_header;
 
 #ifdef __cplusplus

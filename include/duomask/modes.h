@@ -19,6 +19,7 @@ typedef struct {
     const struct duo_modes_cipher *cipher;
     void *context; /* the cipher's */
     uint32_t tag;
+    uint32_t key_id[2];
 } duo_modes_header;
 
 /* Private. */
@@ -39,27 +40,35 @@ typedef struct {
 } duo_ctr;
 
 /* The stream keeps a pointer to `c`. */
-duo_status duo_aes_ctr_start(duo_ctr *s, duo_aes *c, const uint8_t counter[16]);
-duo_status duo_sm4_ctr_start(duo_ctr *s, duo_sm4 *c, const uint8_t counter[16]);
-duo_status duo_speck64_ctr_start(duo_ctr *s, duo_speck64 *c, const uint8_t counter[8]);
-duo_status duo_speck128_ctr_start(duo_ctr *s, duo_speck128 *c, const uint8_t counter[16]);
+DUO_MUST_CHECK duo_status duo_aes_ctr_start(duo_ctr *s, duo_aes *c, const uint8_t counter[16]);
+DUO_MUST_CHECK duo_status duo_sm4_ctr_start(duo_ctr *s, duo_sm4 *c, const uint8_t counter[16]);
+DUO_MUST_CHECK duo_status duo_speck64_ctr_start(duo_ctr *s, duo_speck64 *c, const uint8_t counter[8]);
+DUO_MUST_CHECK duo_status duo_speck128_ctr_start(duo_ctr *s, duo_speck128 *c, const uint8_t counter[16]);
 
 /* Encrypts or decrypts the stream's next `len` bytes. `out` may be `in`. */
-duo_status duo_ctr_xor(duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_ctr_xor(duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len);
 
 void duo_ctr_wipe(duo_ctr *s);
 
 /* CBC (NIST SP 800-38A), without padding. On success `iv` becomes the last block of ciphertext, so the next call goes
  * on with the same message. */
 
-duo_status duo_aes_cbc_encrypt(duo_aes *c, uint8_t iv[16], uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_aes_cbc_decrypt(duo_aes *c, uint8_t iv[16], uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_sm4_cbc_encrypt(duo_sm4 *c, uint8_t iv[16], uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_sm4_cbc_decrypt(duo_sm4 *c, uint8_t iv[16], uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_speck64_cbc_encrypt(duo_speck64 *c, uint8_t iv[8], uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_speck64_cbc_decrypt(duo_speck64 *c, uint8_t iv[8], uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_speck128_cbc_encrypt(duo_speck128 *c, uint8_t iv[16], uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_speck128_cbc_decrypt(duo_speck128 *c, uint8_t iv[16], uint8_t *out, const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_aes_cbc_encrypt(duo_aes *c, uint8_t iv[16], uint8_t *out, const uint8_t *in,
+                                              size_t blocks);
+DUO_MUST_CHECK duo_status duo_aes_cbc_decrypt(duo_aes *c, uint8_t iv[16], uint8_t *out, const uint8_t *in,
+                                              size_t blocks);
+DUO_MUST_CHECK duo_status duo_sm4_cbc_encrypt(duo_sm4 *c, uint8_t iv[16], uint8_t *out, const uint8_t *in,
+                                              size_t blocks);
+DUO_MUST_CHECK duo_status duo_sm4_cbc_decrypt(duo_sm4 *c, uint8_t iv[16], uint8_t *out, const uint8_t *in,
+                                              size_t blocks);
+DUO_MUST_CHECK duo_status duo_speck64_cbc_encrypt(duo_speck64 *c, uint8_t iv[8], uint8_t *out, const uint8_t *in,
+                                                  size_t blocks);
+DUO_MUST_CHECK duo_status duo_speck64_cbc_decrypt(duo_speck64 *c, uint8_t iv[8], uint8_t *out, const uint8_t *in,
+                                                  size_t blocks);
+DUO_MUST_CHECK duo_status duo_speck128_cbc_encrypt(duo_speck128 *c, uint8_t iv[16], uint8_t *out, const uint8_t *in,
+                                                   size_t blocks);
+DUO_MUST_CHECK duo_status duo_speck128_cbc_decrypt(duo_speck128 *c, uint8_t iv[16], uint8_t *out, const uint8_t *in,
+                                                   size_t blocks);
 
 /* CMAC (NIST SP 800-38B), with tags of 1 to 16 bytes. */
 
@@ -70,34 +79,39 @@ typedef struct {
 } duo_cmac;
 
 /* The MAC keeps a pointer to `c`. */
-duo_status duo_aes_cmac_start(duo_cmac *m, duo_aes *c);
-duo_status duo_sm4_cmac_start(duo_cmac *m, duo_sm4 *c);
-duo_status duo_speck128_cmac_start(duo_cmac *m, duo_speck128 *c);
+DUO_MUST_CHECK duo_status duo_aes_cmac_start(duo_cmac *m, duo_aes *c);
+DUO_MUST_CHECK duo_status duo_sm4_cmac_start(duo_cmac *m, duo_sm4 *c);
+DUO_MUST_CHECK duo_status duo_speck128_cmac_start(duo_cmac *m, duo_speck128 *c);
 
-duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len);
 
 /* Both end the message and wipe `m`. duo_cmac_verify never unmasks the right tag. */
-duo_status duo_cmac_finish(duo_cmac *m, uint8_t *tag, size_t tag_len);
-duo_status duo_cmac_verify(duo_cmac *m, const uint8_t *tag, size_t tag_len);
+DUO_MUST_CHECK duo_status duo_cmac_finish(duo_cmac *m, uint8_t *tag, size_t tag_len);
+DUO_MUST_CHECK duo_status duo_cmac_verify(duo_cmac *m, const uint8_t *tag, size_t tag_len);
 
 void duo_cmac_wipe(duo_cmac *m);
 
 /* CCM (NIST SP 800-38C), with nonces of 7 to 13 bytes and tags of 4, 6, ... 16. `ad` is authenticated but not
  * encrypted. Decryption writes nothing unless the tag is right. Never use a nonce twice under one key. */
 
-duo_status duo_aes_ccm_encrypt(duo_aes *c, uint8_t *out, uint8_t *tag, size_t tag_len, const uint8_t *nonce,
-                               size_t nonce_len, const uint8_t *ad, size_t ad_len, const uint8_t *in, size_t len);
-duo_status duo_aes_ccm_decrypt(duo_aes *c, uint8_t *out, const uint8_t *tag, size_t tag_len, const uint8_t *nonce,
-                               size_t nonce_len, const uint8_t *ad, size_t ad_len, const uint8_t *in, size_t len);
-duo_status duo_sm4_ccm_encrypt(duo_sm4 *c, uint8_t *out, uint8_t *tag, size_t tag_len, const uint8_t *nonce,
-                               size_t nonce_len, const uint8_t *ad, size_t ad_len, const uint8_t *in, size_t len);
-duo_status duo_sm4_ccm_decrypt(duo_sm4 *c, uint8_t *out, const uint8_t *tag, size_t tag_len, const uint8_t *nonce,
-                               size_t nonce_len, const uint8_t *ad, size_t ad_len, const uint8_t *in, size_t len);
-duo_status duo_speck128_ccm_encrypt(duo_speck128 *c, uint8_t *out, uint8_t *tag, size_t tag_len, const uint8_t *nonce,
-                                    size_t nonce_len, const uint8_t *ad, size_t ad_len, const uint8_t *in, size_t len);
-duo_status duo_speck128_ccm_decrypt(duo_speck128 *c, uint8_t *out, const uint8_t *tag, size_t tag_len,
-                                    const uint8_t *nonce, size_t nonce_len, const uint8_t *ad, size_t ad_len,
-                                    const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_aes_ccm_encrypt(duo_aes *c, uint8_t *out, uint8_t *tag, size_t tag_len,
+                                              const uint8_t *nonce, size_t nonce_len, const uint8_t *ad, size_t ad_len,
+                                              const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_aes_ccm_decrypt(duo_aes *c, uint8_t *out, const uint8_t *tag, size_t tag_len,
+                                              const uint8_t *nonce, size_t nonce_len, const uint8_t *ad, size_t ad_len,
+                                              const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_sm4_ccm_encrypt(duo_sm4 *c, uint8_t *out, uint8_t *tag, size_t tag_len,
+                                              const uint8_t *nonce, size_t nonce_len, const uint8_t *ad, size_t ad_len,
+                                              const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_sm4_ccm_decrypt(duo_sm4 *c, uint8_t *out, const uint8_t *tag, size_t tag_len,
+                                              const uint8_t *nonce, size_t nonce_len, const uint8_t *ad, size_t ad_len,
+                                              const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_speck128_ccm_encrypt(duo_speck128 *c, uint8_t *out, uint8_t *tag, size_t tag_len,
+                                                   const uint8_t *nonce, size_t nonce_len, const uint8_t *ad,
+                                                   size_t ad_len, const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_speck128_ccm_decrypt(duo_speck128 *c, uint8_t *out, const uint8_t *tag, size_t tag_len,
+                                                   const uint8_t *nonce, size_t nonce_len, const uint8_t *ad,
+                                                   size_t ad_len, const uint8_t *in, size_t len);
 
 #ifdef __cplusplus
 }

@@ -18,10 +18,11 @@ typedef struct {
 } duo_sm4;
 
 /* Blocks of 16 bytes; keys of 16. A key in shares is share0 ^ share1, which is never computed. */
-duo_status duo_sm4_init(duo_sm4 *c, duo_rng rng, const uint8_t *key, size_t key_len);
-duo_status duo_sm4_init_shares(duo_sm4 *c, duo_rng rng, const uint8_t *share0, const uint8_t *share1, size_t key_len);
-duo_status duo_sm4_encrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_sm4_decrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_sm4_init(duo_sm4 *c, duo_rng rng, const uint8_t *key, size_t key_len);
+DUO_MUST_CHECK duo_status duo_sm4_init_shares(duo_sm4 *c, duo_rng rng, const uint8_t *share0, const uint8_t *share1,
+                                              size_t key_len);
+DUO_MUST_CHECK duo_status duo_sm4_encrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_sm4_decrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks);
 void duo_sm4_wipe(duo_sm4 *c);
 
 #ifdef __cplusplus

@@ -23,19 +23,19 @@ typedef struct {
 } duo_speck128;
 
 /* Blocks of 8 bytes; keys of 12 or 16. A key in shares is share0 ^ share1, which is never computed. */
-duo_status duo_speck64_init(duo_speck64 *c, duo_rng rng, const uint8_t *key, size_t key_len);
-duo_status duo_speck64_init_shares(duo_speck64 *c, duo_rng rng, const uint8_t *share0, const uint8_t *share1,
-                                   size_t key_len);
-duo_status duo_speck64_encrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_speck64_decrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_speck64_init(duo_speck64 *c, duo_rng rng, const uint8_t *key, size_t key_len);
+DUO_MUST_CHECK duo_status duo_speck64_init_shares(duo_speck64 *c, duo_rng rng, const uint8_t *share0,
+                                                  const uint8_t *share1, size_t key_len);
+DUO_MUST_CHECK duo_status duo_speck64_encrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_speck64_decrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks);
 void duo_speck64_wipe(duo_speck64 *c);
 
 /* Blocks of 16 bytes; keys of 16, 24 or 32. */
-duo_status duo_speck128_init(duo_speck128 *c, duo_rng rng, const uint8_t *key, size_t key_len);
-duo_status duo_speck128_init_shares(duo_speck128 *c, duo_rng rng, const uint8_t *share0, const uint8_t *share1,
-                                    size_t key_len);
-duo_status duo_speck128_encrypt(duo_speck128 *c, uint8_t *out, const uint8_t *in, size_t blocks);
-duo_status duo_speck128_decrypt(duo_speck128 *c, uint8_t *out, const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_speck128_init(duo_speck128 *c, duo_rng rng, const uint8_t *key, size_t key_len);
+DUO_MUST_CHECK duo_status duo_speck128_init_shares(duo_speck128 *c, duo_rng rng, const uint8_t *share0,
+                                                   const uint8_t *share1, size_t key_len);
+DUO_MUST_CHECK duo_status duo_speck128_encrypt(duo_speck128 *c, uint8_t *out, const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_speck128_decrypt(duo_speck128 *c, uint8_t *out, const uint8_t *in, size_t blocks);
 void duo_speck128_wipe(duo_speck128 *c);
 
 #ifdef __cplusplus

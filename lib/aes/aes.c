@@ -27,7 +27,8 @@ static duo_status init(duo_aes *c, duo_rng rng, duo_key key)
         {24, duo_aes192_expand, DUO_AES192_EXPAND_RANDOM_WORDS},
         {32, duo_aes256_expand, DUO_AES256_EXPAND_RANDOM_WORDS},
     };
-    static const duo_context_type type = {sizeof *c, offsetof(duo_aes, keys), schedules, DUO_COUNT(schedules)};
+    static const duo_context_type type = {DUO_TAG_AES, sizeof *c, offsetof(duo_aes, keys), schedules,
+                                          DUO_COUNT(schedules)};
     uint32_t random[DUO_DRAW_WORDS(RANDOM_WORDS(EXPAND))];
     return duo_core_init(c, &type, rng, key, random);
 }
@@ -59,25 +60,24 @@ duo_status duo_aes_remask_keys(void *context)
     };
     const size_t first = DUO_AES_REMASK_KEYS_WORDS;
     uint32_t random[DUO_DRAW_WORDS(DUO_AES_REMASK_RANDOM_WORDS)];
-    duo_status status = duo_core_draw(random, c->header.rng, DUO_AES_REMASK_RANDOM_WORDS);
-    if (status == DUO_OK) {
-        duo_aes_remask(c->keys, random);
-        status = duo_core_remask(c->keys + first, c->header.rng, (words[variant(c)] - first) / 2);
+    duo_status status =
+        duo_core_remask_with(duo_aes_remask, DUO_AES_REMASK_RANDOM_WORDS, c->keys, &c->header.rng, random);
+    if (status == DUO_OK && words[variant(c)] > first) {
+        status = duo_core_remask(c->keys + first, &c->header.rng, (words[variant(c)] - first) / 2);
     }
-    duo_core_wipe_words(random, DUO_COUNT(random));
     return status;
 }
 
 /* `kernels` has one for each variant. */
 static duo_status run(duo_aes *c, const duo_kernel kernels[3], uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    duo_status status = duo_core_check_context(c);
+    duo_status status = duo_core_check_context(c, DUO_TAG_AES);
     if (status != DUO_OK) {
         return status;
     }
     const duo_block_cipher cipher = {&kernels[variant(c)], duo_aes_remask_keys};
     uint32_t scratch[DUO_SCRATCH_WORDS(BATCH_LEN, DUO_MAX(RANDOM_WORDS(ENCRYPT_BATCH), RANDOM_WORDS(DECRYPT_BATCH)))];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, duo_core_len(blocks, BLOCK_LEN), scratch);
 }
 
 duo_status duo_aes_encrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks)

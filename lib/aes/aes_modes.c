@@ -4,6 +4,7 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
+#include "core/key.h"
 #include "duo_aes.h"
 #include "modes/cipher.h"
 
@@ -21,8 +22,8 @@ static const duo_share_kernels decryptors[] = {
     {32, DUO_PAIR_KERNEL(duo_aes256_decrypt_shares, DUO_AES256_DECRYPT_SHARES), DUO_NO_KERNEL},
 };
 
-static const duo_modes_cipher encryption = DUO_MODES_CIPHER(aes, BLOCK_LEN, encryptors, 0);
-static const duo_modes_cipher decryption = DUO_MODES_CIPHER(aes, BLOCK_LEN, decryptors, 0);
+static const duo_modes_cipher encryption = DUO_MODES_CIPHER(aes, DUO_TAG_AES, BLOCK_LEN, encryptors, 0);
+static const duo_modes_cipher decryption = DUO_MODES_CIPHER(aes, DUO_TAG_AES, BLOCK_LEN, decryptors, 0);
 
 DUO_DEFINE_CTR_AND_CBC(aes, BLOCK_LEN, encryption, decryption)
 DUO_DEFINE_CMAC_AND_CCM(aes, encryption)

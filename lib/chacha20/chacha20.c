@@ -25,7 +25,7 @@
 #define BLOCK_SCRATCH_WORDS DUO_DRAW_WORDS(DUO_MAX(DUO_CHACHA20_BLOCK_RANDOM_WORDS, DUO_CHACHA20_REMASK_RANDOM_WORDS))
 #define BATCH_RANDOM_WORDS  DUO_DRAW_WORDS(DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS)
 
-/* All steps of a call use the same, to save stack. Each leaves it wiped. */
+/* All steps of a call use the same, to save stack. None leaves a mask or data in it. */
 typedef union {
     uint32_t random[BLOCK_SCRATCH_WORDS];
     uint32_t block[BLOCK_WORDS];
@@ -41,7 +41,7 @@ enum phase { STOPPED, RUNNING, PAST_LAST_BLOCK };
 static duo_status init(duo_chacha20 *c, duo_rng rng, duo_key key)
 {
     static const duo_schedule as_given = {KEY_LEN, NULL, 0};
-    static const duo_context_type type = {sizeof *c, offsetof(duo_chacha20, key), &as_given, 1};
+    static const duo_context_type type = {DUO_TAG_CHACHA20, sizeof *c, offsetof(duo_chacha20, key), &as_given, 1};
     return duo_core_init(c, &type, rng, key, NULL);
 }
 
@@ -64,7 +64,7 @@ static void stop(duo_chacha20 *c)
 
 duo_status duo_chacha20_start(duo_chacha20 *c, const uint8_t nonce[12], uint32_t counter)
 {
-    duo_status status = duo_core_check_context(c);
+    duo_status status = duo_core_check_context(c, DUO_TAG_CHACHA20);
     if (status != DUO_OK) {
         return status;
     }
@@ -95,13 +95,13 @@ static void advance(duo_chacha20 *c, size_t blocks)
 
 static duo_status next_block(duo_chacha20 *c, uint32_t *random)
 {
-    duo_status status = duo_core_draw(random, c->header.rng, DUO_CHACHA20_BLOCK_RANDOM_WORDS);
+    duo_status status = duo_core_draw(random, &c->header.rng, DUO_CHACHA20_BLOCK_RANDOM_WORDS);
     if (status == DUO_OK) {
         duo_chacha20_block(c->keystream, c->key, c->position, random);
         c->unused = BLOCK_LEN;
         advance(c, 1);
     }
-    duo_core_wipe_words(random, DUO_DRAW_WORDS(DUO_CHACHA20_BLOCK_RANDOM_WORDS));
+    duo_core_wipe_words(random, DUO_CHACHA20_BLOCK_RANDOM_WORDS);
     return status;
 }
 
@@ -145,7 +145,7 @@ static size_t xor_unused(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_
 static duo_status xor_batch(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t blocks, scratch *room)
 {
     uint32_t *random = room->batch.random, *counters = room->batch.counters, *words = room->batch.words;
-    duo_status status = duo_core_draw(random, c->header.rng, DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS);
+    duo_status status = duo_core_draw(random, &c->header.rng, DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS);
     if (status == DUO_OK) {
         for (size_t i = 0; i < blocks; i++) {
             counters[i] = c->position[0] + (uint32_t)i;
@@ -164,7 +164,19 @@ static duo_status xor_batch(duo_chacha20 *c, uint8_t *out, const uint8_t *in, si
             duo_core_wipe_words(words, DUO_COUNT(room->batch.words));
         }
     }
-    duo_core_wipe_words(random, BATCH_RANDOM_WORDS);
+    return status;
+}
+
+/* Takes batches for as long as they pay, and adds their bytes to `done`. */
+static duo_status xor_batches(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len, size_t *done, scratch *room)
+{
+    duo_status status = DUO_OK;
+    while (status == DUO_OK && (len - *done) / BLOCK_LEN >= DUO_CHACHA20_LEAST_BATCH_BLOCKS) {
+        const size_t blocks = DUO_MIN((len - *done) / BLOCK_LEN, BATCH_BLOCKS);
+        status = xor_batch(c, out + *done, in + *done, blocks, room);
+        *done += blocks * BLOCK_LEN;
+    }
+    duo_core_wipe_words(room->batch.random, DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS);
     return status;
 }
 #endif
@@ -172,17 +184,15 @@ static duo_status xor_batch(duo_chacha20 *c, uint8_t *out, const uint8_t *in, si
 static duo_status stream(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len)
 {
     scratch room;
-    duo_status status =
-        duo_core_remask_with(duo_chacha20_remask, DUO_CHACHA20_REMASK_RANDOM_WORDS, c->key, c->header.rng, room.random);
+    duo_status status = duo_core_remask_with(duo_chacha20_remask, DUO_CHACHA20_REMASK_RANDOM_WORDS, c->key,
+                                             &c->header.rng, room.random);
     size_t done = 0;
     while (status == DUO_OK && done < len) {
         if (c->unused > 0) {
             done += xor_unused(c, out + done, in + done, len - done, room.block);
 #if DUOMASK_BULK
         } else if ((len - done) / BLOCK_LEN >= DUO_CHACHA20_LEAST_BATCH_BLOCKS) {
-            const size_t blocks = DUO_MIN((len - done) / BLOCK_LEN, BATCH_BLOCKS);
-            status = xor_batch(c, out + done, in + done, blocks, &room);
-            done += blocks * BLOCK_LEN;
+            status = xor_batches(c, out, in, len, &done, &room);
 #endif
         } else {
             status = next_block(c, room.random);
@@ -193,7 +203,7 @@ static duo_status stream(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_
 
 duo_status duo_chacha20_xor(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len)
 {
-    duo_status status = duo_core_check_context(c);
+    duo_status status = duo_core_check_context(c, DUO_TAG_CHACHA20);
     if (status != DUO_OK) {
         return status;
     }

@@ -47,7 +47,7 @@ duo_status duo_core_run_blocks(const duo_block_cipher *cipher, duo_core_header *
         }
         while (len >= kernel->least_len) {
             size_t step = len < kernel->len ? len : kernel->len;
-            status = duo_core_draw(scratch, header->rng, kernel->random_words);
+            status = duo_core_draw(scratch, &header->rng, kernel->random_words);
             if (status != DUO_OK) {
                 break;
             }
@@ -56,7 +56,7 @@ duo_status duo_core_run_blocks(const duo_block_cipher *cipher, duo_core_header *
             in += step;
             len -= step;
         }
-        duo_core_wipe_words(scratch, DUO_DRAW_WORDS(kernel->random_words));
+        duo_core_wipe_words(scratch, kernel->random_words);
     }
     return status;
 }

@@ -34,8 +34,9 @@ typedef struct {
 
 /* Checks the buffers, re-masks the keys, and runs the kernels over `len` bytes, a whole number of blocks. The context
  * must have passed duo_core_check_context. If the random source fails, the batches before that have been written, and
- * the rest of `out` is untouched. `scratch` is left wiped. */
-duo_status duo_core_run_blocks(const duo_block_cipher *cipher, duo_core_header *header, const uint32_t *keys,
-                               uint8_t *out, const uint8_t *in, size_t len, uint32_t *scratch);
+ * the rest of `out` is untouched. No mask or data is left in `scratch`. */
+DUO_MUST_CHECK duo_status duo_core_run_blocks(const duo_block_cipher *cipher, duo_core_header *header,
+                                              const uint32_t *keys, uint8_t *out, const uint8_t *in, size_t len,
+                                              uint32_t *scratch);
 
 #endif

@@ -11,10 +11,14 @@
 
 #define IMPORT_RANDOM_WORDS DUO_MAX(DUO_CORE_IMPORT_WHOLE_RANDOM_WORDS, DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS)
 
-static duo_status import(uint32_t *shares, duo_rng rng, duo_key key)
+/* The draw's witnesses become the key's id. A counter would not do, since wiping the context resets it. */
+static duo_status import(uint32_t *shares, duo_core_header *header, duo_key key)
 {
+    const size_t count = key.len / 4 * IMPORT_RANDOM_WORDS;
     uint32_t random[DUO_DRAW_WORDS(DUO_MAX_KEY_WORDS * IMPORT_RANDOM_WORDS)];
-    duo_status status = duo_core_draw(random, rng, key.len / 4 * IMPORT_RANDOM_WORDS);
+    duo_status status = duo_core_draw(random, &header->rng, count);
+    header->key_id[0] = random[count];
+    header->key_id[1] = random[count + 1];
     for (size_t i = 0; i < key.len / 4 && status == DUO_OK; i++) {
         const uint32_t *masks = random + i * IMPORT_RANDOM_WORDS;
         if (key.is_split) {
@@ -27,19 +31,20 @@ static duo_status import(uint32_t *shares, duo_rng rng, duo_key key)
     return status;
 }
 
-static duo_status expand(uint32_t *keys, const duo_schedule *schedule, duo_rng rng, duo_key key, uint32_t *random)
+static duo_status expand(uint32_t *keys, const duo_schedule *schedule, duo_core_header *header, duo_key key,
+                         uint32_t *random)
 {
     uint32_t shares[2 * DUO_MAX_KEY_WORDS];
     /* Zeroed first: a share must not overwrite the other one, which the caller may have left on the stack. */
     duo_core_wipe_words(shares, DUO_COUNT(shares));
-    duo_status status = import(shares, rng, key);
+    duo_status status = import(shares, header, key);
     if (status == DUO_OK) {
-        status = duo_core_draw(random, rng, schedule->random_words);
+        status = duo_core_draw(random, &header->rng, schedule->random_words);
     }
     if (status == DUO_OK) {
         schedule->expand(keys, shares, random);
     }
-    duo_core_wipe_words(random, DUO_DRAW_WORDS(schedule->random_words));
+    duo_core_wipe_words(random, schedule->random_words);
     duo_core_wipe_words(shares, DUO_COUNT(shares));
     return status;
 }
@@ -64,28 +69,33 @@ duo_status duo_core_init(void *context, const duo_context_type *type, duo_rng rn
     if (schedule == NULL) {
         return DUO_ERR_KEY_LENGTH;
     }
+    if (duo_core_overlap(context, type->size, key.share0, key.len) ||
+        (key.is_split && duo_core_overlap(context, type->size, key.share1, key.len))) {
+        return DUO_ERR_OVERLAP;
+    }
 
     /* Both draw all their masks before they write, so a failure leaves the context wiped. */
+    duo_core_header header = {rng, type->tag, (uint32_t)key.len, {0, 0}};
     uint32_t *keys = (uint32_t *)context + type->keys_offset / sizeof *keys;
-    duo_status status = schedule->expand ? expand(keys, schedule, rng, key, random) : import(keys, rng, key);
+    duo_status status = schedule->expand ? expand(keys, schedule, &header, key, random) : import(keys, &header, key);
     if (status == DUO_OK) {
-        *(duo_core_header *)context = (duo_core_header){rng, DUO_KEYED, (uint32_t)key.len};
+        *(duo_core_header *)context = header;
     }
     return status;
 }
 
 duo_status duo_core_remask_with(void (*kernel)(uint32_t *shares, const uint32_t *random), size_t random_words,
-                                uint32_t *shares, duo_rng rng, uint32_t *random)
+                                uint32_t *shares, const duo_rng *rng, uint32_t *random)
 {
     duo_status status = duo_core_draw(random, rng, random_words);
     if (status == DUO_OK) {
         kernel(shares, random);
     }
-    duo_core_wipe_words(random, DUO_DRAW_WORDS(random_words));
+    duo_core_wipe_words(random, random_words);
     return status;
 }
 
-duo_status duo_core_remask(uint32_t *shares, duo_rng rng, size_t count)
+duo_status duo_core_remask(uint32_t *shares, const duo_rng *rng, size_t count)
 {
     static const struct step {
         size_t count;

@@ -10,8 +10,16 @@
 
 #define DUO_MAX_KEY_WORDS 8
 
-/* Marks a context that has a key, so that stack litter is unlikely to pass for one. */
-#define DUO_KEYED 0x6d6f7564U
+/* The tags of contexts that are ready for use, so that neither stack litter nor another kind passes for one. */
+enum {
+    DUO_TAG_AES = 0x6d6f7564,
+    DUO_TAG_SM4,
+    DUO_TAG_SPECK64,
+    DUO_TAG_SPECK128,
+    DUO_TAG_CHACHA20,
+    DUO_TAG_CTR,
+    DUO_TAG_CMAC
+};
 
 /* A key as the caller gave it. */
 typedef struct {
@@ -41,6 +49,7 @@ typedef struct {
 
 /* A kind of context: it starts with a duo_core_header, and has its key shares at `keys_offset`. */
 typedef struct {
+    uint32_t tag;
     size_t size;
     size_t keys_offset;
     const duo_schedule *schedules;
@@ -49,25 +58,28 @@ typedef struct {
 
 /* All of an init function, checks included. On failure the context is wiped.
  * `random` has DUO_DRAW_WORDS(n) words, for the largest `random_words` n of the schedules. */
-duo_status duo_core_init(void *context, const duo_context_type *type, duo_rng rng, duo_key key, uint32_t *random);
+DUO_MUST_CHECK duo_status duo_core_init(void *context, const duo_context_type *type, duo_rng rng, duo_key key,
+                                        uint32_t *random);
 
-/* Refuses a null context, and one without a key. After this, `header.key_len` is that of one of its schedules. */
-static inline duo_status duo_core_check_context(const void *context)
+/* Refuses a null context, and one without a key for this cipher. After this, `header.key_len` is that of one of its
+ * schedules. */
+static inline duo_status duo_core_check_context(const void *context, uint32_t tag)
 {
     const duo_core_header *header = context;
     if (header == NULL) {
         return DUO_ERR_NULL_POINTER;
     }
-    return header->tag == DUO_KEYED ? DUO_OK : DUO_ERR_NO_KEY;
+    return header->tag == tag ? DUO_OK : DUO_ERR_NO_KEY;
 }
 
 /* Gives fresh masks to a stored `[u32; count]`, whose masks must be jointly uniform. Whatever the result, the shares
  * stand for the same words as before. Multiples of 16 are the fastest, then those of 4. */
-duo_status duo_core_remask(uint32_t *shares, duo_rng rng, size_t count);
+DUO_MUST_CHECK duo_status duo_core_remask(uint32_t *shares, const duo_rng *rng, size_t count);
 
 /* The same with a kernel of the cipher's own, `export fn (independent inout keys: ...)`, which is faster and links less
  * code. `random` has DUO_DRAW_WORDS(random_words) words. */
-duo_status duo_core_remask_with(void (*kernel)(uint32_t *shares, const uint32_t *random), size_t random_words,
-                                uint32_t *shares, duo_rng rng, uint32_t *random);
+DUO_MUST_CHECK duo_status duo_core_remask_with(void (*kernel)(uint32_t *shares, const uint32_t *random),
+                                               size_t random_words, uint32_t *shares, const duo_rng *rng,
+                                               uint32_t *random);
 
 #endif

@@ -11,7 +11,8 @@
 
 duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t limbs)
 {
-    duo_status status = duo_core_check_buffers(shares, 2 * limbs * sizeof *shares, value, limbs * sizeof *value);
+    duo_status status = duo_core_check_buffers(shares, duo_core_len(limbs, 2 * sizeof *shares), value,
+                                               duo_core_len(limbs, sizeof *value));
     if (status != DUO_OK) {
         return status;
     }
@@ -23,7 +24,7 @@ duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t
     for (size_t i = 0; i < limbs; i++) {
         if (i % LIMBS_PER_DRAW == 0) {
             size_t count = limbs - i < LIMBS_PER_DRAW ? limbs - i : LIMBS_PER_DRAW;
-            status = duo_core_draw(random, rng, count * DUO_CORE_MASK_LIMB_RANDOM_WORDS);
+            status = duo_core_draw(random, &rng, count * DUO_CORE_MASK_LIMB_RANDOM_WORDS);
         }
         if (status != DUO_OK) {
             duo_core_wipe_words(shares, 2 * limbs);
@@ -42,7 +43,8 @@ duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t
 
 duo_status duo_unmask(uint32_t *value, const uint32_t *shares, size_t limbs)
 {
-    duo_status status = duo_core_check_buffers(value, limbs * sizeof *value, shares, 2 * limbs * sizeof *shares);
+    duo_status status = duo_core_check_buffers(value, duo_core_len(limbs, sizeof *value), shares,
+                                               duo_core_len(limbs, 2 * sizeof *shares));
     for (size_t i = 0; i < limbs && status == DUO_OK; i++) {
         duo_core_unmask_limb(value + i, shares + i, shares + limbs + i, NULL);
     }

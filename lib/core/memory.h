@@ -30,7 +30,19 @@ static inline bool duo_core_overlap(const void *a, size_t a_len, const void *b, 
     return a_len > 0 && b_len > 0 && ((uintptr_t)a - (uintptr_t)b < b_len || (uintptr_t)b - (uintptr_t)a < a_len);
 }
 
-/* Refuses null pointers and partial overlaps, unless there is nothing to do. */
+/* The bytes in `count` items. If that overflows, a length that duo_core_check_buffers refuses. */
+static inline size_t duo_core_len(size_t count, size_t item_len)
+{
+    return count > SIZE_MAX / item_len ? SIZE_MAX : count * item_len;
+}
+
+/* False for a negative length that was cast to size_t, and for one that runs past the last address. */
+static inline bool duo_core_can_exist(const void *buffer, size_t len)
+{
+    return len <= SIZE_MAX / 2 && (uintptr_t)buffer <= UINTPTR_MAX - len;
+}
+
+/* Refuses null pointers, impossible lengths and partial overlaps, unless there is nothing to do. */
 static inline duo_status duo_core_check_buffers(const void *out, size_t out_len, const void *in, size_t in_len)
 {
     if (in_len == 0) {
@@ -38,6 +50,9 @@ static inline duo_status duo_core_check_buffers(const void *out, size_t out_len,
     }
     if (out == NULL || in == NULL) {
         return DUO_ERR_NULL_POINTER;
+    }
+    if (!duo_core_can_exist(out, out_len) || !duo_core_can_exist(in, in_len)) {
+        return DUO_ERR_TOO_LONG;
     }
     return out != in && duo_core_overlap(out, out_len, in, in_len) ? DUO_ERR_OVERLAP : DUO_OK;
 }

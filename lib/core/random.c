@@ -6,34 +6,32 @@
 
 #include <duomask/core.h>
 
-/* Without a branch, so that every call writes the same registers. */
-static bool are_equal(const uint32_t words[DUO_LEAST_DRAW])
+#include "core/memory.h"
+
+/* A request has at most 256 bytes, the limit of getentropy and of several boards' drivers. */
+#define MOST_MASKS ((size_t)256 / sizeof(uint32_t) - DUO_WITNESS_WORDS)
+
+/* A mask is read only if the witnesses are equal, since C cannot wipe it from the registers. */
+static bool is_stuck(const volatile uint32_t *witness)
 {
-    return ((words[0] ^ words[1]) | (words[1] ^ words[2])) == 0;
+    const uint32_t word = witness[0];
+    return word == witness[1] && (word == 0 || word == witness[-1]);
 }
 
-/* The comparison leaves masks in registers, which C cannot wipe. So the very same code runs again, on zeros. */
-static bool is_stuck(const uint32_t last[DUO_LEAST_DRAW])
+duo_status duo_core_draw(uint32_t *random, const duo_rng *rng, size_t count)
 {
-    static const uint32_t zeros[DUO_LEAST_DRAW];
-    bool (*volatile opaque)(const uint32_t *) = are_equal;
-    const bool stuck = opaque(last);
-    opaque(zeros);
-    return stuck;
-}
-
-duo_status duo_core_draw(uint32_t *random, duo_rng rng, size_t count)
-{
-    if (count == 0) {
-        return DUO_OK;
+    while (count > 0) {
+        const size_t masks = DUO_MIN(count, MOST_MASKS);
+        uint32_t *witness = random + masks;
+        witness[0] = witness[1] = 0;
+        if (rng->fill(rng->ctx, (unsigned char *)random, DUO_DRAW_WORDS(masks) * sizeof *random) != 0) {
+            return DUO_ERR_RNG_FAILED;
+        }
+        if (is_stuck(witness)) {
+            return DUO_ERR_RNG_STUCK;
+        }
+        random = witness;
+        count -= masks;
     }
-    count = DUO_DRAW_WORDS(count);
-
-    /* Zeroed first, so that a source which stops short looks stuck too. */
-    uint32_t *last = random + count - DUO_LEAST_DRAW;
-    last[0] = last[1] = last[2] = 0;
-    if (rng.fill(rng.ctx, (unsigned char *)random, count * sizeof *random) != 0) {
-        return DUO_ERR_RNG_FAILED;
-    }
-    return is_stuck(last) ? DUO_ERR_RNG_STUCK : DUO_OK;
+    return DUO_OK;
 }

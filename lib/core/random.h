@@ -7,16 +7,16 @@
 
 #include <duomask/core.h>
 
-#include "core/memory.h"
-
-/* A source counts as stuck when the last three words of a draw are equal: by chance, once in 2^64 draws. */
-#define DUO_LEAST_DRAW 3
+/* Each request to the source ends in two words that mask nothing, and start as zeros. If the source stops short of even
+ * one byte of a mask, they stay zero; if it is stuck, they repeat the last mask. A good source does either once in 2^63
+ * requests. */
+#define DUO_WITNESS_WORDS 2
 
 /* The size of an array that can take a draw of `count` words. */
-#define DUO_DRAW_WORDS(count) DUO_MAX(DUO_LEAST_DRAW, count)
+#define DUO_DRAW_WORDS(count) ((count) + DUO_WITNESS_WORDS)
 
-/* Fills random[0 .. DUO_DRAW_WORDS(count)], or does nothing if `count` is 0. These words are masks: whatever the
- * result, wipe them with duo_core_wipe_words before returning. */
-duo_status duo_core_draw(uint32_t *random, duo_rng rng, size_t count);
+/* Puts masks in random[0 .. count] and witnesses after them, or does nothing if `count` is 0. Whatever the result, wipe
+ * the masks with duo_core_wipe_words before returning. */
+DUO_MUST_CHECK duo_status duo_core_draw(uint32_t *random, const duo_rng *rng, size_t count);
 
 #endif

@@ -8,7 +8,7 @@ const char *duo_strerror(duo_status status)
     case DUO_ERR_RNG_FAILED:
         return "the random source failed";
     case DUO_ERR_RNG_STUCK:
-        return "the random source is stuck at one value";
+        return "the random source is stuck at one value, or fills less than it is asked to";
     case DUO_ERR_KEY_LENGTH:
         return "the cipher has no key of this length";
     case DUO_ERR_NULL_POINTER:
@@ -16,7 +16,7 @@ const char *duo_strerror(duo_status status)
     case DUO_ERR_OVERLAP:
         return "input and output overlap partly";
     case DUO_ERR_NO_KEY:
-        return "the context is not initialised, or was wiped";
+        return "the context is not initialised, was wiped, or belongs to another cipher";
     case DUO_ERR_NOT_STARTED:
         return "the stream or MAC is not started";
     case DUO_ERR_COUNTER_EXHAUSTED:
@@ -31,6 +31,10 @@ const char *duo_strerror(duo_status status)
         return "the message is too long for a nonce of this length";
     case DUO_ERR_UNAVAILABLE:
         return "this build of the library lacks the operation";
+    case DUO_ERR_TOO_LONG:
+        return "no buffer can have this length";
+    case DUO_ERR_KEY_CHANGED:
+        return "the cipher was initialised again after the stream or MAC started";
     }
     return "unknown status";
 }

@@ -31,9 +31,9 @@ static duo_status end(duo_job *job, uint8_t *iv, const uint32_t *chain, uint32_t
 }
 
 duo_status duo_modes_cbc_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *iv, uint8_t *out,
-                                 const uint8_t *in, size_t blocks)
+                                 const uint8_t *in, size_t len)
 {
-    const size_t block_len = encryption->block_len, len = blocks * block_len;
+    const size_t block_len = encryption->block_len;
     duo_job job;
     duo_status status = begin(&job, encryption, context, iv, out, in, len);
     if (status != DUO_OK) {
@@ -93,9 +93,8 @@ static size_t decrypt_batch(duo_job *job, uint32_t *chain, uint8_t *out, const u
 }
 
 duo_status duo_modes_cbc_decrypt(const duo_modes_cipher *decryption, void *context, uint8_t *iv, uint8_t *out,
-                                 const uint8_t *in, size_t blocks)
+                                 const uint8_t *in, size_t len)
 {
-    const size_t len = blocks * decryption->block_len;
     duo_job job;
     duo_status status = begin(&job, decryption, context, iv, out, in, len);
     if (status != DUO_OK) {

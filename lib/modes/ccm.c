@@ -42,6 +42,9 @@ static duo_status check(const uint8_t *out, const uint8_t *tag, const duo_ccm_in
     if (tag == NULL || input->nonce == NULL || (input->ad == NULL && input->ad_len > 0)) {
         return DUO_ERR_NULL_POINTER;
     }
+    if (!duo_core_can_exist(input->ad, input->ad_len)) {
+        return DUO_ERR_TOO_LONG;
+    }
     duo_status status = duo_core_check_buffers(out, input->len, input->in, input->len);
     return status == DUO_OK && duo_core_overlap(out, input->len, tag, input->tag_len) ? DUO_ERR_OVERLAP : status;
 }

@@ -54,6 +54,7 @@ typedef struct {
 
 /* One direction of a cipher, so that a mode links only the one that it uses. */
 typedef struct duo_modes_cipher {
+    uint32_t tag;     /* of its context */
     size_t block_len; /* 8 or 16 */
     size_t keys_offset;
     duo_status (*remask_keys)(void *context);
@@ -63,23 +64,24 @@ typedef struct duo_modes_cipher {
 } duo_modes_cipher;
 
 /* The cipher X. `least_blocks` is the fewest for which its bulk kernels are faster, if it has any. */
-#define DUO_MODES_CIPHER(X, block_len, kernels, least_blocks)                                                          \
+#define DUO_MODES_CIPHER(X, tag, block_len, kernels, least_blocks)                                                     \
     {                                                                                                                  \
-        block_len, offsetof(duo_##X, keys), duo_##X##_remask_keys, kernels, DUO_COUNT(kernels), least_blocks           \
+        tag, block_len, offsetof(duo_##X, keys), duo_##X##_remask_keys, kernels, DUO_COUNT(kernels), least_blocks      \
     }
 
 /* Each is all of a public function, checks included. `context` is the cipher's. */
 
-duo_status duo_modes_ctr_start(duo_ctr *s, const duo_modes_cipher *encryption, void *context, const uint8_t *counter);
+DUO_MUST_CHECK duo_status duo_modes_ctr_start(duo_ctr *s, const duo_modes_cipher *encryption, void *context,
+                                              const uint8_t *counter);
 
-duo_status duo_modes_cbc_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *iv, uint8_t *out,
-                                 const uint8_t *in, size_t blocks);
-duo_status duo_modes_cbc_decrypt(const duo_modes_cipher *decryption, void *context, uint8_t *iv, uint8_t *out,
-                                 const uint8_t *in, size_t blocks);
+DUO_MUST_CHECK duo_status duo_modes_cbc_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *iv,
+                                                uint8_t *out, const uint8_t *in, size_t len);
+DUO_MUST_CHECK duo_status duo_modes_cbc_decrypt(const duo_modes_cipher *decryption, void *context, uint8_t *iv,
+                                                uint8_t *out, const uint8_t *in, size_t len);
 
 /* The rest need blocks of 16 bytes. */
 
-duo_status duo_modes_cmac_start(duo_cmac *m, const duo_modes_cipher *encryption, void *context);
+DUO_MUST_CHECK duo_status duo_modes_cmac_start(duo_cmac *m, const duo_modes_cipher *encryption, void *context);
 
 typedef struct {
     size_t tag_len;
@@ -91,10 +93,10 @@ typedef struct {
     size_t len;
 } duo_ccm_input;
 
-duo_status duo_modes_ccm_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out, uint8_t *tag,
-                                 const duo_ccm_input *input);
-duo_status duo_modes_ccm_decrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out, const uint8_t *tag,
-                                 const duo_ccm_input *input);
+DUO_MUST_CHECK duo_status duo_modes_ccm_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out,
+                                                uint8_t *tag, const duo_ccm_input *input);
+DUO_MUST_CHECK duo_status duo_modes_ccm_decrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out,
+                                                const uint8_t *tag, const duo_ccm_input *input);
 
 /* These define the public functions of the cipher X. */
 
@@ -106,12 +108,12 @@ duo_status duo_modes_ccm_decrypt(const duo_modes_cipher *encryption, void *conte
     duo_status duo_##X##_cbc_encrypt(duo_##X *c, uint8_t iv[block_len], uint8_t *out, const uint8_t *in,               \
                                      size_t blocks)                                                                    \
     {                                                                                                                  \
-        return duo_modes_cbc_encrypt(&(encryption), c, iv, out, in, blocks);                                           \
+        return duo_modes_cbc_encrypt(&(encryption), c, iv, out, in, duo_core_len(blocks, block_len));                  \
     }                                                                                                                  \
     duo_status duo_##X##_cbc_decrypt(duo_##X *c, uint8_t iv[block_len], uint8_t *out, const uint8_t *in,               \
                                      size_t blocks)                                                                    \
     {                                                                                                                  \
-        return duo_modes_cbc_decrypt(&(decryption), c, iv, out, in, blocks);                                           \
+        return duo_modes_cbc_decrypt(&(decryption), c, iv, out, in, duo_core_len(blocks, block_len));                  \
     }
 
 #define DUO_DEFINE_CMAC_AND_CCM(X, encryption)                                                                         \

@@ -4,6 +4,7 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
+#include "core/key.h"
 #include "core/memory.h"
 #include "modes/cipher.h"
 #include "modes/job.h"
@@ -15,13 +16,13 @@ static const uint32_t zero_words[DUO_UNIT_WORDS];
 
 duo_status duo_modes_cmac_start(duo_cmac *m, const duo_modes_cipher *encryption, void *context)
 {
-    return duo_modes_start((duo_modes_header *)m, sizeof *m, encryption, context);
+    return duo_modes_start((duo_modes_header *)m, sizeof *m, DUO_TAG_CMAC, encryption, context);
 }
 
 duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len)
 {
     duo_job job;
-    duo_status status = duo_job_resume(&job, (duo_modes_header *)m);
+    duo_status status = duo_job_resume(&job, (duo_modes_header *)m, DUO_TAG_CMAC);
     if (status == DUO_OK) {
         status = duo_core_check_buffers(in, len, in, len);
     }
@@ -63,7 +64,7 @@ static void chain_last_block(duo_job *job, duo_modes_mac *mac)
 static duo_status finish(duo_cmac *m, uint8_t *out, const uint8_t *expected, size_t tag_len)
 {
     duo_job job;
-    duo_status status = duo_job_resume(&job, (duo_modes_header *)m);
+    duo_status status = duo_job_resume(&job, (duo_modes_header *)m, DUO_TAG_CMAC);
     if (status != DUO_OK) {
         return status;
     }

@@ -4,13 +4,19 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
+#include "core/key.h"
 #include "core/memory.h"
 #include "modes/cipher.h"
 #include "modes/job.h"
 
 duo_status duo_modes_ctr_start(duo_ctr *s, const duo_modes_cipher *encryption, void *context, const uint8_t *counter)
 {
-    duo_status status = duo_modes_start((duo_modes_header *)s, sizeof *s, encryption, counter ? context : NULL);
+    duo_status status =
+        duo_modes_start((duo_modes_header *)s, sizeof *s, DUO_TAG_CTR, encryption, counter ? context : NULL);
+    if (status == DUO_OK && duo_core_overlap(s, sizeof *s, counter, encryption->block_len)) {
+        duo_ctr_wipe(s);
+        status = DUO_ERR_OVERLAP;
+    }
     if (status == DUO_OK) {
         duo_core_load_words(s->counter, counter, encryption->block_len / 4);
     }
@@ -75,7 +81,7 @@ static size_t xor_batch(duo_job *job, duo_ctr *s, uint8_t *out, const uint8_t *i
 duo_status duo_ctr_xor(duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len)
 {
     duo_job job;
-    duo_status status = duo_job_resume(&job, (duo_modes_header *)s);
+    duo_status status = duo_job_resume(&job, (duo_modes_header *)s, DUO_TAG_CTR);
     if (status == DUO_OK) {
         status = duo_core_check_buffers(out, len, in, len);
     }

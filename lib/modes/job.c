@@ -13,27 +13,26 @@
 #include "duo_modes.h"
 #include "modes/cipher.h"
 
-/* Marks a context that was started, so that stack litter is unlikely to pass for one. */
-#define STARTED 0x65646f6dU
-
 #if DUO_MODES_BULK_LEN / 16 * DUO_MODES_MASK_RANDOM_WORDS > DUO_MODES_RANDOM_WORDS
 #error "a job has no room for the masks of a batch"
 #endif
 
-duo_status duo_modes_start(duo_modes_header *header, size_t size, const duo_modes_cipher *cipher, void *context)
+duo_status duo_modes_start(duo_modes_header *header, size_t size, uint32_t tag, const duo_modes_cipher *cipher,
+                           void *context)
 {
     /* Even if the rest fails: a caller who overlooks that must not go on with the old stream. */
     duo_core_wipe(header, size);
-    duo_status status = header == NULL ? DUO_ERR_NULL_POINTER : duo_core_check_context(context);
+    duo_status status = header == NULL ? DUO_ERR_NULL_POINTER : duo_core_check_context(context, cipher->tag);
     if (status == DUO_OK) {
-        *header = (duo_modes_header){cipher, context, STARTED};
+        const uint32_t *key_id = ((const duo_core_header *)context)->key_id;
+        *header = (duo_modes_header){cipher, context, tag, {key_id[0], key_id[1]}};
     }
     return status;
 }
 
 duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *context)
 {
-    duo_status status = duo_core_check_context(context);
+    duo_status status = duo_core_check_context(context, cipher->tag);
     if (status != DUO_OK) {
         return status;
     }
@@ -51,12 +50,17 @@ duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *con
     return DUO_ERR_NO_KEY;
 }
 
-duo_status duo_job_resume(duo_job *job, const duo_modes_header *header)
+duo_status duo_job_resume(duo_job *job, const duo_modes_header *header, uint32_t tag)
 {
     if (header == NULL) {
         return DUO_ERR_NULL_POINTER;
     }
-    return header->tag == STARTED ? duo_job_begin(job, header->cipher, header->context) : DUO_ERR_NOT_STARTED;
+    duo_status status = header->tag == tag ? duo_job_begin(job, header->cipher, header->context) : DUO_ERR_NOT_STARTED;
+    if (status == DUO_OK &&
+        (header->key_id[0] != job->context->key_id[0] || header->key_id[1] != job->context->key_id[1])) {
+        status = DUO_ERR_KEY_CHANGED;
+    }
+    return status;
 }
 
 duo_status duo_job_end(duo_job *job)
@@ -70,9 +74,9 @@ duo_status duo_job_end(duo_job *job)
 static bool reserve(duo_job *job, size_t count)
 {
     if (job->status == DUO_OK && job->end - job->next < count) {
-        job->status = duo_core_draw(job->random, job->context->rng, count);
+        job->status = duo_core_draw(job->random, &job->context->rng, count);
         job->next = 0;
-        job->end = DUO_DRAW_WORDS(count);
+        job->end = count;
         job->most = DUO_MAX(job->most, job->end);
     }
     return job->status == DUO_OK;

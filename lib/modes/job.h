@@ -12,6 +12,7 @@
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
+#include "core/random.h"
 #include "modes/cipher.h"
 
 #define DUO_UNIT_LEN   ((size_t)16)
@@ -29,18 +30,19 @@ typedef struct {
     size_t widest_len;             /* of the kernels prepared so far */
     uint32_t data[DUO_UNIT_WORDS]; /* the public operand of the next step */
     size_t next, end, most;        /* random[next .. end] is unused, and nothing was drawn past `most` */
-    uint32_t random[DUO_MODES_RANDOM_WORDS];
+    uint32_t random[DUO_DRAW_WORDS(DUO_MODES_RANDOM_WORDS)];
 } duo_job;
 
 /* All of a start function but the mode's own members, which it zeroes: `size` is that of the whole context. */
-duo_status duo_modes_start(duo_modes_header *header, size_t size, const duo_modes_cipher *cipher, void *context);
+DUO_MUST_CHECK duo_status duo_modes_start(duo_modes_header *header, size_t size, uint32_t tag,
+                                          const duo_modes_cipher *cipher, void *context);
 
 /* Both check the contexts. The job needs duo_job_end only if it takes a step. */
-duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *context);
-duo_status duo_job_resume(duo_job *job, const duo_modes_header *header);
+DUO_MUST_CHECK duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *context);
+DUO_MUST_CHECK duo_status duo_job_resume(duo_job *job, const duo_modes_header *header, uint32_t tag);
 
 /* Wipes the job, and returns its status. */
-duo_status duo_job_end(duo_job *job);
+DUO_MUST_CHECK duo_status duo_job_end(duo_job *job);
 
 /* The kernel for the next of `len` bytes; for 0, the narrow one. Draws the masks for all its units at once. */
 const duo_share_kernel *duo_job_prepare(duo_job *job, size_t len);

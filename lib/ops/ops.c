@@ -21,7 +21,7 @@ static duo_status check(const uint32_t *z, const uint32_t *x)
 
 static duo_status draw(uint32_t *random, duo_rng rng, size_t count)
 {
-    return rng.fill == NULL ? DUO_ERR_NULL_POINTER : duo_core_draw(random, rng, count);
+    return rng.fill == NULL ? DUO_ERR_NULL_POINTER : duo_core_draw(random, &rng, count);
 }
 
 /* The body of a function: unless `checked` is an error, it calls a kernel with its random words. */

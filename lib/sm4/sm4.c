@@ -25,7 +25,7 @@
 static duo_status init(duo_sm4 *c, duo_rng rng, duo_key key)
 {
     static const duo_schedule schedule = {KEY_LEN, duo_sm4_expand, DUO_SM4_EXPAND_RANDOM_WORDS};
-    static const duo_context_type type = {sizeof *c, offsetof(duo_sm4, keys), &schedule, 1};
+    static const duo_context_type type = {DUO_TAG_SM4, sizeof *c, offsetof(duo_sm4, keys), &schedule, 1};
     uint32_t random[DUO_DRAW_WORDS(DUO_SM4_EXPAND_RANDOM_WORDS)];
     return duo_core_init(c, &type, rng, key, random);
 }
@@ -43,18 +43,18 @@ duo_status duo_sm4_init_shares(duo_sm4 *c, duo_rng rng, const uint8_t *share0, c
 duo_status duo_sm4_remask_keys(void *context)
 {
     duo_sm4 *c = context;
-    return duo_core_remask(c->keys, c->header.rng, DUO_COUNT(c->keys) / 2);
+    return duo_core_remask(c->keys, &c->header.rng, DUO_COUNT(c->keys) / 2);
 }
 
 static duo_status run(duo_sm4 *c, const duo_kernel *kernels, uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    duo_status status = duo_core_check_context(c);
+    duo_status status = duo_core_check_context(c, DUO_TAG_SM4);
     if (status != DUO_OK) {
         return status;
     }
     const duo_block_cipher cipher = {kernels, duo_sm4_remask_keys};
     uint32_t scratch[DUO_MAX(SCRATCH_WORDS(BLOCK_LEN, BLOCK), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, BATCH) : 0)];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, duo_core_len(blocks, BLOCK_LEN), scratch);
 }
 
 duo_status duo_sm4_encrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks)

@@ -4,6 +4,7 @@
 #include <duomask/modes.h>
 #include <duomask/sm4.h>
 
+#include "core/key.h"
 #include "duo_sm4.h"
 #include "modes/cipher.h"
 
@@ -20,8 +21,8 @@ static const duo_share_kernels decryptors[] = {
 };
 
 /* A whole batch takes less time than two blocks alone. */
-static const duo_modes_cipher encryption = DUO_MODES_CIPHER(sm4, BLOCK_LEN, encryptors, 2);
-static const duo_modes_cipher decryption = DUO_MODES_CIPHER(sm4, BLOCK_LEN, decryptors, 2);
+static const duo_modes_cipher encryption = DUO_MODES_CIPHER(sm4, DUO_TAG_SM4, BLOCK_LEN, encryptors, 2);
+static const duo_modes_cipher decryption = DUO_MODES_CIPHER(sm4, DUO_TAG_SM4, BLOCK_LEN, decryptors, 2);
 
 DUO_DEFINE_CTR_AND_CBC(sm4, BLOCK_LEN, encryption, decryption)
 DUO_DEFINE_CMAC_AND_CCM(sm4, encryption)

@@ -25,7 +25,8 @@ static duo_status init(duo_speck128 *c, duo_rng rng, duo_key key)
         {24, duo_speck128_192_expand, DUO_SPECK128_192_EXPAND_RANDOM_WORDS},
         {32, duo_speck128_256_expand, DUO_SPECK128_256_EXPAND_RANDOM_WORDS},
     };
-    static const duo_context_type type = {sizeof *c, offsetof(duo_speck128, keys), schedules, DUO_COUNT(schedules)};
+    static const duo_context_type type = {DUO_TAG_SPECK128, sizeof *c, offsetof(duo_speck128, keys), schedules,
+                                          DUO_COUNT(schedules)};
     uint32_t random[DUO_DRAW_WORDS(MOST(EXPAND))];
     return duo_core_init(c, &type, rng, key, random);
 }
@@ -45,19 +46,19 @@ duo_status duo_speck128_remask_keys(void *context)
 {
     duo_speck128 *c = context;
     size_t rounds = 30 + c->header.key_len / 8;
-    return duo_core_remask(c->keys, c->header.rng, 2 * rounds);
+    return duo_core_remask(c->keys, &c->header.rng, 2 * rounds);
 }
 
 /* `kernels` has one for each key size. */
 static duo_status run(duo_speck128 *c, const duo_kernel kernels[3], uint8_t *out, const uint8_t *in, size_t blocks)
 {
-    duo_status status = duo_core_check_context(c);
+    duo_status status = duo_core_check_context(c, DUO_TAG_SPECK128);
     if (status != DUO_OK) {
         return status;
     }
     const duo_block_cipher cipher = {&kernels[c->header.key_len / 8 - 2], duo_speck128_remask_keys};
     uint32_t scratch[DUO_SCRATCH_WORDS(BLOCK_LEN, DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT)))];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, blocks * BLOCK_LEN, scratch);
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, duo_core_len(blocks, BLOCK_LEN), scratch);
 }
 
 duo_status duo_speck128_encrypt(duo_speck128 *c, uint8_t *out, const uint8_t *in, size_t blocks)

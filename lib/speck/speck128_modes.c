@@ -4,6 +4,7 @@
 #include <duomask/modes.h>
 #include <duomask/speck.h>
 
+#include "core/key.h"
 #include "duo_speck128.h"
 #include "modes/cipher.h"
 
@@ -21,8 +22,8 @@ static const duo_share_kernels decryptors[] = {
     {32, DUO_BLOCK_KERNEL(duo_speck128_256_decrypt_shares, DUO_SPECK128_256_DECRYPT_SHARES), DUO_NO_KERNEL},
 };
 
-static const duo_modes_cipher encryption = DUO_MODES_CIPHER(speck128, BLOCK_LEN, encryptors, 0);
-static const duo_modes_cipher decryption = DUO_MODES_CIPHER(speck128, BLOCK_LEN, decryptors, 0);
+static const duo_modes_cipher encryption = DUO_MODES_CIPHER(speck128, DUO_TAG_SPECK128, BLOCK_LEN, encryptors, 0);
+static const duo_modes_cipher decryption = DUO_MODES_CIPHER(speck128, DUO_TAG_SPECK128, BLOCK_LEN, decryptors, 0);
 
 DUO_DEFINE_CTR_AND_CBC(speck128, BLOCK_LEN, encryption, decryption)
 DUO_DEFINE_CMAC_AND_CCM(speck128, encryption)

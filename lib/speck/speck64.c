@@ -24,7 +24,8 @@ static duo_status init(duo_speck64 *c, duo_rng rng, duo_key key)
         {12, duo_speck64_96_expand, DUO_SPECK64_96_EXPAND_RANDOM_WORDS},
         {16, duo_speck64_128_expand, DUO_SPECK64_128_EXPAND_RANDOM_WORDS},
     };
-    static const duo_context_type type = {sizeof *c, offsetof(duo_speck64, keys), schedules, DUO_COUNT(schedules)};
+    static const duo_context_type type = {DUO_TAG_SPECK64, sizeof *c, offsetof(duo_speck64, keys), schedules,
+                                          DUO_COUNT(schedules)};
     uint32_t random[DUO_DRAW_WORDS(MOST(EXPAND))];
     return duo_core_init(c, &type, rng, key, random);
 }
@@ -44,7 +45,7 @@ duo_status duo_speck64_remask_keys(void *context)
 {
     duo_speck64 *c = context;
     uint32_t random[DUO_DRAW_WORDS(DUO_SPECK64_REMASK_RANDOM_WORDS)];
-    return duo_core_remask_with(duo_speck64_remask, DUO_SPECK64_REMASK_RANDOM_WORDS, c->keys, c->header.rng, random);
+    return duo_core_remask_with(duo_speck64_remask, DUO_SPECK64_REMASK_RANDOM_WORDS, c->keys, &c->header.rng, random);
 }
 
 #define ALONE_WORDS DUO_MAX(MOST(ENCRYPT_ALONE), MOST(DECRYPT_ALONE))
@@ -79,24 +80,24 @@ static duo_status run_two(duo_speck64 *c, uint8_t *out, const uint8_t *in, const
 {
     const duo_kernel *single = &way->kernels[DUOMASK_BULK ? 1 : 0];
     const size_t count = way->random_words + single->random_words;
-    const duo_status status = duo_core_draw(random, c->header.rng, count);
+    const duo_status status = duo_core_draw(random, &c->header.rng, count);
     if (status == DUO_OK) {
         way->alone((void *)out, (const void *)in, c->keys, random);
         single->run((void *)(out + BLOCK_LEN), (const void *)(in + BLOCK_LEN), c->keys, random + way->random_words);
     }
-    duo_core_wipe_words(random, DUO_DRAW_WORDS(count));
+    duo_core_wipe_words(random, count);
     return status;
 }
 
 /* `ways` has one for each key size. */
 static duo_status run_many(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks, const direction ways[2])
 {
-    duo_status status = duo_core_check_context(c);
+    duo_status status = duo_core_check_context(c, DUO_TAG_SPECK64);
     if (status != DUO_OK) {
         return status;
     }
     const direction *way = &ways[c->header.key_len == 16];
-    const size_t len = blocks * BLOCK_LEN;
+    const size_t len = duo_core_len(blocks, BLOCK_LEN);
     uint32_t
         scratch[DUO_MAX(ALONE_WORDS + SCRATCH_WORDS(BLOCK_LEN, ), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, _BATCH) : 0)];
     if (blocks == 2 && duo_core_are_words(out, in) && duo_core_check_buffers(out, len, in, len) == DUO_OK) {
@@ -109,14 +110,14 @@ static duo_status run_many(duo_speck64 *c, uint8_t *out, const uint8_t *in, size
 /* One block takes so little time that it has a path of its own. */
 static inline duo_status run(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks, const direction ways[2])
 {
-    if (blocks != 1 || !duo_core_are_words(out, in) || duo_core_check_context(c) != DUO_OK ||
+    if (blocks != 1 || !duo_core_are_words(out, in) || duo_core_check_context(c, DUO_TAG_SPECK64) != DUO_OK ||
         duo_core_check_buffers(out, BLOCK_LEN, in, BLOCK_LEN) != DUO_OK) {
         return run_many(c, out, in, blocks, ways);
     }
     /* Volatile, so that no optimiser sees the caller's bytes being used as words. */
     const direction *volatile way = &ways[c->header.key_len == 16];
-    uint32_t random[(ALONE_WORDS + 15) / 16 * 16];
-    duo_status status = duo_core_draw(random, c->header.rng, way->random_words);
+    uint32_t random[(DUO_DRAW_WORDS(ALONE_WORDS) + 15) / 16 * 16];
+    duo_status status = duo_core_draw(random, &c->header.rng, way->random_words);
     if (status == DUO_OK) {
         way->alone((void *)out, (const void *)in, c->keys, random);
     }

@@ -4,6 +4,7 @@
 #include <duomask/modes.h>
 #include <duomask/speck.h>
 
+#include "core/key.h"
 #include "duo_speck64.h"
 #include "modes/cipher.h"
 
@@ -24,8 +25,8 @@ static const duo_share_kernels decryptors[] = {
 };
 
 static const duo_modes_cipher encryption =
-    DUO_MODES_CIPHER(speck64, BLOCK_LEN, encryptors, DUO_SPECK64_LEAST_BATCH_BLOCKS);
+    DUO_MODES_CIPHER(speck64, DUO_TAG_SPECK64, BLOCK_LEN, encryptors, DUO_SPECK64_LEAST_BATCH_BLOCKS);
 static const duo_modes_cipher decryption =
-    DUO_MODES_CIPHER(speck64, BLOCK_LEN, decryptors, DUO_SPECK64_LEAST_BATCH_BLOCKS);
+    DUO_MODES_CIPHER(speck64, DUO_TAG_SPECK64, BLOCK_LEN, decryptors, DUO_SPECK64_LEAST_BATCH_BLOCKS);
 
 DUO_DEFINE_CTR_AND_CBC(speck64, BLOCK_LEN, encryption, decryption)

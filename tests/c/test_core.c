@@ -16,7 +16,7 @@ static uint32_t value[MAX_LIMBS], shares[2 * MAX_LIMBS + 1], unmasked[MAX_LIMBS 
 
 static void test_every_status_has_its_own_text(void)
 {
-    const int unknown = DUO_ERR_UNAVAILABLE + 1;
+    const int unknown = DUO_ERR_KEY_CHANGED + 1;
     CHECK_EQUAL(DUO_OK, 0);
     for (int i = DUO_OK; i <= unknown; i++) {
         CHECK(strlen(duo_strerror((duo_status)i)) > 0);
@@ -120,14 +120,55 @@ static void test_stuck_source(void)
     CHECK_EQUAL(duo_mask(shares, ((duo_rng){stop_short, &most}), value, 8), DUO_ERR_RNG_STUCK);
 }
 
+/* Reports success, but leaves out the given number of bytes at the end. No byte that it writes is zero. */
+static int leave_out(void *ctx, unsigned char *out, size_t len)
+{
+    for (size_t i = 0; i + *(const size_t *)ctx < len; i++) {
+        out[i] = (unsigned char)(1 + test_rng_word(&source) % 255);
+    }
+    return 0;
+}
+
+static void test_no_byte_goes_unmasked(size_t limbs)
+{
+    for (size_t missing = 0; missing <= 20; missing++) {
+        const duo_status status = duo_mask(shares, (duo_rng){leave_out, &missing}, value, limbs);
+        CHECK_EQUAL(status, missing < 8 ? DUO_OK : DUO_ERR_RNG_STUCK);
+        CHECK(status != DUO_OK || memchr(shares + limbs, 0, limbs * sizeof *shares) == NULL);
+    }
+}
+
+/* Stops short on the call on which a test_rng would fail. */
+static int stop_short_once(void *ctx, unsigned char *out, size_t len)
+{
+    if (test_rng_fill(ctx, out, len) != 0) {
+        test_rng_bytes(ctx, out, len - 9);
+    }
+    return 0;
+}
+
+/* AES-256's schedule takes more masks than one request holds. */
+static void test_every_request_is_checked(void)
+{
+    static duo_aes aes;
+    const duo_rng rng = {stop_short_once, test_rng_init(&source, 3).ctx};
+    CHECK_EQUAL(duo_aes_init(&aes, rng, (const uint8_t *)value, 32), DUO_OK);
+    for (size_t call = source.calls; call > 0; call--) {
+        source.fail_at = source.calls + call;
+        CHECK_EQUAL(duo_aes_init(&aes, rng, (const uint8_t *)value, 32), DUO_ERR_RNG_STUCK);
+    }
+}
+
 int main(void)
 {
     test_every_status_has_its_own_text();
     for (size_t limbs = 1; limbs <= MAX_LIMBS; limbs++) {
         test_layout_and_round_trip(limbs);
+        test_no_byte_goes_unmasked(limbs);
     }
     test_bad_arguments();
     test_failing_source();
     test_stuck_source();
+    test_every_request_is_checked();
     return check_summary();
 }

@@ -17,6 +17,7 @@ from duomask.targets.algebra import Integers
 API = set(re.findall(r"\b(duo_\w+)\(", "".join(path.read_text() for path in ROOT.glob("include/duomask/*.h"))))
 CONTEXT, MODE, SHARE0, SHARE1, DATA, OUT, BACK, IV, TAG, X, Y, Z = range(RAM, RAM + 12 * 0x1000, 0x1000)
 FILL = 0x200
+WITNESSES = bytes(range(1, 9))  # they end each request to the source, and mask nothing: see lib/core/random.h
 BLOCKS = {"aes": (16, 2), "sm4": (16, 8), "speck64": (8, 32), "speck128": (16, 1)}  # bytes, and blocks in a batch
 
 
@@ -80,7 +81,7 @@ def residues(elf, cpu, sequence, seed):
 
     def fill(*_):
         _, address, length = map(machine.read, machine.arguments[:3])
-        memory(address, masks.randbytes(length))
+        memory(address, masks.randbytes(length - len(WITNESSES)) + WITNESSES)
         machine.write(machine.arguments[0], 0)
 
     memory(FILL, bytes.fromhex("7047" if machine.thumb else "67800000"))  # a return

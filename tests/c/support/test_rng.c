@@ -28,7 +28,7 @@ void test_rng_bytes(test_rng *source, void *out, size_t len)
 int test_rng_fill(void *ctx, unsigned char *out, size_t len)
 {
     test_rng *source = ctx;
-    if (++source->calls == source->fail_at) {
+    if (++source->calls == source->fail_at || len > 256) {
         return -1;
     }
     test_rng_bytes(source, out, len);

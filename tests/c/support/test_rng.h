@@ -17,7 +17,7 @@ typedef struct {
 /* Resets `source` and returns a duo_rng that draws from it. */
 duo_rng test_rng_init(test_rng *source, uint32_t seed);
 
-/* A duo_rng's `fill`; `ctx` is a test_rng. */
+/* A duo_rng's `fill`; `ctx` is a test_rng. Like getentropy, it refuses more than 256 bytes. */
 int test_rng_fill(void *ctx, unsigned char *out, size_t len);
 
 /* Test inputs. These neither count nor fail. */

@@ -7,7 +7,8 @@
 
 #include "core/random.h"
 
-duo_status duo_core_draw(uint32_t *random, duo_rng rng, size_t count)
+duo_status duo_core_draw(uint32_t *random, const duo_rng *rng, size_t count)
 {
-    return rng.fill(rng.ctx, (unsigned char *)random, count * sizeof *random) == 0 ? DUO_OK : DUO_ERR_RNG_FAILED;
+    const size_t len = DUO_DRAW_WORDS(count) * sizeof *random;
+    return rng->fill(rng->ctx, (unsigned char *)random, len) == 0 ? DUO_OK : DUO_ERR_RNG_FAILED;
 }
