@@ -11,6 +11,7 @@ if(PROJECT_IS_TOP_LEVEL AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
 endif()
 
 include(cmake/Library.cmake)
+include(cmake/Reserve.cmake)
 
 if(DUOMASK_INSTALL)
   include(cmake/Install.cmake)

@@ -1,16 +1,21 @@
 # Which duomask target fits the core that the C compiler builds for.
 
-# Sets `target` to the best fit, or to nothing and `reason` to why there is none.
-function(_duomask_probe_core target reason)
+# Sets `result` to what the compiler says to core_probe.c, with any further arguments as options.
+function(_duomask_compile_probe result)
   # Firmware gives its CPU flags through add_compile_options as often as through CMAKE_C_FLAGS.
   get_directory_property(options COMPILE_OPTIONS)
   string(GENEX_STRIP "${options}" options)
   list(TRANSFORM options REPLACE "^SHELL:" "")
   set(CMAKE_TRY_COMPILE_CONFIGURATION "${CMAKE_BUILD_TYPE}")
   try_compile(_duomask_probe "${CMAKE_CURRENT_BINARY_DIR}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/core_probe.c"
-              COMPILE_DEFINITIONS ${options} OUTPUT_VARIABLE output)
+              COMPILE_DEFINITIONS ${options} ${ARGN} OUTPUT_VARIABLE output)
   unset(_duomask_probe CACHE)
+  set(${result} "${output}" PARENT_SCOPE)
+endfunction()
 
+# Sets `target` to the best fit, or to nothing and `reason` to why there is none.
+function(_duomask_probe_core target reason)
+  _duomask_compile_probe(output)
   if(output MATCHES "duomask-fits\\[([^]]+)]")
     set(${target} "${CMAKE_MATCH_1}" PARENT_SCOPE)
     set(${reason} "the compiler builds for ${CMAKE_MATCH_1}" PARENT_SCOPE)

@@ -323,6 +323,53 @@ def test_missing_generator_fails_its_test(checkout):
     assert "needs the duomask command" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("name", "register", "message"),
+    [
+        ("cortex-m4-clang", "r4", "this C compiler has no -ffixed-r4"),
+        ("cortex-m4-gcc", "ip", "compilers and linkers use it"),
+        ("rv32i-gcc", "t1", "compilers and linkers use it"),
+    ],
+)
+def test_a_register_that_c_cannot_keep_free_is_refused(checkout, name, register, message):
+    options = (*toolchain(name), GENERATOR, f"-DDUOMASK_RESERVE={register}", "-DDUOMASK_TESTS=OFF")
+    assert f"Cannot reserve {register}: {message}" in refusal(checkout, *options)
+
+
+@pytest.mark.parametrize(
+    ("name", "register", "objdump", "spelling"),
+    [
+        ("cortex-m4-gcc", "r7", "arm-none-eabi-objdump", "r7"),
+        ("cortex-m4-clang", "SB", "arm-none-eabi-objdump", "r9"),
+        ("rv32i-clang", "fp", "riscv64-unknown-elf-objdump", "s0"),
+    ],
+)
+def test_a_debug_build_keeps_a_reserved_register_free(checkout, name, register, objdump, spelling):
+    for folder in (checkout / "lib").iterdir():
+        if folder.name != "core":
+            shutil.rmtree(folder)
+    options = (f"-DDUOMASK_RESERVE={register}", "-DCMAKE_BUILD_TYPE=Debug", "-DDUOMASK_TESTS=OFF")
+    configure(checkout, *toolchain(name), GENERATOR, *options)
+    build(checkout)
+    code = run(objdump, "-d", checkout / "build/libduomask.a")
+    assert "<duo_core_draw>" in code
+    assert not re.search(rf"\b{spelling}\b", code)
+
+
+def test_ignoring_any_status_draws_a_warning(tmp_path):
+    headers = "".join(path.read_text() for path in ROOT.glob("include/duomask/*.h"))
+    functions = re.findall(r"duo_status\s+(duo_\w+)\(([^)]*)\)", headers)
+    calls = [
+        f"{name}({', '.join('rng' if 'duo_rng' in parameter else '0' for parameter in parameters.split(','))});"
+        for name, parameters in functions
+    ]
+    source = tmp_path / "careless.c"
+    source.write_text("\n".join(["#include <duomask/duomask.h>", "void f(duo_rng rng) {", *calls, "}"]))
+    for compiler in ("gcc", "clang"):
+        printed = run(compiler, f"-I{ROOT / 'include'}", "-c", source, "-o", tmp_path / "careless.o")
+        assert printed.count("[-Wunused-result]") == len(functions) > 0
+
+
 def test_options_regenerate_the_library_and_reach_the_users_code(project, checkout):
     for folder in (checkout / "lib").iterdir():
         if folder.name != "core":  # the committed code goes, and so do the ciphers, which are slow to generate
