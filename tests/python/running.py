@@ -101,11 +101,15 @@ class _Host:
             words[:] = arrays[id(words)]
 
 
+def link(sources, target):
+    image = sources[0].with_suffix(".elf")
+    run(*gnu_command(target), "-nostdlib", f"-Wl,-Ttext={CODE:#x},-e,0,--no-warn-rwx-segments", *sources, "-o", image)
+    return image
+
+
 def _link(source, target):
     run(*llvm_command(target), "-c", source, "-o", source.with_suffix(".o"))
-    image = source.with_suffix(".elf")
-    run(*gnu_command(target), "-nostdlib", f"-Wl,-Ttext={CODE:#x},-e,0,--no-warn-rwx-segments", source, "-o", image)
-    return image
+    return link([source], target)
 
 
 class Emulator:
