@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 
 from duomask import ir, render
+from duomask.backend.portable import c_name
 from duomask.errors import DuomaskError, Position
 from duomask.options import Options, core_of
 from duomask.proof.verdicts import FunctionReport
@@ -19,7 +20,10 @@ def check_names(routines: Sequence[ir.Routine], constants: Mapping[str, int]) ->
             earlier_value, earlier = macros.setdefault(macro, (value, meaning))
             if earlier_value != value:
                 raise _collision(macro, earlier, meaning, position)
+    outlined = {c_name(routine.name) for routine in routines if not routine.signature}
     for signature, position in exported:
+        if signature.name in outlined:
+            raise DuomaskError(f"in C, an outlined function is called '{signature.name}' too", position, "rename one")
         for name in (signature.name, *signature.pointers):
             if name in macros:
                 meaning = "a function" if name == signature.name else f"a parameter of '{signature.name}'"

@@ -38,6 +38,7 @@ def test_headers_can_be_included_together(source, tmp_path):
         (function("f", "public unaligned k: u8") + "export const F_K_BYTES = 4", "F_K_BYTES"),
         (function("f", "split k: u8") + "export const k0 = 1", "k0"),
         (function() + "export const random = 1", "random"),
+        ("outline fn g(x: u32) -> u32 { return ~x }\nexport fn duo_g_0(inout x: u32) { x = g(x) }", "duo_g_0"),
         (function("f", "random: u32"), "random"),
         (function("f", "split k: u32, k1: u32"), "k1"),
         *((function("f", f"{name}: u32"), name) for name in ("compl", "requires", "UINT32_MAX", "SIZE_MAX", "NULL")),

@@ -5,6 +5,7 @@ Exit status: 0 done; 1 a leak or an unproved claim; 2 bad input or a failure of 
 
 import gc
 import io
+import mmap
 import os
 import sys
 import traceback
@@ -15,6 +16,7 @@ from typing import TextIO
 
 from duomask.errors import DuomaskError, InternalError
 
+_BYTES_TO_LOAD = 144 << 20
 _OUT_OF_MEMORY = DuomaskError("out of memory", hint="allow more, or make the input smaller")
 
 
@@ -44,13 +46,24 @@ def _run(arguments: Sequence[str] | None) -> int:
         raise DuomaskError("standard output is closed", hint="to discard it, send it to /dev/null")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not fit the terminal's encoding
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each thread reserves memory, and exits with 1 if it cannot
+    _require_memory_to_load()
     gc.set_threshold(200_000, 50, 100)  # proofs make millions of small objects, and keep them
     from duomask.cli.commands import run  # here, since loading can fail or be interrupted too
 
     status = run(arguments)
     sys.stdout.flush()
     return status
+
+
+def _require_memory_to_load() -> None:
+    """NumPy's OpenBLAS reserves memory for each thread as it loads, and exits with status 1 if it cannot."""
+    if "numpy" in sys.modules:
+        return
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        mmap.mmap(-1, _BYTES_TO_LOAD, access=mmap.ACCESS_COPY).close()
+    except OSError:
+        raise MemoryError from None
 
 
 def _explained(error: Exception) -> DuomaskError:
