@@ -9,7 +9,6 @@ from duomask.backend.dialects import Dialect
 from duomask.backend.select import Task
 from duomask.ir import Value
 from duomask.targets.isa import Form, Instruction, Line, Opcode
-from duomask.targets.ise import HELD_SLOTS, NOT_AFTER_MEMORY
 from duomask.targets.leakage import OVERWRITE, REGISTER, Level, Tap
 
 Held = Value | None  # None is public, or unknown
@@ -38,7 +37,6 @@ class Emitter:
         self.soiled: set[int] = set()  # those that held data
         self.loaded_at: dict[Value, int] = {}
         self.last_form = Form.NOP
-        self.held_slots = 0  # how many of the next instructions the last load or store can hold up
 
     def fork(self) -> "Emitter":
         """A copy to try something on."""
@@ -98,6 +96,12 @@ class Emitter:
             latches, _ = self._effect(instruction, results)
         self._commit(instruction, results, latches)
 
+    def replay(self, step: Step) -> None:
+        """Emit again what another emitter was asked for, without an allocator to keep track of the slots."""
+        self.emit(*step)
+        if step.slot is not None and step.instruction.opcode.form is Form.STORE:
+            self.slots[step.slot] = self.registers[step.instruction.src[-1]]
+
     def _effect(self, instruction: Instruction, results: Sequence[Held]) -> tuple[Latches, list[str]]:
         sources = [self.registers[r] for r in instruction.src]
         replaced = self.registers[instruction.dst[0]] if instruction.dst else None
@@ -107,9 +111,6 @@ class Emitter:
 
     def _commit(self, instruction: Instruction, results: Sequence[Held], latches: Latches) -> None:
         self.latches, self.last_form = latches, instruction.opcode.form
-        self.held_slots = HELD_SLOTS if self.last_form in (Form.LOAD, Form.STORE) else max(0, self.held_slots - 1)
-        if instruction.opcode.name in NOT_AFTER_MEMORY:  # padding will fill them
-            self.held_slots = 0
         self.lines.append(instruction)
         if not results and instruction.dst == instruction.src[:1]:
             return  # a clear that rewrites a register with itself

@@ -59,7 +59,7 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
             conflicts.add_block(tasks, program.contexts[block])
             touched = {value for task in tasks for value in (*task.args, *task.results)}
             leaving = [value for value in live if value in touched]
-            prepared.tasks[block] = first_order(tasks, leaving, len(dialect.registers) - 2, dialect.load_lead)
+            prepared.tasks[block] = first_order(tasks, leaving, dialect)
         tasks = prepared.tasks[block]
         live = {value: distance + len(tasks) for value, distance in live.items()}
         for position, task in reversed(list(enumerate(tasks))):

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 
+from duomask.backend.dialects import Dialect
 from duomask.backend.select import Task
 from duomask.ir import Value
 from duomask.targets.isa import Form
@@ -22,7 +23,8 @@ def predecessors(tasks: list[Task]) -> dict[Task, list[Task]]:
     }
 
 
-def first_order(tasks: list[Task], leaving: Collection[Value], registers: int, load_lead: int) -> list[Task]:
+def first_order(tasks: list[Task], leaving: Collection[Value], dialect: Dialect) -> list[Task]:
+    registers, load_lead = len(dialect.registers) - 2, dialect.load_lead
     before = predecessors(tasks)
     used = {arg for task in tasks for arg in task.args}
     demands: list[Callable[[Task], bool]] = [
@@ -41,7 +43,8 @@ def first_order(tasks: list[Task], leaving: Collection[Value], registers: int, l
     hoisted = _hoist_loads(order, before, load_lead)
     loads = sum(task.form is Form.LOAD for task in tasks)
     spills = spill_cost(hoisted, leaving, registers) - spill_cost(order, leaving, registers)
-    return hoisted if spills < loads / 2 else order
+    # Where shares go in pairs, a spill also breaks a pair up, and takes the slots after it.
+    return hoisted if spills < (1 if dialect.paired else loads / 2) else order
 
 
 def _order(

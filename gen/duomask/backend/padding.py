@@ -1,5 +1,6 @@
 """What depends on the final place of each instruction: nops where a core needs them, and branches out of reach."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -28,13 +29,13 @@ def padded(listing: Listing, dialect: Dialect) -> Listing:
     for function in listing.functions:
         lines = [Label(function.name), *function.lines]
         # An assembler would rewrite a branch that is out of reach, into code that nobody has verified.
-        while far := _out_of_reach(final := _with_nops(lines, dialect, shadow, exposed), dialect):
+        while far := _out_of_reach(final := with_nops(lines, dialect, shadow, exposed), dialect):
             lines = [new for line in lines for new in far.get(line, [line])]
         functions.append(replace(function, lines=final[1:]))
     return replace(listing, functions=functions)
 
 
-def _with_nops(lines: list[Line], dialect: Dialect, shadow: int, exposed: set[str]) -> list[Line]:
+def with_nops(lines: Sequence[Line], dialect: Dialect, shadow: int = 0, exposed: Collection[str] = ()) -> list[Line]:
     """The `exposed` places are reached by a jump that directly follows an access."""
     result: list[Line] = []
     held = 0  # how many of the next slots an access can hold

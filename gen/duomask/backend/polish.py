@@ -14,7 +14,6 @@ from duomask.backend.beam import CYCLE, Beam
 from duomask.backend.emitter import Emitter, Step
 from duomask.backend.graph import Graph
 from duomask.ir import Value
-from duomask.targets.isa import Form
 
 MAX_TASKS = 4000  # the search's tables grow with the square of this
 _REGISTER_COST = 4 * CYCLE  # to save, clear twice and restore one
@@ -38,7 +37,5 @@ def polished(
         sources = [registers[stay] for stay in graph.sources[node] if stay][:: -1 if swapped else 1]
         registers[graph.result[node]] = register
         instruction = replace(instruction, dst=(register,) * len(instruction.dst), src=tuple(sources))
-        code.emit(instruction, results, slot, task)
-        if slot is not None and instruction.opcode.form is Form.STORE:
-            code.slots[slot] = code.registers[sources[-1]]
+        code.replay(Step(instruction, results, slot, task))
     return code

@@ -13,9 +13,9 @@ from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
 from duomask.backend.polish import MAX_TASKS, polished
 from duomask.backend.scheduler import WINDOW, BlockScheduler
 from duomask.backend.select import Task
+from duomask.backend.slots import cycles, filled
 from duomask.ir import Block, Call, Carried, Loop, Routine, Value
-from duomask.targets.isa import Form, Instruction, Label, Line
-from duomask.targets.timing import Executed
+from duomask.targets.isa import Form, Label, Line
 
 
 @dataclass
@@ -119,22 +119,24 @@ class RoutineWriter:
 
     def _block(self, tasks: list[Task], live: Distances) -> None:
         allocator, code = self._allocator, self._allocator.code
-        if self._polish is None or not 0 < len(tasks) <= MAX_TASKS or len(tasks) * allocator.runs < self._polish:
-            BlockScheduler(allocator, tasks, live, WINDOW).run()
-            return
         start, first_line, first_step = code.fork(), len(code.lines), len(code.steps)
-        BlockScheduler(allocator, tasks, live, window=1).run()  # only its spills are kept
-        best = polished(start, code.steps[first_step:], allocator, live, self._polish == 0)
+        if self._polish is not None and 0 < len(tasks) <= MAX_TASKS and len(tasks) * allocator.runs >= self._polish:
+            BlockScheduler(allocator, tasks, live, window=1).run()  # only its spills are kept
+            best = polished(start, code.steps[first_step:], allocator, live, self._polish == 0)
+        else:
+            BlockScheduler(allocator, tasks, live, WINDOW).run()
+            if not self._dialect.paired:
+                return
+            best = filled(start, code.steps[first_step:])
+            if cycles(best.lines, self._dialect) >= cycles(code.lines[first_line:], self._dialect):
+                return
         code.lines[first_line:] = best.lines
         code.registers, code.latches, code.last_form = best.registers, best.latches, best.last_form
         code.written, code.soiled = best.written, best.soiled
 
-    def _cycles(self, lines: list[Line]) -> int:
-        return self._dialect.core.cycles(Executed(line, 0, 4, False) for line in lines if isinstance(line, Instruction))
-
     def _count(self, start: int) -> None:
         """Add the cycles of the lines from `start` on to the routine's cost."""
-        self._cost += self._allocator.runs * self._cycles(self._allocator.code.lines[start:])
+        self._cost += self._allocator.runs * cycles(self._allocator.code.lines[start:], self._dialect)
 
     def _hint_arguments(self, block: Block, body: list[ir.Statement]) -> None:
         following = body[body.index(block) + 1 :][:1]

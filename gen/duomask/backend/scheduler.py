@@ -10,7 +10,6 @@ from duomask.backend.order import predecessors
 from duomask.backend.select import Task
 from duomask.ir import FRAME, Value
 from duomask.targets.isa import Form
-from duomask.targets.ise import NOT_AFTER_MEMORY
 from duomask.targets.leakage import BUS, LOAD_BUS, STORE_BUS
 
 WINDOW = 14  # tasks to choose from
@@ -95,8 +94,7 @@ class BlockScheduler:
         allocator, code, lead = self._allocator, self._code, self._dialect.load_lead
         missing = self._missing(task)
         waits = [lead - 1 - (len(code.lines) - code.loaded_at[arg]) for arg in task.args if arg in code.loaded_at]
-        nops = code.held_slots if task.instruction.opcode.name in NOT_AFTER_MEMORY else 0
-        cost = float(max(nops, *waits, lead - 1 if any(arg.constant is None for arg in missing) else 0))
+        cost = float(max(0, *waits, lead - 1 if any(arg.constant is None for arg in missing) else 0))
         if not lead and task.form in (Form.LOAD, Form.STORE):  # an access pairs with a load just before it
             cost -= 0.6 * (code.last_form is Form.LOAD) - 0.6 * (
                 code.last_form is Form.STORE and task.form is Form.LOAD
