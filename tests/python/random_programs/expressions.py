@@ -60,8 +60,10 @@ class Expressions(Indices):
 
     def __init__(self, seed, size):
         super().__init__(seed)
-        self.widths = [self.random.choice(_WIDTHS) for _ in range(self.random.choice([1, 1, 2]))]
-        self.kinds = self.random.choice([["public"], *[["secret", "secret", "public"]] * 4, ["secret", "arith"]])
+        self.kinds = self.random.choice([["public"], *[["secret", "secret", "public"]] * 6, ["secret", "arith"]])
+        # The carries of a wide arithmetic sharing take seconds to follow.
+        widths = range(1, 9) if "arith" in self.kinds and self.chance(0.92) else _WIDTHS
+        self.widths = self.random.choices(widths, k=self.random.choice([1, 1, 2]))
         self._allowance = size * self.random.choice([2, 2, 6])
 
     def afford(self, scope, kind, price):

@@ -34,6 +34,9 @@ int main(int argc, char **argv)
 }
 """
 
+# Half the time for a small program would go to parsing the standard library again.
+parsing_once = mock.patch.object(modules, "parse", lru_cache(modules.parse))
+
 
 def _on_host(codes, folder):
     """One executable for all programs. Each call is a process, so that a crash is only a failure."""
@@ -66,8 +69,7 @@ def _on_core(codes, folder, target):
     return execute
 
 
-# Half the time for a small program would go to parsing the standard library again.
-@mock.patch.object(modules, "parse", lru_cache(modules.parse))
+@parsing_once
 def _compile(program, options, folder):
     text, path = str(program), folder / "random.duo"
     path.write_text(text)
