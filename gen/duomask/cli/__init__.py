@@ -5,7 +5,6 @@ Exit status: 0 done; 1 a leak or an unproved claim; 2 bad input or a failure of 
 
 import gc
 import io
-import mmap
 import os
 import sys
 import traceback
@@ -14,10 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
+from duomask.cli import memory
 from duomask.errors import DuomaskError, InternalError
-
-_BYTES_TO_LOAD = 144 << 20
-_OUT_OF_MEMORY = DuomaskError("out of memory", hint="allow more, or make the input smaller")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`
         return 141
     except MemoryError:  # what filled the memory is freed only once this block is left
-        error = _OUT_OF_MEMORY
+        error = memory.OUT_OF_MEMORY
     except Exception as unexpected:
         error = _explained(unexpected)
     finally:
@@ -46,7 +43,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         raise DuomaskError("standard output is closed", hint="to discard it, send it to /dev/null")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not fit the terminal's encoding
-    _require_memory_to_load()
+    memory.prepare()
     gc.set_threshold(200_000, 50, 100)  # proofs make millions of small objects, and keep them
     from duomask.cli.commands import run  # here, since loading can fail or be interrupted too
 
@@ -55,28 +52,19 @@ def _run(arguments: Sequence[str] | None) -> int:
     return status
 
 
-def _require_memory_to_load() -> None:
-    """NumPy's OpenBLAS reserves memory for each thread as it loads, and exits with status 1 if it cannot."""
-    if "numpy" in sys.modules:
-        return
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    try:
-        mmap.mmap(-1, _BYTES_TO_LOAD, access=mmap.ACCESS_COPY).close()
-    except OSError:
-        raise MemoryError from None
-
-
 def _explained(error: Exception) -> DuomaskError:
     if isinstance(error, DuomaskError):
         return error
     if isinstance(error, RecursionError):
         return DuomaskError("the input nests too deeply", hint="split it up")
+    if memory.is_short():  # libraries then fail in many ways: a thread does not start, or a module does not load
+        return memory.OUT_OF_MEMORY
     if isinstance(error, OSError):
         what = f"cannot use {error.filename}" if error.filename else "input or output failed"
         return DuomaskError(f"{what}: {error.strerror or error}")
     if isinstance(error, ImportError):
         cause = str(error).strip().rpartition("\n")[2]
-        return DuomaskError(f"cannot load a library: {cause}", hint="memory is short, or the installation is broken")
+        return DuomaskError(f"cannot load a library: {cause}", hint="install duomask again")
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{Path(frame.filename).name}:{frame.lineno}"
     return InternalError(f"duomask failed at {place} ({type(error).__name__}: {error})")
