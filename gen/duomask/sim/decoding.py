@@ -14,6 +14,7 @@ class Decoded:
     instruction: Instruction  # its form and registers, for the latch and cycle models
     run: Callable[[Any], object]  # carries it out on a machine
     touches: tuple[Touch, ...] | None = None  # its latches, where the core's row for the form does not fit
+    unconditional: bool = False  # no IT block may hold it
 
 
 def decoded(

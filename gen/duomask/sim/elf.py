@@ -2,9 +2,11 @@
 
 import io
 import os
+import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from duomask.targets import CORES, Core
 # Cores of one architecture share their models, so the richest one stands for all.
 _CORES = {"EM_ARM": CORES["cortex-m4"], "EM_RISCV": CORES["rv32i-ise"]}
 _REVEAL_PREFIX = "duo_reveal."
+_FOREIGN = re.compile(r"_x(?!crypto|mask)")  # another vendor's extension, which may use the same custom opcodes
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Firmware:
             self.core = self._identify(elf)
             self.regions = self._read_regions(elf)
             self._symbols = self._read_symbols(elf)
+            self._modes = _modes(elf)
+            self.has_foreign_opcodes = bool(_FOREIGN.search(_riscv_architecture(elf)))
         except DuomaskError:
             raise
         except Exception as error:  # pyelftools raises nearly anything on a damaged file
@@ -73,6 +78,8 @@ class Firmware:
                 f"{self.path} is {elf.elfclass}-bit code for {elf.get_machine_arch()}",
                 hint="the simulator runs little-endian Thumb-2 and RV32",
             )
+        if _riscv_architecture(elf).startswith("rv64"):
+            raise DuomaskError(f"{self.path} is RV64 code", hint="the simulator runs little-endian Thumb-2 and RV32")
         if elf["e_type"] != "ET_EXEC":
             raise DuomaskError(f"{self.path} is not a linked executable", hint="link it statically first")
         return _CORES[elf["e_machine"]]
@@ -90,6 +97,12 @@ class Firmware:
             regions.append(Region(section.name, section["sh_addr"], size, bool(flags & SH_FLAGS.SHF_WRITE), data))
         if not regions:
             raise DuomaskError(f"{self.path} has no sections to load")
+        for low, high in pairwise(sorted(regions, key=lambda region: region.start)):
+            if high.start < low.end:
+                raise DuomaskError(
+                    f"sections {low.name} and {high.name} of {self.path} overlap at {high.start:#x}",
+                    hint="link a copy without overlays, in which each section has addresses of its own",
+                )
         return tuple(regions)
 
     def _read_symbols(self, elf: ELFFile) -> list[Symbol]:
@@ -136,6 +149,11 @@ class Firmware:
             raise DuomaskError(f"{self.path} has several functions '{name}'", hint=f"give an address: {listed}")
         return addresses.pop() + distance
 
+    def is_a32(self, address: int) -> bool:
+        """Whether the symbols say that Arm's other instruction set is at `address`."""
+        index = bisect_right(self._modes, (address, True))
+        return bool(index) and not self._modes[index - 1][1]
+
     def place(self, address: int) -> str:
         """The inverse of `address`."""
         symbol = self.owner(address)
@@ -164,6 +182,26 @@ class Firmware:
         except Exception:  # a report is still useful without source lines
             return []
         return sorted(rows, key=lambda row: (row[0], bool(row[1])))
+
+
+def _modes(elf: ELFFile) -> list[tuple[int, bool]]:
+    """Where a stretch of Arm code starts, and whether it is Thumb."""
+    if elf["e_machine"] != "EM_ARM":
+        return []
+    return sorted(
+        (symbol["st_value"] & ~1, symbol.name[:2] == "$t" or bool(symbol["st_value"] & 1))
+        for table in elf.iter_sections()
+        if isinstance(table, SymbolTableSection)
+        for symbol in table.iter_symbols()
+        if symbol.name[:2] in ("$a", "$t") or (symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"])
+    )
+
+
+def _riscv_architecture(elf: ELFFile) -> str:
+    """Such as `rv32i2p1_m2p0`. Empty if the file does not say."""
+    sections = elf.iter_sections("SHT_RISCV_ATTRIBUTES") if elf["e_machine"] == "EM_RISCV" else ()
+    found = (re.search(rb"rv\d+\w+", section.data()) for section in sections)
+    return next((match[0].decode() for match in found if match), "")
 
 
 def _line_rows(program: Any) -> list[tuple[int, str]]:

@@ -62,8 +62,10 @@ class Machine:
 
     def halfword(self, address: int) -> int | None:
         """Of code. None if there is none at `address`."""
-        word = self.memory.read(address, 2) if self.memory.region(address, 2) else None
-        return word if isinstance(word, int) else None
+        region = self.memory.region(address, 2)
+        word = self.memory.read(address, 2) if region else None
+        is_blank = region is not None and word == 0 and address >= region.start + len(region.data)
+        return word if isinstance(word, int) and not is_blank else None
 
     # What instructions do.
 

@@ -8,7 +8,7 @@ from duomask.sim.decoding import Decoded
 from duomask.sim.elf import Firmware
 from duomask.sim.findings import Finding, Flaw
 from duomask.sim.machine import Machine
-from duomask.sim.rv32 import RiscV
+from duomask.sim.rv32 import ForeignRiscV, RiscV
 from duomask.sim.tape import Tape
 from duomask.sim.thumb import Thumb
 from duomask.targets.isa import Form
@@ -23,7 +23,10 @@ def enter(firmware: Firmware, function: str, on: Tape, caller: Caller, reveals: 
     entry = firmware.address(function)
     if not any(region.start <= entry < region.end for region in firmware.regions):
         raise DuomaskError(f"{firmware.path} has no code at {function}")
-    machine = (Thumb if firmware.core.isa is THUMB2 else RiscV)(on, caller.memory, entry, reveals)
+    if firmware.is_a32(entry):
+        raise DuomaskError(f"{function} is A32 code, not Thumb", hint="compile it for a Cortex-M, with -mthumb")
+    kind = Thumb if firmware.core.isa is THUMB2 else ForeignRiscV if firmware.has_foreign_opcodes else RiscV
+    machine = kind(on, caller.memory, entry, reveals)
     caller.enter(machine)
     return machine
 
@@ -41,17 +44,20 @@ def follow(
 def _follow(machine: Machine, caller: Caller, step: Step, limit: int) -> tuple[list[Executed], dict[int, str]]:
     executed: list[Executed] = []
     code: dict[int, tuple[Decoded, int]] = {}
+    steady: set[int] = set()  # code in RAM may be replaced during the call
     while (pc := machine.pc) != caller.exit:
         if pc == caller.fill:
             caller.serve_fill(machine)
             if (pc := machine.pc) == caller.exit:
                 break
-        if pc not in code:
+        if pc not in steady:
             now, size = machine.fetch(pc)
             if now is None:
                 _report_unsupported(machine, size)
                 break
             code[pc] = now, size
+            if (region := machine.memory.region(pc)) and not region.writable:
+                steady.add(pc)
         now, size = code[pc]
         try:
             step(now, size)
@@ -60,6 +66,8 @@ def _follow(machine: Machine, caller: Caller, step: Step, limit: int) -> tuple[l
                 raise
             break  # the finding is the likelier cause, and the more useful one
         executed.append(Executed(now.instruction, pc, size, machine.taken))
+        if (Flaw.UNSUPPORTED, pc) in machine.findings:
+            break
         if len(executed) > limit or (machine.pc == pc and now.instruction.opcode.form is Form.JUMP):
             if machine.findings:
                 break

@@ -26,3 +26,11 @@ class RiscV(Machine):
 
     def write(self, register: int, word: Word) -> Word:
         return super().write(register, word) if register else self.result(word)
+
+
+class ForeignRiscV(RiscV):
+    """A core with another vendor's extension. Its custom opcodes mean something else."""
+
+    def fetch(self, address: int) -> tuple[Decoded | None, int]:
+        now, size = super().fetch(address)
+        return None if now and now.text.startswith(("mask.", "xc.")) else now, size

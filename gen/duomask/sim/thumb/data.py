@@ -9,7 +9,7 @@ from duomask.sim import arithmetic
 from duomask.sim.decoding import Decoded, decoded
 from duomask.sim.operations import ONES
 from duomask.sim.tape import Tape, Word
-from duomask.sim.thumb.state import NAMES, State
+from duomask.sim.thumb.state import NAMES, State, is_special
 from duomask.targets.isa import Form
 from duomask.targets.leakage import RESULT, A, B, Tap, Touch
 from duomask.targets.thumb import PC
@@ -47,7 +47,9 @@ def constant(value: int) -> Operand:
     return Operand(f"#{value:#x}" if value > 4095 else f"#{value}", (), lambda cpu: value)
 
 
-def modified_constant(field: int) -> Operand:
+def modified_constant(field: int) -> Operand | None:
+    if field in (0x100, 0x200, 0x300):
+        return None
     if field < 0x400:
         return constant((field & 0xFF) * (1, 0x0001_0001, 0x0100_0100, 0x0101_0101)[field >> 8])
     value = (0x80 | field & 0x7F) << 32 - (field >> 7)
@@ -152,7 +154,7 @@ def shift_by_register(kind: str, d: int, n: int, m: int, flags: Flags) -> Decode
 
 def compute(name: str, d: int, src: tuple[int, ...], meaning: Callable[..., Word], extra: str = "") -> Decoded | None:
     """An instruction that leaves the flags alone. `meaning` gets the tape, then the sources."""
-    if PC in (d, *src):
+    if is_special(d, *src):
         return None
     return decoded(
         f"{name} {', '.join(NAMES[r] for r in (d, *src))}{extra}",

@@ -9,7 +9,7 @@ from duomask.sim.findings import Flaw
 from duomask.sim.operations import ONES
 from duomask.sim.tape import SECRET, Tape, Word, taint
 from duomask.sim.thumb.data import compute, register
-from duomask.sim.thumb.state import NAMES, State
+from duomask.sim.thumb.state import NAMES, State, is_special
 from duomask.targets.isa import Form
 from duomask.targets.thumb import PC
 
@@ -102,7 +102,7 @@ def _long(name: str, dst: tuple[int, int], n: int, m: int, meaning: Callable[...
         cpu.write(dst[0], low)
         cpu.write(dst[1], high)
 
-    if PC in (*dst, n, m) or dst[0] == dst[1]:
+    if is_special(*dst, n, m) or dst[0] == dst[1]:
         return None
     return decoded(f"{name} {', '.join(NAMES[r] for r in (*dst, n, m))}", Form.TWO_REGISTER, dst, (n, m), run)
 
@@ -168,13 +168,13 @@ def _pack(n: int, i: int, d: int, t: int, m: int) -> Decoded | None:
         cpu.write(d, cpu.on.or_(cpu.on.and_(cpu.registers[n], kept), cpu.on.and_(operand.read(cpu), ONES ^ kept)))
 
     text = f"pkh{'tb' if t else 'bt'} {NAMES[d]}, {NAMES[n]}, {operand.text}"
-    return None if PC in (d, n, m) else decoded(text, Form.TWO_REGISTER, (d,), (n, m), run)
+    return None if is_special(d, n, m) else decoded(text, Form.TWO_REGISTER, (d,), (n, m), run)
 
 
 @DSP.rule("11111010 1 s 0 h nnnn 1111 dddd 0 u kk mmmm")
 def _packed(s: int, h: int, n: int, d: int, u: int, k: int, m: int) -> Decoded | None:
     """Lanes wrap and set the GE bits, or saturate, or halve."""
-    if k == 3 or PC in (d, n, m):
+    if k == 3 or is_special(d, n, m):
         return None
     width = 8 << h
     lane = (1 << width) - 1
@@ -200,4 +200,4 @@ def _select_bytes(n: int, d: int, m: int) -> Decoded | None:
         cpu.write(d, on.xor(b, on.and_(on.xor(a, b), cpu.flags[4])))
 
     text = f"sel {NAMES[d]}, {NAMES[n]}, {NAMES[m]}"
-    return None if PC in (d, n, m) else decoded(text, Form.TWO_REGISTER, (d,), (n, m), run)
+    return None if is_special(d, n, m) else decoded(text, Form.TWO_REGISTER, (d,), (n, m), run)

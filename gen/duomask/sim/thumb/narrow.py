@@ -1,5 +1,7 @@
 """The 16-bit encodings."""
 
+from dataclasses import replace
+
 from duomask.sim.decoding import Decoded, Table, decoded, signed
 from duomask.sim.thumb import data, transfers
 from duomask.sim.thumb.data import Flags, constant, operate, register
@@ -19,7 +21,7 @@ def _add_or_subtract(i: int, s: int, m: int, n: int, d: int) -> Decoded:
 
 @NARROW.rule("000 kk iiiii mmm ddd")
 def _shift(k: int, i: int, m: int, d: int) -> Decoded:
-    return operate("mov", d, None, register(m, k, i), _USUAL)
+    return replace(operate("mov", d, None, register(m, k, i), _USUAL), unconditional=k == i == 0)
 
 
 @NARROW.rule("001 kk ddd iiiiiiii")
@@ -52,17 +54,21 @@ def _two_registers(k: int, m: int, d: int) -> Decoded:
 
 
 @NARROW.rule("010001 11 k mmmm 000")
-def _branch_to_register(k: int, m: int) -> Decoded:
+def _branch_to_register(k: int, m: int) -> Decoded | None:
+    if m == SP or (k and m == PC):
+        return None
     if k:
         return transfers.call(f"blx {NAMES[m]}", (m,), lambda cpu: cpu.registers[m])
-    return decoded(f"bx {NAMES[m]}", Form.RETURN, (), (m,), lambda cpu: cpu.jump(cpu.registers[m]))
+    return decoded(f"bx {NAMES[m]}", Form.RETURN, (), (m,), lambda cpu: cpu.exchange(cpu.registers[m]))
 
 
 @NARROW.rule("010001 kk d mmmm ddd")
 def _high_registers(k: int, d: int, m: int) -> Decoded | None:
+    if k == 0:
+        return None if d == m == PC else operate("add", d, d, register(m))
     if k == 1:
-        return operate("sub", None, d, register(m), Flags.SET)
-    return None if k == 3 else operate("mov", d, None, register(m)) if k else operate("add", d, d, register(m))
+        return operate("sub", None, d, register(m), Flags.SET) if 8 <= max(d, m) < PC else None
+    return operate("mov", d, None, register(m)) if k == 2 else None
 
 
 @NARROW.rule("01001 ttt iiiiiiii")
@@ -124,9 +130,9 @@ def _reverse(k: int, m: int, d: int) -> Decoded | None:
     return None if k == 2 else data.reverse(k, d, m)
 
 
-@NARROW.rule("1011 0110 011 k 00--")
-def _interrupts(k: int) -> Decoded:
-    return transfers.nop("cpsid" if k else "cpsie")
+@NARROW.rule("1011 0110 011 k 00ff")
+def _interrupts(k: int, f: int) -> Decoded | None:
+    return replace(transfers.nop("cpsid" if k else "cpsie"), unconditional=True) if f else None
 
 
 @NARROW.rule("1011 1111 cccc mmmm")
@@ -140,11 +146,13 @@ def _if_then(c: int, m: int) -> Decoded | None:
         cpu.it_state = c << 4 | m
 
     pattern = "".join("t" if int(bit) == c & 1 else "e" for bit in f"{m:04b}".rstrip("0")[:-1])
-    return decoded(f"it{pattern} {CONDITIONS[c]}", Form.NOP, (), (), run)
+    return replace(decoded(f"it{pattern} {CONDITIONS[c]}", Form.NOP, (), (), run), unconditional=True)
 
 
 @NARROW.rule("1100 k nnn rrrrrrrr")
 def _multiple(k: int, n: int, r: int) -> Decoded | None:
+    if not k and n in listed(r)[1:]:  # what it stores of its base is unknown
+        return None
     return transfers.multiple(bool(k), n, listed(r), downwards=False, writeback=not (k and r >> n & 1))
 
 

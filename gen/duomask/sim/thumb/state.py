@@ -3,9 +3,9 @@
 from duomask.sim.decoding import Decoded
 from duomask.sim.findings import Flaw
 from duomask.sim.machine import Machine
-from duomask.sim.tape import Word
+from duomask.sim.tape import Word, witness
 from duomask.targets.isa import Form
-from duomask.targets.thumb import PC, THUMB2
+from duomask.targets.thumb import PC, SP, THUMB2
 
 FIRST_FLOAT = 16  # s0, which compilers and hand-written code use as storage
 NAMES = (*THUMB2.registers, *(f"s{n}" for n in range(32)))
@@ -13,6 +13,12 @@ CONDITIONS = ("eq", "ne", "cs", "cc", "mi", "pl", "vs", "vc", "hi", "ls", "ge", 
 _SELECTABLE = frozenset(
     {Form.TWO_REGISTER, Form.IMMEDIATE, Form.MOVE, Form.SHIFT_BY_REGISTER, Form.CONSTANT, Form.WIDE_CONSTANT}
 )
+_JUMPS = frozenset({Form.JUMP, Form.CALL, Form.RETURN})
+
+
+def is_special(*registers: int) -> bool:
+    """Most 32-bit encodings are unpredictable with sp or pc, and Armv8.1-M gives some of those another meaning."""
+    return SP in registers or PC in registers
 
 
 class State(Machine):
@@ -51,6 +57,12 @@ class State(Machine):
     def replace_flags(self, flags: tuple[Word, ...]) -> None:
         self.flags = tuple(self.on.select(self._predicate, *pair) for pair in zip(flags, self.flags, strict=True))
 
+    def exchange(self, target: Word) -> None:
+        """A jump whose lowest bit chooses the instruction set."""
+        self.jump(target)
+        if not witness(target) & 1:
+            self.report(Flaw.UNSUPPORTED, "it jumps to an even address, which leaves Thumb state")
+
     def write(self, register: int, word: Word) -> Word:
         if register == PC:
             self.jump(self.result(word))
@@ -67,6 +79,9 @@ class State(Machine):
             return True
         holds = self.condition(self.it_state >> 4)
         self.it_state = self.it_state & 0xE0 | self.it_state << 1 & 0x1F if self.it_state & 7 else 0
+        leaves = now.instruction.opcode.form in _JUMPS or PC in now.instruction.dst or now.text.startswith("tb")
+        if now.unconditional or now.instruction.opcode.form is Form.BRANCH or (leaves and self.it_state):
+            self.report(Flaw.UNSUPPORTED, "it is unpredictable at this place in an IT block")
         # A data instruction takes its cycle either way, so its condition may differ between traces.
         if now.instruction.opcode.form not in _SELECTABLE or PC in now.instruction.dst:
             holds = self.pin(holds, Flaw.PATH)

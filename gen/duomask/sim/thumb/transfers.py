@@ -51,6 +51,8 @@ def _mover(
                 cpu.store(at, size, cpu.registers[register])
             elif signed:
                 cpu.write(register, on.field(cpu.load(at, size), 0, 8 * size, signed=True))
+            elif register == PC:
+                cpu.exchange(cpu.result(cpu.load(at, size)))
             else:
                 cpu.write(register, cpu.load(at, size))
         if base is not None:
@@ -80,7 +82,7 @@ def listed(bits: int) -> tuple[int, ...]:
 
 
 def multiple(loads: bool, n: int, registers: tuple[int, ...], downwards: bool, writeback: bool) -> Decoded | None:
-    if not registers or n == PC or (PC in registers and not loads):
+    if not registers or n == PC or SP in registers or (PC in registers and (not loads or LR in registers)):
         return None
     length = 4 * len(registers)
     address = offset(n, -length, True, writeback) if downwards else offset(n, length, False, writeback)
@@ -107,7 +109,7 @@ def call(text: str, src: tuple[int, ...], target: Callable[[State], Word]) -> De
     def run(cpu: State) -> None:
         destination = target(cpu)
         cpu.write(LR, cpu.next_pc | 1)
-        cpu.jump(destination)
+        cpu.exchange(destination)
 
     return decoded(text, Form.CALL, (LR,), src, run)
 

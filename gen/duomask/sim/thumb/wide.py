@@ -4,7 +4,7 @@ from duomask.sim import arithmetic
 from duomask.sim.decoding import Decoded, Table, decoded, signed
 from duomask.sim.thumb import data, transfers
 from duomask.sim.thumb.data import Flags, Operand, constant, operate
-from duomask.sim.thumb.state import FIRST_FLOAT, NAMES, State
+from duomask.sim.thumb.state import FIRST_FLOAT, NAMES, State, is_special
 from duomask.sim.thumb.transfers import Address, listed, offset
 from duomask.targets.isa import Form
 from duomask.targets.thumb import PC, SP
@@ -15,7 +15,9 @@ _OPERATIONS = {0: "and", 1: "bic", 2: "orr", 3: "orn", 4: "eor", 8: "add", 10: "
 
 def _operate(code: int, s: int, n: int, d: int, operand: Operand) -> Decoded | None:
     name = _OPERATIONS.get(code)
-    if name is None or PC in operand.registers:
+    if name is None or is_special(*operand.registers):
+        return None
+    if SP in (n, d) and not (n == SP and name in ("add", "sub")):
         return None
     if d == PC:
         return operate(name, None, n, operand, Flags.SET) if s and name in data.COMPARISONS and n != PC else None
@@ -27,17 +29,20 @@ def _operate(code: int, s: int, n: int, d: int, operand: Operand) -> Decoded | N
 
 @WIDE.rule("1110101 kkkk s nnnn 0 iii dddd ii tt mmmm")
 def _shifted_register(k: int, s: int, n: int, i: int, d: int, t: int, m: int) -> Decoded | None:
-    return _operate(k, s, n, d, data.register(m, t, i))
+    if (k, s, n, i, t) == (2, 0, PC, 0, 0) and d != m and PC not in (d, m):  # a plain move may name sp
+        return operate("mov", d, None, data.register(m))
+    return None if d == SP and (t or i > 3) else _operate(k, s, n, d, data.register(m, t, i))
 
 
 @WIDE.rule("11110 i 0 kkkk s nnnn 0 iii dddd iiiiiiii")
 def _modified_immediate(i: int, k: int, s: int, n: int, d: int) -> Decoded | None:
-    return _operate(k, s, n, d, data.modified_constant(i))
+    operand = data.modified_constant(i)
+    return _operate(k, s, n, d, operand) if operand else None
 
 
 @WIDE.rule("11110 i 10 s0s0 nnnn 0 iii dddd iiiiiiii")
 def _plain_immediate(i: int, s: int, n: int, d: int) -> Decoded | None:
-    if s in (1, 2) or d == PC:
+    if s in (1, 2) or d == PC or d == SP != n:
         return None
     return data.address_of(d, -i if s else i) if n == PC else operate("sub" if s else "add", d, n, constant(i))
 
@@ -49,7 +54,8 @@ def _half_constant(i: int, t: int, h: int, d: int) -> Decoded | None:
     def run(cpu: State) -> None:
         cpu.write(d, cpu.on.or_(cpu.on.and_(cpu.registers[d], 0xFFFF), half << 16) if t else half)
 
-    return None if d == PC else decoded(f"mov{'wt'[t]} {NAMES[d]}, #{half:#x}", Form.WIDE_CONSTANT, (d,), (d,) * t, run)
+    text = f"mov{'wt'[t]} {NAMES[d]}, #{half:#x}"
+    return None if is_special(d) else decoded(text, Form.WIDE_CONSTANT, (d,), (d,) * t, run)
 
 
 @WIDE.rule("11110 0 11 u100 nnnn 0 iii dddd ii 0 wwwww")
@@ -59,12 +65,12 @@ def _extract(u: int, n: int, i: int, d: int, w: int) -> Decoded | None:
 
 @WIDE.rule("11110 0 11 0110 nnnn 0 iii dddd ii 0 hhhhh")
 def _insert(n: int, i: int, d: int, h: int) -> Decoded | None:
-    return data.insert(d, n, i, h - i + 1) if h >= i and d != PC else None
+    return data.insert(d, n, i, h - i + 1) if h >= i and not is_special(d) and n != SP else None
 
 
 @WIDE.rule("11111010 0 kk s nnnn 1111 dddd 0000 mmmm")
 def _shift_by_register(k: int, s: int, n: int, d: int, m: int) -> Decoded | None:
-    return None if PC in (d, n, m) else data.shift_by_register(data.SHIFTS[k], d, n, m, Flags(s))
+    return None if is_special(d, n, m) else data.shift_by_register(data.SHIFTS[k], d, n, m, Flags(s))
 
 
 @WIDE.rule("11111010 0 kk u nnnn 1111 dddd 10 rr mmmm")
@@ -88,6 +94,8 @@ def _leading_zeros(n: int, d: int, m: int) -> Decoded | None:
 def _single(s: int, z: int, k: int, t: int, address: Address) -> Decoded | None:
     if z == 3 or (s and (z == 2 or not k)) or (not k and PC in (t, *address.registers)):
         return None
+    if t == SP and z < 2:
+        return None
     if t == PC and z < 2:
         return transfers.nop(f"pld {address.text}") if z == 0 and address.advance is None else None
     return transfers.single(bool(k), t, address, 1 << z, bool(s))
@@ -107,24 +115,24 @@ def _long_offset(s: int, z: int, k: int, n: int, t: int, i: int) -> Decoded | No
 def _short_offset(s: int, z: int, k: int, n: int, t: int, p: int, u: int, w: int, i: int) -> Decoded | None:
     if (s, z, n, i, w) == (0, 2, SP, 4, 1) and u == k != p:  # how one high register is pushed or popped
         return transfers.multiple(bool(k), SP, (t,), downwards=not k, writeback=True)
-    if (w and n == t) or not (p or w) or (t == PC and p and u and not w):
+    if (w and n == t) or not (p or w) or (is_special(t) and p and u and not w):
         return None
     return _single(s, z, k, t, offset(n, i if u else -i, bool(p), bool(w)))
 
 
 @WIDE.rule("1111100 s 0 zz k nnnn tttt 000000 ii mmmm")
 def _indexed(s: int, z: int, k: int, n: int, t: int, i: int, m: int) -> Decoded | None:
-    return None if m == PC else _single(s, z, k, t, transfers.indexed(n, m, i))
+    return None if is_special(m) else _single(s, z, k, t, transfers.indexed(n, m, i))
 
 
 @WIDE.rule("11101000 1101 nnnn 1111 0000 000 h mmmm")
 def _table_branch(n: int, h: int, m: int) -> Decoded | None:
-    return None if m == PC else transfers.table_branch(n, m, h)
+    return None if is_special(m) or n == SP else transfers.table_branch(n, m, h)
 
 
 @WIDE.rule("1110100 p u 1 w k nnnn tttt ssss iiiiiiii")
 def _pair(p: int, u: int, w: int, k: int, n: int, t: int, s: int, i: int) -> Decoded | None:
-    if not (p or w) or PC in (t, s) or (n == PC and (w or not k)) or (w and n in (t, s)) or (k and t == s):
+    if not (p or w) or is_special(t, s) or (n == PC and (w or not k)) or (w and n in (t, s)) or (k and t == s):
         return None
     address = offset(n, 4 * i if u else -4 * i, bool(p), bool(w))
     text = f"{'ldrd' if k else 'strd'} {NAMES[t]}, {NAMES[s]}, {address.text}"
@@ -133,7 +141,7 @@ def _pair(p: int, u: int, w: int, k: int, n: int, t: int, s: int, i: int) -> Dec
 
 @WIDE.rule("1110100 p u 0 w k nnnn rrrrrrrrrrrrrrrr")
 def _multiple(p: int, u: int, w: int, k: int, n: int, r: int) -> Decoded | None:
-    if p == u or r >> SP & 1 or (w and r >> n & 1):
+    if p == u or r.bit_count() < 2 or (w and r >> n & 1):
         return None
     return transfers.multiple(bool(k), n, listed(r), downwards=bool(p), writeback=bool(w))
 
@@ -160,7 +168,7 @@ def _conditional_branch(s: int, c: int, i: int, a: int, b: int) -> Decoded | Non
 def _branch_or_call(s: int, i: int, k: int, a: int, b: int) -> Decoded:
     distance = 2 * signed(s << 23 | (a == s) << 22 | (b == s) << 21 | i, 24)
     if k:
-        return transfers.call(f"bl .{distance + 4:+}", (), lambda cpu: cpu.pc + 4 + distance)
+        return transfers.call(f"bl .{distance + 4:+}", (), lambda cpu: cpu.pc + 4 + distance | 1)
     return transfers.branch(distance)
 
 
@@ -175,7 +183,7 @@ def _floats(number: int, extra_bit: int, double: int, count: int) -> tuple[int, 
 
 def _move_floats(core: tuple[int, ...], floats: tuple[int, ...], to_core: int) -> Decoded | None:
     dst, src = (core, floats) if to_core else (floats, core)
-    if not floats or PC in core or len(set(dst)) < len(dst):
+    if not floats or is_special(*core) or len(set(dst)) < len(dst):
         return None
 
     def run(cpu: State) -> None:
