@@ -3,24 +3,29 @@
 import operator
 import reprlib
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from duomask import render
-from duomask.compiler import compile_module
+from duomask.compiler import Compiled, compile_module
 from duomask.errors import STANDARD_PREFIX, DuomaskError, LeakError
-from duomask.lang import interpreter
-from duomask.lang.modules import STANDARD_LIBRARY, Loader, Module, read_text
+from duomask.lang.elaborator import check_exports
+from duomask.lang.modules import STANDARD_LIBRARY, Loader, read_text
 from duomask.lang.parser import keywords
+from duomask.listing import Listing
 from duomask.names import check_name
 from duomask.options import Options, require_one_of
 from duomask.outputs import Output, write
 from duomask.proof.reader import read_listing
+from duomask.proof.verdicts import FunctionReport
 from duomask.proof.verifier import Verifier
 from duomask.report import Report
+from duomask.results import direct
+from duomask.results.check import Result, check_listing
+from duomask.results.interpreter import Interpreter
 from duomask.signature import MAX_WIDTH, Signature
 from duomask.typecheck import checked
 from duomask.variants import adder_module
@@ -39,6 +44,7 @@ class Generated:
     report: Report | None  # None for target c, of which nothing is proved
     sources: tuple[Path, ...]  # every file that was read
     _signatures: tuple[Signature, ...]
+    results: Mapping[str, Result]  # how each function's result was checked
 
     @property
     def random_words(self) -> dict[str, int]:
@@ -78,7 +84,8 @@ def compile_file(
         raise DuomaskError(f"{name!r} is not a file name", hint="give the folder with -o")
     with _deep_recursion():
         loader = Loader(adder_module(variant, options, allow_leaks))
-        return _generate(loader, loader.load(Path(path)), name, options, _integers(defines), allow_leaks)
+        compiled = compile_module(loader, loader.load(Path(path)), options, _integers(defines))
+        return _accepted(compiled, loader, name, options, allow_leaks)
 
 
 @checked
@@ -103,22 +110,57 @@ def generate_adder(
     if name in keywords() or name == module:
         raise DuomaskError(f"'{name}' is a keyword or a module of the language", hint="choose another name")
     promise = "independent " if independent_inputs else ""
-    source = render.render(
-        "adder.duo", name=name, width=width, variant=module, rolled=rolled, subtract=int(op == "sub"), promise=promise
-    )
+    fields = {"name": name, "width": width, "variant": module, "rolled": rolled, "subtract": int(op == "sub")}
+    texts = [render.render("adder.duo", plainly=plainly, promise=promise, **fields) for plainly in (False, True)]
     with _deep_recursion():
         loader = Loader(module)
-        return _generate(
-            loader, loader.declare(source, STANDARD_PREFIX + "adder", STANDARD_LIBRARY), name, options, {}, allow_leaks
-        )
+        adder, meaning = (loader.declare(text, STANDARD_PREFIX + "adder", STANDARD_LIBRARY) for text in texts)
+        return _accepted(compile_module(loader, adder, options, {}, meaning), loader, name, options, allow_leaks)
 
 
 @checked
-def verify_assembly(path: str | Path, *, leakage: str | None = None, probe: str | None = None) -> Report:
-    """Verify a generated `.S` file, by default in the model that its header names."""
+def verify_assembly(
+    path: str | Path,
+    *,
+    leakage: str | None = None,
+    probe: str | None = None,
+    against: str | Path | None = None,
+    defines: Mapping[str, int] | None = None,
+) -> Report:
+    """Verify a generated `.S` file, by default in the model that its header names.
+
+    Its results are checked too, if `against` names its source. `defines` are for that source.
+    """
+    if defines and against is None:
+        raise DuomaskError("there is no source whose constants to define", hint="name it with --against")
     with _deep_recursion():
         listing = read_listing(read_text(Path(path), _MAX_LISTING_BYTES), str(path), leakage, probe)
-        return Report(listing.options, tuple(Verifier().verify(listing)))
+        reports = tuple(Verifier().verify(listing))
+        results = {} if against is None else _results(listing, reports, Path(against), _integers(defines))
+        return Report(listing.options, reports, results)
+
+
+def _results(
+    listing: Listing, reports: Sequence[FunctionReport], source: Path, defines: Mapping[str, int]
+) -> dict[str, Result]:
+    found = [report.signature for report in reports]
+    interpreter, declared = _interpreter(source, listing.options, defines, [signature.name for signature in found])
+    for ours, theirs in zip(declared, found, strict=True):
+        if ours != replace(theirs, random_words=0):
+            hint = "give the source of this file, with the same --define options"
+            raise DuomaskError(f"the assembly has {theirs}, but {source} has {ours}", hint=hint)
+    ending = [r.signature for r in reports if all(finding.channel != "control" for finding in r.findings)]
+    lost = Result("not checked", "its path could not be followed")
+    return {signature.name: lost for signature in found} | check_listing(listing, interpreter, ending)
+
+
+def _interpreter(
+    path: Path, options: Options, defines: Mapping[str, int], functions: Sequence[str]
+) -> tuple[Interpreter, list[Signature]]:
+    loader = Loader(adder_module(None, options, allow_leaks=False))
+    module = loader.load(path)
+    signatures = check_exports(loader, module, options, defines, functions)
+    return Interpreter(module, options, defines), signatures
 
 
 @checked
@@ -131,8 +173,8 @@ def interpret(
 ) -> list[Any]:
     """Run an exported function on plain ints (nested lists for arrays). Returns its outputs, in parameter order."""
     with _deep_recursion():
-        module = Loader().load(Path(path))
-        return interpreter.run(module, function, _plain(inputs), options or Options("c"), _integers(defines))
+        interpreter, (signature,) = _interpreter(Path(path), options or Options("c"), _integers(defines), [function])
+        return direct.run(interpreter, signature, _plain(inputs))
 
 
 def _plain(value: Any) -> Any:
@@ -148,17 +190,22 @@ def _integers(defines: Mapping[str, int] | None) -> dict[str, int]:
     return {name: int(value) for name, value in (defines or {}).items()}
 
 
-def _generate(
-    loader: Loader, module: Module, name: str, options: Options, defines: Mapping[str, int], allow_leaks: bool
-) -> Generated:
-    compiled = compile_module(loader, module, name, options, defines)
-    report = Report(options, tuple(compiled.reports)) if compiled.reports else None
+def _accepted(compiled: Compiled, loader: Loader, name: str, options: Options, allow_leaks: bool) -> Generated:
+    report = Report(options, tuple(compiled.reports), compiled.results) if compiled.reports else None
     if report and report.verdict != "proved" and not allow_leaks:
         what = "leaks" if report.verdict == "leak" else "could not be proved free of leaks"
         raise LeakError(
             f"the code {what}\n{report}", report, "mend the gadget, or pass --allow-leaks to write it anyway"
         )
-    return Generated(name, compiled.code, compiled.header, report, tuple(loader.modules), tuple(compiled.signatures))
+    return Generated(
+        name,
+        compiled.code,
+        compiled.header,
+        report,
+        tuple(loader.modules),
+        tuple(compiled.signatures),
+        compiled.results,
+    )
 
 
 @contextmanager

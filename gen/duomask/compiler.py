@@ -1,5 +1,6 @@
-"""The whole pipeline: source, operations on secrets, operations on shares, instructions, verdict, text."""
+"""The whole pipeline: source, operations on secrets, operations on shares, instructions, verdicts, text."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,18 +10,20 @@ from duomask.backend.dialects import Dialect, dialect_for
 from duomask.backend.padding import padded
 from duomask.backend.portable import CWriter, c_name
 from duomask.backend.repair import repair
-from duomask.errors import DuomaskError
+from duomask.errors import DuomaskError, InternalError
 from duomask.header import check_names, header
-from duomask.lang.elaborator import elaborate
+from duomask.lang.elaborator import Amendment, elaborate
 from duomask.lang.modules import Loader, Module
 from duomask.listing import Listing
 from duomask.masking import mask_program
 from duomask.masking.lower import MaskedProgram
-from duomask.masking.walk import OutputIsInput
+from duomask.masking.walk import OutputIsInput, Untouched
 from duomask.options import Options
 from duomask.proof.reader import read_listing
 from duomask.proof.verdicts import FunctionReport
 from duomask.proof.verifier import Verifier
+from duomask.results.check import Result, check_listing, check_program
+from duomask.results.interpreter import Interpreter
 from duomask.signature import Signature
 from duomask.targets import CORES
 from duomask.targets.leakage import REGISTER, VALUE
@@ -34,49 +37,69 @@ class Compiled:
     header: str
     signatures: list[Signature]
     reports: list[FunctionReport]  # none for target c
+    results: dict[str, Result]
 
 
-def compile_module(loader: Loader, module: Module, name: str, options: Options, defines: Mapping[str, int]) -> Compiled:
+def compile_module(
+    loader: Loader, module: Module, options: Options, defines: Mapping[str, int], meaning: Module | None = None
+) -> Compiled:
+    """The results are checked against `meaning`, a plainer module with the same exports, if there is one."""
     dialect = dialect_for(CORES[options.target], options.reserve) if options.target in CORES else None
     program = _masked(loader, module, options, defines)
     check_names(program.routines, program.constants)
     signatures = [routine.signature for routine in program.routines if routine.signature]
+    source = Interpreter(meaning or module, options, defines)
     if dialect:
-        code, reports = _assembly(program, dialect, options)
+        final, reports = _assembly(program, dialect, options)
+        results = check_listing(_as_written(final), source, signatures)
+        code = render.assembly(final, {report.signature.name: report for report in reports}, results)
     else:
+        results, reports = check_program(program, source, signatures), []
         writer = CWriter()
         functions = writer.write(program)
         tables = {c_name(symbol): words for symbol, words in program.tables.items() if symbol in writer.symbols}
-        code, reports = render.render("portable.c", functions=functions, tables=tables), []
-    return Compiled(code, header(signatures, program.constants, reports, options), signatures, reports)
+        code = render.render("portable.c", functions=functions, tables=tables)
+    for function, result in results.items():
+        if result.verdict == "wrong":
+            raise InternalError(f"the code for '{function}' is wrong, so nothing is written: {result.method}")
+    return Compiled(
+        code, header(signatures, program.constants, reports, results, options), signatures, reports, results
+    )
 
 
 def _masked(loader: Loader, module: Module, options: Options, defines: Mapping[str, int]) -> MaskedProgram:
-    buffered: set[str] = set()
+    amendments: defaultdict[str, Amendment] = defaultdict(Amendment)
     while True:
-        program = elaborate(loader, module, options, defines, buffered)
+        program = elaborate(loader, module, options, defines, amendments)
         if not any(routine.signature for routine in program.routines):
             raise DuomaskError("there is nothing to compile", hint="mark a function with 'export fn'")
         try:
             return mask_program(program, options)
         except OutputIsInput as overlap:
-            buffered.add(str(overlap))
+            amendments[str(overlap)].buffered = True
+        except Untouched as untouched:
+            amendments[untouched.export].rewritten = untouched.elements
 
 
-def _assembly(program: MaskedProgram, dialect: Dialect, options: Options) -> tuple[str, list[FunctionReport]]:
+def _assembly(program: MaskedProgram, dialect: Dialect, options: Options) -> tuple[Listing, list[FunctionReport]]:
     backend, verifier = Backend(program, dialect, options), Verifier()
     final, reports = _repaired(backend.listing(in_place=True), dialect, verifier)
     channels = {finding.channel for report in reports for finding in report.findings}
     if REGISTER in channels and VALUE not in channels:
-        final, reports = _repaired(backend.listing(in_place=False), dialect, verifier)
-    return render.assembly(final, {report.signature.name: report for report in reports}), reports
+        return _repaired(backend.listing(in_place=False), dialect, verifier)
+    return final, reports
+
+
+def _as_written(listing: Listing) -> Listing:
+    """The checks read the text, as they would a user's."""
+    return read_listing(render.assembly(listing, {}, {}), "the generated assembly")
 
 
 def _repaired(listing: Listing, dialect: Dialect, verifier: Verifier) -> tuple[Listing, list[FunctionReport]]:
-    """The verifier reads the text, as it would a user's. The backend mends what it finds between blocks."""
+    """The backend mends what the verifier finds between blocks."""
     for attempts_left in reversed(range(_MAX_VERIFICATIONS)):
         final = padded(listing, dialect)
-        written = read_listing(render.assembly(final, {}), "the generated assembly")
+        written = _as_written(final)
         reports = verifier.verify(written, examine=False)
         findings = [finding for report in reports for finding in report.findings]
         if not findings:

@@ -8,6 +8,7 @@ from duomask.backend.portable import c_name
 from duomask.errors import DuomaskError, Position
 from duomask.options import Options, core_of
 from duomask.proof.verdicts import FunctionReport
+from duomask.results.check import Result
 from duomask.signature import Signature
 
 
@@ -31,7 +32,11 @@ def check_names(routines: Sequence[ir.Routine], constants: Mapping[str, int]) ->
 
 
 def header(
-    signatures: Sequence[Signature], constants: Mapping[str, int], reports: Iterable[FunctionReport], options: Options
+    signatures: Sequence[Signature],
+    constants: Mapping[str, int],
+    reports: Iterable[FunctionReport],
+    results: Mapping[str, Result],
+    options: Options,
 ) -> str:
     sizes = {signature.name: {macro: value for macro, value, _ in _sizes(signature)} for signature in signatures}
     # Two headers share a guard only if they declare the same things, whatever their files are called.
@@ -44,6 +49,7 @@ def header(
         signatures=signatures,
         sizes=sizes,
         reports={report.signature.name: report for report in reports},
+        results=results,
         constants=constants,
     )
 

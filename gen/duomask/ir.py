@@ -12,6 +12,8 @@ from duomask.signature import Signature
 from duomask.targets.algebra import ONES
 
 FRAME = "<frame>"  # the symbol for the start of a routine's buffers
+MAX_REGION_BYTES = 1 << 20  # in the buffers of one routine, or in one table
+PROMISES = ("below", "zero")
 
 
 @dataclass(eq=False, slots=True)
@@ -40,7 +42,7 @@ class Op:
     random, spare                                a fresh word; any safe mask word
     gadget                                       `circuit`, applied to secrets and public words
     shares, split                                from two shares to a secret, and back
-    below (value, bound)                         a promise that `masking` checks
+    below (value, bound), zero (value)           promises that `masking` checks
     """
 
     kind: str

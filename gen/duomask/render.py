@@ -13,6 +13,7 @@ from duomask.backend.sections import section_names
 from duomask.errors import STANDARD_PREFIX, Position
 from duomask.listing import FORMAT, REVEAL, Function, Listing
 from duomask.proof.verdicts import FunctionReport
+from duomask.results.check import Result
 from duomask.signature import Signature
 from duomask.targets import CORES
 from duomask.targets.isa import Form, InstructionSet, Label, Role
@@ -73,7 +74,7 @@ def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int]) -> I
         yield f"{text:39} /* {' '.join(notes)} */" if notes else text
 
 
-def assembly(listing: Listing, reports: Mapping[str, FunctionReport]) -> str:
+def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: Mapping[str, Result]) -> str:
     core, reveals = CORES[listing.options.target], count()
     functions = [(function, list(_lines(function, core.isa, reveals))) for function in listing.functions]
     return render(
@@ -85,4 +86,5 @@ def assembly(listing: Listing, reports: Mapping[str, FunctionReport]) -> str:
         sections=section_names(listing),
         tables=listing.tables,
         reports=reports,
+        results=results,
     )

@@ -1,28 +1,37 @@
 """Verdicts, for people and as JSON."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 from duomask.options import Options
 from duomask.proof.verdicts import Finding, FunctionReport, Verdict
 from duomask.proof.witness import Witness
+from duomask.results.check import NOT_CHECKED, Result
 from duomask.targets import CORES
 
 _FORMAT = 1
+_WORST_FIRST = ("wrong", "leak", "unknown", "proved")
 _MAX_SHOWN = 10  # findings, for each function
 
 
 @dataclass(frozen=True)
 class Report:
-    """The verifier's verdict on each exported function of a file."""
+    """For each exported function of a file, the verifier's verdict and how its result was checked."""
 
     options: Options
     functions: tuple[FunctionReport, ...]
+    results: Mapping[str, Result] = field(default_factory=dict)
 
     @property
-    def verdict(self) -> Verdict:
-        verdicts = {function.verdict for function in self.functions}
-        return "leak" if "leak" in verdicts else "unknown" if "unknown" in verdicts else "proved"
+    def verdict(self) -> Verdict | Literal["wrong"]:
+        return min(map(self._verdict, self.functions), key=_WORST_FIRST.index, default="proved")
+
+    def _verdict(self, function: FunctionReport) -> Verdict | Literal["wrong"]:
+        return "wrong" if self._result(function).verdict == "wrong" else function.verdict
+
+    def _result(self, function: FunctionReport) -> Result:
+        return self.results.get(function.signature.name, NOT_CHECKED)
 
     def as_json(self) -> dict[str, Any]:
         options = self.options
@@ -33,7 +42,7 @@ class Report:
             "model": CORES[options.target].model,
             "leakage": options.leakage,
             "probe": options.probe,
-            "functions": list(map(_function_json, self.functions)),
+            "functions": [_function_json(f, self._verdict(f), self._result(f)) for f in self.functions],
         }
 
     def __str__(self) -> str:
@@ -41,10 +50,11 @@ class Report:
         lines = [f"{CORES[options.target].model} model, leakage {options.leakage}, probe {options.probe}"]
         for function in self.functions:
             lines.append(
-                f"{function.signature.name}: {function.verdict} ({function.method}); "
+                f"{function.signature.name}: {self._verdict(function)} ({function.method}); "
                 f"{function.executed.total()} instructions, {function.cycles} modelled cycles, "
                 f"{function.stack_bytes} stack bytes, {function.signature.random_words} random word(s)"
             )
+            lines.append(f"  result: {self._result(function)}")
             findings = sorted(function.findings, key=lambda finding: finding.witness is None)
             lines += [line for finding in findings[:_MAX_SHOWN] for line in _finding_text(finding)]
             if len(findings) > _MAX_SHOWN:
@@ -71,11 +81,12 @@ def _finding_text(finding: Finding) -> list[str]:
     return lines
 
 
-def _function_json(function: FunctionReport) -> dict[str, Any]:
+def _function_json(function: FunctionReport, verdict: str, result: Result) -> dict[str, Any]:
     return {
         "name": function.signature.name,
-        "verdict": function.verdict,
+        "verdict": verdict,
         "method": function.method,
+        "result": asdict(result),
         "cycles": function.cycles,
         "stack_bytes": function.stack_bytes,
         "code_bytes": function.code_bytes,

@@ -127,8 +127,8 @@ def test_errors_name_the_place_and_the_cause(source, text, culprit, message):
 
 
 def test_errors_show_their_callers(source):
-    path = source("fn g(a) {\n    return a ^ b\n}\n" + body("z = g(x)"))
-    with pytest.raises(DuomaskError, match=r"(?s)main.duo:2:16: .*called from .*main.duo:4:"):
+    path = source("fn g(a) {\n    return a ^ u8(a)\n}\n" + body("z = g(x)"))
+    with pytest.raises(DuomaskError, match=r"(?s)main.duo:2:14: .*called from .*main.duo:4:"):
         compile_file(path, C)
 
 

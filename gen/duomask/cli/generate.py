@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -69,8 +70,13 @@ def _run(arguments: argparse.Namespace, generate: Callable[[argparse.Namespace],
     if generated.report:
         print(json.dumps(generated.report.as_json(), indent=2) if arguments.json else generated.report)
     elif arguments.json:
-        functions = [{"name": name, "random_words": words} for name, words in generated.random_words.items()]
+        functions = [
+            {"name": name, "result": asdict(generated.results[name]), "random_words": words}
+            for name, words in generated.random_words.items()
+        ]
         print(json.dumps({"format": 1, "verdict": "unknown", "target": "c", "functions": functions}, indent=2))
     else:
-        print("target c: nothing is proved, since a C compiler decides which shares meet")
+        print("target c: nothing is proved about leaks, since a C compiler decides which shares meet")
+        for name, result in generated.results.items():
+            print(f"{name}: result {result}")
     return 0

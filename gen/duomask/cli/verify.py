@@ -7,13 +7,16 @@ from typing import Any
 
 from duomask import api
 from duomask.cli.common import add_define_option, add_model_options, add_variant_option, options_of
-from duomask.errors import DuomaskError
+from duomask.errors import DuomaskError, InternalError
 from duomask.report import Report
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("verify", help="prove final instructions free of leaks, or find a witness")
     parser.add_argument("file", type=Path, help="a generated .S file, or a .duo file to compile first")
+    parser.add_argument(
+        "--against", metavar="SOURCE", type=Path, help="also check a .S file's results against its source"
+    )
     add_model_options(parser, target_required=False)
     add_define_option(parser)
     add_variant_option(parser)
@@ -22,12 +25,15 @@ def register(commands: Any) -> None:
 
 def _report(arguments: argparse.Namespace) -> Report:
     if arguments.file.suffix.lower() != ".duo":
-        if arguments.target or arguments.reserve or arguments.define or arguments.variant:
+        if arguments.target or arguments.reserve or arguments.variant:
             raise DuomaskError(
-                "--target, --reserve, --define and --variant apply only to a .duo file",
+                "--target, --reserve and --variant apply only to a .duo file",
                 hint="assembly names its own target",
             )
-        return api.verify_assembly(arguments.file, leakage=arguments.leakage, probe=arguments.probe)
+        given = {name: getattr(arguments, name) for name in ("leakage", "probe", "against")}
+        return api.verify_assembly(arguments.file, defines=dict(arguments.define), **given)
+    if arguments.against:
+        raise DuomaskError("--against applies only to assembly", hint="a .duo file is checked against itself")
     if arguments.target in (None, "c"):
         raise DuomaskError(
             "a proof is about the instructions for one core", hint="give --target cortex-m4, for example"
@@ -46,4 +52,4 @@ def _report(arguments: argparse.Namespace) -> Report:
 def _run(arguments: argparse.Namespace) -> int:
     report = _report(arguments)
     print(json.dumps(report.as_json(), indent=2) if arguments.json else report)
-    return int(report.verdict != "proved")
+    return InternalError.status if report.verdict == "wrong" else int(report.verdict != "proved")

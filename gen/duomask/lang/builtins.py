@@ -19,6 +19,7 @@ from duomask.lang.values import (
     holds_secret,
     is_array,
 )
+from duomask.options import Options
 from duomask.targets.ise import MASKED_BY_NAME
 
 
@@ -154,6 +155,13 @@ def _instruction(machine: Machine, name: Any, *operands: Any) -> Word | Arithmet
     return result
 
 
+FLAGS: dict[str, Callable[[Options], bool]] = {
+    "true": lambda options: True,
+    "false": lambda options: False,
+    "TARGET_ISE": lambda options: options.target == "rv32i-ise",
+    "TARGET_THUMB": lambda options: options.target.startswith("cortex-m"),
+    "PROBE_WORD": lambda options: options.probe == "word",
+}
 BUILTINS: dict[str, Callable[..., Any]] = {
     "rol": lambda machine, x, n: spread(machine, lambda a, b: shift(machine, "rol", a, b), x, n),
     "ror": lambda machine, x, n: spread(machine, lambda a, b: shift(machine, "ror", a, b), x, n),

@@ -1,31 +1,44 @@
 """Unrolls a program into the IR. Operators on secrets become the gadgets of std/operators.duo."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 from duomask import ir
 from duomask.builder import Builder, OpenLoop, identity
-from duomask.errors import DuomaskError, Position
+from duomask.errors import DuomaskError, Position, blame, suggest
 from duomask.ir import Circuit, Op, Routine, Value
 from duomask.lang import affine, wide
 from duomask.lang.affine import Affine
 from duomask.lang.evaluator import Evaluator, overridden
-from duomask.lang.machine import Body, Machine
+from duomask.lang.machine import Body, Machine, Turn
 from duomask.lang.modules import Constant, Function, Loader, Module
+from duomask.lang.resolver import resolve
 from duomask.lang.values import Arithmetic, Memory, Word, holds_secret, lay_out, leaves, rebuild
 from duomask.names import check_name
 from duomask.options import Options
-from duomask.signature import limb_widths
-from duomask.targets.algebra import signed
+from duomask.signature import Signature, limb_widths
+from duomask.targets.algebra import OPERATIONS, signed
 from duomask.targets.ise import MaskedOpcode
 
 _LIMB_BY_LIMB = ("xor", "bit_and", "bit_or", "invert", "mask_fresh", "remask")
 _SHARE_BY_SHARE = ("xor", "bit_and", "invert", "shl", "shr", "ror", "rol", "resize")
 _IN_THE_LIBRARY = ("mask_fresh", "field_product", "field_square", "field_linear", "field_matrix")
+_MAX_UNROLLED = 4  # elements that are rewritten in a row
+_TABLE = "duo_table."
 _RENAMED = {"ror": "rotate_right", "rol": "rotate_left"}  # so that they do not hide the built-in functions
+
+
+@dataclass
+class Amendment:
+    """What an exported function needs beyond its source. Only the walk of `masking` can tell."""
+
+    buffered: bool = False  # outputs are collected on the stack and written last, in case they are inputs too
+    rewritten: dict[str, list[int]] = field(default_factory=dict)  # the elements of each `inout` that it leaves alone
 
 
 @dataclass(frozen=True)
@@ -90,8 +103,9 @@ class Elaborator(Machine):
         self._adder = loader.standard(loader.adder)
         self._on_ise = options.target == "rv32i-ise"
         self._builder = Builder()
-        self._counters: dict[Value, OpenLoop] = {}
+        self._counters: dict[Value, tuple[OpenLoop, int]] = {}  # with their first values
         self._compiled: dict[Hashable, tuple[Any, Any]] = {}
+        self._promises: dict[Circuit, list[Op]] = {}  # the bounds of a gadget's shift amounts, and what computes those
 
     @property
     def _code(self) -> Builder:
@@ -107,8 +121,7 @@ class Elaborator(Machine):
         finally:
             self._builder, self.in_gadget, self.origin = outer
 
-    def export(self, function: Function, buffered: bool) -> None:
-        """If `buffered`, outputs are collected on the stack and written last, in case they are inputs too."""
+    def export(self, function: Function, amendment: Amendment) -> None:
         signature = self._evaluator.signature(function)
         check_name(function.name, function.position)
         for pointer in signature.pointers:
@@ -123,16 +136,35 @@ class Elaborator(Machine):
                 memories.append(replace(memory, writable=p.is_written, volatile=p.is_written, unaligned=unaligned))
             working = list(memories)
             for index, p in enumerate(signature.parameters):
-                if buffered and p.is_written:
+                if amendment.buffered and p.is_written:
                     working[index] = self.buffer(p)
                     if p.is_read:
                         self.write(working[index], memories[index])
             self._evaluator.run_export(function, working)
-            for memory, buffer in zip(memories, working, strict=True):
+            for p, memory, buffer in zip(signature.parameters, memories, working, strict=True):
                 if buffer is not memory:
                     self.write(memory, buffer)
+                elif p.name in amendment.rewritten:
+                    self._rewrite(memory, amendment.rewritten[p.name])
             routine = self._finish(function.name, list(pointers.values()), [])
         routine.signature, routine.position = signature, function.position
+
+    def _rewrite(self, memory: Memory, elements: Collection[int]) -> None:
+        """Store these elements where they are. Like any other result, they then get clean shares."""
+        count = math.prod(length for length, _ in memory.axes)
+        flat = replace(memory, axes=((count, memory.axes[-1][1] if memory.axes else 0),))
+
+        def turn(index: Any, carried: list[Word]) -> Turn:
+            element = self.advance(flat, index, count).first()
+            self.write(element, element)
+            return [], None
+
+        for run in (list(run) for wanted, run in groupby(range(count), set(elements).__contains__) if wanted):
+            if len(run) > _MAX_UNROLLED:
+                self.loop(range(run[0], run[-1] + 1), [], turn)
+            else:
+                for index in run:
+                    turn(self.constant(32, index), [])
 
     def export_constant(self, name: str, constant: Constant) -> None:
         value = self._evaluator.resolve(constant)
@@ -188,7 +220,7 @@ class Elaborator(Machine):
     def operate(self, name: str, *operands: Any) -> Word:
         first = operands[0]
         self.spend_on(first.width)
-        if name in ("shl", "shr", "ror", "rol") and isinstance(operands[1], Wires) and not self.in_gadget:
+        if name in ("shl", "shr", "ror", "rol") and isinstance(operands[1], Wires):
             self._require_below(operands[1], first.width)
         secret = any(word.secret for word in _words(list(operands)))
         if not secret and name not in _IN_THE_LIBRARY:
@@ -267,24 +299,34 @@ class Elaborator(Machine):
     def allocate(self, size: int) -> tuple[Any, int]:
         code = self._code
         code.buffer_top += size
+        if code.buffer_top > ir.MAX_REGION_BYTES:
+            message = f"the buffers of one function take more than {ir.MAX_REGION_BYTES} bytes"
+            raise DuomaskError(message, hint="work on the data in parts")
         code.buffer_bytes = max(code.buffer_bytes, code.buffer_top)
         return Value(constant=0, symbol=ir.FRAME), code.buffer_top - size
 
     def constants(self, words: tuple[int, ...]) -> Any:
         tables = self.program.tables
-        name = next((name for name, table in tables.items() if table == words), f"duo_table.{len(tables)}")
+        if 4 * len(words) > ir.MAX_REGION_BYTES:
+            raise DuomaskError(f"this table takes more than {ir.MAX_REGION_BYTES} bytes", hint="split it")
+        name = next((name for name, table in tables.items() if table == words), f"{_TABLE}{len(tables)}")
         tables[name] = words
         return Value(constant=0, symbol=name)
 
     def _require_below(self, word: Wires, bound: int) -> None:
         self._code.reuse(Op("below", (word.limbs[0], ir.constant(max(bound, 0)))))
 
+    def require_zero(self, word: Wires) -> None:
+        self._code.reuse(Op("zero", word.limbs))
+
     def advance(self, memory: Memory, index: Wires, bound: int) -> Memory:
         if self.in_gadget:
             raise DuomaskError("a gadget cannot index at run time", hint="look the value up in a function and pass it")
         self._require_below(index, bound)
         code, total, stride = self._code, index.as_sum(), memory.axes[0][1]
-        steps = [(self._counters[value], factor) for value, factor in total.terms if value in self._counters]
+        counted = [(*self._counters[value], factor) for value, factor in total.terms if value in self._counters]
+        first_index = signed(total.offset + sum(start * factor for _, start, factor in counted))
+        steps = [(loop, factor) for loop, _, factor in counted]
         steps.sort(key=lambda step: step[0].depth)
         if len(steps) < len(total.terms) or any(memory.places[0][0].depth >= loop.depth for loop, _ in steps):
             (distance,) = wide.operate(code, "times", 32, index.limbs, stride)
@@ -297,7 +339,7 @@ class Elaborator(Machine):
         for base, offset in memory.places:
             for loop, factor in steps:
                 base = code.induction(loop, base, factor * stride)
-            places.append((base, offset + total.offset * stride))
+            places.append((base, offset + first_index * stride))
         return replace(memory, places=tuple(places), limbs_of=0)
 
     def distance(self, low: Wires, high: Wires) -> int | None:
@@ -337,10 +379,9 @@ class Elaborator(Machine):
         loop = code.open_loop(len(span))
         carried = [code.carry(loop, limb, bits) for limb, bits in zip(_limbs(initial), _ranges(initial), strict=True)]
         counter = code.induction(loop, ir.constant(span.start), 1)
-        self._counters[counter] = loop
+        self._counters[counter] = loop, span.start
         tops = _rewire(initial, [variable.top for variable in carried])
-        # In the sum, the counter's value stands for the number of iterations done.
-        bottoms, condition = body(Wires(32, False, (counter,), Affine(span.start, ((counter, 1),))), tops)
+        bottoms, condition = body(Wires(32, False, (counter,)), tops)
         loop.loop.condition = condition and condition.limbs[0]
         for variable, bottom in zip(carried, _limbs(bottoms), strict=True):
             variable.bottom = bottom
@@ -374,10 +415,32 @@ class Elaborator(Machine):
                 hint = "combine two shares with shares(u, v)"
                 raise DuomaskError(f"gadget '{function.name}' must return only secrets", function.position, hint)
             outputs = [share for limb in _limbs(outcome) for share in (code.halves(limb) if limb.secret else (limb,))]
+            checks = ir.Block(code.block.ops)
+            code.block.ops = [op for op in code.block.ops if op.kind not in ir.PROMISES]
             ir.remove_unused(code.body, outputs)
-        return Circuit(function.name, function, inputs, code.block.ops, outputs), outcome
+            ir.remove_unused([checks], [])
+        circuit = Circuit(function.name, function, inputs, code.block.ops, outputs)
+        self._promises[circuit] = checks.ops
+        return circuit, outcome
+
+    def _repeat_promises(self, circuit: Circuit, arguments: list[Value]) -> None:
+        """Outside the gadget, where the numbers that it is called with can be checked."""
+        code, words = self._code, [limb for limb in arguments for _ in range(1 + limb.secret)]
+        outside = {inner: word for inner, word in zip(circuit.inputs, words, strict=True) if not word.secret}
+        for op in self._promises[circuit]:
+            code.origin = blame(op.origin, self.origin)
+            args = tuple(outside.get(arg, arg) for arg in op.args)
+            is_plain = op.kind in OPERATIONS or op.kind in ir.PROMISES
+            if not (is_plain and all(arg in outside or arg.constant is not None for arg in op.args)):
+                hint = "use loop counters and constant tables, so that every call takes the same path"
+                raise DuomaskError("a shift amount cannot depend on a share or a mask", code.origin, hint)
+            if op.results:
+                outside[op.results[0]] = code.compute(op.kind, *args)
+            else:
+                code.reuse(Op(op.kind, args))
 
     def _apply(self, arguments: list[Any], circuit: Circuit, outcome: Any) -> Any:
+        self._repeat_promises(circuit, _limbs(arguments))
         code = self._code
         results = tuple(code.fresh(limb.possible, limb.secret) for limb in _limbs(outcome))
         op = Op("gadget", tuple(_limbs(arguments)), results, circuit=circuit)
@@ -394,7 +457,7 @@ class Elaborator(Machine):
             outcome = run(
                 [_behind_pointers(x, supply) if isinstance(x, Memory) else x for x in _rewire(arguments, limbs)]
             )
-            name = f"duo_{function.name}.{len(self.program.routines)}"
+            name = f"duo_{function.name}.{len(self.program.routines)}".replace(_TABLE, "duo_table.fn.")
             return self._finish(name, limbs + pointers, _limbs(outcome)), outcome
 
     def _call(self, arguments: list[Any], routine: Routine, outcome: Any) -> Any:
@@ -405,13 +468,28 @@ class Elaborator(Machine):
         return _rewire(outcome, results)
 
 
+def check_exports(
+    loader: Loader, module: Module, options: Options, defines: Mapping[str, int], names: Iterable[str]
+) -> list[Signature]:
+    """Check the names and types of these functions, so that they can be interpreted."""
+    resolve(module)
+    elaborator = Elaborator(loader, module, options, defines)
+    exported = {key: f for key, f in module.members.items() if isinstance(f, Function) and f.flavour == "export"}
+    for name in names:
+        if name not in exported:
+            raise DuomaskError(f"there is no exported function '{name}'", hint=suggest(name, exported))
+        elaborator.export(exported[name], Amendment())
+    return [routine.signature for routine in elaborator.program.routines if routine.signature]
+
+
 def elaborate(
-    loader: Loader, module: Module, options: Options, defines: Mapping[str, int], buffered: Collection[str] = ()
+    loader: Loader, module: Module, options: Options, defines: Mapping[str, int], amendments: Mapping[str, Amendment]
 ) -> ir.Program:
+    resolve(module)
     elaborator = Elaborator(loader, module, options, defines)
     for name, member in module.members.items():
         if isinstance(member, Function) and member.flavour == "export":
-            elaborator.export(member, name in buffered)
+            elaborator.export(member, amendments.get(name, Amendment()))
         elif isinstance(member, Constant) and member.exported:
             elaborator.export_constant(name, member)
     return elaborator.program

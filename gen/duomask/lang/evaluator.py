@@ -6,15 +6,17 @@ from typing import Any
 
 from duomask.errors import DuomaskError, suggest
 from duomask.lang import operators
-from duomask.lang.expressions import Expressions, Scope, is_arithmetic
+from duomask.lang.expressions import Scope, is_arithmetic
 from duomask.lang.machine import Turn
 from duomask.lang.modules import Constant, Function, Module
 from duomask.lang.parser import Node
+from duomask.lang.places import Place, Places, is_reference
+from duomask.lang.resolver import names_set_in, roots
 from duomask.lang.values import (
     Arithmetic,
+    Cast,
     Memory,
     Word,
-    as_int,
     describe,
     elements,
     holds_secret,
@@ -40,34 +42,36 @@ def overridden(module: Module, defines: Mapping[str, int]) -> dict[Constant, int
     return {constants[name]: value for name, value in defines.items()}
 
 
-def _root(target: Node) -> str:
-    """The variable that an assignment to `target` changes."""
-    while target.kind in ("index", "slice"):
-        target = target.parts[0]
-    return str(target.parts[0]) if target.kind == "name" else ""
-
-
-def _is_reference(value: Any) -> bool:
-    return isinstance(value, Memory) and value.writable
-
-
-class Evaluator(Expressions):
+class Evaluator(Places):
     _depth = 0
 
     # Calls
 
     def call_in_place(self, function: Function, scope: Scope, arguments: tuple[Node, ...]) -> Any:
-        if len(arguments) != len(function.formals):
-            names = ", ".join(formal.name for formal in function.formals)
-            raise DuomaskError(f"wrong number of arguments for '{function.name}'", hint=f"it takes ({names})")
-        result, written = self.invoke(function, [self.evaluate(argument, scope) for argument in arguments])
-        for argument, value in zip(arguments, written, strict=True):
+        function.require_count(len(arguments))
+        places: list[Place] = []
+        values = []
+        for formal, argument in zip(function.formals, arguments, strict=True):
+            if formal.is_written:
+                places.append(self.locate(argument, scope))
+                values.append(self._held(argument, places[-1], scope))
+            else:
+                values.append(self.evaluate(argument, scope, self._word_as_it_is_now))
+        result, written = self.invoke(function, values)
+        for place, value in zip(places, written, strict=True):
             if value is not None:
-                self._put(argument, value, scope)
+                self.put(place, value, scope)
         return result
 
+    def _held(self, target: Node, place: Place, scope: Scope) -> Any:
+        with self.blaming(target):
+            return self.read(place, scope)
+
+    def _word_as_it_is_now(self, value: Any) -> Any:
+        return self.machine.fetch(value) if isinstance(value, Memory) and value.volatile and not value.axes else value
+
     def invoke(self, function: Function, arguments: list[Any]) -> list[Any]:
-        """The result, and for each parameter the value to copy back, if any."""
+        """The result, and for each written parameter the value to copy back, if any."""
         caller, machine = self.machine.origin, self.machine
         scope = Scope(function.module)
         passed = []
@@ -85,6 +89,12 @@ class Evaluator(Expressions):
                 copied = function.flavour == "gadget" or formal.is_written
                 copied |= not value.axes and (value.volatile or function.flavour == "outline")
                 value = machine.fetch(value) if copied else replace(value, writable=False)
+            elif (
+                function.flavour == "outline"
+                and not (formal.is_written or machine.in_gadget)
+                and machine.is_table(value)
+            ):
+                value = machine.table(value)
             passed.append(value)
 
         def run(values: list[Any]) -> list[Any]:
@@ -98,8 +108,8 @@ class Evaluator(Expressions):
             except DuomaskError as error:
                 error.position = error.position or (function.returns or function.body).position
                 raise
-            finals = [scope.variables[formal.name] if formal.is_written else None for formal in function.formals]
-            return [result, [None if _is_reference(value) else value for value in finals]]
+            finals = [scope.variables[formal.name] for formal in function.formals if formal.is_written]
+            return [result, [None if is_reference(value) else value for value in finals]]
 
         self._depth += 1
         try:
@@ -154,15 +164,9 @@ class Evaluator(Expressions):
         return next(filter(None, (self.evaluate(statement, scope) for statement in statements)), None)
 
     def _give(self, scope: Scope, result: Node | None) -> Returned:
-        if scope.in_loop:
-            raise DuomaskError("cannot return from inside a 'loop'", hint="return after it")
         return Returned(result and self.value(result, scope))
 
     def _perform(self, scope: Scope, expression: Node) -> None:
-        if expression.kind != "call":
-            raise DuomaskError(
-                "this statement does nothing", hint="to continue an expression on a new line, put it in ()"
-            )
         self.evaluate(expression, scope)
 
     def _check(self, scope: Scope, condition: Node, message: str | None) -> None:
@@ -190,44 +194,21 @@ class Evaluator(Expressions):
             raise DuomaskError(f"a gadget cannot have {what}", hint="put it in a function that calls the gadget")
 
     def _assign(self, scope: Scope, target: Node, source: Node) -> None:
-        self._put(target, self.value(source, scope), scope)
+        self._unpack(target, self.value(source, scope), scope)
+
+    def _unpack(self, target: Node, value: Any, scope: Scope) -> None:
+        if target.kind == "array":
+            self.require_length(value, len(target.parts))
+            for part, element in zip(target.parts, value, strict=True):
+                self._unpack(part, element, scope)
+        else:
+            self.put(self.locate(target, scope), value, scope)
 
     def _update(self, scope: Scope, target: Node, symbol: str, source: Node) -> None:
-        value = operators.binary(self.machine, symbol[:-1], self.value(target, scope), self.value(source, scope))
-        self._put(target, value, scope)
-
-    def _put(self, target: Node, value: Any, scope: Scope) -> None:
-        if target.kind == "array":
-            self._require_length(value, len(target.parts))
-            for part, element in zip(target.parts, value, strict=True):
-                self._put(part, element, scope)
-            return
-        root = _root(target)
-        if not root or _is_reference(scope.variables.get(root)):
-            place = self.evaluate(target, scope)
-            if not _is_reference(place):
-                raise DuomaskError("cannot assign to this", target.position, "use a variable or a part of an array")
-            self.machine.write(place, value)
-        elif root in scope.module.members and root not in scope.variables and target.kind != "name":
-            raise DuomaskError(f"cannot change '{root}'", target.position, "copy it into a variable first")
-        elif target.kind == "name":
-            scope.variables[root] = value
-        else:
-            self._put(target.parts[0], self._with_part(target, value, scope), scope)
-
-    def _with_part(self, target: Node, value: Any, scope: Scope) -> list[Any]:
-        """A copy of the array that `target` is a part of, with that part replaced."""
-        owner, selector = target.parts
-        array = self.machine.copied(elements(self.value(owner, scope)))
-        bounds = [self.evaluate(bound, scope) for bound in (selector.parts if target.kind == "slice" else [selector])]
-        if not all(isinstance(bound, int) for bound in bounds):
-            raise DuomaskError(
-                "only memory takes a run-time index", selector.position, "declare the array as a 'buffer'"
-            )
-        part = value if target.kind == "slice" else [value]
-        start, stop = bounds[0], as_int(bounds[-1], "a bound") + (target.kind == "index")
-        self._require_length(part, len(self._window(array, start, stop - start)))
-        return [*array[:start], *self.machine.nested(part), *array[stop:]]
+        place = self.locate(target, scope)
+        with self.blaming(target):
+            old = self.machine.fetch(self.read(place, scope))
+        self.put(place, operators.binary(self.machine, symbol[:-1], old, self.value(source, scope)), scope)
 
     def _loop(self, scope: Scope, name: str, over: Node, body: Node, condition: Node | None) -> None:
         self._outside_gadget("a 'loop'")
@@ -236,17 +217,20 @@ class Evaluator(Expressions):
             raise DuomaskError("a 'loop' starts between 0 and 2^31", over.position, "count from 0 and subtract")
         before = {
             variable: self.machine.fetch(scope.variables[variable])
-            for variable in self._changed_in(body, scope)
-            if variable in scope.variables and variable != name and not _is_reference(scope.variables[variable])
+            for variable in self._changed_in(scope, body, *filter(None, [condition]))
+            if variable in scope.variables and variable != name and not is_reference(scope.variables[variable])
         }
         template = list(before.values())
 
         def iterate(counter: Word, words: list[Word]) -> Turn:
-            inner = Scope(scope.module, scope.variables | {name: counter}, in_loop=True)
+            inner = Scope(scope.module, scope.variables | {name: counter})
             inner.variables.update(zip(before, rebuild(template, words), strict=True))
             self.evaluate(body, inner)
-            bottoms = [word for key, old in before.items() for word in self._carry(key, old, inner.variables[key])]
-            return bottoms, self.evaluate(condition, inner, self._public_word) if condition else None
+            going_on = self.evaluate(condition, inner, self._public_word) if condition else None
+            self._refuse_renaming(scope, inner)
+            return [
+                word for key, old in before.items() for word in self._carry(key, old, inner.variables[key])
+            ], going_on
 
         if span:
             initial = [leaf for leaf in leaves(template) if isinstance(leaf, Word)]
@@ -262,29 +246,34 @@ class Evaluator(Expressions):
             )
         return word
 
-    def _changed_in(self, body: Node, scope: Scope) -> list[str]:
-        targets: list[Node] = []
-        for node in body.walk():
-            if node.kind in ("assign", "update"):
-                targets += node.parts[:1]
-            elif node.kind == "call":
-                targets += [argument for argument, written in self._written_by(node, scope) if written]
-        roots = [
-            _root(part) for target in targets for part in target.walk() if part is target or target.kind == "array"
-        ]
-        return list(dict.fromkeys(roots))
+    def _refuse_renaming(self, outer: Scope, inner: Scope) -> None:
+        """Under `for`, later turns would call the new function; under `loop`, the variable ends with each turn."""
+        for name, value in inner.variables.items():
+            is_code = callable(value) or isinstance(value, Function | Module | Cast)
+            if is_code and name not in outer.variables and self._find(outer, name) is not None:
+                raise DuomaskError(f"this loop gives '{name}' another meaning", hint="use another name")
 
-    def _written_by(self, call: Node, scope: Scope) -> list[tuple[Node, bool]]:
-        callee, *arguments = call.parts
+    def _changed_in(self, scope: Scope, *nodes: Node) -> list[str]:
+        """Every variable that these may change."""
+        unsettled = {name for node in nodes for name in names_set_in(node)}
+        targets: list[Node] = []
+        for node in (inner for outer in nodes for inner in outer.walk()):
+            if node.kind in ("assign", "update"):
+                targets.append(node.parts[0])
+            elif node.kind == "call":
+                targets += self._written_by(scope, unsettled, *node.parts)
+        return list(dict.fromkeys(root.parts[0] for target in targets for root in roots(target)))
+
+    def _written_by(self, scope: Scope, unsettled: set[str], callee: Node, *arguments: Node) -> list[Node]:
+        names = {node.parts[0] for node in callee.walk() if node.kind == "name"}
+        if names & unsettled or any(node.kind not in ("name", "member") for node in callee.walk()):
+            return list(arguments)
         try:
-            function = self.evaluate(callee, scope) if callee.kind in ("name", "member") else None
+            function = self.evaluate(callee, scope)
         except DuomaskError:
-            function = None  # it is defined in the loop, or the loop's body will report it
-        if isinstance(function, Function):
-            return [
-                (argument, formal.is_written) for argument, formal in zip(arguments, function.formals, strict=False)
-            ]
-        return [(argument, function is None) for argument in arguments]
+            return list(arguments)  # the loop's body will report it, if it gets there
+        formals = function.formals if isinstance(function, Function) else ()
+        return [argument for argument, formal in zip(arguments, formals, strict=False) if formal.is_written]
 
     def _carry(self, name: str, old: Any, new: Any) -> list[Word]:
         """The words of a loop variable at the bottom of the body, checked against those at the top."""

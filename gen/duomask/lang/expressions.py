@@ -3,13 +3,14 @@
 import inspect
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from duomask.errors import DuomaskError, blame, suggest
 from duomask.lang import operators
-from duomask.lang.builtins import BUILTINS, cast, require_gadget
+from duomask.lang.builtins import BUILTINS, FLAGS, cast, require_gadget
 from duomask.lang.machine import Machine
 from duomask.lang.modules import Constant, Function, Module
 from duomask.lang.parser import Node
@@ -41,7 +42,6 @@ def is_arithmetic(kind: Node) -> bool:
 class Scope:
     module: Module
     variables: dict[str, Any] = field(default_factory=dict)
-    in_loop: bool = False
 
 
 class Expressions(ABC):
@@ -51,13 +51,7 @@ class Expressions(ABC):
         self.machine = machine
         self._defines = defines
         self._constants: dict[Constant, Any] = {}
-        self._predefined: dict[str, Any] = BUILTINS | {
-            "true": 1,
-            "false": 0,
-            "TARGET_ISE": int(options.target == "rv32i-ise"),
-            "TARGET_THUMB": int(options.target.startswith("cortex-m")),
-            "PROBE_WORD": int(options.probe == "word"),
-        }
+        self._predefined: dict[str, Any] = BUILTINS | {name: int(flag(options)) for name, flag in FLAGS.items()}
 
     @abstractmethod
     def call_in_place(self, function: Function, scope: Scope, arguments: tuple[Node, ...]) -> Any: ...
@@ -70,6 +64,20 @@ class Expressions(ABC):
             self.machine.spend()
             result = getattr(self, "_" + node.kind)(scope, *node.parts)
             return then(result) if then else result
+        except DuomaskError as error:
+            error.position = error.position or node.position
+            raise
+        finally:
+            self.machine.origin = outer
+
+    @contextmanager
+    def blaming(self, node: Node) -> Iterator[None]:
+        """As `evaluate` does, which is too busy for a context manager."""
+        outer = self.machine.origin
+        self.machine.origin = blame(node.position, outer)
+        try:
+            self.machine.spend()
+            yield
         except DuomaskError as error:
             error.position = error.position or node.position
             raise
@@ -124,10 +132,7 @@ class Expressions(ABC):
         module = self.evaluate(owner, scope)
         if not isinstance(module, Module):
             raise DuomaskError(f"{describe(module)} has no members", hint="only imported modules do")
-        if name not in module.members:
-            hint = suggest(name, module.members, "it has " + ", ".join(module.members))
-            raise DuomaskError(f"module '{module.name}' has no '{name}'", hint=hint)
-        return self.resolve(module.members[name])
+        return self.resolve(module.member(name))
 
     # Expressions
 
@@ -145,10 +150,13 @@ class Expressions(ABC):
         return self.machine.nested([self.value(item, scope)] * as_length(self.evaluate(length, scope)))
 
     def _comprehension(self, scope: Scope, item: Node, name: str, over: Node) -> list[Any]:
-        inner = Scope(scope.module, dict(scope.variables))
-        result = []
-        for inner.variables[name] in self.items(over, scope):
-            result.append(self.value(item, inner))
+        result, items = [], self.items(over, scope)
+        hidden = {name: scope.variables[name]} if name in scope.variables else {}
+        for element in items:
+            scope.variables[name] = self.machine.fetch(element)
+            result.append(self.value(item, scope))
+        scope.variables.pop(name, None)
+        scope.variables |= hidden
         return self.machine.nested(result)
 
     def _span(self, scope: Scope, low: Node, high: Node) -> range:
@@ -184,21 +192,25 @@ class Expressions(ABC):
             raise DuomaskError(f"{describe(word)} has no share {index}", hint="a secret has shares .0 and .1")
         return self.machine.share(word, int(index))
 
-    def _index(self, scope: Scope, owner: Node, index: Node) -> Any:
-        window = self._window(self.evaluate(owner, scope), self.value(index, scope), 1)
-        return window.first() if isinstance(window, Memory) else window[0]
+    def _index(self, scope: Scope, owner: Node, selector: Node) -> Any:
+        return self.select(self.evaluate(owner, scope), selector, scope)
 
-    def _slice(self, scope: Scope, owner: Node, span: Node) -> Any:
-        array = self.evaluate(owner, scope)
-        low, high = (self.value(bound, scope) for bound in span.parts)
+    _slice = _index
+
+    def select(self, array: Any, selector: Node, scope: Scope) -> Any:
+        """An element of `array`, or a slice of it."""
+        if selector.kind != "span":
+            window = self.window(array, self.value(selector, scope), 1)
+            return window.first() if isinstance(window, Memory) else window[0]
+        low, high = (self.value(bound, scope) for bound in selector.parts)
         if isinstance(low, int) and isinstance(high, int):
-            return self._window(array, low, high - low)
+            return self.window(array, low, high - low)
         length = self.machine.distance(self.machine.word(low, 32), self.machine.word(high, 32))
         if length is None:
             raise DuomaskError("the length of this slice is not fixed", hint="write it as a[k .. k + 4]")
-        return self._window(array, low, length)
+        return self.window(array, low, length)
 
-    def _window(self, array: Any, start: Any, length: int) -> Any:
+    def window(self, array: Any, start: Any, length: int) -> Any:
         if not is_array(array):
             raise DuomaskError(f"cannot index {describe(array)}", hint="use limbs(...) or shifts to take a word apart")
         if not isinstance(start, int) and 0 <= length <= len(array):
@@ -216,7 +228,8 @@ class Expressions(ABC):
         function = self.evaluate(callee, scope)
         if isinstance(function, Function):
             return self.call_in_place(function, scope, arguments)
-        values = [self.evaluate(argument, scope) for argument in arguments]
+        # One argument may be memory that is only described, as by `limbs` and `len`. Several are read in order.
+        values = [(self.value if len(arguments) > 1 else self.evaluate)(argument, scope) for argument in arguments]
         if isinstance(function, Cast):
             width = function.width
             function = lambda machine, value: cast(machine, width, value)  # noqa: E731
@@ -272,13 +285,14 @@ class Expressions(ABC):
         if kind is None:
             return value
         if kind.kind == "tuple_type":
-            self._require_length(value, len(kind.parts))
-            return [self.conform(part, item, scope) for part, item in zip(kind.parts, elements(value), strict=True)]
+            self.require_length(value, len(kind.parts))
+            conformed = [self.conform(part, x, scope) for part, x in zip(kind.parts, elements(value), strict=True)]
+            return value if isinstance(value, Memory) else conformed
         if kind.kind == "array_type":
             inner, length = kind.parts
             if length.kind == "name" and self._find(scope, length.parts[0]) is None and is_array(value):
                 scope.variables[length.parts[0]] = len(value)
-            self._require_length(value, self.integer(length, scope, "a length"))
+            self.require_length(value, self.integer(length, scope, "a length"))
             conformed = [self.conform(inner, item, scope) for item in elements(value)]
             return value if isinstance(value, Memory) else conformed
         if kind.parts[0] == "int":
@@ -293,6 +307,6 @@ class Expressions(ABC):
         return value
 
     @staticmethod
-    def _require_length(value: Any, length: int) -> None:
+    def require_length(value: Any, length: int) -> None:
         if not is_array(value) or len(value) != length:
             raise DuomaskError(f"expected {length} values, found {describe(value)}", hint="make the lengths agree")

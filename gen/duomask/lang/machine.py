@@ -1,4 +1,4 @@
-"""What the evaluator asks of whoever runs the program: words, memory, rolled loops and special calls."""
+"""What the evaluator, which checks types, asks of the elaborator, which emits code: words, memory, loops and calls."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -19,6 +19,15 @@ _COPIED_IN_A_STEP = 256  # elements of an array
 
 def _each_share(memory: Memory) -> list[Memory]:
     return [replace(memory, secret=False, arithmetic=False, places=(place,)) for place in memory.places]
+
+
+def _flattened(value: Any) -> tuple[list[int], list[Any]]:
+    """The lengths of an array, as deep as its rows agree, and what lies below them."""
+    lengths, level = [], [value]
+    while all(isinstance(row, list) and len(row) == len(level[0]) > 0 for row in level):
+        lengths.append(len(level[0]))
+        level = [element for row in level for element in row]
+    return lengths, level
 
 
 class Machine(ABC):
@@ -70,6 +79,10 @@ class Machine(ABC):
     @abstractmethod
     def advance(self, memory: Memory, index: Any, bound: int) -> Memory:
         """`memory.moved(index)` for a run-time index, which must stay below `bound`."""
+
+    @abstractmethod
+    def require_zero(self, word: Any) -> None:
+        """For the upper limbs of an index or a shift amount."""
 
     @abstractmethod
     def distance(self, low: Any, high: Any) -> int | None:
@@ -171,12 +184,15 @@ class Machine(ABC):
         base, start = self.allocate(4 * like.words * len(like.pointers))
         return replace(lay_out(like, [base], start), writable=True, volatile=True)
 
+    def is_table(self, value: Any) -> bool:
+        """Whether it is an array of constant words of one width."""
+        lengths, level = _flattened(value)
+        are_constants = all(isinstance(entry, Word) and self.number(entry) is not None for entry in level)
+        return bool(lengths) and are_constants and len({entry.width for entry in level}) == 1
+
     def table(self, array: list[Any]) -> Memory:
         """An array of constants as memory, for a run-time index."""
-        lengths, level = [], [array]
-        while all(isinstance(row, list) and len(row) == len(level[0]) > 0 for row in level):
-            lengths.append(len(level[0]))
-            level = [element for row in level for element in row]
+        lengths, level = _flattened(array)
         width = next((entry.width for entry in leaves(array) if isinstance(entry, Word)), 32)
         words = []
         for entry in level:

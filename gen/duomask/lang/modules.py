@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import webencodings
+
 from duomask.errors import STANDARD_PREFIX, DuomaskError, Position, suggest
 from duomask.lang.parser import Node, parse
 
@@ -15,6 +17,12 @@ MAX_FILE_BYTES = 1 << 20
 class Module:
     name: str
     members: dict[str, "Module | Function | Constant"] = field(default_factory=dict)
+
+    def member(self, name: str, position: Position | None = None) -> "Module | Function | Constant":
+        if name not in self.members:
+            hint = suggest(name, self.members, "it has " + ", ".join(self.members))
+            raise DuomaskError(f"module '{self.name}' has no '{name}'", position, hint)
+        return self.members[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +57,11 @@ class Function:
     module: Module
     position: Position
 
+    def require_count(self, arguments: int, position: Position | None = None) -> None:
+        if arguments != len(self.formals):
+            names = ", ".join(formal.name for formal in self.formals)
+            raise DuomaskError(f"wrong number of arguments for '{self.name}'", position, f"it takes ({names})")
+
 
 def read_text(path: Path, limit: int, position: Position | None = None) -> str:
     try:
@@ -56,7 +69,7 @@ def read_text(path: Path, limit: int, position: Position | None = None) -> str:
             data = file.read(limit + 1)
         if len(data) > limit:
             raise DuomaskError(f"{path} is larger than the limit of {limit} bytes", position)
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors="replace")
+        return str(webencodings.decode(data, "utf-8")[0])
     except (OSError, ValueError) as error:
         raise DuomaskError(f"cannot read {path}: {getattr(error, 'strerror', error)}", position) from None
 

@@ -30,6 +30,7 @@ _ON_INTS: dict[str, Callable[[int, int], int]] = {
 }
 _ON_WORDS = {"+": "add", "-": "sub", "&": "bit_and", "|": "bit_or", "^": "xor"}
 _SHIFTS = {"<<": "shl", ">>": "shr"}
+_PRODUCTS = "only a public word and an int can be multiplied; for a secret, shift and add"
 
 
 def spread(machine: Machine, function: Callable[..., Any], *operands: Any) -> Any:
@@ -79,6 +80,8 @@ def run_time_index(machine: Machine, value: Any, what: str) -> Word:
         raise DuomaskError(
             f"{what} cannot be secret", hint="it would show in power or timing; compute with logic instead"
         )
+    for upper in machine.limbs(word)[1:]:
+        machine.require_zero(upper)
     return word if word.width == 32 else machine.operate("resize", word, 32)
 
 
@@ -94,7 +97,7 @@ def _binary(machine: Machine, symbol: str, left: Any, right: Any) -> Any:
         if isinstance(word, Word) and not word.secret and isinstance(factor, int):
             return machine.operate("times", word, factor % (1 << word.width))
     if symbol not in _ON_WORDS:
-        hint = "this operator is for compile-time ints"
+        hint = _PRODUCTS if symbol == "*" else "this operator is for compile-time ints"
         raise DuomaskError(f"'{symbol}' does not apply to {describe(left)} and {describe(right)}", hint=hint)
     width = machine.word(right if isinstance(left, int) else left).width
     left, right = machine.word(left, width), machine.word(right, width)
@@ -109,7 +112,8 @@ def _binary(machine: Machine, symbol: str, left: Any, right: Any) -> Any:
 def _on_arithmetic(machine: Machine, symbol: str, left: Any, right: Any) -> Arithmetic:
     """Share by share. Every sharing starts with a fresh mask, so no sum of them can depend on a secret."""
     if symbol not in ("+", "-"):
-        raise DuomaskError(f"'{symbol}' does not apply to an arithmetic sharing", hint="convert it, as in u32(...)")
+        hint = "convert it, as in u32(...)" if symbol in _ON_WORDS | _SHIFTS else "it has only + and -"
+        raise DuomaskError(f"'{symbol}' does not apply to an arithmetic sharing", hint=hint)
     width = (left if isinstance(left, Arithmetic) else right).width
 
     def shares(value: Any) -> tuple[Word, ...]:

@@ -22,11 +22,16 @@ class Node:
     parts: tuple[Any, ...]
     position: Position
 
+    @property
+    def whole(self) -> tuple[Any, ...]:
+        """For `match`."""
+        return self.kind, *self.parts
+
     def walk(self) -> Iterator["Node"]:
-        yield self
-        for part in self.parts:
-            if isinstance(part, Node):
-                yield from part.walk()
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += [part for part in reversed(node.parts) if isinstance(part, Node)]
 
 
 class _JoinLines(lark.lark.PostLex):
@@ -53,7 +58,7 @@ def keywords() -> set[str]:
 
 
 def parse(text: str, file: str) -> Node:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = text.split("\n")
 
     def at(line: int, column: int) -> Position:

@@ -13,7 +13,7 @@ MAX_LENGTH = 1 << 16
 
 @dataclass(frozen=True)
 class Word:
-    """A run-time word. The interpreter and the elaborator each add their own contents."""
+    """A run-time word, as a type. The elaborator adds its contents."""
 
     width: int
     secret: bool

@@ -16,16 +16,25 @@ from duomask.proof.cuts import Cut, Piece, Travelling, flatten, relate, unflatte
 from duomask.proof.decide import Judge
 from duomask.proof.inputs import Inputs, Place, UniformMasks
 from duomask.proof.words import Word, constant
+from duomask.signature import limb_widths
 from duomask.targets.algebra import INTEGERS, OPERATIONS, SELECTIVE
 from duomask.targets.leakage import Probe
 
 MAX_EXECUTED = 2_000_000  # operations in one call
-_REGION_BITS = 20
+_REGION_BITS = ir.MAX_REGION_BYTES.bit_length() - 1
+_MAX_REGIONS = (1 << 32 - _REGION_BITS) - 1
 Content = int | tuple[Travelling, ...]
 
 
 class OutputIsInput(Exception):
     """If the caller passed the same memory for both, an input would be read after an output replaced it."""
+
+
+class Untouched(Exception):
+    """Elements of an `inout` would keep the caller's masks, or the bits above their width."""
+
+    def __init__(self, export: str, elements: dict[str, list[int]]) -> None:
+        self.export, self.elements = export, elements
 
 
 @dataclass(eq=False)
@@ -67,7 +76,7 @@ def _operands(block: Block) -> list[tuple[Op, Value, bool]]:
     operands = []
     for op in block.ops:
         selective = op.kind in SELECTIVE or bool(op.circuit and any(i.kind in SELECTIVE for i in op.circuit.ops))
-        for arg in op.args if op.kind not in ("load", "load_byte", "store", "below") else ():
+        for arg in op.args if op.kind not in ("load", "load_byte", "store", *ir.PROMISES) else ():
             if not arg.secret and arg.constant is None:
                 operands.append((op, arg, selective))
     return operands
@@ -112,14 +121,19 @@ class Walk:
         self._memory: defaultdict[str, dict[int, _Stored]] = defaultdict(dict)
         self._values: dict[Value, Content] = {}
         self._frame = ""
+        self._may_have_left = 0  # how many of the loops around this point may have ended already
 
     def run(self) -> None:
+        if len(self._regions) > _MAX_REGIONS:
+            message = f"there are more than {_MAX_REGIONS} tables, routines and parameters"
+            raise DuomaskError(message, self._export.position, "split the file")
         if _executed(self._export.body, {}) > MAX_EXECUTED:
             message = f"one call of '{self._export.name}' runs more than {MAX_EXECUTED} operations"
             raise DuomaskError(message, self._export.position, "export a part, and repeat it from C")
         for facts in self._facts.blocks.values():
             facts.runs[self._export] = 0
         self._call(self._export, [self._address(name) for name in self._pointers])
+        self._require_outputs_written()
         self._seal_outputs()
 
     def _address(self, region: str) -> int:
@@ -152,14 +166,47 @@ class Walk:
             if isinstance(statement, Block):
                 self._block(self._facts.blocks[statement])
             elif isinstance(statement, Loop):
-                contents = [self._content(carried.initial) for carried in statement.carried]
-                for _ in range(statement.count):
-                    self._assign([carried.top for carried in statement.carried], contents)
-                    self._run(statement.body)
-                    contents = [self._content(carried.bottom) for carried in statement.carried]
-                self._assign([carried.final for carried in statement.carried], contents)
+                self._loop(statement)
             else:
                 self._assign(statement.results, self._call(statement.routine, list(map(self._content, statement.args))))
+
+    def _loop(self, loop: Loop) -> None:
+        """Where data decides how many turns run, it follows all, and keeps only what holds after any of them."""
+        contents = [self._content(carried.initial) for carried in loop.carried]
+        endings: list[list[Content]] = []
+        surely_stored: dict[str, dict[int, _Stored]] = {}
+        for _ in range(loop.count):
+            self._assign([carried.top for carried in loop.carried], contents)
+            self._run(loop.body)
+            contents = [self._content(carried.bottom) for carried in loop.carried]
+            condition = self._content(loop.condition) if loop.condition else 1
+            if condition == 0:
+                break
+            if not isinstance(condition, int):
+                if not endings:
+                    surely_stored = {region: dict(cells) for region, cells in self._memory.items()}
+                    self._may_have_left += 1
+                endings.append(contents)
+        if endings:
+            self._may_have_left -= 1
+            self._doubt_stores(surely_stored)
+            contents = [self._either(last, *others) for last, *others in zip(contents, *endings, strict=True)]
+        self._assign([carried.final for carried in loop.carried], contents)
+
+    def _either(self, last: Content, *others: Content) -> Content:
+        if isinstance(last, int) and any(other != last for other in others):
+            return (flatten(self._inputs.space, self._judge.words.data(secret=False)),)
+        return last
+
+    def _doubt_stores(self, surely_stored: dict[str, dict[int, _Stored]]) -> None:
+        for region, cells in self._memory.items():
+            for offset, stored in list(cells.items()):
+                earlier = surely_stored.get(region, {}).get(offset)
+                if not earlier:
+                    del cells[offset]
+                elif earlier is not stored:
+                    self._facts.useful_stores.add(earlier.op)
+                    stored.content = self._either(stored.content, ())
 
     def _block(self, facts: BlockFacts) -> None:
         facts.runs[self._export] += 1
@@ -181,6 +228,7 @@ class Walk:
                 values[value] = tuple(map(translate, situation.words[value]))
         self._facts.data.update(v for op in facts.plain_ops for v in op.results if not isinstance(values.get(v), int))
         splits = {op.results[1]: (facts.planner, op) for op in ops if op.kind == "split"} if stores else {}
+        self._facts.useful_stores.update(stores.values() if self._may_have_left else ())
         for (region, offset), op in stores.items():
             if region in self._secret_outputs and offset not in self._memory[region]:
                 self._facts.blind_stores.add(op)
@@ -231,7 +279,7 @@ class Walk:
         accesses: defaultdict[Hashable, list[Op]] = defaultdict(list)
         for op in facts.plain_ops:
             args = [self._content(arg) if arg.constant is not None else values.get(arg) for arg in op.args]
-            if op.kind == "below":
+            if op.kind in ir.PROMISES:
                 self._check_bound(op, args[0])
             elif op.kind in ("load", "load_byte", "store"):
                 assert isinstance(args[0], int)
@@ -262,7 +310,9 @@ class Walk:
         if not isinstance(number, int):
             hint = "use loop counters and constant tables, so that every call takes the same path"
             raise DuomaskError("an index or a shift amount cannot depend on an input", op.origin, hint)
-        if number >= (bound := op.args[1].literal or 0):
+        if op.kind == "zero" and number:
+            raise DuomaskError("this index or shift amount does not fit in 32 bits", op.origin, "cut it with u32(...)")
+        if op.kind == "below" and number >= (bound := op.args[1].literal or 0):
             raise DuomaskError(
                 f"this reaches {number}, but must stay below {bound}", op.origin, "check the loop's bounds"
             )
@@ -289,6 +339,22 @@ class Walk:
         word = self._inputs[region, start]
         return (flatten(self._inputs.space, word if byte is None else self._judge.words.byte(word, byte)),)
 
+    def _require_outputs_written(self) -> None:
+        untouched: dict[str, list[int]] = {}
+        for parameter in (p for p in self._signature.parameters if p.is_written):
+            keeps_masks = not parameter.secret or "independent" in parameter.qualifiers
+            for number, cell in enumerate(parameter.cells()):
+                region, offset = cell.places[-1]
+                if offset in self._memory[region]:
+                    continue
+                if not parameter.is_read:
+                    message = f"'{self._export.name}' does not write all of '{parameter.name}'"
+                    raise DuomaskError(message, self._export.position, "write the rest, or make it 'inout'")
+                if cell.width < 32 or not keeps_masks:
+                    untouched.setdefault(parameter.name, []).append(number // len(limb_widths(parameter.width)))
+        if untouched:
+            raise Untouched(self._export.name, untouched)
+
     def _seal_outputs(self) -> None:
         """Each secret output must have uniform masks, independent of the inputs' that nothing was promised of."""
         for parameter in (p for p in self._signature.parameters if p.is_written):
@@ -298,9 +364,6 @@ class Walk:
                 self._facts.useful_stores.update(word.op for word in stored if word)
                 if stored[-1]:
                     written.append((cell, stored[-1]))
-                elif not parameter.is_read:
-                    message = f"'{self._export.name}' does not write all of '{parameter.name}'"
-                    raise DuomaskError(message, self._export.position, "write the rest, or make it 'inout'")
                 elif parameter.secret:
                     uniform.add(self._inputs[cell.places[1]][: cell.width])
             for cell, last in (

@@ -1,0 +1,93 @@
+"""The targets of assignments. Each is located once, and can then be read and written."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from duomask.errors import DuomaskError
+from duomask.lang.expressions import Expressions, Scope
+from duomask.lang.parser import Node
+from duomask.lang.values import Memory, as_int, elements
+
+
+@dataclass(frozen=True)
+class Part:
+    """A variable, or a part of the ordinary array that it holds."""
+
+    name: str
+    path: tuple[int | slice, ...] = ()
+
+
+Place = Memory | Part | list["Place"]
+
+
+def is_reference(value: Any) -> bool:
+    """Whether assigning to a variable that holds this stores into memory."""
+    return isinstance(value, Memory) and value.writable
+
+
+class Places(Expressions):
+    def locate(self, target: Node, scope: Scope) -> Place:
+        if target.kind == "array":
+            return [self.locate(part, scope) for part in target.parts]
+        if target.kind == "name" and not is_reference(scope.variables.get(target.parts[0])):
+            return Part(target.parts[0])
+        if target.kind in ("index", "slice") and target.parts[0].kind != "array":
+            owner = self.locate(target.parts[0], scope)
+            with self.blaming(target):
+                return self._within(owner, target.parts[1], scope)
+        place: Memory = self.evaluate(target, scope)
+        if not is_reference(place):
+            raise DuomaskError("cannot assign to this", target.position, "use a variable or a part of an array")
+        return place
+
+    def _within(self, owner: Place, selector: Node, scope: Scope) -> Place:
+        if not isinstance(owner, Part):
+            place: Memory = self.select(owner, selector, scope)
+            return place
+        bounds = [self.value(bound, scope) for bound in (selector.parts if selector.kind == "span" else [selector])]
+        if not all(isinstance(bound, int) for bound in bounds):
+            hint = "declare the array as a 'buffer'"
+            raise DuomaskError("only memory takes a run-time index", selector.position, hint)
+        start, stop = bounds[0], as_int(bounds[-1], "a bound") + (selector.kind != "span")
+        self.window(self.read(owner, scope), start, stop - start)
+        return replace(owner, path=(*owner.path, slice(start, stop) if selector.kind == "span" else start))
+
+    def read(self, place: Place, scope: Scope) -> Any:
+        """What it holds. Memory stays a view."""
+        if isinstance(place, list):
+            return [self.machine.fetch(self.read(part, scope)) for part in place]
+        if isinstance(place, Memory):
+            return place
+        if place.name not in scope.variables:
+            self._name(scope, place.name)
+            raise DuomaskError(f"cannot change '{place.name}'", hint="copy it into a variable of another name")
+        value = scope.variables[place.name]
+        for step in place.path:
+            value = self._step(value, step)
+        return value
+
+    def _step(self, array: Any, step: int | slice) -> Any:
+        if isinstance(step, slice):
+            return self.window(array, step.start, step.stop - step.start)
+        return elements(self.window(array, step, 1))[0]
+
+    def put(self, place: Place, value: Any, scope: Scope) -> None:
+        if isinstance(place, list):
+            self.require_length(value, len(place))
+            for part, element in zip(place, value, strict=True):
+                self.put(part, element, scope)
+        elif isinstance(place, Memory):
+            self.machine.write(place, value)
+        else:
+            scope.variables[place.name] = self._with_part(scope.variables.get(place.name), place.path, value)
+
+    def _with_part(self, old: Any, path: tuple[int | slice, ...], value: Any) -> Any:
+        """A copy of `old` with one part replaced."""
+        if not path:
+            return value
+        array, step = self.machine.fetch(old), path[0]
+        part = self._with_part(self._step(array, step), path[1:], value)
+        if isinstance(step, int):
+            part, step = [part], slice(step, step + 1)
+        self.require_length(part, step.stop - step.start)
+        return self.machine.copied([*array[: step.start], *self.machine.nested(part), *array[step.stop :]])

@@ -1,0 +1,186 @@
+"""Compares generated code with the interpreter: on many inputs at once, and on all of them where that is cheap."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from duomask import ir
+from duomask.errors import DuomaskError
+from duomask.listing import Code, Listing
+from duomask.proof.bdd import TooLarge
+from duomask.results import layout
+from duomask.results.bits import Formulas, value_at
+from duomask.results.executors import Executor, Hardware, Misbehaviour, run_instructions, run_operations
+from duomask.results.interpreter import Interpreter
+from duomask.results.layout import Image, Overlap
+from duomask.results.primitives import DependsOnInput, Number
+from duomask.signature import Parameter, Signature
+from duomask.targets import CORES
+
+TRIALS = 64
+PROOF_BUDGET = 40_000_000  # BDD nodes visited, for one function: about a second
+_MAX_PROVED_WORDS = 2048  # of inputs and masks
+_MAX_SHOWN = 8  # elements of one input
+Elements = dict[str, list[Number]]  # of each parameter
+
+
+@dataclass(frozen=True)
+class Result:
+    """Whether a function computes what its source says."""
+
+    verdict: Literal["proved", "tested", "wrong", "not checked"]
+    method: str  # for a wrong result, what is wrong
+
+    def __str__(self) -> str:
+        return f"{self.verdict} ({self.method})"
+
+
+NOT_CHECKED = Result("not checked", "no source was given")
+
+
+class _Comparison(NamedTuple):
+    what: str
+    got: Number
+    expected: Number
+    inputs: Elements
+    overlap: Overlap
+
+    def describe(self, number: Callable[[Number], int]) -> str:
+        """`number` picks one case."""
+        inputs = [
+            f"{name} = " + ", ".join([hex(number(x)) for x in row[:_MAX_SHOWN]] + ["..."] * (len(row) > _MAX_SHOWN))
+            for name, row in self.inputs.items()
+        ]
+        inputs += [f"{read} is the same memory as {written}" for read, written in self.overlap.items()]
+        conditions = f", where {'; '.join(inputs)}" if inputs else ""
+        return f"{self.what} is {number(self.got):#x} and should be {number(self.expected):#x}{conditions}"
+
+
+def _trial_values(rng: random.Random, width: int, position: int) -> list[int]:
+    """One element of the parameter at `position`, in each trial: pairs of extremes, other edges, and then any."""
+    ones, top = (1 << width) - 1, 1 << width - 1
+    extremes = [(0, ones, 1, top)[trial >> position % 2 * 2 & 3] for trial in range(16)]
+    edges = [0, ones, 1, top, top - 1, ones // 3, ones - ones // 3]
+    edges += [bits << rng.randrange(width) & ones for bits in (1, ones)]
+    return [*extremes, *rng.choices(edges, k=16), *(rng.getrandbits(width) for _ in range(TRIALS - 32))]
+
+
+def _in_trial(trial: int, number: Number) -> int:
+    return int(number if isinstance(number, int) else number[trial])
+
+
+def check_listing(listing: Listing, source: Interpreter, signatures: Iterable[Signature]) -> dict[str, Result]:
+    executor = partial(run_instructions, Code(listing), CORES[listing.options.target].isa)
+    return {signature.name: _Checker(signature, source, executor, listing.tables).result() for signature in signatures}
+
+
+def check_program(program: ir.Program, source: Interpreter, signatures: Iterable[Signature]) -> dict[str, Result]:
+    executor = partial(run_operations, program)
+    return {signature.name: _Checker(signature, source, executor, program.tables).result() for signature in signatures}
+
+
+class _Checker:
+    """For one exported function."""
+
+    def __init__(
+        self, signature: Signature, source: Interpreter, executor: Executor, tables: Mapping[str, Sequence[int]]
+    ) -> None:
+        self._signature, self._source, self._executor, self._tables = signature, source, executor, tables
+        self._read = [parameter for parameter in signature.parameters if parameter.is_read]
+        self._rng = random.Random(0)
+
+    def result(self) -> Result:
+        try:
+            difference = self._test() or self._prove()
+        except (TooLarge, DependsOnInput):
+            return Result("tested", f"against the interpreter, on {TRIALS} edge and random inputs")
+        except Misbehaviour as misbehaviour:
+            return Result("wrong", str(misbehaviour))
+        if difference:
+            self._require_one_meaning()
+            return Result("wrong", difference)
+        return Result("proved", "for all inputs and masks, by BDDs")
+
+    def _require_one_meaning(self) -> None:
+        """The interpreter draws other masks in each run."""
+        signature, draw = self._signature, self._rng.getrandbits
+        for _ in range(TRIALS):
+            case = {p.name: [draw(p.width) for _ in range(layout.count(p))] for p in self._read}
+            if self._source.run(signature, case) != self._source.run(signature, case):
+                hint = "a gadget must compute the same secret whatever the masks of its operands"
+                raise DuomaskError(f"the result of '{signature.name}' depends on masks", hint=hint)
+
+    def _test(self) -> str | None:
+        rng, generator = self._rng, np.random.default_rng(0)
+        inputs = {
+            p.name: [np.array(_trial_values(rng, p.width, position), object) for _ in range(layout.count(p))]
+            for position, p in enumerate(self._read)
+        }
+        try:
+            return self._differ(inputs, lambda: generator.integers(1 << 32, size=TRIALS).astype(object))
+        except DependsOnInput:
+            cases = ({name: [x[trial] for x in row] for name, row in inputs.items()} for trial in range(TRIALS))
+            return next(filter(None, (self._differ(case, lambda: rng.getrandbits(32)) for case in cases)), None)
+
+    def _differ(self, inputs: Elements, noise: Callable[[], Number]) -> str | None:
+        for comparison in self._comparisons(inputs, noise, noise):
+            if failed := np.flatnonzero(comparison.got != comparison.expected).tolist():
+                return comparison.describe(partial(_in_trial, failed[0]))
+        return None
+
+    def _prove(self) -> str | None:
+        """A sum has a small BDD if the bits of one position stay together, the highest first."""
+        words = self._signature.random_words + sum(p.words * len(p.pointers) for p in self._signature.parameters)
+        if words > _MAX_PROVED_WORDS:
+            raise TooLarge
+        positions = {f"noise{word}_{bit}": (bit, 0) for word in range(words) for bit in range(32)}
+        positions |= {name: place for p in self._read for row in _variables(p) for name, place in row.items()}
+        formulas = Formulas(sorted(positions, key=positions.__getitem__, reverse=True), PROOF_BUDGET)
+        inputs = {p.name: [formulas.variables(row) for row in _variables(p)] for p in self._read}
+        masks = (formulas.variables(f"noise{word}_{bit}" for bit in range(32)) for word in range(words))
+        for comparison in self._comparisons(inputs, masks.__next__, formulas.word):
+            difference = formulas.variables([]) ^ comparison.got ^ comparison.expected
+            if (example := difference.example()) is not None:
+                return comparison.describe(partial(value_at, example))
+        return None
+
+    def _comparisons(
+        self, inputs: Elements, masks: Callable[[], Number], garbage: Callable[[], Number]
+    ) -> Iterator[_Comparison]:
+        signature = self._signature
+        usual = self._source.run(signature, inputs)
+        apart: Image = {"random": [masks() for _ in range(signature.random_words)]}
+        for parameter in signature.parameters:
+            apart |= layout.encode(parameter, inputs.get(parameter.name, []), masks)
+        for overlap in layout.overlaps(signature):
+            image = apart | {written: apart[read] for read, written in overlap.items()}
+            given, expected = inputs, usual
+            if any(p.pointers[0] in overlap.values() for p in self._read):  # an `inout` now holds the other input
+                given = {p.name: layout.decode(p, image) for p in self._read}
+                expected = self._source.run(signature, given)
+            image = self._call(image, overlap, Hardware(garbage, self._tables))
+            for p in (p for p in signature.parameters if p.is_written):
+                for index, pair in enumerate(zip(layout.decode(p, image), expected[p.name], strict=True)):
+                    what = p.name + "".join(f"[{i}]" for i in np.unravel_index(index, p.lengths))
+                    yield _Comparison(what, *pair, given, overlap)
+                for bits in layout.excess(p, image):
+                    yield _Comparison(f"what lies above the width of {p.name}", bits, 0, given, overlap)
+
+    def _call(self, image: Image, overlap: Overlap, hardware: Hardware) -> Image:
+        """Returns what the outputs hold afterwards."""
+        outputs = [pointer for p in self._signature.parameters if p.is_written for pointer in p.pointers]
+        addresses = {name: hardware.allocate(words, writable=name in outputs) for name, words in image.items()}
+        self._executor(self._signature, hardware, [addresses[overlap.get(p, p)] for p in self._signature.pointers])
+        return {name: [hardware.load(addresses[name] + 4 * n) for n in range(len(image[name]))] for name in outputs}
+
+
+def _variables(parameter: Parameter) -> list[dict[str, tuple[int, int]]]:
+    """For each element, the names of its bits and where they belong in the order."""
+    return [
+        {f"input_{parameter.name}_{element}_{bit}": (bit, element) for bit in range(parameter.width)}
+        for element in range(layout.count(parameter))
+    ]

@@ -1,0 +1,344 @@
+"""The definition of the language: a plain reading of the syntax tree.
+
+It runs a program whose names and types have been checked, so the only errors left are those of run time.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import getitem
+from typing import Any
+
+from duomask.errors import DuomaskError, blame
+from duomask.lang.builtins import FLAGS
+from duomask.lang.modules import Constant, Function, Module
+from duomask.lang.parser import Node
+from duomask.options import Options
+from duomask.results.primitives import (
+    Cell,
+    Number,
+    Primitives,
+    Sharing,
+    View,
+    Word,
+    as_word,
+    below,
+    each,
+    known,
+    leaves,
+    memory,
+    read,
+)
+from duomask.signature import Parameter, Signature
+
+MAX_STEPS = 100_000_000  # expressions evaluated in one call
+
+
+@dataclass
+class _Frame:
+    module: Module
+    variables: dict[str, Any]
+
+
+@dataclass
+class _Part:
+    """A variable, or a part of the ordinary array that it holds. The other targets of an assignment are memory."""
+
+    name: str
+    path: tuple[int | slice, ...] = ()
+
+
+class _Return(Exception):
+    """Its argument is the result."""
+
+
+def _is_memory(value: Any) -> bool:
+    return isinstance(value, Cell) or (isinstance(value, View) and value.writable)
+
+
+def _replaced(old: Any, path: Sequence[int | slice], new: Any) -> Any:
+    if not path:
+        return new
+    copy = list(read(old))
+    copy[path[0]] = _replaced(copy[path[0]], path[1:], new)
+    return copy
+
+
+def _sharing(parameter: Parameter) -> Sharing:
+    return Sharing.ARITHMETIC if parameter.arithmetic else Sharing.BOOLEAN if parameter.secret else Sharing.PUBLIC
+
+
+class Interpreter:
+    """`defines` overrides constants of `module`."""
+
+    def __init__(self, module: Module, options: Options, defines: Mapping[str, int]) -> None:
+        self._module, self._defines = module, {module.members[name]: value for name, value in defines.items()}
+        self._primitives = Primitives()
+        self._predefined = self._primitives.functions | {name: int(flag(options)) for name, flag in FLAGS.items()}
+        self._constants: dict[Constant, Any] = {}
+        self._steps = 0
+
+    def run(self, signature: Signature, inputs: Mapping[str, Sequence[Number]]) -> dict[str, list[Number]]:
+        """From the elements of each parameter that an exported function reads, to those of each that it writes."""
+        function, self._steps = self._module.members[signature.name], 0
+        assert isinstance(function, Function)
+        places = {p: memory(p.width, _sharing(p), p.lengths) for p in signature.parameters}
+        for p in (p for p in places if p.is_read):
+            for cell, number in zip(leaves(places[p]), inputs[p.name], strict=True):
+                cell.store(self._primitives.masked(p.width, number, cell.sharing))
+        arguments = [place if p.is_written else read(place) for p, place in places.items()]
+        result, frame = self._invoke(function, arguments[bool(function.returns) :])
+        if function.returns:
+            self._store(arguments[0], result, frame)
+        written = {p.name: leaves(place) for p, place in places.items() if p.is_written}
+        for name in (name for name, cells in written.items() if not all(all(cell.limbs) for cell in cells)):
+            message = f"'{function.name}' does not write all of '{name}'"
+            raise DuomaskError(message, function.position, "write the rest, or make it 'inout'")
+        return {name: [read(cell).value for cell in cells] for name, cells in written.items()}
+
+    # Names and types
+
+    def _find(self, name: str, frame: _Frame) -> Any:
+        if name in frame.variables:
+            return frame.variables[name]
+        return self._member(frame.module, name) if name in frame.module.members else self._predefined.get(name)
+
+    def _member(self, module: Module, name: str) -> Any:
+        member = module.members[name]
+        if not isinstance(member, Constant):
+            return member
+        if member not in self._constants:
+            frame = _Frame(module, {})
+            value = self._defines[member] if member in self._defines else self._value(member.expression, frame)
+            self._constants[member] = self._typed(value, member.kind, frame)
+        return self._constants[member]
+
+    def _width(self, name: str, frame: _Frame) -> int | None:
+        """Of `u32`, `arithN` and the like, from what follows the `u` or `arith`."""
+        width = int(name) if name.isdigit() else self._find(name, frame)
+        return width if isinstance(width, int) else None
+
+    def _typed(self, value: Any, kind: Node | None, frame: _Frame) -> Any:
+        """Binds the names that a type leaves open, and turns ints into the words that it asks for."""
+        match kind.whole if kind else ():
+            case "named_type", name if name != "int":
+                name = name.removeprefix("arith" if name.startswith("arith") else "u")
+                if self._width(name, frame) is None:
+                    frame.variables[name] = value.width
+                return as_word(value, self._width(name, frame) or 0) if isinstance(value, int) else value
+            case "sized_type", _, width:
+                return as_word(value, self._value(width, frame)) if isinstance(value, int) else value
+            case "array_type", inner, length:
+                if length.kind == "name" and self._find(length.parts[0], frame) is None:
+                    frame.variables[length.parts[0]] = len(value)
+                elements = [self._typed(element, inner, frame) for element in value]
+            case "tuple_type", *kinds:
+                elements = [self._typed(element, inner, frame) for element, inner in zip(value, kinds, strict=True)]
+            case _:
+                return value
+        return value if isinstance(value, View) else elements
+
+    def _buffer(self, kind: Node, public: bool, frame: _Frame) -> Cell | View:
+        lengths = []
+        while kind.kind == "array_type":
+            kind, length = kind.parts
+            lengths.append(self._value(length, frame))
+        width = self._typed(0, kind, frame).width
+        secret = Sharing.ARITHMETIC if kind.parts[0].startswith("arith") else Sharing.BOOLEAN
+        return memory(width, Sharing.PUBLIC if public else secret, lengths)
+
+    # Expressions, from left to right
+
+    def _value(self, node: Node, frame: _Frame) -> Any:
+        return self._evaluate(node, frame, reading=True)
+
+    def _evaluate(self, node: Node, frame: _Frame, reading: bool = False) -> Any:
+        """Memory stays memory, unless `reading`."""
+        self._steps += 1
+        try:
+            if self._steps > MAX_STEPS:
+                raise DuomaskError(f"one call takes more than {MAX_STEPS} steps", hint="export a part of it")
+            value = self._expression(node, frame)
+            return read(value) if reading else value
+        except DuomaskError as error:
+            error.position = blame(error.position, node.position)
+            raise
+
+    def _expression(self, node: Node, frame: _Frame) -> Any:
+        value, parts = self._value, node.parts
+        match node.kind:
+            case "name":
+                found = self._find(parts[0], frame)
+                return self._primitives.functions["u"](self._width(parts[0][1:], frame)) if found is None else found
+            case "binary":
+                return self._binary(parts[1], value(parts[0], frame), value(parts[2], frame))
+            case "number":
+                digits = parts[0].replace("_", "")
+                return int(digits, 10 if digits.isdigit() else 0)
+            case "share":
+                return value(parts[0], frame).share(int(parts[1]))
+            case "call":
+                return self._call(self._evaluate(parts[0], frame), parts[1:], frame)
+            case "index" | "slice":
+                return self._select(self._evaluate(parts[0], frame), parts[1], frame)
+            case "unary" if parts[0] == "~":
+                return each(self._primitives.invert, value(parts[1], frame))
+            case "unary":
+                return self._binary("-", 0, value(parts[1], frame))
+            case "member":
+                return self._member(value(parts[0], frame), parts[1])
+            case "array":
+                return [value(part, frame) for part in parts]
+            case "repeat":
+                return [value(parts[0], frame)] * value(parts[1], frame)
+            case "comprehension":
+                return self._comprehension(frame, *parts)
+            case "span":
+                return range(value(parts[0], frame), value(parts[1], frame))
+            case "conditional":
+                return self._evaluate(parts[0] if value(parts[1], frame) else parts[2], frame)
+            case "either" | "both":
+                return int((any if node.kind == "either" else all)(value(part, frame) for part in parts))
+            case "denial":
+                return int(not value(parts[0], frame))
+            case _:
+                return parts[0][1:-1]  # a string
+
+    def _binary(self, symbol: str, left: Any, right: Any) -> Any:
+        return left + right if symbol == "++" else each(partial(self._primitives.operate, symbol), left, right)
+
+    def _comprehension(self, frame: _Frame, item: Node, name: str, over: Node) -> list[Any]:
+        elements, variables = self._evaluate(over, frame), frame.variables
+        hidden = {name: variables[name]} if name in variables else {}
+        result = [self._value(item, frame) for variables[name] in map(read, elements)]
+        variables.pop(name, None)
+        variables |= hidden
+        return result
+
+    def _select(self, array: list[Any], selector: Node, frame: _Frame) -> Any:
+        bounds = [self._value(bound, frame) for bound in (selector.parts if selector.kind == "span" else [selector])]
+        numbers = [known(bound.value) if isinstance(bound, Word) else bound for bound in bounds]
+        length = (numbers[1] - numbers[0]) % (1 << 32) if selector.kind == "span" else 1
+        start = below(bounds[0], len(array) - length + 1) if isinstance(bounds[0], Word) else bounds[0]
+        part = array[start : start + length]
+        if isinstance(array, View):
+            part = View(part)
+        elif isinstance(bounds[0], Word) and any(isinstance(entry, int) for entry in leaves(part)):
+            width = next((entry.width for entry in leaves(array) if isinstance(entry, Word)), 32)
+            part = each(lambda entry: as_word(entry, width), part)  # a table holds words
+        return part if selector.kind == "span" else part[0]
+
+    # Calls
+
+    def _call(self, function: Any, arguments: Sequence[Node], frame: _Frame) -> Any:
+        """Memory is passed by reference. An ordinary `out` or `inout` argument is copied in, and back at the end."""
+        if not isinstance(function, Function):
+            return function(*[self._evaluate(argument, frame, reading=len(arguments) > 1) for argument in arguments])
+        values, copied = [], []
+        for formal, argument in zip(function.formals, arguments, strict=True):
+            if not formal.is_written:
+                values.append(self._read_only(argument, frame))
+            elif _is_memory(place := self._locate(argument, frame)):
+                values.append(place)
+            else:
+                values.append(self._load(place, frame))
+                copied.append((place, formal.name))
+        result, callee = self._invoke(function, values)
+        for place, name in copied:
+            self._store(place, callee.variables[name], frame)
+        return result
+
+    def _read_only(self, argument: Node, frame: _Frame) -> Any:
+        value = self._evaluate(argument, frame)
+        if isinstance(value, View):
+            value = View(value)
+            value.writable = False
+        return read(value) if isinstance(value, Cell) else value
+
+    def _invoke(self, function: Function, values: list[Any]) -> tuple[Any, _Frame]:
+        frame = _Frame(function.module, {})
+        typed = [self._typed(value, formal.kind, frame) for formal, value in zip(function.formals, values, strict=True)]
+        frame.variables.update(zip((formal.name for formal in function.formals), typed, strict=True))
+        try:
+            self._execute(function.body, frame)
+        except _Return as returned:
+            return self._typed(returned.args[0], function.returns, frame), frame
+        return None, frame
+
+    # Assignment
+
+    def _locate(self, target: Node, frame: _Frame) -> Any:
+        """Memory, a `_Part`, or a list of such."""
+        if target.kind == "array":
+            return [self._locate(part, frame) for part in target.parts]
+        if target.kind == "name" and not _is_memory(frame.variables.get(target.parts[0])):
+            return _Part(target.parts[0])
+        if target.kind not in ("index", "slice"):
+            return self._evaluate(target, frame)
+        owner = self._locate(target.parts[0], frame)
+        if not isinstance(owner, _Part):
+            return self._select(owner, target.parts[1], frame)
+        step = self._value(target.parts[1], frame)
+        return _Part(owner.name, (*owner.path, slice(step.start, step.stop) if isinstance(step, range) else step))
+
+    def _load(self, place: Any, frame: _Frame) -> Any:
+        if isinstance(place, _Part):
+            place = reduce(getitem, place.path, frame.variables[place.name])
+        return [self._load(part, frame) for part in place] if isinstance(place, list) else read(place)
+
+    def _store(self, place: Any, value: Any, frame: _Frame) -> None:
+        if isinstance(place, _Part):
+            frame.variables[place.name] = _replaced(frame.variables.get(place.name), place.path, value)
+        elif isinstance(place, Cell):
+            place.store(value)
+        else:
+            for part, element in zip(place, value, strict=True):
+                self._store(part, element, frame)
+
+    def _unpack(self, target: Node, value: Any) -> Iterator[tuple[Node, Any]]:
+        if target.kind == "array":
+            for part, element in zip(target.parts, value, strict=True):
+                yield from self._unpack(part, element)
+        else:
+            yield target, value
+
+    # Statements
+
+    def _execute(self, node: Node, frame: _Frame) -> None:
+        match node.whole:
+            case "block", *statements:
+                for statement in statements:
+                    self._execute(statement, frame)
+            case "assign", targets, source:
+                for target, value in self._unpack(targets, self._value(source, frame)):
+                    self._store(self._locate(target, frame), value, frame)
+            case "give", result:
+                raise _Return(result and self._value(result, frame))
+            case "update", target, symbol, source:
+                place = self._locate(target, frame)
+                self._store(
+                    place, self._binary(symbol[:-1], self._load(place, frame), self._value(source, frame)), frame
+                )
+            case "choose", condition, then, otherwise:
+                if branch := then if self._value(condition, frame) else otherwise:
+                    self._execute(branch, frame)
+            case "for_each", name, over, body:
+                for element in self._evaluate(over, frame):
+                    frame.variables[name] = read(element)
+                    self._execute(body, frame)
+            case "loop", name, over, body, condition:
+                self._loop(frame, name, self._value(over, frame), body, condition)
+            case "buffer", public, name, kind:
+                frame.variables[name] = self._buffer(kind, bool(public), frame)
+            case (("perform" | "check"), expression, *_):
+                self._evaluate(expression, frame)
+
+    def _loop(self, frame: _Frame, name: str, span: range, body: Node, condition: Node | None) -> None:
+        """As `for`, but the counter is a u32, and new variables end with each turn."""
+        for counter in span:
+            turn = _Frame(frame.module, frame.variables | {name: as_word(counter, 32)})
+            self._execute(body, turn)
+            goes_on = condition is None or known(self._value(condition, turn).value)
+            frame.variables.update((key, turn.variables[key]) for key in frame.variables)
+            if not goes_on:
+                break

@@ -1,0 +1,257 @@
+"""The interpreter's values, and what the operators and built-in functions do to them.
+
+A value is an int, a string, a `Word`, a list, something to call, or memory: a `Cell`, or a `View` of cells.
+"""
+
+import operator
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import Any
+
+from duomask.errors import DuomaskError
+from duomask.signature import limb_widths
+from duomask.targets.algebra import INTEGERS, ONES, Integers, gf_linear
+from duomask.targets.ise import MASKED_BY_NAME
+
+Number = Any  # an int, or something with an int's operators that stands for many of them
+
+
+class DependsOnInput(Exception):
+    """A number that stands for many was to choose a path, or an address."""
+
+
+class Sharing(Enum):
+    PUBLIC = auto()
+    BOOLEAN = auto()
+    ARITHMETIC = auto()
+
+
+@dataclass(slots=True)
+class Word:
+    """A secret has a mask only so that gadgets have shares to work on. No operator's value depends on it."""
+
+    width: int
+    value: Number
+    sharing: Sharing = Sharing.PUBLIC
+    mask: Number = 0
+
+    def share(self, index: int) -> "Word":
+        if index:
+            return Word(self.width, self.mask)
+        return cut(self.width, self.value ^ self.mask if self.sharing is Sharing.BOOLEAN else self.value + self.mask)
+
+
+@dataclass(slots=True)
+class Cell:
+    """A word in memory. Each limb is a list of its own, empty until it is written, so that `limbs` can share it."""
+
+    width: int
+    sharing: Sharing
+    limbs: list[list[Word]]
+
+    def store(self, value: Word | int) -> None:
+        for limb, part in zip(self.limbs, split(as_word(value, self.width)), strict=True):
+            limb[:] = [part]
+
+
+class View(list[Any]):
+    """An array in memory."""
+
+    writable = True
+
+
+def memory(width: int, sharing: Sharing, lengths: Sequence[int]) -> Cell | View:
+    if lengths:
+        return View(memory(width, sharing, lengths[1:]) for _ in range(lengths[0]))
+    return Cell(width, sharing, [[] for _ in limb_widths(width)])
+
+
+def read(value: Any) -> Any:
+    """`value`, with memory replaced by what it holds now."""
+    if isinstance(value, Cell):
+        if not all(value.limbs):
+            raise DuomaskError("this memory is read before it is written", hint="assign it first")
+        return join([limb[0] for limb in value.limbs])
+    return list(map(read, value)) if isinstance(value, View) else value
+
+
+def known(number: Number) -> int:
+    if not isinstance(number, int):
+        raise DependsOnInput
+    return number
+
+
+def below(word: Word, bound: int) -> int:
+    """A run-time index or shift amount."""
+    if (number := known(word.value)) >= bound:
+        raise DuomaskError(f"this reaches {number}, but must stay below {bound}", hint="check the loop's bounds")
+    return number
+
+
+def cut(width: int, value: Number, sharing: Sharing = Sharing.PUBLIC, mask: Number = 0) -> Word:
+    ones = (1 << width) - 1
+    return Word(width, value & ones, sharing, mask & ones)
+
+
+def as_word(value: Word | int, width: int) -> Word:
+    return value if isinstance(value, Word) else cut(width, value)
+
+
+def split(word: Word) -> list[Word]:
+    if word.width <= 32:
+        return [word]
+    widths = enumerate(limb_widths(word.width))
+    return [cut(width, word.value >> 32 * n, word.sharing, word.mask >> 32 * n) for n, width in widths]
+
+
+def join(limbs: list[Word]) -> Word:
+    word = limbs[0]
+    for limb in limbs[1:]:
+        value, mask = word.value ^ limb.value << word.width, word.mask ^ limb.mask << word.width
+        word = Word(word.width + limb.width, value, word.sharing, mask)
+    return word
+
+
+def leaves(value: Any) -> list[Any]:
+    return [leaf for element in value for leaf in leaves(element)] if isinstance(value, list) else [value]
+
+
+def each(function: Callable[..., Any], *operands: Any) -> Any:
+    """Apply `function` to each element. An operand that is no array serves all."""
+    length = next((len(operand) for operand in operands if isinstance(operand, list)), None)
+    if length is None:
+        return function(*map(read, operands))
+    return [each(function, *(x[n] if isinstance(x, list) else x for x in operands)) for n in range(length)]
+
+
+_OPERATORS: dict[str, Callable[[Number, Number], Number]] = {
+    "^": operator.xor,
+    "&": operator.and_,
+    "|": operator.or_,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.floordiv,
+    "%": operator.mod,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def _move(kind: str, word: Word, amount: Word | int) -> Word:
+    width = word.width
+    n = below(amount, width) if isinstance(amount, Word) else amount
+    left, right = (n % width, -n % width) if kind == "rol" else (-n % width, n % width)
+
+    def moved(x: Number) -> Number:
+        return _OPERATORS[kind](x, min(n, width)) if kind in _OPERATORS else x << left | x >> right
+
+    return cut(width, moved(word.value), word.sharing, moved(word.mask))
+
+
+def _limbs(word: Word | Cell) -> list[Any]:
+    if isinstance(word, Word):
+        return split(word)
+    return View(Cell(bits, word.sharing, [x]) for bits, x in zip(limb_widths(word.width), word.limbs, strict=True))
+
+
+def _shares(sharing: Sharing, first: Word | int, second: Word | int) -> Word:
+    width = next(share.width for share in (first, second) if isinstance(share, Word))
+    u, v = as_word(first, width).value, as_word(second, width).value
+    return cut(width, u ^ v if sharing is Sharing.BOOLEAN else u - v, sharing, v)
+
+
+def _first(value: Any) -> Any:
+    return _first(value[0]) if isinstance(value, list) else value
+
+
+class Primitives:
+    """Draws the masks, on which no result should depend."""
+
+    def __init__(self) -> None:
+        self._noise = random.Random(0).getrandbits
+        self._hardware = Integers(seed=1)
+        self.functions: dict[str, Callable[..., Any]] = {
+            "rol": partial(each, partial(_move, "rol")),
+            "ror": partial(each, partial(_move, "ror")),
+            "u": lambda width: partial(each, partial(self._cast, width)),
+            "mask": partial(each, lambda x: self.masked(x.width, x.value, Sharing.BOOLEAN)),
+            "arith": partial(each, lambda x: self.masked(x.width, x.value, Sharing.ARITHMETIC)),
+            "refresh": partial(each, lambda x: self.masked(x.width, x.value, x.sharing)),
+            "reveal": partial(each, lambda x: Word(x.width, x.value)),
+            "limbs": _limbs,
+            "from_limbs": lambda limbs: join(read(limbs)),
+            "gf_mul": partial(each, partial(self._on_bytes, INTEGERS.gf_mul)),
+            "gf_square": partial(each, partial(self._on_bytes, lambda x: INTEGERS.gf_mul(x, x))),
+            "gf_affine": self._gf_affine,
+            "len": len,
+            "min": min,
+            "max": max,
+            "width": lambda x: _first(x).width,
+            "is_secret": lambda x: int(not isinstance(x, int) and _first(x).sharing is not Sharing.PUBLIC),
+            "is_int": lambda x: int(isinstance(x, int)),
+            "shares": partial(_shares, Sharing.BOOLEAN),
+            "arith_shares": partial(_shares, Sharing.ARITHMETIC),
+            "random": lambda: Word(32, self._noise(32)),
+            "spare": lambda: Word(32, self._noise(32)),
+            "instruction": self._instruction,
+        }
+
+    def masked(self, width: int, value: Number, sharing: Sharing) -> Word:
+        return cut(width, value, sharing, 0 if sharing is Sharing.PUBLIC else self._noise(width))
+
+    def invert(self, x: Word | int) -> Word | int:
+        return ~x if isinstance(x, int) else cut(x.width, ~x.value, x.sharing, x.mask)
+
+    def operate(self, symbol: str, left: Word | int, right: Word | int) -> Word | int:
+        apply = _OPERATORS[symbol]
+        if isinstance(left, int) and isinstance(right, int):
+            return int(apply(left, right))
+        if symbol in ("<<", ">>"):
+            return _move(symbol, as_word(left, 32), right)
+        width = next(x.width for x in (left, right) if isinstance(x, Word))
+        a, b = as_word(left, width), as_word(right, width)
+        value, sharing = apply(a.value, b.value), b.sharing if a.sharing is Sharing.PUBLIC else a.sharing
+        # What a gadget may apply to secrets acts on each share.
+        if symbol == "^" or sharing is not Sharing.BOOLEAN:
+            return cut(width, value, sharing, apply(a.mask, b.mask))
+        if symbol == "&" and a.sharing is not b.sharing:
+            return cut(width, value, sharing, a.mask & b.value if a.sharing is sharing else a.value & b.mask)
+        return self.masked(width, value, sharing)
+
+    def _cast(self, width: int, x: Word | int) -> Word:
+        word = as_word(x, width)
+        if word.sharing is Sharing.ARITHMETIC:
+            word = self.masked(word.width, word.value, Sharing.BOOLEAN)
+        return cut(width, word.value, word.sharing, word.mask)
+
+    def _on_bytes(self, function: Callable[..., Number], *operands: Word | int) -> Word:
+        words = [as_word(operand, 32) for operand in operands]
+        sharing = Sharing.BOOLEAN if any(word.sharing is Sharing.BOOLEAN for word in words) else Sharing.PUBLIC
+        return self.masked(32, function(*(word.value for word in words)), sharing)
+
+    def _gf_affine(self, x: Any, columns: Any) -> Any:
+        if isinstance(columns, list):
+            columns = sum(as_word(column, 8).value << 8 * bit for bit, column in enumerate(columns))
+        matrix = [limb.value for limb in split(as_word(columns, 64))]
+        return each(partial(self._on_bytes, lambda word: gf_linear(INTEGERS, word, *matrix)), x)
+
+    def _instruction(self, name: str, *operands: Word | int) -> Word:
+        opcode, registers = MASKED_BY_NAME[name], []
+        for kind, operand in zip(opcode.operands[1:], operands, strict=True):
+            word = as_word(operand, 64 if kind == "P" else 32)  # a public pair is a matrix
+            parts = split(word) if word.sharing is Sharing.PUBLIC else map(word.share, (0, 1))
+            registers += [part.value for part in parts]
+        assert opcode.meaning
+        results = [Word(32, result & ONES) for result in opcode.meaning(self._hardware, *registers)]
+        sharing = Sharing.ARITHMETIC if name.startswith(("mask.a.", "mask.b2a")) else Sharing.BOOLEAN
+        return _shares(sharing, *results) if opcode.operands[0] == "P" else results[0]
