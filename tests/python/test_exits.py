@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import duomask
-from duomask import DuomaskError, Options, api
+from duomask import DuomaskError, Options, api, bench, sim
 from duomask.cli import main
+from duomask.search import search
 
 C = Options("c")
 
@@ -77,6 +78,17 @@ def test_a_stream_that_takes_nothing(rest, message):
     assert "Traceback" not in done.stderr and "Exception" not in done.stderr
 
 
+@pytest.mark.parametrize("megabytes", [50, 90, 130])
+def test_too_little_memory_to_start(megabytes):
+    command = f"ulimit -v {megabytes}000; '{sys.executable}' -m duomask verify f.duo --target rv32i"
+    done = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert done.returncode == 2 and "memory" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_search_that_runs_out_of_time_is_no_leak():
+    assert main(["search", "a & b & c", "--target", "rv32i", "--time-limit", "0.01"]) == 2
+
+
 def test_a_path_need_not_fit_the_terminals_encoding(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
     assert main(["export", "--target", "c", "-o", "ключ\udcff"]) == 0
@@ -108,6 +120,13 @@ def test_a_path_need_not_fit_the_terminals_encoding(monkeypatch):
         lambda: duomask.verify_assembly("."),
         lambda: duomask.export_library(None, C),
         lambda: duomask.export_library("lib", "c"),
+        lambda: search([1], "rv32i"),
+        lambda: search(["a & b"], "rv32i", seconds="1"),
+        lambda: sim.trace(None, "f"),
+        lambda: sim.tvla("f"),
+        lambda: sim.parse_argument(4),
+        lambda: bench.measure_kernels(None),
+        lambda: bench.measure_function("a.elf", "f", ["out:4"]),
         lambda: duomask.interpret("f.duo", None, [1, 2]),
         *(
             lambda x=x: duomask.interpret("f.duo", "f", x)

@@ -20,11 +20,13 @@ from duomask.sim.path import enter, follow
 from duomask.sim.tape import Witness, witness
 from duomask.targets.isa import Form, Instruction, Role
 from duomask.targets.timing import Executed
+from duomask.typecheck import checked
 
 MAX_INSTRUCTIONS = 10_000_000
 _CONTROL = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN)
 
 
+@checked
 def measure_function(
     firmware: Firmware | str | os.PathLike[str],
     function: str,

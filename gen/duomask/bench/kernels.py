@@ -15,6 +15,7 @@ from duomask.proof.trace import Fault, Tracer
 from duomask.signature import Signature
 from duomask.targets import CORES, Core
 from duomask.targets.leakage import Level
+from duomask.typecheck import checked
 
 _MAX_BYTES = 1 << 26
 
@@ -27,6 +28,7 @@ def listing_of(code: Generated | str | Path) -> Listing:
     return read_listing(code.code, f"{code.name}.S")
 
 
+@checked
 def measure_kernels(
     code: Generated | str | Path, functions: Sequence[str] = (), *, lengths: Sequence[int] = ()
 ) -> list[Measurement]:

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from duomask import images
 from duomask.bench.measurement import Measurement
 from duomask.errors import DuomaskError
+from duomask.typecheck import checked
 
 
+@checked
 def plot(measurements: Iterable[Measurement], path: str | os.PathLike[str]) -> None:
     """One curve for each function, as a .png or .svg file."""
     from matplotlib.figure import Figure

@@ -9,6 +9,7 @@ from duomask.options import require_one_of
 from duomask.search import exhaustive, layered
 from duomask.search.gadget import proved_gadget
 from duomask.search.problem import Budget, LimitReached, Problem
+from duomask.typecheck import checked
 
 __all__ = ["Found", "LimitReached", "search"]
 
@@ -22,6 +23,7 @@ class Found:
     optimal: bool  # no shorter sequence exists
 
 
+@checked
 def search(
     expressions: Sequence[str],
     target: str,

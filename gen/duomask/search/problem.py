@@ -62,8 +62,6 @@ class Solution(NamedTuple):
 class LimitReached(DuomaskError):
     """The search stopped without a result."""
 
-    status = 1
-
 
 def are_safe(tables: Tables) -> NDArray[np.bool_]:
     """Whether each is 1 equally often for all values of the secrets."""

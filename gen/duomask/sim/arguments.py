@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from duomask.errors import DuomaskError, suggest
 from duomask.sim.operations import ONES
+from duomask.typecheck import checked
 
 MAX_BYTES = 1 << 20
 
@@ -132,6 +133,7 @@ _EXAMPLES = {
 }
 
 
+@checked
 def parse_argument(text: str) -> Argument:
     """Read an argument as `duomask tvla` takes it."""
     try:

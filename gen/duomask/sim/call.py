@@ -18,6 +18,7 @@ from duomask.sim.path import MAX_INSTRUCTIONS, enter, follow
 from duomask.sim.program import Program
 from duomask.sim.tape import Tape
 from duomask.targets.timing import Executed
+from duomask.typecheck import checked
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,7 @@ class Call:
         return self.firmware.core.cycles(self.executed)
 
 
+@checked
 def trace(
     firmware: Firmware | str | os.PathLike[str],
     function: str,

@@ -19,6 +19,7 @@ from duomask.sim.findings import Finding, Flaw
 from duomask.sim.moments import Floats, Moments, threshold
 from duomask.sim.program import Replay, Stimulus
 from duomask.sim.report import Leak, Report
+from duomask.typecheck import checked
 
 _MIN_TRACES = 100  # below this, t is too far from normal for the threshold to hold
 _WORK_PER_TASK = 1 << 31  # rows times traces: about a second
@@ -83,6 +84,7 @@ class _Runner:
                 future.cancel()
 
 
+@checked
 def tvla(
     call: Call,
     *,
