@@ -29,7 +29,7 @@ _LIMB_BY_LIMB = ("xor", "bit_and", "bit_or", "invert", "mask_fresh", "remask")
 _SHARE_BY_SHARE = ("xor", "bit_and", "invert", "shl", "shr", "ror", "rol", "resize")
 _IN_THE_LIBRARY = ("mask_fresh", "field_product", "field_square", "field_linear", "field_matrix")
 _MAX_UNROLLED = 4  # elements that are rewritten in a row
-_TABLE = "duo_table."
+_OTHER_LABELS = ("table", "reveal")  # `duo_NAME.0` is no routine, for these
 _RENAMED = {"ror": "rotate_right", "rol": "rotate_left"}  # so that they do not hide the built-in functions
 
 
@@ -309,7 +309,7 @@ class Elaborator(Machine):
         tables = self.program.tables
         if 4 * len(words) > ir.MAX_REGION_BYTES:
             raise DuomaskError(f"this table takes more than {ir.MAX_REGION_BYTES} bytes", hint="split it")
-        name = next((name for name, table in tables.items() if table == words), f"{_TABLE}{len(tables)}")
+        name = next((name for name, table in tables.items() if table == words), f"duo_table.{len(tables)}")
         tables[name] = words
         return Value(constant=0, symbol=name)
 
@@ -457,7 +457,7 @@ class Elaborator(Machine):
             outcome = run(
                 [_behind_pointers(x, supply) if isinstance(x, Memory) else x for x in _rewire(arguments, limbs)]
             )
-            name = f"duo_{function.name}.{len(self.program.routines)}".replace(_TABLE, "duo_table.fn.")
+            name = f"duo_{function.name}{'_fn' * (function.name in _OTHER_LABELS)}.{len(self.program.routines)}"
             return self._finish(name, limbs + pointers, _limbs(outcome)), outcome
 
     def _call(self, arguments: list[Any], routine: Routine, outcome: Any) -> Any:
