@@ -362,18 +362,14 @@ class Walk:
             for cell in parameter.cells():
                 stored = [self._memory[region].get(offset) for region, offset in cell.places]
                 self._facts.useful_stores.update(word.op for word in stored if word)
-                if stored[-1]:
-                    written.append((cell, stored[-1]))
-                elif parameter.secret:
+                last = stored[-1]
+                if last and last.split and not parameter.arithmetic:  # those are always refreshed
+                    written.append((*last.split, last.content, cell.width))
+                elif parameter.secret and not last:
                     uniform.add(self._inputs[cell.places[1]][: cell.width])
-            for cell, last in (
-                written if parameter.secret and not parameter.arithmetic else ()
-            ):  # those are always refreshed
-                assert last.split and not isinstance(last.content, int)
-                planner, split = last.split
-                if (
-                    not uniform.add(unflatten(self._inputs.space, last.content[0])[: cell.width])
-                    and split not in planner.sealed
-                ):
-                    planner.sealed[split] = (1 << cell.width) - 1
+            # Sealed words go first: a later word may have been computed from one, and then inherits its fresh mask.
+            for planner, split, content, width in sorted(written, key=lambda word: word[1] not in word[0].sealed):
+                assert not isinstance(content, int)
+                if not uniform.add(unflatten(self._inputs.space, content[0])[:width]) and split not in planner.sealed:
+                    planner.sealed[split] = (1 << width) - 1
                     self._forget(self._facts.blocks[planner.block])
