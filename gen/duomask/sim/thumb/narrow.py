@@ -55,7 +55,7 @@ def _two_registers(k: int, m: int, d: int) -> Decoded:
 
 @NARROW.rule("010001 11 k mmmm 000")
 def _branch_to_register(k: int, m: int) -> Decoded | None:
-    if m == SP or (k and m == PC):
+    if k and m == PC:
         return None
     if k:
         return transfers.call(f"blx {NAMES[m]}", (m,), lambda cpu: cpu.registers[m])
