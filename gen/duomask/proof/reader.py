@@ -1,121 +1,156 @@
 """Reads an assembly file of duomask's back, edited or not. A line that it does not understand is an error."""
 
 import re
+from collections import defaultdict
+from functools import cache
 
 from duomask.errors import DuomaskError, Position
-from duomask.listing import FORMAT, REVEAL, Function, Listing
+from duomask.listing import REVEAL, Function, Listing
 from duomask.options import Options
-from duomask.signature import MAX_WIDTH, MAX_WORDS, QUALIFIERS, Parameter, Signature
+from duomask.proof.facts import REGENERATE, read_options, read_signature, signatures_in
+from duomask.proof.statements import Statement, statements
 from duomask.targets import CORES
 from duomask.targets.isa import Instruction, Label, Role
 
-_FIELD = re.compile(r"^ \* (format|target|leakage|probe): +(\S+)", re.MULTILINE)
-_SIGNATURE = re.compile(r"/\* (\w+)\((.*)\), (\d{1,7}) random words?$")
-_PARAMETER = re.compile(rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+): \[*(u|arith)(\d{{1,4}})((?:; \d{{1,6}}\])*)")
-_NOTE = re.compile(rf"/\*(?: mask\.\S+)?(?: ({'|'.join(role.value for role in Role)}))?(?: (.+):(\d{{1,9}}))? \*/$")
-_DIRECTIVE = re.compile(
-    r"\.(syntax unified|thumb|option (push|pop|norvc|norelax)|balign 4|(section|globl|type|size) [^;]*)"
+_TABLE = "duo_table."
+_NAME = r"(?!_[_A-Z])(?:[A-Za-z_]|\.\w)[\w.]*"  # the preprocessor has macros among the reserved names
+_LABEL = re.compile(rf"({_NAME}) ?: ?", re.ASCII)
+_NOTE = re.compile(rf"(?: mask\.\S+)?(?: ({'|'.join(role.value for role in Role)}))?(?: (\S+):([0-9]{{1,9}}))? ")
+_SECTION = re.compile(
+    r'\.section ([\w.]+)(?:, "([awx]*)"(?:, [%@]progbits(?:, unique, \d{1,9})?)?)?|(\.text)', re.ASCII
+)
+_GLOBAL = re.compile(rf"\.globa?l ({_NAME})", re.ASCII)
+_WITHOUT_EFFECT = re.compile(
+    rf"\.type (?:{_TABLE}\d+, %object|(?!{_TABLE}){_NAME}, %function)|\.size ({_NAME}), \. ?- ?\1", re.ASCII
 )
 _WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
 
 
 def read_listing(text: str, file: str, leakage: str | None = None, probe: str | None = None) -> Listing:
     """`leakage` and `probe` replace what the file's header says."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    fields = dict(_FIELD.findall(text.partition("*/")[0]))
-    if len(fields) < 4 or fields["target"] not in CORES:
-        hint = "give a .duo file, or a .S file with the header that duomask wrote"
-        raise DuomaskError(f"{file} is not assembly from duomask", hint=hint)
-    if fields["format"] != str(FORMAT):
-        raise DuomaskError(
-            f"{file} has format {fields['format']}, and this duomask reads {FORMAT}", hint="upgrade duomask"
-        )
-    reader = _Reader(Options(fields["target"], leakage or fields["leakage"], probe or fields["probe"]))
-    bare = re.sub(r"/\*.*?\*/", lambda comment: "\n" * comment[0].count("\n"), text, flags=re.DOTALL)
-    for number, (line, statement) in enumerate(zip(text.split("\n"), bare.split("\n"), strict=True), 1):
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    options = read_options(text, file, leakage, probe)
+    reader = _Reader(options)
+    for statement in statements(text, file, CORES[options.target].isa.comment):
         try:
-            reader.read(line.strip(), " ".join(statement.split()), Position(file, number))
+            reader.read(statement)
         except DuomaskError as error:
-            error.position = Position(file, number, len(line) - len(line.lstrip()) + 1, line)
+            error.position = statement.position
             raise
     return reader.finish(file)
+
+
+def _unknown_line() -> DuomaskError:
+    hint = "it reads only what duomask generates; try 'duomask tvla'"
+    return DuomaskError("the verifier does not know this line", hint=hint)
 
 
 class _Reader:
     def __init__(self, options: Options) -> None:
         self._listing = Listing(options, [], {})
         self._isa = CORES[options.target].isa
-        self._signatures: dict[str, Signature] = {}
+        self._parse = cache(self._isa.parse)  # most lines occur many times
+        self._signatures: defaultdict[str, dict[tuple[str, str], Position]] = defaultdict(dict)
         self._exported: set[str] = set()
         self._labels: set[str] = set()
-        self._table = ""
-        self._in_function = self._reveals = False
+        self._tables: dict[str, list[int]] = {}
+        self._filling: Function | list[int] | None = None  # the function or table that the next line belongs to
+        self._section, self._flags, self._is_aligned = ".text", "ax", False
+        self._modes: list[frozenset[str]] = [frozenset()]  # the directives in force, after each `.option push`
+        self._reveals = False
         self._origin: Position | None = None
 
-    def read(self, line: str, statement: str, position: Position) -> None:
-        functions = self._listing.functions
-        if match := _SIGNATURE.match(line):
-            parameters = tuple(map(_parameter, filter(None, match[2].split(", "))))
-            signature = self._signatures[match[1]] = Signature(match[1], parameters, int(match[3]))
-            if len(set(signature.pointers)) < len(signature.pointers):
-                raise DuomaskError("two parameters have the same name", hint="generate the file again")
-        if statement.startswith(".globl "):
-            self._exported.add(statement.split()[1])
-        if not statement:
+    def read(self, statement: Statement) -> None:
+        text = statement.text
+        for comment in statement.comments:
+            for name, parameters, random_words in signatures_in(comment) if "random" in comment else ():
+                self._signatures[name][parameters, random_words] = statement.position
+        while label := ":" in text and _LABEL.match(text):
+            self._label(label[1])
+            text = text[label.end() :]
+        if not text:
             return
-        if _DIRECTIVE.fullmatch(statement):
-            self._table, self._in_function = "", False  # what follows a directive may be placed elsewhere
+        if isinstance(self._filling, Function) and (instruction := self._parse(text)):
+            self._filling.lines.append(self._annotated(instruction, statement))
+            self._is_aligned = False
             return
-        if re.fullmatch(r"[\w.]+:", statement):
-            self._label(statement[:-1])
-        elif (words := _WORDS.fullmatch(statement)) and self._table:
-            self._listing.tables[self._table] += tuple(int(word, 16) for word in words[1].split(", "))
-        elif (instruction := self._isa.parse(statement)) and self._in_function:
-            functions[-1].lines.append(self._annotated(instruction, line, position))
+        text = re.sub(" ?, ?", ", ", text)
+        if isinstance(self._filling, list) and (words := _WORDS.fullmatch(text)):
+            self._filling += (int(word, 16) for word in words[1].split(", "))
         else:
-            raise DuomaskError(
-                "the verifier does not know this line", hint="it reads only what duomask generates; try 'duomask tvla'"
-            )
+            self._directive(text)
+            self._filling, self._reveals = None, False  # what follows a directive may be placed elsewhere
+
+    def _directive(self, text: str) -> None:
+        modes = self._isa.modes
+        if match := _SECTION.fullmatch(text):
+            self._section, self._is_aligned = match[1] or match[3], False
+            usual = {"text": "ax", "rodata": "a"}.get(self._section.split(".")[self._section[0] == "."], "")
+            # Assemblers give these names their flags and contents, whatever the directive says.
+            self._flags = "w" if re.match(r"\.[st]?(bss|data)|\.noinit", self._section) else match[2] or usual
+        elif match := _GLOBAL.fullmatch(text):
+            self._exported.add(match[1])
+        elif text == ".balign 4":
+            self._is_aligned = True
+        elif text in modes:
+            self._modes[-1] |= {text}
+        elif text == ".option push" and self._isa.forbids_relaxing:
+            self._modes.append(self._modes[-1])
+        elif text == ".option pop" and len(self._modes) > 1:
+            self._modes.pop()
+        elif not _WITHOUT_EFFECT.fullmatch(text):
+            raise _unknown_line()
 
     def _label(self, name: str) -> None:
         if name in self._labels:
             raise DuomaskError(f"'{name}' is defined twice")
         self._labels.add(name)
-        functions = self._listing.functions
         if name.startswith(REVEAL + "."):
             self._reveals = True
-        elif name.startswith("duo_table."):
-            self._table, self._in_function, self._listing.tables[name] = name, False, ()
-        elif name.startswith(".L") and self._in_function:
-            functions[-1].lines.append(Label(name))
+        elif name.startswith(_TABLE):
+            if "a" not in self._flags or "w" in self._flags or not self._is_aligned:
+                hint = "put it in a section with the flags \"a\", after '.balign 4'"
+                raise DuomaskError("a table must be read-only and aligned", hint=hint)
+            self._filling = self._tables[name] = []
+        elif name.startswith(".L") and isinstance(self._filling, Function):
+            self._filling.lines.append(Label(name))
         else:
-            self._table, self._in_function, self._origin = "", True, None
-            functions.append(Function(name, [], self._signatures.get(name)))
+            self._start_function(name)
 
-    def _annotated(self, instruction: Instruction, line: str, position: Position) -> Instruction:
-        note = _NOTE.search(line)
+    def _start_function(self, name: str) -> None:
+        isa, modes = self._isa, self._modes[-1]
+        if isa.modes[0] not in modes:
+            hint = f"put '{isa.modes[0]}' before it"
+            raise DuomaskError("an assembler may choose other instructions for this function", hint=hint)
+        if not {"a", "x"} <= set(self._flags):
+            raise DuomaskError("this function is not in a section for code", hint='give it one with the flags "ax"')
+        may_relax = bool(isa.forbids_relaxing) and isa.forbids_relaxing not in modes
+        self._filling, self._origin = Function(name, [], section=self._section, may_relax=may_relax), None
+        self._listing.functions.append(self._filling)
+
+    def _annotated(self, like: Instruction, statement: Statement) -> Instruction:
+        note = _NOTE.fullmatch(statement.comments[0]) if statement.comments else None
         if note and note[2]:
             self._origin = Position(note[2], int(note[3]))
-        instruction.origin = self._origin or position
-        instruction.role = Role(note[1]) if note and note[1] else Role.LOGIC
-        instruction.reveals, self._reveals = self._reveals, False
-        return instruction
+        origin = self._origin or Position(statement.position.file, statement.position.line)
+        role = Role(note[1]) if note and note[1] else Role.LOGIC
+        reveals, self._reveals = self._reveals, False
+        return Instruction(like.opcode, like.dst, like.src, like.imm, like.shift, like.label, role, origin, reveals)
 
     def finish(self, file: str) -> Listing:
-        described = {
-            f.name for f in self._listing.functions if f.signature and any(isinstance(x, Instruction) for x in f.lines)
-        }
+        functions = self._listing.functions
+        for function in (f for f in functions if any(isinstance(line, Instruction) for line in f.lines)):
+            for text, position in self._signatures[function.name].items():
+                try:
+                    signature = read_signature(function.name, *text)
+                    if function.signature not in (None, signature):
+                        raise DuomaskError(f"{function.name} has two signatures", hint="keep one")
+                except DuomaskError as error:
+                    error.position = position
+                    raise
+                function.signature = signature
+        described = {function.name for function in functions if function.signature}
         if missing := self._exported - described if self._exported else ["a function"]:
-            raise DuomaskError(
-                f"{file} lacks the signature or the code of {min(missing)}", hint="generate the file again"
-            )
+            raise DuomaskError(f"{file} lacks the signature or the code of {min(missing)}", hint=REGENERATE)
+        self._listing.tables = {name: tuple(words) for name, words in self._tables.items()}
         return self._listing
-
-
-def _parameter(text: str) -> Parameter:
-    if match := _PARAMETER.fullmatch(text):
-        lengths = tuple(map(int, re.findall(r"\d+", match[5])))[::-1]
-        parameter = Parameter(match[2], int(match[4]), lengths, frozenset(match[1].split()), match[3] == "arith")
-        if parameter.width <= (32 if parameter.arithmetic else MAX_WIDTH) and 0 < parameter.words <= MAX_WORDS:
-            return parameter
-    raise DuomaskError(f"'{text}' is not a parameter", hint="generate the file again")

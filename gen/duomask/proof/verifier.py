@@ -8,7 +8,8 @@ from duomask.listing import Code, Listing
 from duomask.options import LEVELS, Options
 from duomask.proof.inputs import Inputs, UniformMasks
 from duomask.proof.prover import CROSS_PRODUCTS, Library, Prover, Suspect
-from duomask.proof.trace import Datum, Fault, Tracer
+from duomask.proof.records import Address, Datum, Fault
+from duomask.proof.trace import Tracer
 from duomask.proof.verdicts import Finding, FunctionReport
 from duomask.proof.witness import Examination, Witness
 from duomask.proof.words import constant
@@ -110,10 +111,8 @@ class _Inquiry:
             is_uniform = uniform.add_arithmetic if parameter.arithmetic else uniform.add
             join = partial(subtract, algebra) if parameter.arithmetic else algebra.xor
             for cell in parameter.cells():
-                contents = [memory.get(place, Datum(place)) for place in cell.places]
-                if any(
-                    isinstance(x, Datum) and (x.opaque or (x.place and x.place not in self._inputs)) for x in contents
-                ):
+                contents = [x for place in cell.places if not isinstance(x := memory[place], Address)]
+                if len(contents) < len(cell.places) or any(isinstance(x, Datum) and x.opaque for x in contents):
                     yield "output", f"'{parameter.name}' is not written whole"
                     break
                 words = [constant(x) if isinstance(x, int) else prover.word(x) for x in contents]

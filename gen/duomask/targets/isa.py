@@ -64,7 +64,7 @@ class Opcode:
     def pattern(self) -> re.Pattern[str]:
         fields = {
             "shift": r"(?:, (?P<shift>lsl|lsr|asr|ror) #(?P<amount>[1-9]|[12]\d|3[01]))?",
-            "imm": r"(?P<imm>-?(?:0x[0-9a-f]{1,8}|0|[1-9]\d{0,9}))",
+            "imm": r"(?P<imm>0|0x0+|-?(?:0x(?=0*[1-9a-f])[0-9a-f]{1,8}|[1-9]\d{0,9}))",
             "label": r"(?P<label>[\w.]+(?:\+[1-9]\d{0,5})?)",
             "list": r"\{(?P<list>[\w, ]+)\}",
         }
@@ -113,6 +113,11 @@ class Label:
 Line = Instruction | Label
 
 
+def tidy(text: str) -> str:
+    """With spaces where `format` puts them."""
+    return re.sub(r"(?<=[\[{(]) | (?=[\]}),])", "", re.sub(r"[ \t]+", " ", text.replace(",", ", "))).strip(" ")
+
+
 @dataclass(frozen=True, eq=False)
 class InstructionSet:
     """An instruction table with its registers and calling convention."""
@@ -128,6 +133,10 @@ class InstructionSet:
     scratch: tuple[int, ...]  # the caller expects these to change
     preserved: tuple[int, ...]
     stack_alignment: int
+    modes: tuple[str, ...]  # directives. Without the first, an assembler may choose other instructions
+    forbids_relaxing: str = ""  # the mode that does so, if linkers relax this instruction set
+    veneer_registers: tuple[int, ...] = ()  # what a linker may change on a jump between sections
+    platform_registers: tuple[int, ...] = ()  # interrupt handlers rely on them at any time
     aliases: dict[str, int] = field(default_factory=dict)
 
     def register(self, name: str) -> int | None:
@@ -142,6 +151,10 @@ class InstructionSet:
     @cached_property
     def _by_operation(self) -> dict[tuple[str, Form], Opcode]:
         return {(opcode.operation, opcode.form): opcode for opcode in reversed(self.opcodes)}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Opcode]]:
+        return {row.name: [opcode for opcode in self.opcodes if opcode.name == row.name] for row in self.opcodes}
 
     def format(self, instruction: Instruction) -> str:
         fields = dict(zip("ab", (self.registers[r] for r in instruction.src), strict=False))
@@ -158,9 +171,9 @@ class InstructionSet:
 
     def parse(self, text: str) -> Instruction | None:
         """The inverse of `format`. None if the table has no such instruction."""
-        text = re.sub(r"\s*,\s*", ", ", " ".join(text.split()))
-        for opcode in self.opcodes:
-            if text.startswith(opcode.name) and (match := opcode.pattern.fullmatch(text)):
+        text = tidy(text)
+        for opcode in self._by_name.get(text.partition(" ")[0], ()):
+            if match := opcode.pattern.fullmatch(text):
                 instruction = self._build(opcode, match.groupdict())
                 return instruction if instruction and self.allows(instruction) else None
         return None
@@ -186,8 +199,13 @@ class InstructionSet:
         )
 
     def allows(self, instruction: Instruction) -> bool:
-        """Whether the table describes this use of the opcode."""
-        return instruction.imm is None or self.fits(instruction.opcode, instruction.imm)
+        """Whether assemblers take this use of the opcode, and the table describes what they make of it."""
+        imm = instruction.imm
+        return imm is None or (-(1 << 31) <= imm < 1 << 32 and self.fits(instruction.opcode, imm))
+
+    def reach(self, form: Form) -> range:
+        """The distances in bytes that a jump can span."""
+        raise NotImplementedError
 
     def fits(self, opcode: Opcode, constant: int) -> bool:
         """Whether `constant` can be this opcode's immediate."""

@@ -3,7 +3,7 @@
 import re
 
 from duomask.targets.algebra import SHIFTS, signed
-from duomask.targets.isa import Form, Instruction, InstructionSet, Opcode
+from duomask.targets.isa import Form, Instruction, InstructionSet, Opcode, tidy
 from duomask.targets.ise import MASKED_OPCODES, MaskedOpcode
 
 _REGISTERS = (
@@ -12,7 +12,7 @@ _REGISTERS = (
     *(f"s{n}" for n in range(2, 12)),
     *(f"t{n}" for n in range(3, 7)),
 )
-_INSN = re.compile(r"\.insn\s+r\s+0x5b,\s*([0-7]),\s*(0x[0-7][0-9a-f]),\s*(\w+),\s*(\w+),\s*(\w+)")
+_INSN = re.compile(r"\.insn r 0x5b, ([0-7]), (0x[0-7][0-9a-f]), (\w+), (\w+), (\w+)")
 _FIELDS = (7, 15, 20)  # where rd, rs1 and rs2 sit in an instruction word
 
 
@@ -21,6 +21,13 @@ class RiscV(InstructionSet):
         if opcode.operation == "upper":
             return 0 <= constant < 1 << 20
         return 0 <= constant < 32 if opcode.operation in SHIFTS else -2048 <= signed(constant) < 2048
+
+    def allows(self, instruction: Instruction) -> bool:
+        return super().allows(instruction) and (instruction.imm or 0) < 1 << 31  # a negative one needs its sign
+
+    def reach(self, form: Form) -> range:
+        limit = 1 << 12 if form is Form.BRANCH else 1 << 20
+        return range(-limit, limit)
 
     def size(self, instruction: Instruction) -> int:
         return 4
@@ -33,7 +40,7 @@ class RiscV(InstructionSet):
         return f".insn r 0x5b, {word >> 12 & 7}, {word >> 25:#04x}, {fields}"
 
     def parse(self, text: str) -> Instruction | None:
-        match = _INSN.fullmatch(text.strip())
+        match = "0x5b" in text and _INSN.fullmatch(tidy(text))
         if not match:
             return super().parse(text)
         numbers = [number for name in match.groups()[2:] if (number := self.register(name)) is not None]
@@ -108,6 +115,9 @@ def _instruction_set(name: str, opcodes: tuple[Opcode, ...]) -> RiscV:
         scratch=(*range(10, 18), 6, 7, *range(28, 32), 5),
         preserved=(8, 9, *range(18, 28)),
         stack_alignment=16,
+        modes=(".option norvc", ".option norelax"),
+        forbids_relaxing=".option norelax",
+        platform_registers=(3, 4),
     )
 
 

@@ -7,6 +7,7 @@ from duomask.targets.algebra import INTEGERS, ONES, OPERATIONS, SHIFTS
 from duomask.targets.isa import SHIFT_NAMES, Form, Instruction, InstructionSet, Opcode
 
 SP, LR, PC = 13, 14, 15
+_MAX_ADDEND = 0x7FFF  # to a symbol in movw and movt
 _BINARY = {"xor": "eor.w", "and": "and.w", "or": "orr.w", "andn": "bic.w", "orn": "orn", "add": "add.w", "sub": "sub.w"}
 
 
@@ -17,10 +18,27 @@ def _is_modified_immediate(value: int) -> bool:
     )
 
 
+def _takes_sp(instruction: Instruction) -> bool:
+    """Most uses of the stack pointer are unpredictable."""
+    opcode, dst, src = instruction.opcode, instruction.dst, instruction.src
+    if opcode.operation in ("add", "sub"):
+        return src[0] == SP and SP not in src[1:] and not (SP in dst and instruction.shift)
+    return opcode.name in ("mov", "ldr", "str") or (opcode.name == "ldrb" and SP not in dst)
+
+
 class Thumb(InstructionSet):
     def allows(self, instruction: Instruction) -> bool:
-        touches_pc = PC in instruction.src + instruction.dst and instruction.opcode.form is not Form.POP
-        return super().allows(instruction) and not touches_pc
+        form, registers = instruction.opcode.form, instruction.dst + instruction.src
+        if form in (Form.PUSH, Form.POP):
+            banned = SP in registers or (PC in registers and (form is Form.PUSH or LR in registers))
+            return list(registers) == sorted(set(registers)) and not banned
+        if int(instruction.label.partition("+")[2] or 0) > _MAX_ADDEND:
+            return False
+        return super().allows(instruction) and PC not in registers and (SP not in registers or _takes_sp(instruction))
+
+    def reach(self, form: Form) -> range:
+        limit = 1 << 20 if form is Form.BRANCH else 1 << 24
+        return range(4 - limit, limit)
 
     def fits(self, opcode: Opcode, constant: int) -> bool:
         if opcode.operation in SHIFTS:
@@ -56,6 +74,8 @@ THUMB2 = Thumb(
     scratch=(0, 1, 2, 3, 12),
     preserved=tuple(range(4, 12)),
     stack_alignment=4,  # generated code calls nothing foreign, so the ABI's 8 does not bind it
+    modes=(".syntax unified", ".thumb"),
+    veneer_registers=(12,),
     opcodes=(
         *(Opcode(name + " {d}, {a}, {b}{shift}", Form.TWO_REGISTER, op) for op, name in _BINARY.items()),
         *(Opcode(name + " {d}, {a}, #{imm}", Form.IMMEDIATE, op) for op, name in _BINARY.items()),
