@@ -23,6 +23,10 @@ DUO_MUST_CHECK duo_status duo_aes_init_shares(duo_aes *c, duo_rng rng, const uin
                                               size_t key_len);
 DUO_MUST_CHECK duo_status duo_aes_encrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks);
 DUO_MUST_CHECK duo_status duo_aes_decrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks);
+
+/* Finishes the last call, if the random source stopped it. Its buffers must be as it left them. */
+DUO_MUST_CHECK duo_status duo_aes_resume(duo_aes *c);
+
 void duo_aes_wipe(duo_aes *c);
 
 #ifdef __cplusplus

@@ -33,6 +33,9 @@ DUO_MUST_CHECK duo_status duo_chacha20_start(duo_chacha20 *c, const uint8_t nonc
 /* Encrypts or decrypts the stream's next `len` bytes. `out` may be `in`. */
 DUO_MUST_CHECK duo_status duo_chacha20_xor(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len);
 
+/* Finishes the last call, if the random source stopped it. Its buffers must be as it left them. */
+DUO_MUST_CHECK duo_status duo_chacha20_resume(duo_chacha20 *c);
+
 void duo_chacha20_wipe(duo_chacha20 *c);
 
 #ifdef __cplusplus

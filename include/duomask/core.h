@@ -31,7 +31,7 @@ typedef enum {
     DUO_ERR_NULL_POINTER = 4,      /* an argument, or fill, is null */
     DUO_ERR_OVERLAP = 5,           /* input and output overlap, but are not the same */
     DUO_ERR_NO_KEY = 6,            /* the context was never initialised, was wiped, or belongs to another cipher */
-    DUO_ERR_NOT_STARTED = 7,       /* the stream or MAC was never started, or has ended */
+    DUO_ERR_NOT_STARTED = 7,       /* the stream or MAC is not running, or there is no call to resume */
     DUO_ERR_COUNTER_EXHAUSTED = 8, /* the request runs past the stream's last block */
     DUO_ERR_TAG_MISMATCH = 9,      /* the message is not authentic */
     DUO_ERR_TAG_LENGTH = 10,       /* the mode has no tag of this length */
@@ -46,18 +46,53 @@ typedef enum {
 const char *duo_strerror(duo_status status);
 
 /* Shares one value of `limbs` words as generated functions take it: the limbs of share 0, then those of share 1.
- * `shares` has room for 2 * limbs words, and may start at `value`. If the random source fails, it is zeroed. */
+ * `shares` has room for 2 * limbs words, and may start at `value`. If the random source fails, it is zeroed, all
+ * but a `value` that it starts at. */
 DUO_MUST_CHECK duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t limbs);
 
 /* The reverse. `value` may be `shares`. */
 DUO_MUST_CHECK duo_status duo_unmask(uint32_t *value, const uint32_t *shares, size_t limbs);
 
-/* The first member of every context. Private, like all their members. */
+/* The rest of this file is private. */
+
+typedef duo_status (*duo_core_function)(void *context, const void *how, uint8_t *out, const uint8_t *in, size_t len);
+
+/* What is left of a call that the random source has stopped. `run` is null if there is none. */
+typedef struct {
+    duo_core_function run;
+    const void *how;
+    uint8_t *out;
+    const uint8_t *in;
+    size_t len;
+} duo_core_call;
+
+typedef struct {
+    uint8_t *iv;
+    uint32_t chain[4];
+} duo_core_cbc;
+
+typedef struct {
+    uint8_t *tag;                /* null for decryption */
+    const uint8_t *expected_tag; /* null for encryption */
+    size_t tag_len;
+    const uint8_t *nonce;
+    size_t nonce_len;
+    const uint8_t *ad;
+    size_t ad_len;
+    size_t blocks_done;
+} duo_core_ccm;
+
+/* The first member of every cipher's context. */
 typedef struct {
     duo_rng rng;
     uint32_t tag;
     uint32_t key_len;
     uint32_t key_id[2];
+    duo_core_call call;
+    union {
+        duo_core_cbc cbc;
+        duo_core_ccm ccm;
+    } mode; /* the call's other arguments */
 } duo_core_header;
 
 #ifdef __cplusplus

@@ -20,6 +20,7 @@ typedef struct {
     void *context; /* the cipher's */
     uint32_t tag;
     uint32_t key_id[2];
+    duo_core_call call;
 } duo_modes_header;
 
 /* Private. */
@@ -47,6 +48,9 @@ DUO_MUST_CHECK duo_status duo_speck128_ctr_start(duo_ctr *s, duo_speck128 *c, co
 
 /* Encrypts or decrypts the stream's next `len` bytes. `out` may be `in`. */
 DUO_MUST_CHECK duo_status duo_ctr_xor(duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len);
+
+/* Finishes the last call, if the random source stopped it. Its buffers must be as it left them. */
+DUO_MUST_CHECK duo_status duo_ctr_resume(duo_ctr *s);
 
 void duo_ctr_wipe(duo_ctr *s);
 
@@ -85,9 +89,13 @@ DUO_MUST_CHECK duo_status duo_speck128_cmac_start(duo_cmac *m, duo_speck128 *c);
 
 DUO_MUST_CHECK duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len);
 
-/* Both end the message and wipe `m`. duo_cmac_verify never unmasks the right tag. */
+/* Both end the message and wipe `m`, unless the random source stops them. duo_cmac_verify never unmasks the right tag.
+ */
 DUO_MUST_CHECK duo_status duo_cmac_finish(duo_cmac *m, uint8_t *tag, size_t tag_len);
 DUO_MUST_CHECK duo_status duo_cmac_verify(duo_cmac *m, const uint8_t *tag, size_t tag_len);
+
+/* Finishes the last call, if the random source stopped it. Its buffers must be as it left them. */
+DUO_MUST_CHECK duo_status duo_cmac_resume(duo_cmac *m);
 
 void duo_cmac_wipe(duo_cmac *m);
 

@@ -23,6 +23,10 @@ DUO_MUST_CHECK duo_status duo_sm4_init_shares(duo_sm4 *c, duo_rng rng, const uin
                                               size_t key_len);
 DUO_MUST_CHECK duo_status duo_sm4_encrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks);
 DUO_MUST_CHECK duo_status duo_sm4_decrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks);
+
+/* Finishes the last call, if the random source stopped it. Its buffers must be as it left them. */
+DUO_MUST_CHECK duo_status duo_sm4_resume(duo_sm4 *c);
+
 void duo_sm4_wipe(duo_sm4 *c);
 
 #ifdef __cplusplus

@@ -28,6 +28,10 @@ DUO_MUST_CHECK duo_status duo_speck64_init_shares(duo_speck64 *c, duo_rng rng, c
                                                   const uint8_t *share1, size_t key_len);
 DUO_MUST_CHECK duo_status duo_speck64_encrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks);
 DUO_MUST_CHECK duo_status duo_speck64_decrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t blocks);
+
+/* Finishes the last call, if the random source stopped it. Its buffers must be as it left them. */
+DUO_MUST_CHECK duo_status duo_speck64_resume(duo_speck64 *c);
+
 void duo_speck64_wipe(duo_speck64 *c);
 
 /* Blocks of 16 bytes; keys of 16, 24 or 32. */
@@ -36,6 +40,10 @@ DUO_MUST_CHECK duo_status duo_speck128_init_shares(duo_speck128 *c, duo_rng rng,
                                                    const uint8_t *share1, size_t key_len);
 DUO_MUST_CHECK duo_status duo_speck128_encrypt(duo_speck128 *c, uint8_t *out, const uint8_t *in, size_t blocks);
 DUO_MUST_CHECK duo_status duo_speck128_decrypt(duo_speck128 *c, uint8_t *out, const uint8_t *in, size_t blocks);
+
+/* Finishes the last call, if the random source stopped it. Its buffers must be as it left them. */
+DUO_MUST_CHECK duo_status duo_speck128_resume(duo_speck128 *c);
+
 void duo_speck128_wipe(duo_speck128 *c);
 
 #ifdef __cplusplus

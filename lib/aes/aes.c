@@ -9,6 +9,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/resume.h"
 #include "core/round_keys.h"
 #include "duo_aes.h"
 
@@ -68,6 +69,14 @@ duo_status duo_aes_remask_keys(void *context)
     return status;
 }
 
+static duo_status run_kernels(void *context, const void *kernels, uint8_t *out, const uint8_t *in, size_t len)
+{
+    duo_aes *c = context;
+    const duo_block_cipher cipher = {kernels, duo_aes_remask_keys, run_kernels};
+    uint32_t scratch[DUO_SCRATCH_WORDS(BATCH_LEN, DUO_MAX(RANDOM_WORDS(ENCRYPT_BATCH), RANDOM_WORDS(DECRYPT_BATCH)))];
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
+}
+
 /* `kernels` has one for each variant. */
 static duo_status run(duo_aes *c, const duo_kernel kernels[3], uint8_t *out, const uint8_t *in, size_t blocks)
 {
@@ -75,9 +84,7 @@ static duo_status run(duo_aes *c, const duo_kernel kernels[3], uint8_t *out, con
     if (status != DUO_OK) {
         return status;
     }
-    const duo_block_cipher cipher = {&kernels[variant(c)], duo_aes_remask_keys};
-    uint32_t scratch[DUO_SCRATCH_WORDS(BATCH_LEN, DUO_MAX(RANDOM_WORDS(ENCRYPT_BATCH), RANDOM_WORDS(DECRYPT_BATCH)))];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, duo_core_len(blocks, BLOCK_LEN), scratch);
+    return run_kernels(c, &kernels[variant(c)], out, in, duo_core_len(blocks, BLOCK_LEN));
 }
 
 duo_status duo_aes_encrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -98,6 +105,12 @@ duo_status duo_aes_decrypt(duo_aes *c, uint8_t *out, const uint8_t *in, size_t b
         {duo_aes256_decrypt_batch, DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS, BATCH_LEN, BLOCK_LEN},
     };
     return run(c, kernels, out, in, blocks);
+}
+
+duo_status duo_aes_resume(duo_aes *c)
+{
+    const duo_status status = duo_core_check_context(c, DUO_TAG_AES);
+    return status != DUO_OK ? status : duo_core_resume(&c->header.call, c);
 }
 
 void duo_aes_wipe(duo_aes *c)

@@ -9,6 +9,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/resume.h"
 #include "duo_chacha20.h"
 
 #define KEY_LEN      32
@@ -60,6 +61,7 @@ static void stop(duo_chacha20 *c)
     duo_core_wipe_words(c->keystream, DUO_COUNT(c->keystream));
     c->unused = 0;
     c->phase = STOPPED;
+    c->header.call.run = NULL;
 }
 
 duo_status duo_chacha20_start(duo_chacha20 *c, const uint8_t nonce[12], uint32_t counter)
@@ -174,15 +176,16 @@ static duo_status xor_batches(duo_chacha20 *c, uint8_t *out, const uint8_t *in, 
     while (status == DUO_OK && (len - *done) / BLOCK_LEN >= DUO_CHACHA20_LEAST_BATCH_BLOCKS) {
         const size_t blocks = DUO_MIN((len - *done) / BLOCK_LEN, BATCH_BLOCKS);
         status = xor_batch(c, out + *done, in + *done, blocks, room);
-        *done += blocks * BLOCK_LEN;
+        *done += status == DUO_OK ? blocks * BLOCK_LEN : 0;
     }
     duo_core_wipe_words(room->batch.random, DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS);
     return status;
 }
 #endif
 
-static duo_status stream(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_t len)
+static duo_status stream(void *context, const void *how, uint8_t *out, const uint8_t *in, size_t len)
 {
+    duo_chacha20 *c = context;
     scratch room;
     duo_status status = duo_core_remask_with(duo_chacha20_remask, DUO_CHACHA20_REMASK_RANDOM_WORDS, c->key,
                                              &c->header.rng, room.random);
@@ -198,6 +201,9 @@ static duo_status stream(duo_chacha20 *c, uint8_t *out, const uint8_t *in, size_
             status = next_block(c, room.random);
         }
     }
+    if (status != DUO_OK) {
+        c->header.call = (duo_core_call){stream, how, out + done, in + done, len - done};
+    }
     return status;
 }
 
@@ -207,7 +213,7 @@ duo_status duo_chacha20_xor(duo_chacha20 *c, uint8_t *out, const uint8_t *in, si
     if (status != DUO_OK) {
         return status;
     }
-    if (c->phase == STOPPED) {
+    if (c->phase == STOPPED || c->header.call.run != NULL) {
         return DUO_ERR_NOT_STARTED;
     }
     status = duo_core_check_buffers(out, len, in, len);
@@ -217,12 +223,13 @@ duo_status duo_chacha20_xor(duo_chacha20 *c, uint8_t *out, const uint8_t *in, si
     if (!has_room(c, len)) {
         return DUO_ERR_COUNTER_EXHAUSTED;
     }
-    status = stream(c, out, in, len);
-    if (status != DUO_OK) {
-        /* The caller cannot tell how far the stream got. */
-        stop(c);
-    }
-    return status;
+    return stream(c, NULL, out, in, len);
+}
+
+duo_status duo_chacha20_resume(duo_chacha20 *c)
+{
+    const duo_status status = duo_core_check_context(c, DUO_TAG_CHACHA20);
+    return status != DUO_OK ? status : duo_core_resume(&c->header.call, c);
 }
 
 void duo_chacha20_wipe(duo_chacha20 *c)

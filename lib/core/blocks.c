@@ -37,10 +37,12 @@ static void run(const duo_kernel *kernel, const uint32_t *keys, uint8_t *out, co
 duo_status duo_core_run_blocks(const duo_block_cipher *cipher, duo_core_header *header, const uint32_t *keys,
                                uint8_t *out, const uint8_t *in, size_t len, uint32_t *scratch)
 {
+    header->call.run = NULL;
     duo_status status = duo_core_check_buffers(out, len, in, len);
-    if (status == DUO_OK && len > 0) {
-        status = cipher->remask_keys(header);
+    if (status != DUO_OK || len == 0) {
+        return status;
     }
+    status = cipher->remask_keys(header);
     for (const duo_kernel *kernel = cipher->kernels; status == DUO_OK && len > 0; kernel++) {
         if (len < kernel->least_len) {
             continue;
@@ -57,6 +59,9 @@ duo_status duo_core_run_blocks(const duo_block_cipher *cipher, duo_core_header *
             len -= step;
         }
         duo_core_wipe_words(scratch, kernel->random_words);
+    }
+    if (status != DUO_OK) {
+        header->call = (duo_core_call){cipher->run, cipher->kernels, out, in, len};
     }
     return status;
 }

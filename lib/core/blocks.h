@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     const duo_kernel *kernels; /* widest first; the last one's `least_len` is one block */
     duo_status (*remask_keys)(void *context);
+    duo_core_function run; /* calls duo_core_run_blocks, with `kernels` as its `how` */
 } duo_block_cipher;
 
 /* The size of `scratch`, from the largest `len` and the largest `random_words` of the kernels. */
@@ -34,7 +35,7 @@ typedef struct {
 
 /* Checks the buffers, re-masks the keys, and runs the kernels over `len` bytes, a whole number of blocks. The context
  * must have passed duo_core_check_context. If the random source fails, the batches before that have been written, and
- * the rest of `out` is untouched. No mask or data is left in `scratch`. */
+ * the rest is left in `header->call`. No mask or data is left in `scratch`. */
 DUO_MUST_CHECK duo_status duo_core_run_blocks(const duo_block_cipher *cipher, duo_core_header *header,
                                               const uint32_t *keys, uint8_t *out, const uint8_t *in, size_t len,
                                               uint32_t *scratch);

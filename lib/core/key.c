@@ -74,12 +74,16 @@ duo_status duo_core_init(void *context, const duo_context_type *type, duo_rng rn
         return DUO_ERR_OVERLAP;
     }
 
-    /* Both draw all their masks before they write, so a failure leaves the context wiped. */
-    duo_core_header header = {rng, type->tag, (uint32_t)key.len, {0, 0}};
+    duo_core_header *header = context;
+    header->rng = rng;
+    header->key_len = (uint32_t)key.len;
+    header->call.run = NULL;
     uint32_t *keys = (uint32_t *)context + type->keys_offset / sizeof *keys;
-    duo_status status = schedule->expand ? expand(keys, schedule, &header, key, random) : import(keys, &header, key);
+    duo_status status = schedule->expand ? expand(keys, schedule, header, key, random) : import(keys, header, key);
     if (status == DUO_OK) {
-        *(duo_core_header *)context = header;
+        header->tag = type->tag;
+    } else {
+        duo_core_wipe(context, type->size);
     }
     return status;
 }

@@ -9,6 +9,20 @@
 
 #define LIMBS_PER_DRAW 8
 
+#if DUO_CORE_UNMASK_LIMB_RANDOM_WORDS != 0
+#error "unmasking has no random source"
+#endif
+
+/* Zeroes `shares`, of which `done` limbs are masked. In place, it first gives the caller's value back. */
+static void undo(uint32_t *shares, const uint32_t *value, size_t limbs, size_t done)
+{
+    const size_t kept = shares == value ? limbs : 0;
+    for (size_t i = 0; i < DUO_MIN(done, kept); i++) {
+        duo_core_unmask_limb(shares + i, shares + i, shares + limbs + i, NULL);
+    }
+    duo_core_wipe_words(shares + kept, 2 * limbs - kept);
+}
+
 duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t limbs)
 {
     duo_status status = duo_core_check_buffers(shares, duo_core_len(limbs, 2 * sizeof *shares), value,
@@ -27,7 +41,7 @@ duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t
             status = duo_core_draw(random, &rng, count * DUO_CORE_MASK_LIMB_RANDOM_WORDS);
         }
         if (status != DUO_OK) {
-            duo_core_wipe_words(shares, 2 * limbs);
+            undo(shares, value, limbs, i);
             break;
         }
         duo_core_mask_limb(shares + i, shares + limbs + i, value + i,
@@ -36,10 +50,6 @@ duo_status duo_mask(uint32_t *shares, duo_rng rng, const uint32_t *value, size_t
     duo_core_wipe_words(random, DUO_COUNT(random));
     return status;
 }
-
-#if DUO_CORE_UNMASK_LIMB_RANDOM_WORDS != 0
-#error "duo_unmask has no random source"
-#endif
 
 duo_status duo_unmask(uint32_t *value, const uint32_t *shares, size_t limbs)
 {

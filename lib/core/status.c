@@ -18,7 +18,7 @@ const char *duo_strerror(duo_status status)
     case DUO_ERR_NO_KEY:
         return "the context is not initialised, was wiped, or belongs to another cipher";
     case DUO_ERR_NOT_STARTED:
-        return "the stream or MAC is not started";
+        return "the stream or MAC is not running, or there is no call to resume";
     case DUO_ERR_COUNTER_EXHAUSTED:
         return "the request runs past the stream's last block";
     case DUO_ERR_TAG_MISMATCH:

@@ -1,10 +1,12 @@
 /* Keystream blocks are numbered in the order of their use: the payload's from 0, and then the tag's. */
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include <duomask/core.h>
 #include <duomask/modes.h>
 
+#include "core/key.h"
 #include "core/memory.h"
 #include "modes/cipher.h"
 #include "modes/job.h"
@@ -15,7 +17,10 @@
 typedef struct {
     duo_job job;
     duo_modes_mac mac;
-    const duo_ccm_input *input;
+    duo_core_ccm *arguments; /* in the cipher's context */
+    uint8_t *out;
+    const uint8_t *in;
+    size_t len;
     size_t blocks;            /* of payload */
     uint8_t block[BLOCK_LEN]; /* flags, the nonce and a number */
     size_t first, held;       /* the keystream blocks in `batch` */
@@ -23,55 +28,36 @@ typedef struct {
 } ccm;
 
 /* The bytes that the nonce leaves for a number. */
-static size_t number_len(const duo_ccm_input *input)
+static size_t number_len(const duo_core_ccm *arguments)
 {
-    return BLOCK_LEN - 1 - input->nonce_len;
+    return BLOCK_LEN - 1 - arguments->nonce_len;
 }
 
-static duo_status check(const uint8_t *out, const uint8_t *tag, const duo_ccm_input *input)
+static duo_status check(const duo_core_ccm *arguments, const uint8_t *out, const uint8_t *in, size_t len)
 {
-    if (input->nonce_len < 7 || input->nonce_len > 13) {
+    const uint8_t *tag = arguments->tag != NULL ? arguments->tag : arguments->expected_tag;
+    if (arguments->nonce_len < 7 || arguments->nonce_len > 13) {
         return DUO_ERR_NONCE_LENGTH;
     }
-    if (input->tag_len < 4 || input->tag_len > BLOCK_LEN || input->tag_len % 2 != 0) {
+    if (arguments->tag_len < 4 || arguments->tag_len > BLOCK_LEN || arguments->tag_len % 2 != 0) {
         return DUO_ERR_TAG_LENGTH;
     }
-    if (number_len(input) < sizeof input->len && input->len >> 8 * number_len(input) != 0) {
+    if (number_len(arguments) < sizeof len && len >> 8 * number_len(arguments) != 0) {
         return DUO_ERR_MESSAGE_LENGTH;
     }
-    if (tag == NULL || input->nonce == NULL || (input->ad == NULL && input->ad_len > 0)) {
+    if (tag == NULL || arguments->nonce == NULL || (arguments->ad == NULL && arguments->ad_len > 0)) {
         return DUO_ERR_NULL_POINTER;
     }
-    if (!duo_core_can_exist(input->ad, input->ad_len)) {
+    if (!duo_core_can_exist(arguments->ad, arguments->ad_len)) {
         return DUO_ERR_TOO_LONG;
     }
-    duo_status status = duo_core_check_buffers(out, input->len, input->in, input->len);
-    return status == DUO_OK && duo_core_overlap(out, input->len, tag, input->tag_len) ? DUO_ERR_OVERLAP : status;
-}
-
-static duo_status begin(ccm *c, const duo_modes_cipher *encryption, void *context, const uint8_t *out,
-                        const uint8_t *tag, const duo_ccm_input *input)
-{
-    duo_status status = duo_job_begin(&c->job, encryption, context);
-    if (status == DUO_OK) {
-        status = check(out, tag, input);
-    }
-    if (status == DUO_OK) {
-        duo_mac_wipe(&c->mac);
-        c->input = input;
-        c->blocks = input->len / BLOCK_LEN + (input->len % BLOCK_LEN != 0);
-        c->first = c->held = 0;
-        duo_job_load(&c->job, 1, input->nonce, input->nonce_len);
-        duo_core_store_words(c->block, c->job.data, DUO_UNIT_WORDS);
+    duo_status status = duo_core_check_buffers(out, len, in, len);
+    if (status == DUO_OK && (duo_core_overlap(out, len, tag, arguments->tag_len) ||
+                             duo_core_overlap(out, len, arguments->nonce, arguments->nonce_len) ||
+                             duo_core_overlap(out, len, arguments->ad, arguments->ad_len))) {
+        status = DUO_ERR_OVERLAP;
     }
     return status;
-}
-
-static duo_status end(ccm *c)
-{
-    duo_mac_wipe(&c->mac);
-    duo_job_wipe_batch(&c->job, c->batch);
-    return duo_job_end(&c->job);
 }
 
 /* Volatile, so that no compiler joins the bytes into a misaligned store. */
@@ -84,7 +70,7 @@ static void store_big_endian(volatile uint8_t *bytes, size_t len, size_t number)
 
 static const uint8_t *format(ccm *c, size_t flags, size_t number)
 {
-    const size_t len = number_len(c->input);
+    const size_t len = number_len(c->arguments);
     c->block[0] = (uint8_t)(flags | (len - 1));
     store_big_endian(c->block + BLOCK_LEN - len, len, number);
     return c->block;
@@ -134,71 +120,105 @@ static void authenticate_ad_len(ccm *c, size_t ad_len)
 
 static void authenticate_header(ccm *c)
 {
-    const duo_ccm_input *input = c->input;
-    const size_t flags = (input->ad_len > 0 ? 0x40U : 0) | (input->tag_len - 2) / 2 << 3;
-    duo_mac_append(&c->job, &c->mac, format(c, flags, input->len), BLOCK_LEN, c->block);
-    if (input->ad_len > 0) {
-        authenticate_ad_len(c, input->ad_len);
-        duo_mac_append(&c->job, &c->mac, input->ad, input->ad_len, counter(c, 0));
+    const duo_core_ccm *arguments = c->arguments;
+    const size_t flags = (arguments->ad_len > 0 ? 0x40U : 0) | (arguments->tag_len - 2) / 2 << 3;
+    duo_mac_append(&c->job, &c->mac, format(c, flags, c->len), BLOCK_LEN, c->block);
+    if (arguments->ad_len > 0) {
+        authenticate_ad_len(c, arguments->ad_len);
+        duo_mac_append(&c->job, &c->mac, arguments->ad, arguments->ad_len, counter(c, 0));
     }
     duo_mac_flush(&c->job, &c->mac, counter(c, 0));
 }
 
 static size_t payload_len(const ccm *c, size_t index)
 {
-    return DUO_MIN(c->input->len - index * BLOCK_LEN, BLOCK_LEN);
+    return DUO_MIN(c->len - index * BLOCK_LEN, BLOCK_LEN);
 }
 
-static void xor_payload(ccm *c, uint8_t *out, size_t index, const uint32_t *unit)
+/* Writes the next block of output. */
+static void xor_payload(ccm *c, size_t index, const uint32_t *unit)
 {
-    duo_job_load(&c->job, 0, c->input->in + index * BLOCK_LEN, payload_len(c, index));
-    duo_job_release(&c->job, out + index * BLOCK_LEN, unit, 0, payload_len(c, index));
+    duo_job_load(&c->job, 0, c->in + index * BLOCK_LEN, payload_len(c, index));
+    duo_job_release(&c->job, c->out + index * BLOCK_LEN, unit, 0, payload_len(c, index));
+    c->arguments->blocks_done += c->job.status == DUO_OK;
 }
 
-/* Leaves the whole tag in the MAC's state. Encrypts on the way; or without `ciphertext`, takes the input to be that,
- * and decrypts it straight into the MAC's shares. */
-static void authenticate(ccm *c, uint8_t *ciphertext)
+/* Leaves the whole tag in the MAC's state, and does an encryption on the way. Ciphertext is decrypted straight into the
+ * MAC's shares. Blocks that were done before the call was resumed are read from the output, since their input may be
+ * gone. */
+static void authenticate(ccm *c, bool encrypts)
 {
     authenticate_header(c);
     for (size_t i = 0; i < c->blocks && c->job.status == DUO_OK; i++) {
-        duo_mac_append(&c->job, &c->mac, c->input->in + i * BLOCK_LEN, payload_len(c, i), c->block);
-        if (ciphertext != NULL) {
-            xor_payload(c, ciphertext, i, keystream(c, i));
-        } else {
+        const bool is_done = i < c->arguments->blocks_done, is_ciphertext = is_done == encrypts;
+        duo_mac_append(&c->job, &c->mac, (is_done ? c->out : c->in) + i * BLOCK_LEN, payload_len(c, i), c->block);
+        if (is_ciphertext) {
             duo_job_add(&c->job, c->mac.state, keystream(c, i), payload_len(c, i));
+        } else if (encrypts) {
+            xor_payload(c, i, keystream(c, i));
         }
         duo_mac_flush(&c->job, &c->mac, counter(c, i + 1));
     }
     duo_job_add(&c->job, c->mac.state, keystream(c, c->blocks), BLOCK_LEN);
 }
 
-duo_status duo_modes_ccm_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out, uint8_t *tag,
-                                 const duo_ccm_input *input)
+static void run_encryption(ccm *c)
 {
-    ccm c;
-    duo_status status = begin(&c, encryption, context, out, tag, input);
-    if (status != DUO_OK) {
-        return status;
-    }
-    authenticate(&c, out);
-    duo_job_load(&c.job, 0, NULL, 0);
-    duo_job_release(&c.job, tag, c.mac.state, 0, input->tag_len);
-    return end(&c);
+    authenticate(c, true);
+    duo_job_load(&c->job, 0, NULL, 0);
+    duo_job_release(&c->job, c->arguments->tag, c->mac.state, 0, c->arguments->tag_len);
 }
 
 /* In two passes, since plaintext that is unmasked and wiped again has still crossed the bus. */
-duo_status duo_modes_ccm_decrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out, const uint8_t *tag,
-                                 const duo_ccm_input *input)
+static void run_decryption(ccm *c)
+{
+    authenticate(c, false);
+    duo_job_compare(&c->job, c->mac.state, c->arguments->expected_tag, c->arguments->tag_len);
+    for (size_t i = c->arguments->blocks_done; i < c->blocks && c->job.status == DUO_OK; i++) {
+        xor_payload(c, i, batched_keystream(c, i, c->blocks));
+    }
+}
+
+static duo_status run(void *context, const void *encryption, uint8_t *out, const uint8_t *in, size_t len)
 {
     ccm c;
-    duo_status status = begin(&c, encryption, context, out, tag, input);
+    duo_status status = duo_job_begin(&c.job, encryption, context);
     if (status != DUO_OK) {
         return status;
     }
-    authenticate(&c, NULL);
-    duo_job_compare(&c.job, c.mac.state, tag, input->tag_len);
-    for (size_t i = 0; i < c.blocks && c.job.status == DUO_OK; i++) {
-        xor_payload(&c, out, i, batched_keystream(&c, i, c.blocks));
+    duo_mac_wipe(&c.mac);
+    c.arguments = &c.job.context->mode.ccm;
+    c.out = out;
+    c.in = in;
+    c.len = len;
+    c.blocks = len / BLOCK_LEN + (len % BLOCK_LEN != 0);
+    c.first = c.held = 0;
+    duo_job_load(&c.job, 1, c.arguments->nonce, c.arguments->nonce_len);
+    duo_core_store_words(c.block, c.job.data, DUO_UNIT_WORDS);
+
+    if (c.arguments->tag != NULL) {
+        run_encryption(&c);
+    } else {
+        run_decryption(&c);
     }
-    return end(&c);
+
+    if (duo_job_is_stopped(&c.job)) {
+        c.job.context->call = (duo_core_call){run, encryption, out, in, len};
+    }
+    duo_mac_wipe(&c.mac);
+    duo_job_wipe_batch(&c.job, c.batch);
+    return duo_job_end(&c.job);
+}
+
+duo_status duo_modes_ccm(const duo_modes_cipher *encryption, void *context, const duo_core_ccm *arguments, uint8_t *out,
+                         const uint8_t *in, size_t len)
+{
+    duo_core_header *header = context;
+    duo_status status = duo_core_check_context(context, encryption->tag);
+    if (status == DUO_OK) {
+        header->call.run = NULL;
+        header->mode.ccm = *arguments;
+        status = check(arguments, out, in, len);
+    }
+    return status != DUO_OK ? status : run(context, encryption, out, in, len);
 }

@@ -83,20 +83,8 @@ DUO_MUST_CHECK duo_status duo_modes_cbc_decrypt(const duo_modes_cipher *decrypti
 
 DUO_MUST_CHECK duo_status duo_modes_cmac_start(duo_cmac *m, const duo_modes_cipher *encryption, void *context);
 
-typedef struct {
-    size_t tag_len;
-    const uint8_t *nonce;
-    size_t nonce_len;
-    const uint8_t *ad;
-    size_t ad_len;
-    const uint8_t *in;
-    size_t len;
-} duo_ccm_input;
-
-DUO_MUST_CHECK duo_status duo_modes_ccm_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out,
-                                                uint8_t *tag, const duo_ccm_input *input);
-DUO_MUST_CHECK duo_status duo_modes_ccm_decrypt(const duo_modes_cipher *encryption, void *context, uint8_t *out,
-                                                const uint8_t *tag, const duo_ccm_input *input);
+DUO_MUST_CHECK duo_status duo_modes_ccm(const duo_modes_cipher *encryption, void *context,
+                                        const duo_core_ccm *arguments, uint8_t *out, const uint8_t *in, size_t len);
 
 /* These define the public functions of the cipher X. */
 
@@ -121,19 +109,20 @@ DUO_MUST_CHECK duo_status duo_modes_ccm_decrypt(const duo_modes_cipher *encrypti
     {                                                                                                                  \
         return duo_modes_cmac_start(m, &(encryption), c);                                                              \
     }                                                                                                                  \
+    /* NOLINTNEXTLINE(readability-non-const-parameter): `tag` is written through `arguments` */                        \
     duo_status duo_##X##_ccm_encrypt(duo_##X *c, uint8_t *out, uint8_t *tag, size_t tag_len, const uint8_t *nonce,     \
                                      size_t nonce_len, const uint8_t *ad, size_t ad_len, const uint8_t *in,            \
                                      size_t len)                                                                       \
     {                                                                                                                  \
-        const duo_ccm_input input = {tag_len, nonce, nonce_len, ad, ad_len, in, len};                                  \
-        return duo_modes_ccm_encrypt(&(encryption), c, out, tag, &input);                                              \
+        const duo_core_ccm arguments = {tag, NULL, tag_len, nonce, nonce_len, ad, ad_len, 0};                          \
+        return duo_modes_ccm(&(encryption), c, &arguments, out, in, len);                                              \
     }                                                                                                                  \
     duo_status duo_##X##_ccm_decrypt(duo_##X *c, uint8_t *out, const uint8_t *tag, size_t tag_len,                     \
                                      const uint8_t *nonce, size_t nonce_len, const uint8_t *ad, size_t ad_len,         \
                                      const uint8_t *in, size_t len)                                                    \
     {                                                                                                                  \
-        const duo_ccm_input input = {tag_len, nonce, nonce_len, ad, ad_len, in, len};                                  \
-        return duo_modes_ccm_decrypt(&(encryption), c, out, tag, &input);                                              \
+        const duo_core_ccm arguments = {NULL, tag, tag_len, nonce, nonce_len, ad, ad_len, 0};                          \
+        return duo_modes_ccm(&(encryption), c, &arguments, out, in, len);                                              \
     }
 
 #endif

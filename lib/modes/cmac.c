@@ -19,52 +19,63 @@ duo_status duo_modes_cmac_start(duo_cmac *m, const duo_modes_cipher *encryption,
     return duo_modes_start((duo_modes_header *)m, sizeof *m, DUO_TAG_CMAC, encryption, context);
 }
 
-duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len)
+/* A duo_core_function, without an output. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): `out` is kept in a duo_core_call */
+static duo_status update(void *context, const void *how, uint8_t *out, const uint8_t *in, size_t len)
 {
+    duo_cmac *m = context;
     duo_job job;
-    duo_status status = duo_job_resume(&job, (duo_modes_header *)m, DUO_TAG_CMAC);
+    duo_status status = duo_job_continue(&job, context, DUO_TAG_CMAC);
     if (status == DUO_OK) {
         status = duo_core_check_buffers(in, len, in, len);
     }
     if (status != DUO_OK) {
         return status;
     }
-    duo_mac_append(&job, &m->mac, in, len, ZERO_BLOCK);
+    const size_t done = duo_mac_append(&job, &m->mac, in, len, ZERO_BLOCK);
     if (job.status != DUO_OK) {
-        duo_cmac_wipe(m);
+        m->header.call = (duo_core_call){update, how, out, in + done, len - done};
     }
     return duo_job_end(&job);
 }
 
-/* Leaves the whole tag in `mac->state`. */
-static void chain_last_block(duo_job *job, duo_modes_mac *mac)
+duo_status duo_cmac_update(duo_cmac *m, const uint8_t *in, size_t len)
 {
-    duo_modes_mac empty;
-    duo_mac_wipe(&empty);
-    uint32_t *subkey = duo_mac_spare(mac);
-    if (subkey == NULL) {
-        duo_mac_flush(job, &empty, ZERO_BLOCK);
-        subkey = empty.state;
+    return update(m, NULL, NULL, in, len);
+}
+
+/* Leaves the whole tag in the state of `last`, which starts as zeros. `mac` keeps its value, in case the job fails. */
+static void chain_last_block(duo_job *job, duo_modes_mac *last, duo_modes_mac *mac)
+{
+    uint32_t *subkey = last->state;
+    if (duo_mac_spare(mac) == NULL) {
+        duo_mac_flush(job, last, ZERO_BLOCK);
+    } else {
+        duo_job_load(job, 0, NULL, 0);
+        duo_job_absorb(job, subkey, duo_mac_spare(mac));
     }
     duo_job_double(job, subkey);
+    for (size_t i = 0; i < DUO_UNIT_WORDS; i++) {
+        last->pending[i] = mac->pending[i];
+    }
     if (mac->pending_len < DUO_UNIT_LEN) {
         const uint8_t padding = 0x80;
-        duo_mac_append(job, mac, &padding, 1, ZERO_BLOCK);
+        duo_core_load_bytes(last->pending, mac->pending_len, &padding, 1);
         duo_job_double(job, subkey);
     }
     /* After a message of one block the state is still a plain zero, and would hide nothing. */
     duo_job_load(job, 0, NULL, 0);
     duo_job_absorb(job, mac->state, mac->state);
-    duo_job_add(job, mac->state, subkey, DUO_UNIT_LEN);
-    duo_mac_wipe(&empty);
-    duo_mac_flush(job, mac, ZERO_BLOCK);
+    duo_job_add(job, last->state, mac->state, DUO_UNIT_LEN);
+    duo_mac_flush(job, last, ZERO_BLOCK);
 }
 
 /* Writes the tag to `out`, or else compares it with `expected`. */
-static duo_status finish(duo_cmac *m, uint8_t *out, const uint8_t *expected, size_t tag_len)
+static duo_status finish(void *context, const void *how, uint8_t *out, const uint8_t *expected, size_t tag_len)
 {
+    duo_cmac *m = context;
     duo_job job;
-    duo_status status = duo_job_resume(&job, (duo_modes_header *)m, DUO_TAG_CMAC);
+    duo_status status = duo_job_continue(&job, context, DUO_TAG_CMAC);
     if (status != DUO_OK) {
         return status;
     }
@@ -75,25 +86,37 @@ static duo_status finish(duo_cmac *m, uint8_t *out, const uint8_t *expected, siz
         return DUO_ERR_TAG_LENGTH;
     }
 
-    chain_last_block(&job, &m->mac);
+    duo_modes_mac last;
+    duo_mac_wipe(&last);
+    chain_last_block(&job, &last, &m->mac);
     if (out != NULL) {
         duo_job_load(&job, 0, NULL, 0);
-        duo_job_release(&job, out, m->mac.state, 0, tag_len);
+        duo_job_release(&job, out, last.state, 0, tag_len);
     } else {
-        duo_job_compare(&job, m->mac.state, expected, tag_len);
+        duo_job_compare(&job, last.state, expected, tag_len);
     }
-    duo_cmac_wipe(m);
+    duo_mac_wipe(&last);
+    if (duo_job_is_stopped(&job)) {
+        m->header.call = (duo_core_call){finish, how, out, expected, tag_len};
+    } else {
+        duo_cmac_wipe(m);
+    }
     return duo_job_end(&job);
 }
 
 duo_status duo_cmac_finish(duo_cmac *m, uint8_t *tag, size_t tag_len)
 {
-    return finish(m, tag, NULL, tag_len);
+    return finish(m, NULL, tag, NULL, tag_len);
 }
 
 duo_status duo_cmac_verify(duo_cmac *m, const uint8_t *tag, size_t tag_len)
 {
-    return finish(m, NULL, tag, tag_len);
+    return finish(m, NULL, NULL, tag, tag_len);
+}
+
+duo_status duo_cmac_resume(duo_cmac *m)
+{
+    return duo_modes_resume((duo_modes_header *)m, DUO_TAG_CMAC);
 }
 
 void duo_cmac_wipe(duo_cmac *m)

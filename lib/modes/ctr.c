@@ -58,30 +58,48 @@ static void xor_unit(duo_job *job, uint8_t *out, const uint8_t *in, const uint32
     duo_job_release(job, out, unit, at, count);
 }
 
-/* Runs one kernel, and returns how many bytes that served. The unit in which they end is kept for the next call. */
-static size_t xor_batch(duo_job *job, duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len, uint32_t *batch)
+/* Sets the counter to `first`, plus the blocks in `len` bytes. */
+static void set_counter(duo_ctr *s, const uint32_t *first, size_t len)
+{
+    const size_t block_len = s->header.cipher->block_len;
+    for (size_t i = 0; i < DUO_UNIT_WORDS; i++) {
+        s->counter[i] = first[i];
+    }
+    for (size_t at = 0; at < len; at += block_len) {
+        increment(s->counter, block_len);
+    }
+}
+
+/* Runs one kernel for the first of `len` bytes. The unit in which they end is kept for the next call. That comes before
+ * any output, so that a failure leaves the stream at the start of a unit. */
+static void xor_batch(duo_job *job, duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len, uint32_t *batch)
 {
     const duo_share_kernel *kernel = duo_job_prepare(job, len);
     const size_t used = DUO_MIN(len, kernel->len), last = used / DUO_UNIT_LEN * DUO_UNIT_LEN;
-    const size_t made = DUO_MIN(last + DUO_UNIT_LEN, kernel->len);
+    const size_t made = DUO_MIN(last + DUO_UNIT_LEN, kernel->len), before = job->released;
+    const uint32_t first[] = {s->counter[0], s->counter[1], s->counter[2], s->counter[3]};
     mask_counters(job, s, kernel, batch, made);
     duo_job_run(job, kernel, batch);
-    for (size_t at = 0; at < used; at += DUO_UNIT_LEN) {
-        xor_unit(job, out + at, in + at, batch + DUO_SHARE_WORDS(at), 0, DUO_MIN(used - at, DUO_UNIT_LEN));
-    }
     if (used < made) {
         duo_job_load(job, 0, NULL, 0);
         duo_job_absorb(job, s->keystream, batch + DUO_SHARE_WORDS(last));
+    }
+    for (size_t at = 0; at < used; at += DUO_UNIT_LEN) {
+        xor_unit(job, out + at, in + at, batch + DUO_SHARE_WORDS(at), 0, DUO_MIN(used - at, DUO_UNIT_LEN));
+    }
+    if (job->status != DUO_OK) {
+        set_counter(s, first, job->released - before);
+    } else if (used < made) {
         s->next = (uint32_t)(used - last);
         s->end = (uint32_t)(made - last);
     }
-    return used;
 }
 
-duo_status duo_ctr_xor(duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len)
+static duo_status stream(void *context, const void *how, uint8_t *out, const uint8_t *in, size_t len)
 {
+    duo_ctr *s = context;
     duo_job job;
-    duo_status status = duo_job_resume(&job, (duo_modes_header *)s, DUO_TAG_CTR);
+    duo_status status = duo_job_continue(&job, context, DUO_TAG_CTR);
     if (status == DUO_OK) {
         status = duo_core_check_buffers(out, len, in, len);
     }
@@ -89,23 +107,30 @@ duo_status duo_ctr_xor(duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len)
         return status;
     }
 
-    size_t done = DUO_MIN(len, (size_t)(s->end - s->next));
-    if (done > 0) {
-        xor_unit(&job, out, in, s->keystream, s->next, done);
-        s->next += (uint32_t)done;
+    const size_t kept = DUO_MIN(len, (size_t)(s->end - s->next));
+    if (kept > 0) {
+        xor_unit(&job, out, in, s->keystream, s->next, kept);
+        s->next += (uint32_t)job.released;
     }
-    if (done < len) {
-        uint32_t batch[DUO_SHARE_WORDS(DUO_MODES_BULK_LEN)];
-        while (done < len && job.status == DUO_OK) {
-            done += xor_batch(&job, s, out + done, in + done, len - done, batch);
-        }
-        duo_job_wipe_batch(&job, batch);
+    uint32_t batch[DUO_SHARE_WORDS(DUO_MODES_BULK_LEN)];
+    while (job.released < len && job.status == DUO_OK) {
+        xor_batch(&job, s, out + job.released, in + job.released, len - job.released, batch);
     }
+    duo_job_wipe_batch(&job, batch);
     if (job.status != DUO_OK) {
-        /* The caller cannot tell how far the stream got. */
-        duo_ctr_wipe(s);
+        s->header.call = (duo_core_call){stream, how, out + job.released, in + job.released, len - job.released};
     }
     return duo_job_end(&job);
+}
+
+duo_status duo_ctr_xor(duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len)
+{
+    return stream(s, NULL, out, in, len);
+}
+
+duo_status duo_ctr_resume(duo_ctr *s)
+{
+    return duo_modes_resume((duo_modes_header *)s, DUO_TAG_CTR);
 }
 
 void duo_ctr_wipe(duo_ctr *s)

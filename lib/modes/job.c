@@ -10,6 +10,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/resume.h"
 #include "duo_modes.h"
 #include "modes/cipher.h"
 
@@ -25,9 +26,17 @@ duo_status duo_modes_start(duo_modes_header *header, size_t size, uint32_t tag, 
     duo_status status = header == NULL ? DUO_ERR_NULL_POINTER : duo_core_check_context(context, cipher->tag);
     if (status == DUO_OK) {
         const uint32_t *key_id = ((const duo_core_header *)context)->key_id;
-        *header = (duo_modes_header){cipher, context, tag, {key_id[0], key_id[1]}};
+        *header = (duo_modes_header){cipher, context, tag, {key_id[0], key_id[1]}, {0}};
     }
     return status;
+}
+
+duo_status duo_modes_resume(duo_modes_header *header, uint32_t tag)
+{
+    if (header == NULL) {
+        return DUO_ERR_NULL_POINTER;
+    }
+    return header->tag == tag ? duo_core_resume(&header->call, header) : DUO_ERR_NOT_STARTED;
 }
 
 duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *context)
@@ -40,7 +49,7 @@ duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *con
     job->cipher = cipher;
     job->context = context;
     job->has_remasked = false;
-    job->widest_len = job->next = job->end = job->most = 0;
+    job->widest_len = job->released = job->next = job->end = job->most = 0;
     for (size_t i = 0; i < cipher->key_len_count; i++) {
         if (cipher->kernels[i].key_len == job->context->key_len) {
             job->kernels = &cipher->kernels[i];
@@ -50,12 +59,15 @@ duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *con
     return DUO_ERR_NO_KEY;
 }
 
-duo_status duo_job_resume(duo_job *job, const duo_modes_header *header, uint32_t tag)
+duo_status duo_job_continue(duo_job *job, const duo_modes_header *header, uint32_t tag)
 {
     if (header == NULL) {
         return DUO_ERR_NULL_POINTER;
     }
-    duo_status status = header->tag == tag ? duo_job_begin(job, header->cipher, header->context) : DUO_ERR_NOT_STARTED;
+    if (header->tag != tag || header->call.run != NULL) {
+        return DUO_ERR_NOT_STARTED;
+    }
+    duo_status status = duo_job_begin(job, header->cipher, header->context);
     if (status == DUO_OK &&
         (header->key_id[0] != job->context->key_id[0] || header->key_id[1] != job->context->key_id[1])) {
         status = DUO_ERR_KEY_CHANGED;
@@ -175,6 +187,7 @@ void duo_job_release(duo_job *job, uint8_t *out, const uint32_t *unit, size_t at
     }
     if (job->status == DUO_OK) {
         duo_core_store_bytes(out, job->data, at, count);
+        job->released += count;
     }
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     duo_core_header *context;
     bool has_remasked;
     size_t widest_len;             /* of the kernels prepared so far */
+    size_t released;               /* bytes of output so far */
     uint32_t data[DUO_UNIT_WORDS]; /* the public operand of the next step */
     size_t next, end, most;        /* random[next .. end] is unused, and nothing was drawn past `most` */
     uint32_t random[DUO_DRAW_WORDS(DUO_MODES_RANDOM_WORDS)];
@@ -37,9 +38,18 @@ typedef struct {
 DUO_MUST_CHECK duo_status duo_modes_start(duo_modes_header *header, size_t size, uint32_t tag,
                                           const duo_modes_cipher *cipher, void *context);
 
+/* All of a mode's resume function. */
+DUO_MUST_CHECK duo_status duo_modes_resume(duo_modes_header *header, uint32_t tag);
+
 /* Both check the contexts. The job needs duo_job_end only if it takes a step. */
 DUO_MUST_CHECK duo_status duo_job_begin(duo_job *job, const duo_modes_cipher *cipher, void *context);
-DUO_MUST_CHECK duo_status duo_job_resume(duo_job *job, const duo_modes_header *header, uint32_t tag);
+DUO_MUST_CHECK duo_status duo_job_continue(duo_job *job, const duo_modes_header *header, uint32_t tag);
+
+/* Whether the random source has failed, so that the call can be resumed. */
+static inline bool duo_job_is_stopped(const duo_job *job)
+{
+    return job->status == DUO_ERR_RNG_FAILED || job->status == DUO_ERR_RNG_STUCK;
+}
 
 /* Wipes the job, and returns its status. */
 DUO_MUST_CHECK duo_status duo_job_end(duo_job *job);

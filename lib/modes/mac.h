@@ -13,10 +13,11 @@
 #include "core/memory.h"
 #include "modes/job.h"
 
-/* Appends to the message. Its last block stays pending, even if it is full. */
-void duo_mac_append(duo_job *job, duo_modes_mac *mac, const uint8_t *in, size_t len, const uint8_t spare[16]);
+/* Appends to the message. Its last block stays pending, even if it is full. Returns how many bytes it
+ * took: if the job fails, append the rest in another. */
+size_t duo_mac_append(duo_job *job, duo_modes_mac *mac, const uint8_t *in, size_t len, const uint8_t spare[16]);
 
-/* Pads the pending block with zeros, and chains it. */
+/* Pads the pending block with zeros, and chains it. If the job fails, it must be the next step in another. */
 void duo_mac_flush(duo_job *job, duo_modes_mac *mac, const uint8_t spare[16]);
 
 /* The encryption of the last `spare`, or null if there is none. */

@@ -9,6 +9,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/resume.h"
 #include "core/round_keys.h"
 #include "duo_sm4.h"
 
@@ -46,15 +47,21 @@ duo_status duo_sm4_remask_keys(void *context)
     return duo_core_remask(c->keys, &c->header.rng, DUO_COUNT(c->keys) / 2);
 }
 
+static duo_status run_kernels(void *context, const void *kernels, uint8_t *out, const uint8_t *in, size_t len)
+{
+    duo_sm4 *c = context;
+    const duo_block_cipher cipher = {kernels, duo_sm4_remask_keys, run_kernels};
+    uint32_t scratch[DUO_MAX(SCRATCH_WORDS(BLOCK_LEN, BLOCK), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, BATCH) : 0)];
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
+}
+
 static duo_status run(duo_sm4 *c, const duo_kernel *kernels, uint8_t *out, const uint8_t *in, size_t blocks)
 {
     duo_status status = duo_core_check_context(c, DUO_TAG_SM4);
     if (status != DUO_OK) {
         return status;
     }
-    const duo_block_cipher cipher = {kernels, duo_sm4_remask_keys};
-    uint32_t scratch[DUO_MAX(SCRATCH_WORDS(BLOCK_LEN, BLOCK), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, BATCH) : 0)];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, duo_core_len(blocks, BLOCK_LEN), scratch);
+    return run_kernels(c, kernels, out, in, duo_core_len(blocks, BLOCK_LEN));
 }
 
 duo_status duo_sm4_encrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -77,6 +84,12 @@ duo_status duo_sm4_decrypt(duo_sm4 *c, uint8_t *out, const uint8_t *in, size_t b
         {duo_sm4_decrypt_block, DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS, BLOCK_LEN, BLOCK_LEN},
     };
     return run(c, kernels, out, in, blocks);
+}
+
+duo_status duo_sm4_resume(duo_sm4 *c)
+{
+    const duo_status status = duo_core_check_context(c, DUO_TAG_SM4);
+    return status != DUO_OK ? status : duo_core_resume(&c->header.call, c);
 }
 
 void duo_sm4_wipe(duo_sm4 *c)

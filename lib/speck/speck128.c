@@ -8,6 +8,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/resume.h"
 #include "core/round_keys.h"
 #include "duo_speck128.h"
 
@@ -49,6 +50,14 @@ duo_status duo_speck128_remask_keys(void *context)
     return duo_core_remask(c->keys, &c->header.rng, 2 * rounds);
 }
 
+static duo_status run_kernels(void *context, const void *kernels, uint8_t *out, const uint8_t *in, size_t len)
+{
+    duo_speck128 *c = context;
+    const duo_block_cipher cipher = {kernels, duo_speck128_remask_keys, run_kernels};
+    uint32_t scratch[DUO_SCRATCH_WORDS(BLOCK_LEN, DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT)))];
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
+}
+
 /* `kernels` has one for each key size. */
 static duo_status run(duo_speck128 *c, const duo_kernel kernels[3], uint8_t *out, const uint8_t *in, size_t blocks)
 {
@@ -56,9 +65,7 @@ static duo_status run(duo_speck128 *c, const duo_kernel kernels[3], uint8_t *out
     if (status != DUO_OK) {
         return status;
     }
-    const duo_block_cipher cipher = {&kernels[c->header.key_len / 8 - 2], duo_speck128_remask_keys};
-    uint32_t scratch[DUO_SCRATCH_WORDS(BLOCK_LEN, DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT)))];
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, duo_core_len(blocks, BLOCK_LEN), scratch);
+    return run_kernels(c, &kernels[c->header.key_len / 8 - 2], out, in, duo_core_len(blocks, BLOCK_LEN));
 }
 
 duo_status duo_speck128_encrypt(duo_speck128 *c, uint8_t *out, const uint8_t *in, size_t blocks)
@@ -79,6 +86,12 @@ duo_status duo_speck128_decrypt(duo_speck128 *c, uint8_t *out, const uint8_t *in
         {duo_speck128_256_decrypt, DUO_SPECK128_256_DECRYPT_RANDOM_WORDS, BLOCK_LEN, BLOCK_LEN},
     };
     return run(c, kernels, out, in, blocks);
+}
+
+duo_status duo_speck128_resume(duo_speck128 *c)
+{
+    const duo_status status = duo_core_check_context(c, DUO_TAG_SPECK128);
+    return status != DUO_OK ? status : duo_core_resume(&c->header.call, c);
 }
 
 void duo_speck128_wipe(duo_speck128 *c)

@@ -8,6 +8,7 @@
 #include "core/key.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/resume.h"
 #include "core/round_keys.h"
 #include "duo_speck64.h"
 
@@ -74,16 +75,27 @@ typedef struct {
         }                                                                                                              \
     }
 
-/* Two blocks in one draw, since the general path would take longer than two calls for one. */
-static duo_status run_two(duo_speck64 *c, uint8_t *out, const uint8_t *in, const direction *volatile way,
-                          uint32_t *random)
+static duo_status run_kernels(void *context, const void *kernels, uint8_t *out, const uint8_t *in, size_t len)
 {
+    duo_speck64 *c = context;
+    const duo_block_cipher cipher = {kernels, duo_speck64_remask_keys, run_kernels};
+    uint32_t scratch[DUO_MAX(SCRATCH_WORDS(BLOCK_LEN, ), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, _BATCH) : 0)];
+    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
+}
+
+/* Two blocks in one draw, since the general path would take longer than two calls for one. */
+static duo_status run_two(duo_speck64 *c, uint8_t *out, const uint8_t *in, const direction *volatile way)
+{
+    uint32_t random[DUO_DRAW_WORDS(ALONE_WORDS + DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT)))];
     const duo_kernel *single = &way->kernels[DUOMASK_BULK ? 1 : 0];
     const size_t count = way->random_words + single->random_words;
     const duo_status status = duo_core_draw(random, &c->header.rng, count);
     if (status == DUO_OK) {
         way->alone((void *)out, (const void *)in, c->keys, random);
         single->run((void *)(out + BLOCK_LEN), (const void *)(in + BLOCK_LEN), c->keys, random + way->random_words);
+        c->header.call.run = NULL;
+    } else {
+        c->header.call = (duo_core_call){run_kernels, way->kernels, out, in, (size_t)2 * BLOCK_LEN};
     }
     duo_core_wipe_words(random, count);
     return status;
@@ -98,13 +110,10 @@ static duo_status run_many(duo_speck64 *c, uint8_t *out, const uint8_t *in, size
     }
     const direction *way = &ways[c->header.key_len == 16];
     const size_t len = duo_core_len(blocks, BLOCK_LEN);
-    uint32_t
-        scratch[DUO_MAX(ALONE_WORDS + SCRATCH_WORDS(BLOCK_LEN, ), DUOMASK_BULK ? SCRATCH_WORDS(BATCH_LEN, _BATCH) : 0)];
     if (blocks == 2 && duo_core_are_words(out, in) && duo_core_check_buffers(out, len, in, len) == DUO_OK) {
-        return run_two(c, out, in, way, scratch);
+        return run_two(c, out, in, way);
     }
-    const duo_block_cipher cipher = {way->kernels, duo_speck64_remask_keys};
-    return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
+    return run_kernels(c, way->kernels, out, in, len);
 }
 
 /* One block takes so little time that it has a path of its own. */
@@ -120,6 +129,9 @@ static inline duo_status run(duo_speck64 *c, uint8_t *out, const uint8_t *in, si
     duo_status status = duo_core_draw(random, &c->header.rng, way->random_words);
     if (status == DUO_OK) {
         way->alone((void *)out, (const void *)in, c->keys, random);
+        c->header.call.run = NULL;
+    } else {
+        c->header.call = (duo_core_call){run_kernels, way->kernels, out, in, BLOCK_LEN};
     }
     for (size_t i = 0; i < DUO_COUNT(random); i += 16) {
         duo_core_wipe_eight(random + i);
@@ -140,6 +152,12 @@ duo_status duo_speck64_decrypt(duo_speck64 *c, uint8_t *out, const uint8_t *in, 
     static const direction ways[] = {DIRECTION(duo_speck64_96_decrypt, DUO_SPECK64_96_DECRYPT),
                                      DIRECTION(duo_speck64_128_decrypt, DUO_SPECK64_128_DECRYPT)};
     return run(c, out, in, blocks, ways);
+}
+
+duo_status duo_speck64_resume(duo_speck64 *c)
+{
+    const duo_status status = duo_core_check_context(c, DUO_TAG_SPECK64);
+    return status != DUO_OK ? status : duo_core_resume(&c->header.call, c);
 }
 
 void duo_speck64_wipe(duo_speck64 *c)

@@ -86,6 +86,12 @@ static void test_failing_source(void)
         memset(shares, FILLER, sizeof shares);
         CHECK_EQUAL(duo_mask(shares, rng, value, MAX_LIMBS), DUO_ERR_RNG_FAILED);
         CHECK_FILLED(shares, 0, 2 * sizeof value);
+
+        source.fail_at = source.calls + call;
+        memcpy(shares, value, sizeof value);
+        CHECK_EQUAL(duo_mask(shares, rng, shares, MAX_LIMBS), DUO_ERR_RNG_FAILED);
+        CHECK_BYTES(shares, value, sizeof value);
+        CHECK_FILLED(shares + MAX_LIMBS, 0, sizeof value);
     }
 }
 

@@ -294,6 +294,8 @@ static void test_bad_cmac_and_ccm(void)
     const ccm_header header = {8, iv, 7, NULL, 0};
     CHECK_EQUAL(cipher->ccm(1, out, out + 1, &header, in, 2), DUO_ERR_OVERLAP);
     CHECK_EQUAL(cipher->ccm(1, out + 1, tag, &header, out, 2), DUO_ERR_OVERLAP);
+    CHECK_EQUAL(cipher->ccm(1, iv, tag, &header, in, 2), DUO_ERR_OVERLAP);
+    CHECK_EQUAL(cipher->ccm(1, out, tag, &(ccm_header){8, iv, 7, out, 1}, in, 2), DUO_ERR_OVERLAP);
     CHECK_EQUAL(cipher->cmac_start(NULL), DUO_ERR_NULL_POINTER);
     CHECK_EQUAL(cipher->cmac_start(&mac), DUO_OK);
     CHECK_EQUAL(duo_cmac_update(&mac, NULL, 0), DUO_OK);

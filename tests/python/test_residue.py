@@ -29,7 +29,11 @@ def block_cipher(name, rng):
         for direction in ("encrypt", "decrypt"):
             yield f"{name}_{direction}", CONTEXT, OUT + offset, DATA, blocks
             yield f"{name}_cbc_{direction}", CONTEXT, IV, OUT, DATA, blocks if direction == "decrypt" else 1
+    yield f"{name}_encrypt", CONTEXT, OUT, DATA, 1
+    yield f"{name}_resume", CONTEXT
     yield f"{name}_ctr_start", MODE, CONTEXT, IV
+    yield "ctr_xor", MODE, OUT, DATA, 16
+    yield "ctr_resume", MODE
     for length in (3, 5, batch * block + 1):
         yield "ctr_xor", MODE, OUT, DATA, length
     yield "ctr_wipe", MODE
@@ -38,6 +42,9 @@ def block_cipher(name, rng):
             yield f"{name}_cmac_start", MODE, CONTEXT
             yield "cmac_update", MODE, DATA, 21
             yield f"cmac_{end}", MODE, TAG, 16
+        yield f"{name}_cmac_start", MODE, CONTEXT
+        yield "cmac_finish", MODE, TAG, 16
+        yield "cmac_resume", MODE
         yield "cmac_wipe", MODE
         yield f"{name}_ccm_encrypt", CONTEXT, OUT, TAG, 8, IV, 12, DATA, 3, DATA, 21
         yield f"{name}_ccm_decrypt", CONTEXT, BACK, TAG, 8, IV, 12, DATA, 3, OUT, 21
@@ -50,6 +57,8 @@ def chacha20(_, rng):
     yield "chacha20_start", CONTEXT, IV, 1
     for length in (64, 3, 5, 10 * 64):
         yield "chacha20_xor", CONTEXT, OUT, DATA, length
+    yield "chacha20_xor", CONTEXT, OUT, DATA, 64
+    yield "chacha20_resume", CONTEXT
     yield "chacha20_wipe", CONTEXT
 
 
@@ -82,7 +91,7 @@ def residues(elf, cpu, sequence, seed):
     def fill(*_):
         _, address, length = map(machine.read, machine.arguments[:3])
         memory(address, masks.randbytes(length - len(WITNESSES)) + WITNESSES)
-        machine.write(machine.arguments[0], 0)
+        machine.write(machine.arguments[0], int(fails))
 
     memory(FILL, bytes.fromhex("7047" if machine.thumb else "67800000"))  # a return
     machine.cpu.hook_add(unicorn.UC_HOOK_CODE, fill, begin=FILL, end=FILL)
@@ -90,9 +99,11 @@ def residues(elf, cpu, sequence, seed):
     memory(DATA, data)
     memory(SHARE0, share)
     memory(SHARE1, bytes(a ^ b for a, b in zip(share, data, strict=False)))
-    for name, *arguments in SEQUENCES[sequence](sequence, (FILL | machine.thumb, 0)):
+    calls = list(SEQUENCES[sequence](sequence, (FILL | machine.thumb, 0)))
+    for (name, *arguments), (following, *_) in zip(calls, [*calls[1:], ("",)], strict=True):
+        fails = following.endswith("resume")  # the source fails, so that there is a call to resume
         status = machine.run(f"duo_{name}", *arguments)
-        assert status == 0 or name.endswith(("wipe", "strerror")), name
+        assert status == fails or name.endswith(("wipe", "strerror")), name
         stack = machine.cpu.mem_read(STACK_TOP - STACK_SIZE, STACK_SIZE)
         words = {f"sp-{STACK_SIZE - at}": stack[at : at + 4] for at in range(0, STACK_SIZE, 4)}
         yield name, words | {f"r{number}": machine.read(number) for number in range(len(machine.registers))}

@@ -19,6 +19,7 @@ typedef struct {
     size_t block_len, key_lens[3];
     duo_status (*init)(duo_rng rng, const uint8_t *key, size_t key_len);
     void (*wipe)(void);
+    duo_status (*resume)(void);
     duo_status (*ecb)(int encrypts, uint8_t *out, const uint8_t *in, size_t blocks);
     duo_status (*cbc)(int encrypts, uint8_t *iv, uint8_t *out, const uint8_t *in, size_t blocks);
     duo_status (*ctr_start)(duo_ctr *s, const uint8_t *counter);
@@ -35,6 +36,10 @@ typedef struct {
     static void X##_wipe(void)                                                                                         \
     {                                                                                                                  \
         duo_##X##_wipe(&X##_context);                                                                                  \
+    }                                                                                                                  \
+    static duo_status X##_resume(void)                                                                                 \
+    {                                                                                                                  \
+        return duo_##X##_resume(&X##_context);                                                                         \
     }                                                                                                                  \
     static duo_status X##_ecb(int encrypts, uint8_t *out, const uint8_t *in, size_t blocks)                            \
     {                                                                                                                  \
@@ -70,7 +75,7 @@ ALL_FUNCTIONS(sm4)
 ALL_FUNCTIONS(speck128)
 BASIC_FUNCTIONS(speck64)
 
-#define BASIC(X) X##_init, X##_wipe, X##_ecb, X##_cbc, X##_ctr_start
+#define BASIC(X) X##_init, X##_wipe, X##_resume, X##_ecb, X##_cbc, X##_ctr_start
 
 enum { AES, SM4, SPECK128, SPECK64 };
 static const any_cipher ciphers[] = {
