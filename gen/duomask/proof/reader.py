@@ -12,7 +12,6 @@ from duomask.proof.statements import Statement, statements
 from duomask.targets import CORES
 from duomask.targets.isa import Instruction, Label, Role
 
-_TABLE = "duo_table."
 _NAME = r"(?!_[_A-Z])(?:[A-Za-z_]|\.\w)[\w.]*"  # the preprocessor has macros among the reserved names
 _LABEL = re.compile(rf"({_NAME}) ?: ?", re.ASCII)
 _NOTE = re.compile(rf"(?: mask\.\S+)?(?: ({'|'.join(role.value for role in Role)}))?(?: (\S+):([0-9]{{1,9}}))? ")
@@ -21,7 +20,7 @@ _SECTION = re.compile(
 )
 _GLOBAL = re.compile(rf"\.globa?l ({_NAME})", re.ASCII)
 _WITHOUT_EFFECT = re.compile(
-    rf"\.type (?:{_TABLE}\d+, %object|(?!{_TABLE}){_NAME}, %function)|\.size ({_NAME}), \. ?- ?\1", re.ASCII
+    rf"\.type (?:duo_table\.\d+, %object|(?!duo_table\.){_NAME}, %function)|\.size ({_NAME}), \. ?- ?\1", re.ASCII
 )
 _WORDS = re.compile(r"\.word (0x[0-9a-f]{1,8}(?:, 0x[0-9a-f]{1,8})*)")
 
@@ -107,7 +106,7 @@ class _Reader:
         self._labels.add(name)
         if name.startswith(REVEAL + "."):
             self._reveals = True
-        elif name.startswith(_TABLE):
+        elif name.startswith("duo_table."):
             if "a" not in self._flags or "w" in self._flags or not self._is_aligned:
                 hint = "put it in a section with the flags \"a\", after '.balign 4'"
                 raise DuomaskError("a table must be read-only and aligned", hint=hint)
