@@ -33,21 +33,28 @@ def c_name(symbol: str) -> str:
     return symbol.replace(".", "_")
 
 
+def _plus(offset: int) -> str:
+    """Offsets wrap at 32 bits, and addresses may not."""
+    return f"{'-' if signed(offset) < 0 else '+'} {abs(signed(offset))}u"
+
+
 class CWriter:
     """Addresses are `uintptr_t`, since a pointer that steps through an array ends up outside it."""
 
     def __init__(self) -> None:
-        self.symbols: set[str] = set()  # those that the code names: C compilers warn of an unused table
+        self.symbols: set[str] = set()  # those that the code names: C compilers warn of what is unused
         self._names: dict[Value, str] = {}
         self._addresses: set[Value] = set()
         self._lines: list[str] = []
 
     def write(self, program: ir.Program) -> list[CFunction]:
         """Callers first, which shows the callees' parameters that are addresses."""
-        return [self._routine(routine) for routine in reversed(program.routines)][::-1]
+        used = (routine for routine in reversed(program.routines) if routine.signature or routine.name in self.symbols)
+        return list(map(self._routine, used))[::-1]
 
     def _routine(self, routine: Routine) -> CFunction:
         self._names, self._lines = {}, []
+        self.symbols.discard(ir.FRAME)
         parameters = []
         if routine.signature:
             self._addresses.update(routine.parameters)
@@ -61,7 +68,8 @@ class CWriter:
         self._lines += [f"(void){name};" for name in self._names.values()]
         self._body(routine.body, "")
         self._lines += [f"results[{n}] = {self._read(value)};" for n, value in enumerate(routine.results)]
-        return CFunction(c_name(routine.name), routine.signature, parameters, routine.buffer_bytes // 4, self._lines)
+        buffer_words = routine.buffer_bytes // 4 if ir.FRAME in self.symbols else 0
+        return CFunction(c_name(routine.name), routine.signature, parameters, buffer_words, self._lines)
 
     def _is_address(self, value: Value) -> bool:
         return bool(value.symbol) or value in self._addresses
@@ -76,7 +84,7 @@ class CWriter:
         if not value.symbol:
             return f"UINT32_C({value.constant:#x})"
         self.symbols.add(value.symbol)
-        return f"((uintptr_t){'frame' if value.symbol == ir.FRAME else c_name(value.symbol)} + {value.constant}u)"
+        return f"((uintptr_t){'frame' if value.symbol == ir.FRAME else c_name(value.symbol)} {_plus(value.constant)})"
 
     def _body(self, body: list[ir.Statement], indent: str) -> None:
         for statement in body:
@@ -90,7 +98,7 @@ class CWriter:
     def _operation(self, op: Op) -> str:
         args = list(map(self._read, op.args))
         if op.kind in ("load", "load_byte", "store"):
-            cell = f"DUO_{'BYTE' if op.kind == 'load_byte' else 'WORD'}({args[0]} + {op.offset}u)"
+            cell = f"DUO_{'BYTE' if op.kind == 'load_byte' else 'WORD'}({args[0]} {_plus(op.offset)})"
             return f"{cell} = {args[1]};" if op.kind == "store" else f"const {self._declare(op.results[0])} = {cell};"
         if any(map(self._is_address, op.args)):
             self._addresses.add(op.results[0])
@@ -121,6 +129,7 @@ class CWriter:
         self._addresses.update(
             p for p, arg in zip(call.routine.parameters, call.args, strict=True) if self._is_address(arg)
         )
+        self.symbols.add(call.routine.name)
         results = f"r{len(self._lines)}"
         arguments = ", ".join([results, *map(self._read, call.args)])
         self._lines.append(f"{indent}volatile uint32_t {results}[{max(len(call.results), 1)}];")
