@@ -98,3 +98,27 @@ def test_all_22_instructions_are_reachable(source):
     outputs = Program(generated, "rv32i-ise").call("f", 1000, 58, 7)
     assert outputs == interpret(path, "f", 1000, 58, 7, options=options)
     assert outputs[0][:2] == [1000 + 7 - 58, 0xFFFF_FFFF]
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
+def test_an_address_far_into_a_table(source, target):
+    path = source(f"""
+        const TABLE: [u32; 9000] = {list(range(9000))}
+        outline fn second(public row: [u32; 4]) {{ return row[1] }}
+        export fn f(public inout x: u32) {{ x = second(TABLE[(x & 0) + 8500 .. (x & 0) + 8504]) }}""")
+    assert Program(compile_file(path, Options(target)), target).call("f", 5) == [[8501]]
+
+
+def test_half_of_a_constant_is_not_taken_for_the_whole(source):
+    """The second pass builds the constant in two registers, and both outlive the block."""
+    path = source("""
+        outline fn g(x) { return ror(x, 3) }
+        export fn f(public inout s: [u32; 2]) {
+            a, b = s
+            loop i in 0..200 { a = g(a); a += b; a = 0; a ^= b; a ^= b; b += 0x12345678; a = g(a); b ^= 0x12345678 }
+            s = [a, b]
+        }""")
+    b = 2
+    for _ in range(200):
+        b = (b + 0x12345678) % 2**32 ^ 0x12345678
+    assert Program(compile_file(path, Options("rv32i", "value")), "rv32i").call("f", [1, 2]) == [[0, b]]

@@ -199,8 +199,10 @@ class Allocator:
             instructions = [dialect.load(register, dialect.sp, 4 * slot, Role.SPILL)]
         else:
             instructions = self._materialise(register, value)
-        for instruction in instructions:
-            self.emit(instruction, [value], slot if source is None else None)
+        # What is only half built must not pass for the value: the second pass may leave it in another register.
+        for instruction in instructions[:-1]:
+            self.emit(instruction, [Value(control=True)])
+        self.emit(instructions[-1], [value], slot if source is None else None)
 
     def _materialise(self, register: int, value: Value) -> list[Instruction]:
         dialect, number = self.dialect, value.constant
@@ -212,7 +214,7 @@ class Allocator:
         elif value.symbol == FRAME:
             instruction = dialect.make("add", Form.IMMEDIATE, register, dialect.sp, imm=signed(number))
         else:
-            return dialect.address(register, f"{value.symbol}+{number}" if number else value.symbol)
+            return dialect.table_address(register, value.symbol, signed(number))
         instruction.label = value.symbol
         return [instruction]
 
@@ -237,11 +239,11 @@ class Allocator:
                 self._fill(register, value)
         return first, first + 1
 
-    def shelter(self, value: Value, keep: Collection[int] = ()) -> int:
-        """Put a value in a slot that calls leave alone."""
+    def shelter(self, value: Value, keep: Collection[int] = (), busy: Collection[int] = ()) -> int:
+        """Put a value in a slot that calls leave alone, other than those to `keep`, and past the `busy` registers."""
         slot = self.slot_of(value)
         if slot is None or slot < self.first_slot or slot in keep:
-            register = self.fetch(value)
+            register = self.fetch(value, busy)
             slot = self.free_slot(value, keep)
             self._store(register, value, slot)
         return slot

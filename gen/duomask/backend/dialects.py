@@ -12,6 +12,7 @@ from duomask.targets.leakage import OVERWRITE, REGISTER, Tap
 from duomask.targets.thumb import LR, PC, THUMB2
 
 BLANK_SLOT = 0  # this word of the frame is always public, for clearing the buses
+_MAX_ADDEND = 1 << 15  # of the relocations of movw and movt
 
 
 class Dialect(ABC):
@@ -92,6 +93,12 @@ class Dialect(ABC):
             return [instruction]
         return [*self.constant(dst, constant & ONES), self.make("add", Form.TWO_REGISTER, dst, src, dst)]
 
+    def table_address(self, dst: int, symbol: str, offset: int) -> list[Instruction]:
+        """An offset that a relocation cannot hold is added in steps, since no second register is at hand."""
+        held = offset if 0 <= offset < _MAX_ADDEND else 0
+        instructions = self.address(dst, f"{symbol}+{held}" if held else symbol)
+        return instructions + self._add_in_steps(dst, offset - held)
+
     def clear(self, instruction: Instruction, channels: Collection[str]) -> list[Instruction]:
         """What to put before `instruction`, so that on these channels it replaces only public words."""
         remaining, fixes = set(channels), []
@@ -151,9 +158,12 @@ class Dialect(ABC):
     def save(self, registers: list[int], frame: int) -> tuple[list[Instruction], list[Instruction], int]:
         """Open a frame and save registers above it; undo that and return; and the bytes of stack taken."""
 
-    def _move_stack(self, distance: int) -> list[Instruction]:
+    def _add_in_steps(self, register: int, distance: int) -> list[Instruction]:
         steps = [min(self.stack_step, abs(distance) - done) for done in range(0, abs(distance), self.stack_step)]
-        return [i for step in steps for i in self.add(self.sp, self.sp, step if distance > 0 else -step)]
+        return [i for step in steps for i in self.add(register, register, step if distance > 0 else -step)]
+
+    def _move_stack(self, distance: int) -> list[Instruction]:
+        return self._add_in_steps(self.sp, distance)
 
 
 class ThumbDialect(Dialect):

@@ -150,14 +150,14 @@ class RoutineWriter:
         }
         survivors = [value for value in live if value not in call.results and value.constant is None]
 
-        def protect_survivors() -> None:
+        def protect_survivors(busy: list[int]) -> None:
             for value in survivors:
                 if not any(held is value and r not in callee.written for r, held in enumerate(code.registers)):
-                    allocator.shelter(value)
+                    allocator.shelter(value, busy=busy)
 
-        protect_survivors()
+        protect_survivors([])
         allocator.arrange(list(zip(call.args, callee.parameters, strict=True)))
-        protect_survivors()  # arranging may have moved some
+        protect_survivors([home.number for home in callee.parameters if not home.is_slot])  # arranging moves some
         allocator.emit(self._dialect.call(call.routine.name))
         for register in callee.written:
             allocator.declare(None, Home(register))
