@@ -262,12 +262,12 @@ class Tracer:
         if not code.reaches(self.at, target):
             raise Fault("control", "its target may be out of reach, and an assembler would rewrite or refuse it")
         if form is Form.BRANCH:
+            self._loops.tested.append(tested if isinstance(tested, int) else 0)
             if isinstance(tested, Datum):  # going on checks the longest path of an early exit
                 self._complain("branch", "the path depends on data, so the running time shows it")
                 return None
             if isinstance(tested, Address):
                 raise Fault("branch", "the path depends on an address")
-            self._loops.tested.append(tested)
             if (tested != 0) != (instruction.opcode.operation == "differ"):
                 return None
         if form is Form.CALL:

@@ -116,12 +116,9 @@ class _Inquiry:
                     yield "output", f"'{parameter.name}' is not written whole"
                     break
                 words = [constant(x) if isinstance(x, int) else prover.word(x) for x in contents]
-                kept = all(
-                    isinstance(x, Datum) and x.place == place for x, place in zip(contents, cell.places, strict=True)
-                )
-                if not kept and any(any(word[cell.width :]) for word in words):
+                if any(any(word[cell.width :]) for word in words):
                     yield "output", f"the bits above the width of '{parameter.name}' are not zero"
                 if algebra.depends_on_masks(join(*words) if parameter.secret else words[0], cell.width):
                     yield "output", f"the value of '{parameter.name}' depends on masks"
-                elif parameter.secret and not is_uniform(words[1][: cell.width]) and not kept:
+                elif parameter.secret and not is_uniform(words[1][: cell.width]):
                     yield "output", f"the masks of '{parameter.name}' are not uniform"

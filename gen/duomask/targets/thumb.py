@@ -23,7 +23,9 @@ def _takes_sp(instruction: Instruction) -> bool:
     opcode, dst, src = instruction.opcode, instruction.dst, instruction.src
     if opcode.operation in ("add", "sub"):
         return src[0] == SP and SP not in src[1:] and not (SP in dst and instruction.shift)
-    return opcode.name in ("mov", "ldr", "str") or (opcode.name == "ldrb" and SP not in dst)
+    if opcode.name == "mov":
+        return dst != src
+    return opcode.name in ("ldr", "str") or (opcode.name == "ldrb" and SP not in dst)
 
 
 class Thumb(InstructionSet):
@@ -56,7 +58,8 @@ class Thumb(InstructionSet):
             base, data = instruction.src[0], (instruction.dst or instruction.src)[-1]
             if opcode.operation == "byte":
                 return 2 if max(base, data) < 8 and offset < 32 else 4
-            return 2 if data < 8 and (offset < 1024 if base == SP else base < 8 and offset < 128) else 4
+            is_near = offset < 1024 if base == SP else base < 8 and offset < 128
+            return 2 if data < 8 and is_near and offset % 4 == 0 else 4
         if opcode.form in (Form.PUSH, Form.POP):
             return 2 if all(r < 8 or r == (LR if opcode.form is Form.PUSH else PC) for r in registers) else 4
         return 2 if opcode.name in ("mov", "nop", "bx") else 4
