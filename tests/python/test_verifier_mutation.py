@@ -1,4 +1,7 @@
-"""Damage to real 32-bit code is caught. No test here depends on which schedule the compiler chose."""
+"""Damage to real 32-bit code is caught, and a mutant that is still proved must pass an independent judge.
+
+No test here depends on which schedule the compiler chose.
+"""
 
 import random
 import re
@@ -6,14 +9,24 @@ from collections import Counter
 from functools import cache
 
 import pytest
+from judge import objections
 
 import duomask
+from duomask.signature import Parameter, Signature
 
 SOURCES = {
     "adder": "export fn f(out z: u32, independent x: u32, independent y: u32) { z = x + y }",
     "related": "export fn f(out z: u32, x: u32, y: u32) { z = x & y }",
     "mixed": "export fn f(inout x: u32, independent y: u32) { x = (ror(x, 8) + y) & rol(y, 3) }",
     "loop": "export fn f(inout x: u32, independent k: [u32; 4]) { loop i in 0..4 { x = rol(x, 5) ^ (x & k[i]) } }",
+    "calls": """
+        const T: [u32; 3] = [5, 9, 2]
+        outline fn mix(a: u32, b: u32) { return a ^ ror(b, 3) }
+        export fn f(out z: u32, independent x: u32, independent k: [u32; 3]) {
+            t = x
+            loop i in 0..3 { t = mix(t, k[i]) ^ T[i] }
+            z = t
+        }""",
 }
 CASES = [
     ("adder", "cortex-m4"),
@@ -39,8 +52,12 @@ def compiled(tmp_path_factory):
 @pytest.fixture
 def verify(tmp_path):
     def report(lines):
-        (tmp_path / "f.S").write_text("\n".join(lines))
-        return duomask.verify_assembly(tmp_path / "f.S").functions[0]
+        (tmp_path / "f.S").write_text(text := "\n".join(lines))
+        whole = duomask.verify_assembly(tmp_path / "f.S")
+        (function,) = whole.functions
+        if function.verdict == "proved":
+            assert not objections(tmp_path / "f.S", whole.options.target, function.signature), text
+        return function
 
     return report
 
@@ -135,3 +152,74 @@ def test_loading_a_share_of_the_other_operand(compiled, verify, target, right, w
     code = "\n".join(compiled("adder", target))
     assert code.count(right) == 1
     assert verify([code.replace(right, wrong)]).verdict != "proved"
+
+
+def slip(lines, generator):
+    """One mistake in any instruction, those of the frame and of loops included."""
+    choose, code = generator.choice, [n for n, line in enumerate(lines) if re.match(r" +([a-z]|\.insn)", line)]
+    at, kind = (
+        choose(choose([code, [n for n in code if re.search("control|memory", lines[n])]])),
+        generator.randrange(6),
+    )
+    line = lines[at].partition("/*")[0]
+    if kind < 3:
+        return [*lines[:at], *([], [line, line], [lines[choose(code)], line])[kind], *lines[at + 1 :]]
+    if kind == 3:
+        return [*lines[:at], lines[at + 1], line, *lines[at + 2 :]]
+    pattern = rf"({SHARE_REGISTER}|\b(?:sp|lr|ra|zero)\b)" if kind == 4 else r"((?<![\w.])-?\d+\b)"
+    parts = re.split(pattern, line)
+    if len(parts) == 1:
+        return slip(lines, generator)
+    index = generator.randrange(1, len(parts), 2)
+    if kind == 4:
+        parts[index] = choose(re.findall(pattern, "".join(lines[n] for n in code)))
+    else:
+        parts[index] = str(int(parts[index]) + choose([-16, -4, -2, -1, 1, 2, 4, 16, 32]))
+    return [*lines[:at], "".join(parts), *lines[at + 1 :]]
+
+
+def sweep_slips(lines, verify, seeds):
+    verdicts = Counter()
+    for seed in seeds:
+        try:
+            verdicts[verify(slip(lines, random.Random(seed))).verdict] += 1
+        except duomask.DuomaskError:
+            verdicts["refused"] += 1
+    print(verdicts)
+    assert verdicts["proved"] and verdicts["unknown"]
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32i", "rv32i-ise"])
+def test_a_slip_anywhere(compiled, verify, target):
+    sweep_slips(compiled("calls", target), verify, range(25))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32i", "rv32i-ise"])
+def test_many_slips(compiled, verify, target):
+    sweep_slips(compiled("calls", target), verify, range(25, 125))
+
+
+@pytest.mark.parametrize(
+    ("objection", "line"),
+    [
+        ("assembler", "addi t0, t0, 4096"),
+        ("outside", "lw zero, 64(a1)"),
+        ("outside", "sw zero, -4(sp)"),
+        ("outside", "lw zero, 2(a1)"),
+        ("outside", "sw zero, 0(a1)"),
+        ("not restored", "mv s11, zero"),
+        ("does not return", "j ."),
+        ("remains", "lw t6, 0(a1)"),
+        ("depends on masks", "sw zero, 4(a0)"),
+        ("leak", "lw t6, 0(a1); lw t6, 4(a1); mv t6, zero"),
+    ],
+)
+def test_the_judge_objects(objection, line, tmp_path):
+    def judge(body):
+        (tmp_path / "f.S").write_text(f".globl f\n.type f, %function\nf: {body}; jr ra; nop; nop; nop\n")
+        return objections(tmp_path / "f.S", "rv32i", signature)
+
+    signature = Signature("f", (Parameter("x", 32, (), frozenset({"inout"})), Parameter("y", 32)))
+    assert objection in judge(line)
+    assert not judge("nop")
