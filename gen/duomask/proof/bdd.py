@@ -7,6 +7,9 @@ from typing import Any
 
 MAX_NODES = 30_000
 _MAX_CASES = 64  # different probabilities
+# These two only say when CUDD collects garbage and what it remembers, so no result depends on them.
+_CUDD_BYTES = 1 << 27
+_CUDD_CACHE_ENTRIES = 1 << 20
 Assignment = dict[str, bool]
 
 
@@ -19,7 +22,8 @@ def manager(variables: Iterable[str]) -> Any:
     try:
         from dd.cudd import BDD
 
-        bdd = BDD(memory_estimate=1 << 30, initial_cache_size=1 << 12)
+        bdd = BDD(memory_estimate=_CUDD_BYTES, initial_cache_size=1 << 12)
+        bdd.configure(max_cache_hard=_CUDD_CACHE_ENTRIES)
     except ImportError:  # dd has no CUDD build for this platform
         from dd.autoref import BDD
 
