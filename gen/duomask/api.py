@@ -13,7 +13,7 @@ from duomask import render
 from duomask.compiler import Compiled, compile_module
 from duomask.errors import STANDARD_PREFIX, DuomaskError, LeakError
 from duomask.lang.elaborator import check_exports
-from duomask.lang.modules import STANDARD_LIBRARY, Loader, read_text
+from duomask.lang.modules import STANDARD_LIBRARY, Function, Loader, read_text
 from duomask.lang.parser import keywords
 from duomask.listing import Listing
 from duomask.names import check_name
@@ -190,13 +190,22 @@ def _integers(defines: Mapping[str, int] | None) -> dict[str, int]:
     return {name: int(value) for name, value in (defines or {}).items()}
 
 
+def _has_own_gadget(loader: Loader) -> bool:
+    return any(
+        isinstance(member, Function)
+        and member.flavour == "gadget"
+        and not member.position.file.startswith(STANDARD_PREFIX)
+        for module in loader.modules.values()
+        for member in module.members.values()
+    )
+
+
 def _accepted(compiled: Compiled, loader: Loader, name: str, options: Options, allow_leaks: bool) -> Generated:
     report = Report(options, tuple(compiled.reports), compiled.results) if compiled.reports else None
     if report and report.verdict != "proved" and not allow_leaks:
         what = "leaks" if report.verdict == "leak" else "could not be proved free of leaks"
-        raise LeakError(
-            f"the code {what}\n{report}", report, "mend the gadget, or pass --allow-leaks to write it anyway"
-        )
+        hint = "mend the gadget, or " * _has_own_gadget(loader) + "pass --allow-leaks to write it anyway"
+        raise LeakError(f"the code {what}\n{report}", report, hint)
     return Generated(
         name,
         compiled.code,

@@ -103,8 +103,7 @@ class Planner:
                 ):
                     words[op.results[0]] = tuple(trial.run(op.kind, [expander.read(arg)[0] for arg in op.args], op))
             except Undecidable as error:
-                hint = "check the gadgets that lead here; shift amounts may depend only on loop counters"
-                raise DuomaskError(str(error), op.origin, hint) from None
+                raise DuomaskError(str(error), op.origin, error.hint) from None
 
     def _apply(self, op: Op, expander: Expander[Word], trial: _Trial) -> None:
         plan, algebra = self.plans[op], trial.judge.words
@@ -122,10 +121,10 @@ class Planner:
                 self.revision += trial.strict
                 continue
             results = {index: expander.words[result] for index, result in enumerate(op.results) if result.secret}
-            if any(algebra.depends_on_masks(algebra.xor(*shares)) for shares in results.values()):
-                assert op.circuit
+            assert op.circuit
+            for shares in results.values():
                 hint = "the XOR of the two shares that it returns must be the result, whatever the masks"
-                raise DuomaskError(f"the result of gadget '{op.circuit.name}' depends on masks", op.origin, hint)
+                algebra.require_no_masks(algebra.xor(*shares), f"the result of gadget '{op.circuit.name}'", hint)
             bent = {index for index, shares in results.items() if not all(map(algebra.is_linear, shares))}
             if bent <= plan.linearised:
                 trial.strict = False

@@ -51,14 +51,14 @@ def _function(cone: Cone) -> tuple[Any, list[dict[int, str]]]:
 
 
 @lru_cache(maxsize=1 << 17)
-def is_safe(cone: Cone) -> bool:
-    """Whether the probability of a 1 is the same for all secrets. False also if that cannot be computed."""
+def is_safe(cone: Cone) -> bool | None:
+    """Whether the probability of a 1 is the same for all secrets. None if that cannot be computed."""
     order = cone[-1].order
     for attempt in dict.fromkeys([order, order[::-1]]):  # some carry networks fit only from the other end
         with suppress(bdd.TooLarge):
             function, (masks, secrets, _) = _function((*cone[:-1], cone[-1]._replace(order=attempt)))
             return bdd.distinguish(function, set(masks.values()), set(secrets.values())) is None
-    return False
+    return None
 
 
 def probability(cone: Cone) -> Fraction:

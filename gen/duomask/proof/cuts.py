@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from duomask.proof.linear import Basis, ones_of
 from duomask.proof.space import SECRET, Bit, Space
+from duomask.proof.sums import Bits, Sums
 from duomask.proof.words import Word
 
 _FIRST_CODE = 128  # of a data variable; below are the constants 0 and 1
@@ -132,12 +133,24 @@ class Cut:
     def __call__(self, word: Word) -> Travelling:
         recipe = self._piece.recipe(word)
         if recipe is None:
-            return tuple(map(self._bit, word, range(32)))
+            return self._tangled(word)
         terms, data = recipe
         if id(terms) not in self._mask_words:  # the two shares of a secret have the same
             real = self._masks.__getitem__
             self._mask_words[id(terms)] = tuple([reduce(xor, map(real, lane), 0) for lane in terms])
         return Flat(self._mask_words[id(terms)], tuple(map(self._code, data)) if max(data) > 1 else data)
+
+    def _tangled(self, word: Word) -> Word:
+        """A word with non-linear masks, and what the piece knows of it as a sum."""
+        source, target = self._piece.space, self._space
+        if source.sums:
+            Sums(target).copy(Sums(source), word, self._lanes)
+        if word in source.addends:
+            target.addends[self._lanes(word)] = tuple(map(self._lanes, source.addends[word]))
+        return self._lanes(word)
+
+    def _lanes(self, bits: Bits) -> Bits:
+        return tuple(map(self._bit, bits, range(32)))
 
     def _code(self, code: int) -> int:
         if code < 2:

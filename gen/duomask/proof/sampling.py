@@ -3,17 +3,44 @@
 a bit that is XORed with an otherwise unused uniform mask is itself uniform, and independent of all else.
 """
 
+from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 
 from duomask.proof.linear import Basis, ones_of
-from duomask.proof.space import Bit, Space
+from duomask.proof.space import SECRET, Bit, Space
 
 System = dict[Bit, int]  # each bit, and which of the original bits it is a term of
 
 
 def are_hidden(space: Space, bits: set[Bit]) -> bool:
     return _Sampler(space, bits).are_hidden(bits)
+
+
+def uncovered(space: Space, bits: Iterable[tuple[Bit, int]]) -> list[tuple[Bit, int]]:
+    """Of bits in their lanes, those that the rule leaves when it looks for single variables only, which is quick.
+
+    A sum goes from its top lane down, since a mask is unused once the carries out of its lane are gone.
+    Nothing is left if the rest is harmless. Related masks count only while they are all of one group.
+    """
+    left: dict[tuple[Bit, int], tuple[int, int]] = {}
+    for bit, lane in bits:
+        node = space.nodes[bit >> 1]
+        if node.mask or node.inner or node.secret:
+            left[bit & ~1, lane] = space.turn_mask(node.mask, lane), space.turn_mask(node.inner, lane)
+    while True:
+        seen = used = 0
+        for mask, inner in left.values():
+            used |= inner | mask & seen
+            seen |= mask
+        if sum(1 for group in space.related if group & (seen | used)) > 1:
+            used |= (1 << space.related_bits) - 1
+        elif not any(space.nodes[bit >> 1].secret for bit, _ in left):
+            return []
+        rest = {place: masks for place, masks in left.items() if not masks[0] & ~used}
+        if len(rest) == len(left):
+            return list(left)
+        left = rest
 
 
 class _Sampler:
@@ -33,10 +60,22 @@ class _Sampler:
             if self._peel(rest):
                 bits = set(rest)
             elif any(self._nodes[bit >> 1].products for bit in bits):
+                if self._have_hidden_leaves(bits):
+                    return True
                 bits = self._resampled(bits) or self._taken_apart(bits)
             else:
                 return False
         return True
+
+    def _have_hidden_leaves(self, bits: set[Bit]) -> bool:
+        """The bits are a function of the linear parts of all that is in them. Those are hidden together unless some
+        XOR of them has secrets and no mask.
+        """
+        nodes = [self._nodes[bit >> 1] for bit in [*bits, *self._space.factors(bits)]]
+        secrets = {variable for node in nodes for variable in node.data if variable & SECRET}
+        places = {variable: 1 << place for place, variable in enumerate(secrets)}
+        span = Basis.modulo(node.mask << len(places) | sum(places.get(v, 0) for v in node.data) for node in nodes)
+        return not span.span_below(len(places) + self._untrusted)
 
     def _peel(self, system: System) -> list[int]:
         """Take some uniform bits out of the system, and return their users.

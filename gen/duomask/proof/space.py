@@ -42,8 +42,11 @@ class Space:
         self.related_bits = 0
         self.given = 0  # masks that came with the inputs
         self.definitions: dict[int, Callable[[int], Bit]] = {}  # data atom -> lane -> what it stands for
-        self.addends: dict[tuple[Bit, ...], tuple[tuple[Bit, ...], ...]] = {}  # of each masked sum
+        self.addends: dict[tuple[Bit, ...], tuple[tuple[Bit, ...], ...]] = {}  # of a masked sum, or some of its lanes
         self.sums: dict[tuple[Bit, ...], dict[tuple[Bit, ...], int]] = {}  # for sums.py
+        self.summands: dict[
+            tuple[Bit, ...], tuple[tuple[Bit, ...], ...]
+        ] = {}  # of sums of two linear words, by low lanes
         self._sum_terms: dict[int, int] = {}  # of each data atom that names a sum of data
         self._mask_atoms = mask_atoms
         self._data_pairs = data_pairs
@@ -53,6 +56,7 @@ class Space:
         self.mix = cache(self._mix)
         self.and_ = cache(self._and)
         self.turn = cache(self._turn)
+        self.without_masks = cache(self._without_masks)
         self._named = cache(self._name)
 
     # Variables
@@ -193,6 +197,12 @@ class Space:
         turned = [sorted((self.turn(a, by), self.turn(b, by))) for a, b in products]
         data = frozenset([variable & ~31 | variable + by & 31 for variable in data])
         return self.bit(self.turn_mask(mask, by), data, frozenset([(a, b) for a, b in turned])) | bit & 1
+
+    def _without_masks(self, bit: Bit) -> Bit:
+        """The bit when all masks are zero."""
+        _, data, products, _, _ = self.nodes[bit >> 1]
+        terms = [self.and_(self.without_masks(a), self.without_masks(b)) for a, b in sorted(products)]
+        return reduce(self.mix, terms, self.bit(0, data) | bit & 1)
 
     # Inspection
 

@@ -12,10 +12,11 @@ Placed = tuple[Bit, int]  # a bit and its lane
 
 
 class SpelledOut:
-    """The variables are interleaved by bit position."""
+    """The variables are interleaved by bit position. With `keep_names`, named variables stay, and are free."""
 
-    def __init__(self, space: Space, bits: list[Placed]) -> None:
+    def __init__(self, space: Space, bits: list[Placed], keep_names: bool = False) -> None:
         self._space, self._bits = space, bits
+        self._definitions = {} if keep_names else space.definitions
         self._names: set[str] = set()
         self._functions: dict[Placed, Any] = {}
         self._seen: set[Placed] = set()
@@ -28,7 +29,7 @@ class SpelledOut:
         space, node = self._space, self._space.nodes[bit >> 1]
         yield from (f"m{variable}" for variable in ones_of(space.turn_mask(node.mask, lane)))
         for variable in sorted(node.data):
-            at, definition = variable + lane & 31, space.definitions.get(variable >> 5)
+            at, definition = variable + lane & 31, self._definitions.get(variable >> 5)
             yield ((definition(at), at),) if definition else f"{'s' if variable & SECRET else 'p'}{variable & ~31 | at}"
         yield from (((a, lane), (b, lane)) for a, b in sorted(node.products))
 
@@ -66,11 +67,9 @@ class SpelledOut:
         return sum(1 for group in self._space.related if group & masks) > 1
 
     def has_masks(self) -> bool:
-        """Whether any of the bits depends on a mask. True also if that cannot be computed."""
+        """Whether any of the bits depends on a mask. Raises `TooLarge` if that cannot be computed."""
         try:
             return any(self._function(bit).support & self._masks for bit in self._bits)
-        except bdd.TooLarge:
-            return True
         finally:
             self._functions.clear()
 

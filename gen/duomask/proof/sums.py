@@ -1,45 +1,72 @@
 """Remembers masked words as sums, so that the mask of an arithmetic sharing can be seen to cancel without a BDD."""
 
+from collections import Counter
+from collections.abc import Callable
+
 from duomask.proof.space import Bit, Space
 
 Bits = tuple[Bit, ...]  # the lowest lanes of a word: a number modulo 2 ** len
+Terms = dict[Bits, int]  # each with its factor, which is never zero
 
 
 class Sums:
-    """A sum has a factor for each term with masks. The terms without are left out."""
+    """A number is the sum of its terms, plus something that no mask changes."""
 
     def __init__(self, space: Space) -> None:
         self._space = space
-        self._known: dict[Bits, dict[Bits, int]] = space.sums
+        self._known = space.sums
 
-    def record(self, total: Bits, a: Bits, b: Bits) -> None:
+    def record(self, total: Bits, *addends: Bits) -> None:
         for width in range(1, len(total) + 1):
-            terms = dict(self.terms(a[:width]))
-            for term, factor in self.terms(b[:width]).items():
-                terms[term] = terms.get(term, 0) + factor
-            self._known.setdefault(total[:width], terms)
+            self._remember(total[:width], [(addend[:width], 1) for addend in addends])
 
-    def record_shift(self, shifted: Bits, word: Bits, by: int) -> None:
-        """A shifted term is named by the negative of the distance, which no bit is."""
-        for width in range(by + 1, len(word) + 1) if self._known and by else ():
-            terms = {(-by, *term): factor for term, factor in self.terms(word[: width - by]).items()}
-            self._known.setdefault(shifted[:width], terms)
+    def record_shift(self, shifted: Bits, word: Bits, shift: Callable[[Bits], Bits]) -> None:
+        """Shifting a sum left shifts each of its terms."""
+        by = len(shift(()))
+        for width in range(1, len(word) - by + 1) if self._known and by else ():
+            if word[:width] in self._known:
+                self._remember(shifted[: by + width], [(shift(x), n) for x, n in self.terms(word[:width]).items()])
 
-    def terms(self, bits: Bits) -> dict[Bits, int]:
-        nodes, inverted = self._space.nodes, tuple(bit ^ 1 for bit in bits)
+    def copy(self, source: "Sums", word: Bits, translate: Callable[[Bits], Bits]) -> None:
+        """Learn what another space knows of `word`. Substituting for variables keeps every sum true."""
+        for bits in (word[:width] for width in range(1, len(word) + 1)):
+            if (terms := source.terms(bits)) != {bits: 1}:
+                self._remember(translate(bits), [(translate(term), factor) for term, factor in terms.items()])
+
+    def _remember(self, total: Bits, parts: list[tuple[Bits, int]]) -> None:
+        terms: Counter[Bits] = Counter()
+        for part, times in parts:
+            for term, factor in self.terms(part).items():
+                terms[term] += times * factor
+        modulus = 1 << len(total)
+        self._known.setdefault(total, {term: factor % modulus for term, factor in terms.items() if factor % modulus})
+
+    def terms(self, bits: Bits) -> Terms:
+        nodes = self._space.nodes
         if not any(nodes[bit >> 1].mask | nodes[bit >> 1].inner for bit in bits):
             return {}
-        if bits not in self._known and (inverted in self._known or bits[0] & 1):  # ~x = -x - 1
-            return {term: -factor for term, factor in self._known.get(inverted, {inverted: 1}).items()}
-        return self._known.get(bits, {bits: 1})
+        if bits in self._known:
+            return self._known[bits]
+        inverted = tuple([bit ^ 1 for bit in bits])
+        if inverted in self._known or bits[0] & 1:  # ~x = -x - 1
+            return {
+                term: (1 << len(bits)) - factor for term, factor in self._known.get(inverted, {inverted: 1}).items()
+            }
+        return {bits: 1}
 
     def cancels(self, bits: Bits) -> bool:
-        return not any(factor % (1 << len(bits)) for factor in self.terms(bits).values())
+        return not self.terms(bits)
+
+    def plain_mask(self, word: Bits) -> Bits:
+        """The mask of as many low lanes as are data plus one word of linear masks, or plus nothing."""
+        nodes = self._space.nodes
+        for width in reversed(range(1, len(word) + 1)):
+            (mask, factor), *others = list(self.terms(word[:width]).items()) or [((0,) * width, 1)]
+            if factor == 1 and not others and all(bit == self._space.bit(nodes[bit >> 1].mask) for bit in mask):
+                return mask
+        return ()
 
     def difference(self, bits: Bits) -> tuple[Bits, Bits] | None:
         """Two words whose difference has the masks of this sum, if all its other terms cancel."""
-        modulus = 1 << len(bits)
-        left = [(factor % modulus, term) for term, factor in self.terms(bits).items() if factor % modulus]
-        if sorted(factor for factor, _ in left) != [1, modulus - 1] or any(term[0] < 0 for _, term in left):
-            return None
-        return min(left)[1], max(left)[1]
+        terms = sorted((factor, term) for term, factor in self.terms(bits).items())
+        return (terms[0][1], terms[1][1]) if [factor for factor, _ in terms] == [1, (1 << len(bits)) - 1] else None

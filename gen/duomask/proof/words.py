@@ -1,19 +1,25 @@
 """Symbolic words: the algebra in which the prover runs instructions."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from itertools import repeat
 
+from duomask.proof.bdd import TooLarge
 from duomask.proof.space import Bit, Space
 from duomask.proof.spelled import SpelledOut
-from duomask.proof.sums import Sums
+from duomask.proof.sums import Bits, Sums
 from duomask.targets.algebra import gf_product
 
 Word = tuple[Bit, ...]  # 32 lanes, lowest first
 
 
 class Undecidable(Exception):
-    """An operation that the prover has no exact model of."""
+    """An operation that the prover has no exact model of, or a result with masks left in it."""
+
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__(message)
+        self.hint = hint
 
 
 @cache
@@ -42,10 +48,18 @@ class Words:
         return (self.space.data_bit(secret),) * 32
 
     def xor(self, a: Word, b: Word) -> Word:
-        return tuple(map(self.space.xor, a, b))
+        result = tuple(map(self.space.xor, a, b))
+        if self.space.summands:
+            for total, rest in ((a, b), (b, a)):
+                if low := self._goubin(total, rest):
+                    return low + result[len(low) :]
+        return result
 
     def and_(self, a: Word, b: Word) -> Word:
-        return tuple(map(self.space.and_, a, b))
+        result, addends = tuple(map(self.space.and_, a, b)), self.space.addends
+        if addends and a in addends and max(b) < 2:
+            addends.setdefault(result, addends[a])
+        return result
 
     def ror(self, a: Word, amount: Word) -> Word:
         by = self._amount(amount)
@@ -53,8 +67,12 @@ class Words:
 
     def shl(self, a: Word, amount: Word) -> Word:
         by = self._amount(amount)
-        shifted = (0,) * by + tuple(map(self.space.turn, a[: 32 - by], repeat(-by % 32)))
-        self._sums.record_shift(shifted, a, by)
+
+        def shift(bits: Bits) -> Bits:
+            return (0,) * by + tuple(map(self.space.turn, bits, repeat(-by % 32)))
+
+        shifted = shift(a[: 32 - by])
+        self._sums.record_shift(shifted, a, shift)
         return shifted
 
     def shr(self, a: Word, amount: Word) -> Word:
@@ -75,12 +93,47 @@ class Words:
         if not self.masks_in(total):
             return total
         self._sums.record(total, a, b)
+        if self.masks_in(a) and self.masks_in(b) and self.is_linear(a + b) and not carry:
+            self.space.summands.update((total[:width], (a[:width], b[:width])) for width in range(2, 33))
+        if not (self.is_linear(a + b) and 0 in (self.masks_in(a), self.masks_in(b))):
+            total = self._simplified(total)
         self.space.addends[total] = a, b
-        if not self.is_secret(total):
+        return total
+
+    def _simplified(self, total: Word) -> Word:
+        """Where all masks cancel but for one linear word m, the sum is d + m, and d is its value when masks are zero.
+
+        A secret d becomes a new variable, which can only make a proof harder. So a sum of any length is small again.
+        """
+        mask = self._sums.plain_mask(total)
+        low = total[: len(mask)]
+        if self.is_linear(low):
             return total
-        unmasked = max(width for width in range(33) if self._sums.cancels(total[:width]))
-        data = self.space.data_bit(True, total.__getitem__)
-        return tuple(data if lane < unmasked and self.masks_in((bit,)) else bit for lane, bit in enumerate(total))
+        if self.is_secret(low):
+            named = self.space.data_bit(True, lambda lane: self.space.without_masks(low[lane]))
+            data = tuple([named if self.masks_in((bit,)) else bit for bit in low])
+        else:
+            data = tuple(map(self.space.without_masks, low))
+        simple = self._ripple(data, mask, 0) + total[len(mask) :]
+        self._sums.record(simple, total)
+        return simple
+
+    def _goubin(self, total: Word, rest: Word) -> Bits:
+        """As many low lanes of total ^ rest as follow from Goubin's theorem, written as one sum.
+
+        (x ^ r) + r is affine in r, so ((x ^ g) + g) ^ x ^ ((x ^ h) + h) = (x ^ g ^ h) + (g ^ h).
+        """
+        mix, summands = self.space.mix, self.space.summands
+        for width in reversed(range(2, 33)) if total[:2] in summands else ():
+            if first := summands.get(total[:width]):
+                x = tuple(map(mix, *first))
+                second = summands.get(tuple(map(mix, rest, x)))
+                if second and tuple(map(mix, *second)) == x:
+                    a, b = (tuple(map(mix, summand, second[0])) for summand in first)
+                    low = self._ripple(a, b, 0)
+                    self._sums.record(low, a, b)
+                    return low
+        return ()
 
     def gf_mul(self, a: Word, b: Word) -> Word:
         return self._on_data(a, b, lambda: gf_product(self, a, b))
@@ -98,26 +151,44 @@ class Words:
         return masks
 
     def depends_on_masks(self, word: Word, width: int = 32) -> bool:
-        """Masks that occur in a word may still cancel."""
+        """Masks that occur in a word may still cancel. True also if that cannot be decided."""
+        try:
+            return self._has_masks(word, width)
+        except TooLarge:
+            return True
+
+    def require_no_masks(self, word: Word, what: str, hint: str) -> None:
+        """Both errors speak of gadgets, since the operators of the language never leave masks to be found by a BDD."""
+        try:
+            if self._has_masks(word, 32):
+                raise Undecidable(f"{what} depends on masks", hint)
+        except TooLarge:
+            hint = "the gadgets that lead here are too large to decide: split them, so that each returns a sharing"
+            raise Undecidable(f"the masks in {what} could not be shown to cancel", hint) from None
+
+    def _has_masks(self, word: Word, width: int) -> bool:
         if self._sums.cancels(word[:width]):
             return False
         if pair := self._sums.difference(word[:width]):
             word = self._ripple(pair[0], tuple(bit ^ 1 for bit in pair[1]), 1)
-        return SpelledOut(self.space, list(zip(word, range(width), strict=False))).has_masks()
+        bits = list(zip(word, range(width), strict=False))
+        with suppress(TooLarge):  # masks that cancel for any data do so for the real data, which may be far larger
+            if not SpelledOut(self.space, bits, keep_names=True).has_masks():
+                return False
+        return SpelledOut(self.space, bits).has_masks()
 
     def is_linear(self, word: Word) -> bool:
         return not any(self.space.nodes[bit >> 1].products for bit in set(word))
 
     def revealed(self, word: Word) -> Word:
         """A word that may be known from now on. If masks remain in it, it is not what the source revealed."""
-        if self.depends_on_masks(word):
-            raise Undecidable("a revealed word still depends on masks")
+        self.require_no_masks(word, "a revealed word", "a gadget that leads here returns shares that do not match")
         public = self.space.data_bit(secret=False)
         return tuple(bit if bit < 2 else public for bit in word)
 
     def _amount(self, word: Word) -> int:
         if max(word) > 1:
-            raise Undecidable("a shift amount depends on the inputs")
+            raise Undecidable("a shift amount depends on the inputs", "use loop counters and constant tables")
         return _number(word) % 32
 
     def _on_data(self, a: Word, b: Word, compute: Callable[[], Word]) -> Word:
