@@ -163,6 +163,9 @@ LOOPS = {
     "a counter that shifts": "addi t0, zero, 1; .L1:; slli t0, t0, <<0|1>>; bnez t0, .L1",
     "a test of data, then of a number": SHARES[RV] + "addi t0, zero, 15; .L1:; <<bnez t1, .L2|nop>>; addi t0, t0, -1;"
     "bnez t0, .L3; mv t1, zero; .L3:; <<j .L1|nop>>; .L2:",
+    "a counter that toggles": "addi t0, zero, <<1|3>>; .L1:; xori t0, t0, 3; bnez t0, .L1",
+    "a counter that rotates": "addi t0, zero, 1; .L1:; srli t1, t0, 31; slli t0, t0, 1; <<or t0, t0, t1|nop>>;"
+    "bnez t0, .L1",
     "work on shares": SHARES[RV] + ".L1:; not t1, t1; <<j .L1|nop>>",
 }
 

@@ -29,7 +29,9 @@ class LoopWatch:
         done, marks = len(self._executed), self._marks[at]
         marks.append((done, len(self.tested)))
         is_due = len(marks) >= (4 if done > _LONG_CALL else _PATIENCE) and len(marks).bit_count() == 1
-        if done + (self._still_to_run(marks[-4:]) if is_due else 0) > MAX_EXECUTED:
+        # Turns are also taken in groups, since a counter that is rotated or XORed repeats only after several.
+        groups = (marks[-4:], marks[len(marks) // 4 - 1 :: len(marks) // 4]) if is_due else ()
+        if done + max(map(self._still_to_run, groups), default=0) > MAX_EXECUTED:
             raise Fault("control", f"it does not return within {MAX_EXECUTED} instructions")
 
     def _still_to_run(self, marks: list[tuple[int, int]]) -> float:
