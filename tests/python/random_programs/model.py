@@ -272,7 +272,8 @@ class Function:
             for parameter, argument in zip(self.parameters, arguments, strict=True):
                 place = argument.place(names) if argument.place else hold(argument.value(names))
                 shared = flatten(place)[0].in_memory and (parameter.is_written or isinstance(place, list))
-                places.append(place if shared else hold(read(place)))
+                unwritten = "out" in parameter.qualifiers and parameter.type.filled(Cell)
+                places.append(place if shared else unwritten or hold(read(place)))
                 if parameter.is_written and not shared:
                     copies.append((place, places[-1]))
             result = self.run(places)
