@@ -62,13 +62,13 @@ class Expressions(Indices):
         super().__init__(seed)
         self.kinds = self.random.choice([["public"], *[["secret", "secret", "public"]] * 6, ["secret", "arith"]])
         # The carries of a wide arithmetic sharing take seconds to follow.
-        widths = range(1, 9) if "arith" in self.kinds and self.chance(0.92) else _WIDTHS
+        widths = [1, 2, 3, 3, 4, 5, 8] if "arith" in self.kinds and self.chance(0.95) else _WIDTHS
         self.widths = self.random.choices(widths, k=self.random.choice([1, 1, 2]))
         self._allowance = size * self.random.choice([2, 2, 6])
 
     def afford(self, scope, kind, price):
-        """Gates on secrets take most of the compiler's time, so a program has only a few."""
-        price *= scope.copies * math.prod(kind.lengths) * math.ceil(kind.width / 32) * (kind.kind != "public")
+        """Sums, and gates on secrets, take most of the compiler's time, so a program has only a few."""
+        price *= scope.copies * math.prod(kind.lengths) * math.ceil(kind.width / 32)
         affordable = price <= self._allowance
         self._allowance -= price * affordable
         return affordable
@@ -76,7 +76,7 @@ class Expressions(Indices):
     def type(self, array=0.5):
         width, kind = self.random.choice(self.widths), self.random.choice(self.kinds)
         shapes = [(1,), (2,), (2,), (3,), (4,), (4,), (5,), (2, 2), (3, 2)] if width <= 40 else [(2,), (3,), (2, 1)]
-        lengths = self.random.choice(shapes) if self.chance(array) else ()
+        lengths = self.random.choice([(1,), (2,), (2, 1)] if kind == "arith" else shapes) if self.chance(array) else ()
         return Type(width, "secret" if kind == "arith" and width > 32 else kind, lengths)
 
     def number(self, kind):
@@ -130,10 +130,11 @@ class Expressions(Indices):
     def right_side(self, scope, kind, depth):
         """An operator, and an operand that leaves the type of the other as it is."""
         symbol = self.random.choice("+-" if kind.kind == "arith" else "^^^&|+-")
-        if kind.kind == "secret" and not self.afford(scope, kind, {"^": 0, "&": 1, "|": 1}.get(symbol, 8)):
+        prices = {"secret": {"&": 1, "|": 1, "+": 8, "-": 8}, "public": {"+": 2, "-": 2}}
+        if not self.afford(scope, kind, prices.get(kind.kind, {}).get(symbol, 0)):
             symbol = "^"
         other = self.random.choice([kind, kind, kind.word])
-        if self.chance(0.1):
+        if self.chance(0.1) or not self.afford(scope, kind, kind.kind == "arith"):
             return symbol, literal(number := self.number(kind), hex(number))
         if kind.width == 32 and scope.counters and self.chance(0.15):
             return symbol, self.index(scope, 64, simple=True)
@@ -197,7 +198,7 @@ class Expressions(Indices):
         return elementwise("(~{})", lambda x: x ^ kind.ones, self.expression(scope, kind, depth))
 
     def _multiplied(self, scope, kind, depth):
-        factor = self.random.choice([0, 1, 2, 3, 5, 12, 255]) & kind.ones
+        factor = self.random.choice([3, 5, 12, 255] if self.afford(scope, kind, 4) else [0, 1, 2]) & kind.ones
         return elementwise(f"({{}} * {factor})", lambda x: x * factor & kind.ones, self.expression(scope, kind, depth))
 
     def _shifted(self, scope, kind, depth):
@@ -243,7 +244,7 @@ class Expressions(Indices):
         return formula(f"limbs({{}})[{limb}]", lambda x: x >> 32 * limb & kind.ones, operand)
 
     def _in_field(self, scope, kind, depth):
-        if kind.width != 32 or not self.afford(scope, kind.but(kind="secret"), 8):
+        if kind.width != 32 or not self.afford(scope, kind, 8):
             return None
         x, columns = self.expression(scope, kind, depth), list(self.random.randbytes(8))
         form = self.random.randrange(4)

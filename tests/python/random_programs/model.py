@@ -175,9 +175,11 @@ def assign(targets, source):
 
 
 def update(target, symbol, function, source):
+    """Left to right, as the operator itself is."""
+
     def run(names):
-        value, place = source.value(names), target.place(names)
-        write(place, spread(function, read(place), value))
+        place = target.place(names)
+        write(place, spread(function, read(place), source.value(names)))
 
     return Statement(f"{target} {symbol}= {source}", run)
 

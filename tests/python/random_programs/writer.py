@@ -19,7 +19,7 @@ class _Writer(Expressions):
         self._functions_left = self.random.randint(0, 1 + size // 3)
         self._functions = []
         self._numbers = itertools.count()
-        self._may_stop_early = self.chance(0.15)
+        self._may_stop_early = self.chance(0.2)
 
     def _name(self, prefix):
         return f"{prefix}{next(self._numbers)}"
@@ -28,7 +28,7 @@ class _Writer(Expressions):
 
     def block(self, scope, count):
         forms = [self._assign, self._update, self._loop] * 3 + [self._declare, self._for, self._perform] * 2
-        forms += [self._buffer, self._assign_several, self._choose, self._cursor, self._for_each]
+        forms += [self._buffer, self._assign_several, self._choose, self._cursor, self._for_each, self._overwrite]
         statements = []
         for _ in range(max(1, min(count, self._left))):
             self._left -= 1
@@ -59,18 +59,29 @@ class _Writer(Expressions):
 
     def _fill(self, scope, variable):
         """Writes all of a variable, and only then lets others read it."""
-        whole, kind = named(variable.name), variable.type
-        if kind.lengths and variable.in_memory and self.chance(0.5):
-            name, start, length = self.counter_name(scope), self.random.randrange(3), kind.lengths[0]
-            over = literal(list(range(start, start + length)), f"{start}..{start + length}")
-            forwards = on_ints(named(name), "-", literal(start)) if start else named(name)
-            index = self.random.choice([forwards, on_ints(literal(start + length - 1), "-", named(name))])
-            source = self.expression(self._rolled(scope, name, over), kind.element, 1)
-            statement = model.repeat("loop", name, over, [model.assign([indexed(whole, index)], source)])
+        if variable.type.lengths and variable.in_memory and self.chance(0.5):
+            statement = self._sweep(scope, variable, stops=False)
         else:
-            statement = model.assign([whole], self.expression(scope, kind, 1))
+            statement = model.assign([named(variable.name)], self.expression(scope, variable.type, 1))
         scope.variables.append(variable)
         return [statement]
+
+    def _sweep(self, scope, variable, stops):
+        """A loop that assigns each element, forwards or backwards."""
+        name, start, length = self.counter_name(scope), self.random.randrange(3), variable.type.lengths[0]
+        over = literal(list(range(start, start + length)), f"{start}..{start + length}")
+        inner = self._rolled(scope, name, over, stops)
+        forwards = on_ints(named(name), "-", literal(start)) if start else named(name)
+        index = self.random.choice([forwards, on_ints(literal(start + length - 1), "-", named(name))])
+        body = [model.assign([indexed(named(variable.name), index)], self.expression(inner, variable.type.element, 1))]
+        return model.repeat("loop", name, over, body, self._goes_on(inner) if stops else None)
+
+    def _overwrite(self, scope):
+        """Makes earlier stores dead, unless it stops early."""
+        arrays = [v for v in scope.variables if v.writable and v.in_memory and v.type.lengths]
+        if not arrays or not self._may_nest(scope):
+            return None
+        return [self._sweep(scope, self.random.choice(arrays), self._may_stop_early)]
 
     def _assign(self, scope):
         target, kind = self._target(scope)
@@ -116,8 +127,9 @@ class _Writer(Expressions):
             low = on_ints(low, "+", self.index(scope, 3, static=True, simple=True))
         return formula("{}..{}", lambda a, b: list(range(a, b)), low, high)
 
-    def _rolled(self, scope, name, over):
-        cursors = {cursor: False for cursor, is_int in scope.cursors.items() if not is_int}
+    def _rolled(self, scope, name, over, stops):
+        """A cursor that advanced before an early stop would make later indices depend on the inputs."""
+        cursors = {cursor: False for cursor, is_int in scope.cursors.items() if not (is_int or stops)}
         return scope.counting(name, False, over.value).inner(rolled=True, cursors=cursors)
 
     def _may_nest(self, scope):
@@ -128,9 +140,8 @@ class _Writer(Expressions):
             return None
         name = self.counter_name(scope)
         over = self._span(scope, [0, 0, 0, 1, 1, 2, 2, 3, 5, 255, 4094, 1 << 20], 4)
-        inner, stops = self._rolled(scope, name, over), self._may_stop_early and self.chance(0.6)
-        if stops:
-            inner.cursors.clear()  # or later indices would depend on the inputs
+        stops = self._may_stop_early and self.chance(0.6)
+        inner = self._rolled(scope, name, over, stops)
         body = self.block(inner, self.random.randint(1, 3))
         return [model.repeat("loop", name, over, body, self._goes_on(inner) if stops else None)]
 
