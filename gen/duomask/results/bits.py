@@ -1,13 +1,13 @@
 """Numbers whose bits are BDDs, so that one run of a function stands for all its inputs."""
 
-import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from duomask.proof import bdd
 from duomask.results.primitives import Number, known
 
-_COST_OF_A_BIT = 60  # in BDD nodes visited
+_COST_OF_A_BIT = 100  # in BDD nodes visited
+_MAX_NODES = 4_000  # for one bit
 
 
 class Formulas:
@@ -27,16 +27,12 @@ class Formulas:
         self.manager.declare(*names)
         return self.variables(names)
 
-    def paid(self, bit: Any) -> Any:
-        size = bit.dag_size
-        self._budget -= _COST_OF_A_BIT + size
-        if self._budget < 0 or size > bdd.MAX_NODES:
+    def paid(self, bits: list[Any]) -> list[Any]:
+        sizes = [bit.dag_size for bit in bits]
+        self._budget -= _COST_OF_A_BIT * len(sizes) + sum(sizes)
+        if self._budget < 0 or max(sizes) > _MAX_NODES:
             raise bdd.TooLarge
-        return bit
-
-
-def _xor(a: Any, b: Any) -> Any:
-    return a.bdd.apply("xor", a, b)
+        return bits
 
 
 class Bits:
@@ -47,27 +43,26 @@ class Bits:
             bits.pop()
         self._formulas, self.bits = formulas, bits
 
-    def _pairs(self, other: Number) -> list[tuple[Any, Any]]:
+    def _pairs(self, other: Number) -> Iterator[tuple[Any, Any]]:
         if isinstance(other, Bits):
             theirs = other.bits
         else:
             constants = self._formulas.manager.false, self._formulas.manager.true
             theirs = [constants[other >> bit & 1] for bit in range(other.bit_length() + 1)]
         length = max(len(self.bits), len(theirs))
-        return list(zip(*(bits + bits[-1:] * (length - len(bits)) for bits in (self.bits, theirs)), strict=True))
+        return zip(*(bits + bits[-1:] * (length - len(bits)) for bits in (self.bits, theirs)), strict=True)
 
-    def _bitwise(self, operation: Callable[[Any, Any], Any], other: Number) -> "Bits":
-        bits = (operation(a, b) for a, b in self._pairs(other))
-        return Bits(self._formulas, list(map(self._formulas.paid, bits) if isinstance(other, Bits) else bits))
+    def _combined(self, bits: list[Any], other: Number) -> "Bits":
+        return Bits(self._formulas, self._formulas.paid(bits) if isinstance(other, Bits) else bits)
 
     def __xor__(self, other: Number) -> "Bits":
-        return self._bitwise(_xor, other)
+        return self._combined([a.equiv(~b) for a, b in self._pairs(other)], other)
 
     def __and__(self, other: Number) -> "Bits":
-        return self._bitwise(operator.and_, other)
+        return self._combined([a & b for a, b in self._pairs(other)], other)
 
     def __or__(self, other: Number) -> "Bits":
-        return self._bitwise(operator.or_, other)
+        return self._combined([a | b for a, b in self._pairs(other)], other)
 
     def __invert__(self) -> "Bits":
         return Bits(self._formulas, [~bit for bit in self.bits])
@@ -75,12 +70,12 @@ class Bits:
     def __add__(self, other: Number) -> "Bits":
         if isinstance(other, int) and not other:
             return self
-        pairs, paid, manager = self._pairs(other), self._formulas.paid, self._formulas.manager
+        pairs, paid, manager = list(self._pairs(other)), self._formulas.paid, self._formulas.manager
         total, carry = [], manager.false
         for a, b in [*pairs, pairs[-1]]:
-            differ = paid(_xor(a, b))
-            total.append(paid(_xor(differ, carry)))
-            carry = paid(manager.ite(differ, carry, a))
+            (same,) = paid([a.equiv(b)])
+            bit, carry = paid([same.equiv(carry), manager.ite(same, a, carry)])
+            total.append(bit)
         return Bits(self._formulas, total)
 
     def __sub__(self, other: Number) -> Number:

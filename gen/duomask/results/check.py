@@ -22,8 +22,10 @@ from duomask.signature import Parameter, Signature
 from duomask.targets import CORES
 
 TRIALS = 64
-PROOF_BUDGET = 40_000_000  # BDD nodes visited, for one function: about a second
-_MAX_PROVED_WORDS = 2048  # of inputs and masks
+# A proof is cheap if it stays within these.
+_PROOF_NODES = 15_000_000  # visited: a second or two
+_PROOF_INSTRUCTIONS = 3_000
+_PROOF_WORDS = 1_024  # of parameters and masks
 _MAX_SHOWN = 8  # elements of one input
 Elements = dict[str, list[Number]]  # of each parameter
 
@@ -92,6 +94,8 @@ class _Checker:
         self._signature, self._source, self._executor, self._tables = signature, source, executor, tables
         self._read = [parameter for parameter in signature.parameters if parameter.is_read]
         self._rng = random.Random(0)
+        self._executed = 0  # in one call
+        self._telling: list[Overlap] = [{}]  # under the other overlaps, no load can see that there is one
 
     def result(self) -> Result:
         try:
@@ -127,7 +131,7 @@ class _Checker:
             return next(filter(None, (self._differ(case, lambda: rng.getrandbits(32)) for case in cases)), None)
 
     def _differ(self, inputs: Elements, noise: Callable[[], Number]) -> str | None:
-        for comparison in self._comparisons(inputs, noise, noise):
+        for comparison in self._comparisons(inputs, noise, noise, layout.overlaps(self._signature)):
             if failed := np.flatnonzero(comparison.got != comparison.expected).tolist():
                 return comparison.describe(partial(_in_trial, failed[0]))
         return None
@@ -135,28 +139,28 @@ class _Checker:
     def _prove(self) -> str | None:
         """A sum has a small BDD if the bits of one position stay together, the highest first."""
         words = self._signature.random_words + sum(p.words * len(p.pointers) for p in self._signature.parameters)
-        if words > _MAX_PROVED_WORDS:
+        if words > _PROOF_WORDS or self._executed > _PROOF_INSTRUCTIONS:
             raise TooLarge
         positions = {f"noise{word}_{bit}": (bit, 0) for word in range(words) for bit in range(32)}
         positions |= {name: place for p in self._read for row in _variables(p) for name, place in row.items()}
-        formulas = Formulas(sorted(positions, key=positions.__getitem__, reverse=True), PROOF_BUDGET)
+        formulas = Formulas(sorted(positions, key=positions.__getitem__, reverse=True), _PROOF_NODES)
         inputs = {p.name: [formulas.variables(row) for row in _variables(p)] for p in self._read}
         masks = (formulas.variables(f"noise{word}_{bit}" for bit in range(32)) for word in range(words))
-        for comparison in self._comparisons(inputs, masks.__next__, formulas.word):
+        for comparison in self._comparisons(inputs, masks.__next__, formulas.word, list(self._telling)):
             difference = formulas.variables([]) ^ comparison.got ^ comparison.expected
             if (example := difference.example()) is not None:
                 return comparison.describe(partial(value_at, example))
         return None
 
     def _comparisons(
-        self, inputs: Elements, masks: Callable[[], Number], garbage: Callable[[], Number]
+        self, inputs: Elements, masks: Callable[[], Number], garbage: Callable[[], Number], overlaps: Iterable[Overlap]
     ) -> Iterator[_Comparison]:
         signature = self._signature
         usual = self._source.run(signature, inputs)
         apart: Image = {"random": [masks() for _ in range(signature.random_words)]}
         for parameter in signature.parameters:
             apart |= layout.encode(parameter, inputs.get(parameter.name, []), masks)
-        for overlap in layout.overlaps(signature):
+        for overlap in overlaps:
             image = apart | {written: apart[read] for read, written in overlap.items()}
             given, expected = inputs, usual
             if any(p.pointers[0] in overlap.values() for p in self._read):  # an `inout` now holds the other input
@@ -175,7 +179,10 @@ class _Checker:
         outputs = [pointer for p in self._signature.parameters if p.is_written for pointer in p.pointers]
         addresses = {name: hardware.allocate(words, writable=name in outputs) for name, words in image.items()}
         self._executor(self._signature, hardware, [addresses[overlap.get(p, p)] for p in self._signature.pointers])
-        return {name: [hardware.load(addresses[name] + 4 * n) for n in range(len(image[name]))] for name in outputs}
+        self._executed = hardware.executed
+        if hardware.rereads_outputs and overlap not in self._telling:
+            self._telling.append(overlap)
+        return {name: hardware.contents(addresses[name], len(image[name])) for name in outputs}
 
 
 def _variables(parameter: Parameter) -> list[dict[str, tuple[int, int]]]:

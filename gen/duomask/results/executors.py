@@ -26,7 +26,10 @@ class Hardware(Integers):
         self._noise = noise
         self._words: dict[int, Number] = {}
         self._writable: set[int] = set()
+        self._written: set[int] = set()
         self._end = _GAP
+        self.executed = 0  # instructions or operations
+        self.rereads_outputs = False
         self.tables = {name: self.allocate(words, writable=False) for name, words in tables.items()}
 
     def fresh(self) -> Number:
@@ -40,6 +43,7 @@ class Hardware(Integers):
         return addresses.start
 
     def load(self, address: int) -> Number:
+        self.rereads_outputs |= address in self._written and address not in _STACK
         if address not in self._words:
             if address % 4 or address not in _STACK:
                 raise Misbehaviour("it reads memory that it was not given")
@@ -53,6 +57,10 @@ class Hardware(Integers):
         if address not in self._writable and (address % 4 or address not in _STACK):
             raise Misbehaviour("it writes outside its frame and its outputs")
         self._words[address] = word
+        self._written.add(address)
+
+    def contents(self, start: int, words: int) -> list[Number]:
+        return [self._words[start + 4 * index] for index in range(words)]
 
 
 Executor = Callable[[Signature, Hardware, list[int]], None]  # makes one call, with these pointers
@@ -79,7 +87,8 @@ class _Processor:
         for number, pointer in enumerate(stacked):
             self._hardware.store(registers[isa.stack_pointer] + 4 * number, pointer)
         at = self._code.labels[name]
-        for _ in range(MAX_EXECUTED):
+        while self._hardware.executed < MAX_EXECUTED:
+            self._hardware.executed += 1
             if not 0 <= at < len(self._code.instructions):
                 raise Misbehaviour("it jumps out of the file")
             target = self._execute(self._code.instructions[at], at + 1)
@@ -180,6 +189,7 @@ class _Activation:
 
     def _operate(self, op: ir.Op, args: list[Number]) -> Sequence[Number]:
         hardware = self._hardware
+        hardware.executed += 1
         if op.kind == "store":
             hardware.store(_address(args[0], op.offset), args[1])
             return []
