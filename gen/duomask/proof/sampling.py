@@ -29,18 +29,24 @@ def uncovered(space: Space, bits: Iterable[tuple[Bit, int]]) -> list[tuple[Bit, 
         if node.mask or node.inner or node.secret:
             left[bit & ~1, lane] = space.turn_mask(node.mask, lane), space.turn_mask(node.inner, lane)
     while True:
-        seen = used = 0
-        for mask, inner in left.values():
-            used |= inner | mask & seen
-            seen |= mask
-        if sum(1 for group in space.related if group & (seen | used)) > 1:
-            used |= (1 << space.related_bits) - 1
+        unused, used = _census(left.values())
+        if sum(1 for group in space.related if group & (unused | used)) > 1:
+            unused &= -1 << space.related_bits
         elif not any(space.nodes[bit >> 1].secret for bit, _ in left):
             return []
-        rest = {place: masks for place, masks in left.items() if not masks[0] & ~used}
+        rest = {place: masks for place, masks in left.items() if not masks[0] & unused}
         if len(rest) == len(left):
             return list(left)
         left = rest
+
+
+def _census(bits: Iterable[tuple[int, int]]) -> tuple[int, int]:
+    """From each bit's linear and inner masks: those that are XORed to one bit and otherwise unused, and the others."""
+    seen = used = 0
+    for mask, inner in bits:
+        used |= inner | mask & seen
+        seen |= mask
+    return seen & ~used, used
 
 
 class _Sampler:
@@ -82,6 +88,10 @@ class _Sampler:
 
         XORing one bit into another loses nothing but obscures the structure, so it is done sparingly.
         """
+        nodes = {bit: self._nodes[bit >> 1] for bit in system}
+        unused = _census([(node.mask, node.inner) for node in nodes.values()])[0] & -1 << self._untrusted
+        if unused:
+            return [system.pop(bit) for bit, node in nodes.items() if node.mask & unused]
         inner = Basis.modulo(map(self._mask, self._space.factors(system)))
         for assumed in (None, Basis(), inner):
             if assumed is not None:
