@@ -73,3 +73,51 @@ def test_the_verifier_knows_which_kind_a_parameter_is(source, tmp_path):
 def test_misuse_is_explained(source, text, message):
     with pytest.raises(DuomaskError, match=message):
         compile_file(source(text), Options("c"))
+
+
+A, B, C = 0x89AB_CDEF, 0x7654_F21F, 0xF0E1_D2C3
+SUMS = {  # the function, its inputs, and its result
+    "returned": ("(a: uW, b: uW) -> arithW { return arith(a) + arith(b) }", (A, B), A + B),
+    "revealed": (
+        "(a: uW, b: uW, public p: uW, public out z: uW) { z = reveal(arith(a + b + p) - arith(a ^ b)) }",
+        (A, B, C),
+        A + B + C - (A ^ B),
+    ),
+    "in a loop": (
+        "(w: [uW; 3]) -> arithW { s = arith(w[0]); loop i in 1..3 { s -= arith(w[i]) }; return s }",
+        ([A, B, C],),
+        A - B - C,
+    ),
+    "converted": ("(a: uW, b: arithW) -> uW { return uW(7 - arith(a) - b) }", (A, B), 7 - A - B),
+    "of public values": (
+        "(public p: uW, public q: uW) -> uW { return uW(arith(mask(p)) + arith(mask(q))) }",
+        (A, B),
+        A + B,
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "width", "target", "probe"),
+    [
+        ("returned", 32, "cortex-m4", "word"),
+        ("revealed", 8, "c", "bit"),
+        ("in a loop", 17, "rv32i", "bit"),
+        ("in a loop", 23, "rv32i-ise", "word"),
+        ("converted", 5, "rv32i", "word"),
+        ("of public values", 6, "cortex-m4", "bit"),
+        pytest.param("converted", 32, "cortex-m4", "word", marks=pytest.mark.slow),
+    ],
+)
+def test_sums_are_proved(source, name, width, target, probe):
+    (function, inputs, result), modulus = SUMS[name], 1 << width
+    generated = compile_file(source(f"const W = {width}\nexport fn f{function}"), Options(target, probe=probe))
+    inputs = [[n % modulus for n in x] if isinstance(x, list) else x % modulus for x in inputs]
+    assert Program(generated, target).call("f", *inputs) == [[result % modulus]]
+
+
+def test_revealing_the_shares_of_different_secrets_blames_the_gadget(source):
+    path = source("""gadget g(a: arith8, b: arith8) -> arith8 { return arith_shares(a.0, b.1) }
+        export fn f(a: arith8, b: arith8, public out z: u8) { z = reveal(g(a, b)) }""")
+    with pytest.raises(DuomaskError, match=r"(?s)a revealed word depends on masks.*help: a gadget"):
+        compile_file(path, Options("c"))

@@ -138,3 +138,28 @@ def test_list_compares_the_variants(capsys):
     rows = {line.split()[0]: line.split()[1] for line in capsys.readouterr().out.splitlines()[2:]}
     assert rows == {name: str(report["functions"][0]["cycles"]) for name, report in variants.items()}
     assert len(rows) == 10
+
+
+@pytest.mark.parametrize(
+    ("variant", "width", "target", "op", "rolled"),
+    [
+        ("ti", 5, "cortex-m4", "add", False),
+        ("ti-opt", 9, "rv32i", "sub", False),
+        ("ti-opt", 1, "rv32i", "sub", True),
+        ("gao", 5, "cortex-m4", "sub", True),
+        pytest.param("ti", 33, "rv32i", "sub", True, marks=pytest.mark.slow),
+        pytest.param("csa", 33, "c", "sub", False, marks=pytest.mark.slow),
+    ],
+)
+def test_whole_words_are_proved(variant, width, target, op, rolled):
+    check_adder(width, target, op, probe="word", variant=variant, rolled=rolled)
+
+
+@pytest.mark.parametrize("own_gadget", [False, True])
+def test_only_a_program_with_a_gadget_is_told_to_mend_one(source, own_gadget):
+    path = source(f"""import jungk
+        {"gadget" if own_gadget else "fn"} both(a: u4) -> u4 {{ return jungk.and_shift_opt(a, 1) }}
+        export fn f(a: u4) -> u4 {{ return both(a) }}""")
+    with pytest.raises(LeakError) as error:
+        compile_file(path, Options("cortex-m4", "value", "word"))
+    assert ("gadget" in error.value.hint) == own_gadget
