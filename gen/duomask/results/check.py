@@ -18,7 +18,7 @@ from duomask.results.executors import Executor, Hardware, Misbehaviour, run_inst
 from duomask.results.interpreter import Interpreter
 from duomask.results.layout import Image, Overlap
 from duomask.results.primitives import DependsOnInput, Number
-from duomask.signature import Parameter, Signature
+from duomask.signature import MAX_WORDS, Parameter, Signature
 from duomask.targets import CORES
 
 TRIALS = 64
@@ -141,7 +141,7 @@ class _Checker:
         words = self._signature.random_words + sum(p.words * len(p.pointers) for p in self._signature.parameters)
         if words > _PROOF_WORDS or self._executed > _PROOF_INSTRUCTIONS:
             raise TooLarge
-        positions = {f"noise{word}_{bit}": (bit, 0) for word in range(words) for bit in range(32)}
+        positions = {f"noise{word}_{bit}": (bit, MAX_WORDS) for word in range(words) for bit in range(32)}
         positions |= {name: place for p in self._read for row in _variables(p) for name, place in row.items()}
         formulas = Formulas(sorted(positions, key=positions.__getitem__, reverse=True), _PROOF_NODES)
         inputs = {p.name: [formulas.variables(row) for row in _variables(p)] for p in self._read}
