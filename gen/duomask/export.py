@@ -7,13 +7,15 @@ from pathlib import Path
 
 from duomask import api, outputs, render
 from duomask.errors import DuomaskError
-from duomask.options import Options
+from duomask.options import Options, core_of
 from duomask.outputs import Output
+from duomask.targets.thumb import THUMB2
 from duomask.typecheck import checked
 
 _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE / "library" if (_PACKAGE / "library").is_dir() else _PACKAGE.parents[1]  # a wheel; a checkout
 _LIBRARY = _ROOT / "lib"
+_TAKEN_FOR_CALLS = ("r12", "x5", "x6")
 _STAMP = "/* Exported by duomask, checksum {}. */"
 # The checksums of the copies that version 0.1.0 writes, which have no stamp.
 _UNSTAMPED = """
@@ -33,6 +35,7 @@ def export_library(folder: str | Path, options: Options) -> list[Path]:
     folder = Path(folder)
     if os.path.realpath(folder) == str(_ROOT):
         raise DuomaskError("this is duomask's own folder", hint="give another with -o")
+    reserved = [_for_the_c_compiler(name, options) for name in options.reserve]
     originals = {file.relative_to(_ROOT): file for file in _ROOT.glob("include/duomask/*.h")}
     originals |= {"src" / file.relative_to(_LIBRARY): file for file in _LIBRARY.glob("*/*.[ch]")}
     licence = _read(_ROOT / "LICENSE")
@@ -43,10 +46,25 @@ def export_library(folder: str | Path, options: Options) -> list[Path]:
     outputs.check(written)  # now too, since generating kernels takes minutes
     generated = _kernels(options) | {Path("src/duo_target.c"): render.render("target.c", target=options.target)}
     sources = sorted(path.as_posix() for path in [*originals, *generated] if path.suffix in (".c", ".S"))
-    generated[Path("duomask.mk")] = render.render("duomask.mk", options=options, sources=sources)
+    generated[Path("duomask.mk")] = render.render("duomask.mk", options=options, sources=sources, reserved=reserved)
     written += [Output(folder / at, text) for at, text in generated.items()]
     outputs.write([*written, *_stale(folder, {*originals, *generated})])
     return sorted(output.path for output in written)
+
+
+def _for_the_c_compiler(register: str, options: Options) -> str:
+    """By number, since clang knows no other name."""
+    core = core_of(options)
+    number = core.isa.register(register.lower()) if core else None
+    if not core or number is None:
+        raise DuomaskError(
+            f"target {options.target} has no register '{register}'", hint="reserve a callee-saved register"
+        )
+    name = f"{'r' if core.isa is THUMB2 else 'x'}{number}"
+    if name in _TAKEN_FOR_CALLS:
+        message = f"cannot reserve {register}: compilers and linkers use it for calls, even with -ffixed-{name}"
+        raise DuomaskError(message, hint="reserve a callee-saved register")
+    return name
 
 
 def _kernels(options: Options) -> dict[Path, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from simulation import ROOT, run
 
-from duomask import Options, export_library
+from duomask import DuomaskError, Options, export_library
 
 AES_CIPHERTEXT = "69c4e0d86a7b0430d8cdb78070b4c55a"  # FIPS 197, appendix C.1
 MAKEFILE = """include vendor/duomask.mk
@@ -83,4 +83,11 @@ def test_export_follows_the_options(tmp_path):
     written = export_library(tmp_path, Options("rv32i-ise", "register", reserve=("s11",)))
     kernels = [file.read_text() for file in written if file.suffix == ".S"]
     assert len(kernels) == 8 and all("leakage: register" in text and "reserve: s11" in text for text in kernels)
-    assert "-ffixed-s11" in (tmp_path / "duomask.mk").read_text()
+    assert "-ffixed-x27 -fomit-frame-pointer -fno-lto" in (tmp_path / "duomask.mk").read_text()
+
+
+@pytest.mark.parametrize(("target", "register"), [("cortex-m4", "ip"), ("rv32i", "t1"), ("rv32i", "r9")])
+def test_export_refuses_a_register_that_c_cannot_keep_free(tmp_path, target, register):
+    with pytest.raises(DuomaskError, match=register):
+        export_library(tmp_path, Options(target, reserve=(register,)))
+    assert not list(tmp_path.iterdir())
