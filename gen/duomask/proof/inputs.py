@@ -1,7 +1,6 @@
 """What an exported function may assume of its inputs, as symbolic words."""
 
-from collections.abc import Callable
-from operator import attrgetter
+from collections.abc import Callable, Iterable
 
 from duomask.proof.linear import Basis
 from duomask.proof.space import Space
@@ -75,16 +74,21 @@ class UniformMasks:
 
     def __init__(self, space: Space) -> None:
         self._space, self._basis = space, Basis()
-        self._seen = 0  # masks, in the arithmetic shares so far
 
-    def add_arithmetic(self, lanes: Word) -> bool:
-        """Carries make these masks non-linear, so each bit needs a mask that none before it has."""
-        space, is_uniform = self._space, True
-        for lane, bit in enumerate(lanes):
-            mask, inner = (space.turn_mask(masks, lane) for masks in attrgetter("mask", "inner")(space.nodes[bit >> 1]))
-            is_uniform &= bool((mask & ~(self._seen | inner)) >> space.related_bits)
-            self._seen |= mask | inner
-        return is_uniform
+    def are_arithmetic(self, words: Iterable[Word]) -> bool:
+        """Carries make these masks non-linear, so each bit needs a mask that none before it has.
+
+        Any order of the words proves it. One that was computed from another has the newer masks, so it goes later.
+        """
+        space, seen = self._space, 0
+        nodes = [[space.nodes[bit >> 1] for bit in word] for word in words]
+        for word in sorted(nodes, key=lambda word: max(node.mask.bit_length() for node in word)):
+            for lane, node in enumerate(word):
+                mask, inner = space.turn_mask(node.mask, lane), space.turn_mask(node.inner, lane)
+                if not (mask & ~(seen | inner)) >> space.related_bits:
+                    return False
+                seen |= mask | inner
+        return True
 
     def add(self, lanes: Word) -> bool:
         space, rank = self._space, len(self._basis.rows)

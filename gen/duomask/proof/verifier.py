@@ -107,8 +107,7 @@ class _Inquiry:
             if datum.opaque or algebra.is_secret(prover.word(datum)) or algebra.masks_in(prover.word(datum)):
                 yield "exit", f"a share remains in {where}"
         for parameter in (p for p in self._signature.parameters if p.is_written):
-            uniform = UniformMasks(self._inputs.space)
-            is_uniform = uniform.add_arithmetic if parameter.arithmetic else uniform.add
+            uniform, masks = UniformMasks(self._inputs.space), []
             join = partial(subtract, algebra) if parameter.arithmetic else algebra.xor
             for cell in parameter.cells():
                 contents = [x for place in cell.places if not isinstance(x := memory[place], Address)]
@@ -120,5 +119,6 @@ class _Inquiry:
                     yield "output", f"the bits above the width of '{parameter.name}' are not zero"
                 if algebra.depends_on_masks(join(*words) if parameter.secret else words[0], cell.width):
                     yield "output", f"the value of '{parameter.name}' depends on masks"
-                elif parameter.secret and not is_uniform(words[1][: cell.width]):
-                    yield "output", f"the masks of '{parameter.name}' are not uniform"
+                masks += [word[: cell.width] for word in words[1:]]
+            if not (uniform.are_arithmetic(masks) if parameter.arithmetic else all(map(uniform.add, masks))):
+                yield "output", f"the masks of '{parameter.name}' are not uniform"
