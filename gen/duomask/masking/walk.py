@@ -335,9 +335,15 @@ class Walk:
             return self._tables[region][offset // 4]
         start, byte = self._parameters[region].locate(offset) if op.kind == "load_byte" else (offset, None)
         if (region, start) not in self._inputs:
+            if op.origin == self._export.position:  # the copy of a buffered output
+                raise self._unwritten("its outputs")
             raise DuomaskError("this memory is read before it is written", op.origin, "assign it first")
         word = self._inputs[region, start]
         return (flatten(self._inputs.space, word if byte is None else self._judge.words.byte(word, byte)),)
+
+    def _unwritten(self, what: str) -> DuomaskError:
+        message = f"'{self._export.name}' does not write all of {what}"
+        return DuomaskError(message, self._export.position, "write the rest, or make it 'inout'")
 
     def _require_outputs_written(self) -> None:
         untouched: dict[str, list[int]] = {}
@@ -348,8 +354,7 @@ class Walk:
                 if offset in self._memory[region]:
                     continue
                 if not parameter.is_read:
-                    message = f"'{self._export.name}' does not write all of '{parameter.name}'"
-                    raise DuomaskError(message, self._export.position, "write the rest, or make it 'inout'")
+                    raise self._unwritten(f"'{parameter.name}'")
                 if cell.width < 32 or not keeps_masks:
                     untouched.setdefault(parameter.name, []).append(number // len(limb_widths(parameter.width)))
         if untouched:

@@ -1,4 +1,4 @@
 """What a program means, and whether generated code computes that.
 
-`interpreter` and `primitives` define the language. They share only the parser with the compiler.
+`interpreter` and `primitives` define the language. They read the compiler's syntax tree, and use none of its evaluation.
 """
