@@ -56,7 +56,7 @@ def _field_product(a, b):
 
 
 class Expressions(Indices):
-    """Subclasses provide `call` and `gadget`."""
+    """Subclasses provide `call`, `gadget` and `arithmetic_gadget`."""
 
     def __init__(self, seed, size):
         super().__init__(seed)
@@ -122,7 +122,9 @@ class Expressions(Indices):
         forms = [self._binary] * 4 + [self._converted, self._called]
         forms += [self._built] * 3 if kind.lengths else [self._conditional]
         forms += [self._refreshed] if kind.kind != "public" else [self._multiplied]
-        if kind.kind != "arith":
+        if kind.kind == "arith":
+            forms += [] if kind.lengths else [self._on_arithmetic_shares]
+        else:
             forms += [self._shifted, self._shifted, self._unary]
             forms += [] if kind.lengths else [self._by_limbs, self._in_field, *[self._gate] * (kind.kind == "secret")]
         return self.random.choice(forms)(scope, kind, self.random.randrange(depth)) or self._leaf(scope, kind)
@@ -259,6 +261,9 @@ class Expressions(Indices):
             x,
             matrix if form == 2 else self.expression(scope, Type(64, "public"), 0),
         )
+
+    def _on_arithmetic_shares(self, scope, kind, depth):
+        return self.arithmetic_gadget(kind).call([self.expression(scope, kind, depth)])
 
     def _gate(self, scope, kind, depth):
         if not self.afford(scope, kind, 1):

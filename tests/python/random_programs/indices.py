@@ -36,11 +36,12 @@ class Scope:
     cursors: dict = field(default_factory=dict)  # likewise, for the variables that `next` advances
     turns: list = field(default_factory=lambda: [{}])  # every way in which the counters meet
     copies: int = 1  # how often this code is unrolled
-    rolled: bool = False
+    nested: bool = False
     depth: int = 0  # of calls
 
     def inner(self, **changes):
-        return replace(self, **{"variables": list(self.variables), "cursors": dict(self.cursors)} | changes)
+        copies = {"variables": list(self.variables), "cursors": dict(self.cursors), "nested": True}
+        return replace(self, **copies | changes)
 
     def counting(self, name, is_int, values):
         """With a counter, whose `values` depend on the turn. Code that never runs is drawn as if it ran once."""

@@ -29,6 +29,7 @@ class _Writer(Expressions):
     def block(self, scope, count):
         forms = [self._assign, self._update, self._loop] * 3 + [self._declare, self._for, self._perform] * 2
         forms += [self._buffer, self._assign_several, self._choose, self._cursor, self._for_each, self._overwrite]
+        forms += [self._name_an_index, self._retype]
         statements = []
         for _ in range(max(1, min(count, self._left))):
             self._left -= 1
@@ -47,6 +48,25 @@ class _Writer(Expressions):
         statement = model.declare(variable.name, self.expression(scope, variable.type))
         scope.variables.append(variable)
         return [statement]
+
+    def _retype(self, scope):
+        """Outside loops, a name may take a value of another type."""
+        own = [v for v in scope.variables if v.name.startswith("v")]
+        if scope.nested or not own:
+            return None
+        old, kind = self.random.choice(own), self.type(array=0.3)
+        statement = model.declare(old.name, self.expression(scope, kind))
+        scope.variables[scope.variables.index(old)] = replace(old, type=kind)
+        return [statement]
+
+    def _name_an_index(self, scope):
+        if not scope.counters:
+            return None
+        name, is_int = self._name("d"), self.chance(0.3)
+        index = self.index(scope, 6, is_int, simple=True)
+        counted = scope.counting(name, is_int, lambda turn: [index.value(turn)])
+        scope.counters, scope.turns = counted.counters, counted.turns
+        return [model.declare(name, index), *self._update(scope)]
 
     def _cursor(self, scope):
         name, is_int, start = self._name("c"), self.chance(0.5), self.random.randrange(4)
@@ -130,7 +150,7 @@ class _Writer(Expressions):
     def _rolled(self, scope, name, over, stops):
         """A cursor that advanced before an early stop would make later indices depend on the inputs."""
         cursors = {cursor: False for cursor, is_int in scope.cursors.items() if not (is_int or stops)}
-        return scope.counting(name, False, over.value).inner(rolled=True, cursors=cursors)
+        return scope.counting(name, False, over.value).inner(cursors=cursors)
 
     def _may_nest(self, scope):
         return self._left > 0 and len(scope.counters) < 4 and 3 * len(scope.turns) <= _MAX_TURNS
@@ -159,7 +179,7 @@ class _Writer(Expressions):
         lengths = [len(values) for values in scope.values(over)]
         inner = scope.counting(name, True, over.value).inner(copies=scope.copies * max(1, *lengths))
         body = self.block(inner, self.random.randint(1, 2))
-        if all(lengths) and not scope.rolled and len(scope.counters) == 0:
+        if all(lengths):
             scope.variables[:] = inner.variables
         return [model.repeat("for", name, over, body)]
 
@@ -289,10 +309,24 @@ class _Writer(Expressions):
         body = [model.declare("t", first)]
         if kind.width <= 32 and self.chance(0.4):
             body.append(Statement(f"m = {word}({draw}()); t = shares(t.0 ^ m, t.1 ^ m)", lambda names: None))
-        body += [model.assign([t], step) for step in self.random.sample(steps, self.random.randint(1, 2))]
+        steps = [model.assign([t], step) for step in self.random.sample(steps, self.random.randint(1, 2))]
+        body += [model.repeat("for", "i", literal([0, 1], "0..2"), steps)] if self.chance(0.2) else steps
         annotation = self.random.choice([": uN", f": {word}"])
         parameters = [*(Variable(name, kind, annotation=annotation) for name in "ab"), Variable("n", word)]
         function = Function("gadget", self._name("g"), parameters, [*body, model.give(t)], kind)
+        self.declarations[function.name] = function
+        return function
+
+    def arithmetic_gadget(self, kind):
+        a = named("a")
+        result = self.random.choice(
+            [
+                formula("arith_shares({0}.1, {0}.0)", lambda x: -x & kind.ones, a),
+                formula("arith_shares({0}.0 + 1, {0}.1)", lambda x: x + 1 & kind.ones, a),
+            ]
+        )
+        parameter = Variable("a", kind, annotation=self._annotation(kind))
+        function = Function("gadget", self._name("g"), [parameter], [model.give(result)], kind)
         self.declarations[function.name] = function
         return function
 
