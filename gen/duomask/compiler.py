@@ -1,6 +1,5 @@
 """The whole pipeline: source, operations on secrets, operations on shares, instructions, verdicts, text."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,12 +11,13 @@ from duomask.backend.portable import CWriter, c_name
 from duomask.backend.repair import repair
 from duomask.errors import DuomaskError, InternalError
 from duomask.header import check_names, header
-from duomask.lang.elaborator import Amendment, elaborate
+from duomask.ir import Amendment
+from duomask.lang.elaborator import elaborate
 from duomask.lang.modules import Loader, Module
 from duomask.listing import Listing
 from duomask.masking import mask_program
 from duomask.masking.lower import MaskedProgram
-from duomask.masking.walk import OutputIsInput, Untouched
+from duomask.masking.walk import Incomplete
 from duomask.options import Options
 from duomask.proof.reader import read_listing
 from duomask.proof.verdicts import FunctionReport
@@ -68,17 +68,15 @@ def compile_module(
 
 
 def _masked(loader: Loader, module: Module, options: Options, defines: Mapping[str, int]) -> MaskedProgram:
-    amendments: defaultdict[str, Amendment] = defaultdict(Amendment)
+    amendments: dict[str, Amendment] = {}
     while True:
         program = elaborate(loader, module, options, defines, amendments)
         if not any(routine.signature for routine in program.routines):
             raise DuomaskError("there is nothing to compile", hint="mark a function with 'export fn'")
         try:
             return mask_program(program, options)
-        except OutputIsInput as overlap:
-            amendments[str(overlap)].buffered = True
-        except Untouched as untouched:
-            amendments[untouched.export].rewritten = untouched.elements
+        except Incomplete as incomplete:
+            amendments |= incomplete.amendments
 
 
 def _assembly(program: MaskedProgram, dialect: Dialect, options: Options) -> tuple[Listing, list[FunctionReport]]:

@@ -120,6 +120,14 @@ class Program:
     constants: dict[str, int]  # for the C header
 
 
+@dataclass
+class Amendment:
+    """What an exported function needs beyond its source. Only the walk of `masking` can tell."""
+
+    buffered: bool = False  # outputs are collected on the stack and written last, in case they are inputs too
+    rewritten: dict[str, list[int]] = field(default_factory=dict)  # the elements of each `inout` that it leaves alone
+
+
 def statements(body: list[Statement]) -> Iterator[Statement]:
     """Every statement once, in source order."""
     for statement in body:

@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
 from duomask import ir
 from duomask.builder import Builder, OpenLoop, identity
 from duomask.errors import DuomaskError, Position, blame, suggest
-from duomask.ir import Circuit, Op, Routine, Value
+from duomask.ir import Amendment, Circuit, Op, Routine, Value
 from duomask.lang import affine, wide
 from duomask.lang.affine import Affine
 from duomask.lang.evaluator import Evaluator, overridden
@@ -31,14 +31,6 @@ _IN_THE_LIBRARY = ("mask_fresh", "field_product", "field_square", "field_linear"
 _MAX_UNROLLED = 4  # elements that are rewritten in a row
 _OTHER_LABELS = ("table", "reveal")  # `duo_NAME.0` is no routine, for these
 _RENAMED = {"ror": "rotate_right", "rol": "rotate_left"}  # so that they do not hide the built-in functions
-
-
-@dataclass
-class Amendment:
-    """What an exported function needs beyond its source. Only the walk of `masking` can tell."""
-
-    buffered: bool = False  # outputs are collected on the stack and written last, in case they are inputs too
-    rewritten: dict[str, list[int]] = field(default_factory=dict)  # the elements of each `inout` that it leaves alone
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from duomask import ir
 from duomask.masking.lower import Lowering, MaskedProgram
-from duomask.masking.walk import Facts, Walk
+from duomask.masking.walk import Facts, Incomplete, Walk
 from duomask.options import Options
 from duomask.targets.leakage import Probe
 
@@ -13,11 +13,16 @@ def mask_program(program: ir.Program, options: Options) -> MaskedProgram:
     exports = [routine for routine in program.routines if routine.signature]
     settled = False
     while not settled:  # a plan that changes may change the masks that reach every other
-        settled = True
+        settled, amendments = True, {}
         for export in exports:
             walk = Walk(program, export, facts, Probe(options.probe))
-            walk.run()
+            try:
+                walk.run()
+            except Incomplete as incomplete:
+                amendments |= incomplete.amendments
             settled &= walk.settled
+        if amendments:
+            raise Incomplete(amendments)
     lowering = Lowering(program, facts, hardware_masks)
     for routine in program.routines:
         lowering.routine(routine)

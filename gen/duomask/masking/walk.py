@@ -26,15 +26,11 @@ _MAX_REGIONS = (1 << 32 - _REGION_BITS) - 1
 Content = int | tuple[Travelling, ...]
 
 
-class OutputIsInput(Exception):
-    """If the caller passed the same memory for both, an input would be read after an output replaced it."""
+class Incomplete(Exception):
+    """These exported functions have to be elaborated again."""
 
-
-class Untouched(Exception):
-    """Elements of an `inout` would keep the caller's masks, or the bits above their width."""
-
-    def __init__(self, export: str, elements: dict[str, list[int]]) -> None:
-        self.export, self.elements = export, elements
+    def __init__(self, amendments: dict[str, ir.Amendment]) -> None:
+        self.amendments = amendments
 
 
 @dataclass(eq=False)
@@ -318,13 +314,14 @@ class Walk:
             )
 
     def _check_alias(self, place: Place, stores: dict[Place, Op]) -> None:
+        """If the caller passed the same memory for both, would this read an input that an output has replaced?"""
         region, offset = place[0], place[1] & ~3
 
         def is_written(region: str) -> bool:
             return offset in self._memory[region] or (region, offset) in stores
 
         if any(map(is_written, self._aliases.get(region, ()))) and not is_written(region):
-            raise OutputIsInput(self._export.name)
+            raise Incomplete({self._export.name: ir.Amendment(buffered=True)})
 
     def _load(self, op: Op, place: Place) -> Content:
         region, offset = place
@@ -346,6 +343,7 @@ class Walk:
         return DuomaskError(message, self._export.position, "write the rest, or make it 'inout'")
 
     def _require_outputs_written(self) -> None:
+        """What an `inout` keeps of the caller's masks, or above its width, would break the promises of a result."""
         untouched: dict[str, list[int]] = {}
         for parameter in (p for p in self._signature.parameters if p.is_written):
             keeps_masks = not parameter.secret or "independent" in parameter.qualifiers
@@ -358,7 +356,7 @@ class Walk:
                 if cell.width < 32 or not keeps_masks:
                     untouched.setdefault(parameter.name, []).append(number // len(limb_widths(parameter.width)))
         if untouched:
-            raise Untouched(self._export.name, untouched)
+            raise Incomplete({self._export.name: ir.Amendment(rewritten=untouched)})
 
     def _seal_outputs(self) -> None:
         """Each secret output must have uniform masks, independent of the inputs' that nothing was promised of."""
