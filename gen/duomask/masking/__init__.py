@@ -11,9 +11,10 @@ def mask_program(program: ir.Program, options: Options) -> MaskedProgram:
     hardware_masks = options.target == "rv32i-ise"
     facts = Facts(program, hardware_masks)
     exports = [routine for routine in program.routines if routine.signature]
+    amendments: dict[str, ir.Amendment] = {}
     settled = False
     while not settled:  # a plan that changes may change the masks that reach every other
-        settled, amendments = True, {}
+        settled = True
         for export in exports:
             walk = Walk(program, export, facts, Probe(options.probe))
             try:
