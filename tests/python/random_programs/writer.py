@@ -321,7 +321,7 @@ class _Writer(Expressions):
         a = named("a")
         result = self.random.choice(
             [
-                formula("arith_shares({0}.1, {0}.0)", lambda x: -x & kind.ones, a),
+                formula("arith_shares(-{0}.0, -{0}.1)", lambda x: -x & kind.ones, a),
                 formula("arith_shares({0}.0 + 1, {0}.1)", lambda x: x + 1 & kind.ones, a),
             ]
         )
