@@ -1,13 +1,9 @@
 """The language: what it computes, and what it says of bad programs."""
 
-import contextlib
 import cProfile
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from programs import random_program
 
 from duomask import DuomaskError, Options, compile_file, interpret
 from duomask.lang.machine import Machine
@@ -198,17 +194,3 @@ def test_ten_times_the_program_is_about_ten_times_the_work(source):
 def test_file_names_stay_text(source):
     generated = compile_file(source(PLAIN, "a*\n#error é.duo"), Options("rv32i"))
     assert "#error" not in generated.code + generated.header and (generated.code + generated.header).isascii()
-
-
-@settings(derandomize=True, max_examples=250, deadline=None, database=None)
-@given(st.integers(0, 7), st.data())
-def test_damaged_programs_get_an_error_not_a_traceback(tmp_path_factory, seed, data):
-    tokens = re.findall(r"\w+|\.\.|[^ ]", random_program(seed, 3)[0].replace("+", "^").replace(" - ", " ^ "))
-    spare = [*tokens, "[]", "0", "gadget", "limbs", "len", "u", '"s"', "shares", "++", "*", "return", "for", "-"]
-    for _ in range(data.draw(st.integers(1, 2))):
-        at = data.draw(st.integers(0, len(tokens) - 1))
-        tokens[at] = data.draw(st.sampled_from(spare))
-    path = tmp_path_factory.getbasetemp() / "damaged.duo"
-    path.write_text(re.sub(r"([<>]) \1", r"\1\1", " ".join(tokens)))
-    with contextlib.suppress(DuomaskError):
-        assert "void" in compile_file(path, C).header

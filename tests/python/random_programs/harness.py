@@ -71,9 +71,9 @@ def _on_core(codes, folder, target):
 
 @parsing_once
 def _compile(program, options, folder):
-    text, path = str(program), folder / "random.duo"
-    path.write_text(text)
-    return compile_file(path, options, allow_leaks=" while " in text)
+    path = folder / "random.duo"
+    path.write_text(str(program))
+    return compile_file(path, options, allow_leaks=program.path_depends_on_inputs)
 
 
 def _run(generated, target, folder):

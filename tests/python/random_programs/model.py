@@ -291,6 +291,7 @@ class Program:
     seed: int
     declarations: dict  # by name: the text of imports and constants, and functions
     main: Function
+    path_depends_on_inputs: bool  # or may; if so, it cannot be proved
 
     def __str__(self):
         """Without the declarations that nothing uses."""

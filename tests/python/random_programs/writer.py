@@ -4,7 +4,7 @@ import itertools
 from dataclasses import replace
 
 from . import model
-from .expressions import Expressions, arithmetic, shifted, shifting
+from .expressions import Expressions, arithmetic, same, shifted, shifting
 from .indices import Scope, on_ints
 from .model import Function, Program, Statement, Type, Variable, formula, indexed, listed, literal, named
 
@@ -20,6 +20,7 @@ class _Writer(Expressions):
         self._functions = []
         self._numbers = itertools.count()
         self._may_stop_early = self.chance(0.2)
+        self.path_depends_on_inputs = False
 
     def _name(self, prefix):
         return f"{prefix}{next(self._numbers)}"
@@ -150,7 +151,8 @@ class _Writer(Expressions):
     def _rolled(self, scope, name, over, stops):
         """A cursor that advanced before an early stop would make later indices depend on the inputs."""
         cursors = {cursor: False for cursor, is_int in scope.cursors.items() if not (is_int or stops)}
-        return scope.counting(name, False, over.value).inner(cursors=cursors)
+        variables = [*scope.variables, Variable(name, Type(32, "public"), writable=False)]
+        return scope.counting(name, False, over.value).inner(cursors=cursors, variables=variables)
 
     def _may_nest(self, scope):
         return self._left > 0 and len(scope.counters) < 4 and 3 * len(scope.turns) <= _MAX_TURNS
@@ -166,9 +168,10 @@ class _Writer(Expressions):
         return [model.repeat("loop", name, over, body, self._goes_on(inner) if stops else None)]
 
     def _goes_on(self, scope):
-        on_data = self.expression(scope, Type(self.random.choice([1, 2, 32]), "public"), 1)
-        on_turn = formula("u32({})", lambda x: x, self.index(scope, 3, simple=True))
-        return self.random.choice([on_data, on_turn])
+        if self.chance(0.5):
+            return formula("u32({})", same, self.index(scope, 3, simple=True))
+        self.path_depends_on_inputs = True
+        return self.expression(scope, Type(self.random.choice([1, 2, 32]), "public"), 1)
 
     def _for(self, scope):
         if not self._may_nest(scope) or scope.copies > 3:
@@ -366,5 +369,5 @@ class _Writer(Expressions):
 def random_program(seed, size=3):
     """`size` is about the number of statements in the exported function, which is called `fSEED`."""
     writers = (_Writer(f"{seed} {attempt}", size) for attempt in itertools.count())
-    programs = (Program(seed, writer.declarations, writer.main(f"f{seed}")) for writer in writers)
+    programs = (Program(seed, w.declarations, w.main(f"f{seed}"), w.path_depends_on_inputs) for w in writers)
     return next(filter(Program.has_meaning, programs))
