@@ -101,7 +101,8 @@ class Space:
                     node = self.nodes[factor >> 1]
                     inner |= node.mask | node.inner
                     secret |= node.secret
-            bit = self._index[key] = 2 * len(self.nodes)
+            data = data or _NOTHING  # each empty set would take 200 bytes
+            bit = self._index[mask, data, products] = 2 * len(self.nodes)
             self.nodes.append(Node(mask, data, products, inner, secret))
         return bit
 

@@ -200,7 +200,9 @@ class Words:
 
     def _ripple(self, a: Word, b: Word, carry: Bit) -> Word:
         space, lanes = self.space, []
-        for x, y in zip(a, b, strict=True):
+        for pair in zip(a, b, strict=True):
+            # The carry inherits the products of x, and a running total has many.
+            x, y = sorted(pair, key=lambda bit: len(space.nodes[bit >> 1].products))
             lanes.append(space.mix(space.mix(x, y), carry))
             carry = space.turn(space.mix(space.and_(space.mix(x, y), space.mix(x, carry)), x), 31)
         return tuple(lanes)
