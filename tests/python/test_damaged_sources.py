@@ -2,14 +2,12 @@
 
 import random
 import shutil
-import signal
-from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
 import pytest
 from random_programs.damage import damaged
-from random_programs.harness import parsing_once
+from random_programs.harness import parsing_once, time_limit
 from random_programs.writer import random_program
 
 from duomask import DuomaskError, Options, compile_file, compiler
@@ -17,20 +15,6 @@ from duomask import DuomaskError, Options, compile_file, compiler
 ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = ["benchmarks", "examples", "gen/duomask/std", "lib"]
 CPU_SECONDS = 20
-
-
-@contextmanager
-def time_limit(seconds):
-    def expire(*_):
-        raise TimeoutError(f"more than {seconds} s of CPU time")
-
-    previous = signal.signal(signal.SIGVTALRM, expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
 
 
 @parsing_once

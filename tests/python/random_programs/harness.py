@@ -2,9 +2,11 @@
 
 import random
 import re
+import signal
 import subprocess
 import tempfile
 import traceback
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from unittest import mock
@@ -18,6 +20,7 @@ from .calls import Call
 from .model import Undefined
 
 _CALLS = 4  # of each program; in every second one, outputs are inputs too
+_CPU_SECONDS = 120  # to compile one program, so that a hang is a failure like any other
 _C_FLAGS = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-ftrivial-auto-var-init=pattern"]
 _DRIVER = """
 #include <stdio.h>
@@ -36,6 +39,20 @@ int main(int argc, char **argv)
 
 # Half the time for a small program would go to parsing the standard library again.
 parsing_once = mock.patch.object(modules, "parse", lru_cache(modules.parse))
+
+
+@contextmanager
+def time_limit(seconds):
+    def expire(*_):
+        raise TimeoutError(f"more than {seconds} s of CPU time")
+
+    previous = signal.signal(signal.SIGVTALRM, expire)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
 
 
 def _on_host(codes, folder):
@@ -73,7 +90,8 @@ def _on_core(codes, folder, target):
 def _compile(program, options, folder):
     path = folder / "random.duo"
     path.write_text(str(program))
-    return compile_file(path, options, allow_leaks=program.path_depends_on_inputs)
+    with time_limit(_CPU_SECONDS):
+        return compile_file(path, options, allow_leaks=program.path_depends_on_inputs)
 
 
 def _run(generated, target, folder):
