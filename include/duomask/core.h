@@ -37,7 +37,6 @@ typedef enum {
     DUO_ERR_TAG_LENGTH = 10,       /* the mode has no tag of this length */
     DUO_ERR_NONCE_LENGTH = 11,     /* the mode has no nonce of this length */
     DUO_ERR_MESSAGE_LENGTH = 12,   /* the message is too long for a nonce of this length */
-    DUO_ERR_UNAVAILABLE = 13,      /* the library was built with options that leave this operation out */
     DUO_ERR_TOO_LONG = 14,         /* no buffer can have this length */
     DUO_ERR_KEY_CHANGED = 15       /* the cipher was initialised again after the stream or MAC started */
 } duo_status;

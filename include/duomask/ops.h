@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-/* From a Boolean sharing to an arithmetic one, and back. Unavailable with the word probe on a plain core. */
+/* From a Boolean sharing to an arithmetic one, and back. */
 DUO_MUST_CHECK duo_status duo_op_b2a(uint32_t z[2], duo_rng rng, const uint32_t x[2]);
 DUO_MUST_CHECK duo_status duo_op_a2b(uint32_t z[2], duo_rng rng, const uint32_t x[2]);
 

@@ -29,8 +29,6 @@ const char *duo_strerror(duo_status status)
         return "the mode has no nonce of this length";
     case DUO_ERR_MESSAGE_LENGTH:
         return "the message is too long for a nonce of this length";
-    case DUO_ERR_UNAVAILABLE:
-        return "this build of the library lacks the operation";
     case DUO_ERR_TOO_LONG:
         return "no buffer can have this length";
     case DUO_ERR_KEY_CHANGED:

@@ -37,14 +37,11 @@ static duo_status draw(uint32_t *random, duo_rng rng, size_t count)
     duo_core_wipe_words(random, DUO_COUNT(random));                                                                    \
     return status
 
-#define CHECKED_UNARY(name, NAME, checked)                                                                             \
+#define UNARY(name, NAME)                                                                                              \
     duo_status duo_op_##name(uint32_t z[2], duo_rng rng, const uint32_t x[2])                                          \
     {                                                                                                                  \
-        RUN(name, NAME, checked, z, x);                                                                                \
+        RUN(name, NAME, check(z, x), z, x);                                                                            \
     }
-
-#define UNARY(name, NAME)      CHECKED_UNARY(name, NAME, check(z, x))
-#define CONVERSION(name, NAME) CHECKED_UNARY(name, NAME, DUO_OPS_CAN_CONVERT ? check(z, x) : DUO_ERR_UNAVAILABLE)
 
 #define BINARY(name, NAME)                                                                                             \
     duo_status duo_op_##name(uint32_t z[2], duo_rng rng, const uint32_t x[2], const uint32_t y[2])                     \
@@ -72,8 +69,8 @@ static duo_status draw(uint32_t *random, duo_rng rng, size_t count)
 #error "unmasking has no random source"
 #endif
 
-CONVERSION(b2a, B2A)
-CONVERSION(a2b, A2B)
+UNARY(b2a, B2A)
+UNARY(a2b, A2B)
 MASK(b_mask, B_MASK)
 UNARY(b_remask, B_REMASK)
 UNARY(b_not, B_NOT)

@@ -85,12 +85,6 @@ static uint32_t value(const struct operation *op, uint32_t first, uint32_t secon
 static void test_vector(const struct operation *op, const vector *v)
 {
     uint32_t z[2];
-#ifdef NO_CONVERSIONS
-    if (op->unary == duo_op_b2a || op->unary == duo_op_a2b) {
-        CHECK_EQUAL(run(op, z, v), DUO_ERR_UNAVAILABLE);
-        return;
-    }
-#endif
     CHECK_EQUAL(run(op, z, v), DUO_OK);
     if (!CHECK_EQUAL(value(op, z[0], z[1]), value(op, v->r0, v->r1))) {
         printf("  in %s\n", v->name);
