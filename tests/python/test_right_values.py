@@ -37,6 +37,7 @@ BODIES = {
     "n = u32(0); loop i in 0..4 { a[i] = ~a[i] } while 2 - next(n); a[n] ^= u8(n)": [254, 253, 252, 7],
     "a = [a[3]; 4]; loop i in 0..4 { a[i] = ~a[i] } while 1 - i": [251, 251, 4, 4],
     "loop i in 0..4 { a[i] = turn(a[i], 2 * i) }": [2, 16, 96, 2],
+    "loop i in 0..3 { public buffer b: u32; b = i << i; a[0] ^= u8(i) }": [2, 2, 3, 4],
     "buffer b: [u8; 2]; b = a[0..2]; a[0], a[1] = pair(b), pair(a[2..4])": [67, 71, 3, 4],
     "a[0] = fold(a[0], T)": [92, 2, 3, 4],
     "a[0] = table(reveal(a[0]))": [253, 2, 3, 4],
@@ -130,6 +131,13 @@ def test_unaligned_elements_are_packed_bytes(source, width):
     run.machine.call("f", [z, [int.from_bytes(data[at : at + 4], "little") for at in range(0, 16, 4)], []])
     elements = [int.from_bytes(data[size * n : size * n + size], "little") % 2**width for n in range(3)]
     assert z == flatten([[element >> low & 0xFFFF_FFFF for low in range(0, width, 32)] for element in elements])
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
+def test_a_routine_may_rotate_data_in_one_call_and_a_number_in_another(source, target):
+    path = source("""outline fn g(p: u32, at: u32) { loop i in 3..6 { p = rol(p, (at | 1) + 1) }; return mask(p) }
+        export fn f(public a: u32, out z: [u32; 2]) { z = [g(a, 1), g(3, 1)] }""")
+    assert Program(compile_file(path, Options(target)), target).call("f", 5) == [[320, 192]]
 
 
 def test_an_arithmetic_output_may_be_computed_from_a_later_one(source):

@@ -4,11 +4,12 @@ It knows each block on its own. Pairs that span blocks are left to the verifier,
 """
 
 from collections import defaultdict
+from contextlib import suppress
 
 from duomask.backend.select import Task
 from duomask.ir import Value
 from duomask.masking.lower import Context
-from duomask.proof.words import Word, constant
+from duomask.proof.words import Undecidable, Word, constant
 from duomask.targets.isa import Form
 
 
@@ -37,11 +38,13 @@ class BlockWords:
                 words[task.results[0]] = algebra.fresh()  # what no context names is a random word
             elif task.instruction.reveals:
                 words[task.results[0]] = algebra.data(secret=False)
-            elif not task.results[0].control or all(arg in words or arg.literal is not None for arg in task.args):
-                results = (
-                    task.instruction.compute(algebra, list(map(read, task.args))) if task.form is not Form.LOAD else ()
-                )
-                words.update(zip(task.results, results, strict=False))
+            elif task.form is not Form.LOAD and (
+                not task.results[0].control or all(arg in words or arg.literal is not None for arg in task.args)
+            ):
+                # The context names the amount of every shift of data. Any other shift gives a public number.
+                with suppress(Undecidable):
+                    results = task.instruction.compute(algebra, list(map(read, task.args)))
+                    words.update(zip(task.results, results, strict=False))
         algebra.meetings.clear()
         return words
 

@@ -17,7 +17,7 @@ from duomask.proof.decide import Judge
 from duomask.proof.inputs import Inputs, Place, UniformMasks
 from duomask.proof.words import Word, constant
 from duomask.signature import limb_widths
-from duomask.targets.algebra import INTEGERS, OPERATIONS, SELECTIVE
+from duomask.targets.algebra import INTEGERS, OPERATIONS, SELECTIVE, SHIFTS
 from duomask.targets.leakage import Probe
 
 MAX_EXECUTED = 2_000_000  # operations in one call
@@ -217,6 +217,10 @@ class Walk:
         for op, value, exact in facts.operands:
             if isinstance(number := values.get(value), int) and not isinstance(values.get(op.results[0]), int):
                 numbers[value] = number if exact else numbers.get(value)
+        # A shift of numbers is a number too, though it could not be computed from what stands for its amount.
+        for op in facts.plain_ops:
+            if op.kind in SHIFTS and op.args[1].constant is None and isinstance(values.get(op.results[0]), int):
+                numbers.setdefault(op.results[0], None)
         situation, translate = self._situation(facts, entering, numbers, forwarded)
         wanted = [v for op in ops for v in op.results if v in facts.leaving] + [op.args[1] for op in stores.values()]
         for value in wanted:
