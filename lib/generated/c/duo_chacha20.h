@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_CHACHA20_H
-#define DUO_GENERATED_DUO_CHACHA20_H
+#ifndef DUO_GENERATED_3F4DC8719554DA9E_H
+#define DUO_GENERATED_3F4DC8719554DA9E_H
 
 #include <stdint.h>
 
@@ -19,12 +19,14 @@ extern "C" {
 #endif
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
 #define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
@@ -33,6 +35,7 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BLOCK_RANDOM_WORDS 0
@@ -41,6 +44,7 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 144 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144
@@ -51,6 +55,7 @@ void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BATCH_NONCE_WORDS 3
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_0_RANDOM_WORDS 0
@@ -58,6 +63,7 @@ void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_0_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_1_RANDOM_WORDS 0
@@ -65,6 +71,7 @@ void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_1_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_2_RANDOM_WORDS 0
@@ -72,6 +79,7 @@ void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const ui
 #define DUO_CHACHA20_XOR_BYTE_2_KEYSTREAM_WORDS 2
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_3(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_3_RANDOM_WORDS 0

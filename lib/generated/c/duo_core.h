@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_CORE_H
-#define DUO_GENERATED_DUO_CORE_H
+#ifndef DUO_GENERATED_F2F3CAD1568C5020_H
+#define DUO_GENERATED_F2F3CAD1568C5020_H
 
 #include <stdint.h>
 
@@ -17,6 +17,7 @@ extern "C" {
 #endif
 
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value, const uint32_t *random);
 #define DUO_CORE_MASK_LIMB_RANDOM_WORDS 1
@@ -24,6 +25,7 @@ void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value,
 #define DUO_CORE_MASK_LIMB_VALUE_WORDS 1
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t *limb1, const uint32_t *random);
 #define DUO_CORE_UNMASK_LIMB_RANDOM_WORDS 0
@@ -31,32 +33,40 @@ void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t
 #define DUO_CORE_UNMASK_LIMB_LIMB_WORDS 1
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *random);
 #define DUO_CORE_IMPORT_WHOLE_RANDOM_WORDS 1
 #define DUO_CORE_IMPORT_WHOLE_WORD_WORDS 2
 #define DUO_CORE_IMPORT_WHOLE_KEY_WORDS 1
+#define DUO_CORE_IMPORT_WHOLE_KEY_BYTES 4
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *key1, const uint32_t *random);
 #define DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS 1
 #define DUO_CORE_IMPORT_SPLIT_WORD_WORDS 2
 #define DUO_CORE_IMPORT_SPLIT_KEY_WORDS 1
+#define DUO_CORE_IMPORT_SPLIT_KEY_BYTES 4
+/* No byte of key0 may lie in the same aligned word as a byte of key1: a load moves the whole word. */
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_1_RANDOM_WORDS 1
 #define DUO_CORE_REMASK_1_WORDS_WORDS 2
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_RANDOM_WORDS 4
 #define DUO_CORE_REMASK_4_WORDS_WORDS 8
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_16_RANDOM_WORDS 16

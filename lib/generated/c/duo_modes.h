@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_MODES_H
-#define DUO_GENERATED_DUO_MODES_H
+#ifndef DUO_GENERATED_C3652543F0C60C6E_H
+#define DUO_GENERATED_C3652543F0C60C6E_H
 
 #include <stdint.h>
 
@@ -17,6 +17,7 @@ extern "C" {
 #endif
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_MASK_RANDOM_WORDS 4
@@ -24,6 +25,7 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
 #define DUO_MODES_MASK_DATA_WORDS 4
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_ABSORB_RANDOM_WORDS 4
@@ -32,6 +34,7 @@ void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data,
 #define DUO_MODES_ABSORB_DATA_WORDS 4
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_ADD_RANDOM_WORDS 4
@@ -40,6 +43,7 @@ void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select
 #define DUO_MODES_ADD_SELECT_WORDS 4
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_RELEASE_RANDOM_WORDS 0
@@ -47,6 +51,7 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
 #define DUO_MODES_RELEASE_UNIT_WORDS 8
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_RELEASE_PART_RANDOM_WORDS 1
@@ -55,12 +60,14 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
 #define DUO_MODES_RELEASE_PART_SELECT_WORDS 4
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_DOUBLE_RANDOM_WORDS 4
 #define DUO_MODES_DOUBLE_UNIT_WORDS 8
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 5 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_COMPARE_RANDOM_WORDS 5

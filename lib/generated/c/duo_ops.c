@@ -34,21 +34,18 @@ void duo_ops_b2a(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
     const uint32_t v6 = duo_opaque(v3 ^ v5);
     const uint32_t v7 = duo_opaque(v4 ^ v5);
     const uint32_t v8 = DUO_WORD((uintptr_t)p2 + 4u);
-    const uint32_t v9 = duo_opaque(v6 ^ v8);
-    const uint32_t v10 = duo_opaque(v7 ^ v8);
-    const uint32_t v11 = DUO_WORD((uintptr_t)p2 + 8u);
-    const uint32_t v12 = duo_opaque(v11 ^ v10);
-    const uint32_t v13 = duo_opaque(v9 ^ v11);
-    const uint32_t v14 = duo_opaque(v13 + v11);
-    const uint32_t v15 = duo_opaque(v14 ^ v9);
-    const uint32_t v16 = duo_opaque(v9 ^ v12);
-    const uint32_t v17 = duo_opaque(v16 + v12);
-    const uint32_t v18 = duo_opaque(v15 ^ v17);
-    const uint32_t v19 = DUO_WORD((uintptr_t)p2 + 12u);
-    const uint32_t v20 = duo_opaque(v18 + v19);
-    const uint32_t v21 = duo_opaque(v10 + v19);
-    DUO_WORD((uintptr_t)p0 + 0u) = v20;
-    DUO_WORD((uintptr_t)p0 + 4u) = v21;
+    const uint32_t v9 = duo_opaque(v8 ^ v7);
+    const uint32_t v10 = duo_opaque(v6 ^ v8);
+    const uint32_t v11 = duo_opaque(v10 + v8);
+    const uint32_t v12 = duo_opaque(v11 ^ v6);
+    const uint32_t v13 = duo_opaque(v6 ^ v9);
+    const uint32_t v14 = duo_opaque(v13 + v9);
+    const uint32_t v15 = duo_opaque(v12 ^ v14);
+    const uint32_t v16 = DUO_WORD((uintptr_t)p2 + 8u);
+    const uint32_t v17 = duo_opaque(v15 + v16);
+    const uint32_t v18 = duo_opaque(v17 - v7);
+    DUO_WORD((uintptr_t)p0 + 0u) = v18;
+    DUO_WORD((uintptr_t)p0 + 4u) = v16;
 }
 
 void duo_ops_a2b(uint32_t *p0, const uint32_t *p1, const uint32_t *p2);
@@ -784,9 +781,9 @@ void duo_ops_a_mask(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
     const uint32_t v5 = duo_opaque(v3 + v4);
     const uint32_t v6 = DUO_WORD((uintptr_t)p2 + 4u);
     const uint32_t v7 = duo_opaque(v5 + v6);
-    const uint32_t v8 = duo_opaque(v4 + v6);
-    DUO_WORD((uintptr_t)p0 + 0u) = v7;
-    DUO_WORD((uintptr_t)p0 + 4u) = v8;
+    const uint32_t v8 = duo_opaque(v7 - v4);
+    DUO_WORD((uintptr_t)p0 + 0u) = v8;
+    DUO_WORD((uintptr_t)p0 + 4u) = v6;
 }
 
 void duo_ops_a_unmask(uint32_t *p0, const uint32_t *p1, const uint32_t *p2);
@@ -811,9 +808,9 @@ void duo_ops_a_remask(uint32_t *p0, const uint32_t *p1, const uint32_t *p2)
     const uint32_t v4 = DUO_WORD((uintptr_t)p1 + 4u);
     const uint32_t v5 = DUO_WORD((uintptr_t)p2 + 0u);
     const uint32_t v6 = duo_opaque(v3 + v5);
-    const uint32_t v7 = duo_opaque(v4 + v5);
-    DUO_WORD((uintptr_t)p0 + 0u) = v6;
-    DUO_WORD((uintptr_t)p0 + 4u) = v7;
+    const uint32_t v7 = duo_opaque(v6 - v4);
+    DUO_WORD((uintptr_t)p0 + 0u) = v7;
+    DUO_WORD((uintptr_t)p0 + 4u) = v5;
 }
 
 void duo_ops_a_add(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const uint32_t *p3);
@@ -827,19 +824,19 @@ void duo_ops_a_add(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v5 = DUO_WORD((uintptr_t)p1 + 4u);
     const uint32_t v6 = DUO_WORD((uintptr_t)p3 + 0u);
     const uint32_t v7 = duo_opaque(v4 + v6);
-    const uint32_t v8 = duo_opaque(v5 + v6);
+    const uint32_t v8 = duo_opaque(v7 - v5);
     const uint32_t v9 = DUO_WORD((uintptr_t)p2 + 0u);
     const uint32_t v10 = DUO_WORD((uintptr_t)p2 + 4u);
     const uint32_t v11 = DUO_WORD((uintptr_t)p3 + 4u);
     const uint32_t v12 = duo_opaque(v9 + v11);
-    const uint32_t v13 = duo_opaque(v10 + v11);
-    const uint32_t v14 = duo_opaque(v7 + v12);
-    const uint32_t v15 = duo_opaque(v8 + v13);
+    const uint32_t v13 = duo_opaque(v12 - v10);
+    const uint32_t v14 = duo_opaque(v8 + v13);
+    const uint32_t v15 = duo_opaque(v6 + v11);
     const uint32_t v16 = DUO_WORD((uintptr_t)p3 + 8u);
     const uint32_t v17 = duo_opaque(v14 + v16);
-    const uint32_t v18 = duo_opaque(v15 + v16);
-    DUO_WORD((uintptr_t)p0 + 0u) = v17;
-    DUO_WORD((uintptr_t)p0 + 4u) = v18;
+    const uint32_t v18 = duo_opaque(v17 - v15);
+    DUO_WORD((uintptr_t)p0 + 0u) = v18;
+    DUO_WORD((uintptr_t)p0 + 4u) = v16;
 }
 
 void duo_ops_a_sub(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const uint32_t *p3);
@@ -853,19 +850,19 @@ void duo_ops_a_sub(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v5 = DUO_WORD((uintptr_t)p1 + 4u);
     const uint32_t v6 = DUO_WORD((uintptr_t)p3 + 0u);
     const uint32_t v7 = duo_opaque(v4 + v6);
-    const uint32_t v8 = duo_opaque(v5 + v6);
+    const uint32_t v8 = duo_opaque(v7 - v5);
     const uint32_t v9 = DUO_WORD((uintptr_t)p2 + 0u);
     const uint32_t v10 = DUO_WORD((uintptr_t)p2 + 4u);
     const uint32_t v11 = DUO_WORD((uintptr_t)p3 + 4u);
     const uint32_t v12 = duo_opaque(v9 + v11);
-    const uint32_t v13 = duo_opaque(v10 + v11);
-    const uint32_t v14 = duo_opaque(v7 - v12);
-    const uint32_t v15 = duo_opaque(v8 - v13);
+    const uint32_t v13 = duo_opaque(v12 - v10);
+    const uint32_t v14 = duo_opaque(v8 - v13);
+    const uint32_t v15 = duo_opaque(v6 - v11);
     const uint32_t v16 = DUO_WORD((uintptr_t)p3 + 8u);
     const uint32_t v17 = duo_opaque(v14 + v16);
-    const uint32_t v18 = duo_opaque(v15 + v16);
-    DUO_WORD((uintptr_t)p0 + 0u) = v17;
-    DUO_WORD((uintptr_t)p0 + 4u) = v18;
+    const uint32_t v18 = duo_opaque(v17 - v15);
+    DUO_WORD((uintptr_t)p0 + 0u) = v18;
+    DUO_WORD((uintptr_t)p0 + 4u) = v16;
 }
 
 void duo_ops_f_sqr(uint32_t *p0, const uint32_t *p1, const uint32_t *p2);
@@ -1377,16 +1374,16 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     (void)(uintptr_t)p1;
     (void)(uintptr_t)p2;
     (void)(uintptr_t)p3;
-    const uint32_t v4 = DUO_WORD((uintptr_t)p2 + 0u);
-    const uint32_t v5 = DUO_WORD((uintptr_t)p2 + 4u);
-    const uint32_t v6 = DUO_WORD((uintptr_t)p1 + 0u);
-    const uint32_t v7 = DUO_WORD((uintptr_t)p1 + 4u);
-    const uint32_t v8 = duo_opaque(v4 & UINT32_C(0xff));
+    const uint32_t v4 = DUO_WORD((uintptr_t)p1 + 0u);
+    const uint32_t v5 = DUO_WORD((uintptr_t)p1 + 4u);
+    const uint32_t v6 = DUO_WORD((uintptr_t)p2 + 0u);
+    const uint32_t v7 = DUO_WORD((uintptr_t)p2 + 4u);
+    const uint32_t v8 = duo_opaque(v6 & UINT32_C(0xff));
     const uint32_t v9 = duo_opaque(v8 << (UINT32_C(0x8) & 31u));
     const uint32_t v10 = duo_opaque(v8 ^ v9);
     const uint32_t v11 = duo_opaque(v10 << (UINT32_C(0x10) & 31u));
     const uint32_t v12 = duo_opaque(v10 ^ v11);
-    const uint32_t v13 = duo_opaque(v6 & UINT32_C(0x1010101));
+    const uint32_t v13 = duo_opaque(v4 & UINT32_C(0x1010101));
     const uint32_t v14 = duo_opaque(v13 << (UINT32_C(0x1) & 31u));
     const uint32_t v15 = duo_opaque(v13 ^ v14);
     const uint32_t v16 = duo_opaque(v15 << (UINT32_C(0x2) & 31u));
@@ -1394,16 +1391,16 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v18 = duo_opaque(v17 << (UINT32_C(0x4) & 31u));
     const uint32_t v19 = duo_opaque(v17 ^ v18);
     const uint32_t v20 = duo_opaque(v19 & v12);
-    const uint32_t v21 = duo_opaque(v4 >> (UINT32_C(0x8) & 31u));
-    const uint32_t v22 = duo_opaque(v5 << (UINT32_C(0x18) & 31u));
+    const uint32_t v21 = duo_opaque(v6 >> (UINT32_C(0x8) & 31u));
+    const uint32_t v22 = duo_opaque(v7 << (UINT32_C(0x18) & 31u));
     const uint32_t v23 = duo_opaque(v21 ^ v22);
-    const uint32_t v24 = duo_opaque(v5 >> (UINT32_C(0x8) & 31u));
+    const uint32_t v24 = duo_opaque(v7 >> (UINT32_C(0x8) & 31u));
     const uint32_t v25 = duo_opaque(v23 & UINT32_C(0xff));
     const uint32_t v26 = duo_opaque(v25 << (UINT32_C(0x8) & 31u));
     const uint32_t v27 = duo_opaque(v25 ^ v26);
     const uint32_t v28 = duo_opaque(v27 << (UINT32_C(0x10) & 31u));
     const uint32_t v29 = duo_opaque(v27 ^ v28);
-    const uint32_t v30 = duo_opaque(v6 >> (UINT32_C(0x1) & 31u));
+    const uint32_t v30 = duo_opaque(v4 >> (UINT32_C(0x1) & 31u));
     const uint32_t v31 = duo_opaque(v30 & UINT32_C(0x1010101));
     const uint32_t v32 = duo_opaque(v31 << (UINT32_C(0x1) & 31u));
     const uint32_t v33 = duo_opaque(v31 ^ v32);
@@ -1413,16 +1410,16 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v37 = duo_opaque(v35 ^ v36);
     const uint32_t v38 = duo_opaque(v37 & v29);
     const uint32_t v39 = duo_opaque(v20 ^ v38);
-    const uint32_t v40 = duo_opaque(v4 >> (UINT32_C(0x10) & 31u));
-    const uint32_t v41 = duo_opaque(v5 << (UINT32_C(0x10) & 31u));
+    const uint32_t v40 = duo_opaque(v6 >> (UINT32_C(0x10) & 31u));
+    const uint32_t v41 = duo_opaque(v7 << (UINT32_C(0x10) & 31u));
     const uint32_t v42 = duo_opaque(v40 ^ v41);
-    const uint32_t v43 = duo_opaque(v5 >> (UINT32_C(0x10) & 31u));
+    const uint32_t v43 = duo_opaque(v7 >> (UINT32_C(0x10) & 31u));
     const uint32_t v44 = duo_opaque(v42 & UINT32_C(0xff));
     const uint32_t v45 = duo_opaque(v44 << (UINT32_C(0x8) & 31u));
     const uint32_t v46 = duo_opaque(v44 ^ v45);
     const uint32_t v47 = duo_opaque(v46 << (UINT32_C(0x10) & 31u));
     const uint32_t v48 = duo_opaque(v46 ^ v47);
-    const uint32_t v49 = duo_opaque(v6 >> (UINT32_C(0x2) & 31u));
+    const uint32_t v49 = duo_opaque(v4 >> (UINT32_C(0x2) & 31u));
     const uint32_t v50 = duo_opaque(v49 & UINT32_C(0x1010101));
     const uint32_t v51 = duo_opaque(v50 << (UINT32_C(0x1) & 31u));
     const uint32_t v52 = duo_opaque(v50 ^ v51);
@@ -1432,16 +1429,16 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v56 = duo_opaque(v54 ^ v55);
     const uint32_t v57 = duo_opaque(v56 & v48);
     const uint32_t v58 = duo_opaque(v39 ^ v57);
-    const uint32_t v59 = duo_opaque(v4 >> (UINT32_C(0x18) & 31u));
-    const uint32_t v60 = duo_opaque(v5 << (UINT32_C(0x8) & 31u));
+    const uint32_t v59 = duo_opaque(v6 >> (UINT32_C(0x18) & 31u));
+    const uint32_t v60 = duo_opaque(v7 << (UINT32_C(0x8) & 31u));
     const uint32_t v61 = duo_opaque(v59 ^ v60);
-    const uint32_t v62 = duo_opaque(v5 >> (UINT32_C(0x18) & 31u));
+    const uint32_t v62 = duo_opaque(v7 >> (UINT32_C(0x18) & 31u));
     const uint32_t v63 = duo_opaque(v61 & UINT32_C(0xff));
     const uint32_t v64 = duo_opaque(v63 << (UINT32_C(0x8) & 31u));
     const uint32_t v65 = duo_opaque(v63 ^ v64);
     const uint32_t v66 = duo_opaque(v65 << (UINT32_C(0x10) & 31u));
     const uint32_t v67 = duo_opaque(v65 ^ v66);
-    const uint32_t v68 = duo_opaque(v6 >> (UINT32_C(0x3) & 31u));
+    const uint32_t v68 = duo_opaque(v4 >> (UINT32_C(0x3) & 31u));
     const uint32_t v69 = duo_opaque(v68 & UINT32_C(0x1010101));
     const uint32_t v70 = duo_opaque(v69 << (UINT32_C(0x1) & 31u));
     const uint32_t v71 = duo_opaque(v69 ^ v70);
@@ -1451,12 +1448,12 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v75 = duo_opaque(v73 ^ v74);
     const uint32_t v76 = duo_opaque(v75 & v67);
     const uint32_t v77 = duo_opaque(v58 ^ v76);
-    const uint32_t v78 = duo_opaque(v5 & UINT32_C(0xff));
+    const uint32_t v78 = duo_opaque(v7 & UINT32_C(0xff));
     const uint32_t v79 = duo_opaque(v78 << (UINT32_C(0x8) & 31u));
     const uint32_t v80 = duo_opaque(v78 ^ v79);
     const uint32_t v81 = duo_opaque(v80 << (UINT32_C(0x10) & 31u));
     const uint32_t v82 = duo_opaque(v80 ^ v81);
-    const uint32_t v83 = duo_opaque(v6 >> (UINT32_C(0x4) & 31u));
+    const uint32_t v83 = duo_opaque(v4 >> (UINT32_C(0x4) & 31u));
     const uint32_t v84 = duo_opaque(v83 & UINT32_C(0x1010101));
     const uint32_t v85 = duo_opaque(v84 << (UINT32_C(0x1) & 31u));
     const uint32_t v86 = duo_opaque(v84 ^ v85);
@@ -1471,7 +1468,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v95 = duo_opaque(v93 ^ v94);
     const uint32_t v96 = duo_opaque(v95 << (UINT32_C(0x10) & 31u));
     const uint32_t v97 = duo_opaque(v95 ^ v96);
-    const uint32_t v98 = duo_opaque(v6 >> (UINT32_C(0x5) & 31u));
+    const uint32_t v98 = duo_opaque(v4 >> (UINT32_C(0x5) & 31u));
     const uint32_t v99 = duo_opaque(v98 & UINT32_C(0x1010101));
     const uint32_t v100 = duo_opaque(v99 << (UINT32_C(0x1) & 31u));
     const uint32_t v101 = duo_opaque(v99 ^ v100);
@@ -1486,7 +1483,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v110 = duo_opaque(v108 ^ v109);
     const uint32_t v111 = duo_opaque(v110 << (UINT32_C(0x10) & 31u));
     const uint32_t v112 = duo_opaque(v110 ^ v111);
-    const uint32_t v113 = duo_opaque(v6 >> (UINT32_C(0x6) & 31u));
+    const uint32_t v113 = duo_opaque(v4 >> (UINT32_C(0x6) & 31u));
     const uint32_t v114 = duo_opaque(v113 & UINT32_C(0x1010101));
     const uint32_t v115 = duo_opaque(v114 << (UINT32_C(0x1) & 31u));
     const uint32_t v116 = duo_opaque(v114 ^ v115);
@@ -1500,7 +1497,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v124 = duo_opaque(v62 ^ v123);
     const uint32_t v125 = duo_opaque(v124 << (UINT32_C(0x10) & 31u));
     const uint32_t v126 = duo_opaque(v124 ^ v125);
-    const uint32_t v127 = duo_opaque(v6 >> (UINT32_C(0x7) & 31u));
+    const uint32_t v127 = duo_opaque(v4 >> (UINT32_C(0x7) & 31u));
     const uint32_t v128 = duo_opaque(v127 & UINT32_C(0x1010101));
     const uint32_t v129 = duo_opaque(v128 << (UINT32_C(0x1) & 31u));
     const uint32_t v130 = duo_opaque(v128 ^ v129);
@@ -1510,7 +1507,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v134 = duo_opaque(v132 ^ v133);
     const uint32_t v135 = duo_opaque(v134 & v126);
     const uint32_t v136 = duo_opaque(v122 ^ v135);
-    const uint32_t v137 = duo_opaque(v7 & UINT32_C(0x1010101));
+    const uint32_t v137 = duo_opaque(v5 & UINT32_C(0x1010101));
     const uint32_t v138 = duo_opaque(v137 << (UINT32_C(0x1) & 31u));
     const uint32_t v139 = duo_opaque(v137 ^ v138);
     const uint32_t v140 = duo_opaque(v139 << (UINT32_C(0x2) & 31u));
@@ -1518,7 +1515,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v142 = duo_opaque(v141 << (UINT32_C(0x4) & 31u));
     const uint32_t v143 = duo_opaque(v141 ^ v142);
     const uint32_t v144 = duo_opaque(v143 & v12);
-    const uint32_t v145 = duo_opaque(v7 >> (UINT32_C(0x1) & 31u));
+    const uint32_t v145 = duo_opaque(v5 >> (UINT32_C(0x1) & 31u));
     const uint32_t v146 = duo_opaque(v145 & UINT32_C(0x1010101));
     const uint32_t v147 = duo_opaque(v146 << (UINT32_C(0x1) & 31u));
     const uint32_t v148 = duo_opaque(v146 ^ v147);
@@ -1528,7 +1525,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v152 = duo_opaque(v150 ^ v151);
     const uint32_t v153 = duo_opaque(v152 & v29);
     const uint32_t v154 = duo_opaque(v144 ^ v153);
-    const uint32_t v155 = duo_opaque(v7 >> (UINT32_C(0x2) & 31u));
+    const uint32_t v155 = duo_opaque(v5 >> (UINT32_C(0x2) & 31u));
     const uint32_t v156 = duo_opaque(v155 & UINT32_C(0x1010101));
     const uint32_t v157 = duo_opaque(v156 << (UINT32_C(0x1) & 31u));
     const uint32_t v158 = duo_opaque(v156 ^ v157);
@@ -1538,7 +1535,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v162 = duo_opaque(v160 ^ v161);
     const uint32_t v163 = duo_opaque(v162 & v48);
     const uint32_t v164 = duo_opaque(v154 ^ v163);
-    const uint32_t v165 = duo_opaque(v7 >> (UINT32_C(0x3) & 31u));
+    const uint32_t v165 = duo_opaque(v5 >> (UINT32_C(0x3) & 31u));
     const uint32_t v166 = duo_opaque(v165 & UINT32_C(0x1010101));
     const uint32_t v167 = duo_opaque(v166 << (UINT32_C(0x1) & 31u));
     const uint32_t v168 = duo_opaque(v166 ^ v167);
@@ -1548,7 +1545,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v172 = duo_opaque(v170 ^ v171);
     const uint32_t v173 = duo_opaque(v172 & v67);
     const uint32_t v174 = duo_opaque(v164 ^ v173);
-    const uint32_t v175 = duo_opaque(v7 >> (UINT32_C(0x4) & 31u));
+    const uint32_t v175 = duo_opaque(v5 >> (UINT32_C(0x4) & 31u));
     const uint32_t v176 = duo_opaque(v175 & UINT32_C(0x1010101));
     const uint32_t v177 = duo_opaque(v176 << (UINT32_C(0x1) & 31u));
     const uint32_t v178 = duo_opaque(v176 ^ v177);
@@ -1558,7 +1555,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v182 = duo_opaque(v180 ^ v181);
     const uint32_t v183 = duo_opaque(v182 & v82);
     const uint32_t v184 = duo_opaque(v174 ^ v183);
-    const uint32_t v185 = duo_opaque(v7 >> (UINT32_C(0x5) & 31u));
+    const uint32_t v185 = duo_opaque(v5 >> (UINT32_C(0x5) & 31u));
     const uint32_t v186 = duo_opaque(v185 & UINT32_C(0x1010101));
     const uint32_t v187 = duo_opaque(v186 << (UINT32_C(0x1) & 31u));
     const uint32_t v188 = duo_opaque(v186 ^ v187);
@@ -1568,7 +1565,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v192 = duo_opaque(v190 ^ v191);
     const uint32_t v193 = duo_opaque(v192 & v97);
     const uint32_t v194 = duo_opaque(v184 ^ v193);
-    const uint32_t v195 = duo_opaque(v7 >> (UINT32_C(0x6) & 31u));
+    const uint32_t v195 = duo_opaque(v5 >> (UINT32_C(0x6) & 31u));
     const uint32_t v196 = duo_opaque(v195 & UINT32_C(0x1010101));
     const uint32_t v197 = duo_opaque(v196 << (UINT32_C(0x1) & 31u));
     const uint32_t v198 = duo_opaque(v196 ^ v197);
@@ -1578,7 +1575,7 @@ void duo_ops_f_aff(uint32_t *p0, const uint32_t *p1, const uint32_t *p2, const u
     const uint32_t v202 = duo_opaque(v200 ^ v201);
     const uint32_t v203 = duo_opaque(v202 & v112);
     const uint32_t v204 = duo_opaque(v194 ^ v203);
-    const uint32_t v205 = duo_opaque(v7 >> (UINT32_C(0x7) & 31u));
+    const uint32_t v205 = duo_opaque(v5 >> (UINT32_C(0x7) & 31u));
     const uint32_t v206 = duo_opaque(v205 & UINT32_C(0x1010101));
     const uint32_t v207 = duo_opaque(v206 << (UINT32_C(0x1) & 31u));
     const uint32_t v208 = duo_opaque(v206 ^ v207);

@@ -7,25 +7,25 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_OPS_H
-#define DUO_GENERATED_DUO_OPS_H
+#ifndef DUO_GENERATED_9883638702F1A8F1_H
+#define DUO_GENERATED_9883638702F1A8F1_H
 
 #include <stdint.h>
-
-#define DUO_OPS_CAN_CONVERT 1
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 4 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B2A_RANDOM_WORDS 4
+#define DUO_OPS_B2A_RANDOM_WORDS 3
 #define DUO_OPS_B2A_Z_WORDS 2
 #define DUO_OPS_B2A_X_WORDS 2
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_RANDOM_WORDS 3
@@ -33,6 +33,7 @@ void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_X_WORDS 2
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_MASK_RANDOM_WORDS 1
@@ -40,6 +41,7 @@ void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_MASK_X_WORDS 1
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_UNMASK_RANDOM_WORDS 0
@@ -47,6 +49,7 @@ void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_UNMASK_X_WORDS 2
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_REMASK_RANDOM_WORDS 1
@@ -54,6 +57,7 @@ void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_REMASK_X_WORDS 2
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_NOT_RANDOM_WORDS 0
@@ -61,6 +65,7 @@ void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_NOT_X_WORDS 2
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_AND_RANDOM_WORDS 2
@@ -69,6 +74,7 @@ void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_AND_Y_WORDS 2
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_IOR_RANDOM_WORDS 2
@@ -77,6 +83,7 @@ void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_IOR_Y_WORDS 2
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_XOR_RANDOM_WORDS 1
@@ -85,6 +92,7 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_XOR_Y_WORDS 2
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_ADD_RANDOM_WORDS 1
@@ -93,6 +101,7 @@ void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_ADD_Y_WORDS 2
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_SUB_RANDOM_WORDS 1
@@ -101,6 +110,7 @@ void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_B_SUB_Y_WORDS 2
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_1_RANDOM_WORDS 1
@@ -108,6 +118,7 @@ void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_1_X_WORDS 2
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_2_RANDOM_WORDS 1
@@ -115,6 +126,7 @@ void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_2_X_WORDS 2
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_4_RANDOM_WORDS 1
@@ -122,6 +134,7 @@ void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_4_X_WORDS 2
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_8_RANDOM_WORDS 1
@@ -129,6 +142,7 @@ void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_8_X_WORDS 2
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_16_RANDOM_WORDS 1
@@ -136,6 +150,7 @@ void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_16_X_WORDS 2
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_1_RANDOM_WORDS 1
@@ -143,6 +158,7 @@ void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_1_X_WORDS 2
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_2_RANDOM_WORDS 1
@@ -150,6 +166,7 @@ void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_2_X_WORDS 2
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_4_RANDOM_WORDS 1
@@ -157,6 +174,7 @@ void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_4_X_WORDS 2
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_8_RANDOM_WORDS 1
@@ -164,6 +182,7 @@ void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_8_X_WORDS 2
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_16_RANDOM_WORDS 1
@@ -171,6 +190,7 @@ void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_16_X_WORDS 2
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_1_RANDOM_WORDS 0
@@ -178,6 +198,7 @@ void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_1_X_WORDS 2
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_2_RANDOM_WORDS 0
@@ -185,6 +206,7 @@ void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_2_X_WORDS 2
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_4_RANDOM_WORDS 0
@@ -192,6 +214,7 @@ void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_4_X_WORDS 2
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_8_RANDOM_WORDS 0
@@ -199,6 +222,7 @@ void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_8_X_WORDS 2
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_16_RANDOM_WORDS 0
@@ -206,6 +230,7 @@ void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_16_X_WORDS 2
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_MASK_RANDOM_WORDS 2
@@ -213,6 +238,7 @@ void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_MASK_X_WORDS 1
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_UNMASK_RANDOM_WORDS 0
@@ -220,6 +246,7 @@ void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_UNMASK_X_WORDS 2
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_REMASK_RANDOM_WORDS 1
@@ -227,6 +254,7 @@ void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_REMASK_X_WORDS 2
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_ADD_RANDOM_WORDS 3
@@ -235,6 +263,7 @@ void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_A_ADD_Y_WORDS 2
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_SUB_RANDOM_WORDS 3
@@ -243,6 +272,7 @@ void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_A_SUB_Y_WORDS 2
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_F_SQR_RANDOM_WORDS 0
@@ -250,6 +280,7 @@ void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_F_SQR_X_WORDS 2
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_F_MUL_RANDOM_WORDS 9
@@ -258,6 +289,7 @@ void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 #define DUO_OPS_F_MUL_Y_WORDS 2
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_aff(uint32_t *z, const uint32_t *x, const uint32_t *matrix, const uint32_t *random);
 #define DUO_OPS_F_AFF_RANDOM_WORDS 1

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SM4_H
-#define DUO_GENERATED_DUO_SM4_H
+#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
+#define DUO_GENERATED_C2DA19345D6AB5F5_H
 
 #include <stdint.h>
 
@@ -17,6 +17,7 @@ extern "C" {
 #endif
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SM4_EXPAND_RANDOM_WORDS 32
@@ -24,6 +25,7 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
@@ -32,6 +34,7 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
@@ -40,6 +43,7 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -47,6 +51,7 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -54,6 +59,7 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
@@ -62,6 +68,7 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
@@ -70,6 +77,7 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -77,6 +85,7 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_KEYS_WORDS 64
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

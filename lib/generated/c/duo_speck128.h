@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK128_H
-#define DUO_GENERATED_DUO_SPECK128_H
+#ifndef DUO_GENERATED_A684226282B3DF5E_H
+#define DUO_GENERATED_A684226282B3DF5E_H
 
 #include <stdint.h>
 
@@ -17,6 +17,7 @@ extern "C" {
 #endif
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_128_EXPAND_RANDOM_WORDS 64
@@ -24,6 +25,7 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 4
@@ -32,6 +34,7 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_ENCRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 4
@@ -40,6 +43,7 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_128_DECRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -47,6 +51,7 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_ENCRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -54,6 +59,7 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_128_DECRYPT_SHARES_KEYS_WORDS 128
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_192_EXPAND_RANDOM_WORDS 66
@@ -61,6 +67,7 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_192_EXPAND_KEY_WORDS 12
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 4
@@ -69,6 +76,7 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_ENCRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 4
@@ -77,6 +85,7 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_192_DECRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -84,6 +93,7 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_ENCRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -91,6 +101,7 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_192_DECRYPT_SHARES_KEYS_WORDS 132
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_256_EXPAND_RANDOM_WORDS 68
@@ -98,6 +109,7 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_256_EXPAND_KEY_WORDS 16
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 4
@@ -106,6 +118,7 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_ENCRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 4
@@ -114,6 +127,7 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 #define DUO_SPECK128_256_DECRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -121,6 +135,7 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 #define DUO_SPECK128_256_ENCRYPT_SHARES_KEYS_WORDS 136
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_SHARES_RANDOM_WORDS 0

@@ -2626,47 +2626,39 @@ static void duo_leave_15(volatile uint32_t *results, uintptr_t v0, uintptr_t v1)
     (void)results;
     (void)v0;
     (void)v1;
-    uint32_t v2 = UINT32_C(0x0);
-    uintptr_t v3 = v1;
+    uintptr_t v2 = v1;
+    uintptr_t v3 = v0;
     for (uint32_t i0 = 0; i0 < 2u; i0++) {
-        const uint32_t v4 = v2;
+        const uintptr_t v4 = v2;
         (void)v4;
         const uintptr_t v5 = v3;
         (void)v5;
         volatile uint32_t r10[1];
-        duo_transpose_in_place_13(r10, v5);
-        uint32_t v6 = UINT32_C(0x0);
+        duo_transpose_in_place_13(r10, v4);
+        uintptr_t v6 = v4;
+        uintptr_t v7 = v5;
         for (uint32_t i1 = 0; i1 < 16u; i1++) {
-            const uint32_t v7 = v6;
-            (void)v7;
-            const uint32_t v8 = v4 << (UINT32_C(0x8) & 31u);
-            const uintptr_t v9 = v1 + (uintptr_t)(int32_t)v8;
-            const uint32_t v10 = v7 << (UINT32_C(0x1) & 31u);
-            const uint32_t v11 = v10 << (UINT32_C(0x3) & 31u);
-            const uintptr_t v12 = v9 + (uintptr_t)(int32_t)v11;
-            const uint32_t v13 = DUO_WORD(v12 + 0u);
-            const uint32_t v14 = DUO_WORD(v12 + 4u);
-            const uint32_t v15 = DUO_WORD(v12 + 8u);
-            const uint32_t v16 = DUO_WORD(v12 + 12u);
-            const uint32_t v17 = v7 << (UINT32_C(0x2) & 31u);
-            const uint32_t v18 = v17 + v4;
-            const uint32_t v19 = v18 << (UINT32_C(0x3) & 31u);
-            const uintptr_t v20 = v0 + (uintptr_t)(int32_t)v19;
-            DUO_WORD(v20 + 0u) = v13;
-            DUO_WORD(v20 + 4u) = v14;
-            const uint32_t v21 = v17 + UINT32_C(0x2);
-            const uint32_t v22 = v21 + v4;
-            const uint32_t v23 = v22 << (UINT32_C(0x3) & 31u);
-            const uintptr_t v24 = v0 + (uintptr_t)(int32_t)v23;
-            DUO_WORD(v24 + 0u) = v15;
-            DUO_WORD(v24 + 4u) = v16;
-            const uint32_t v25 = v7 + UINT32_C(0x1);
-            v6 = v25;
+            const uintptr_t v8 = v6;
+            (void)v8;
+            const uintptr_t v9 = v7;
+            (void)v9;
+            const uint32_t v10 = DUO_WORD(v8 + 0u);
+            const uint32_t v11 = DUO_WORD(v8 + 4u);
+            const uint32_t v12 = DUO_WORD(v8 + 8u);
+            const uint32_t v13 = DUO_WORD(v8 + 12u);
+            DUO_WORD(v9 + 0u) = v10;
+            DUO_WORD(v9 + 4u) = v11;
+            DUO_WORD(v9 + 16u) = v12;
+            DUO_WORD(v9 + 20u) = v13;
+            const uintptr_t v14 = v8 + (uintptr_t)16;
+            const uintptr_t v15 = v9 + (uintptr_t)32;
+            v6 = v14;
+            v7 = v15;
         }
-        const uint32_t v26 = v4 + UINT32_C(0x1);
-        const uintptr_t v27 = v5 + (uintptr_t)256;
-        v2 = v26;
-        v3 = v27;
+        const uintptr_t v16 = v4 + (uintptr_t)256;
+        const uintptr_t v17 = v5 + (uintptr_t)8;
+        v2 = v16;
+        v3 = v17;
     }
 }
 

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK64_H
-#define DUO_GENERATED_DUO_SPECK64_H
+#ifndef DUO_GENERATED_2999DF84F6724C02_H
+#define DUO_GENERATED_2999DF84F6724C02_H
 
 #include <stdint.h>
 
@@ -19,12 +19,14 @@ extern "C" {
 #endif
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_RANDOM_WORDS 27
 #define DUO_SPECK64_REMASK_KEYS_WORDS 54
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
@@ -32,6 +34,7 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -40,6 +43,7 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
@@ -48,6 +52,7 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -55,6 +60,7 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -63,6 +69,7 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -70,6 +77,7 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -78,6 +86,7 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 #define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
@@ -86,6 +95,7 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -93,6 +103,7 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -101,6 +112,7 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -108,6 +120,7 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_KEYS_WORDS 52
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
@@ -115,6 +128,7 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -123,6 +137,7 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
@@ -131,6 +146,7 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -138,6 +154,7 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -146,6 +163,7 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -153,6 +171,7 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -161,6 +180,7 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 #define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
@@ -169,6 +189,7 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -176,6 +197,7 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -184,6 +206,7 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_AES_H
-#define DUO_GENERATED_DUO_AES_H
+#ifndef DUO_GENERATED_A971683048E123F7_H
+#define DUO_GENERATED_A971683048E123F7_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 798 modelled cycles, 20 stack bytes, 238 code bytes
  * 721 instructions run: 440 memory, 176 logic, 58 clear, 47 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
@@ -29,6 +30,7 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 14088 modelled cycles, 644 stack bytes, 4130 code bytes
  * 12708 instructions run: 6232 logic, 2083 spill, 1878 clear, 1362 memory, 1153 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES128_EXPAND_RANDOM_WORDS 88
@@ -39,6 +41,7 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 8588 modelled cycles, 316 stack bytes, 6430 code bytes
  * 7860 instructions run: 5156 logic, 1522 spill, 556 clear, 520 memory, 106 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -50,6 +53,7 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 8799 modelled cycles, 316 stack bytes, 6806 code bytes
  * 8041 instructions run: 5252 logic, 1580 spill, 575 clear, 528 memory, 106 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,6 +64,7 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 9882 modelled cycles, 356 stack bytes, 5924 code bytes
  * 9145 instructions run: 6122 logic, 1794 spill, 529 memory, 511 clear, 189 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -71,6 +76,7 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 10096 modelled cycles, 356 stack bytes, 6334 code bytes
  * 9328 instructions run: 6218 logic, 1846 spill, 538 clear, 537 memory, 189 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -81,6 +87,7 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 13821 modelled cycles, 724 stack bytes, 4162 code bytes
  * 12418 instructions run: 5740 logic, 1984 clear, 1889 spill, 1484 memory, 1321 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES192_EXPAND_RANDOM_WORDS 104
@@ -91,6 +98,7 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 10231 modelled cycles, 316 stack bytes, 6406 code bytes
  * 9366 instructions run: 6182 logic, 1820 spill, 630 clear, 616 memory, 118 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -102,6 +110,7 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 10413 modelled cycles, 316 stack bytes, 6706 code bytes
  * 9524 instructions run: 6262 logic, 1870 spill, 650 clear, 624 memory, 118 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -112,6 +121,7 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 11781 modelled cycles, 356 stack bytes, 5860 code bytes
  * 10910 instructions run: 7334 logic, 2156 spill, 627 memory, 573 clear, 220 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -123,6 +133,7 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 11969 modelled cycles, 356 stack bytes, 6178 code bytes
  * 11070 instructions run: 7414 logic, 2203 spill, 635 memory, 598 clear, 220 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -133,6 +144,7 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 19363 modelled cycles, 804 stack bytes, 4188 code bytes
  * 17484 instructions run: 8642 logic, 2874 spill, 2541 clear, 1879 memory, 1548 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES256_EXPAND_RANDOM_WORDS 120
@@ -143,6 +155,7 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 11855 modelled cycles, 316 stack bytes, 6430 code bytes
  * 10866 instructions run: 7192 logic, 2123 spill, 712 memory, 706 clear, 133 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -154,6 +167,7 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 12066 modelled cycles, 316 stack bytes, 6806 code bytes
  * 11047 instructions run: 7288 logic, 2181 spill, 725 clear, 720 memory, 133 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -164,6 +178,7 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 13714 modelled cycles, 356 stack bytes, 5924 code bytes
  * 12707 instructions run: 8578 logic, 2518 spill, 725 memory, 635 clear, 251 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -175,6 +190,7 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 13928 modelled cycles, 356 stack bytes, 6334 code bytes
  * 12890 instructions run: 8674 logic, 2570 spill, 733 memory, 662 clear, 251 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_SHARES_RANDOM_WORDS 0

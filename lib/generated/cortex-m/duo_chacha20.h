@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_CHACHA20_H
-#define DUO_GENERATED_DUO_CHACHA20_H
+#ifndef DUO_GENERATED_3F4DC8719554DA9E_H
+#define DUO_GENERATED_3F4DC8719554DA9E_H
 
 #include <stdint.h>
 
@@ -22,6 +22,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 120 modelled cycles, 8 stack bytes, 248 code bytes
  * 83 instructions run: 40 memory, 25 clear, 16 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
@@ -31,6 +32,7 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 23564 modelled cycles, 348 stack bytes, 3170 code bytes
  * 21858 instructions run: 13720 logic, 4652 memory, 1510 spill, 1342 clear, 634 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
 #define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
@@ -42,6 +44,7 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 222 modelled cycles, 40 stack bytes, 222 code bytes
  * 165 instructions run: 64 memory, 46 clear, 32 logic, 23 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BLOCK_RANDOM_WORDS 0
@@ -53,6 +56,7 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
  * verdict: proved (bit by bit, exactly)
  * 84581 modelled cycles, 1804 stack bytes, 9932 code bytes
  * 79200 instructions run: 41532 logic, 30140 memory, 3799 control, 2242 clear, 1487 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144
@@ -66,6 +70,7 @@ void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint3
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 72 code bytes
  * 20 instructions run: 9 clear, 5 logic, 4 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_0_RANDOM_WORDS 0
@@ -76,6 +81,7 @@ void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const ui
  * verdict: proved (bit by bit, exactly)
  * 30 modelled cycles, 8 stack bytes, 80 code bytes
  * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_1_RANDOM_WORDS 0
@@ -86,6 +92,7 @@ void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const ui
  * verdict: proved (bit by bit, exactly)
  * 30 modelled cycles, 8 stack bytes, 80 code bytes
  * 22 instructions run: 9 clear, 7 logic, 4 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_2_RANDOM_WORDS 0
@@ -96,6 +103,7 @@ void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const ui
  * verdict: proved (bit by bit, exactly)
  * 26 modelled cycles, 8 stack bytes, 64 code bytes
  * 18 instructions run: 9 clear, 4 memory, 3 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_3(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_3_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_CORE_H
-#define DUO_GENERATED_DUO_CORE_H
+#ifndef DUO_GENERATED_F2F3CAD1568C5020_H
+#define DUO_GENERATED_F2F3CAD1568C5020_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 22 modelled cycles, 8 stack bytes, 52 code bytes
  * 14 instructions run: 7 clear, 4 memory, 2 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value, const uint32_t *random);
 #define DUO_CORE_MASK_LIMB_RANDOM_WORDS 1
@@ -30,6 +31,7 @@ void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value,
  * verdict: proved (bit by bit, exactly)
  * 21 modelled cycles, 8 stack bytes, 42 code bytes
  * 13 instructions run: 7 clear, 3 memory, 2 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t *limb1, const uint32_t *random);
 #define DUO_CORE_UNMASK_LIMB_RANDOM_WORDS 0
@@ -40,26 +42,32 @@ void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 35 modelled cycles, 8 stack bytes, 94 code bytes
  * 26 instructions run: 13 clear, 7 memory, 4 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *random);
 #define DUO_CORE_IMPORT_WHOLE_RANDOM_WORDS 1
 #define DUO_CORE_IMPORT_WHOLE_WORD_WORDS 2
 #define DUO_CORE_IMPORT_WHOLE_KEY_WORDS 1
+#define DUO_CORE_IMPORT_WHOLE_KEY_BYTES 4
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
  * 52 modelled cycles, 12 stack bytes, 140 code bytes
  * 38 instructions run: 17 clear, 11 memory, 8 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *key1, const uint32_t *random);
 #define DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS 1
 #define DUO_CORE_IMPORT_SPLIT_WORD_WORDS 2
 #define DUO_CORE_IMPORT_SPLIT_KEY_WORDS 1
+#define DUO_CORE_IMPORT_SPLIT_KEY_BYTES 4
+/* No byte of key0 may lie in the same aligned word as a byte of key1: a load moves the whole word. */
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
  * verdict: proved (bit by bit, exactly)
  * 27 modelled cycles, 8 stack bytes, 64 code bytes
  * 19 instructions run: 10 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_1_RANDOM_WORDS 1
@@ -69,6 +77,7 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 66 modelled cycles, 8 stack bytes, 144 code bytes
  * 47 instructions run: 20 memory, 17 clear, 8 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_RANDOM_WORDS 4
@@ -78,6 +87,7 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 228 modelled cycles, 8 stack bytes, 456 code bytes
  * 155 instructions run: 80 memory, 41 clear, 32 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_16_RANDOM_WORDS 16

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_MODES_H
-#define DUO_GENERATED_DUO_MODES_H
+#ifndef DUO_GENERATED_C3652543F0C60C6E_H
+#define DUO_GENERATED_C3652543F0C60C6E_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 59 modelled cycles, 20 stack bytes, 170 code bytes
  * 48 instructions run: 22 clear, 16 memory, 4 control, 4 logic, 2 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_MASK_RANDOM_WORDS 4
@@ -30,6 +31,7 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
  * verdict: proved (bit by bit, exactly)
  * 79 modelled cycles, 24 stack bytes, 196 code bytes
  * 60 instructions run: 24 memory, 22 clear, 12 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_ABSORB_RANDOM_WORDS 4
@@ -41,6 +43,7 @@ void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data,
  * verdict: proved (bit by bit, exactly)
  * 110 modelled cycles, 32 stack bytes, 296 code bytes
  * 84 instructions run: 32 memory, 30 logic, 20 clear, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_ADD_RANDOM_WORDS 4
@@ -52,6 +55,7 @@ void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select
  * verdict: proved (bit by bit, exactly)
  * 54 modelled cycles, 16 stack bytes, 128 code bytes
  * 38 instructions run: 16 memory, 12 clear, 8 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_RELEASE_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
  * verdict: proved (bit by bit, exactly)
  * 90 modelled cycles, 28 stack bytes, 232 code bytes
  * 65 instructions run: 24 logic, 21 memory, 18 clear, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_RELEASE_PART_RANDOM_WORDS 1
@@ -73,6 +78,7 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 148 modelled cycles, 40 stack bytes, 458 code bytes
  * 125 instructions run: 66 logic, 31 clear, 20 memory, 4 control, 4 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_DOUBLE_RANDOM_WORDS 4
@@ -82,6 +88,7 @@ void duo_modes_double(uint32_t *unit, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 179 modelled cycles, 28 stack bytes, 578 code bytes
  * 151 instructions run: 91 logic, 35 clear, 22 memory, 3 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_COMPARE_RANDOM_WORDS 5

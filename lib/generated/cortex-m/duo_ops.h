@@ -7,31 +7,31 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_OPS_H
-#define DUO_GENERATED_DUO_OPS_H
+#ifndef DUO_GENERATED_9883638702F1A8F1_H
+#define DUO_GENERATED_9883638702F1A8F1_H
 
 #include <stdint.h>
-
-#define DUO_OPS_CAN_CONVERT 1
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 4 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 55 modelled cycles, 16 stack bytes, 154 code bytes
- * 42 instructions run: 15 clear, 13 logic, 8 memory, 4 control, 2 spill
+ * 47 modelled cycles, 16 stack bytes, 120 code bytes
+ * 34 instructions run: 14 clear, 11 logic, 7 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B2A_RANDOM_WORDS 4
+#define DUO_OPS_B2A_RANDOM_WORDS 3
 #define DUO_OPS_B2A_Z_WORDS 2
 #define DUO_OPS_B2A_X_WORDS 2
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 171 modelled cycles, 36 stack bytes, 584 code bytes
- * 149 instructions run: 106 logic, 34 clear, 7 memory, 2 control
+ * 168 modelled cycles, 36 stack bytes, 572 code bytes
+ * 146 instructions run: 106 logic, 31 clear, 7 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_RANDOM_WORDS 3
@@ -42,6 +42,7 @@ void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 21 modelled cycles, 8 stack bytes, 48 code bytes
  * 14 instructions run: 7 clear, 4 memory, 2 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_MASK_RANDOM_WORDS 1
@@ -52,6 +53,7 @@ void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 21 modelled cycles, 8 stack bytes, 42 code bytes
  * 13 instructions run: 7 clear, 3 memory, 2 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_UNMASK_RANDOM_WORDS 0
@@ -62,6 +64,7 @@ void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 70 code bytes
  * 20 instructions run: 11 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_REMASK_RANDOM_WORDS 1
@@ -72,6 +75,7 @@ void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 24 modelled cycles, 8 stack bytes, 56 code bytes
  * 17 instructions run: 10 clear, 4 memory, 2 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_NOT_RANDOM_WORDS 0
@@ -82,6 +86,7 @@ void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 49 modelled cycles, 16 stack bytes, 126 code bytes
  * 36 instructions run: 16 clear, 10 logic, 8 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_AND_RANDOM_WORDS 2
@@ -93,6 +98,7 @@ void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 49 modelled cycles, 16 stack bytes, 126 code bytes
  * 36 instructions run: 16 clear, 10 logic, 8 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_IOR_RANDOM_WORDS 2
@@ -104,6 +110,7 @@ void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 40 modelled cycles, 16 stack bytes, 88 code bytes
  * 27 instructions run: 14 clear, 7 memory, 4 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_XOR_RANDOM_WORDS 1
@@ -115,6 +122,7 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 126 modelled cycles, 28 stack bytes, 416 code bytes
  * 108 instructions run: 71 logic, 28 clear, 7 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_ADD_RANDOM_WORDS 1
@@ -126,6 +134,7 @@ void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 130 modelled cycles, 28 stack bytes, 432 code bytes
  * 112 instructions run: 73 logic, 30 clear, 7 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_SUB_RANDOM_WORDS 1
@@ -137,6 +146,7 @@ void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_1_RANDOM_WORDS 1
@@ -147,6 +157,7 @@ void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_2_RANDOM_WORDS 1
@@ -157,6 +168,7 @@ void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_4_RANDOM_WORDS 1
@@ -167,6 +179,7 @@ void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_8_RANDOM_WORDS 1
@@ -177,6 +190,7 @@ void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_16_RANDOM_WORDS 1
@@ -187,6 +201,7 @@ void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_1_RANDOM_WORDS 1
@@ -197,6 +212,7 @@ void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_2_RANDOM_WORDS 1
@@ -207,6 +223,7 @@ void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_4_RANDOM_WORDS 1
@@ -217,6 +234,7 @@ void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_8_RANDOM_WORDS 1
@@ -227,6 +245,7 @@ void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 8 stack bytes, 60 code bytes
  * 18 instructions run: 9 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_16_RANDOM_WORDS 1
@@ -237,6 +256,7 @@ void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 27 modelled cycles, 8 stack bytes, 56 code bytes
  * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_1_RANDOM_WORDS 0
@@ -247,6 +267,7 @@ void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 27 modelled cycles, 8 stack bytes, 56 code bytes
  * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_2_RANDOM_WORDS 0
@@ -257,6 +278,7 @@ void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 27 modelled cycles, 8 stack bytes, 56 code bytes
  * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_4_RANDOM_WORDS 0
@@ -267,6 +289,7 @@ void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 27 modelled cycles, 8 stack bytes, 56 code bytes
  * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_8_RANDOM_WORDS 0
@@ -277,6 +300,7 @@ void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 27 modelled cycles, 8 stack bytes, 56 code bytes
  * 17 instructions run: 9 clear, 4 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_16_RANDOM_WORDS 0
@@ -285,8 +309,9 @@ void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 68 code bytes
+ * 27 modelled cycles, 8 stack bytes, 70 code bytes
  * 19 instructions run: 9 clear, 5 memory, 3 logic, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_MASK_RANDOM_WORDS 2
@@ -297,6 +322,7 @@ void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 21 modelled cycles, 8 stack bytes, 42 code bytes
  * 13 instructions run: 7 clear, 3 memory, 2 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_UNMASK_RANDOM_WORDS 0
@@ -305,8 +331,9 @@ void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 28 modelled cycles, 8 stack bytes, 70 code bytes
- * 20 instructions run: 11 clear, 5 memory, 2 control, 2 logic
+ * 28 modelled cycles, 12 stack bytes, 64 code bytes
+ * 19 instructions run: 10 clear, 5 memory, 2 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_REMASK_RANDOM_WORDS 1
@@ -315,8 +342,9 @@ void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 20 stack bytes, 116 code bytes
- * 33 instructions run: 14 clear, 9 memory, 8 logic, 2 control
+ * 49 modelled cycles, 20 stack bytes, 120 code bytes
+ * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_ADD_RANDOM_WORDS 3
@@ -326,8 +354,9 @@ void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 51 modelled cycles, 20 stack bytes, 116 code bytes
- * 33 instructions run: 14 clear, 9 memory, 8 logic, 2 control
+ * 49 modelled cycles, 20 stack bytes, 120 code bytes
+ * 34 instructions run: 15 clear, 9 memory, 8 logic, 2 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_SUB_RANDOM_WORDS 3
@@ -339,6 +368,7 @@ void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 74 modelled cycles, 16 stack bytes, 228 code bytes
  * 60 instructions run: 38 logic, 16 clear, 4 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_F_SQR_RANDOM_WORDS 0
@@ -349,6 +379,7 @@ void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 395 modelled cycles, 40 stack bytes, 1434 code bytes
  * 362 instructions run: 298 logic, 47 clear, 15 memory, 2 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_F_MUL_RANDOM_WORDS 9
@@ -360,6 +391,7 @@ void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 210 modelled cycles, 44 stack bytes, 724 code bytes
  * 184 instructions run: 143 logic, 28 clear, 7 memory, 4 control, 2 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_aff(uint32_t *z, const uint32_t *x, const uint32_t *matrix, const uint32_t *random);
 #define DUO_OPS_F_AFF_RANDOM_WORDS 1

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SM4_H
-#define DUO_GENERATED_DUO_SM4_H
+#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
+#define DUO_GENERATED_C2DA19345D6AB5F5_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 21917 modelled cycles, 236 stack bytes, 2860 code bytes
  * 20125 instructions run: 13476 logic, 4934 spill, 1093 clear, 454 control, 168 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SM4_EXPAND_RANDOM_WORDS 32
@@ -30,6 +31,7 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
  * verdict: proved (bit by bit, exactly)
  * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
  * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
@@ -41,6 +43,7 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 20323 modelled cycles, 256 stack bytes, 3204 code bytes
  * 18832 instructions run: 13412 logic, 4320 spill, 907 clear, 117 control, 76 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
@@ -52,6 +55,7 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
  * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
  * verdict: proved (bit by bit, exactly)
  * 20358 modelled cycles, 256 stack bytes, 3328 code bytes
  * 18861 instructions run: 13440 logic, 4318 spill, 906 clear, 117 control, 80 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -72,6 +77,7 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
  * verdict: proved (bit by bit, exactly)
  * 30441 modelled cycles, 468 stack bytes, 4404 code bytes
  * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
@@ -83,6 +89,7 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 30441 modelled cycles, 468 stack bytes, 4408 code bytes
  * 27699 instructions run: 18080 logic, 5012 spill, 2848 memory, 1081 clear, 678 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
@@ -94,6 +101,7 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 31323 modelled cycles, 468 stack bytes, 4992 code bytes
  * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -104,6 +112,7 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 31323 modelled cycles, 468 stack bytes, 4996 code bytes
  * 28596 instructions run: 18656 logic, 5204 spill, 2880 memory, 1182 clear, 674 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

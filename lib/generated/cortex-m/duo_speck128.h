@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK128_H
-#define DUO_GENERATED_DUO_SPECK128_H
+#ifndef DUO_GENERATED_A684226282B3DF5E_H
+#define DUO_GENERATED_A684226282B3DF5E_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 7311 modelled cycles, 60 stack bytes, 1138 code bytes
  * 7105 instructions run: 5367 logic, 1035 clear, 341 spill, 200 memory, 162 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_128_EXPAND_RANDOM_WORDS 64
@@ -30,6 +31,7 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 8088 modelled cycles, 60 stack bytes, 1148 code bytes
  * 7680 instructions run: 5512 logic, 1125 clear, 738 spill, 165 control, 140 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 4
@@ -41,6 +43,7 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 8506 modelled cycles, 60 stack bytes, 1208 code bytes
  * 8130 instructions run: 5640 logic, 1381 clear, 772 spill, 197 control, 140 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 4
@@ -52,6 +55,7 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 8314 modelled cycles, 60 stack bytes, 1164 code bytes
  * 7905 instructions run: 5504 logic, 1162 clear, 930 spill, 165 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 8533 modelled cycles, 60 stack bytes, 1200 code bytes
  * 8161 instructions run: 5632 logic, 1352 clear, 836 spill, 197 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -72,6 +77,7 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 8080 modelled cycles, 76 stack bytes, 1288 code bytes
  * 7801 instructions run: 5540 logic, 1142 clear, 742 spill, 210 memory, 167 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_192_EXPAND_RANDOM_WORDS 66
@@ -82,6 +88,7 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 8338 modelled cycles, 60 stack bytes, 1148 code bytes
  * 7918 instructions run: 5684 logic, 1159 clear, 761 spill, 170 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 4
@@ -93,6 +100,7 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 8769 modelled cycles, 60 stack bytes, 1208 code bytes
  * 8382 instructions run: 5816 logic, 1423 clear, 796 spill, 203 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 4
@@ -104,6 +112,7 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 8571 modelled cycles, 60 stack bytes, 1164 code bytes
  * 8150 instructions run: 5676 logic, 1197 clear, 959 spill, 170 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -114,6 +123,7 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 8797 modelled cycles, 60 stack bytes, 1200 code bytes
  * 8414 instructions run: 5808 logic, 1393 clear, 862 spill, 203 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -124,6 +134,7 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 9186 modelled cycles, 100 stack bytes, 1450 code bytes
  * 8632 instructions run: 5713 logic, 1367 spill, 1160 clear, 220 memory, 172 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_256_EXPAND_RANDOM_WORDS 68
@@ -134,6 +145,7 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 8588 modelled cycles, 60 stack bytes, 1148 code bytes
  * 8156 instructions run: 5856 logic, 1193 clear, 784 spill, 175 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 4
@@ -145,6 +157,7 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9032 modelled cycles, 60 stack bytes, 1208 code bytes
  * 8634 instructions run: 5992 logic, 1465 clear, 820 spill, 209 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 4
@@ -156,6 +169,7 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 8828 modelled cycles, 60 stack bytes, 1164 code bytes
  * 8395 instructions run: 5848 logic, 1232 clear, 988 spill, 175 control, 152 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -166,6 +180,7 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 9061 modelled cycles, 60 stack bytes, 1200 code bytes
  * 8667 instructions run: 5984 logic, 1434 clear, 888 spill, 209 control, 152 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_SHARES_RANDOM_WORDS 0

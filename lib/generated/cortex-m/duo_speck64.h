@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK64_H
-#define DUO_GENERATED_DUO_SPECK64_H
+#ifndef DUO_GENERATED_2999DF84F6724C02_H
+#define DUO_GENERATED_2999DF84F6724C02_H
 
 #include <stdint.h>
 
@@ -22,6 +22,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 285 modelled cycles, 40 stack bytes, 784 code bytes
  * 230 instructions run: 135 memory, 54 logic, 37 clear, 4 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_RANDOM_WORDS 27
@@ -31,6 +32,7 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 2978 modelled cycles, 48 stack bytes, 646 code bytes
  * 2832 instructions run: 1902 logic, 612 clear, 132 control, 102 spill, 84 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
@@ -41,6 +43,7 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
  * verdict: proved (bit by bit, exactly)
  * 2541 modelled cycles, 56 stack bytes, 1570 code bytes
  * 2415 instructions run: 2008 logic, 193 memory, 153 clear, 48 control, 13 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -52,6 +55,7 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
  * verdict: proved (bit by bit, exactly)
  * 2290 modelled cycles, 44 stack bytes, 854 code bytes
  * 2199 instructions run: 1954 logic, 135 clear, 58 memory, 46 control, 6 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
@@ -63,6 +67,7 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
  * verdict: proved (bit by bit, exactly)
  * 2295 modelled cycles, 44 stack bytes, 864 code bytes
  * 2203 instructions run: 1950 logic, 139 clear, 60 memory, 46 control, 8 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -73,6 +78,7 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 30099 modelled cycles, 1228 stack bytes, 4732 code bytes
  * 28173 instructions run: 16046 logic, 9844 memory, 1012 control, 973 clear, 298 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -82,8 +88,9 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 32514 modelled cycles, 1104 stack bytes, 4926 code bytes
- * 30380 instructions run: 17198 logic, 10420 memory, 1240 clear, 1225 control, 297 spill
+ * 32435 modelled cycles, 1100 stack bytes, 4872 code bytes
+ * 30210 instructions run: 17198 logic, 10420 memory, 1334 clear, 966 control, 292 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -94,6 +101,7 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
  * verdict: proved (bit by bit, exactly)
  * 2734 modelled cycles, 56 stack bytes, 1622 code bytes
  * 2595 instructions run: 2086 logic, 257 clear, 193 memory, 48 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -105,6 +113,7 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
  * verdict: proved (bit by bit, exactly)
  * 2500 modelled cycles, 44 stack bytes, 916 code bytes
  * 2395 instructions run: 2032 logic, 252 clear, 58 memory, 46 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
@@ -116,6 +125,7 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
  * verdict: proved (bit by bit, exactly)
  * 2502 modelled cycles, 44 stack bytes, 926 code bytes
  * 2398 instructions run: 2028 logic, 257 clear, 60 memory, 46 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -126,6 +136,7 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 31729 modelled cycles, 1228 stack bytes, 4904 code bytes
  * 29005 instructions run: 16904 logic, 9844 memory, 1012 control, 921 clear, 324 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -135,8 +146,9 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 34142 modelled cycles, 1104 stack bytes, 5098 code bytes
- * 31212 instructions run: 18056 logic, 10420 memory, 1225 control, 1188 clear, 323 spill
+ * 34063 modelled cycles, 1100 stack bytes, 5044 code bytes
+ * 31042 instructions run: 18056 logic, 10420 memory, 1282 clear, 966 control, 318 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -147,6 +159,7 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
  * verdict: proved (bit by bit, exactly)
  * 3416 modelled cycles, 64 stack bytes, 718 code bytes
  * 3213 instructions run: 1978 logic, 641 clear, 368 spill, 137 control, 89 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
@@ -157,6 +170,7 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
  * verdict: proved (bit by bit, exactly)
  * 2599 modelled cycles, 56 stack bytes, 1888 code bytes
  * 2475 instructions run: 2083 logic, 195 memory, 148 clear, 36 control, 13 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -168,6 +182,7 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
  * verdict: proved (bit by bit, exactly)
  * 2348 modelled cycles, 44 stack bytes, 1172 code bytes
  * 2259 instructions run: 2029 logic, 130 clear, 60 memory, 34 control, 6 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
@@ -179,6 +194,7 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
  * verdict: proved (bit by bit, exactly)
  * 2353 modelled cycles, 44 stack bytes, 1182 code bytes
  * 2263 instructions run: 2025 logic, 134 clear, 62 memory, 34 control, 8 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -189,6 +205,7 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
  * verdict: proved (bit by bit, exactly)
  * 31066 modelled cycles, 1228 stack bytes, 4732 code bytes
  * 29089 instructions run: 16609 logic, 10166 memory, 1024 control, 983 clear, 307 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -198,8 +215,9 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 33481 modelled cycles, 1104 stack bytes, 4926 code bytes
- * 31296 instructions run: 17761 logic, 10742 memory, 1250 clear, 1237 control, 306 spill
+ * 33402 modelled cycles, 1100 stack bytes, 4872 code bytes
+ * 31126 instructions run: 17761 logic, 10742 memory, 1344 clear, 978 control, 301 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -210,6 +228,7 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
  * verdict: proved (bit by bit, exactly)
  * 2813 modelled cycles, 56 stack bytes, 1976 code bytes
  * 2680 instructions run: 2155 logic, 283 clear, 195 memory, 36 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -221,6 +240,7 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
  * verdict: proved (bit by bit, exactly)
  * 2575 modelled cycles, 44 stack bytes, 1270 code bytes
  * 2476 instructions run: 2101 logic, 274 clear, 60 memory, 34 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
@@ -232,6 +252,7 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
  * verdict: proved (bit by bit, exactly)
  * 2577 modelled cycles, 44 stack bytes, 1280 code bytes
  * 2479 instructions run: 2097 logic, 279 clear, 62 memory, 34 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -242,6 +263,7 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
  * verdict: proved (bit by bit, exactly)
  * 32758 modelled cycles, 1228 stack bytes, 4904 code bytes
  * 29953 instructions run: 17500 logic, 10166 memory, 1024 control, 929 clear, 334 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -251,8 +273,9 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35171 modelled cycles, 1104 stack bytes, 5098 code bytes
- * 32160 instructions run: 18652 logic, 10742 memory, 1237 control, 1196 clear, 333 spill
+ * 35092 modelled cycles, 1100 stack bytes, 5044 code bytes
+ * 31990 instructions run: 18652 logic, 10742 memory, 1290 clear, 978 control, 328 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_AES_H
-#define DUO_GENERATED_DUO_AES_H
+#ifndef DUO_GENERATED_B4A00D80BA46C65D_H
+#define DUO_GENERATED_B4A00D80BA46C65D_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 659 modelled cycles, 32 stack bytes, 336 code bytes
  * 491 instructions run: 220 memory, 88 logic, 88 spill, 50 control, 45 clear
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 44
@@ -29,6 +30,7 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 3103 modelled cycles, 416 stack bytes, 1376 code bytes
  * 2496 instructions run: 800 logic, 533 control, 519 clear, 437 memory, 207 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES128_EXPAND_RANDOM_WORDS 44
@@ -39,6 +41,7 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 888 modelled cycles, 80 stack bytes, 1744 code bytes
  * 841 instructions run: 585 logic, 96 memory, 73 clear, 62 control, 25 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -50,6 +53,7 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 942 modelled cycles, 80 stack bytes, 1972 code bytes
  * 907 instructions run: 625 logic, 104 memory, 81 clear, 62 control, 35 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,6 +64,7 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 982 modelled cycles, 80 stack bytes, 1892 code bytes
  * 935 instructions run: 657 logic, 96 memory, 81 clear, 66 control, 35 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -71,6 +76,7 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 1049 modelled cycles, 96 stack bytes, 2124 code bytes
  * 999 instructions run: 697 logic, 104 memory, 80 clear, 66 control, 52 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -81,6 +87,7 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 3551 modelled cycles, 496 stack bytes, 1280 code bytes
  * 2826 instructions run: 908 logic, 595 clear, 577 control, 513 memory, 233 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES192_EXPAND_RANDOM_WORDS 52
@@ -91,6 +98,7 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 1035 modelled cycles, 80 stack bytes, 1744 code bytes
  * 977 instructions run: 693 logic, 112 memory, 76 clear, 65 control, 31 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -102,6 +110,7 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 1089 modelled cycles, 80 stack bytes, 1972 code bytes
  * 1046 instructions run: 733 logic, 120 memory, 85 clear, 65 control, 43 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -112,6 +121,7 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 1148 modelled cycles, 80 stack bytes, 1892 code bytes
  * 1090 instructions run: 781 logic, 112 memory, 85 clear, 69 control, 43 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -123,6 +133,7 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 1217 modelled cycles, 96 stack bytes, 2124 code bytes
  * 1156 instructions run: 821 logic, 120 memory, 82 clear, 69 control, 64 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -133,6 +144,7 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 4229 modelled cycles, 576 stack bytes, 1464 code bytes
  * 3383 instructions run: 1089 logic, 711 clear, 708 control, 606 memory, 269 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES256_EXPAND_RANDOM_WORDS 60
@@ -143,6 +155,7 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 1182 modelled cycles, 80 stack bytes, 1744 code bytes
  * 1113 instructions run: 801 logic, 128 memory, 79 clear, 68 control, 37 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -154,6 +167,7 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 1236 modelled cycles, 80 stack bytes, 1972 code bytes
  * 1185 instructions run: 841 logic, 136 memory, 89 clear, 68 control, 51 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -164,6 +178,7 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 1314 modelled cycles, 80 stack bytes, 1892 code bytes
  * 1245 instructions run: 905 logic, 128 memory, 89 clear, 72 control, 51 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -175,6 +190,7 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 1385 modelled cycles, 96 stack bytes, 2124 code bytes
  * 1313 instructions run: 945 logic, 136 memory, 84 clear, 76 spill, 72 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_SHARES_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_CHACHA20_H
-#define DUO_GENERATED_DUO_CHACHA20_H
+#ifndef DUO_GENERATED_19A85265C34686D3_H
+#define DUO_GENERATED_19A85265C34686D3_H
 
 #include <stdint.h>
 
@@ -22,6 +22,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 134 modelled cycles, 32 stack bytes, 444 code bytes
  * 108 instructions run: 40 memory, 38 clear, 16 logic, 9 spill, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
@@ -29,8 +30,9 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3613 modelled cycles, 176 stack bytes, 1996 code bytes
- * 1783 instructions run: 992 logic, 324 memory, 248 spill, 153 clear, 66 control
+ * 3561 modelled cycles, 192 stack bytes, 2088 code bytes
+ * 1797 instructions run: 992 logic, 324 memory, 251 clear, 164 spill, 66 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
 #define DUO_CHACHA20_BLOCK_RANDOM_WORDS 0
@@ -42,6 +44,7 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 204 modelled cycles, 48 stack bytes, 364 code bytes
  * 181 instructions run: 64 memory, 47 clear, 38 control, 32 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BLOCK_RANDOM_WORDS 0
@@ -51,8 +54,9 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 28341 modelled cycles, 288 stack bytes, 2376 code bytes
- * 13778 instructions run: 8192 logic, 2662 memory, 2226 spill, 421 control, 277 clear
+ * 28199 modelled cycles, 288 stack bytes, 2492 code bytes
+ * 13924 instructions run: 8192 logic, 2662 memory, 1570 spill, 1079 clear, 421 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 0
@@ -66,6 +70,7 @@ void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint3
  * verdict: proved (bit by bit, exactly)
  * 40 modelled cycles, 32 stack bytes, 140 code bytes
  * 32 instructions run: 18 clear, 5 control, 5 logic, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_0_RANDOM_WORDS 0
@@ -76,6 +81,7 @@ void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const ui
  * verdict: proved (bit by bit, exactly)
  * 43 modelled cycles, 32 stack bytes, 144 code bytes
  * 33 instructions run: 18 clear, 6 logic, 5 control, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_1_RANDOM_WORDS 0
@@ -86,6 +92,7 @@ void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const ui
  * verdict: proved (bit by bit, exactly)
  * 43 modelled cycles, 32 stack bytes, 144 code bytes
  * 33 instructions run: 18 clear, 6 logic, 5 control, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_2_RANDOM_WORDS 0
@@ -96,6 +103,7 @@ void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const ui
  * verdict: proved (bit by bit, exactly)
  * 43 modelled cycles, 32 stack bytes, 144 code bytes
  * 33 instructions run: 18 clear, 6 logic, 5 control, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_3(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_3_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_CORE_H
-#define DUO_GENERATED_DUO_CORE_H
+#ifndef DUO_GENERATED_F2F3CAD1568C5020_H
+#define DUO_GENERATED_F2F3CAD1568C5020_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value, const uint32_t *random);
 #define DUO_CORE_MASK_LIMB_RANDOM_WORDS 1
@@ -30,6 +31,7 @@ void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value,
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 100 code bytes
  * 22 instructions run: 13 clear, 5 control, 3 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t *limb1, const uint32_t *random);
 #define DUO_CORE_UNMASK_LIMB_RANDOM_WORDS 0
@@ -40,26 +42,32 @@ void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 51 modelled cycles, 32 stack bytes, 184 code bytes
  * 43 instructions run: 24 clear, 7 memory, 7 logic, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *random);
 #define DUO_CORE_IMPORT_WHOLE_RANDOM_WORDS 1
 #define DUO_CORE_IMPORT_WHOLE_WORD_WORDS 2
 #define DUO_CORE_IMPORT_WHOLE_KEY_WORDS 1
+#define DUO_CORE_IMPORT_WHOLE_KEY_BYTES 4
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
  * 72 modelled cycles, 32 stack bytes, 256 code bytes
  * 61 instructions run: 31 clear, 14 logic, 11 memory, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *key1, const uint32_t *random);
 #define DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS 1
 #define DUO_CORE_IMPORT_SPLIT_WORD_WORDS 2
 #define DUO_CORE_IMPORT_SPLIT_KEY_WORDS 1
+#define DUO_CORE_IMPORT_SPLIT_KEY_BYTES 4
+/* No byte of key0 may lie in the same aligned word as a byte of key1: a load moves the whole word. */
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
  * verdict: proved (bit by bit, exactly)
  * 40 modelled cycles, 32 stack bytes, 136 code bytes
  * 31 instructions run: 19 clear, 5 control, 5 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_1_RANDOM_WORDS 1
@@ -69,6 +77,7 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 91 modelled cycles, 32 stack bytes, 308 code bytes
  * 74 instructions run: 35 clear, 20 memory, 8 logic, 6 spill, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_RANDOM_WORDS 4
@@ -78,6 +87,7 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 216 modelled cycles, 32 stack bytes, 700 code bytes
  * 172 instructions run: 80 memory, 36 clear, 32 logic, 19 spill, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_16_RANDOM_WORDS 16

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_MODES_H
-#define DUO_GENERATED_DUO_MODES_H
+#ifndef DUO_GENERATED_7F1BC3AC8565A699_H
+#define DUO_GENERATED_7F1BC3AC8565A699_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 59 modelled cycles, 32 stack bytes, 216 code bytes
  * 51 instructions run: 30 clear, 12 memory, 5 control, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_MASK_RANDOM_WORDS 0
@@ -30,6 +31,7 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
  * verdict: proved (bit by bit, exactly)
  * 92 modelled cycles, 32 stack bytes, 332 code bytes
  * 80 instructions run: 41 clear, 20 memory, 8 logic, 6 spill, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_ABSORB_RANDOM_WORDS 0
@@ -41,6 +43,7 @@ void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data,
  * verdict: proved (bit by bit, exactly)
  * 163 modelled cycles, 64 stack bytes, 604 code bytes
  * 148 instructions run: 67 clear, 29 memory, 23 control, 20 logic, 9 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_ADD_RANDOM_WORDS 1
@@ -52,6 +55,7 @@ void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select
  * verdict: proved (bit by bit, exactly)
  * 86 modelled cycles, 48 stack bytes, 324 code bytes
  * 78 instructions run: 39 clear, 16 memory, 15 control, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_RELEASE_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
  * verdict: proved (bit by bit, exactly)
  * 128 modelled cycles, 32 stack bytes, 444 code bytes
  * 108 instructions run: 50 clear, 24 logic, 21 memory, 8 spill, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_RELEASE_PART_RANDOM_WORDS 1
@@ -73,6 +78,7 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 147 modelled cycles, 64 stack bytes, 564 code bytes
  * 138 instructions run: 49 clear, 46 logic, 25 control, 16 memory, 2 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_DOUBLE_RANDOM_WORDS 0
@@ -80,8 +86,9 @@ void duo_modes_double(uint32_t *unit, const uint32_t *random);
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 157 modelled cycles, 48 stack bytes, 572 code bytes
- * 140 instructions run: 57 clear, 36 logic, 18 memory, 17 control, 12 spill
+ * 154 modelled cycles, 48 stack bytes, 560 code bytes
+ * 137 instructions run: 56 clear, 36 logic, 18 memory, 17 control, 10 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_COMPARE_RANDOM_WORDS 1

@@ -7,12 +7,10 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_OPS_H
-#define DUO_GENERATED_DUO_OPS_H
+#ifndef DUO_GENERATED_29143A72536779A0_H
+#define DUO_GENERATED_29143A72536779A0_H
 
 #include <stdint.h>
-
-#define DUO_OPS_CAN_CONVERT 1
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,8 +18,9 @@ extern "C" {
 
 /* duo_ops_b2a(out z: arith32, independent x: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 40 modelled cycles, 32 stack bytes, 108 code bytes
- * 24 instructions run: 13 clear, 5 control, 4 memory, 2 logic
+ * 40 modelled cycles, 32 stack bytes, 116 code bytes
+ * 26 instructions run: 15 clear, 5 control, 4 memory, 2 logic
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B2A_RANDOM_WORDS 0
@@ -30,8 +29,9 @@ void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 39 modelled cycles, 32 stack bytes, 104 code bytes
- * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * 39 modelled cycles, 32 stack bytes, 112 code bytes
+ * 25 instructions run: 15 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_RANDOM_WORDS 0
@@ -42,6 +42,7 @@ void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 32 modelled cycles, 32 stack bytes, 96 code bytes
  * 21 instructions run: 12 clear, 5 control, 3 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_MASK_RANDOM_WORDS 0
@@ -52,6 +53,7 @@ void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 32 modelled cycles, 32 stack bytes, 96 code bytes
  * 21 instructions run: 12 clear, 5 control, 3 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_UNMASK_RANDOM_WORDS 0
@@ -62,6 +64,7 @@ void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_REMASK_RANDOM_WORDS 0
@@ -72,6 +75,7 @@ void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 108 code bytes
  * 24 instructions run: 14 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_NOT_RANDOM_WORDS 0
@@ -80,8 +84,9 @@ void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 45 modelled cycles, 32 stack bytes, 152 code bytes
- * 35 instructions run: 23 clear, 6 memory, 5 control, 1 logic
+ * 45 modelled cycles, 32 stack bytes, 156 code bytes
+ * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_AND_RANDOM_WORDS 0
@@ -91,8 +96,9 @@ void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 45 modelled cycles, 32 stack bytes, 152 code bytes
- * 35 instructions run: 23 clear, 6 memory, 5 control, 1 logic
+ * 45 modelled cycles, 32 stack bytes, 156 code bytes
+ * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_IOR_RANDOM_WORDS 0
@@ -104,6 +110,7 @@ void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 45 modelled cycles, 32 stack bytes, 148 code bytes
  * 34 instructions run: 22 clear, 6 memory, 5 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_XOR_RANDOM_WORDS 0
@@ -113,8 +120,9 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 148 code bytes
- * 34 instructions run: 22 clear, 6 memory, 5 control, 1 logic
+ * 50 modelled cycles, 32 stack bytes, 156 code bytes
+ * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_ADD_RANDOM_WORDS 0
@@ -124,8 +132,9 @@ void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 50 modelled cycles, 32 stack bytes, 148 code bytes
- * 34 instructions run: 22 clear, 6 memory, 5 control, 1 logic
+ * 50 modelled cycles, 32 stack bytes, 156 code bytes
+ * 36 instructions run: 24 clear, 6 memory, 5 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_SUB_RANDOM_WORDS 0
@@ -137,6 +146,7 @@ void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_1_RANDOM_WORDS 0
@@ -147,6 +157,7 @@ void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_2_RANDOM_WORDS 0
@@ -157,6 +168,7 @@ void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_4_RANDOM_WORDS 0
@@ -167,6 +179,7 @@ void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_8_RANDOM_WORDS 0
@@ -177,6 +190,7 @@ void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_16_RANDOM_WORDS 0
@@ -187,6 +201,7 @@ void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_1_RANDOM_WORDS 0
@@ -197,6 +212,7 @@ void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_2_RANDOM_WORDS 0
@@ -207,6 +223,7 @@ void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_4_RANDOM_WORDS 0
@@ -217,6 +234,7 @@ void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_8_RANDOM_WORDS 0
@@ -227,6 +245,7 @@ void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_16_RANDOM_WORDS 0
@@ -237,6 +256,7 @@ void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_1_RANDOM_WORDS 0
@@ -247,6 +267,7 @@ void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_2_RANDOM_WORDS 0
@@ -257,6 +278,7 @@ void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_4_RANDOM_WORDS 0
@@ -267,6 +289,7 @@ void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_8_RANDOM_WORDS 0
@@ -277,6 +300,7 @@ void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_16_RANDOM_WORDS 0
@@ -287,6 +311,7 @@ void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 100 code bytes
  * 22 instructions run: 12 clear, 5 control, 3 memory, 2 logic
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_MASK_RANDOM_WORDS 0
@@ -297,6 +322,7 @@ void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 32 modelled cycles, 32 stack bytes, 96 code bytes
  * 21 instructions run: 12 clear, 5 control, 3 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_UNMASK_RANDOM_WORDS 0
@@ -307,6 +333,7 @@ void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_REMASK_RANDOM_WORDS 0
@@ -317,6 +344,7 @@ void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 51 modelled cycles, 32 stack bytes, 176 code bytes
  * 41 instructions run: 25 clear, 6 memory, 5 control, 5 logic
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_ADD_RANDOM_WORDS 0
@@ -328,6 +356,7 @@ void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 51 modelled cycles, 32 stack bytes, 176 code bytes
  * 41 instructions run: 25 clear, 6 memory, 5 control, 5 logic
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_SUB_RANDOM_WORDS 0
@@ -339,6 +368,7 @@ void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 34 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 13 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_F_SQR_RANDOM_WORDS 0
@@ -349,6 +379,7 @@ void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 50 modelled cycles, 32 stack bytes, 168 code bytes
  * 39 instructions run: 26 clear, 6 memory, 5 control, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_F_MUL_RANDOM_WORDS 0
@@ -358,8 +389,9 @@ void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 38 modelled cycles, 32 stack bytes, 120 code bytes
- * 27 instructions run: 15 clear, 6 memory, 5 control, 1 logic
+ * 40 modelled cycles, 32 stack bytes, 128 code bytes
+ * 29 instructions run: 17 clear, 6 memory, 5 control, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_aff(uint32_t *z, const uint32_t *x, const uint32_t *matrix, const uint32_t *random);
 #define DUO_OPS_F_AFF_RANDOM_WORDS 0

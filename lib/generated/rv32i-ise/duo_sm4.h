@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SM4_H
-#define DUO_GENERATED_DUO_SM4_H
+#ifndef DUO_GENERATED_2C0A65F404BFBD16_H
+#define DUO_GENERATED_2C0A65F404BFBD16_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 2117 modelled cycles, 80 stack bytes, 868 code bytes
  * 1826 instructions run: 704 logic, 448 control, 321 spill, 185 clear, 168 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SM4_EXPAND_RANDOM_WORDS 32
@@ -30,6 +31,7 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
  * verdict: proved (bit by bit, exactly)
  * 947 modelled cycles, 80 stack bytes, 1096 code bytes
  * 891 instructions run: 640 logic, 76 control, 72 memory, 63 clear, 40 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 0
@@ -41,6 +43,7 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 971 modelled cycles, 80 stack bytes, 1100 code bytes
  * 899 instructions run: 640 logic, 76 control, 72 memory, 71 clear, 40 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 0
@@ -52,6 +55,7 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 970 modelled cycles, 80 stack bytes, 1188 code bytes
  * 914 instructions run: 648 logic, 80 memory, 78 control, 67 clear, 41 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
  * verdict: proved (bit by bit, exactly)
  * 994 modelled cycles, 80 stack bytes, 1192 code bytes
  * 922 instructions run: 648 logic, 80 memory, 78 control, 75 clear, 41 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -72,6 +77,7 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
  * verdict: proved (bit by bit, exactly)
  * 1866 modelled cycles, 128 stack bytes, 1328 code bytes
  * 1760 instructions run: 1280 logic, 160 memory, 129 control, 96 clear, 95 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -83,6 +89,7 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 1914 modelled cycles, 128 stack bytes, 1332 code bytes
  * 1776 instructions run: 1280 logic, 160 memory, 129 control, 112 clear, 95 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -94,6 +101,7 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 1861 modelled cycles, 96 stack bytes, 1252 code bytes
  * 1758 instructions run: 1296 logic, 160 memory, 130 control, 91 spill, 81 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -104,6 +112,7 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 1909 modelled cycles, 96 stack bytes, 1256 code bytes
  * 1774 instructions run: 1296 logic, 160 memory, 130 control, 97 clear, 91 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

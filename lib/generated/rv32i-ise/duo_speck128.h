@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK128_H
-#define DUO_GENERATED_DUO_SPECK128_H
+#ifndef DUO_GENERATED_D57A8F6F2F33549E_H
+#define DUO_GENERATED_D57A8F6F2F33549E_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 2639 modelled cycles, 48 stack bytes, 612 code bytes
  * 1950 instructions run: 1244 logic, 206 clear, 200 memory, 170 control, 130 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_128_EXPAND_RANDOM_WORDS 64
@@ -30,6 +31,7 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 3475 modelled cycles, 48 stack bytes, 640 code bytes
  * 2448 instructions run: 1192 logic, 706 spill, 240 clear, 174 control, 136 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 0
@@ -41,6 +43,7 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 3499 modelled cycles, 32 stack bytes, 612 code bytes
  * 2472 instructions run: 1288 logic, 674 spill, 202 control, 172 clear, 136 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 0
@@ -52,6 +55,7 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 3607 modelled cycles, 48 stack bytes, 660 code bytes
  * 2577 instructions run: 1184 logic, 834 spill, 241 clear, 174 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 3471 modelled cycles, 32 stack bytes, 612 code bytes
  * 2441 instructions run: 1280 logic, 674 spill, 202 control, 144 memory, 141 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -72,6 +77,7 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 3053 modelled cycles, 64 stack bytes, 700 code bytes
  * 2311 instructions run: 1284 logic, 451 spill, 210 memory, 183 control, 183 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_192_EXPAND_RANDOM_WORDS 66
@@ -82,6 +88,7 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 3581 modelled cycles, 48 stack bytes, 640 code bytes
  * 2522 instructions run: 1229 logic, 728 spill, 246 clear, 179 control, 140 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 0
@@ -93,6 +100,7 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 3606 modelled cycles, 32 stack bytes, 612 code bytes
  * 2547 instructions run: 1328 logic, 695 spill, 208 control, 176 clear, 140 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 0
@@ -104,6 +112,7 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 3717 modelled cycles, 48 stack bytes, 660 code bytes
  * 2655 instructions run: 1221 logic, 860 spill, 247 clear, 179 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -114,6 +123,7 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 3577 modelled cycles, 32 stack bytes, 612 code bytes
  * 2515 instructions run: 1320 logic, 695 spill, 208 control, 148 memory, 144 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -124,6 +134,7 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 3499 modelled cycles, 80 stack bytes, 836 code bytes
  * 2734 instructions run: 1324 logic, 729 spill, 265 clear, 220 memory, 196 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_256_EXPAND_RANDOM_WORDS 68
@@ -134,6 +145,7 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 3687 modelled cycles, 48 stack bytes, 640 code bytes
  * 2596 instructions run: 1266 logic, 750 spill, 252 clear, 184 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 0
@@ -145,6 +157,7 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 3713 modelled cycles, 32 stack bytes, 612 code bytes
  * 2622 instructions run: 1368 logic, 716 spill, 214 control, 180 clear, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 0
@@ -156,6 +169,7 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 3827 modelled cycles, 48 stack bytes, 660 code bytes
  * 2733 instructions run: 1258 logic, 886 spill, 253 clear, 184 control, 152 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -166,6 +180,7 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 3683 modelled cycles, 32 stack bytes, 612 code bytes
  * 2589 instructions run: 1360 logic, 716 spill, 214 control, 152 memory, 147 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_SHARES_RANDOM_WORDS 0

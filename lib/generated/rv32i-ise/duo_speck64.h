@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK64_H
-#define DUO_GENERATED_DUO_SPECK64_H
+#ifndef DUO_GENERATED_702287E40D0EE08F_H
+#define DUO_GENERATED_702287E40D0EE08F_H
 
 #include <stdint.h>
 
@@ -22,6 +22,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 329 modelled cycles, 32 stack bytes, 1084 code bytes
  * 265 instructions run: 135 memory, 54 logic, 41 clear, 28 spill, 7 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_RANDOM_WORDS 27
@@ -29,8 +30,9 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (bit by bit, exactly)
- * 965 modelled cycles, 32 stack bytes, 348 code bytes
+ * 964 modelled cycles, 32 stack bytes, 348 code bytes
  * 708 instructions run: 177 logic, 162 clear, 153 spill, 132 control, 84 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
@@ -39,8 +41,9 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 786 modelled cycles, 48 stack bytes, 1272 code bytes
- * 513 instructions run: 191 memory, 188 logic, 51 clear, 49 control, 34 spill
+ * 799 modelled cycles, 48 stack bytes, 1276 code bytes
+ * 526 instructions run: 191 memory, 188 logic, 64 clear, 49 control, 34 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 27
@@ -50,8 +53,9 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 487 modelled cycles, 32 stack bytes, 312 code bytes
- * 276 instructions run: 134 logic, 56 memory, 47 control, 31 clear, 8 spill
+ * 500 modelled cycles, 32 stack bytes, 316 code bytes
+ * 289 instructions run: 134 logic, 56 memory, 47 control, 44 clear, 8 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 0
@@ -61,8 +65,9 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 488 modelled cycles, 32 stack bytes, 316 code bytes
- * 277 instructions run: 130 logic, 60 memory, 47 control, 33 clear, 7 spill
+ * 501 modelled cycles, 32 stack bytes, 320 code bytes
+ * 290 instructions run: 130 logic, 60 memory, 47 control, 46 clear, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -73,6 +78,7 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 1361 modelled cycles, 64 stack bytes, 720 code bytes
  * 750 instructions run: 536 logic, 68 clear, 68 memory, 63 control, 15 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -84,6 +90,7 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
  * verdict: proved (bit by bit, exactly)
  * 1356 modelled cycles, 64 stack bytes, 688 code bytes
  * 742 instructions run: 520 logic, 84 memory, 70 clear, 63 control, 5 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -94,6 +101,7 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
  * verdict: proved (bit by bit, exactly)
  * 786 modelled cycles, 48 stack bytes, 1272 code bytes
  * 513 instructions run: 191 memory, 188 logic, 51 clear, 49 control, 34 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 27
@@ -105,6 +113,7 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
  * verdict: proved (bit by bit, exactly)
  * 487 modelled cycles, 32 stack bytes, 312 code bytes
  * 276 instructions run: 134 logic, 56 memory, 47 control, 31 clear, 8 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 0
@@ -116,6 +125,7 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
  * verdict: proved (bit by bit, exactly)
  * 488 modelled cycles, 32 stack bytes, 316 code bytes
  * 277 instructions run: 130 logic, 60 memory, 47 control, 33 clear, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -126,6 +136,7 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 1415 modelled cycles, 48 stack bytes, 732 code bytes
  * 765 instructions run: 536 logic, 81 clear, 68 memory, 59 control, 21 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -137,6 +148,7 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
  * verdict: proved (bit by bit, exactly)
  * 1402 modelled cycles, 48 stack bytes, 668 code bytes
  * 749 instructions run: 520 logic, 84 memory, 79 clear, 59 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -145,8 +157,9 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 1033 modelled cycles, 32 stack bytes, 376 code bytes
+ * 1032 modelled cycles, 32 stack bytes, 376 code bytes
  * 766 instructions run: 211 spill, 184 logic, 145 clear, 137 control, 89 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
@@ -155,8 +168,9 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (bit by bit, exactly)
- * 793 modelled cycles, 48 stack bytes, 1304 code bytes
- * 517 instructions run: 193 memory, 193 logic, 60 clear, 37 control, 34 spill
+ * 811 modelled cycles, 48 stack bytes, 1312 code bytes
+ * 535 instructions run: 193 memory, 193 logic, 78 clear, 37 control, 34 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 27
@@ -166,8 +180,9 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 498 modelled cycles, 32 stack bytes, 360 code bytes
- * 284 instructions run: 139 logic, 58 memory, 44 clear, 35 control, 8 spill
+ * 507 modelled cycles, 32 stack bytes, 364 code bytes
+ * 293 instructions run: 139 logic, 58 memory, 53 clear, 35 control, 8 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 0
@@ -177,8 +192,9 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 499 modelled cycles, 32 stack bytes, 364 code bytes
- * 285 instructions run: 135 logic, 62 memory, 46 clear, 35 control, 7 spill
+ * 508 modelled cycles, 32 stack bytes, 368 code bytes
+ * 294 instructions run: 135 logic, 62 memory, 55 clear, 35 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -189,6 +205,7 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
  * verdict: proved (bit by bit, exactly)
  * 1381 modelled cycles, 64 stack bytes, 812 code bytes
  * 765 instructions run: 556 logic, 73 clear, 70 memory, 51 control, 15 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 0
@@ -200,6 +217,7 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
  * verdict: proved (bit by bit, exactly)
  * 1376 modelled cycles, 64 stack bytes, 780 code bytes
  * 757 instructions run: 540 logic, 86 memory, 75 clear, 51 control, 5 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -210,6 +228,7 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
  * verdict: proved (bit by bit, exactly)
  * 793 modelled cycles, 48 stack bytes, 1304 code bytes
  * 517 instructions run: 193 memory, 193 logic, 60 clear, 37 control, 34 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 27
@@ -221,6 +240,7 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
  * verdict: proved (bit by bit, exactly)
  * 480 modelled cycles, 32 stack bytes, 360 code bytes
  * 284 instructions run: 139 logic, 58 memory, 44 clear, 35 control, 8 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 0
@@ -232,6 +252,7 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
  * verdict: proved (bit by bit, exactly)
  * 481 modelled cycles, 32 stack bytes, 364 code bytes
  * 285 instructions run: 135 logic, 62 memory, 46 clear, 35 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -242,6 +263,7 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
  * verdict: proved (bit by bit, exactly)
  * 1437 modelled cycles, 48 stack bytes, 824 code bytes
  * 776 instructions run: 556 logic, 82 clear, 70 memory, 47 control, 21 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 0
@@ -253,6 +275,7 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
  * verdict: proved (bit by bit, exactly)
  * 1424 modelled cycles, 48 stack bytes, 760 code bytes
  * 760 instructions run: 540 logic, 86 memory, 80 clear, 47 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_AES_H
-#define DUO_GENERATED_DUO_AES_H
+#ifndef DUO_GENERATED_A971683048E123F7_H
+#define DUO_GENERATED_A971683048E123F7_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 891 modelled cycles, 80 stack bytes, 596 code bytes
  * 806 instructions run: 440 memory, 176 logic, 116 clear, 74 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
@@ -29,6 +30,7 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 13062 modelled cycles, 608 stack bytes, 4428 code bytes
  * 11922 instructions run: 6900 logic, 1497 control, 1362 memory, 1162 clear, 1001 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES128_EXPAND_RANDOM_WORDS 88
@@ -39,6 +41,7 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 7872 modelled cycles, 272 stack bytes, 7660 code bytes
  * 7431 instructions run: 5684 logic, 640 spill, 520 memory, 400 clear, 187 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -50,6 +53,7 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 8041 modelled cycles, 272 stack bytes, 8048 code bytes
  * 7600 instructions run: 5828 logic, 652 spill, 528 memory, 405 clear, 187 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,6 +64,7 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 8993 modelled cycles, 272 stack bytes, 6664 code bytes
  * 8551 instructions run: 6762 logic, 654 spill, 529 memory, 357 clear, 249 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -71,6 +76,7 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 9157 modelled cycles, 272 stack bytes, 7032 code bytes
  * 8715 instructions run: 6906 logic, 662 spill, 537 memory, 361 clear, 249 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -81,6 +87,7 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 13092 modelled cycles, 688 stack bytes, 4460 code bytes
  * 11862 instructions run: 6476 logic, 1709 control, 1484 memory, 1266 clear, 927 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES192_EXPAND_RANDOM_WORDS 104
@@ -91,6 +98,7 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 9367 modelled cycles, 272 stack bytes, 7644 code bytes
  * 8853 instructions run: 6822 logic, 758 spill, 616 memory, 448 clear, 209 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -102,6 +110,7 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 9519 modelled cycles, 272 stack bytes, 7964 code bytes
  * 9005 instructions run: 6950 logic, 770 spill, 624 memory, 452 clear, 209 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -112,6 +121,7 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 10704 modelled cycles, 272 stack bytes, 6588 code bytes
  * 10188 instructions run: 8102 logic, 780 spill, 627 memory, 394 clear, 285 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -123,6 +133,7 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 10851 modelled cycles, 272 stack bytes, 6888 code bytes
  * 10335 instructions run: 8230 logic, 787 spill, 635 memory, 398 clear, 285 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -133,6 +144,7 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 17918 modelled cycles, 768 stack bytes, 4524 code bytes
  * 16365 instructions run: 9558 logic, 2012 control, 1879 memory, 1548 clear, 1368 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES256_EXPAND_RANDOM_WORDS 120
@@ -143,6 +155,7 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 10833 modelled cycles, 272 stack bytes, 7660 code bytes
  * 10248 instructions run: 7928 logic, 882 spill, 712 memory, 492 clear, 234 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -154,6 +167,7 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 11002 modelled cycles, 272 stack bytes, 8048 code bytes
  * 10417 instructions run: 8072 logic, 894 spill, 720 memory, 497 clear, 234 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -164,6 +178,7 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 12453 modelled cycles, 272 stack bytes, 6664 code bytes
  * 11863 instructions run: 9474 logic, 908 spill, 725 memory, 431 clear, 325 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -175,6 +190,7 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 12617 modelled cycles, 272 stack bytes, 7032 code bytes
  * 12027 instructions run: 9618 logic, 916 spill, 733 memory, 435 clear, 325 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_SHARES_RANDOM_WORDS 0

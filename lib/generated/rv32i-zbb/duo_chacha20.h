@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_CHACHA20_H
-#define DUO_GENERATED_DUO_CHACHA20_H
+#ifndef DUO_GENERATED_3F4DC8719554DA9E_H
+#define DUO_GENERATED_3F4DC8719554DA9E_H
 
 #include <stdint.h>
 
@@ -22,6 +22,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 90 modelled cycles, 32 stack bytes, 344 code bytes
  * 83 instructions run: 40 memory, 22 clear, 16 logic, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
@@ -29,8 +30,9 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (bit by bit, exactly)
- * 23347 modelled cycles, 352 stack bytes, 4068 code bytes
- * 21627 instructions run: 14792 logic, 4652 memory, 1105 clear, 820 control, 258 spill
+ * 23309 modelled cycles, 352 stack bytes, 4052 code bytes
+ * 21594 instructions run: 14792 logic, 4652 memory, 1081 clear, 811 control, 258 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
 #define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
@@ -42,6 +44,7 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 201 modelled cycles, 32 stack bytes, 272 code bytes
  * 158 instructions run: 64 memory, 36 clear, 32 logic, 26 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BLOCK_RANDOM_WORDS 0
@@ -53,6 +56,7 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
  * verdict: proved (bit by bit, exactly)
  * 91328 modelled cycles, 1840 stack bytes, 12636 code bytes
  * 87306 instructions run: 48900 logic, 30140 memory, 4760 control, 1775 clear, 1731 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 144
@@ -66,6 +70,7 @@ void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint3
  * verdict: proved (bit by bit, exactly)
  * 32 modelled cycles, 32 stack bytes, 112 code bytes
  * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_0_RANDOM_WORDS 0
@@ -76,6 +81,7 @@ void duo_chacha20_xor_byte_0(uint32_t *data, const uint32_t *keystream, const ui
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_1_RANDOM_WORDS 0
@@ -86,6 +92,7 @@ void duo_chacha20_xor_byte_1(uint32_t *data, const uint32_t *keystream, const ui
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 10 clear, 7 logic, 5 control, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_2_RANDOM_WORDS 0
@@ -96,6 +103,7 @@ void duo_chacha20_xor_byte_2(uint32_t *data, const uint32_t *keystream, const ui
  * verdict: proved (bit by bit, exactly)
  * 32 modelled cycles, 32 stack bytes, 112 code bytes
  * 25 instructions run: 11 clear, 5 control, 5 logic, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_byte_3(uint32_t *data, const uint32_t *keystream, const uint32_t *random);
 #define DUO_CHACHA20_XOR_BYTE_3_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_CORE_H
-#define DUO_GENERATED_DUO_CORE_H
+#ifndef DUO_GENERATED_F2F3CAD1568C5020_H
+#define DUO_GENERATED_F2F3CAD1568C5020_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 32 stack bytes, 84 code bytes
  * 18 instructions run: 8 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value, const uint32_t *random);
 #define DUO_CORE_MASK_LIMB_RANDOM_WORDS 1
@@ -30,6 +31,7 @@ void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value,
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 32 stack bytes, 84 code bytes
  * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t *limb1, const uint32_t *random);
 #define DUO_CORE_UNMASK_LIMB_RANDOM_WORDS 0
@@ -40,26 +42,32 @@ void duo_core_unmask_limb(uint32_t *value, const uint32_t *limb0, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 43 modelled cycles, 32 stack bytes, 156 code bytes
  * 36 instructions run: 17 clear, 7 memory, 7 logic, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_whole(uint32_t *word, const uint8_t *key, const uint32_t *random);
 #define DUO_CORE_IMPORT_WHOLE_RANDOM_WORDS 1
 #define DUO_CORE_IMPORT_WHOLE_WORD_WORDS 2
 #define DUO_CORE_IMPORT_WHOLE_KEY_WORDS 1
+#define DUO_CORE_IMPORT_WHOLE_KEY_BYTES 4
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (bit by bit, exactly)
  * 61 modelled cycles, 32 stack bytes, 228 code bytes
  * 54 instructions run: 24 clear, 14 logic, 11 memory, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_import_split(uint32_t *word, const uint8_t *key0, const uint8_t *key1, const uint32_t *random);
 #define DUO_CORE_IMPORT_SPLIT_RANDOM_WORDS 1
 #define DUO_CORE_IMPORT_SPLIT_WORD_WORDS 2
 #define DUO_CORE_IMPORT_SPLIT_KEY_WORDS 1
+#define DUO_CORE_IMPORT_SPLIT_KEY_BYTES 4
+/* No byte of key0 may lie in the same aligned word as a byte of key1: a load moves the whole word. */
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 112 code bytes
  * 25 instructions run: 13 clear, 5 control, 5 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_1_RANDOM_WORDS 1
@@ -69,6 +77,7 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 62 modelled cycles, 32 stack bytes, 232 code bytes
  * 55 instructions run: 22 clear, 20 memory, 8 logic, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_4_RANDOM_WORDS 4
@@ -78,6 +87,7 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 146 modelled cycles, 32 stack bytes, 568 code bytes
  * 139 instructions run: 80 memory, 32 logic, 22 clear, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);
 #define DUO_CORE_REMASK_16_RANDOM_WORDS 16

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_MODES_H
-#define DUO_GENERATED_DUO_MODES_H
+#ifndef DUO_GENERATED_C3652543F0C60C6E_H
+#define DUO_GENERATED_C3652543F0C60C6E_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 58 modelled cycles, 32 stack bytes, 216 code bytes
  * 51 instructions run: 26 clear, 16 memory, 5 control, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_MASK_RANDOM_WORDS 4
@@ -30,6 +31,7 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
  * verdict: proved (bit by bit, exactly)
  * 86 modelled cycles, 32 stack bytes, 328 code bytes
  * 79 instructions run: 38 clear, 24 memory, 12 logic, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
 #define DUO_MODES_ABSORB_RANDOM_WORDS 4
@@ -41,6 +43,7 @@ void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data,
  * verdict: proved (bit by bit, exactly)
  * 135 modelled cycles, 64 stack bytes, 532 code bytes
  * 130 instructions run: 47 clear, 32 memory, 30 logic, 21 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_ADD_RANDOM_WORDS 4
@@ -52,6 +55,7 @@ void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select
  * verdict: proved (bit by bit, exactly)
  * 64 modelled cycles, 32 stack bytes, 240 code bytes
  * 57 instructions run: 28 clear, 16 memory, 8 logic, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_RELEASE_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
  * verdict: proved (bit by bit, exactly)
  * 88 modelled cycles, 32 stack bytes, 336 code bytes
  * 81 instructions run: 31 clear, 24 logic, 21 memory, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_RELEASE_PART_RANDOM_WORDS 1
@@ -73,6 +78,7 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 166 modelled cycles, 48 stack bytes, 656 code bytes
  * 161 instructions run: 84 logic, 38 clear, 20 memory, 19 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
 #define DUO_MODES_DOUBLE_RANDOM_WORDS 4
@@ -82,6 +88,7 @@ void duo_modes_double(uint32_t *unit, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 184 modelled cycles, 32 stack bytes, 724 code bytes
  * 178 instructions run: 101 logic, 42 clear, 22 memory, 7 control, 6 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);
 #define DUO_MODES_COMPARE_RANDOM_WORDS 5

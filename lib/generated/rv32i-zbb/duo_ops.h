@@ -7,31 +7,31 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_OPS_H
-#define DUO_GENERATED_DUO_OPS_H
+#ifndef DUO_GENERATED_9883638702F1A8F1_H
+#define DUO_GENERATED_9883638702F1A8F1_H
 
 #include <stdint.h>
-
-#define DUO_OPS_CAN_CONVERT 1
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 4 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 32 stack bytes, 180 code bytes
- * 42 instructions run: 16 clear, 13 logic, 8 memory, 5 control
+ * 47 modelled cycles, 32 stack bytes, 172 code bytes
+ * 40 instructions run: 17 clear, 11 logic, 7 memory, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B2A_RANDOM_WORDS 4
+#define DUO_OPS_B2A_RANDOM_WORDS 3
 #define DUO_OPS_B2A_Z_WORDS 2
 #define DUO_OPS_B2A_X_WORDS 2
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 173 modelled cycles, 32 stack bytes, 676 code bytes
- * 166 instructions run: 120 logic, 34 clear, 7 memory, 5 control
+ * 171 modelled cycles, 32 stack bytes, 672 code bytes
+ * 165 instructions run: 120 logic, 31 clear, 7 control, 7 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A2B_RANDOM_WORDS 3
@@ -42,6 +42,7 @@ void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 26 modelled cycles, 32 stack bytes, 84 code bytes
  * 18 instructions run: 8 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_MASK_RANDOM_WORDS 1
@@ -52,6 +53,7 @@ void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 32 stack bytes, 84 code bytes
  * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_UNMASK_RANDOM_WORDS 0
@@ -62,6 +64,7 @@ void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 112 code bytes
  * 25 instructions run: 13 clear, 5 control, 5 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_REMASK_RANDOM_WORDS 1
@@ -72,6 +75,7 @@ void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 29 modelled cycles, 32 stack bytes, 100 code bytes
  * 22 instructions run: 12 clear, 5 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_NOT_RANDOM_WORDS 0
@@ -82,6 +86,7 @@ void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 50 modelled cycles, 32 stack bytes, 184 code bytes
  * 43 instructions run: 20 clear, 10 logic, 8 memory, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_AND_RANDOM_WORDS 2
@@ -93,6 +98,7 @@ void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 50 modelled cycles, 32 stack bytes, 184 code bytes
  * 43 instructions run: 20 clear, 10 logic, 8 memory, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_IOR_RANDOM_WORDS 2
@@ -104,6 +110,7 @@ void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 41 modelled cycles, 32 stack bytes, 148 code bytes
  * 34 instructions run: 18 clear, 7 memory, 5 control, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_XOR_RANDOM_WORDS 1
@@ -115,6 +122,7 @@ void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 138 modelled cycles, 32 stack bytes, 536 code bytes
  * 131 instructions run: 89 logic, 30 clear, 7 memory, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_ADD_RANDOM_WORDS 1
@@ -126,6 +134,7 @@ void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 139 modelled cycles, 32 stack bytes, 540 code bytes
  * 132 instructions run: 90 logic, 30 clear, 7 memory, 5 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_B_SUB_RANDOM_WORDS 1
@@ -137,6 +146,7 @@ void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_1_RANDOM_WORDS 1
@@ -147,6 +157,7 @@ void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_2_RANDOM_WORDS 1
@@ -157,6 +168,7 @@ void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_4_RANDOM_WORDS 1
@@ -167,6 +179,7 @@ void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_8_RANDOM_WORDS 1
@@ -177,6 +190,7 @@ void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SLLI_16_RANDOM_WORDS 1
@@ -187,6 +201,7 @@ void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_1_RANDOM_WORDS 1
@@ -197,6 +212,7 @@ void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_2_RANDOM_WORDS 1
@@ -207,6 +223,7 @@ void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_4_RANDOM_WORDS 1
@@ -217,6 +234,7 @@ void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_8_RANDOM_WORDS 1
@@ -227,6 +245,7 @@ void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 33 modelled cycles, 32 stack bytes, 116 code bytes
  * 26 instructions run: 12 clear, 5 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_SRLI_16_RANDOM_WORDS 1
@@ -237,6 +256,7 @@ void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 30 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_1_RANDOM_WORDS 0
@@ -247,6 +267,7 @@ void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 30 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_2_RANDOM_WORDS 0
@@ -257,6 +278,7 @@ void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 30 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_4_RANDOM_WORDS 0
@@ -267,6 +289,7 @@ void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 30 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_8_RANDOM_WORDS 0
@@ -277,6 +300,7 @@ void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 30 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 12 clear, 5 control, 4 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_16_RANDOM_WORDS 0
@@ -285,8 +309,9 @@ void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 32 modelled cycles, 32 stack bytes, 104 code bytes
+ * 31 modelled cycles, 32 stack bytes, 104 code bytes
  * 23 instructions run: 10 clear, 5 control, 5 memory, 3 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_MASK_RANDOM_WORDS 2
@@ -297,6 +322,7 @@ void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 28 modelled cycles, 32 stack bytes, 84 code bytes
  * 18 instructions run: 9 clear, 5 control, 3 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_UNMASK_RANDOM_WORDS 0
@@ -305,8 +331,9 @@ void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
  * verdict: proved (bit by bit, exactly)
- * 33 modelled cycles, 32 stack bytes, 112 code bytes
- * 25 instructions run: 13 clear, 5 control, 5 memory, 2 logic
+ * 31 modelled cycles, 32 stack bytes, 108 code bytes
+ * 24 instructions run: 12 clear, 5 control, 5 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_REMASK_RANDOM_WORDS 1
@@ -315,8 +342,9 @@ void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 32 stack bytes, 176 code bytes
+ * 51 modelled cycles, 32 stack bytes, 176 code bytes
  * 41 instructions run: 19 clear, 9 memory, 8 logic, 5 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_ADD_RANDOM_WORDS 3
@@ -326,8 +354,9 @@ void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (bit by bit, exactly)
- * 49 modelled cycles, 32 stack bytes, 176 code bytes
+ * 51 modelled cycles, 32 stack bytes, 176 code bytes
  * 41 instructions run: 19 clear, 9 memory, 8 logic, 5 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_A_SUB_RANDOM_WORDS 3
@@ -339,6 +368,7 @@ void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 111 modelled cycles, 32 stack bytes, 428 code bytes
  * 104 instructions run: 56 logic, 25 control, 19 clear, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_F_SQR_RANDOM_WORDS 0
@@ -349,6 +379,7 @@ void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 501 modelled cycles, 48 stack bytes, 1996 code bytes
  * 496 instructions run: 402 logic, 52 clear, 27 control, 15 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
 #define DUO_OPS_F_MUL_RANDOM_WORDS 9
@@ -360,6 +391,7 @@ void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
  * verdict: proved (bit by bit, exactly)
  * 263 modelled cycles, 32 stack bytes, 1040 code bytes
  * 257 instructions run: 209 logic, 32 clear, 9 control, 7 memory
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_aff(uint32_t *z, const uint32_t *x, const uint32_t *matrix, const uint32_t *random);
 #define DUO_OPS_F_AFF_RANDOM_WORDS 1

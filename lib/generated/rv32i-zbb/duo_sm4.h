@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SM4_H
-#define DUO_GENERATED_DUO_SM4_H
+#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
+#define DUO_GENERATED_C2DA19345D6AB5F5_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 19821 modelled cycles, 224 stack bytes, 3188 code bytes
  * 18592 instructions run: 14508 logic, 2503 spill, 713 clear, 700 control, 168 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SM4_EXPAND_RANDOM_WORDS 32
@@ -30,6 +31,7 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
  * verdict: proved (bit by bit, exactly)
  * 18078 modelled cycles, 240 stack bytes, 3692 code bytes
  * 17326 instructions run: 14512 logic, 1943 spill, 587 clear, 208 control, 76 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
@@ -41,6 +43,7 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 18070 modelled cycles, 240 stack bytes, 3688 code bytes
  * 17318 instructions run: 14512 logic, 1943 spill, 579 clear, 208 control, 76 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
@@ -52,6 +55,7 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 18117 modelled cycles, 240 stack bytes, 3852 code bytes
  * 17366 instructions run: 14544 logic, 1945 spill, 589 clear, 208 control, 80 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
  * verdict: proved (bit by bit, exactly)
  * 18109 modelled cycles, 240 stack bytes, 3848 code bytes
  * 17358 instructions run: 14544 logic, 1945 spill, 581 clear, 208 control, 80 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -72,6 +77,7 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
  * verdict: proved (bit by bit, exactly)
  * 27955 modelled cycles, 448 stack bytes, 5060 code bytes
  * 27109 instructions run: 20384 logic, 2848 memory, 2049 spill, 1288 control, 540 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
@@ -83,6 +89,7 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 27955 modelled cycles, 448 stack bytes, 5060 code bytes
  * 27109 instructions run: 20384 logic, 2848 memory, 2049 spill, 1288 control, 540 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
@@ -94,6 +101,7 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 28799 modelled cycles, 448 stack bytes, 5616 code bytes
  * 27956 instructions run: 21216 logic, 2880 memory, 2017 spill, 1284 control, 559 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -104,6 +112,7 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 28799 modelled cycles, 448 stack bytes, 5616 code bytes
  * 27956 instructions run: 21216 logic, 2880 memory, 2017 spill, 1284 control, 559 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK128_H
-#define DUO_GENERATED_DUO_SPECK128_H
+#ifndef DUO_GENERATED_A684226282B3DF5E_H
+#define DUO_GENERATED_A684226282B3DF5E_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 7503 modelled cycles, 64 stack bytes, 1324 code bytes
  * 7348 instructions run: 6793 logic, 200 memory, 178 control, 176 clear, 1 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_128_EXPAND_RANDOM_WORDS 64
@@ -30,6 +31,7 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 8814 modelled cycles, 64 stack bytes, 1484 code bytes
  * 8270 instructions run: 6984 logic, 770 spill, 188 control, 188 clear, 140 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 4
@@ -41,6 +43,7 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9022 modelled cycles, 48 stack bytes, 1448 code bytes
  * 8478 instructions run: 7048 logic, 770 spill, 308 clear, 212 control, 140 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 4
@@ -52,6 +55,7 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 8848 modelled cycles, 64 stack bytes, 1484 code bytes
  * 8301 instructions run: 6976 logic, 738 spill, 255 clear, 188 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 8896 modelled cycles, 48 stack bytes, 1428 code bytes
  * 8349 instructions run: 7040 logic, 706 spill, 247 clear, 212 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -72,6 +77,7 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 8050 modelled cycles, 80 stack bytes, 1440 code bytes
  * 7890 instructions run: 7012 logic, 289 spill, 210 memory, 191 control, 188 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_192_EXPAND_RANDOM_WORDS 66
@@ -82,6 +88,7 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 9086 modelled cycles, 64 stack bytes, 1484 code bytes
  * 8525 instructions run: 7202 logic, 794 spill, 193 control, 192 clear, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 4
@@ -93,6 +100,7 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9301 modelled cycles, 48 stack bytes, 1448 code bytes
  * 8740 instructions run: 7268 logic, 794 spill, 316 clear, 218 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 4
@@ -104,6 +112,7 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9121 modelled cycles, 64 stack bytes, 1484 code bytes
  * 8557 instructions run: 7194 logic, 761 spill, 261 clear, 193 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -114,6 +123,7 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 9171 modelled cycles, 48 stack bytes, 1428 code bytes
  * 8607 instructions run: 7260 logic, 728 spill, 253 clear, 218 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -122,8 +132,9 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9173 modelled cycles, 96 stack bytes, 1584 code bytes
- * 8706 instructions run: 7231 logic, 664 spill, 363 clear, 228 control, 220 memory
+ * 9043 modelled cycles, 96 stack bytes, 1568 code bytes
+ * 8581 instructions run: 7231 logic, 664 spill, 270 clear, 220 memory, 196 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_256_EXPAND_RANDOM_WORDS 68
@@ -134,6 +145,7 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 9358 modelled cycles, 64 stack bytes, 1484 code bytes
  * 8780 instructions run: 7420 logic, 818 spill, 198 control, 196 clear, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 4
@@ -145,6 +157,7 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9580 modelled cycles, 48 stack bytes, 1448 code bytes
  * 9002 instructions run: 7488 logic, 818 spill, 324 clear, 224 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 4
@@ -156,6 +169,7 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9394 modelled cycles, 64 stack bytes, 1484 code bytes
  * 8813 instructions run: 7412 logic, 784 spill, 267 clear, 198 control, 152 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -166,6 +180,7 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 9446 modelled cycles, 48 stack bytes, 1428 code bytes
  * 8865 instructions run: 7480 logic, 750 spill, 259 clear, 224 control, 152 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_SHARES_RANDOM_WORDS 0

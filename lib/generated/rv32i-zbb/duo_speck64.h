@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK64_H
-#define DUO_GENERATED_DUO_SPECK64_H
+#ifndef DUO_GENERATED_2999DF84F6724C02_H
+#define DUO_GENERATED_2999DF84F6724C02_H
 
 #include <stdint.h>
 
@@ -22,6 +22,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 278 modelled cycles, 32 stack bytes, 924 code bytes
  * 225 instructions run: 135 memory, 54 logic, 27 clear, 7 control, 2 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_RANDOM_WORDS 27
@@ -31,6 +32,7 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 2995 modelled cycles, 48 stack bytes, 740 code bytes
  * 2870 instructions run: 2402 logic, 140 control, 126 spill, 118 clear, 84 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
@@ -41,6 +43,7 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
  * verdict: proved (bit by bit, exactly)
  * 3002 modelled cycles, 64 stack bytes, 1972 code bytes
  * 2872 instructions run: 2528 logic, 193 memory, 83 clear, 57 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -52,6 +55,7 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
  * verdict: proved (bit by bit, exactly)
  * 2734 modelled cycles, 32 stack bytes, 1096 code bytes
  * 2656 instructions run: 2474 logic, 66 clear, 58 memory, 51 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
@@ -63,6 +67,7 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
  * verdict: proved (bit by bit, exactly)
  * 2733 modelled cycles, 32 stack bytes, 1092 code bytes
  * 2655 instructions run: 2470 logic, 69 clear, 60 memory, 51 control, 5 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -73,6 +78,7 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 32094 modelled cycles, 1232 stack bytes, 5660 code bytes
  * 30525 instructions run: 18376 logic, 9844 memory, 1110 control, 844 clear, 351 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -82,8 +88,9 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 34673 modelled cycles, 1104 stack bytes, 5924 code bytes
- * 33155 instructions run: 20168 logic, 10420 memory, 1448 control, 755 clear, 364 spill
+ * 34277 modelled cycles, 1104 stack bytes, 5832 code bytes
+ * 32755 instructions run: 20168 logic, 10420 memory, 1064 control, 751 clear, 352 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -94,6 +101,7 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
  * verdict: proved (bit by bit, exactly)
  * 3033 modelled cycles, 48 stack bytes, 1952 code bytes
  * 2903 instructions run: 2554 logic, 193 memory, 92 clear, 53 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -105,6 +113,7 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
  * verdict: proved (bit by bit, exactly)
  * 2772 modelled cycles, 32 stack bytes, 1104 code bytes
  * 2694 instructions run: 2500 logic, 79 clear, 58 memory, 51 control, 6 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
@@ -116,6 +125,7 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
  * verdict: proved (bit by bit, exactly)
  * 2774 modelled cycles, 32 stack bytes, 1112 code bytes
  * 2696 instructions run: 2496 logic, 83 clear, 60 memory, 51 control, 6 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -126,6 +136,7 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 33004 modelled cycles, 1232 stack bytes, 5800 code bytes
  * 31435 instructions run: 19234 logic, 9844 memory, 1110 control, 896 clear, 351 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -135,8 +146,9 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35583 modelled cycles, 1104 stack bytes, 6064 code bytes
- * 34065 instructions run: 21026 logic, 10420 memory, 1448 control, 807 clear, 364 spill
+ * 35187 modelled cycles, 1104 stack bytes, 5972 code bytes
+ * 33665 instructions run: 21026 logic, 10420 memory, 1064 control, 803 clear, 352 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -147,6 +159,7 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
  * verdict: proved (bit by bit, exactly)
  * 3173 modelled cycles, 48 stack bytes, 784 code bytes
  * 3043 instructions run: 2498 logic, 183 spill, 149 control, 124 clear, 89 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
@@ -155,8 +168,9 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3116 modelled cycles, 48 stack bytes, 2372 code bytes
- * 3001 instructions run: 2623 logic, 195 memory, 121 clear, 51 control, 11 spill
+ * 3082 modelled cycles, 48 stack bytes, 2356 code bytes
+ * 2972 instructions run: 2623 logic, 195 memory, 100 clear, 43 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -166,8 +180,9 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2846 modelled cycles, 32 stack bytes, 1480 code bytes
- * 2781 instructions run: 2569 logic, 102 clear, 60 memory, 43 control, 7 spill
+ * 2812 modelled cycles, 32 stack bytes, 1464 code bytes
+ * 2752 instructions run: 2569 logic, 81 clear, 60 memory, 35 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
@@ -177,8 +192,9 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2845 modelled cycles, 32 stack bytes, 1476 code bytes
- * 2780 instructions run: 2565 logic, 105 clear, 62 memory, 43 control, 5 spill
+ * 2811 modelled cycles, 32 stack bytes, 1460 code bytes
+ * 2751 instructions run: 2565 logic, 84 clear, 62 memory, 35 control, 5 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -189,6 +205,7 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
  * verdict: proved (bit by bit, exactly)
  * 33089 modelled cycles, 1232 stack bytes, 5660 code bytes
  * 31504 instructions run: 19004 logic, 10166 memory, 1124 control, 848 clear, 362 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -198,8 +215,9 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35668 modelled cycles, 1104 stack bytes, 5924 code bytes
- * 34134 instructions run: 20796 logic, 10742 memory, 1462 control, 759 clear, 375 spill
+ * 35272 modelled cycles, 1104 stack bytes, 5832 code bytes
+ * 33734 instructions run: 20796 logic, 10742 memory, 1078 control, 755 clear, 363 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -208,8 +226,9 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3142 modelled cycles, 48 stack bytes, 2340 code bytes
- * 3025 instructions run: 2650 logic, 195 memory, 124 clear, 45 control, 11 spill
+ * 3108 modelled cycles, 48 stack bytes, 2324 code bytes
+ * 2996 instructions run: 2650 logic, 195 memory, 103 clear, 37 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -219,8 +238,9 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 2881 modelled cycles, 32 stack bytes, 1492 code bytes
- * 2816 instructions run: 2596 logic, 111 clear, 60 memory, 43 control, 6 spill
+ * 2847 modelled cycles, 32 stack bytes, 1476 code bytes
+ * 2787 instructions run: 2596 logic, 90 clear, 60 memory, 35 control, 6 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
@@ -230,8 +250,9 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 2883 modelled cycles, 32 stack bytes, 1500 code bytes
- * 2818 instructions run: 2592 logic, 115 clear, 62 memory, 43 control, 6 spill
+ * 2849 modelled cycles, 32 stack bytes, 1484 code bytes
+ * 2789 instructions run: 2592 logic, 94 clear, 62 memory, 35 control, 6 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -242,6 +263,7 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
  * verdict: proved (bit by bit, exactly)
  * 34034 modelled cycles, 1232 stack bytes, 5800 code bytes
  * 32449 instructions run: 19895 logic, 10166 memory, 1124 control, 902 clear, 362 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -251,8 +273,9 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 36613 modelled cycles, 1104 stack bytes, 6064 code bytes
- * 35079 instructions run: 21687 logic, 10742 memory, 1462 control, 813 clear, 375 spill
+ * 36217 modelled cycles, 1104 stack bytes, 5972 code bytes
+ * 34679 instructions run: 21687 logic, 10742 memory, 1078 control, 809 clear, 363 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

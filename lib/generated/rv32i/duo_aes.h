@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_AES_H
-#define DUO_GENERATED_DUO_AES_H
+#ifndef DUO_GENERATED_A971683048E123F7_H
+#define DUO_GENERATED_A971683048E123F7_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 891 modelled cycles, 80 stack bytes, 596 code bytes
  * 806 instructions run: 440 memory, 176 logic, 116 clear, 74 control
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
@@ -29,6 +30,7 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 13363 modelled cycles, 608 stack bytes, 4552 code bytes
  * 12232 instructions run: 7220 logic, 1497 control, 1362 memory, 1152 clear, 1001 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES128_EXPAND_RANDOM_WORDS 88
@@ -39,6 +41,7 @@ void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 8858 modelled cycles, 272 stack bytes, 9380 code bytes
  * 8415 instructions run: 6644 logic, 650 spill, 520 memory, 414 clear, 187 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -50,6 +53,7 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 9027 modelled cycles, 272 stack bytes, 9768 code bytes
  * 8584 instructions run: 6788 logic, 662 spill, 528 memory, 419 clear, 187 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -60,6 +64,7 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 10697 modelled cycles, 288 stack bytes, 8164 code bytes
  * 10255 instructions run: 8234 logic, 698 spill, 529 memory, 411 control, 383 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -71,6 +76,7 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 10861 modelled cycles, 288 stack bytes, 8532 code bytes
  * 10419 instructions run: 8378 logic, 706 spill, 537 memory, 411 control, 387 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -81,6 +87,7 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 13333 modelled cycles, 688 stack bytes, 4584 code bytes
  * 12110 instructions run: 6732 logic, 1709 control, 1484 memory, 1258 clear, 927 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES192_EXPAND_RANDOM_WORDS 104
@@ -91,6 +98,7 @@ void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 10583 modelled cycles, 272 stack bytes, 9364 code bytes
  * 10067 instructions run: 8006 logic, 770 spill, 616 memory, 466 clear, 209 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -102,6 +110,7 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 10735 modelled cycles, 272 stack bytes, 9684 code bytes
  * 10219 instructions run: 8134 logic, 782 spill, 624 memory, 470 clear, 209 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -112,6 +121,7 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 12779 modelled cycles, 288 stack bytes, 8088 code bytes
  * 12263 instructions run: 9894 logic, 834 spill, 627 memory, 483 control, 425 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -123,6 +133,7 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 12926 modelled cycles, 288 stack bytes, 8388 code bytes
  * 12410 instructions run: 10022 logic, 841 spill, 635 memory, 483 control, 429 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -133,6 +144,7 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 18318 modelled cycles, 768 stack bytes, 4648 code bytes
  * 16771 instructions run: 9978 logic, 2012 control, 1879 memory, 1534 clear, 1368 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_AES256_EXPAND_RANDOM_WORDS 120
@@ -143,6 +155,7 @@ void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *rand
  * verdict: proved (bit by bit, exactly)
  * 12247 modelled cycles, 272 stack bytes, 9380 code bytes
  * 11659 instructions run: 9304 logic, 896 spill, 712 memory, 513 clear, 234 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 8
@@ -154,6 +167,7 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 12416 modelled cycles, 272 stack bytes, 9768 code bytes
  * 11828 instructions run: 9448 logic, 908 spill, 720 memory, 518 clear, 234 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -164,6 +178,7 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
  * verdict: proved (bit by bit, exactly)
  * 14899 modelled cycles, 288 stack bytes, 8164 code bytes
  * 14309 instructions run: 11586 logic, 972 spill, 725 memory, 559 control, 467 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 8
@@ -175,6 +190,7 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
  * verdict: proved (bit by bit, exactly)
  * 15063 modelled cycles, 288 stack bytes, 8532 code bytes
  * 14473 instructions run: 11730 logic, 980 spill, 733 memory, 559 control, 471 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_AES256_DECRYPT_SHARES_RANDOM_WORDS 0

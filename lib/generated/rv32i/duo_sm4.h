@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SM4_H
-#define DUO_GENERATED_DUO_SM4_H
+#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
+#define DUO_GENERATED_C2DA19345D6AB5F5_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 21069 modelled cycles, 224 stack bytes, 3468 code bytes
  * 19840 instructions run: 15692 logic, 2503 spill, 777 clear, 700 control, 168 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SM4_EXPAND_RANDOM_WORDS 32
@@ -30,6 +31,7 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
  * verdict: proved (bit by bit, exactly)
  * 19099 modelled cycles, 240 stack bytes, 4064 code bytes
  * 18542 instructions run: 15824 logic, 1863 spill, 571 clear, 208 control, 76 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
@@ -41,6 +43,7 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 19091 modelled cycles, 240 stack bytes, 4060 code bytes
  * 18534 instructions run: 15824 logic, 1863 spill, 563 clear, 208 control, 76 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
@@ -52,6 +55,7 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 19175 modelled cycles, 240 stack bytes, 4356 code bytes
  * 18615 instructions run: 15888 logic, 1865 spill, 574 clear, 208 control, 80 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
  * verdict: proved (bit by bit, exactly)
  * 19167 modelled cycles, 240 stack bytes, 4352 code bytes
  * 18607 instructions run: 15888 logic, 1865 spill, 566 clear, 208 control, 80 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -72,6 +77,7 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
  * verdict: proved (bit by bit, exactly)
  * 30670 modelled cycles, 448 stack bytes, 5612 code bytes
  * 29789 instructions run: 22944 logic, 2848 memory, 2041 spill, 1288 control, 668 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
@@ -83,6 +89,7 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 30670 modelled cycles, 448 stack bytes, 5612 code bytes
  * 29789 instructions run: 22944 logic, 2848 memory, 2041 spill, 1288 control, 668 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
@@ -94,6 +101,7 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
  * verdict: proved (bit by bit, exactly)
  * 31797 modelled cycles, 448 stack bytes, 6460 code bytes
  * 30928 instructions run: 24032 logic, 2880 memory, 2025 spill, 1284 control, 707 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -104,6 +112,7 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 31797 modelled cycles, 448 stack bytes, 6460 code bytes
  * 30928 instructions run: 24032 logic, 2880 memory, 2025 spill, 1284 control, 707 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SM4_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK128_H
-#define DUO_GENERATED_DUO_SPECK128_H
+#ifndef DUO_GENERATED_A684226282B3DF5E_H
+#define DUO_GENERATED_A684226282B3DF5E_H
 
 #include <stdint.h>
 
@@ -20,6 +20,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 7720 modelled cycles, 64 stack bytes, 1352 code bytes
  * 7565 instructions run: 6979 logic, 207 clear, 200 memory, 178 control, 1 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_128_EXPAND_RANDOM_WORDS 64
@@ -30,6 +31,7 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 8966 modelled cycles, 64 stack bytes, 1472 code bytes
  * 8422 instructions run: 7176 logic, 770 spill, 184 control, 152 clear, 140 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 4
@@ -41,6 +43,7 @@ void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9238 modelled cycles, 48 stack bytes, 1444 code bytes
  * 8694 instructions run: 7304 logic, 770 spill, 272 clear, 208 control, 140 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 4
@@ -52,6 +55,7 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9096 modelled cycles, 64 stack bytes, 1484 code bytes
  * 8549 instructions run: 7168 logic, 834 spill, 219 clear, 184 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -62,6 +66,7 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 9208 modelled cycles, 48 stack bytes, 1436 code bytes
  * 8661 instructions run: 7296 logic, 770 spill, 243 clear, 208 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -72,6 +77,7 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 8242 modelled cycles, 80 stack bytes, 1464 code bytes
  * 8082 instructions run: 7204 logic, 289 spill, 210 memory, 191 control, 188 clear
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_192_EXPAND_RANDOM_WORDS 66
@@ -82,6 +88,7 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 9243 modelled cycles, 64 stack bytes, 1472 code bytes
  * 8682 instructions run: 7400 logic, 794 spill, 189 control, 155 clear, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 4
@@ -93,6 +100,7 @@ void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9524 modelled cycles, 48 stack bytes, 1444 code bytes
  * 8963 instructions run: 7532 logic, 794 spill, 279 clear, 214 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 4
@@ -104,6 +112,7 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9377 modelled cycles, 64 stack bytes, 1484 code bytes
  * 8813 instructions run: 7392 logic, 860 spill, 224 clear, 189 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -114,6 +123,7 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 9493 modelled cycles, 48 stack bytes, 1436 code bytes
  * 8929 instructions run: 7524 logic, 794 spill, 249 clear, 214 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_192_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -122,8 +132,9 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (bit by bit, exactly)
- * 9338 modelled cycles, 96 stack bytes, 1604 code bytes
- * 8871 instructions run: 7429 logic, 631 spill, 363 clear, 228 control, 220 memory
+ * 9208 modelled cycles, 96 stack bytes, 1588 code bytes
+ * 8746 instructions run: 7429 logic, 631 spill, 270 clear, 220 memory, 196 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK128_256_EXPAND_RANDOM_WORDS 68
@@ -134,6 +145,7 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
  * verdict: proved (bit by bit, exactly)
  * 9520 modelled cycles, 64 stack bytes, 1472 code bytes
  * 8942 instructions run: 7624 logic, 818 spill, 194 control, 158 clear, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 4
@@ -145,6 +157,7 @@ void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9810 modelled cycles, 48 stack bytes, 1444 code bytes
  * 9232 instructions run: 7760 logic, 818 spill, 286 clear, 220 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 4
@@ -156,6 +169,7 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
  * verdict: proved (bit by bit, exactly)
  * 9658 modelled cycles, 64 stack bytes, 1484 code bytes
  * 9077 instructions run: 7616 logic, 886 spill, 229 clear, 194 control, 152 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -166,6 +180,7 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
  * verdict: proved (bit by bit, exactly)
  * 9778 modelled cycles, 48 stack bytes, 1436 code bytes
  * 9197 instructions run: 7752 logic, 818 spill, 255 clear, 220 control, 152 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK128_256_DECRYPT_SHARES_RANDOM_WORDS 0

@@ -7,8 +7,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_DUO_SPECK64_H
-#define DUO_GENERATED_DUO_SPECK64_H
+#ifndef DUO_GENERATED_2999DF84F6724C02_H
+#define DUO_GENERATED_2999DF84F6724C02_H
 
 #include <stdint.h>
 
@@ -22,6 +22,7 @@ extern "C" {
  * verdict: proved (bit by bit, exactly)
  * 278 modelled cycles, 32 stack bytes, 924 code bytes
  * 225 instructions run: 135 memory, 54 logic, 27 clear, 7 control, 2 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_REMASK_RANDOM_WORDS 27
@@ -31,6 +32,7 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
  * verdict: proved (bit by bit, exactly)
  * 3266 modelled cycles, 32 stack bytes, 768 code bytes
  * 3141 instructions run: 2677 logic, 138 control, 126 spill, 116 clear, 84 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_96_EXPAND_RANDOM_WORDS 26
@@ -41,6 +43,7 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
  * verdict: proved (bit by bit, exactly)
  * 3284 modelled cycles, 48 stack bytes, 2044 code bytes
  * 3154 instructions run: 2814 logic, 193 memory, 81 clear, 55 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -52,6 +55,7 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
  * verdict: proved (bit by bit, exactly)
  * 3017 modelled cycles, 32 stack bytes, 1168 code bytes
  * 2938 instructions run: 2760 logic, 64 clear, 58 memory, 49 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
@@ -63,6 +67,7 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
  * verdict: proved (bit by bit, exactly)
  * 3016 modelled cycles, 32 stack bytes, 1164 code bytes
  * 2937 instructions run: 2756 logic, 67 clear, 60 memory, 49 control, 5 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -73,6 +78,7 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 32896 modelled cycles, 1232 stack bytes, 5768 code bytes
  * 31327 instructions run: 19156 logic, 9844 memory, 1108 control, 868 clear, 351 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -82,8 +88,9 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 35475 modelled cycles, 1104 stack bytes, 6032 code bytes
- * 33957 instructions run: 20948 logic, 10420 memory, 1446 control, 779 clear, 364 spill
+ * 35079 modelled cycles, 1104 stack bytes, 5940 code bytes
+ * 33557 instructions run: 20948 logic, 10420 memory, 1062 control, 775 clear, 352 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -94,6 +101,7 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
  * verdict: proved (bit by bit, exactly)
  * 3326 modelled cycles, 48 stack bytes, 2012 code bytes
  * 3194 instructions run: 2866 logic, 193 memory, 75 clear, 49 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -105,6 +113,7 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
  * verdict: proved (bit by bit, exactly)
  * 3065 modelled cycles, 32 stack bytes, 1164 code bytes
  * 2985 instructions run: 2812 logic, 62 clear, 58 memory, 47 control, 6 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
@@ -116,6 +125,7 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
  * verdict: proved (bit by bit, exactly)
  * 3065 modelled cycles, 32 stack bytes, 1160 code bytes
  * 2984 instructions run: 2808 logic, 64 clear, 60 memory, 47 control, 5 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -126,6 +136,7 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
  * verdict: proved (bit by bit, exactly)
  * 33833 modelled cycles, 1232 stack bytes, 5916 code bytes
  * 32189 instructions run: 20014 logic, 9844 memory, 1110 control, 870 clear, 351 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -135,8 +146,9 @@ void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 36412 modelled cycles, 1104 stack bytes, 6180 code bytes
- * 34819 instructions run: 21806 logic, 10420 memory, 1448 control, 781 clear, 364 spill
+ * 36016 modelled cycles, 1104 stack bytes, 6088 code bytes
+ * 34419 instructions run: 21806 logic, 10420 memory, 1064 control, 777 clear, 352 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -147,6 +159,7 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
  * verdict: proved (bit by bit, exactly)
  * 3455 modelled cycles, 48 stack bytes, 812 code bytes
  * 3325 instructions run: 2784 logic, 183 spill, 147 control, 122 clear, 89 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
 #define DUO_SPECK64_128_EXPAND_RANDOM_WORDS 27
@@ -155,8 +168,9 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3395 modelled cycles, 48 stack bytes, 2496 code bytes
- * 3280 instructions run: 2920 logic, 195 memory, 103 clear, 51 control, 11 spill
+ * 3361 modelled cycles, 48 stack bytes, 2480 code bytes
+ * 3251 instructions run: 2920 logic, 195 memory, 82 clear, 43 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
@@ -166,8 +180,9 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3128 modelled cycles, 32 stack bytes, 1620 code bytes
- * 3064 instructions run: 2866 logic, 86 clear, 60 memory, 45 control, 7 spill
+ * 3094 modelled cycles, 32 stack bytes, 1604 code bytes
+ * 3035 instructions run: 2866 logic, 65 clear, 60 memory, 37 control, 7 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
@@ -177,8 +192,9 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3127 modelled cycles, 32 stack bytes, 1616 code bytes
- * 3063 instructions run: 2862 logic, 89 clear, 62 memory, 45 control, 5 spill
+ * 3093 modelled cycles, 32 stack bytes, 1600 code bytes
+ * 3034 instructions run: 2862 logic, 68 clear, 62 memory, 37 control, 5 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_SHARES_RANDOM_WORDS 0
@@ -189,6 +205,7 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
  * verdict: proved (bit by bit, exactly)
  * 33922 modelled cycles, 1232 stack bytes, 5768 code bytes
  * 32337 instructions run: 19814 logic, 10166 memory, 1122 control, 873 clear, 362 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
@@ -198,8 +215,9 @@ void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 36501 modelled cycles, 1104 stack bytes, 6032 code bytes
- * 34967 instructions run: 21606 logic, 10742 memory, 1460 control, 784 clear, 375 spill
+ * 36105 modelled cycles, 1104 stack bytes, 5940 code bytes
+ * 34567 instructions run: 21606 logic, 10742 memory, 1076 control, 780 clear, 363 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
@@ -208,8 +226,9 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (bit by bit, exactly)
- * 3439 modelled cycles, 48 stack bytes, 2472 code bytes
- * 3322 instructions run: 2974 logic, 195 memory, 97 clear, 45 control, 11 spill
+ * 3405 modelled cycles, 48 stack bytes, 2456 code bytes
+ * 3293 instructions run: 2974 logic, 195 memory, 76 clear, 37 control, 11 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
@@ -219,8 +238,9 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (bit by bit, exactly)
- * 3178 modelled cycles, 32 stack bytes, 1624 code bytes
- * 3113 instructions run: 2920 logic, 84 clear, 60 memory, 43 control, 6 spill
+ * 3144 modelled cycles, 32 stack bytes, 1608 code bytes
+ * 3084 instructions run: 2920 logic, 63 clear, 60 memory, 35 control, 6 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
@@ -230,8 +250,9 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 3178 modelled cycles, 32 stack bytes, 1620 code bytes
- * 3112 instructions run: 2916 logic, 86 clear, 62 memory, 43 control, 5 spill
+ * 3144 modelled cycles, 32 stack bytes, 1604 code bytes
+ * 3083 instructions run: 2916 logic, 65 clear, 62 memory, 35 control, 5 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_SHARES_RANDOM_WORDS 0
@@ -242,6 +263,7 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
  * verdict: proved (bit by bit, exactly)
  * 34895 modelled cycles, 1232 stack bytes, 5916 code bytes
  * 33232 instructions run: 20705 logic, 10166 memory, 1124 control, 875 clear, 362 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
@@ -251,8 +273,9 @@ void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, cons
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (bit by bit, exactly)
- * 37474 modelled cycles, 1104 stack bytes, 6180 code bytes
- * 35862 instructions run: 22497 logic, 10742 memory, 1462 control, 786 clear, 375 spill
+ * 37078 modelled cycles, 1104 stack bytes, 6088 code bytes
+ * 35462 instructions run: 22497 logic, 10742 memory, 1078 control, 782 clear, 363 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_DECRYPT_BATCH_SHARES_RANDOM_WORDS 0
