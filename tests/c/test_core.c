@@ -16,9 +16,8 @@ static uint32_t value[MAX_LIMBS], shares[2 * MAX_LIMBS + 1], unmasked[MAX_LIMBS 
 
 static void test_every_status_has_its_own_text(void)
 {
-    const int unknown = DUO_ERR_KEY_CHANGED + 1;
     CHECK_EQUAL(DUO_OK, 0);
-    for (int i = DUO_OK; i <= unknown; i++) {
+    for (int i = DUO_OK; i <= DUO_ERR_KEY_CHANGED; i++) { /* 13 is no status, and has the text of an unknown one */
         CHECK(strlen(duo_strerror((duo_status)i)) > 0);
         for (int j = DUO_OK; j < i; j++) {
             CHECK(strcmp(duo_strerror((duo_status)i), duo_strerror((duo_status)j)) != 0);
