@@ -194,9 +194,10 @@ def test_symbols_and_sections(install, name):
     defined = re.findall(r" [A-TV-Z] (\S+)", run(f"{tools}-nm", archive))
     assert len(defined) > 200 and [symbol for symbol in defined if not symbol.startswith("duo_")] == []
     kernels = "".join(re.findall(r"(?<=\.S\.obj:).*?\n\n\n", run(f"{tools}-objdump", "-t", archive), re.S))
-    functions = re.findall(r" F (\S+)\s+([0-9a-f]{8}) (\S+)", kernels)
+    functions = re.findall(r"^(\w{8}) .* F (\S+)\s+(\w{8}) (\S+)", kernels, re.MULTILINE)
     assert len(functions) > 100
-    assert all(section == f".text.{symbol}" and int(size, 16) for section, size, symbol in functions)
+    families = {f".text.{symbol}" for *_, symbol in functions}  # each function starts a section with such a name
+    assert all(section in families and not int(start, 16) and int(size, 16) for start, section, size, _ in functions)
     assert not re.search(r"\.text\S*\s+\S+ \$d|O \.text", kernels)  # no data among the instructions
 
 

@@ -52,6 +52,8 @@ def test_header_states_the_report(tmp_path, capsys):
     assert "void plus(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);" in text
     assert "#define PLUS_RANDOM_WORDS 1\n" in text
     assert duomask("verify", tmp_path / "plus.S", "--json") == 0
+    assert function["result"]["verdict"] == "proved"
+    function["result"] = {"verdict": "not checked", "method": "no source was given"}
     assert json.loads(capsys.readouterr().out) == report
 
 

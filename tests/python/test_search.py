@@ -71,7 +71,7 @@ def test_command_line(capsys):
     assert main(["search", "x ^ y", "--target", "rv32i", "--name", "plus", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert result["operations"] == 2 and "gadget plus(x: uN, y: uN) -> uN" in result["source"]
-    assert main(["search", *FULL_ADDER, "--target", "rv32i", "--time-limit", "0.01"]) == 1
+    assert main(["search", *FULL_ADDER, "--target", "rv32i", "--time-limit", "0.01"]) == 2
     assert "operations or fewer" in capsys.readouterr().err
 
 
