@@ -140,6 +140,17 @@ def test_a_routine_may_rotate_data_in_one_call_and_a_number_in_another(source, t
     assert Program(compile_file(path, Options(target)), target).call("f", 5) == [[320, 192]]
 
 
+def test_an_output_mask_need_not_be_linear_under_its_fresh_word(source):
+    path = source("""import biryukov
+        export fn f(out p: [u3; 4], x: [u3; 4]) {
+            p = refresh(x)
+            loop i in 0..4 { p[3 - i] = mask(u3(i)) & mask(u3(i)) }
+            p[2] = biryukov.sec_or(p[3], p[2])
+            p[2] = (p[2] | 4) | refresh(p[0])
+        }""")
+    assert Program(compile_file(path, Options("cortex-m3")), "cortex-m3").call("f", [0] * 4) == [[3, 2, 7, 0]]
+
+
 def test_an_arithmetic_output_may_be_computed_from_a_later_one(source):
     path = source("export fn f(out a: [arith3; 2], x: u3) { a = [arith(x); 2]; loop j in 0..2 { a[0] += a[1] } }")
     assert Program(compile_file(path, Options("rv32i")), "rv32i").call("f", 2) == [[6, 2]]

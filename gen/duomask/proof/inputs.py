@@ -75,8 +75,8 @@ class UniformMasks:
     def __init__(self, space: Space) -> None:
         self._space, self._basis = space, Basis()
 
-    def are_arithmetic(self, words: Iterable[Word]) -> bool:
-        """Carries make these masks non-linear, so each bit needs a mask that none before it has.
+    def are_triangular(self, words: Iterable[Word]) -> bool:
+        """For masks that are not linear, as carries make them: each bit has a mask that none before it has.
 
         Any order of the words proves it. One that was computed from another has the newer masks, so it goes later.
         """

@@ -120,5 +120,6 @@ class _Inquiry:
                 if algebra.depends_on_masks(join(*words) if parameter.secret else words[0], cell.width):
                     yield "output", f"the value of '{parameter.name}' depends on masks"
                 masks += [word[: cell.width] for word in words[1:]]
-            if not (uniform.are_arithmetic(masks) if parameter.arithmetic else all(map(uniform.add, masks))):
+            are_linear = not parameter.arithmetic and all(map(uniform.add, masks))
+            if not (are_linear or uniform.are_triangular(masks)):
                 yield "output", f"the masks of '{parameter.name}' are not uniform"
