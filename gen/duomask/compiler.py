@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from duomask import render
 from duomask.backend.assemble import Backend
@@ -40,6 +41,12 @@ class Compiled:
     results: dict[str, Result]
 
 
+class _Verified(NamedTuple):
+    final: Listing
+    written: Listing  # read back from its text, since the checks take it as they would a user's
+    reports: list[FunctionReport]
+
+
 def compile_module(
     loader: Loader, module: Module, options: Options, defines: Mapping[str, int], meaning: Module | None = None
 ) -> Compiled:
@@ -50,8 +57,8 @@ def compile_module(
     signatures = [routine.signature for routine in program.routines if routine.signature]
     source = Interpreter(meaning or module, options, defines)
     if dialect:
-        final, reports = _assembly(program, dialect, options)
-        results = check_listing(_as_written(final), source, signatures)
+        final, written, reports = _assembly(program, dialect, options)
+        results = check_listing(written, source, signatures)
         code = render.assembly(final, {report.signature.name: report for report in reports}, results)
     else:
         results, reports = check_program(program, source, signatures), []
@@ -79,29 +86,24 @@ def _masked(loader: Loader, module: Module, options: Options, defines: Mapping[s
             amendments |= incomplete.amendments
 
 
-def _assembly(program: MaskedProgram, dialect: Dialect, options: Options) -> tuple[Listing, list[FunctionReport]]:
+def _assembly(program: MaskedProgram, dialect: Dialect, options: Options) -> _Verified:
     backend, verifier = Backend(program, dialect, options), Verifier()
-    final, reports = _repaired(backend.listing(in_place=True), dialect, verifier)
-    channels = {finding.channel for report in reports for finding in report.findings}
+    verified = _repaired(backend.listing(in_place=True), dialect, verifier)
+    channels = {finding.channel for report in verified.reports for finding in report.findings}
     if REGISTER in channels and VALUE not in channels:
         return _repaired(backend.listing(in_place=False), dialect, verifier)
-    return final, reports
+    return verified
 
 
-def _as_written(listing: Listing) -> Listing:
-    """The checks read the text, as they would a user's."""
-    return read_listing(render.assembly(listing, {}, {}), "the generated assembly")
-
-
-def _repaired(listing: Listing, dialect: Dialect, verifier: Verifier) -> tuple[Listing, list[FunctionReport]]:
+def _repaired(listing: Listing, dialect: Dialect, verifier: Verifier) -> _Verified:
     """The backend mends what the verifier finds between blocks."""
     for attempts_left in reversed(range(_MAX_VERIFICATIONS)):
         final = padded(listing, dialect)
-        written = _as_written(final)
+        written = read_listing(render.assembly(final, {}, {}), "the generated assembly")
         reports = verifier.verify(written, examine=False)
         findings = [finding for report in reports for finding in report.findings]
         if not findings:
-            return final, reports
+            return _Verified(final, written, reports)
         if not (attempts_left and repair(listing, final, findings, dialect)):
             break
-    return final, verifier.verify(written)
+    return _Verified(final, written, verifier.verify(written))

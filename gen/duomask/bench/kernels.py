@@ -11,7 +11,8 @@ from duomask.errors import DuomaskError, suggest
 from duomask.lang.modules import read_text
 from duomask.listing import Code, Listing
 from duomask.proof.reader import read_listing
-from duomask.proof.trace import Fault, Tracer
+from duomask.proof.records import Fault
+from duomask.proof.trace import Tracer
 from duomask.signature import Signature
 from duomask.targets import CORES, Core
 from duomask.targets.leakage import Level

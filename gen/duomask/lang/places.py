@@ -6,7 +6,7 @@ from typing import Any
 from duomask.errors import DuomaskError
 from duomask.lang.expressions import Expressions, Scope
 from duomask.lang.parser import Node
-from duomask.lang.values import Memory, as_int, elements
+from duomask.lang.values import Memory, elements
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Places(Expressions):
         if not all(isinstance(bound, int) for bound in bounds):
             hint = "declare the array as a 'buffer'"
             raise DuomaskError("only memory takes a run-time index", selector.position, hint)
-        start, stop = bounds[0], as_int(bounds[-1], "a bound") + (selector.kind != "span")
+        start, stop = bounds[0], bounds[-1] + (selector.kind != "span")
         self.window(self.read(owner, scope), start, stop - start)
         return replace(owner, path=(*owner.path, slice(start, stop) if selector.kind == "span" else start))
 

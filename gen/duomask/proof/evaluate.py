@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from duomask.proof.inputs import Inputs
-from duomask.proof.trace import Datum, Step
+from duomask.proof.records import Datum, Step
 from duomask.proof.words import Word, Words, constant
 
 

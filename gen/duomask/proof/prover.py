@@ -8,7 +8,7 @@ from duomask.proof.cuts import Cut, Flat, Piece, Travelling, flatten, relate, un
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import results_of
 from duomask.proof.inputs import Inputs, Place
-from duomask.proof.trace import CALLER, Datum, Fault, Step, Stretch
+from duomask.proof.records import CALLER, Datum, Fault, Step, Stretch
 from duomask.proof.words import Undecidable, Word, constant
 from duomask.targets.algebra import ONES, SELECTIVE
 from duomask.targets.leakage import VALUE, Probe

@@ -18,8 +18,6 @@ from duomask.targets.ise import DRAWING, HELD_SLOTS, may_be_held
 from duomask.targets.leakage import OPERAND_LATCHES, OVERWRITE, REGISTER, SHADOW, B, Level, Tap, Touch
 from duomask.targets.timing import Executed
 
-__all__ = ["CALLER", "Datum", "Fault", "Step", "Stretch", "Tracer"]
-
 _CODE = "<code>"  # its offsets number the instructions
 _EXIT = -1  # where the caller goes on
 _NOWHERE = Address("<nowhere>")  # anything computed from an address, but for an offset

@@ -12,9 +12,9 @@ from duomask.proof import bdd, cone
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import Replay, history
 from duomask.proof.inputs import Inputs, Place
+from duomask.proof.records import Datum
 from duomask.proof.space import Bit, Space
 from duomask.proof.spelled import SpelledOut
-from duomask.proof.trace import Datum
 from duomask.proof.words import Undecidable, Word
 from duomask.signature import Signature
 from duomask.targets.leakage import Probe

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from duomask import ir
 from duomask.listing import Code
+from duomask.proof.loops import MAX_EXECUTED
 from duomask.results.primitives import Number, known
 from duomask.signature import Signature
 from duomask.targets.algebra import ONES, OPERATIONS, Integers
 from duomask.targets.isa import Form, Instruction, InstructionSet
 
-MAX_EXECUTED = 5_000_000
 _STACK = range(0xE000_0000, 0xF000_0000)
 _GAP = 1 << 12  # bytes between two regions
 _CALLER = -1  # its return address; the others are the numbers of instructions
