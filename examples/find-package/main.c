@@ -11,7 +11,11 @@ static int read_random(void *file, unsigned char *out, size_t len)
 
 int main(void)
 {
-    const uint8_t key[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    /* The key is share0 ^ share1. Split it before it reaches the device, so that it is never whole there. */
+    static const uint8_t share0[16] = {0x93, 0x78, 0x1a, 0x1b, 0xc2, 0xe8, 0x55, 0x75,
+                                       0x89, 0xbd, 0xa1, 0x46, 0x90, 0xa2, 0x42, 0x2b};
+    static const uint8_t share1[16] = {0x93, 0x79, 0x18, 0x18, 0xc6, 0xed, 0x53, 0x72,
+                                       0x81, 0xb4, 0xab, 0x4d, 0x9c, 0xaf, 0x4c, 0x24};
     uint8_t block[16] = {0x00, 0x11, 0x22, 0x33, 0x44, 0x55, 0x66, 0x77,
                          0x88, 0x99, 0xaa, 0xbb, 0xcc, 0xdd, 0xee, 0xff};
 
@@ -22,7 +26,7 @@ int main(void)
     }
 
     duo_aes aes;
-    duo_status status = duo_aes_init(&aes, rng, key, sizeof key);
+    duo_status status = duo_aes_init_shares(&aes, rng, share0, share1, sizeof share0);
     if (status == DUO_OK) {
         status = duo_aes_encrypt(&aes, block, block, 1);
     }

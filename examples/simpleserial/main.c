@@ -89,6 +89,7 @@ static uint8_t run(char command, uint8_t bytes[LEN])
         return DUO_OK;
     }
     if (command == 'k') {
+        /* The protocol sends the key whole, outside the trigger. A product uses duo_aes_init_shares. */
         return (uint8_t)duo_aes_init(&aes, (duo_rng){fill, NULL}, bytes, LEN);
     }
     if (command != 'p') {

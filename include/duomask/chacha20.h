@@ -21,11 +21,12 @@ typedef struct {
     uint8_t phase;
 } duo_chacha20;
 
-DUO_MUST_CHECK duo_status duo_chacha20_init(duo_chacha20 *c, duo_rng rng, const uint8_t key[32]);
-
 /* The key is share0 ^ share1, which is never computed. */
 DUO_MUST_CHECK duo_status duo_chacha20_init_shares(duo_chacha20 *c, duo_rng rng, const uint8_t share0[32],
                                                    const uint8_t share1[32]);
+
+/* For a key that is exposed already: loading it whole leaks it. */
+DUO_MUST_CHECK duo_status duo_chacha20_init(duo_chacha20 *c, duo_rng rng, const uint8_t key[32]);
 
 /* Starts a stream at block `counter`. Never use a nonce twice under one key. */
 DUO_MUST_CHECK duo_status duo_chacha20_start(duo_chacha20 *c, const uint8_t nonce[12], uint32_t counter);
