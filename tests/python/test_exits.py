@@ -44,18 +44,6 @@ def test_any_failure_has_its_status(monkeypatch, capsys, error, status, message)
     assert message in capsys.readouterr().err
 
 
-def test_cudd_running_out_of_memory_is_no_leak():
-    script = """if True:
-        import resource, psutil, dd.cudd, duomask.cli.memory
-        duomask.cli.memory.prepare()
-        limit = psutil.Process().memory_info().vms + (1 << 20)
-        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-        dd.cudd.BDD()
-    """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 2 and "error: out of memory" in done.stderr
-
-
 def test_any_failure_while_memory_is_short_is_put_down_to_that(monkeypatch, capsys):
     monkeypatch.setattr(api, "verify_assembly", None)
     monkeypatch.setattr("duomask.cli.memory._BYTES_TO_LOAD", 1 << 60)

@@ -149,7 +149,5 @@ def test_bits_behave_as_ints(name):
 
     for _ in range(40):
         numbers, constant = [rng.getrandbits(6) for _ in names], rng.randrange(-300, 300)
-        example = {
-            name: bool(n >> bit & 1) for row, n in zip(names, numbers, strict=True) for bit, name in enumerate(row)
-        }
+        example = {2 * bit + which for which, n in enumerate(numbers) for bit in range(6) if n >> bit & 1}
         assert value_at(example, mix(*symbols, constant)) == mix(*numbers, constant)

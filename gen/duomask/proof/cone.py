@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 from duomask.proof import bdd
 from duomask.proof.linear import ones_of
@@ -20,34 +20,29 @@ class Gate(NamedTuple):
 
 
 Cone = tuple[Gate, ...]  # the last gate is the bit
-_POOLED_VARIABLES = 512
+_MAX_VARIABLES = 512
 
 
-@cache
-def _pooled_manager() -> Any:
-    return bdd.manager(f"v{index}" for index in range(_POOLED_VARIABLES))
-
-
-def _function(cone: Cone) -> tuple[Any, list[dict[int, str]]]:
-    """The cone's BDD, and the names of its masks, secrets and publics. By default, variables go as they appear."""
-    manager = _pooled_manager()
+def _function(cone: Cone) -> tuple[bdd.Function, list[dict[int, int]]]:
+    """The cone's BDD, and the variables for its masks, secrets and publics. By default, they go as they appear."""
     appearing = ((kind, index) for gate in cone for kind, some in enumerate(gate[:3]) for index in ones_of(some))
     order = cone[-1].order or tuple(dict.fromkeys(appearing))
-    if len(order) > _POOLED_VARIABLES:
+    if len(order) > _MAX_VARIABLES:
         raise bdd.TooLarge
-    names: list[dict[int, str]] = [{}, {}, {}]
+    numbers: list[dict[int, int]] = [{}, {}, {}]
     for count, (kind, index) in enumerate(order):
-        names[kind][index] = f"v{_POOLED_VARIABLES - 1 - count}"
-    values: list[Any] = []
+        numbers[kind][index] = _MAX_VARIABLES - 1 - count
+    values: list[bdd.Function] = []
+    zero = bdd.constant(False)
     for gate in cone:
-        value = manager.false
-        for known, variables in zip(names, gate[:3], strict=True):
+        value = zero
+        for known, variables in zip(numbers, gate[:3], strict=True):
             for index in ones_of(variables):
-                value = manager.apply("xor", value, manager.var(known[index]))
+                value ^= bdd.variable(known[index])
         for left, right in gate.products:
-            value = bdd.bounded(manager.apply("xor", value, bdd.bounded(values[left] & values[right])))
+            value = bdd.bounded(value ^ bdd.bounded(values[left] & values[right]))
         values += [value, ~value]
-    return values[-2], names
+    return values[-2], numbers
 
 
 @lru_cache(maxsize=1 << 17)
@@ -56,15 +51,15 @@ def is_safe(cone: Cone) -> bool | None:
     order = cone[-1].order
     for attempt in dict.fromkeys([order, order[::-1]]):  # some carry networks fit only from the other end
         with suppress(bdd.TooLarge):
-            function, (masks, secrets, _) = _function((*cone[:-1], cone[-1]._replace(order=attempt)))
-            return bdd.distinguish(function, set(masks.values()), set(secrets.values())) is None
+            function, (masks, secrets, publics) = _function((*cone[:-1], cone[-1]._replace(order=attempt)))
+            return bdd.distinguish(function, masks.values(), secrets.values(), publics.values()) is None
     return None
 
 
 def probability(cone: Cone) -> Fraction:
     """The probability of a 1, for a cone of masks alone."""
     function, (masks, _, _) = _function(cone)
-    (chance,) = bdd.probabilities(function, set(masks.values()))
+    (chance,) = bdd.probabilities(function, masks.values())
     return chance
 
 
@@ -77,16 +72,16 @@ class Separated(NamedTuple):
 @lru_cache(maxsize=1 << 17)
 def separate(cone: Cone) -> Separated | None:
     """If the bit is a function of data, XORed with some masks: which masks, and what kind of function."""
-    try:
+    with suppress(bdd.TooLarge):
         function, (masks, secrets, _) = _function(cone)
-    except bdd.TooLarge:
-        return None
-    manager, linear = function.bdd, 0
-    for index, name in masks.items():
-        if name in function.support:
-            function = manager.apply("xor", function, manager.var(name))
-            if name in function.support:
+        linear = 0
+        for index, number in masks.items():
+            flips = bdd.derivative(function, number)
+            if flips.valid():
+                function ^= bdd.variable(number)
+                linear |= 1 << index
+            elif flips.satisfiable():
                 return None
-            linear |= 1 << index
-    constant = None if function.support else int(function == manager.true)
-    return Separated(linear, not function.support.isdisjoint(secrets.values()), constant)
+        constant = 1 if function.valid() else None if function.satisfiable() else 0
+        return Separated(linear, bdd.depends_on(function, secrets.values()), constant)
+    return None

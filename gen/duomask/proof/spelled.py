@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property, reduce
-from typing import Any
 
 from duomask.proof import bdd
 from duomask.proof.linear import ones_of
@@ -18,7 +17,7 @@ class SpelledOut:
         self._space, self._bits = space, bits
         self._definitions = {} if keep_names else space.definitions
         self._names: set[str] = set()
-        self._functions: dict[Placed, Any] = {}
+        self._functions: dict[Placed, bdd.Function] = {}
         self._seen: set[Placed] = set()
         for bit in bits:
             self._collect(*bit)
@@ -44,16 +43,20 @@ class SpelledOut:
                         self._collect(*factor)
 
     @cached_property
-    def _manager(self) -> Any:
-        return bdd.manager(sorted(self._names, key=lambda name: (-(int(name[1:]) % 32), name)))
+    def _numbers(self) -> dict[str, int]:
+        ordered = sorted(self._names, key=lambda name: (-(int(name[1:]) % 32), name))
+        return {name: number for number, name in enumerate(ordered)}
 
-    def _total(self, functions: Iterable[Any]) -> Any:
-        return reduce(lambda a, b: bdd.bounded(self._manager.apply("xor", a, b)), functions, self._manager.false)
+    def _numbered(self, names: Iterable[str]) -> list[int]:
+        return sorted(self._numbers[name] for name in names)
 
-    def _function(self, bit: Placed) -> Any:
+    def _total(self, functions: Iterable[bdd.Function]) -> bdd.Function:
+        return reduce(lambda a, b: bdd.bounded(a ^ b), functions, bdd.constant(False))
+
+    def _function(self, bit: Placed) -> bdd.Function:
         if bit not in self._functions:
             value = self._total(
-                self._manager.var(term)
+                bdd.variable(self._numbers[term])
                 if isinstance(term, str)
                 else bdd.bounded(self._function(term[0]) & self._function(term[-1]))
                 for term in self._terms(*bit)
@@ -69,15 +72,20 @@ class SpelledOut:
     def has_masks(self) -> bool:
         """Whether any of the bits depends on a mask. Raises `TooLarge` if that cannot be computed."""
         try:
-            return any(self._function(bit).support & self._masks for bit in self._bits)
+            return any(bdd.depends_on(self._function(bit), self._numbered(self._masks)) for bit in self._bits)
         finally:
             self._functions.clear()
 
-    def distinguish(self, trust_masks: bool) -> tuple[bdd.Assignment, bdd.Assignment] | None:
-        """For the XOR of the bits. Unless `trust_masks`, those of the related inputs count as secrets."""
+    def distinguish(self, trust_masks: bool) -> list[set[str]] | None:
+        """The variables that are 1, in two assignments that the XOR of the bits tells apart.
+
+        Unless `trust_masks`, the masks of the related inputs count as secrets.
+        """
         related = {name for name in self._masks if not trust_masks and int(name[1:]) < self._space.related_bits}
         try:
             total = self._total(map(self._function, self._bits))
-            return bdd.distinguish(total, self._masks - related, self._secrets | related)
+            kinds = self._masks - related, self._secrets | related, self._names - self._masks - self._secrets
+            pair = bdd.distinguish(total, *map(self._numbered, kinds))
+            return [{name for name, n in self._numbers.items() if n in ones} for ones in pair] if pair else None
         finally:
             self._functions.clear()

@@ -132,10 +132,10 @@ def _parity(space: Space, word: Word, lanes: tuple[int, ...]) -> Bit:
     return reduce(space.mix, (space.turn(word[lane], lane) for lane in lanes))
 
 
-def _limbs(inputs: Inputs, assignment: bdd.Assignment) -> Limbs:
+def _limbs(inputs: Inputs, ones: set[str]) -> Limbs:
     limbs: Limbs = defaultdict(int)
-    for name, value in assignment.items():
+    for name in ones:
         atom, lane = divmod(int(name[1:]), 32)
-        if value and name[0] != "m" and atom in inputs.data_atoms:
+        if name[0] != "m" and atom in inputs.data_atoms:
             limbs[inputs.data_atoms[atom]] |= 1 << lane
     return limbs
