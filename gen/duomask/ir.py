@@ -124,7 +124,8 @@ class Program:
 class Amendment:
     """What an exported function needs beyond its source. Only the walk of `masking` can tell."""
 
-    buffered: bool = False  # outputs are collected on the stack and written last, in case they are inputs too
+    # The parameters that it works on a copy of, because an input may be the same memory as an output.
+    staged: set[str] = field(default_factory=set)
     rewritten: dict[str, list[int]] = field(default_factory=dict)  # the elements of each `inout` that it leaves alone
 
 

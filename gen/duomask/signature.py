@@ -63,6 +63,16 @@ class Parameter:
     def words(self) -> int:
         return -(-self.size // 4)
 
+    def may_be(self, output: "Parameter") -> bool:
+        """Whether the caller may pass this parameter's memory as `output` too.
+
+        An `inout` then starts with these words, so the two are not independent, nor is only one of them secret.
+        """
+        if self.is_written or not output.is_written:
+            return False
+        are_alike = self.secret == output.secret and "independent" not in self.qualifiers | output.qualifiers
+        return are_alike or not output.is_read
+
     def locate(self, offset: int) -> tuple[int, int]:
         """Where the limb that holds the byte at `offset` starts, and which of its bytes that is."""
         byte = offset % self.share_bytes % 4
@@ -96,12 +106,8 @@ class Signature:
 
     def aliases(self, pointer: str) -> list[str]:
         """The outputs that the caller may have put in the same memory as `pointer`."""
-        others: list[str] = []
-        for read in (p for p in self.parameters if pointer in p.pointers):
-            for written in (p for p in self.parameters if p.is_written and p is not read):
-                promised_apart = written.is_read and "independent" in read.qualifiers | written.qualifiers
-                others += () if promised_apart else written.pointers
-        return others
+        inputs = [p for p in self.parameters if pointer in p.pointers]
+        return [name for read in inputs for p in self.parameters if read.may_be(p) for name in p.pointers]
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters))})"

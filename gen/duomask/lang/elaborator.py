@@ -1,6 +1,5 @@
 """Unrolls a program into the IR. Operators on secrets become the gadgets of std/operators.duo."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,14 +20,14 @@ from duomask.lang.resolver import resolve
 from duomask.lang.values import Arithmetic, Memory, Word, holds_secret, lay_out, leaves, rebuild
 from duomask.names import check_name
 from duomask.options import Options
-from duomask.signature import Signature, limb_widths
+from duomask.signature import Parameter, Signature, limb_widths
 from duomask.targets.algebra import OPERATIONS, signed
 from duomask.targets.ise import MaskedOpcode
 
 _LIMB_BY_LIMB = ("xor", "bit_and", "bit_or", "invert", "mask_fresh", "remask")
 _SHARE_BY_SHARE = ("xor", "bit_and", "invert", "shl", "shr", "ror", "rol", "resize")
 _IN_THE_LIBRARY = ("mask_fresh", "field_product", "field_square", "field_linear", "field_matrix")
-_MAX_UNROLLED = 4  # elements that are rewritten in a row
+_MAX_UNROLLED = 4  # elements that are copied in a row
 _OTHER_LABELS = ("table", "reveal")  # `duo_NAME.0` is no routine, for these
 _RENAMED = {"ror": "rotate_right", "rol": "rotate_left"}  # so that they do not hide the built-in functions
 
@@ -126,32 +125,37 @@ class Elaborator(Machine):
                 memory = replace(memory, exposed=True, independent="independent" in p.qualifiers)
                 unaligned = "unaligned" in p.qualifiers
                 memories.append(replace(memory, writable=p.is_written, volatile=p.is_written, unaligned=unaligned))
-            working = list(memories)
-            for index, p in enumerate(signature.parameters):
-                if amendment.buffered and p.is_written:
-                    working[index] = self.buffer(p)
-                    if p.is_read:
-                        self.write(working[index], memories[index])
+            working = [
+                self._stage(p, memory) if p.name in amendment.staged else memory
+                for p, memory in zip(signature.parameters, memories, strict=True)
+            ]
             self._evaluator.run_export(function, working)
-            for p, memory, buffer in zip(signature.parameters, memories, working, strict=True):
-                if buffer is not memory:
-                    self.write(memory, buffer)
-                elif p.name in amendment.rewritten:
-                    self._rewrite(memory, amendment.rewritten[p.name])
+            for p, memory, copy in zip(signature.parameters, memories, working, strict=True):
+                if p.is_written and p.name in amendment.staged:
+                    self._copy(memory, copy)
+                elif p.name in amendment.rewritten:  # like any other result, they then get clean shares
+                    self._copy(memory, memory, amendment.rewritten[p.name])
             routine = self._finish(function.name, list(pointers.values()), [])
         routine.signature, routine.position = signature, function.position
 
-    def _rewrite(self, memory: Memory, elements: Collection[int]) -> None:
-        """Store these elements where they are. Like any other result, they then get clean shares."""
-        count = math.prod(length for length, _ in memory.axes)
-        flat = replace(memory, axes=((count, memory.axes[-1][1] if memory.axes else 0),))
+    def _stage(self, parameter: Parameter, memory: Memory) -> Memory:
+        """A buffer that stands in for a parameter."""
+        buffer = self.buffer(replace(parameter, qualifiers=parameter.qualifiers - {"unaligned"}))
+        if parameter.is_read:
+            self._copy(buffer, memory)
+        return replace(buffer, writable=parameter.is_written)
+
+    def _copy(self, target: Memory, source: Memory, elements: Collection[int] | None = None) -> None:
+        """Copy these elements, or all. Long runs of them take a loop."""
+        target, source = target.flattened(), source.flattened()
+        count = len(target)
+        chosen = range(count) if elements is None else set(elements)
 
         def turn(index: Any, carried: list[Word]) -> Turn:
-            element = self.advance(flat, index, count).first()
-            self.write(element, element)
+            self.write(self.advance(target, index, count).first(), self.advance(source, index, count).first())
             return [], None
 
-        for run in (list(run) for wanted, run in groupby(range(count), set(elements).__contains__) if wanted):
+        for run in (list(run) for wanted, run in groupby(range(count), chosen.__contains__) if wanted):
             if len(run) > _MAX_UNROLLED:
                 self.loop(range(run[0], run[-1] + 1), [], turn)
             else:

@@ -1,5 +1,6 @@
 """What an expression evaluates to: an int, a string, a `Word`, a list, a view of `Memory`, or something to call."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -70,6 +71,11 @@ class Memory:
 
     def prefix(self, length: int) -> "Memory":
         return replace(self, axes=((length, self.axes[0][1]), *self.axes[1:]))
+
+    def flattened(self) -> "Memory":
+        """All its words as one array."""
+        count = math.prod(length for length, _ in self.axes)
+        return replace(self, axes=((count, self.axes[-1][1] if self.axes else 0),))
 
     def elements(self) -> list["Memory"]:
         return [self.moved(index).first() for index in range(len(self))]

@@ -16,7 +16,7 @@ from duomask.proof.cuts import Cut, Piece, Travelling, flatten, relate, unflatte
 from duomask.proof.decide import Judge
 from duomask.proof.inputs import Inputs, Place, UniformMasks
 from duomask.proof.words import Word, constant
-from duomask.signature import limb_widths
+from duomask.signature import Parameter, limb_widths
 from duomask.targets.algebra import INTEGERS, OPERATIONS, SELECTIVE, SHIFTS
 from duomask.targets.leakage import Probe
 
@@ -92,6 +92,16 @@ def _executed(body: list[ir.Statement], callees: dict[Routine, int]) -> int:
     return total
 
 
+def _to_stage(read_late: set[tuple[Parameter, Parameter]]) -> set[str]:
+    """Either the inputs are copied first or the outputs last, whichever moves less. An `inout` goes both ways."""
+
+    def moved(parameters: set[Parameter]) -> int:
+        return sum(p.size * len(p.pointers) * (p.is_read + p.is_written) for p in parameters)
+
+    inputs, outputs = {read for read, _ in read_late}, {written for _, written in read_late}
+    return {parameter.name for parameter in min(outputs, inputs, key=moved)}
+
+
 @dataclass
 class _Stored:
     content: Content
@@ -115,6 +125,8 @@ class Walk:
         }
         self._regions = [*self._pointers, *program.tables, *(f"<{routine.name}>" for routine in program.routines)]
         self._memory: defaultdict[str, dict[int, _Stored]] = defaultdict(dict)
+        self._written: set[Place] = set()  # also where only a turn that may not run has stored
+        self._read_late: set[tuple[Parameter, Parameter]] = set()  # inputs, with the outputs that may replace them
         self._values: dict[Value, Content] = {}
         self._frame = ""
         self._may_have_left = 0  # how many of the loops around this point may have ended already
@@ -129,7 +141,9 @@ class Walk:
         for facts in self._facts.blocks.values():
             facts.runs[self._export] = 0
         self._call(self._export, [self._address(name) for name in self._pointers])
-        self._require_outputs_written()
+        staged, untouched = _to_stage(self._read_late), self._untouched()
+        if staged or untouched:
+            raise Incomplete({self._export.name: ir.Amendment(staged, untouched)})
         self._seal_outputs()
 
     def _address(self, region: str) -> int:
@@ -289,8 +303,9 @@ class Walk:
                 earlier.append(op)
                 if op.kind == "store":
                     stores[place] = op
+                    self._written.add(place)
                     continue
-                self._check_alias(place, stores)
+                self._check_alias(place)
                 if place in stores:
                     self._facts.useful_stores.add(stores[place])
                     data = stores[place].args[1]
@@ -317,15 +332,12 @@ class Walk:
                 f"this reaches {number}, but must stay below {bound}", op.origin, "check the loop's bounds"
             )
 
-    def _check_alias(self, place: Place, stores: dict[Place, Op]) -> None:
+    def _check_alias(self, place: Place) -> None:
         """If the caller passed the same memory for both, would this read an input that an output has replaced?"""
         region, offset = place[0], place[1] & ~3
-
-        def is_written(region: str) -> bool:
-            return offset in self._memory[region] or (region, offset) in stores
-
-        if any(map(is_written, self._aliases.get(region, ()))) and not is_written(region):
-            raise Incomplete({self._export.name: ir.Amendment(buffered=True)})
+        for output in self._aliases.get(region, ()):
+            if (output, offset) in self._written:
+                self._read_late.add((self._parameters[region], self._parameters[output]))
 
     def _load(self, op: Op, place: Place) -> Content:
         region, offset = place
@@ -336,17 +348,11 @@ class Walk:
             return self._tables[region][offset // 4]
         start, byte = self._parameters[region].locate(offset) if op.kind == "load_byte" else (offset, None)
         if (region, start) not in self._inputs:
-            if op.origin == self._export.position:  # the copy of a buffered output
-                raise self._unwritten("its outputs")
             raise DuomaskError("this memory is read before it is written", op.origin, "assign it first")
         word = self._inputs[region, start]
         return (flatten(self._inputs.space, word if byte is None else self._judge.words.byte(word, byte)),)
 
-    def _unwritten(self, what: str) -> DuomaskError:
-        message = f"'{self._export.name}' does not write all of {what}"
-        return DuomaskError(message, self._export.position, "write the rest, or make it 'inout'")
-
-    def _require_outputs_written(self) -> None:
+    def _untouched(self) -> dict[str, list[int]]:
         """What an `inout` keeps of the caller's masks, or above its width, would break the promises of a result."""
         untouched: dict[str, list[int]] = {}
         for parameter in (p for p in self._signature.parameters if p.is_written):
@@ -356,11 +362,11 @@ class Walk:
                 if offset in self._memory[region]:
                     continue
                 if not parameter.is_read:
-                    raise self._unwritten(f"'{parameter.name}'")
+                    message = f"'{self._export.name}' does not write all of '{parameter.name}'"
+                    raise DuomaskError(message, self._export.position, "write the rest, or make it 'inout'")
                 if cell.width < 32 or not keeps_masks:
                     untouched.setdefault(parameter.name, []).append(number // len(limb_widths(parameter.width)))
-        if untouched:
-            raise Incomplete({self._export.name: ir.Amendment(rewritten=untouched)})
+        return untouched
 
     def _seal_outputs(self) -> None:
         """Each secret output must have uniform masks, independent of the inputs' that nothing was promised of."""
