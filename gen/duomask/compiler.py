@@ -51,7 +51,8 @@ def compile_module(
     loader: Loader, module: Module, options: Options, defines: Mapping[str, int], meaning: Module | None = None
 ) -> Compiled:
     """The results are checked against `meaning`, a plainer module with the same exports, if there is one."""
-    dialect = dialect_for(CORES[options.target], options.reserve) if options.target in CORES else None
+    holds = options.wait_limit is not None
+    dialect = dialect_for(CORES[options.target], options.reserve, holds) if options.target in CORES else None
     program = _masked(loader, module, options, defines)
     check_names(program.routines, program.constants)
     signatures = [routine.signature for routine in program.routines if routine.signature]

@@ -10,6 +10,9 @@ from duomask.typecheck import require
 
 LEVELS = {level.name.lower(): level for level in Level}
 PROBES = tuple(probe.value for probe in Probe)
+OPEN = "open"  # in place of a number of cycles: interrupts are never held off
+MIN_WAIT = 200  # cycles; putting every register away and fetching it again takes most of that
+MAX_WAIT = 10**9
 
 
 def require_one_of(what: str, name: str, known: tuple[str, ...]) -> None:
@@ -20,12 +23,13 @@ def require_one_of(what: str, name: str, known: tuple[str, ...]) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    """The command line's `--target`, `--leakage`, `--probe` and `--reserve`."""
+    """The command line's `--target`, `--leakage`, `--probe`, `--reserve` and `--interrupts`."""
 
     target: str
     leakage: str = "pipeline"
     probe: str = "bit"
     reserve: tuple[str, ...] = ()
+    interrupts: int | str = 1000
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Options).items():
@@ -36,6 +40,16 @@ class Options:
         require_one_of("probe", self.probe, PROBES)
         if self.reserve and self.target == "c":
             raise DuomaskError("target c cannot reserve registers", hint="give your C compiler -ffixed-REG instead")
+        if self.interrupts != OPEN:
+            if isinstance(self.interrupts, str) or not MIN_WAIT <= self.interrupts <= MAX_WAIT:
+                hint = f"give the longest wait in cycles, from {MIN_WAIT} to {MAX_WAIT}, or '{OPEN}'"
+                raise DuomaskError(f"interrupts cannot be '{self.interrupts}'", hint=hint)
+            object.__setattr__(self, "interrupts", int(self.interrupts))
+
+    @property
+    def wait_limit(self) -> int | None:
+        """The most modelled cycles for which interrupts are held off. None if they never are, as in C."""
+        return self.interrupts if isinstance(self.interrupts, int) and self.target in CORES else None
 
 
 def core_of(options: Options) -> Core | None:

@@ -17,6 +17,7 @@ from duomask.results.check import Result
 from duomask.signature import Signature
 from duomask.targets import CORES
 from duomask.targets.isa import Form, InstructionSet, Label, Role
+from duomask.targets.prelude import prelude
 
 
 def c_parameters(signature: Signature, names: Sequence[str] | None = None) -> str:
@@ -82,6 +83,7 @@ def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: M
         format=FORMAT,
         options=listing.options,
         core=core,
+        prelude=prelude(core.isa, listing.options.reserve),
         functions=functions,
         sections=section_names(listing),
         tables=listing.tables,

@@ -42,12 +42,14 @@ class Report:
             "model": CORES[options.target].model,
             "leakage": options.leakage,
             "probe": options.probe,
+            "interrupts": options.interrupts,
             "functions": [_function_json(f, self._verdict(f), self._result(f)) for f in self.functions],
         }
 
     def __str__(self) -> str:
         options = self.options
-        lines = [f"{CORES[options.target].model} model, leakage {options.leakage}, probe {options.probe}"]
+        model = f"{CORES[options.target].model} model, leakage {options.leakage}, probe {options.probe}"
+        lines = [f"{model}, interrupts {options.interrupts}"]
         for function in self.functions:
             lines.append(
                 f"{function.signature.name}: {self._verdict(function)} ({function.method}); "
@@ -55,11 +57,18 @@ class Report:
                 f"{function.stack_bytes} stack bytes, {function.signature.random_words} random word(s)"
             )
             lines.append(f"  result: {self._result(function)}")
+            lines.append(f"  interrupts: {_interrupts_text(function)}")
             findings = sorted(function.findings, key=lambda finding: finding.witness is None)
             lines += [line for finding in findings[:_MAX_SHOWN] for line in _finding_text(finding)]
             if len(findings) > _MAX_SHOWN:
                 lines.append(f"  and {len(findings) - _MAX_SHOWN} more; --json lists them all")
         return "\n".join(lines)
+
+
+def _interrupts_text(function: FunctionReport) -> str:
+    if function.longest_wait is None:
+        return "open, so an interrupt may see shares and leave them on the stack"
+    return f"the longest wait is {function.longest_wait} modelled cycles"
 
 
 def _source(finding: Finding) -> str | None:
@@ -88,6 +97,7 @@ def _function_json(function: FunctionReport, verdict: str, result: Result) -> di
         "method": function.method,
         "result": asdict(result),
         "cycles": function.cycles,
+        "longest_wait": function.longest_wait,
         "stack_bytes": function.stack_bytes,
         "code_bytes": function.code_bytes,
         "random_words": function.signature.random_words,

@@ -1,18 +1,27 @@
-"""How each instruction set spells the few things that the backend needs: constants, moves, clears, loops and frames."""
+"""How each instruction set spells the few things that the backend needs: constants, clears, loops, frames, windows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from duomask.errors import DuomaskError, suggest
 from duomask.targets import Core
 from duomask.targets.algebra import ONES, signed
 from duomask.targets.isa import Form, Instruction, Label, Line, Role
 from duomask.targets.ise import MASKED_BY_NAME
-from duomask.targets.leakage import OVERWRITE, REGISTER, Tap
+from duomask.targets.leakage import OVERWRITE, REGISTER, Level, Tap
+from duomask.targets.riscv import MIE
 from duomask.targets.thumb import LR, PC, THUMB2
 
 BLANK_SLOT = 0  # this word of the frame is always public, for clearing the buses
-_MAX_ADDEND = 1 << 15  # of the relocations of movw and movt
+MASK_SLOT = 1  # the caller's interrupt mask, which is public too
+
+
+class Saving(NamedTuple):
+    enter: list[Instruction]
+    leave: list[Instruction]  # undoes that, and returns
+    stack_bytes: int
+    filled: int = 0  # this many words at the top of the frame are public after `enter`
 
 
 class Dialect(ABC):
@@ -20,12 +29,12 @@ class Dialect(ABC):
     link: int  # where an outlined routine finds its return address
     spare: int  # free for counting in a prologue or an epilogue
     stack_step: int  # the most that one instruction moves the stack pointer
-    saves_blank_slot: bool  # `save` fills a frame of one word
-    branch_reach: int  # bytes, in either direction
     load_lead: int  # how many instructions ahead of its use a load should be
 
-    def __init__(self, core: Core, reserve: Collection[str]) -> None:
+    def __init__(self, core: Core, reserve: Collection[str], holds: bool) -> None:
         self.core, self.isa = core, core.isa
+        self.holds = holds  # whether functions hold interrupts off
+        self.first_slot = (MASK_SLOT if holds else BLANK_SLOT) + 1  # that may hold data
         self.sp = self.isa.stack_pointer
         self.paired = self.isa.find("mask.b.xor", Form.MASKED) is not None
         reserved = {self._reservable(name) for name in reserve}
@@ -95,7 +104,7 @@ class Dialect(ABC):
 
     def table_address(self, dst: int, symbol: str, offset: int) -> list[Instruction]:
         """An offset that a relocation cannot hold is added in steps, since no second register is at hand."""
-        held = offset if 0 <= offset < _MAX_ADDEND else 0
+        held = offset if 0 <= offset <= self.isa.max_addend else 0
         instructions = self.address(dst, f"{symbol}+{held}" if held else symbol)
         return instructions + self._add_in_steps(dst, offset - held)
 
@@ -123,6 +132,48 @@ class Dialect(ABC):
 
     def cleared_by(self, cure: Instruction) -> set[str]:
         return {touch.latch for touch in self.core.pipeline.touches(cure.opcode) if touch.sure}
+
+    def zero(self, register: int) -> Instruction:
+        """Clears a register, where latches do not count."""
+        (instruction,) = self.constant(register, 0)
+        instruction.role = Role.CLEAR
+        return instruction
+
+    def window(self, dirty: Collection[int], spare: int, level: Level) -> list[Instruction]:
+        """Clear the `dirty` registers and the latches, and let interrupts in for an instant.
+
+        `spare` may be one of the dirty ones. All other registers and the flags stay as they are.
+        """
+        carrier = self.mask_carrier(spare)
+        lines = [*self.cleanse(dirty, carrier, MASK_SLOT, level), self.restore_mask(carrier), *self.hold_again()]
+        return lines + (self.cleanse((), carrier, BLANK_SLOT, level) if level >= Level.PIPELINE else [])
+
+    def cleanse(self, dirty: Collection[int], carrier: int, slot: int, level: Level) -> list[Instruction]:
+        """Clear the `dirty` registers and the latches. The load bus is cleared by loading `slot` into `carrier`."""
+        others = sorted(set(dirty) - {carrier})
+        load = self.load(carrier, self.sp, 4 * slot, Role.CLEAR)
+        if level < Level.PIPELINE:
+            return [load, *map(self.zero, others)]
+        clears = list(map(self.clear_register, others))
+        base, *before = self.clear_latches()
+        if carrier in dirty:  # the load may pass the word that it replaces through an operand latch
+            before.append(clears.pop() if clears else self.clear_latches()[0])
+        return [*before, load, self.store(self.public, self.sp, 4 * BLANK_SLOT, Role.CLEAR), *(clears or [base])]
+
+    def restore_mask(self, register: int) -> Instruction:
+        return self.make("restore_mask", Form.SYSTEM, None, register)
+
+    @abstractmethod
+    def hold(self) -> list[Instruction]:
+        """Hold interrupts off, and save the caller's mask in its slot."""
+
+    @abstractmethod
+    def hold_again(self) -> list[Instruction]:
+        """After `restore_mask`: let a pending interrupt in, then hold them off."""
+
+    @abstractmethod
+    def mask_carrier(self, spare: int) -> int:
+        """The register through which a window restores the mask."""
 
     @abstractmethod
     def immediate(self, number: int) -> int: ...
@@ -155,8 +206,8 @@ class Dialect(ABC):
     @abstractmethod
     def call(self, name: str) -> Instruction: ...
     @abstractmethod
-    def save(self, registers: list[int], frame: int) -> tuple[list[Instruction], list[Instruction], int]:
-        """Open a frame and save registers above it; undo that and return; and the bytes of stack taken."""
+    def save(self, registers: list[int], words: int, pointers: Sequence[int]) -> Saving:
+        """Open a frame and save registers above it. The registers in `pointers` are public."""
 
     def _add_in_steps(self, register: int, distance: int) -> list[Instruction]:
         steps = [min(self.stack_step, abs(distance) - done) for done in range(0, abs(distance), self.stack_step)]
@@ -169,12 +220,10 @@ class Dialect(ABC):
 class ThumbDialect(Dialect):
     public = link = spare = LR
     stack_step = 4092
-    saves_blank_slot = True
-    branch_reach = (1 << 20) - 4
     load_lead = 0
 
-    def __init__(self, core: Core, reserve: Collection[str]) -> None:
-        super().__init__(core, reserve)
+    def __init__(self, core: Core, reserve: Collection[str], holds: bool) -> None:
+        super().__init__(core, reserve, holds)
         self.registers.append(LR)
 
     def immediate(self, number: int) -> int:
@@ -213,13 +262,25 @@ class ThumbDialect(Dialect):
     def call(self, name: str) -> Instruction:
         return self.make("", Form.CALL, label=name)
 
-    def save(self, registers: list[int], frame: int) -> tuple[list[Instruction], list[Instruction], int]:
+    def hold(self) -> list[Instruction]:
+        save = self.store(LR, self.sp, 4 * MASK_SLOT, Role.CONTROL)
+        return [self.make("read_mask", Form.SYSTEM, LR), self.make("hold", Form.SYSTEM), save]
+
+    def hold_again(self) -> list[Instruction]:
+        return [self.make("synchronize", Form.SYSTEM), self.make("hold", Form.SYSTEM)]
+
+    def mask_carrier(self, spare: int) -> int:
+        return spare
+
+    def save(self, registers: list[int], words: int, pointers: Sequence[int]) -> Saving:
         saved = sorted(set(registers) - {LR})
-        if frame == 4:  # only the blank slot: pushing an argument, a pointer, makes it for free
-            saved, frame = [0, *saved], 0
-        push = Instruction(self.isa["", Form.PUSH], src=(*saved, LR))
-        pop = Instruction(self.isa["", Form.POP], dst=(*saved, PC))
-        return [push, *self._move_stack(-frame)], [*self._move_stack(frame), pop], frame + 4 * len(push.src)
+        filling = pointers[:words]  # pushing a pointer opens a word of the frame and makes it public
+        dropped = filling if words == 1 else ()
+        push = Instruction(self.isa["", Form.PUSH], src=(*filling, *saved, LR))
+        pop = Instruction(self.isa["", Form.POP], dst=(*dropped, *saved, PC))
+        enter = [push, *self._move_stack(4 * (len(filling) - words))]
+        leave = [*self._move_stack(4 * (words - len(dropped))), pop]
+        return Saving(enter, leave, 4 * (words + len(saved) + 1), len(filling))
 
 
 class RiscVDialect(Dialect):
@@ -229,8 +290,6 @@ class RiscVDialect(Dialect):
     link = 5
     spare = 1
     stack_step = 2032
-    saves_blank_slot = False
-    branch_reach = 4096
     load_lead = 4
 
     def immediate(self, number: int) -> int:
@@ -272,16 +331,26 @@ class RiscVDialect(Dialect):
     def call(self, name: str) -> Instruction:
         return self.make("", Form.CALL, self.link, label=name)
 
-    def save(self, registers: list[int], frame: int) -> tuple[list[Instruction], list[Instruction], int]:
+    def hold(self) -> list[Instruction]:
+        isolate = self.make("and", Form.IMMEDIATE, self.spare, self.spare, imm=MIE)
+        return [*self.hold_again(), isolate, self.store(self.spare, self.sp, 4 * MASK_SLOT, Role.CONTROL)]
+
+    def hold_again(self) -> list[Instruction]:
+        return [self.make("hold", Form.SYSTEM, self.spare)]
+
+    def mask_carrier(self, spare: int) -> int:
+        return self.spare
+
+    def save(self, registers: list[int], words: int, pointers: Sequence[int]) -> Saving:
         saved = [*sorted(set(registers) - {self.spare}), self.spare]  # a public word last, to clear the buses
-        area, frame = (-(-size // 16) * 16 for size in (4 * len(saved), frame))
+        area, frame = (-(-size // 16) * 16 for size in (4 * len(saved), 4 * words))
         near = frame if frame + area <= self.stack_step else 0
         stores = [self.store(r, self.sp, near + 4 * n, Role.CONTROL) for n, r in enumerate(saved)]
         loads = [self.load(r, self.sp, near + 4 * n, Role.CONTROL) for n, r in enumerate(saved)]
         enter = [*self._move_stack(-area - near), *stores, *self._move_stack(near - frame)]
         leave = [*self._move_stack(frame - near), *loads[::-1], *self._move_stack(area + near)]
-        return enter, [*leave, self.make("", Form.RETURN, None, self.spare)], area + frame
+        return Saving(enter, [*leave, self.make("", Form.RETURN, None, self.spare)], area + frame)
 
 
-def dialect_for(core: Core, reserve: Collection[str]) -> Dialect:
-    return (ThumbDialect if core.isa is THUMB2 else RiscVDialect)(core, reserve)
+def dialect_for(core: Core, reserve: Collection[str], holds: bool) -> Dialect:
+    return (ThumbDialect if core.isa is THUMB2 else RiscVDialect)(core, reserve, holds)

@@ -1,11 +1,13 @@
 """Turns a routine's body into a whole function: frame addresses, entry and exit, and padding.
 
 Whatever the caller left in registers, latches and the stack may be related to any share, so an exported function clears
-what it is going to use on entry. It clears the same on exit.
+what it is going to use on entry. It clears the same on exit. In between, it holds interrupts off.
 """
 
+from collections.abc import Collection
+
 from duomask.backend.allocator import ARGUMENTS
-from duomask.backend.dialects import BLANK_SLOT, Dialect
+from duomask.backend.dialects import BLANK_SLOT, MASK_SLOT, Dialect
 from duomask.backend.routines import Emitted
 from duomask.ir import FRAME, Routine
 from duomask.targets.isa import Form, Instruction, Label, Line, Role
@@ -55,44 +57,74 @@ def _entry_and_exit(
 ) -> tuple[list[Line], list[Line], int]:
     isa, hardened = dialect.isa, level >= Level.PIPELINE
     arguments = isa.arguments[: len(routine.parameters)]
-    pointer = dialect.helper
     words = body.frame_bytes // 4 if hardened or body.frame_bytes > 4 else 0
-    written = body.written | ({pointer} if words > 2 * _WIPE_STRIDE else set()) | ({far} if far else set())
-    enter, leave, stack_bytes = dialect.save([r for r in isa.preserved if r in written], 4 * words)
+    written = body.written | ({dialect.helper} if words > 2 * _WIPE_STRIDE else set()) | ({far} if far else set())
+    saving = dialect.save([r for r in isa.preserved if r in written], words, arguments)
 
-    def clear(registers: set[int]) -> list[Line]:
-        """Each of these also clears the operand and result latches of the base instructions."""
-        return [*map(dialect.clear_register, sorted(registers))]
-
-    def latches(cleared: set[int]) -> list[Instruction]:
-        return dialect.clear_latches()[bool(cleared) :] if hardened else []
-
-    unknown = body.soiled - {*arguments} if level >= Level.REGISTER else set()
-    entry: list[Line] = [*enter, *clear(unknown), *latches(unknown)]
-    if hardened and (words > 1 or not dialect.saves_blank_slot):
-        entry += _wipe(words, f".L{routine.name}_enter", pointer, dialect)
-    departure = _wipe(words, f".L{routine.name}_leave", pointer, dialect)
+    entry: list[Line] = [*saving.enter]
+    if hardened:  # saving the mask fills its slot
+        filled = {*range(words - saving.filled, words), *[MASK_SLOT] * dialect.holds}
+        entry += _wipe(range(words), f".L{routine.name}_enter", dialect, filled)
+    entry += dialect.hold() if dialect.holds else []
+    unknown = sorted(body.soiled - {*arguments}) if level >= Level.REGISTER else []
     if hardened:
-        departure += [*clear(body.soiled), dialect.load(dialect.public, dialect.sp, 4 * BLANK_SLOT, Role.CLEAR)]
+        loads, rest = _loaded_together(unknown, words, dialect)
+        entry += loads or [dialect.load(rest.pop() if rest else dialect.public, dialect.sp, 4 * BLANK_SLOT, Role.CLEAR)]
+        entry += _cleared(rest, dialect)
     else:
-        departure += [_zero(register, dialect) for register in sorted(body.soiled)]
-    return entry, [*departure, *latches(body.soiled), *leave], stack_bytes
+        entry += map(dialect.clear_register, unknown)
+
+    clearing, wiped = _departure(sorted(body.soiled), words, dialect, level)
+    wipe = _wipe(range(wiped, words), f".L{routine.name}_leave", dialect)  # interrupts need not wait for this
+    return entry, [*clearing, *wipe, *saving.leave], saving.stack_bytes
 
 
-def _zero(register: int, dialect: Dialect) -> Instruction:
-    (instruction,) = dialect.constant(register, 0)
-    instruction.role = Role.CLEAR
-    return instruction
+def _departure(soiled: list[int], words: int, dialect: Dialect, level: Level) -> tuple[list[Line], int]:
+    """Clears registers and latches, and restores the mask. Also says how many words of the frame are public by then."""
+    public = min(words, max(len(soiled), dialect.first_slot))
+    loads, rest = _loaded_together(soiled, public, dialect) if level >= Level.PIPELINE else ([], soiled)
+    lines: list[Line]
+    if loads:
+        carrier = loads[-1].dst[MASK_SLOT]
+        stores = _wipe(range(dialect.first_slot, public) or range(BLANK_SLOT + 1), "", dialect)  # one clears the bus
+        lines = [*stores, *loads, *_cleared(rest, dialect)]
+    elif dialect.holds or level >= Level.PIPELINE:
+        carrier, public = dialect.spare if dialect.holds else dialect.public, dialect.first_slot
+        lines = [*dialect.cleanse(soiled, carrier, dialect.first_slot - 1, level)]
+    else:
+        return [*map(dialect.zero, soiled)], dialect.first_slot
+    return lines + [dialect.restore_mask(carrier)] * dialect.holds, public
 
 
-def _wipe(words: int, label: str, pointer: int, dialect: Dialect) -> list[Line]:
-    """Overwrite the frame with public words."""
-    turns, rest = divmod(words, _WIPE_STRIDE) if words > 2 * _WIPE_STRIDE else (0, words)
-    lines: list[Line] = [dialect.store(dialect.public, dialect.sp, 4 * word, Role.CLEAR) for word in range(rest)]
+def _loaded_together(registers: list[int], public: int, dialect: Dialect) -> tuple[list[Instruction], list[int]]:
+    """Loads that clear several registers each, from the first `public` words of the frame; and the registers left."""
+    opcode = dialect.isa.find("peek", Form.POP)
+    loads: list[Instruction] = []
+    rest = list(registers)
+    # The first load is needed for the bus anyway. Each further one costs a cycle, so it must save some code.
+    while opcode and len(group := rest[: min(public, max(len(rest) - 1, 0))]) >= (3 if loads else 2):
+        loads.append(Instruction(opcode, tuple(group), role=Role.CLEAR))
+        del rest[: len(group)]
+    return loads, rest
+
+
+def _cleared(registers: list[int], dialect: Dialect) -> list[Instruction]:
+    """Clears these registers, and every latch but the buses."""
+    return [*map(dialect.clear_register, registers), *dialect.clear_latches()[bool(registers) :]]
+
+
+def _wipe(words: range, label: str, dialect: Dialect, needless: Collection[int] = ()) -> list[Line]:
+    """Overwrite words of the frame with public ones."""
+    turns = len(words) // _WIPE_STRIDE if len(words) > 2 * _WIPE_STRIDE else 0
+    single, pointer = words[: len(words) - turns * _WIPE_STRIDE], dialect.helper
+    lines: list[Line] = [
+        dialect.store(dialect.public, dialect.sp, 4 * w, Role.CLEAR) for w in single if w not in needless
+    ]
     if turns:
         count = dialect.count_down()
         count.dst = count.src = (dialect.spare,)
-        lines += [*dialect.add(pointer, dialect.sp, 4 * rest), *dialect.constant(dialect.spare, turns), Label(label)]
+        start = 4 * words[len(single)]
+        lines += [*dialect.add(pointer, dialect.sp, start), *dialect.constant(dialect.spare, turns), Label(label)]
         lines += [dialect.store(dialect.public, pointer, 4 * word, Role.CLEAR) for word in range(_WIPE_STRIDE)]
         lines += [*dialect.add(pointer, pointer, 4 * _WIPE_STRIDE), count, dialect.repeat(dialect.spare, label)]
     return lines

@@ -11,7 +11,7 @@ from duomask.targets.isa import Form, Instruction, Label, Line
 from duomask.targets.ise import HELD_SLOTS, NOT_AFTER_MEMORY
 from duomask.targets.leakage import Level
 
-_JUMPS = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN, Form.POP)
+_JUMPS = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN)
 _ACCESSES = (Form.LOAD, Form.STORE)
 _AFTER_CALL = ""  # where a return goes: it has no label
 
@@ -21,9 +21,7 @@ def padded(listing: Listing, dialect: Dialect) -> Listing:
     shadow = dialect.core.pipeline.shadow if LEVELS[listing.options.leakage] >= Level.PIPELINE else 0
     instructions = [line for function in listing.functions for line in function.lines if isinstance(line, Instruction)]
     exposed = {
-        jump.label
-        for access, jump in pairwise(instructions)
-        if access.opcode.form in _ACCESSES and jump.opcode.form in _JUMPS
+        jump.label for access, jump in pairwise(instructions) if access.opcode.form in _ACCESSES and _may_jump(jump)
     }
     functions = []
     for function in listing.functions:
@@ -48,12 +46,17 @@ def with_nops(lines: Sequence[Line], dialect: Dialect, shadow: int = 0, exposed:
             result += (dialect.nop() for _ in range(held))
             held = 0
         form = line.opcode.form
-        nops = shadow * (form in _JUMPS)
+        nops = shadow * _may_jump(line)
         result += [line, *(dialect.nop() for _ in range(nops))]
         if form is Form.CALL and _AFTER_CALL in exposed:
             held = HELD_SLOTS
         held = HELD_SLOTS if form in _ACCESSES else max(0, held - 1 - nops)
     return result
+
+
+def _may_jump(instruction: Instruction) -> bool:
+    form = instruction.opcode.form
+    return form in _JUMPS or (form is Form.POP and instruction.moves_stack)
 
 
 def _out_of_reach(lines: list[Line], dialect: Dialect) -> dict[Line, list[Line]]:
@@ -67,5 +70,5 @@ def _out_of_reach(lines: list[Line], dialect: Dialect) -> dict[Line, list[Line]]
     return {
         branch: dialect.far_branch(branch)
         for branch in branches
-        if abs(addresses[Label(branch.label)] - addresses[branch]) >= dialect.branch_reach
+        if addresses[Label(branch.label)] - addresses[branch] not in dialect.isa.reach(Form.BRANCH)
     }

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from duomask.backend.dialects import Dialect
 from duomask.listing import Code, Listing
+from duomask.proof.interrupts import INTERRUPT, WAIT
 from duomask.proof.verdicts import Finding
 from duomask.targets.isa import Label, Line
 
@@ -12,7 +13,7 @@ def repair(listing: Listing, verified: Listing, findings: list[Finding], dialect
     """Insert a clear for each finding in `verified`, which is `listing` padded. False if that cannot help."""
     instructions = Code(verified).instructions
     channels: defaultdict[Line, set[str]] = defaultdict(set)
-    for finding in findings:
+    for finding in (f for f in findings if f.channel not in (INTERRUPT, WAIT)):  # no clear mends those
         channels[instructions[finding.index]].add(finding.channel)
     changed = False
     for function in listing.functions:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from duomask import ir
 from duomask.backend.allocator import Allocator, Home, Policy
-from duomask.backend.dialects import BLANK_SLOT
 from duomask.backend.emitter import Emitter
 from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
 from duomask.backend.polish import MAX_TASKS, polished
@@ -50,7 +49,7 @@ class RoutineWriter:
         self._polish = polish
         self._dialect = code.dialect
         calls = [s for s in ir.statements(prepared.routine.body) if isinstance(s, Call)]
-        first_slot = max([BLANK_SLOT + 1, *(callees[call.routine].frame_bytes // 4 for call in calls)])
+        first_slot = max([self._dialect.first_slot, *(callees[call.routine].frame_bytes // 4 for call in calls)])
         self._allocator = Allocator(code, first_slot, policy)
         self._allocator.mates = prepared.mates
         self._labels = 0

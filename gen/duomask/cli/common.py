@@ -15,6 +15,12 @@ def add_model_options(parser: argparse.ArgumentParser, target_required: bool = T
     parser.add_argument(
         "--reserve", metavar="REG", action="append", default=[], help="never use this register; repeatable"
     )
+    parser.add_argument(
+        "--interrupts",
+        metavar="CYCLES|open",
+        type=_cycles_or_word,
+        help="the longest that interrupts are held off (default: 1000); 'open' lets them see shares",
+    )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
 
@@ -28,6 +34,13 @@ def add_define_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _cycles_or_word(text: str) -> int | str:
+    try:
+        return int(text)
+    except ValueError:
+        return text
+
+
 def _definition(text: str) -> tuple[str, int]:
     name, _, value = text.partition("=")
     try:
@@ -37,7 +50,8 @@ def _definition(text: str) -> tuple[str, int]:
 
 
 def options_of(arguments: argparse.Namespace) -> Options:
-    given = {name: value for name in ("leakage", "probe") if (value := getattr(arguments, name))}
+    names = ("leakage", "probe", "interrupts")
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     return Options(arguments.target, reserve=tuple(arguments.reserve), **given)
 
 

@@ -25,9 +25,9 @@ def register(commands: Any) -> None:
 
 def _report(arguments: argparse.Namespace) -> Report:
     if arguments.file.suffix.lower() != ".duo":
-        if arguments.target or arguments.reserve or arguments.variant:
+        if arguments.target or arguments.reserve or arguments.variant or arguments.interrupts is not None:
             raise DuomaskError(
-                "--target, --reserve and --variant apply only to a .duo file",
+                "--interrupts, --target, --reserve and --variant apply only to a .duo file",
                 hint="assembly names its own target",
             )
         given = {name: getattr(arguments, name) for name in ("leakage", "probe", "against")}

@@ -4,12 +4,12 @@ import re
 
 from duomask.errors import DuomaskError
 from duomask.listing import FORMAT
-from duomask.options import Options
+from duomask.options import OPEN, Options
 from duomask.signature import MAX_WIDTH, MAX_WORDS, QUALIFIERS, Parameter, Signature
 from duomask.targets import CORES
 
 REGENERATE = "generate the file again"
-_FIELD = re.compile(r"^[ \t/*]*(format|target|leakage|probe|reserve):[ \t]*(\S.*)", re.MULTILINE)
+_FIELD = re.compile(r"^[ \t/*]*(format|target|leakage|probe|reserve|interrupts):[ \t]*(\S.*)", re.MULTILINE)
 _SIGNATURE = re.compile(r"(\w+) ?\((.*)\) ?, ?(\d{1,7}) random words?", re.ASCII)
 _PARAMETER = re.compile(
     rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+) ?: ?\[*(u|arith)(\d{{1,4}})((?:; ?\d{{1,6}}\])*)", re.ASCII
@@ -41,7 +41,9 @@ def read_options(text: str, file: str, leakage: str | None, probe: str | None) -
     reserve = tuple(first.get("reserve", ()))
     if unknown := [name for name in reserve if CORES[target].isa.register(name.lower()) is None]:
         raise DuomaskError(f"{file} reserves '{unknown[0]}', which is not a register", hint=REGENERATE)
-    return Options(target, leakage or first["leakage"][0], probe or first["probe"][0], reserve)
+    wait = first.get("interrupts", [OPEN])[0]
+    interrupts = int(wait) if re.fullmatch("[0-9]{1,10}", wait) else wait
+    return Options(target, leakage or first["leakage"][0], probe or first["probe"][0], reserve, interrupts)
 
 
 def signatures_in(comment: str) -> list[tuple[str, str, str]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 
 from duomask.errors import DuomaskError, Position
@@ -10,7 +11,8 @@ from duomask.options import Options
 from duomask.proof.facts import REGENERATE, read_options, read_signature, signatures_in
 from duomask.proof.statements import Statement, statements
 from duomask.targets import CORES
-from duomask.targets.isa import Instruction, Label, Role
+from duomask.targets.isa import Instruction, Label, Role, tidy
+from duomask.targets.prelude import PRELUDE_START, prelude
 
 _NAME = r"(?!_[_A-Z])(?:[A-Za-z_]|\.\w)[\w.]*"  # the preprocessor has macros among the reserved names
 _LABEL = re.compile(rf"({_NAME}) ?: ?", re.ASCII)
@@ -29,14 +31,28 @@ def read_listing(text: str, file: str, leakage: str | None = None, probe: str | 
     """`leakage` and `probe` replace what the file's header says."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     options = read_options(text, file, leakage, probe)
-    reader = _Reader(options)
-    for statement in statements(text, file, CORES[options.target].isa.comment):
+    reader, isa = _Reader(options), CORES[options.target].isa
+    fixed = [tidy(line) for line in prelude(isa, options.reserve).splitlines()]
+    for statement in _checking_prelude(statements(text, file, isa.comment, fixed), fixed):
         try:
             reader.read(statement)
         except DuomaskError as error:
             error.position = statement.position
             raise
     return reader.finish(file)
+
+
+def _checking_prelude(lines: Iterator[Statement], fixed: list[str]) -> Iterator[Statement]:
+    """A prelude must be exactly the `fixed` lines. Only the first of them is passed on."""
+    for line in lines:
+        if line.text != fixed[0]:
+            yield line
+            continue
+        for expected in fixed[1:]:
+            found = next((other for other in lines if other.text), line)
+            if tidy(found.text) != expected:
+                raise DuomaskError(f"the interrupt prelude must go on with '{expected}'", found.position, REGENERATE)
+        yield line
 
 
 def _unknown_line() -> DuomaskError:
@@ -56,7 +72,7 @@ class _Reader:
         self._filling: Function | list[int] | None = None  # the function or table that the next line belongs to
         self._section, self._flags, self._is_aligned = ".text", "ax", False
         self._modes: list[frozenset[str]] = [frozenset()]  # the directives in force, after each `.option push`
-        self._reveals = False
+        self._reveals = self._has_prelude = False
         self._origin: Position | None = None
 
     def read(self, statement: Statement) -> None:
@@ -89,6 +105,8 @@ class _Reader:
             self._flags = "w" if re.match(r"\.[st]?(bss|data)|\.noinit", self._section) else match[2] or usual
         elif match := _GLOBAL.fullmatch(text):
             self._exported.add(match[1])
+        elif text == PRELUDE_START:
+            self._accept_prelude()
         elif text == ".balign 4":
             self._is_aligned = True
         elif text in modes:
@@ -99,6 +117,12 @@ class _Reader:
             self._modes.pop()
         elif not _WITHOUT_EFFECT.fullmatch(text):
             raise _unknown_line()
+
+    def _accept_prelude(self) -> None:
+        if not self._has_prelude and (self._listing.functions or not self._modes[-1].issuperset(self._isa.modes)):
+            hint = f"put it after '{self._isa.modes[-1]}' and before the first function"
+            raise DuomaskError("the interrupt prelude is out of place", hint=hint)
+        self._has_prelude = True
 
     def _label(self, name: str) -> None:
         if name in self._labels:

@@ -45,12 +45,21 @@ class Meeting(NamedTuple):
     mirrored: bool = False
 
 
+class Exposure(NamedTuple):
+    """A word that an interrupt may see."""
+
+    at: int
+    where: str
+    datum: Datum
+
+
 @dataclass
 class Stretch:
     """What happened between two labels or jumps."""
 
     steps: list[Step] = field(default_factory=list)
     meetings: list[Meeting] = field(default_factory=list)
+    exposures: list[Exposure] = field(default_factory=list)
 
 
 class Fault(Exception):

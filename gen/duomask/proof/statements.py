@@ -4,7 +4,7 @@ Where tools may disagree on what is a comment, or the preprocessor would do more
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from duomask.errors import DuomaskError, Position
@@ -25,8 +25,11 @@ class Statement(NamedTuple):
     position: Position
 
 
-def statements(text: str, file: str, mark: str) -> Iterator[Statement]:
-    """`mark` starts the assembler's own comments. A comment that spans lines joins them into one statement."""
+def statements(text: str, file: str, mark: str, allowed: Collection[str] = ()) -> Iterator[Statement]:
+    """`mark` starts the assembler's own comments. A comment that spans lines joins them into one statement.
+
+    The `allowed` lines for the preprocessor are statements too.
+    """
     lines = text.split("\n")
     text += "\n"
     at, number, first = 0, 1, 1
@@ -47,7 +50,10 @@ def statements(text: str, file: str, mark: str) -> Iterator[Statement]:
             comments.append(part[2:-2])
         elif part.startswith("//") or part == mark or (part == "#" and is_blank):
             part = text[at : text.index("\n", at)]
-            trouble = _trouble_with_line_comment(part, is_blank)
+            if is_blank and _BLANKS.sub(" ", part).strip(" ") in allowed:
+                code.append(part)
+            else:
+                trouble = _trouble_with_line_comment(part, is_blank)
         else:
             code.append(part)
             is_blank = is_blank and part.isspace()

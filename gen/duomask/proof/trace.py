@@ -4,12 +4,13 @@ Counters are numbers, and pointers are an `Address`. Everything else is a `Datum
 What has no exact model here is a `Fault` or a complaint.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from duomask.listing import Code
+from duomask.proof.interrupts import INTERRUPT, InterruptWatch, isolates_mask
 from duomask.proof.loops import LoopWatch
 from duomask.proof.memory import STACK, Memory
-from duomask.proof.records import CALLER, Address, Content, Datum, Fault, Meeting, Step, Stretch
+from duomask.proof.records import CALLER, Address, Content, Datum, Exposure, Fault, Meeting, Step, Stretch
 from duomask.signature import Signature
 from duomask.targets import Core
 from duomask.targets.algebra import INTEGERS, SHIFTS, signed
@@ -25,12 +26,15 @@ _MAYBE_OPERAND_B = Touch(B, Tap.SOURCE, sure=False)
 
 
 class Tracer:
-    def __init__(self, code: Code, signature: Signature, core: Core, level: Level) -> None:
+    def __init__(self, code: Code, signature: Signature, core: Core, level: Level, hides: bool) -> None:
+        """If the function `hides` its shares from interrupts, all that one could see is noted."""
         isa, pointers = core.isa, list(map(Address, signature.pointers))
         self.at = code.labels[signature.name]
         self.executed: list[Executed] = []
         self.complaints: list[tuple[int, str, str]] = []  # where, which channel, why
         self.memory = Memory(signature, code.tables, pointers[len(isa.arguments) :])
+        self.interrupts = InterruptWatch(isa)
+        self._hides = self._is_exposed = hides
         self._code, self._core, self._isa, self._level = code, core, isa, level
         self._registers: list[Content] = [Datum(opaque=CALLER) for _ in isa.registers]
         for register, pointer in zip(isa.arguments, pointers, strict=False):
@@ -76,8 +80,13 @@ class Tracer:
         for register, content in enumerate(self._registers):
             if register not in (*isa.scratch, isa.link) and content != self._on_entry[register]:
                 self._complain("convention", f"{isa.registers[register]} is not restored")
-        held: list[tuple[str, Content]] = list(zip(isa.registers, self._registers, strict=True))
-        held += [("the stack", content) for content in self.memory.stack()]
+        if self.interrupts.is_held:
+            self._complain(INTERRUPT, "it returns with interrupts held off")
+        return self._data_in_core([("the stack", content) for content in self.memory.stack()])
+
+    def _data_in_core(self, also: Iterable[tuple[str, Content]] = ()) -> Iterator[tuple[str, Datum]]:
+        """What the registers and latches hold of this call's data."""
+        held = [*zip(self._isa.registers, self._registers, strict=True), *also]
         held += [(f"the {latch} latch", datum) for latch, data in self._latches.items() for datum, _ in data]
         return ((where, content) for where, content in held if isinstance(content, Datum) and content.opaque != CALLER)
 
@@ -101,6 +110,8 @@ class Tracer:
             return self._return_to(sources[0])
         elif form in (Form.BRANCH, Form.JUMP, Form.CALL):
             return self._jump(instruction, sources[0] if sources else self._flags)
+        elif form is Form.SYSTEM:
+            self._system(instruction, sources)
         else:
             if form is Form.MASKED:
                 self._check_hazard(instruction)
@@ -116,6 +127,31 @@ class Tracer:
         recent = [step.instruction for step in self.executed[-2 * HELD_SLOTS :]]
         if may_be_held(instruction, [other for other in recent if other not in self._code.removable]):
             self._complain("hazard", "the core may compute this wrongly within two slots of a load or store")
+
+    # Interrupts
+
+    def _system(self, instruction: Instruction, sources: list[Content]) -> None:
+        """A build may replace a hold or a restore with a no-op or with the call of a hook. This covers all three."""
+        isa, operation = self._isa, instruction.opcode.operation
+        read = self.interrupts.execute(operation, sources, len(self.executed))
+        for register in instruction.dst:
+            self._write(register, read)
+        if operation not in ("hold", "restore_mask"):
+            return
+        stack = self._registers[isa.stack_pointer]
+        if isinstance(stack, Address) and stack.offset % isa.stack_alignment:
+            self._complain("convention", "the stack is not aligned for the call of an interrupt hook")
+        if operation == "restore_mask" and isa.hooks_change_link:
+            self._write(isa.link, _NOWHERE)
+        self._is_exposed = not self.interrupts.is_held and self._hides
+        if operation == "restore_mask" or not self._hides:  # or else each word was noted as it came
+            self._stretch.exposures += (Exposure(self.at, *held) for held in self._data_in_core())
+        # A handler or a hook puts the registers back, but not the latches.
+        self._latches = {}
+
+    def _expose(self, where: str, content: Content) -> None:
+        if isinstance(content, Datum) and content.opaque != CALLER:
+            self._stretch.exposures.append(Exposure(self.at, where, content))
 
     # Values
 
@@ -133,6 +169,8 @@ class Tracer:
             self._check_amount(instruction, sources[1])
         operands = [source for source in sources if not isinstance(source, Address)]
         has_address = len(operands) < len(sources)
+        if has_address and (mask := isolates_mask(instruction, sources)):
+            return (mask,)
         if all(isinstance(operand, int) for operand in operands) and opcode.operation not in DRAWING:
             return self._move_pointer(instruction, sources) if has_address else instruction.compute(INTEGERS, operands)
         if has_address or any(isinstance(operand, Datum) and operand.opaque for operand in operands):
@@ -143,11 +181,9 @@ class Tracer:
 
     @staticmethod
     def _check_amount(instruction: Instruction, amount: Content) -> None:
-        """The algebras take an amount modulo 32. So do RISC-V and rotations, but Thumb's shifts do not."""
         if isinstance(amount, Datum):
             raise Fault("value", "a shift amount depends on the inputs")
-        wraps = instruction.opcode.form is not Form.SHIFT_BY_REGISTER or instruction.opcode.operation == "ror"
-        if not wraps and isinstance(amount, int) and amount >= 32:
+        if isinstance(amount, int) and not instruction.opcode.takes_amount(amount):
             raise Fault("value", "it shifts by 32 or more")
 
     def _move_pointer(self, instruction: Instruction, sources: list[Content]) -> tuple[Content, ...]:
@@ -179,6 +215,8 @@ class Tracer:
         return step.results
 
     def _write(self, register: int, content: Content) -> None:
+        if self._is_exposed:
+            self._expose(self._isa.registers[register], content)
         if register == self._isa.zero:
             return
         if register in self._code.reserved:
@@ -221,6 +259,8 @@ class Tracer:
 
     def _latch(self, touch: Touch, content: Content) -> None:
         held = self._latches.get(touch.latch, self._unknown)
+        if self._is_exposed:
+            self._expose(f"the {touch.latch} latch", content)
         entering = []
         if isinstance(content, Datum):
             entering.append((content, touch.mirrored))
@@ -330,7 +370,8 @@ class Tracer:
                 target = self._return_to(content)
             else:
                 self._write(register, content)
-        self._write(sp, Address(STACK, top.offset + 4 * len(instruction.dst)))
+        if instruction.moves_stack:
+            self._write(sp, Address(STACK, top.offset + 4 * len(instruction.dst)))
         return target
 
     def _touch_as_single_access(self, instruction: Instruction) -> None:

@@ -32,6 +32,7 @@ class FunctionReport:
     stack_bytes: int
     code_bytes: int  # with the outlined routines that it calls
     executed: Counter[str]  # instructions, by role
+    longest_wait: int | None = None  # cycles for which interrupts are held off; None if they are left open
 
     @property
     def verdict(self) -> Verdict:

@@ -7,6 +7,7 @@ from functools import partial
 from duomask.listing import Code, Listing
 from duomask.options import LEVELS, Options
 from duomask.proof.inputs import Inputs, UniformMasks
+from duomask.proof.interrupts import ENFORCED, INTERRUPT, WAIT
 from duomask.proof.prover import CROSS_PRODUCTS, Library, Prover, Suspect
 from duomask.proof.records import Address, Datum, Fault
 from duomask.proof.trace import Tracer
@@ -44,7 +45,8 @@ class _Inquiry:
     def __init__(self, options: Options, code: Code, signature: Signature, prover: Prover) -> None:
         self._signature, self._code, self._prover, self._inputs = signature, code, prover, prover.inputs
         self._core, self._probe = CORES[options.target], Probe(options.probe)
-        self._tracer = Tracer(code, signature, self._core, LEVELS[options.leakage])
+        self._limit = options.wait_limit
+        self._tracer = Tracer(code, signature, self._core, LEVELS[options.leakage], hides=self._limit is not None)
         prover.start_trace()
         self._findings: dict[tuple[int, str], Finding] = {}
         self._examined = False
@@ -55,10 +57,15 @@ class _Inquiry:
         try:
             for stretch in tracer.run():
                 suspects += self._prover.suspects(stretch)
+                for at, where, datum in stretch.exposures:
+                    if (at, INTERRUPT) not in self._findings and self._is_share(datum):
+                        self._note(at, INTERRUPT, f"an interrupt may find a share in {where}")
             tracer.complaints += [(tracer.at, *complaint) for complaint in self._check_exit()]
         except Fault as fault:
             tracer.complaints.append((tracer.at if fault.at is None else fault.at, fault.channel, str(fault)))
         self._settle(suspects, examine)
+        costs = list(self._core.costs(tracer.executed))
+        longest_wait = self._check_waits(costs)
         for complaint in tracer.complaints:
             self._note(*complaint)
         method = "bit by bit, exactly"
@@ -69,11 +76,30 @@ class _Inquiry:
             self._signature,
             tuple(self._findings.values()),
             method,
-            cycles=self._core.cycles(tracer.executed),
+            cycles=sum(costs),
             stack_bytes=tracer.stack_bytes,
             code_bytes=sum(self._code.sizes[name] for name in functions),
             executed=Counter(step.instruction.role.value for step in tracer.executed),
+            longest_wait=longest_wait,
         )
+
+    def _check_waits(self, costs: list[int]) -> int | None:
+        """Returns the longest."""
+        if self._limit is None:
+            return None
+        longest, late = self._tracer.interrupts.longest(costs, self._limit)
+        places = {instruction: at for at, instruction in enumerate(self._code.instructions)} if late else {}
+        for number in late if ENFORCED else ():
+            at = places[self._tracer.executed[number].instruction]
+            self._note(at, WAIT, f"by here, interrupts have waited for more than {self._limit} modelled cycles")
+        return longest
+
+    def _is_share(self, datum: Datum) -> bool:
+        """Or a mask, or anything computed from either."""
+        if datum.opaque:
+            return True
+        word, algebra = self._prover.word(datum), self._prover.judge.words
+        return bool(algebra.is_secret(word) or algebra.masks_in(word))
 
     def _note(self, at: int, channel: str, reason: str, witness: Witness | None = None) -> None:
         instruction = self._code.instructions[at]
@@ -104,7 +130,7 @@ class _Inquiry:
     def _check_exit(self) -> Iterator[tuple[str, str]]:
         prover, algebra, memory = self._prover, self._prover.judge.words, self._tracer.memory
         for where, datum in self._tracer.leftovers():
-            if datum.opaque or algebra.is_secret(prover.word(datum)) or algebra.masks_in(prover.word(datum)):
+            if self._is_share(datum):
                 yield "exit", f"a share remains in {where}"
         for parameter in (p for p in self._signature.parameters if p.is_written):
             uniform, masks = UniformMasks(self._inputs.space), []

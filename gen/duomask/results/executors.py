@@ -122,6 +122,8 @@ class _Processor:
                 if opcode.form is Form.CALL:
                     self._write(instruction.dst or [self._isa.link], [following])
                 return self._code.labels.get(instruction.label, len(self._code.instructions))
+            case Form.SYSTEM:  # nothing interrupts this run, so the mask may be anything
+                self._write(instruction.dst, [0] * len(instruction.dst))
             case form if form is not Form.NOP:
                 results = self._compute(instruction, sources)
                 self._write(instruction.dst, results)
@@ -134,7 +136,7 @@ class _Processor:
             table, _, offset = instruction.label.partition("+")
             address = self._hardware.tables.get(table, 0) + int(offset or 0)
             return [address if sources and known(sources[0]) == address ^ ONES else address ^ ONES]
-        if instruction.opcode.form is Form.SHIFT_BY_REGISTER and known(sources[1]) >= 32:
+        if instruction.opcode.form is Form.SHIFT_BY_REGISTER and not instruction.opcode.takes_amount(known(sources[1])):
             raise Misbehaviour("it shifts by 32 or more")
         return instruction.compute(self._hardware, sources)
 
@@ -146,7 +148,8 @@ class _Processor:
                 self._hardware.store(bottom + 4 * number, self._registers[register])
             else:
                 self._registers[register] = self._hardware.load(bottom + 4 * number)
-        self._registers[sp] = bottom + 4 * len(instruction.dst)
+        if instruction.moves_stack:
+            self._registers[sp] = bottom + 4 * len(instruction.dst)
         returns = instruction.dst and self._isa.registers[listed[-1]] == "pc"
         return known(self._registers[listed[-1]]) if returns else None
 

@@ -29,6 +29,7 @@ class Form(IntEnum):
     RETURN = auto()
     NOP = auto()
     MASKED = auto()  # the masking extension
+    SYSTEM = auto()  # reads or changes the interrupt mask
 
 
 class Role(Enum):
@@ -60,6 +61,10 @@ class Opcode:
     def name(self) -> str:
         return self.syntax.split()[0]
 
+    def takes_amount(self, amount: int) -> bool:
+        """The algebras take an amount modulo 32. So do RISC-V and rotations, but Thumb's other shifts do not."""
+        return amount < 32 or self.form is not Form.SHIFT_BY_REGISTER or self.operation == "ror"
+
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         fields = {
@@ -89,6 +94,11 @@ class Instruction:
     role: Role = Role.CONTROL
     origin: Position | None = None
     reveals: bool = False  # the source made this result public
+
+    @property
+    def moves_stack(self) -> bool:
+        """A push or a pop does. `ldm` is a pop that does not."""
+        return self.opcode.form in (Form.PUSH, Form.POP) and self.opcode.operation != "peek"
 
     @property
     def meaning(self) -> tuple[object, ...]:
@@ -133,9 +143,11 @@ class InstructionSet:
     scratch: tuple[int, ...]  # the caller expects these to change
     preserved: tuple[int, ...]
     stack_alignment: int
+    max_addend: int  # the most that a relocation can add to a symbol
     modes: tuple[str, ...]  # directives. Without the first, an assembler may choose other instructions
     forbids_relaxing: str = ""  # the mode that does so, if linkers relax this instruction set
     veneer_registers: tuple[int, ...] = ()  # what a linker may change on a jump between sections
+    hooks_change_link: bool = False  # the call of an interrupt hook does not keep the link register
     platform_registers: tuple[int, ...] = ()  # interrupt handlers rely on them at any time
     aliases: dict[str, int] = field(default_factory=dict)
 

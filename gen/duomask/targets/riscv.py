@@ -13,6 +13,8 @@ _REGISTERS = (
     *(f"t{n}" for n in range(3, 7)),
 )
 _INSN = re.compile(r"\.insn r 0x5b, ([0-7]), (0x[0-7][0-9a-f]), (\w+), (\w+), (\w+)")
+MIE = 8  # the bit of mstatus that lets interrupts in
+_RA = 1
 _FIELDS = (7, 15, 20)  # where rd, rs1 and rs2 sit in an instruction word
 
 
@@ -23,6 +25,8 @@ class RiscV(InstructionSet):
         return 0 <= constant < 32 if opcode.operation in SHIFTS else -2048 <= signed(constant) < 2048
 
     def allows(self, instruction: Instruction) -> bool:
+        if instruction.opcode.operation == "hold":
+            return instruction.dst == (_RA,)  # the call of a hook in its place writes no other register
         return super().allows(instruction) and (instruction.imm or 0) < 1 << 31  # a negative one needs its sign
 
     def reach(self, form: Form) -> range:
@@ -89,6 +93,8 @@ _BASE = (
     Opcode("jal {d}, {label}", Form.CALL),
     Opcode("jr {a}", Form.RETURN),
     Opcode("nop", Form.NOP),
+    Opcode(f"csrrci {{d}}, mstatus, {MIE}", Form.SYSTEM, "hold"),
+    Opcode("csrs mstatus, {a}", Form.SYSTEM, "restore_mask"),
 )
 _ZBB = (
     *(Opcode(op + " {d}, {a}, {b}", Form.TWO_REGISTER, op) for op in ("andn", "orn", "xnor", "ror")),
@@ -109,14 +115,16 @@ def _instruction_set(name: str, opcodes: tuple[Opcode, ...]) -> RiscV:
         aliases={"fp": 8} | {f"x{n}": n for n in range(32)},
         opcodes=opcodes,
         stack_pointer=2,
-        link=1,
+        link=_RA,
         zero=0,
         arguments=tuple(range(10, 18)),
         scratch=(*range(10, 18), 6, 7, *range(28, 32), 5),
         preserved=(8, 9, *range(18, 28)),
         stack_alignment=16,
+        max_addend=999_999,  # all that the syntax of a label has digits for
         modes=(".option norvc", ".option norelax"),
         forbids_relaxing=".option norelax",
+        hooks_change_link=True,
         platform_registers=(3, 4),
     )
 

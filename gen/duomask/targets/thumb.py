@@ -7,7 +7,6 @@ from duomask.targets.algebra import INTEGERS, ONES, OPERATIONS, SHIFTS
 from duomask.targets.isa import SHIFT_NAMES, Form, Instruction, InstructionSet, Opcode
 
 SP, LR, PC = 13, 14, 15
-_MAX_ADDEND = 0x7FFF  # to a symbol in movw and movt
 _BINARY = {"xor": "eor.w", "and": "and.w", "or": "orr.w", "andn": "bic.w", "orn": "orn", "add": "add.w", "sub": "sub.w"}
 
 
@@ -33,8 +32,9 @@ class Thumb(InstructionSet):
         form, registers = instruction.opcode.form, instruction.dst + instruction.src
         if form in (Form.PUSH, Form.POP):
             banned = SP in registers or (PC in registers and (form is Form.PUSH or LR in registers))
+            banned |= not instruction.moves_stack and (PC in registers or len(registers) < 2)
             return list(registers) == sorted(set(registers)) and not banned
-        if int(instruction.label.partition("+")[2] or 0) > _MAX_ADDEND:
+        if int(instruction.label.partition("+")[2] or 0) > self.max_addend:
             return False
         return super().allows(instruction) and PC not in registers and (SP not in registers or _takes_sp(instruction))
 
@@ -60,9 +60,9 @@ class Thumb(InstructionSet):
                 return 2 if max(base, data) < 8 and offset < 32 else 4
             is_near = offset < 1024 if base == SP else base < 8 and offset < 128
             return 2 if data < 8 and is_near and offset % 4 == 0 else 4
-        if opcode.form in (Form.PUSH, Form.POP):
+        if instruction.moves_stack:
             return 2 if all(r < 8 or r == (LR if opcode.form is Form.PUSH else PC) for r in registers) else 4
-        return 2 if opcode.name in ("mov", "nop", "bx") else 4
+        return 2 if opcode.name in ("mov", "nop", "bx", "cpsid", "cpsie") else 4
 
 
 THUMB2 = Thumb(
@@ -76,7 +76,8 @@ THUMB2 = Thumb(
     arguments=(0, 1, 2, 3),
     scratch=(0, 1, 2, 3, 12),
     preserved=tuple(range(4, 12)),
-    stack_alignment=4,  # generated code calls nothing foreign, so the ABI's 8 does not bind it
+    stack_alignment=4,  # the ABI's 8 binds only the call of an interrupt hook, which aligns the stack itself
+    max_addend=0x7FFF,  # in movw and movt
     modes=(".syntax unified", ".thumb"),
     veneer_registers=(12,),
     opcodes=(
@@ -104,11 +105,18 @@ THUMB2 = Thumb(
         Opcode("str {b}, [{a}, #{imm}]", Form.STORE, "word"),
         Opcode("push {list}", Form.PUSH),
         Opcode("pop {list}", Form.POP),
+        Opcode("ldm.w sp, {list}", Form.POP, "peek"),
         Opcode("subs.w {d}, {a}, #{imm}", Form.IMMEDIATE, "count", OPERATIONS["sub"]),
         Opcode("bne.w {label}", Form.BRANCH, "differ"),
         Opcode("beq.w {label}", Form.BRANCH, "equal"),
         Opcode("bl {label}", Form.CALL),
         Opcode("bx {a}", Form.RETURN),
         Opcode("nop", Form.NOP),
+        # The manual gives the first four "1 or 2" cycles. A wait is a bound, so the model takes 2.
+        Opcode("mrs {d}, primask", Form.SYSTEM, "read_mask", cycles=2),
+        Opcode("msr primask, {a}", Form.SYSTEM, "restore_mask", cycles=2),
+        Opcode("cpsid i", Form.SYSTEM, "hold", cycles=2),
+        Opcode("cpsie i", Form.SYSTEM, "enable", cycles=2),  # never generated; the verifier says why
+        Opcode("isb", Form.SYSTEM, "synchronize", cycles=3),
     ),
 )

@@ -31,7 +31,7 @@ def cortex_m_cycles(trace: Iterable[Executed]) -> Iterator[int]:
         elif form in (Form.PUSH, Form.POP):
             cycles = 1 + len(now.src or now.dst)
         else:
-            cycles = 0 if form is Form.NOP and before is Form.LOAD else 1
+            cycles = 0 if form is Form.NOP and before is Form.LOAD else now.opcode.cycles
         cycles += form in (Form.LOAD, Form.POP) and before is Form.STORE
         cycles += 2 * step.taken + (last is not None and last.taken and straddles)
         if form in (Form.LOAD, Form.PUSH, Form.POP):

@@ -1,0 +1,70 @@
+"""Follows the interrupt mask along a trace: whether it is the caller's, and for how long it is not."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from duomask.proof.records import Address, Content, Fault
+from duomask.targets.isa import Form, Instruction, InstructionSet
+from duomask.targets.riscv import MIE
+
+INTERRUPT, WAIT = "interrupt", "wait"  # channels
+ENFORCED = False  # whether a wait over the limit is a finding
+
+# Like every `Address`, these are public, can be moved, and lose their meaning in a computation.
+_MASK = Address("<the caller's interrupt mask>")
+_STATUS = Address("<the caller's mstatus>")  # restoring this would set its other bits too
+_HELD = Address("<the mask of held interrupts>")
+
+
+class Wait(NamedTuple):
+    """Numbers of executed instructions: from a hold to the restore that lets interrupts in, both included."""
+
+    first: int
+    last: int
+
+
+def isolates_mask(instruction: Instruction, sources: Sequence[Content]) -> Address | None:
+    """The saved mask, if this instruction cuts it out of the caller's mstatus."""
+    is_cut = instruction.opcode.operation == "and" and instruction.imm == MIE and sources[0] == _STATUS
+    return _MASK if is_cut else None
+
+
+class InterruptWatch:
+    """Holds and restores must alternate, since a build may turn them into calls of a pair of hooks."""
+
+    def __init__(self, isa: InstructionSet) -> None:
+        self.is_held = False
+        self.waits: list[Wait] = []
+        self._needs_barrier = isa.find("synchronize", Form.SYSTEM) is not None
+        self._start: int | None = None  # of the wait; it goes on if a restore has had no time to take effect
+
+    def execute(self, operation: str, sources: Sequence[Content], number: int) -> Address:
+        """`number` counts executed instructions. Returns what the instruction reads, if it has a destination."""
+        if operation == "hold":
+            if self.is_held:
+                raise Fault(INTERRUPT, "it holds interrupts off twice, without a restore in between")
+            self.is_held, self._start = True, number if self._start is None else self._start
+            return _STATUS
+        if operation == "restore_mask":
+            if not self.is_held or self._start is None:
+                raise Fault(INTERRUPT, "it restores the interrupt mask without having held interrupts off")
+            if sources[0] != _MASK:
+                raise Fault(INTERRUPT, "what it puts back is not the caller's interrupt mask")
+            self.is_held = False
+            self.waits.append(Wait(self._start, number))
+        if operation == "enable":
+            raise Fault(INTERRUPT, "it lets interrupts in even if the caller holds them off")
+        if not self.is_held and (operation == "synchronize" or not self._needs_barrier):
+            self._start = None
+        return _HELD if self.is_held else _MASK
+
+    def longest(self, costs: Iterable[int], limit: int) -> tuple[int, list[int]]:
+        """The longest wait in cycles, and for each one over the limit, the executed instruction that passes it."""
+        clock = [0, *accumulate(costs)]
+        lengths = {wait: clock[wait.last + 1] - clock[wait.first] for wait in self.waits}
+        late = [
+            next(number for number in range(first, last + 1) if clock[number + 1] - clock[first] > limit)
+            for first, last in {wait.first: wait for wait, cycles in lengths.items() if cycles > limit}.values()
+        ]
+        return max(lengths.values(), default=0), late
