@@ -51,7 +51,7 @@ def measure_kernels(
 
 
 def _measure(code: Code, signature: Signature, core: Core) -> Measurement:
-    tracer = Tracer(code, signature, core, Level.VALUE)
+    tracer = Tracer(code, signature, core, Level.VALUE, hides=False)
     try:
         deque(tracer.run(), maxlen=0)
     except Fault as fault:
