@@ -1,13 +1,15 @@
 """The prover's rules on symbolic words, against the distributions of the same expressions on every input."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import cache, partial
 
 import numpy as np
 import pytest
 
-from duomask.proof.cuts import Cut, Piece, flatten, relate, unflatten
+from duomask.proof.cuts import Cut, Flat, Piece, flatten, relate, unflatten
 from duomask.proof.decide import Judge
+from duomask.proof.linear import ones_of
 from duomask.proof.space import Space
 from duomask.proof.words import Words, constant
 from duomask.targets.algebra import subtract
@@ -170,3 +172,33 @@ def test_a_sum_of_conversions_loses_its_masks_with_the_last_one():
         total = subtract(on, total, mask)
     assert not on.masks_in(total)
     assert on.is_secret(total)
+
+
+def values_of(space, word, masks, data):
+    """The word, where every mask atom and data atom has these values."""
+
+    @cache
+    def value(bit, lane):
+        node = space.nodes[bit >> 1]
+        total = bit & 1 ^ sum(masks[v >> 5] >> (v + lane) % 32 for v in ones_of(node.mask))
+        for variable in node.data:
+            at, definition = (variable + lane) % 32, space.definitions.get(variable >> 5)
+            total += value(definition(at), at) if definition else data[variable >> 5] >> at
+        return total + sum(value(a, lane) & value(b, lane) for a, b in node.products) & 1
+
+    return sum(value(bit, lane) << lane for lane, bit in enumerate(word))
+
+
+def test_an_arithmetic_share_keeps_its_value_on_its_way_between_pieces():
+    added = 0
+    for seed in range(60):
+        space, draw = Space(), random.Random(seed)
+        width = draw.choice([2, 3, 4])
+        words = run(Words(space), symbolic_inputs(space, width, 2, False, True), seed, 3, (1 << width) - 1)
+        for word in words:
+            if isinstance(flat := flatten(space, word), Flat) and flat.added:
+                added += 1
+                for _ in range(16):
+                    values = [defaultdict(partial(draw.getrandbits, 32)) for _ in "md"]
+                    assert values_of(space, unflatten(space, flat), *values) == values_of(space, word, *values), seed
+    assert added > 100

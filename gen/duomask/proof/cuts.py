@@ -12,7 +12,7 @@ from typing import NamedTuple
 from duomask.proof.linear import Basis, ones_of
 from duomask.proof.space import SECRET, Bit, Space
 from duomask.proof.sums import Bits, Sums
-from duomask.proof.words import Word
+from duomask.proof.words import Word, Words
 
 _FIRST_CODE = 128  # of a data variable; below are the constants 0 and 1
 
@@ -26,6 +26,7 @@ class Flat(NamedTuple):
 
     masks: tuple[int, ...]
     data: tuple[int, ...]
+    added: int = 0  # in this many low lanes the masks are added to the data, as in an arithmetic share, and not XORed
 
 
 Travelling = Flat | Word  # a word, only if it cannot be flat
@@ -36,7 +37,7 @@ Relation = tuple[Flat, ...]
 def flatten(space: Space, word: Word) -> Travelling:
     nodes = [space.nodes[bit >> 1] for bit in word]
     if any(node.products for node in nodes):
-        return word
+        return _flat_sum(space, word) or word
     data = []
     for lane, (bit, node) in enumerate(zip(word, nodes, strict=True)):
         (variable,) = space.single(node.data) or (None,)
@@ -46,8 +47,24 @@ def flatten(space: Space, word: Word) -> Travelling:
     return Flat(tuple([space.turn_mask(node.mask, lane) for lane, node in enumerate(nodes)]), tuple(data))
 
 
+def _flat_sum(space: Space, word: Word) -> Flat | None:
+    words = Words(space)
+    if parts := words.as_masked_sum(word):
+        added = len(parts[0])
+        xored = tuple(map(space.mix, *parts)) + word[added:]
+        if words.is_linear(xored) and isinstance(flat := flatten(space, xored), Flat):
+            return flat._replace(added=added)
+    return None
+
+
 def unflatten(space: Space, word: Travelling) -> Word:
-    return tuple(map(partial(_lane_bit, space), *word, range(32))) if isinstance(word, Flat) else word
+    if not isinstance(word, Flat):
+        return word
+    bits = tuple(map(partial(_lane_bit, space), word.masks, word.data, range(32)))
+    if not word.added:
+        return bits
+    data = tuple(map(space.without_masks, bits[: word.added]))
+    return Words(space).masked_sum(data, tuple(map(space.mix, bits, data))) + bits[word.added :]
 
 
 def _lane_bit(space: Space, mask: int, code: int, lane: int) -> Bit:
@@ -65,7 +82,7 @@ def relate(space: Space, words: Sequence[Travelling]) -> Relation | None:
     for number, word in enumerate(words):
         if not isinstance(word, Flat):
             return None
-        masks, data = word
+        masks, data, added = word
         local = coordinates.get(masks)
         if local is None:
             local = coordinates[masks] = tuple(map(basis.express, masks, range(32 * number, 32 * number + 32)))
@@ -79,7 +96,7 @@ def relate(space: Space, words: Sequence[Travelling]) -> Relation | None:
                     code = renamed.setdefault(2 * (code & ~1) + bool(secret), own) ^ code & 1
                 codes.append(code)
             data = tuple(codes)
-        relation.append(Flat(local, data))
+        relation.append(Flat(local, data, added))
     return None if space.is_entangled(basis) else tuple(relation)
 
 
@@ -90,10 +107,10 @@ class Piece:
         self.recipe = cache(self._recipe)
         self._terms = cache(lambda masks: tuple(tuple(ones_of(mask)) for mask in masks))
 
-    def _recipe(self, word: Word) -> tuple[tuple[tuple[int, ...], ...], tuple[int, ...]] | None:
-        """For each lane, its mask variables; and the data codes. None unless the word can be flat."""
+    def _recipe(self, word: Word) -> tuple[tuple[tuple[int, ...], ...], Flat] | None:
+        """For each lane, its mask variables; and the flat word. None unless the word can be flat."""
         flat = flatten(self.space, word)
-        return (self._terms(flat.masks), flat.data) if isinstance(flat, Flat) else None
+        return (self._terms(flat.masks), flat) if isinstance(flat, Flat) else None
 
 
 class _Masks(dict[int, int]):
@@ -134,11 +151,11 @@ class Cut:
         recipe = self._piece.recipe(word)
         if recipe is None:
             return self._tangled(word)
-        terms, data = recipe
+        terms, (_, data, added) = recipe
         if id(terms) not in self._mask_words:  # the two shares of a secret have the same
             real = self._masks.__getitem__
             self._mask_words[id(terms)] = tuple([reduce(xor, map(real, lane), 0) for lane in terms])
-        return Flat(self._mask_words[id(terms)], tuple(map(self._code, data)) if max(data) > 1 else data)
+        return Flat(self._mask_words[id(terms)], tuple(map(self._code, data)) if max(data) > 1 else data, added)
 
     def _tangled(self, word: Word) -> Word:
         """A word with non-linear masks, and what the piece knows of it as a sum."""

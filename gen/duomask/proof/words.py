@@ -48,12 +48,8 @@ class Words:
         return (self.space.data_bit(secret),) * 32
 
     def xor(self, a: Word, b: Word) -> Word:
-        result = tuple(map(self.space.xor, a, b))
-        if self.space.summands:
-            for total, rest in ((a, b), (b, a)):
-                if low := self._goubin(total, rest):
-                    return low + result[len(low) :]
-        return result
+        low = (self._goubin(a, b) or self._goubin(b, a)) if self.space.summands else ()
+        return low + tuple(map(self.space.xor, a[len(low) :], b[len(low) :]))
 
     def and_(self, a: Word, b: Word) -> Word:
         result, addends = tuple(map(self.space.and_, a, b)), self.space.addends
@@ -99,6 +95,19 @@ class Words:
             total = self._simplified(total)
         self.space.addends[total] = a, b
         return total
+
+    def as_masked_sum(self, word: Word) -> tuple[Bits, Bits] | None:
+        """Data and a linear mask whose sum is the low lanes of the word, as in an arithmetic share.
+
+        Those lanes are the mask plus something that no mask changes, which must be their value when masks are zero.
+        """
+        mask = self._sums.plain_mask(word) if self.space.sums else ()
+        return (tuple(map(self.space.without_masks, word[: len(mask)])), mask) if any(mask) else None
+
+    def masked_sum(self, data: Bits, mask: Bits) -> Bits:
+        """The inverse of `as_masked_sum`."""
+        width, above = len(mask), (0,) * (32 - len(mask))
+        return self.and_(self.add(data + above, mask + above), constant((1 << width) - 1))[:width]
 
     def _simplified(self, total: Word) -> Word:
         """Where all masks cancel but for one linear word m, the sum is d + m, and d is its value when masks are zero.
