@@ -65,6 +65,7 @@ class Circuit:
     inputs: list[Value]
     ops: list[Op]
     outputs: list[Value]
+    fallbacks: list["Circuit"] = field(default_factory=list)  # the same, after refreshing arithmetic operands
 
 
 @dataclass(eq=False)

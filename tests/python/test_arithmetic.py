@@ -4,6 +4,7 @@ import pytest
 from running import Program, flatten
 
 from duomask import DuomaskError, Options, compile_file, interpret, verify_assembly
+from duomask.proof.words import Words
 
 SOURCE = """
     const N = 32
@@ -121,3 +122,45 @@ def test_revealing_the_shares_of_different_secrets_blames_the_gadget(source):
         export fn f(a: arith8, b: arith8, public out z: u8) { z = reveal(g(a, b)) }""")
     with pytest.raises(DuomaskError, match=r"(?s)a revealed word depends on masks.*help: a gadget"):
         compile_file(path, Options("c"))
+
+
+RELATED = """
+    gadget negated(x: arithN) -> arithN { return arith_shares(x.1, x.0) }
+    gadget doubled(x: arithN) -> arithN { return x + x }
+    export fn f(independent x: arithW, independent y: arithW) -> arithW { return %s }
+"""
+
+
+@pytest.mark.parametrize(
+    ("expression", "result", "refreshes", "width", "target"),
+    [
+        ("x + y - (7 - y)", A + 2 * B - 7, 0, 9, "cortex-m4"),
+        ("x - negated(x)", 2 * A, 1, 32, "cortex-m4"),
+        ("x - negated(x)", 2 * A, 1, 5, "rv32i-ise"),
+        ("(x + y) - x", B, 1, 8, "rv32i"),
+        ("doubled(x) + y", 2 * A + B, 1, 6, "cortex-m4"),
+    ],
+)
+def test_sharings_are_refreshed_where_their_masks_are_related(source, expression, result, refreshes, width, target):
+    modulus = 1 << width
+    generated = compile_file(source(f"const W = {width}\n{RELATED % expression}"), Options(target, probe="word"))
+    assert Program(generated, target).call("f", A % modulus, B % modulus) == [[result % modulus]]
+    if target != "rv32i-ise":  # which draws its own masks
+        assert generated.report.functions[0].signature.random_words == 1 + refreshes
+
+
+@pytest.mark.parametrize(("target", "width"), [("cortex-m4", 32), ("rv32i", 13), ("rv32i-ise", 32)])
+def test_a_loop_that_carries_a_sharing_is_proved_once(source, monkeypatch, target, width):
+    additions = []
+    add = Words.add
+    monkeypatch.setattr(Words, "add", lambda *operands: additions.append(0) or add(*operands))
+
+    def work(terms):
+        additions.clear()
+        path = source(f"""export fn f(w: [u{width}; {terms}]) -> arith{width} {{
+            s = arith(w[0]); loop i in 1..{terms} {{ s = 1 + s - arith(w[i]) }}; return s }}""")
+        program = Program(compile_file(path, Options(target, probe="word")), target)
+        assert program.call("f", list(range(terms))) == [[(terms - 1 - sum(range(terms))) % (1 << width)]]
+        return len(additions)
+
+    assert work(80) == work(8)

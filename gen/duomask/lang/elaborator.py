@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -54,6 +55,18 @@ def _rewire(template: Any, limbs: Collection[Value]) -> Any:
     """`template`, with the limbs of its words replaced in order."""
     supply = iter(limbs)
     return rebuild(template, [Wires(w.width, w.secret, tuple(next(supply) for _ in w.limbs)) for w in _words(template)])
+
+
+def _sharings(value: Any) -> list[Arithmetic]:
+    if isinstance(value, list):
+        return [sharing for element in value for sharing in _sharings(element)]
+    return [value] if isinstance(value, Arithmetic) else []
+
+
+def _replaced(value: Any, sharings: Mapping[Arithmetic, Arithmetic]) -> Any:
+    if isinstance(value, list):
+        return [_replaced(element, sharings) for element in value]
+    return sharings.get(value, value) if isinstance(value, Arithmetic) else value
 
 
 def _ranges(values: Any) -> list[int]:
@@ -230,11 +243,12 @@ class Elaborator(Machine):
             return self._library(function, *operands, int(name == "sub"), self._adder)
         return self._library(_RENAMED.get(name, name), *operands)
 
-    def arithmetic(self, name: str, operand: Any) -> Any:
+    def arithmetic(self, name: str, *operands: Any) -> Any:
         if name != "reveal":
             function = self._loader.standard("arithmetic").members[name]
             assert isinstance(function, Function)
-            return self._evaluator.invoke(function, [operand])[0]
+            return self._evaluator.invoke(function, list(operands))[0]
+        (operand,) = operands
         # At the top of the word, so that no borrow shows how the shares compare.
         code, unused = self._code, 32 - operand.width
         shares = tuple(code.compute("shl", share.limbs[0], unused) for share in operand.shares)
@@ -394,8 +408,21 @@ class Elaborator(Machine):
         is_gadget = function.flavour == "gadget"
         key = (function, _shape(arguments, with_literals=is_gadget))
         if key not in self._compiled:
-            self._compiled[key] = (self._circuit if is_gadget else self._outline)(function, arguments, run)
+            self._compiled[key] = (self._gadget if is_gadget else self._outline)(function, arguments, run)
         return (self._apply if is_gadget else self._call)(arguments, *self._compiled[key])
+
+    def _gadget(self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]) -> tuple[Circuit, Any]:
+        """To `masking`, arithmetic shares are plain words. So it is given circuits that refresh them first."""
+        circuit, outcome = self._circuit(function, arguments, run)
+
+        def refreshing(count: int, values: list[Any]) -> Any:
+            fresh = {old: self.arithmetic("remask", old) for old in _sharings(values)[:count]}
+            return self._evaluator.invoke(function, _replaced(values, fresh))
+
+        sharings = len(_sharings(arguments))
+        for count in sorted({1, sharings}) if sharings else ():
+            circuit.fallbacks.append(self._circuit(function, arguments, partial(refreshing, count))[0])
+        return circuit, outcome
 
     def _circuit(
         self, function: Function, arguments: list[Any], run: Callable[[list[Any]], Any]

@@ -49,8 +49,8 @@ class Machine(ABC):
         """A function of std/operators.duo, by its name there."""
 
     @abstractmethod
-    def arithmetic(self, name: str, operand: Any) -> Any:
-        """`from_boolean`, `to_boolean`, `remask` or `reveal`: as in std/arithmetic.duo, but for the last."""
+    def arithmetic(self, name: str, *operands: Any) -> Any:
+        """`reveal`, or a gadget of std/arithmetic.duo, by its name there."""
 
     @abstractmethod
     def limbs(self, word: Any) -> list[Word]: ...

@@ -110,7 +110,7 @@ def _binary(machine: Machine, symbol: str, left: Any, right: Any) -> Any:
 
 
 def _on_arithmetic(machine: Machine, symbol: str, left: Any, right: Any) -> Arithmetic:
-    """Share by share. Every sharing starts with a fresh mask, so no sum of them can depend on a secret."""
+    """Share by share in a gadget, or with a public word. Two sharings may be related, so they go to a gadget."""
     if symbol not in ("+", "-"):
         hint = "convert it, as in u32(...)" if symbol in _ON_WORDS | _SHIFTS else "it has only + and -"
         raise DuomaskError(f"'{symbol}' does not apply to an arithmetic sharing", hint=hint)
@@ -121,8 +121,14 @@ def _on_arithmetic(machine: Machine, symbol: str, left: Any, right: Any) -> Arit
             return machine.arithmetic_word(value, width).shares
         return machine.word(value, width), machine.constant(width, 0)
 
-    pairs = zip(shares(left), shares(right), strict=True)
-    return Arithmetic(tuple(machine.operate(_ON_WORDS[symbol], a, b) for a, b in pairs))
+    x, y = shares(left), shares(right)
+    if not machine.in_gadget and isinstance(right, Arithmetic):
+        if isinstance(left, Arithmetic):
+            total: Arithmetic = machine.arithmetic(_ON_WORDS[symbol], left, right)
+            return total
+        if symbol == "-":  # swapping the shares negates a sharing, and leaves its mask as simple as it is
+            return Arithmetic((machine.operate("add", x[0], y[1]), y[0]))
+    return Arithmetic(tuple(machine.operate(_ON_WORDS[symbol], a, b) for a, b in zip(x, y, strict=True)))
 
 
 def _on_ints(symbol: str, left: int, right: int) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Generic, Protocol, TypeVar
 
-from duomask.ir import Op, Value
+from duomask.ir import Circuit, Op, Value
 from duomask.targets.algebra import ONES
 
 T = TypeVar("T")
@@ -26,6 +26,7 @@ class Remedy:
     spares: tuple[
         Source, ...
     ] = ()  # for `spare()` and for results that need a linear mask; fresh words when they run out
+    fallback: Circuit | None = None  # to run in place of the gadget's own
 
 
 @dataclass
@@ -56,6 +57,8 @@ def remedies(op: Op, lenders: Sequence[Value], hardware_masks: bool) -> Iterator
     yield from (Remedy((index,), spares=tuple(own)) for index in operands[:3])
     yield Remedy(tuple(operands[:-1]))
     yield Remedy(tuple(operands))
+    assert op.circuit
+    yield from (Remedy(tuple(operands), fallback=circuit) for circuit in op.circuit.fallbacks)
 
 
 class Emitter(Protocol[T]):
@@ -101,9 +104,10 @@ class Expander(Generic[T]):
         return tuple(self._one("xor", share, mask) for share in shares)
 
     def expand(self, op: Op, plan: Plan) -> None:
-        assert op.circuit
-        remedy, inputs = plan.remedy, iter(op.circuit.inputs)
-        spares = iter(remedy.spares)
+        remedy = plan.remedy
+        circuit = remedy.fallback or op.circuit
+        assert circuit
+        inputs, spares = iter(circuit.inputs), iter(remedy.spares)
         local: dict[Value, T] = {}
         for index, (arg, words) in enumerate([(arg, self.read(arg)) for arg in op.args]):
             formals = [next(inputs) for _ in words]
@@ -114,14 +118,14 @@ class Expander(Generic[T]):
         def get(value: Value) -> T:
             return local[value] if value.literal is None else self._emitter.literal(value.literal)
 
-        for inner in op.circuit.ops:
+        for inner in circuit.ops:
             if inner.kind in ("random", "spare"):
                 source = next(spares, Supply.FRESH) if inner.kind == "spare" else Supply.FRESH
                 local[inner.results[0]] = self._mask(source, ONES)
             else:
                 results = self._emitter.run(inner.kind, [get(arg) for arg in inner.args], inner)
                 local.update(zip(inner.results, results, strict=True))
-        outputs = map(get, op.circuit.outputs)
+        outputs = map(get, circuit.outputs)
         for index, result in enumerate(op.results):
             if not result.secret:  # an arithmetic share
                 self.words[result] = (next(outputs),)
