@@ -54,6 +54,30 @@ def test_cycles_follow_the_model(tmp_path, cpu, body, cycles):
     assert measured.cycles == cycles
 
 
+@pytest.mark.parametrize(
+    ("cpu", "body", "wait"),
+    [
+        ("cortex-m4", "eors r1, r2", None),
+        ("cortex-m4", "cpsid i; eors r1, r2; cpsie i; cpsid i; cpsie i", 2 + 1 + 2),
+        ("cortex-m4", "cpsid i; mrs r1, primask; cpsid i; msr primask, r1; cpsie i", 5 * 2),
+        ("cortex-m4", "movs r1, #64; msr basepri_max, r1; isb; movs r1, #0; msr basepri, r1", 2 + 3 + 1 + 2),
+        ("cortex-m4", "cpsid i", 2 + 3),
+        ("rv32i", ".option arch, +zicsr; csrrci a1, mstatus, 8; nop; csrs mstatus, a1; nop", 3),
+    ],
+)
+def test_the_longest_wait(tmp_path, cpu, body, wait):
+    (measured,) = measure_function(assemble(tmp_path, cpu, body), "f")
+    assert measured.longest_wait == wait
+
+
+@pytest.mark.parametrize(("interrupts", "holds"), [("1000", True), ("open", False)])
+def test_the_command_reports_the_wait(capsys, source, interrupts, holds):
+    path = source("export fn f(x: u32, y: u32) -> u32 { return x & y }")
+    _, printed = bench(capsys, path, "--target", "rv32i", "--interrupts", interrupts)
+    heading, row = (line.split() for line in printed.splitlines()[1:])
+    assert heading[-5] == "wait" and row[-5].isdigit() == holds
+
+
 @pytest.mark.parametrize("target", ["cortex-m4", "rv32i", "rv32i-ise"])
 def test_the_text_and_the_linked_bytes_agree(source, tmp_path, target):
     generated = compile_file(source(SOURCE), Options(target))
@@ -62,7 +86,7 @@ def test_the_text_and_the_linked_bytes_agree(source, tmp_path, target):
     arguments = [Output(16), Secret("x"), Secret("y"), Random(generated.random_words["mix"])]
     image = link(tmp_path / "main.elf", target, [tmp_path / "main.S"])
     (linked,) = measure_function(image, "mix", arguments, assembly=[generated])
-    for field in ("cycles", "code_bytes", "stack_bytes"):
+    for field in ("cycles", "code_bytes", "stack_bytes", "longest_wait"):
         assert getattr(text, field) == getattr(linked, field) == getattr(report, field)
     assert text.random_bytes == linked.random_bytes == 4 * generated.random_words["mix"]
     assert text.split == linked.split and sum(text.split.values()) == text.cycles
@@ -103,6 +127,7 @@ def test_a_kernel_is_called_as_often_as_the_message_needs():
         ("{duo} --target rv32i --lengths 4 --plot a.gif", ".png or .svg"),
         ("{duo} --target rv32i --lengths 0", "positive numbers"),
         ("{elf}", "name the function"),
+        ("{elf} flip --interrupts 0", "applies only to a .duo file"),
         ("{elf} flip --target rv32i", "applies only to a .duo file"),
         ("{elf} flip_all out:N public:in:N N", "go together"),
         ("{elf} flip_all out:N public:in:N N/16 --lengths 8", "multiples of 16"),

@@ -92,7 +92,7 @@ def test_thumb(options):
     narrow = [(word.to_bytes(2, "little"), thumb.decode(word)) for word in set(words(thumb.NARROW, 150))]
     wide = [
         ((word >> 16 | word % 65536 << 16).to_bytes(4, "little"), thumb.decode(word))
-        for word in {*words(thumb.WIDE, 600), *words(thumb.DSP, 300)}
+        for word in {*words(thumb.WIDE, 600), *words(thumb.DSP, 300), *words(thumb.SYSTEM, 3000)}
     ]
     # Left to Unicorn: `it` changes how what follows is printed, and LLVM 14 wrongly doubts a pair that moves sp.
     cases = [

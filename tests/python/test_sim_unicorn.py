@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import unicorn
-from simulation import HARNESSES, link
+from simulation import HARNESSES, assemble, link
 from unicorn import arm_const, riscv_const
 
 from duomask.sim import Firmware, Output, Public, rv32, thumb, trace
@@ -23,7 +23,7 @@ RAM, CODE, SIZE = 0, 0x10_0000, 0x8_0000
 TRANSFERS = (Form.LOAD, Form.STORE, Form.PUSH, Form.POP)
 CONTROL = (Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN)
 EDGES = (0, 1, 31, 32, 33, 255, 256, 0x8000, 0x7FFF_FFFF, 0x8000_0000, 0xFFFF_FFFF)
-# Unicorn predates these. test_sim_riscv.py checks them.
+# Unicorn predates these, and test_sim_riscv.py checks them. The accesses to mstatus have a test of their own.
 UNKNOWN_TO_UNICORN = ("mask.", "xc.", "andn", "orn", "xnor", "min", "max", "ro", "c", "sext", "zext", "orc", "rev8")
 
 
@@ -177,7 +177,7 @@ def test_thumb_encodings_in_it_blocks(table):
     assert compare_encodings(True, getattr(thumb, table), 15, conditional=True).total() > 100
 
 
-@pytest.mark.parametrize(("table", "extensions"), [("BASE", 3), ("COMPRESSED", 0)])
+@pytest.mark.parametrize(("table", "extensions"), [("BASE", 4), ("COMPRESSED", 0)])
 def test_riscv_encodings(table, extensions):
     table = getattr(rv32, table)
     assert len(compare_encodings(False, table, 100)) == len(table.patterns) - extensions
@@ -199,6 +199,40 @@ def test_every_narrow_it_pattern_matches_unicorn():
         for _ in range(5):
             machine.step(*machine.fetch(machine.pc))
         assert state_of(machine) == oracle.read()
+
+
+def random_system_instruction(generator, is_thumb):
+    pick = generator.choice
+    if not is_thumb:  # Unicorn keeps more bits of mstatus, so the registers hold none of those
+        source = pick([f"{pick('wsc')} a0, mstatus, {pick(['a1', 'a2', 'zero'])}", f"{pick('wsc')}i a0, mstatus, 8"])
+        return pick([f"csrr{source}", "csrr a0, mstatus", f"li a{pick('12')}, {pick([0, 8, 0x80, 0x88])}"])
+    masks = ["primask", "basepri", "basepri_max", "faultmask"]
+    return pick(
+        [
+            f"mrs r{pick('012')}, {pick([*masks, 'apsr', 'ipsr', 'control'])}",
+            f"msr {pick([*masks, 'apsr_nzcvq'])}, r{pick('012')}",
+            f"cps{pick(['ie', 'id'])} {pick(['i', 'f', 'if'])}",
+            f"mov r{pick('012')}, #{pick([0, 1, 0x20, 0x40, 0x41, 0x100, 0x5000_0000, 0xA000_0000])}",
+            pick(["isb", "dsb", "dmb"]),
+        ]
+    )
+
+
+@pytest.mark.parametrize("cpu", ["cortex-m4", "rv32i"])
+def test_critical_sections_step_by_step(tmp_path, cpu):
+    is_thumb, generator, on = cpu == "cortex-m4", random.Random(4), Tape()
+    start = "nop" if is_thumb else ".option arch, +zicsr; csrwi mstatus, 0"
+    lines = [start, *(random_system_instruction(generator, is_thumb) for _ in range(1000))]
+    firmware, oracle = Firmware(assemble(tmp_path, cpu, ";".join(lines))), Oracle(is_thumb)
+    machine = (thumb.Thumb if is_thumb else rv32.RiscV)(on, Memory(on, firmware.regions), firmware.address("f"))
+    oracle.uc.mem_map(0, SIZE)
+    for region in firmware.regions:
+        oracle.uc.mem_write(region.start, region.data)
+    oracle.write(state_of(machine))
+    for line in lines:
+        oracle.uc.emu_start(machine.pc | is_thumb, 0, count=1)
+        machine.step(*machine.fetch(machine.pc))
+        assert state_of(machine) == oracle.read(), line
 
 
 def compare_program(firmware, arguments):

@@ -30,7 +30,8 @@ def assess(folder, body, arguments=ARGUMENTS, cpu="cortex-m4", **options):
         ("uxtb r6, r6; strb r4, [r3, r6]", Flaw.ADDRESS, "strb r4, [r3, r6]", "randomness"),
         ("udiv r4, r5, r4", Flaw.TIMING, "udiv r4, r5, r4", "division"),
         ("svc #1", Flaw.UNSUPPORTED, ".short 0xdf01", "not support"),
-        ("mrs r0, primask", Flaw.UNSUPPORTED, ".short 0xf3ef, 0x8010", "not support"),
+        ("msr control, r0", Flaw.UNSUPPORTED, ".short 0xf380, 0x8814", "not support"),
+        ("msr primask, r4", Flaw.PATH, "msr primask, r4", "secret"),
     ],
 )
 def test_findings(tmp_path, body, flaw, instruction, cause):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from simulation import link
+from simulation import HARNESSES, link
 
 from duomask.cli import main
 from duomask.sim import Output, Public, Random, Secret, trace, tvla
@@ -59,6 +59,17 @@ def test_a_weaker_adder_fails_at_a_stronger_level(tmp_path, target, built_for, f
 def test_only_the_word_probe_passes_the_second_moment(tmp_path, probe, passes):
     call, _ = adder(tmp_path, "cortex-m4", "--probe", probe)
     assert bool(tvla(call, traces=50_000, second_moment=True).leaks) != passes
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
+@pytest.mark.parametrize("macro", ["DUO_INTERRUPTS_OPEN", "DUO_INTERRUPTS_HOOKS"])
+def test_an_adder_passes_with_other_handling_of_interrupts(tmp_path, target, macro):
+    _, random, _ = generate(tmp_path, target, "adder", "--name", "f", "--width", 8, "--probe", "word")
+    elf = link(tmp_path / "g.elf", target, [tmp_path / "f.S", HARNESSES / "hooks.c"], flags=["-O2", f"-D{macro}"])
+    call = trace(elf, "f", [Output(8), Secret("x", 8), Secret("y", 8), random])
+    hook = call.firmware.address("duo_interrupts_leave")
+    assert any(step.address == hook for step in call.executed) == macro.endswith("HOOKS")
+    assert tvla(call, second_moment=True).passed
 
 
 @pytest.mark.parametrize("target", TARGETS)

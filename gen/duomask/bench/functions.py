@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from duomask.api import Generated
@@ -89,6 +90,7 @@ def measure_function(
                 by_site,
                 message_bytes,
                 caller.outputs(),
+                max((wait for span in meter.spans for wait in watch.waits(span, costs)), default=None),
             )
         )
     return measurements
@@ -108,11 +110,12 @@ class _Meter:
 
 
 class _Watch:
-    """Runs instructions, and notes when each metered function is entered and left."""
+    """Runs instructions, and notes when each metered function is entered and left, and when interrupts wait."""
 
     def __init__(self, firmware: Firmware, machine: Machine, caller: Caller, meters: Sequence[_Meter]) -> None:
         self._isa, self._machine, self._caller, self._meters = firmware.core.isa, machine, caller, meters
         self._count = 0
+        self._waits: list[int | None] = []  # for each instruction in a wait, where that wait started
 
     def step(self, now: Decoded, size: int) -> None:
         machine, stack_pointer = self._machine, self._isa.stack_pointer
@@ -126,8 +129,16 @@ class _Watch:
             if pc == meter.entry and meter.back is None:
                 meter.back, meter.top, meter.first = witness(machine.registers[self._isa.link]) & ~1, top, self._count
                 meter.random_bytes -= self._caller.random_bytes
+        was_held = machine.holds_interrupts
         machine.step(now, size)
+        self._waits.append(self._waits[-1] if was_held else self._count if machine.holds_interrupts else None)
         self._count += 1
+
+    def waits(self, span: range, costs: Sequence[int]) -> Iterator[int]:
+        """The cycles of each, with the instructions that hold interrupts off and let them in."""
+        for start, indices in groupby(span, self._waits.__getitem__):
+            if start is not None:
+                yield sum(costs[index] for index in indices)
 
     def finish(self) -> None:
         for meter in self._meters:

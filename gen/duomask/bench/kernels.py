@@ -10,6 +10,7 @@ from duomask.bench.measurement import Measurement, Site, generated_site
 from duomask.errors import DuomaskError, suggest
 from duomask.lang.modules import read_text
 from duomask.listing import Code, Listing
+from duomask.options import MAX_WAIT
 from duomask.proof.reader import read_listing
 from duomask.proof.records import Fault
 from duomask.proof.trace import Tracer
@@ -57,7 +58,8 @@ def _measure(code: Code, signature: Signature, core: Core) -> Measurement:
     except Fault as fault:
         raise DuomaskError(f"cannot follow {signature.name}: {fault}", hint="see 'duomask verify'") from None
     sites: Counter[Site] = Counter()
-    for step, cycles in zip(tracer.executed, core.costs(tracer.executed), strict=True):
+    costs = list(core.costs(tracer.executed))
+    for step, cycles in zip(tracer.executed, costs, strict=True):
         sites[generated_site(code.owners[step.instruction], step.instruction)] += cycles
     tables = {step.instruction.label.partition("+")[0] for step in tracer.executed} & code.tables.keys()
     written = [parameter for parameter in signature.parameters if parameter.is_written]
@@ -72,6 +74,7 @@ def _measure(code: Code, signature: Signature, core: Core) -> Measurement:
         random_bytes=4 * signature.random_words,
         sites=sites,
         message_bytes=-(-sum(cell.width for parameter in written for cell in parameter.cells()) // 8) or None,
+        longest_wait=tracer.interrupts.longest(costs, MAX_WAIT)[0] or None,
     )
 
 

@@ -38,6 +38,7 @@ class Measurement:
     sites: Mapping[Site, int] = field(repr=False)  # the cycles of each
     message_bytes: int | None = None
     outputs: tuple[bytes, ...] = field(default=(), repr=False)  # of the `Output` arguments of an ELF function
+    longest_wait: int | None = None  # the most cycles on end with interrupts held off; None if they never are
 
     @property
     def cycles(self) -> int:
@@ -67,7 +68,16 @@ def to_json(measurements: Iterable[Measurement]) -> dict[str, Any]:
 
 
 def _json(measurement: Measurement) -> dict[str, Any]:
-    figures = ("function", "model", "message_bytes", "cycles", "cycles_per_byte", "split", "instructions")
+    figures = (
+        "function",
+        "model",
+        "message_bytes",
+        "cycles",
+        "cycles_per_byte",
+        "split",
+        "instructions",
+        "longest_wait",
+    )
     sizes = ("code_bytes", "stack_bytes", "context_bytes", "random_bytes")
     sites = [{**site._asdict(), "cycles": cycles} for site, cycles in sorted(measurement.sites.items())]
     return {**{name: getattr(measurement, name) for name in figures + sizes}, "sites": sites}

@@ -24,7 +24,7 @@ examples:
   duomask bench cipher.duo --target cortex-m4 --profile line
   duomask bench firmware.elf encrypt out:N public:in:N N/16 rng --lengths 16,64,256 --plot speed.svg
 """
-_FOR_SOURCE = ("target", "leakage", "probe", "reserve", "define", "variant")
+_FOR_SOURCE = ("target", "leakage", "probe", "reserve", "interrupts", "define", "variant")
 _FOR_ELF = ("within", "assembly", "port", "max_instructions")
 
 
@@ -92,7 +92,7 @@ def _run(options: argparse.Namespace) -> int:
 
 def _refuse(options: argparse.Namespace, names: Iterable[str], kind: str) -> None:
     for name in names:
-        if getattr(options, name):
+        if getattr(options, name) not in (None, []):
             raise DuomaskError(f"--{name.replace('_', '-')} applies only to {kind}")
 
 
@@ -142,15 +142,16 @@ def _at_length(text: str, length: int | None) -> str:
 def describe(measurements: Sequence["Measurement"], grouping: str | None) -> str:
     from duomask.bench import KINDS
 
-    heading = ["function", "message", "cycles", "per byte", *KINDS, "code", "stack", "context", "random"]
+    heading = ["function", "message", "cycles", "per byte", *KINDS, "wait", "code", "stack", "context", "random"]
     rows = [
         [
             *(m.function, m.message_bytes or "-", m.cycles, f"{m.cycles_per_byte:.1f}" if m.message_bytes else "-"),
-            *(*m.split.values(), m.code_bytes, m.stack_bytes, m.context_bytes, m.random_bytes),
+            *(*m.split.values(), m.longest_wait or "-", m.code_bytes, m.stack_bytes, m.context_bytes, m.random_bytes),
         ]
         for m in measurements
     ]
-    parts = [f"Cycles in the {measurements[0].model} model; sizes in bytes\n" + table(heading, rows)]
+    legend = f"Cycles in the {measurements[0].model} model; wait is the longest of an interrupt; sizes in bytes"
+    parts = [f"{legend}\n{table(heading, rows)}"]
     for m in measurements if grouping else ():
         profile = m.profile(str(grouping))
         rows = [

@@ -16,7 +16,7 @@ CHANNELS = (
 )
 _VALUE, _PRODUCT, _REGISTER, _FLAGS, _OVERWRITE, _SHADOW = range(6)
 _NUMBERS = {name: number for number, name in enumerate(CHANNELS)}
-_NOT_SPECULATED = frozenset({Form.LOAD, Form.STORE, Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN})
+_NOT_SPECULATED = frozenset({Form.LOAD, Form.STORE, Form.BRANCH, Form.JUMP, Form.CALL, Form.RETURN, Form.SYSTEM})
 
 
 class Observer:

@@ -31,6 +31,11 @@ class Machine:
         self.replaced: list[tuple[Word, Word]] = []  # old and new, for each register written
         self.moved: list[tuple[Word, Word]] = []  # old and new, for each aligned word accessed
 
+    @property
+    def holds_interrupts(self) -> bool:
+        """Whether any of them is masked. A call starts with none."""
+        raise NotImplementedError
+
     def fetch(self, address: int) -> tuple[Decoded | None, int]:
         """The instruction at `address`, if it is supported, and its size."""
         raise NotImplementedError

@@ -88,6 +88,11 @@ def _random_word(d: int) -> Decoded:
     return do.random_word(d)
 
 
+@BASE.rule("001100000000 aaaaa ikk ddddd 1110011")
+def _status(a: int, i: int, k: int, d: int) -> Decoded | None:
+    return do.status(("csrrw", "csrrs", "csrrc")[k - 1], d, a, bool(i)) if k else None
+
+
 @BASE.rule("wwwwwwwwwwwwwwwwwwwwwwwww 1011011")
 def _masked(w: int) -> Decoded | None:
     instruction = decode_masked(w << 7 | 0x5B)

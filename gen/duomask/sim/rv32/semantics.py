@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from duomask.sim import arithmetic
 from duomask.sim.decoding import Decoded, decoded
+from duomask.sim.findings import Flaw
 from duomask.sim.machine import Machine
 from duomask.sim.operations import ONES
+from duomask.sim.rv32.state import STATUS_BITS, State
 from duomask.sim.tape import Tape, Word
 from duomask.targets.isa import Form, Instruction
 from duomask.targets.riscv import RV32I
@@ -146,6 +148,18 @@ def jump(link: int, offset: int, base: int | None = None) -> Decoded:
         return decoded(f"jal {NAMES[link]}, .{offset:+}", Form.CALL if link else Form.JUMP, dst, (), run)
     text = f"jalr {NAMES[link]}, {offset}({NAMES[base]})"
     return decoded(text, Form.CALL if link else Form.RETURN, dst, (base,), run)
+
+
+def status(name: str, d: int, a: int, is_immediate: bool) -> Decoded:
+    """Reads mstatus, then writes, sets or clears its bits."""
+
+    def run(cpu: State) -> None:
+        old, bits = cpu.mstatus, a if is_immediate else cpu.pin(cpu.registers[a], Flaw.PATH)
+        cpu.mstatus = {"csrrw": bits, "csrrs": old | bits, "csrrc": old & ~bits}[name] & STATUS_BITS
+        cpu.write(d, old)
+
+    text = f"{name}i {NAMES[d]}, mstatus, {a}" if is_immediate else f"{name} {NAMES[d]}, mstatus, {NAMES[a]}"
+    return decoded(text, Form.SYSTEM, (d,) if d else (), () if is_immediate else (a,), run)
 
 
 def random_word(d: int) -> Decoded:

@@ -6,6 +6,7 @@ from duomask.sim.decoding import Decoded
 from duomask.sim.thumb.dsp import DSP
 from duomask.sim.thumb.narrow import NARROW
 from duomask.sim.thumb.state import State
+from duomask.sim.thumb.system import SYSTEM
 from duomask.sim.thumb.wide import WIDE
 
 _FIRST_WIDE = 0xE800
@@ -14,7 +15,7 @@ _FIRST_WIDE = 0xE800
 @cache
 def decode(word: int) -> Decoded | None:
     """A 32-bit instruction has its first halfword on top."""
-    return NARROW.decode(word) if word < _FIRST_WIDE else WIDE.decode(word) or DSP.decode(word)
+    return NARROW.decode(word) if word < _FIRST_WIDE else WIDE.decode(word) or DSP.decode(word) or SYSTEM.decode(word)
 
 
 class Thumb(State):

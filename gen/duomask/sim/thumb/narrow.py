@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from duomask.sim.decoding import Decoded, Table, decoded, signed
-from duomask.sim.thumb import data, transfers
+from duomask.sim.thumb import data, system, transfers
 from duomask.sim.thumb.data import Flags, constant, operate, register
 from duomask.sim.thumb.state import CONDITIONS, NAMES, State
 from duomask.sim.thumb.transfers import listed, offset, single
@@ -130,9 +130,9 @@ def _reverse(k: int, m: int, d: int) -> Decoded | None:
     return None if k == 2 else data.reverse(k, d, m)
 
 
-@NARROW.rule("1011 0110 011 k 00ff")
-def _interrupts(k: int, f: int) -> Decoded | None:
-    return replace(transfers.nop("cpsid" if k else "cpsie"), unconditional=True) if f else None
+@NARROW.rule("1011 0110 011 k 00if")
+def _interrupts(k: int, i: int, f: int) -> Decoded | None:
+    return system.change_state(k, i, f) if i or f else None
 
 
 @NARROW.rule("1011 1111 cccc mmmm")

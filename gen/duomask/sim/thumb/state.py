@@ -28,7 +28,12 @@ class State(Machine):
     flags: tuple[Word, ...] = (0, 0, 0, 0, 0)
     it_state = 0  # as in the architecture: the next condition above, and what remains of the mask below
     in_it_block = False
+    primask = basepri = faultmask = 0
     _predicate: Word = 1
+
+    @property
+    def holds_interrupts(self) -> bool:
+        return bool(self.primask or self.basepri or self.faultmask)
 
     @property
     def carry(self) -> Word:

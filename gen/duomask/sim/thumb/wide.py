@@ -2,7 +2,7 @@
 
 from duomask.sim import arithmetic
 from duomask.sim.decoding import Decoded, Table, decoded, signed
-from duomask.sim.thumb import data, transfers
+from duomask.sim.thumb import data, system, transfers
 from duomask.sim.thumb.data import Flags, Operand, constant, operate
 from duomask.sim.thumb.state import FIRST_FLOAT, NAMES, State, is_special
 from duomask.sim.thumb.transfers import Address, listed, offset
@@ -156,7 +156,7 @@ def _nop() -> Decoded:
 
 @WIDE.rule("11110011 10111111 10001111 01kk ----")
 def _barrier(k: int) -> Decoded | None:
-    return transfers.nop(("dsb", "dmb", "isb")[k]) if k < 3 else None
+    return system.barrier(("dsb", "dmb", "isb")[k]) if k < 3 else None
 
 
 @WIDE.rule("11110 s cccc iiiiii 10 a 0 b iiiiiiiiiii")
