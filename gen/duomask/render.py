@@ -75,6 +75,10 @@ def _lines(function: Function, isa: InstructionSet, reveals: Iterator[int]) -> I
         yield f"{text:39} /* {' '.join(notes)} */" if notes else text
 
 
+def _holds_interrupts(function: Function) -> bool:
+    return any(not isinstance(line, Label) and line.opcode.form is Form.SYSTEM for line in function.lines)
+
+
 def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: Mapping[str, Result]) -> str:
     core, reveals = CORES[listing.options.target], count()
     functions = [(function, list(_lines(function, core.isa, reveals))) for function in listing.functions]
@@ -83,7 +87,7 @@ def assembly(listing: Listing, reports: Mapping[str, FunctionReport], results: M
         format=FORMAT,
         options=listing.options,
         core=core,
-        prelude=prelude(core.isa, listing.options.reserve),
+        prelude=prelude(core.isa, listing.options.reserve) if any(map(_holds_interrupts, listing.functions)) else "",
         functions=functions,
         sections=section_names(listing),
         tables=listing.tables,

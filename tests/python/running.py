@@ -126,8 +126,9 @@ class Emulator:
             self.cpu = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
             self.registers = [getattr(riscv_const, f"UC_RISCV_REG_X{n}") for n in range(32)]
             self.sp, self.link, self.arguments, self.preserved = 2, 1, range(10, 18), [3, 4, 8, 9, *range(18, 28)]
-            if target != "rv32i":
-                self.cpu.hook_add(unicorn.UC_HOOK_CODE, self._extension)
+        self.cpu.ctl_set_tcg_buffer_size(1 << 24)  # or each emulator reserves a gigabyte
+        if not self.thumb and target != "rv32i":
+            self.cpu.hook_add(unicorn.UC_HOOK_CODE, self._extension)
         self.cpu.mem_map(0, RAM, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         self.cpu.mem_map(RAM, RAM_SIZE)
         with image.open("rb") as file:

@@ -96,7 +96,7 @@ class Trace:
     def __init__(self, generated):
         listing = read_listing(generated.code, "main.S")
         (self.signature,) = (function.signature for function in listing.functions if function.signature)
-        tracer = Tracer(Code(listing), self.signature, CORES[TARGET], Level.VALUE)
+        tracer = Tracer(Code(listing), self.signature, CORES[TARGET], Level.VALUE, hides=False)
         self.steps = [step for stretch in tracer.run() for step in stretch.steps]
 
     def at(self, line, operation):

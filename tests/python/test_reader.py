@@ -15,6 +15,7 @@ from duomask import render
 from duomask.listing import Code
 from duomask.proof.reader import read_listing
 from duomask.targets import CORES
+from duomask.targets.prelude import prelude
 
 M4, RV = "cortex-m4", "rv32i"
 SOURCE = """
@@ -158,7 +159,7 @@ def test_assemblers_agree_on_every_instruction_that_is_read(target, tmp_path):
     isa, generator = CORES[target].isa, random.Random(0)
     read = {line: found for _ in range(6000) if (found := isa.parse(line := random_line(isa, generator)))}
     assert 1000 < len(read) < 5000
-    text = "\n".join([*isa.modes, *read, ""])
+    text = "\n".join([*isa.modes, prelude(isa, ()), *read, ""])
     for command in (gnu_command(target), llvm_command(target)):
         (tmp_path / "f.S").write_text(text)
         done = subprocess.run([*command, "-c", "f.S"], cwd=tmp_path, capture_output=True, text=True, check=False)

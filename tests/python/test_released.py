@@ -21,4 +21,6 @@ def test_assembly_is_still_proved_and_its_report_keeps_every_field(target):
     stored = json.loads((RELEASED / f"{target}.json").read_text())
     report = verify_assembly(RELEASED / f"{target}.S", against=SOURCE).as_json()
     assert report["functions"][0].pop("result")["verdict"] == "tested"
+    assert (report.pop("interrupts"), report["functions"][0].pop("longest_wait")) == ("open", None)
     assert report == stored
+    assert "open, so an interrupt may see shares" in str(verify_assembly(RELEASED / f"{target}.S"))

@@ -48,10 +48,13 @@ def _checking_prelude(lines: Iterator[Statement], fixed: list[str]) -> Iterator[
         if line.text != fixed[0]:
             yield line
             continue
-        for expected in fixed[1:]:
+        remaining = fixed[1:]
+        while remaining:
             found = next((other for other in lines if other.text), line)
-            if tidy(found.text) != expected:
-                raise DuomaskError(f"the interrupt prelude must go on with '{expected}'", found.position, REGENERATE)
+            for text in re.split("(?<=:) ", tidy(found.text)):  # a label may share its line
+                if [text] != remaining[:1]:
+                    raise DuomaskError("the interrupt prelude is not as duomask wrote it", found.position, REGENERATE)
+                del remaining[0]
         yield line
 
 
