@@ -32,6 +32,10 @@ function(_duomask_add_code target file)
       COMPILE_OPTIONS "-xassembler-with-cpp;$<$<C_COMPILER_ID:Clang>:-Wno-unused-command-line-argument>"
       SKIP_PRECOMPILE_HEADERS ON
       SKIP_UNITY_BUILD_INCLUSION ON)
+    get_property(has_hooks TARGET duomask::duomask PROPERTY DUOMASK_INTERRUPT_HOOKS)
+    if(has_hooks)
+      set_property(SOURCE "${file}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_DEFINITIONS DUO_INTERRUPTS_HOOKS)
+    endif()
   endif()
 endfunction()
 
@@ -50,7 +54,7 @@ function(_duomask_generate target scope name source)
   _duomask_require_generator(${name})
 
   set(arguments ${ARGN} --name ${name})
-  foreach(option IN ITEMS TARGET LEAKAGE PROBE RESERVE)
+  foreach(option IN ITEMS TARGET LEAKAGE PROBE RESERVE INTERRUPTS)
     if(NOT DEFINED arg_${option} AND DUOMASK_${option})
       set(arg_${option} ${DUOMASK_${option}})
     elseif(NOT DEFINED arg_${option})
@@ -94,8 +98,8 @@ function(_duomask_check_arguments command)
 endfunction()
 
 function(duomask_add_adder target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ROLLED;INDEPENDENT_INPUTS" "NAME;WIDTH;OP;VARIANT;TARGET;LEAKAGE;PROBE"
-                        "RESERVE;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ROLLED;INDEPENDENT_INPUTS"
+                        "NAME;WIDTH;OP;VARIANT;TARGET;LEAKAGE;PROBE;INTERRUPTS" "RESERVE;OPTIONS")
   _duomask_check_arguments(duomask_add_adder)
   if(NOT DEFINED arg_NAME OR NOT DEFINED arg_WIDTH)
     message(FATAL_ERROR "duomask_add_adder: NAME and WIDTH are required.")
@@ -118,7 +122,7 @@ function(duomask_add_adder target)
 endfunction()
 
 function(duomask_add_source target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAME;VARIANT;TARGET;LEAKAGE;PROBE" "RESERVE;DEFINE;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAME;VARIANT;TARGET;LEAKAGE;PROBE;INTERRUPTS" "RESERVE;DEFINE;OPTIONS")
   set(sources ${arg_UNPARSED_ARGUMENTS})
   list(FILTER sources INCLUDE REGEX "\\.duo$")
   list(REMOVE_ITEM arg_UNPARSED_ARGUMENTS ${sources})

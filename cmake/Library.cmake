@@ -11,7 +11,8 @@ target_compile_definitions(duomask PRIVATE DUOMASK_BULK=$<BOOL:${DUOMASK_BULK}>)
 target_compile_options(duomask PRIVATE "$<$<C_COMPILER_ID:GNU,Clang,AppleClang>:-ffunction-sections;-fdata-sections>")
 
 # The library remembers its settings, so that a user's own generated code follows them.
-foreach(setting IN ITEMS DUOMASK_TARGET DUOMASK_LEAKAGE DUOMASK_PROBE DUOMASK_RESERVE)
+foreach(setting IN ITEMS DUOMASK_TARGET DUOMASK_LEAKAGE DUOMASK_PROBE DUOMASK_RESERVE DUOMASK_INTERRUPTS
+                         DUOMASK_INTERRUPT_HOOKS)
   set_property(TARGET duomask PROPERTY ${setting} "${${setting}}")
   set_property(TARGET duomask APPEND PROPERTY EXPORT_PROPERTIES ${setting})
 endforeach()
@@ -27,12 +28,16 @@ function(_duomask_add_committed_kernel name)
     message(FATAL_ERROR "${code} is missing: run scripts/regenerate.")
   endif()
   _duomask_add_code(duomask "${code}")
+  if(DUOMASK_INTERRUPTS STREQUAL "open")
+    set_property(SOURCE "${code}" APPEND PROPERTY COMPILE_DEFINITIONS DUO_INTERRUPTS_OPEN)
+  endif()
   target_include_directories(duomask PRIVATE "${folder}")
 endfunction()
 
 foreach(unit IN LISTS units)
   cmake_path(GET unit STEM name)
-  if(DUOMASK_LEAKAGE STREQUAL "pipeline" AND DUOMASK_PROBE STREQUAL "bit" AND NOT DUOMASK_RESERVE)
+  if(DUOMASK_LEAKAGE STREQUAL "pipeline" AND DUOMASK_PROBE STREQUAL "bit" AND NOT DUOMASK_RESERVE
+     AND DUOMASK_INTERRUPTS MATCHES "^(1000|open)$")
     _duomask_add_committed_kernel(${name})
   else()
     _duomask_generate(duomask PRIVATE ${name} "${unit}" compile "${unit}")

@@ -21,6 +21,15 @@ _duomask_choice(DUOMASK_TARGET "${derived_target}" "The core to build for; deriv
                 cortex-m3 cortex-m4 cortex-m33 rv32i rv32i-zbb rv32i-ise c)
 _duomask_choice(DUOMASK_LEAKAGE pipeline "The leakage model to harden against" value register pipeline)
 _duomask_choice(DUOMASK_PROBE bit "What one probe observes" bit word)
+set(DUOMASK_INTERRUPTS 1000 CACHE STRING "The most cycles that interrupts are held off for, or open to leave them alone")
+option(DUOMASK_INTERRUPT_HOOKS "Hold interrupts off through duo_interrupts_enter and duo_interrupts_leave" OFF)
+if(NOT DUOMASK_INTERRUPTS MATCHES "^(open|[1-9][0-9]*)$")
+  message(FATAL_ERROR "DUOMASK_INTERRUPTS is \"${DUOMASK_INTERRUPTS}\", but must be a number of cycles, or open. "
+                      "For hooks of your own, set DUOMASK_INTERRUPT_HOOKS to ON.")
+elseif(DUOMASK_INTERRUPTS STREQUAL "open" AND DUOMASK_INTERRUPT_HOOKS)
+  message(FATAL_ERROR "With DUOMASK_INTERRUPTS=open no hook is called. Give a number of cycles, or set "
+                      "DUOMASK_INTERRUPT_HOOKS to OFF.")
+endif()
 set(DUOMASK_RESERVE "" CACHE STRING "Registers that the library must leave alone, such as r9 or tp")
 option(DUOMASK_BULK "Use the large kernels that speed up long messages" ON)
 
@@ -41,4 +50,5 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set_property(CACHE CMAKE_BUILD_TYPE PROPERTY VALUE RelWithDebInfo)
 endif()
 
-message(STATUS "duomask: target ${DUOMASK_TARGET}, leakage ${DUOMASK_LEAKAGE}, probe ${DUOMASK_PROBE}")
+message(STATUS "duomask: target ${DUOMASK_TARGET}, leakage ${DUOMASK_LEAKAGE}, probe ${DUOMASK_PROBE}, "
+               "interrupts ${DUOMASK_INTERRUPTS}")

@@ -11,6 +11,19 @@ include("${CMAKE_CURRENT_LIST_DIR}/duomaskTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Core.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/Generate.cmake")
 
+# The installed kernels are assembled already, so a project's wish for other handling of interrupts would go unheard.
+get_target_property(_duomask_interrupts duomask::duomask DUOMASK_INTERRUPTS)
+get_target_property(_duomask_hooks duomask::duomask DUOMASK_INTERRUPT_HOOKS)
+if((DEFINED DUOMASK_INTERRUPTS AND NOT DUOMASK_INTERRUPTS STREQUAL _duomask_interrupts)
+   OR (DUOMASK_INTERRUPT_HOOKS AND NOT _duomask_hooks))
+  set(duomask_FOUND FALSE)
+  set(duomask_NOT_FOUND_MESSAGE "This library was built with DUOMASK_INTERRUPTS=${_duomask_interrupts} and \
+DUOMASK_INTERRUPT_HOOKS=${_duomask_hooks}. Build and install it again with your project's values.")
+  return()
+endif()
+unset(_duomask_interrupts)
+unset(_duomask_hooks)
+
 # Linkers accept Thumb-2 code in a Cortex-M0 image, which then faults at run time.
 if(CMAKE_C_COMPILER_LOADED)
   get_target_property(_duomask_target duomask::duomask DUOMASK_TARGET)

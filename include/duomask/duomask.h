@@ -6,6 +6,7 @@
 #include "aes.h"
 #include "chacha20.h"
 #include "core.h"
+#include "interrupts.h"
 #include "modes.h"
 #include "ops.h"
 #include "sm4.h"

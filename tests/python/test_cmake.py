@@ -217,6 +217,38 @@ def test_source_tree_builds_without_the_generator(project, checkout, way, name):
     assert not re.search(r"-Werror|-Wall|test_support", (project / "build/build.ninja").read_text())
 
 
+@pytest.mark.parametrize(
+    ("way", "option", "expected"),
+    [
+        ("add_subdirectory", "DUOMASK_INTERRUPTS 1000", {"cpsid"}),
+        ("add_subdirectory", "DUOMASK_INTERRUPTS open", set()),
+        ("add_subdirectory", "DUOMASK_INTERRUPT_HOOKS ON", {"basepri"}),
+        ("find_package", "DUOMASK_INTERRUPTS open", set()),
+        ("find_package", "DUOMASK_INTERRUPT_HOOKS ON", {"basepri"}),
+    ],
+)
+def test_interrupts_are_switched_without_the_generator(project, checkout, way, option, expected):
+    options = toolchain("cortex-m4-gcc")
+    hooks = f'add_library(hooks OBJECT "{ROOT / "tests/tvla/hooks.c"}")', "link_libraries(hooks)"
+    if way == "add_subdirectory":
+        write_aes_project(project, f"set({option})", f'add_subdirectory("{checkout}" duomask)', *hooks)
+    else:
+        configure(checkout, *options, "-DDUOMASK_TESTS=OFF", "-D" + option.replace(" ", "="))
+        build(checkout)
+        run("cmake", "--install", checkout / "build", "--prefix", checkout / "prefix")
+        write_aes_project(project, f"set({option})", FIND, *hooks)
+    configure(project, *options, f"-DCMAKE_PREFIX_PATH={checkout / 'prefix'}", "-DCMAKE_C_FLAGS=-ffunction-sections")
+    assert ciphertext("FIPS 197 (2001) C.1") in build(project, "--target", "run")
+    code = run("arm-none-eabi-objdump", "-d", project / "build/app")
+    assert set(re.findall("cpsid|basepri", code.lower())) == expected
+
+
+@pytest.mark.parametrize("option", ["-DDUOMASK_INTERRUPTS=open", "-DDUOMASK_INTERRUPT_HOOKS=ON"])
+def test_installed_library_refuses_other_handling_of_interrupts(project, using, option):
+    write_project(project, FIND)
+    assert "Build and install it again" in refusal(project, *using("cortex-m4-gcc"), option)
+
+
 def test_pkg_config(project, install):
     (file,) = install("host").glob("**/duomask.pc")
     flags = run("pkg-config", "--cflags", "--libs", "duomask", PKG_CONFIG_PATH=str(file.parent))
@@ -311,10 +343,13 @@ def test_installed_library_refuses_a_core_that_cannot_run_it(project, install):
         ("-DDUOMASK_TARGET=rv32i", "the compiler builds for a host"),
         ("-DDUOMASK_LEAKAGE=none", "must be one of: value, register, pipeline"),
         ("-DDUOMASK_PROBE=word", "needs the duomask command"),
+        ("-DDUOMASK_INTERRUPTS=500", "needs the duomask command"),
+        ("-DDUOMASK_INTERRUPTS=off", "must be a number of cycles, or open"),
+        ("-DDUOMASK_INTERRUPTS=open -DDUOMASK_INTERRUPT_HOOKS=ON", "no hook is called"),
     ],
 )
 def test_bad_option_is_explained(checkout, option, message):
-    assert message in refusal(checkout, option)
+    assert message in refusal(checkout, *option.split())
 
 
 def test_missing_generator_fails_its_test(checkout):
@@ -376,8 +411,9 @@ def test_options_regenerate_the_library_and_reach_the_users_code(project, checko
         if folder.name != "core":  # the committed code goes, and so do the ciphers, which are slow to generate
             shutil.rmtree(folder)
     options = ("-DDUOMASK_LEAKAGE=register", "-DDUOMASK_PROBE=word", "-DDUOMASK_RESERVE=r9;r10")
+    options += ("-DDUOMASK_INTERRUPTS=500", "-DDUOMASK_INTERRUPT_HOOKS=ON")
     configure(checkout, *toolchain("cortex-m4-gcc"), GENERATOR, *options, "-DDUOMASK_TESTS=OFF")
-    expected = "--target cortex-m4 --leakage register --probe word --reserve r9 --reserve r10"
+    expected = "--target cortex-m4 --leakage register --probe word --reserve r9 --reserve r10 --interrupts 500"
     commands = build(checkout, "--verbose")
     assert expected in commands
     assert "-ffixed-r9 -ffixed-r10" in commands
@@ -388,7 +424,7 @@ def test_options_regenerate_the_library_and_reach_the_users_code(project, checko
     assert expected in build(project, "--verbose")
     for archive in (checkout / "build/libduomask.a", project / "build/libapp.a"):
         code = run("arm-none-eabi-objdump", "-d", "-Mreg-names-std", archive)
-        assert "eor" in code
+        assert "eor" in code and "duo_interrupts_enter" in code
         assert not re.search(r"\b(r9|r10)\b", code)
 
 
@@ -419,12 +455,13 @@ def test_a_source_takes_a_variant(project, using):
 
 def test_every_adder_option_reaches_the_command(project, using):
     call = """duomask_add_adder(app NAME a WIDTH 5 OP sub VARIANT radix ROLLED INDEPENDENT_INPUTS
-                                TARGET cortex-m3 LEAKAGE value PROBE word RESERVE r7 r9 OPTIONS --json)"""
+                                TARGET cortex-m3 LEAKAGE value PROBE word RESERVE r7 r9
+                                INTERRUPTS open OPTIONS --json)"""
     write_project(project, FIND, "add_library(app STATIC)", call)
     configure(project, *using("cortex-m4-gcc"), GENERATOR)
     assert (
         "adder --width 5 --op sub --variant radix --rolled --independent-inputs --json --name a "
-        "--target cortex-m3 --leakage value --probe word --reserve r7 --reserve r9"
+        "--target cortex-m3 --leakage value --probe word --reserve r7 --reserve r9 --interrupts open"
     ) in build(project, "--verbose")
 
 

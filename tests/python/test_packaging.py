@@ -1,6 +1,7 @@
 """The package works away from the checkout, and so do the sources that it exports."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -76,6 +77,17 @@ def test_exported_sources_build_for_their_core_alone(tmp_path, target, compiler,
     assert f"was exported for {target}" in make(tmp_path, f"CC={compiler}", f"{common} {unfit}").stderr
     built = make(tmp_path, f"CC={compiler}", f"{common} {fit}")
     assert built.returncode == 0, built.stderr
+
+
+@pytest.mark.parametrize(
+    ("macro", "expected"), [("", {"cpsid"}), ("-DDUO_INTERRUPTS_OPEN", set()), ("-DDUO_INTERRUPTS_HOOKS", {"basepri"})]
+)
+def test_a_macro_switches_the_interrupts_of_exported_sources(tmp_path, macro, expected):
+    export_library(tmp_path / "vendor", Options("cortex-m4"))
+    flags = "-mcpu=cortex-m4 --specs=picolibc.specs --oslib=semihost -Wl,--defsym=__flash_size=0x100000"
+    built = make(tmp_path, "CC=arm-none-eabi-gcc", f"CFLAGS={flags} {macro} {ROOT / 'tests/tvla/hooks.c'}")
+    assert built.returncode == 0, built.stderr
+    assert set(re.findall("cpsid|basepri", run("arm-none-eabi-objdump", "-d", tmp_path / "app").lower())) == expected
 
 
 @pytest.mark.slow

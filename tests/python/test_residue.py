@@ -15,6 +15,7 @@ from simulation import ROOT, link_library
 from duomask.targets.algebra import Integers
 
 API = set(re.findall(r"\b(duo_\w+)\(", "".join(path.read_text() for path in ROOT.glob("include/duomask/*.h"))))
+API -= {"duo_interrupts_enter", "duo_interrupts_leave"}  # the firmware defines these
 CONTEXT, MODE, SHARE0, SHARE1, DATA, OUT, BACK, IV, TAG, X, Y, Z = range(RAM, RAM + 12 * 0x1000, 0x1000)
 FILL = 0x200
 WITNESSES = bytes(range(1, 9))  # they end each request to the source, and mask nothing: see lib/core/random.h
