@@ -161,7 +161,10 @@ static struct {
 #define SWAP_SP       ".insn i 0x73, 1, sp, sp, " MSCRATCH "\n"
 #define FOR_REGISTERS ".irp n, 1,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
 
-__attribute__((naked, aligned(4))) static void entry(void)
+/* Not static, so that a program with a vector table of its own can send its traps here. */
+void ise_trap_entry(void);
+
+__attribute__((naked, aligned(4))) void ise_trap_entry(void)
 {
     /* clang-format off */
     __asm__(SWAP_SP
@@ -178,10 +181,10 @@ __attribute__((naked, aligned(4))) static void entry(void)
     /* clang-format on */
 }
 
-__attribute__((constructor)) static void install(void)
+__attribute__((constructor(101))) static void install(void)
 {
     __asm__("mv %0, gp" : "=r"(frame.gp));
     frame.handle = handle;
     CSR_WRITE(MSCRATCH, frame.reg);
-    CSR_WRITE(MTVEC, entry);
+    CSR_WRITE(MTVEC, ise_trap_entry);
 }
