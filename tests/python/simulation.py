@@ -60,10 +60,10 @@ def link(
 
 
 def link_library(elf: Path, cpu: str, compiler: str, flags: str, own: Sequence[Path], keep: Sequence[str]) -> Path:
-    """With the committed kernels. A file in `own` replaces the library's file of its name."""
+    """With the committed kernels. A file in `own`, or a header beside it, replaces the library's of that name."""
     generated = ROOT / "lib/generated" / cpu.replace("cortex-m4", "cortex-m")
     files = [*sorted(ROOT.glob("lib/*/*.c")), *sorted(generated.glob("*.S")), *own]
-    includes = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "lib", generated)]
+    includes = [f"-I{folder}" for folder in (*(file.parent for file in own), ROOT / "include", ROOT / "lib", generated)]
     sources = list({file.name: file for file in files}.values())
     return link(elf, cpu, sources, compiler, [*flags.split(), "-std=c99", *includes], keep)
 

@@ -1,4 +1,4 @@
-"""The linked library, from `init_shares` to the release of the output."""
+"""The linked library, from `init_shares` to the release of the output, in the first moment and the second."""
 
 import json
 import random
@@ -9,6 +9,7 @@ from itertools import product
 import pytest
 from simulation import HARNESSES, ROOT, link_library
 
+from duomask import Options, compile_file
 from duomask.sim import Firmware, Flaw, Output, Public, Rng, Split, trace, tvla
 
 CPUS = ("cortex-m4", "rv32i", "rv32i-ise")
@@ -29,10 +30,10 @@ MODES = [
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     @cache
-    def build(cpu, compiler="gcc", flags="-O2", trusting=False):
-        own = [HARNESSES / "ciphers.c"] + [HARNESSES / "trusting/random.c"] * trusting
+    def build(cpu, compiler="gcc", flags="-O2", replacement=None):
+        own = [HARNESSES / "ciphers.c"] + [replacement] * bool(replacement)
         elf = tmp_path_factory.mktemp("library") / "ciphers.elf"
-        return Firmware(link_library(elf, cpu, compiler, flags, own, [*CIPHERS, *MODES]))
+        return Firmware(link_library(elf, cpu, compiler, flags, own, [*CIPHERS, *MODES, "aes_resumed"]))
 
     return build
 
@@ -56,7 +57,7 @@ def follow_briefly(firmware, harness, **options):
 
 
 def assert_passes(call, **options):
-    report = tvla(call, **options)
+    report = tvla(call, second_moment=True, **options)
     assert report.passed, json.dumps((report.to_json()["findings"] + report.to_json()["leaks"])[:5], indent=1)
     assert report.samples > 1000
 
@@ -86,6 +87,18 @@ def test_cmac_masks_the_state_before_its_first_block_meets_a_subkey(build, lengt
     assert_passes(follow(build("rv32i"), "speck128_cmac", length, 16), traces=2000, sweep=2, vary=["key"])
 
 
+def test_a_resumed_call(build):
+    assess(follow(build("cortex-m4"), "aes_resumed", 32, 16), traces=2000)
+
+
+def test_a_unit_proved_only_for_bits_fails_the_second_moment(build, tmp_path):
+    compile_file(ROOT / "lib/modes/duo_modes.duo", Options("cortex-m4", probe="bit")).write(tmp_path)
+    call = follow_briefly(build("cortex-m4", replacement=tmp_path / "duo_modes.S"), "aes_cmac")
+    leaks = tvla(call, traces=2000, sweep=3, vary=["key"], second_moment=True).leaks
+    assert {leak.moment for leak in leaks} == {2}
+    assert all(call.firmware.place(leak.address).startswith("duo_modes_") for leak in leaks)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("cipher", CIPHERS)
 @pytest.mark.parametrize("cpu", CPUS)
@@ -109,5 +122,5 @@ def test_every_kernel(build, cpu, cipher):
 def test_a_stuck_source_is_refused_and_would_leak(build, harness):
     refused = tvla(follow_briefly(build("cortex-m4"), harness, stuck=["random"]))
     assert [finding.flaw for finding in refused.findings] == [Flaw.IDLE]
-    call = follow_briefly(build("cortex-m4", trusting=True), harness, stuck=["random"])
+    call = follow_briefly(build("cortex-m4", replacement=HARNESSES / "trusting/random.c"), harness, stuck=["random"])
     assert tvla(call, traces=2000, sweep=3, vary=["key"]).leaks

@@ -76,6 +76,37 @@ WIDE_BLOCK_CIPHER(speck128)
 WIDE_BLOCK_CIPHER(aes)
 WIDE_BLOCK_CIPHER(sm4)
 
+/* A source that writes its words as usual, and reports one request as failed. */
+typedef struct {
+    duo_rng rng;
+    int countdown;
+} flaky_source;
+
+static int flaky_fill(void *ctx, unsigned char *out, size_t len)
+{
+    flaky_source *source = ctx;
+    return source->rng.fill(source->rng.ctx, out, len) != 0 || --source->countdown == 0;
+}
+
+/* The call must stop at this request. */
+#define RESUMED(request, call)                                                                                         \
+    source.countdown = (request);                                                                                      \
+    THEN((call) == DUO_ERR_RNG_FAILED ? duo_aes_resume(&context) : DUO_ERR_NOT_STARTED)
+
+/* Like aes_cbc, for two blocks. The source stops one call between the blocks, and the other while it re-masks the keys.
+ */
+HARNESS(aes_resumed)
+{
+    flaky_source source = {rng, 0};
+    uint8_t there[16] = {0}, back[16] = {0};
+    duo_aes context;
+    duo_status status = duo_aes_init_shares(&context, (duo_rng){flaky_fill, &source}, share0, share1, key_len);
+    RESUMED(4, duo_aes_cbc_encrypt(&context, there, out, in, len / 16));
+    RESUMED(3, duo_aes_cbc_decrypt(&context, back, out + len, out, len / 16));
+    duo_aes_wipe(&context);
+    return status;
+}
+
 /* `out` takes len bytes, and `in` doubles as the nonce. */
 HARNESS(chacha20)
 {
