@@ -92,6 +92,7 @@ RULES = [
         "odd result latch",
         before_a_window(f"{COPY}; lw t2, 0(a0); {COPY}; mv t2, zero; mv t4, zero; <<{COPY}>>; LATCHES; FETCH"),
     ),
+    (M4, "takes back", around(f"push {{r11}}; pop {{r5}}; <<{WINDOW}|nop>>; push {{r11}}; pop {{r5}}")),
     (M4, "even if the caller", f"{START}; FETCH; <<cpsie i|RESTORE>>"),
     (M4, "not the caller's", f"{START}; FETCH; msr primask, <<r11|r12>>"),
     (M4, "not the caller's", "<<cpsid i; mrs r12, primask|mrs r12, primask; cpsid i>>; RESTORE"),

@@ -46,7 +46,12 @@ def compiled(tmp_path_factory):
         path.write_text(SOURCES[name])
         return duomask.compile_file(path, duomask.Options(target)).code
 
-    return lambda name, target: code(name, target).split("\n")
+    def lines(name, target):
+        """The prelude counts as one line, since it is read whole or not at all."""
+        head, prelude, rest = re.split(r"\n(#ifndef.*#endif)\n", code(name, target), flags=re.DOTALL)
+        return [*head.split("\n"), prelude, *rest.split("\n")]
+
+    return lines
 
 
 @pytest.fixture
@@ -92,6 +97,15 @@ def test_dropping_a_clear(compiled, verify, name, target):
     verdicts = Counter(verify(lines[:n] + lines[n + 1 :]).verdict for n in some(clears(lines), 12))
     print(verdicts)
     assert verdicts["proved"] < verdicts.total() / 2
+
+
+@pytest.mark.parametrize(("name", "target"), CASES)
+def test_dropping_an_instruction_for_the_interrupt_mask(compiled, verify, name, target):
+    lines = compiled(name, target)
+    places = [n for n, line in enumerate(lines) if re.match(r" +(mrs|msr|cpsid|csr|andi ra)", line)]
+    assert len(places) >= 3
+    for n in places:
+        assert verify(lines[:n] + lines[n + 1 :]).verdict != "proved"
 
 
 @pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])

@@ -38,6 +38,8 @@ class InterruptWatch:
         self.waits: list[Wait] = []
         self._needs_barrier = isa.find("synchronize", Form.SYSTEM) is not None
         self._start: int | None = None  # of the wait; it goes on if a restore has had no time to take effect
+        self._stack_pointer = 0
+        self._has_freed = self._has_lent = False  # a part of the stack; and let a handler use it
 
     def execute(self, operation: str, sources: Sequence[Content], number: int) -> Address:
         """`number` counts executed instructions. Returns what the instruction reads, if it has a destination."""
@@ -51,13 +53,21 @@ class InterruptWatch:
                 raise Fault(INTERRUPT, "it restores the interrupt mask without having held interrupts off")
             if sources[0] != _MASK:
                 raise Fault(INTERRUPT, "what it puts back is not the caller's interrupt mask")
-            self.is_held = False
+            self.is_held, self._has_lent = False, self._has_freed
             self.waits.append(Wait(self._start, number))
         if operation == "enable":
             raise Fault(INTERRUPT, "it lets interrupts in even if the caller holds them off")
         if not self.is_held and (operation == "synchronize" or not self._needs_barrier):
             self._start = None
         return _HELD if self.is_held else _MASK
+
+    def move_stack(self, offset: int) -> None:
+        """A handler may leave anything in freed stack, and the model of memory would not know."""
+        if offset < self._stack_pointer and self._has_lent:
+            raise Fault(INTERRUPT, "it takes back a part of the stack that an interrupt may have used")
+        self._has_freed |= offset > self._stack_pointer
+        self._has_lent |= self._has_freed and not self.is_held
+        self._stack_pointer = offset
 
     def longest(self, costs: Iterable[int], limit: int) -> tuple[int, list[int]]:
         """The longest wait in cycles, and for each one over the limit, the executed instruction that passes it."""

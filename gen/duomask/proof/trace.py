@@ -227,6 +227,8 @@ class Tracer:
         self._doubtful.discard(register)
         if register == self._isa.stack_pointer:
             self.memory.move_stack(content)
+            if self._hides and isinstance(content, Address):
+                self.interrupts.move_stack(content.offset)
 
     # Latches
 
