@@ -32,13 +32,13 @@ class Verifier:
 
     def verify(self, listing: Listing, examine: bool = True) -> list[FunctionReport]:
         """Unless `examine`, a sample that the quick proof leaves open is a finding without more ado."""
-        code, reports = Code(listing), []
-        for function in listing.functions:
-            if signature := function.signature:
-                if signature not in self._provers:
-                    self._provers[signature] = Prover(Inputs(signature), Probe(listing.options.probe), self._library)
-                reports.append(_Inquiry(listing.options, code, signature, self._provers[signature]).report(examine))
-        return reports
+        code = Code(listing)
+        return [self.report(listing.options, code, f.signature, examine) for f in listing.functions if f.signature]
+
+    def report(self, options: Options, code: Code, signature: Signature, examine: bool) -> FunctionReport:
+        if signature not in self._provers:
+            self._provers[signature] = Prover(Inputs(signature), Probe(options.probe), self._library)
+        return _Inquiry(options, code, signature, self._provers[signature]).report(examine)
 
 
 class _Inquiry:
