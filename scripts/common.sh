@@ -7,6 +7,14 @@ BUILD=${DUOMASK_BUILD_DIR:-$PWD/build}
 JOBS=$(nproc)
 CORES=(cortex-m3 cortex-m4 cortex-m33 rv32i rv32i-zbb rv32i-ise)
 
+# The outermost script starts with an empty cache, and those that it calls share it. So a check compiles everything
+# itself, but only once. To keep a cache from one run to the next, name its folder in DUOMASK_RUN_CACHE.
+if [[ -z ${DUOMASK_RUN_CACHE-} ]]; then
+    export DUOMASK_RUN_CACHE=$BUILD/run-cache
+    rm -rf "$DUOMASK_RUN_CACHE"
+fi
+export DUOMASK_CACHE_DIR=$DUOMASK_RUN_CACHE
+
 step() {
     printf '\n== %s (at %d:%02d)\n' "$*" $((SECONDS / 60)) $((SECONDS % 60))
 }

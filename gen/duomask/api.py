@@ -6,27 +6,28 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from duomask import render
-from duomask.compiler import Compiled, compile_module
+from duomask.compiler import Job, compile_job
 from duomask.errors import STANDARD_PREFIX, DuomaskError, LeakError
+from duomask.inspection import Assembly, Inspector, Source
 from duomask.lang.elaborator import check_exports
 from duomask.lang.modules import STANDARD_LIBRARY, Function, Loader, read_text
 from duomask.lang.parser import keywords
-from duomask.listing import Listing
 from duomask.names import check_name
 from duomask.options import Options, require_one_of
 from duomask.outputs import Output, write
-from duomask.proof.reader import read_listing
 from duomask.proof.verdicts import FunctionReport
-from duomask.proof.verifier import Verifier
+from duomask.rebuild import RecordingLoader, rebuilt
 from duomask.report import Report
 from duomask.results import direct
-from duomask.results.check import Result, check_listing
+from duomask.results.check import Result
 from duomask.results.interpreter import Interpreter
 from duomask.signature import MAX_WIDTH, Signature
+from duomask.team import Progress, Team
 from duomask.typecheck import checked
 from duomask.variants import adder_module
 
@@ -74,18 +75,22 @@ def compile_file(
     defines: Mapping[str, int] | None = None,
     variant: str | None = None,
     allow_leaks: bool = False,
+    cache: bool = True,
+    jobs: int = 1,
+    progress: Progress | None = None,
 ) -> Generated:
     """Compile and verify the exported functions of a `.duo` file. Raises `LeakError` unless all are proved.
 
-    `variant` names the adder for `+` and `-` on secrets.
+    `variant` names the adder for `+` and `-` on secrets. `jobs` processes share the work, and `progress` is told
+    each stage and function. Neither they nor `cache` change the outcome.
     """
     name = Path(path).stem if name is None else name
     if not name or Path(name).name != name:
         raise DuomaskError(f"{name!r} is not a file name", hint="give the folder with -o")
-    with _deep_recursion():
-        loader = Loader(adder_module(variant, options, allow_leaks))
-        compiled = compile_module(loader, loader.load(Path(path)), options, _integers(defines))
-        return _accepted(compiled, loader, name, options, allow_leaks)
+    with _deep_recursion(), Team(jobs, progress) as team:
+        loader = RecordingLoader(adder_module(variant, options, allow_leaks))
+        module = loader.load(Path(path))
+        return _generated(Job(loader, module, module, options, _integers(defines)), team, cache, name, allow_leaks)
 
 
 @checked
@@ -99,6 +104,9 @@ def generate_adder(
     independent_inputs: bool = False,
     name: str | None = None,
     allow_leaks: bool = False,
+    cache: bool = True,
+    jobs: int = 1,
+    progress: Progress | None = None,
 ) -> Generated:
     """Generate and verify `void NAME(z, x, y, random)`. The name defaults to `duo_add32` and the like."""
     if not 1 <= width <= MAX_WIDTH:
@@ -112,10 +120,10 @@ def generate_adder(
     promise = "independent " if independent_inputs else ""
     fields = {"name": name, "width": width, "variant": module, "rolled": rolled, "subtract": int(op == "sub")}
     texts = [render.render("adder.duo", plainly=plainly, promise=promise, **fields) for plainly in (False, True)]
-    with _deep_recursion():
-        loader = Loader(module)
+    with _deep_recursion(), Team(jobs, progress) as team:
+        loader = RecordingLoader(module)
         adder, meaning = (loader.declare(text, STANDARD_PREFIX + "adder", STANDARD_LIBRARY) for text in texts)
-        return _accepted(compile_module(loader, adder, options, {}, meaning), loader, name, options, allow_leaks)
+        return _generated(Job(loader, adder, meaning, options, {}), team, cache, name, allow_leaks)
 
 
 @checked
@@ -126,6 +134,8 @@ def verify_assembly(
     probe: str | None = None,
     against: str | Path | None = None,
     defines: Mapping[str, int] | None = None,
+    jobs: int = 1,
+    progress: Progress | None = None,
 ) -> Report:
     """Verify a generated `.S` file, by default in the model that its header names.
 
@@ -133,34 +143,35 @@ def verify_assembly(
     """
     if defines and against is None:
         raise DuomaskError("there is no source whose constants to define", hint="name it with --against")
-    with _deep_recursion():
-        listing = read_listing(read_text(Path(path), _MAX_LISTING_BYTES), str(path), leakage, probe)
-        reports = tuple(Verifier().verify(listing))
-        results = {} if against is None else _results(listing, reports, Path(against), _integers(defines))
-        return Report(listing.options, reports, results)
+    with _deep_recursion(), Team(jobs, progress) as team:
+        assembly = Assembly(read_text(Path(path), _MAX_LISTING_BYTES), str(path), leakage, probe)
+        inspector = team.start(Inspector)
+        options, reports = inspector.read(assembly)[0].options, inspector.verify(team, assembly)
+        if against is None:
+            return Report(options, tuple(reports))
+        source = _source_of(reports, Path(against), options, _integers(defines))
+        ending = [report for report in reports if all(finding.channel != "control" for finding in report.findings)]
+        lost = {report.signature.name: Result("not checked", "its path could not be followed") for report in reports}
+        return Report(options, tuple(reports), lost | inspector.check(team, assembly, source, ending))
 
 
-def _results(
-    listing: Listing, reports: Sequence[FunctionReport], source: Path, defines: Mapping[str, int]
-) -> dict[str, Result]:
+def _source_of(reports: Sequence[FunctionReport], source: Path, options: Options, defines: Mapping[str, int]) -> Source:
     found = [report.signature for report in reports]
-    interpreter, declared = _interpreter(source, listing.options, defines, [signature.name for signature in found])
+    interpreter, declared = _interpreter(source, options, defines, [signature.name for signature in found])
     for ours, theirs in zip(declared, found, strict=True):
         if ours != replace(theirs, random_words=0):
             hint = "give the source of this file, with the same --define options"
             raise DuomaskError(f"the assembly has {theirs}, but {source} has {ours}", hint=hint)
-    ending = [r.signature for r in reports if all(finding.channel != "control" for finding in r.findings)]
-    lost = Result("not checked", "its path could not be followed")
-    return {signature.name: lost for signature in found} | check_listing(listing, interpreter, ending)
+    return interpreter
 
 
 def _interpreter(
     path: Path, options: Options, defines: Mapping[str, int], functions: Sequence[str]
-) -> tuple[Interpreter, list[Signature]]:
+) -> tuple[Source, list[Signature]]:
     loader = Loader(adder_module(None, options, allow_leaks=False))
     module = loader.load(path)
     signatures = check_exports(loader, module, options, defines, functions)
-    return Interpreter(module, options, defines), signatures
+    return partial(Interpreter, module, options, defines), signatures
 
 
 @checked
@@ -174,7 +185,7 @@ def interpret(
     """Run an exported function on plain ints (nested lists for arrays). Returns its outputs, in parameter order."""
     with _deep_recursion():
         interpreter, (signature,) = _interpreter(Path(path), options or Options("c"), _integers(defines), [function])
-        return direct.run(interpreter, signature, _plain(inputs))
+        return direct.run(interpreter(), signature, _plain(inputs))
 
 
 def _plain(value: Any) -> Any:
@@ -200,18 +211,19 @@ def _has_own_gadget(loader: Loader) -> bool:
     )
 
 
-def _accepted(compiled: Compiled, loader: Loader, name: str, options: Options, allow_leaks: bool) -> Generated:
-    report = Report(options, tuple(compiled.reports), compiled.results) if compiled.reports else None
+def _generated(job: Job, team: Team, cache: bool, name: str, allow_leaks: bool) -> Generated:
+    compiled, sources = rebuilt(job, team) if cache else (compile_job(job, team), tuple(job.loader.modules))
+    report = Report(job.options, tuple(compiled.reports), compiled.results) if compiled.reports else None
     if report and report.verdict != "proved" and not allow_leaks:
         what = "leaks" if report.verdict == "leak" else "could not be proved free of leaks"
-        hint = "mend the gadget, or " * _has_own_gadget(loader) + "pass --allow-leaks to write it anyway"
+        hint = "mend the gadget, or " * _has_own_gadget(job.loader) + "pass --allow-leaks to write it anyway"
         raise LeakError(f"the code {what}\n{report}", report, hint)
     return Generated(
         name,
         compiled.code,
         compiled.header,
         report,
-        tuple(loader.modules),
+        sources,
         tuple(compiled.signatures),
         compiled.results,
     )

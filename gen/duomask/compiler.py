@@ -1,7 +1,8 @@
 """The whole pipeline: source, operations on secrets, operations on shares, instructions, verdicts, text."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from duomask import render
@@ -12,6 +13,7 @@ from duomask.backend.portable import CWriter, c_name
 from duomask.backend.repair import repair
 from duomask.errors import DuomaskError, InternalError
 from duomask.header import check_names, header
+from duomask.inspection import Assembly, Inspector
 from duomask.ir import Amendment
 from duomask.lang.elaborator import elaborate
 from duomask.lang.modules import Loader, Module
@@ -20,16 +22,16 @@ from duomask.masking import mask_program
 from duomask.masking.lower import MaskedProgram
 from duomask.masking.walk import Incomplete
 from duomask.options import Options
-from duomask.proof.reader import read_listing
 from duomask.proof.verdicts import FunctionReport
-from duomask.proof.verifier import Verifier
-from duomask.results.check import Result, check_listing, check_program
+from duomask.results.check import Result, check_program
 from duomask.results.interpreter import Interpreter
 from duomask.signature import Signature
 from duomask.targets import CORES
 from duomask.targets.leakage import REGISTER, VALUE
+from duomask.team import Task, Team
 
 _MAX_VERIFICATIONS = 4
+_Verify = Callable[..., list[FunctionReport]]
 
 
 @dataclass(frozen=True)
@@ -41,28 +43,48 @@ class Compiled:
     results: dict[str, Result]
 
 
+@dataclass(frozen=True)
+class Job:
+    loader: Loader
+    module: Module
+    meaning: Module  # what the results are checked against: `module`, or a plainer one with the same exports
+    options: Options
+    defines: Mapping[str, int]
+
+    def interpreter(self) -> Interpreter:
+        return Interpreter(self.meaning, self.options, self.defines)
+
+
+class _Workshop(NamedTuple):
+    """What each process of the team builds for itself."""
+
+    job: Job
+    program: MaskedProgram
+    inspector: Inspector
+
+
 class _Verified(NamedTuple):
     final: Listing
-    written: Listing  # read back from its text, since the checks take it as they would a user's
+    written: Assembly  # the checks take its text as they would a user's
     reports: list[FunctionReport]
 
 
-def compile_module(
-    loader: Loader, module: Module, options: Options, defines: Mapping[str, int], meaning: Module | None = None
-) -> Compiled:
-    """The results are checked against `meaning`, a plainer module with the same exports, if there is one."""
+def compile_job(job: Job, team: Team) -> Compiled:
+    options = job.options
     holds = options.wait_limit is not None
     dialect = dialect_for(CORES[options.target], options.reserve, holds) if options.target in CORES else None
-    program = _masked(loader, module, options, defines)
+    team.progress("masking", "")
+    _, program, inspector = team.start(partial(_workshop, job), iter)
     check_names(program.routines, program.constants)
     signatures = [routine.signature for routine in program.routines if routine.signature]
-    source = Interpreter(meaning or module, options, defines)
     if dialect:
-        final, written, reports = _assembly(program, dialect, options)
-        results = check_listing(written, source, signatures)
+        team.progress("scheduling", "")
+        final, written, reports = _assembly(program, dialect, options, partial(inspector.verify, team))
+        results = inspector.check(team, written, job.interpreter, reports)
         code = render.assembly(final, {report.signature.name: report for report in reports}, results)
     else:
-        results, reports = check_program(program, source, signatures), []
+        tasks = [Task(signature.name, partial(_check_c, job, program, signature)) for signature in signatures]
+        results, reports = team.run("checking results", tasks), []
         writer = CWriter()
         functions = writer.write(program)
         tables = {c_name(symbol): words for symbol, words in program.tables.items() if symbol in writer.symbols}
@@ -75,36 +97,44 @@ def compile_module(
     )
 
 
-def _masked(loader: Loader, module: Module, options: Options, defines: Mapping[str, int]) -> MaskedProgram:
+def _workshop(job: Job) -> _Workshop:
+    return _Workshop(job, _masked(job), Inspector())
+
+
+def _check_c(job: Job, program: MaskedProgram, signature: Signature) -> Result:
+    return check_program(program, job.interpreter(), signature)
+
+
+def _masked(job: Job) -> MaskedProgram:
     amendments: dict[str, Amendment] = {}
     while True:
-        program = elaborate(loader, module, options, defines, amendments)
+        program = elaborate(job.loader, job.module, job.options, job.defines, amendments)
         if not any(routine.signature for routine in program.routines):
             raise DuomaskError("there is nothing to compile", hint="mark a function with 'export fn'")
         try:
-            return mask_program(program, options)
+            return mask_program(program, job.options)
         except Incomplete as incomplete:
             amendments |= incomplete.amendments
 
 
-def _assembly(program: MaskedProgram, dialect: Dialect, options: Options) -> _Verified:
-    backend, verifier = Backend(program, dialect, options), Verifier()
-    verified = _repaired(backend.listing(in_place=True), dialect, verifier)
+def _assembly(program: MaskedProgram, dialect: Dialect, options: Options, verify: _Verify) -> _Verified:
+    backend = Backend(program, dialect, options)
+    verified = _repaired(backend.listing(in_place=True), dialect, verify)
     channels = {finding.channel for report in verified.reports for finding in report.findings}
     if REGISTER in channels and VALUE not in channels:
-        return _repaired(backend.listing(in_place=False), dialect, verifier)
+        return _repaired(backend.listing(in_place=False), dialect, verify)
     return verified
 
 
-def _repaired(listing: Listing, dialect: Dialect, verifier: Verifier) -> _Verified:
+def _repaired(listing: Listing, dialect: Dialect, verify: _Verify) -> _Verified:
     """The backend mends what the verifier finds between blocks."""
     for attempts_left in reversed(range(_MAX_VERIFICATIONS)):
         final = padded(listing, dialect)
-        written = read_listing(render.assembly(final, {}, {}), "the generated assembly")
-        reports = verifier.verify(written, examine=False)
+        written = Assembly(render.assembly(final, {}, {}), "the generated assembly")
+        reports = verify(written, examine=False)
         findings = [finding for report in reports for finding in report.findings]
         if not findings:
             return _Verified(final, written, reports)
         if not (attempts_left and repair(listing, final, findings, dialect)):
             break
-    return _Verified(final, written, verifier.verify(written))
+    return _Verified(final, written, verify(written, examine=True))

@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# Tests patch the compiler, which no key can see. The tests of the cache turn it on, in a folder of their own.
+os.environ["DUOMASK_NO_CACHE"] = "1"
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """The options and tables that several commands share."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
+from duomask.cli.progress import shown_progress
 from duomask.options import LEVELS, PROBES, Options
 from duomask.targets import TARGETS
 from duomask.variants import VARIANTS
@@ -11,7 +14,7 @@ from duomask.variants import VARIANTS
 def add_model_options(parser: argparse.ArgumentParser, target_required: bool = True) -> None:
     parser.add_argument("--target", choices=TARGETS, required=target_required)
     parser.add_argument("--leakage", choices=LEVELS, help="what is kept apart (default: pipeline)")
-    parser.add_argument("--probe", choices=PROBES, help="what one probe sees (default: bit)")
+    parser.add_argument("--probe", choices=PROBES, help=f"what one probe sees (default: {Options.probe})")
     parser.add_argument(
         "--reserve", metavar="REG", action="append", default=[], help="never use this register; repeatable"
     )
@@ -32,6 +35,20 @@ def add_define_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-D", "--define", metavar="NAME=INT", type=_definition, action="append", default=[], help="override a constant"
     )
+
+
+def add_work_options(parser: argparse.ArgumentParser, cached: bool = True) -> None:
+    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="cores to use (default: 1)")
+    if cached:
+        parser.add_argument("--no-cache", dest="cache", action="store_false", help="neither read nor write the cache")
+
+
+@contextmanager
+def work_of(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """The keyword arguments that say how to work. Progress is shown until the block ends."""
+    given = {name: getattr(arguments, name) for name in ("cache", "jobs") if name in arguments}
+    with shown_progress(quiet=arguments.json) as progress:
+        yield given | {"progress": progress}
 
 
 def _cycles_or_word(text: str) -> int | str:

@@ -2,10 +2,13 @@
 
 import argparse
 import json
+from functools import partial
 
 from duomask import api
 from duomask.cli.common import options_of, table
+from duomask.cli.progress import shown_progress
 from duomask.errors import DuomaskError
+from duomask.team import Task, Team
 from duomask.variants import variants_for
 
 _NOTES = {"bitsliced": "32 additions at once", "csa-vartime": "at most; its running time leaks"}
@@ -18,11 +21,11 @@ def compare(arguments: argparse.Namespace) -> int:
     if arguments.variant or arguments.output or arguments.depfile:
         raise DuomaskError("--list compares all variants, and writes nothing", hint="drop --variant, --depfile and -o")
     given = {name: getattr(arguments, name) for name in ("op", "rolled", "independent_inputs")}
-    reports = {}
-    for variant in variants_for(options):
-        report = api.generate_adder(arguments.width, options, variant=variant, allow_leaks=True, **given).report
-        assert report
-        reports[variant] = report
+    adder = partial(api.generate_adder, arguments.width, options, allow_leaks=True, cache=arguments.cache, **given)
+    tasks = [Task(variant, partial(adder, variant=variant)) for variant in variants_for(options)]
+    with shown_progress(quiet=arguments.json) as progress, Team(arguments.jobs, progress) as team:
+        team.start(object)
+        reports = {variant: made.report for variant, made in team.run("generating", tasks).items() if made.report}
     if arguments.json:
         variants = {variant: report.as_json() for variant, report in reports.items()}
         print(json.dumps({"format": 1, "variants": variants}, indent=2))

@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from duomask import api
-from duomask.cli.common import add_define_option, add_model_options, add_variant_option, options_of
+from duomask.cli.common import (
+    add_define_option,
+    add_model_options,
+    add_variant_option,
+    add_work_options,
+    options_of,
+    work_of,
+)
 from duomask.cli.compare import compare
 from duomask.depfile import depfile
 from duomask.errors import DuomaskError, LeakError
@@ -36,28 +43,30 @@ def register(commands: Any) -> None:
     for parser in (adder, compiler):
         add_model_options(parser)
         add_variant_option(parser)
+        add_work_options(parser)
         parser.add_argument("--allow-leaks", action="store_true", help="write the code even if it is not proved")
         parser.add_argument("--depfile", type=Path, help="also write the files that were read, as a Make rule")
         parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=parser is compiler)
 
 
-def _adder(arguments: argparse.Namespace) -> api.Generated:
+def _adder(arguments: argparse.Namespace, **work: Any) -> api.Generated:
     names = ("op", "variant", "rolled", "independent_inputs", "name", "allow_leaks")
     return api.generate_adder(
-        arguments.width, options_of(arguments), **{name: getattr(arguments, name) for name in names}
+        arguments.width, options_of(arguments), **{name: getattr(arguments, name) for name in names}, **work
     )
 
 
-def _compile(arguments: argparse.Namespace) -> api.Generated:
+def _compile(arguments: argparse.Namespace, **work: Any) -> api.Generated:
     given = {name: getattr(arguments, name) for name in ("name", "variant", "allow_leaks")}
-    return api.compile_file(arguments.file, options_of(arguments), defines=dict(arguments.define), **given)
+    return api.compile_file(arguments.file, options_of(arguments), defines=dict(arguments.define), **given, **work)
 
 
-def _run(arguments: argparse.Namespace, generate: Callable[[argparse.Namespace], api.Generated]) -> int:
+def _run(arguments: argparse.Namespace, generate: Callable[..., api.Generated]) -> int:
     if not arguments.output:
         raise DuomaskError("say where the files go", hint="add -o DIR")
     try:
-        generated = generate(arguments)
+        with work_of(arguments) as work:
+            generated = generate(arguments, **work)
     except LeakError as error:
         if arguments.json and error.report:
             print(json.dumps(error.report.as_json(), indent=2))
@@ -77,6 +86,7 @@ def _run(arguments: argparse.Namespace, generate: Callable[[argparse.Namespace],
         print(json.dumps({"format": 1, "verdict": "unknown", "target": "c", "functions": functions}, indent=2))
     else:
         print("target c: nothing is proved about leaks, since a C compiler decides which shares meet")
+        print("target c: interrupts are not held off")
         for name, result in generated.results.items():
             print(f"{name}: result {result}")
     return 0

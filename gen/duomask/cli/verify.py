@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from duomask import api
-from duomask.cli.common import add_define_option, add_model_options, add_variant_option, options_of
+from duomask.cli.common import (
+    add_define_option,
+    add_model_options,
+    add_variant_option,
+    add_work_options,
+    options_of,
+    work_of,
+)
 from duomask.errors import DuomaskError, InternalError
 from duomask.report import Report
 
@@ -20,10 +27,11 @@ def register(commands: Any) -> None:
     add_model_options(parser, target_required=False)
     add_define_option(parser)
     add_variant_option(parser)
+    add_work_options(parser, cached=False)
     parser.set_defaults(run=_run)
 
 
-def _report(arguments: argparse.Namespace) -> Report:
+def _report(arguments: argparse.Namespace, **work: Any) -> Report:
     if arguments.file.suffix.lower() != ".duo":
         if arguments.target or arguments.reserve or arguments.variant or arguments.interrupts is not None:
             raise DuomaskError(
@@ -31,7 +39,7 @@ def _report(arguments: argparse.Namespace) -> Report:
                 hint="assembly names its own target",
             )
         given = {name: getattr(arguments, name) for name in ("leakage", "probe", "against")}
-        return api.verify_assembly(arguments.file, defines=dict(arguments.define), **given)
+        return api.verify_assembly(arguments.file, defines=dict(arguments.define), **given, **work)
     if arguments.against:
         raise DuomaskError("--against applies only to assembly", hint="a .duo file is checked against itself")
     if arguments.target in (None, "c"):
@@ -44,12 +52,15 @@ def _report(arguments: argparse.Namespace) -> Report:
         defines=dict(arguments.define),
         variant=arguments.variant,
         allow_leaks=True,
+        cache=False,
+        **work,
     ).report
     assert report
     return report
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    report = _report(arguments)
+    with work_of(arguments) as work:
+        report = _report(arguments, **work)
     print(json.dumps(report.as_json(), indent=2) if arguments.json else report)
     return InternalError.status if report.verdict == "wrong" else int(report.verdict != "proved")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from duomask.listing import Code, Listing
+from duomask.listing import Code
 from duomask.options import LEVELS, Options
 from duomask.proof.inputs import Inputs, UniformMasks
 from duomask.proof.interrupts import ENFORCED, INTERRUPT, WAIT
@@ -30,12 +30,8 @@ class Verifier:
         self._library = Library()
         self._provers: dict[Signature, Prover] = {}
 
-    def verify(self, listing: Listing, examine: bool = True) -> list[FunctionReport]:
-        """Unless `examine`, a sample that the quick proof leaves open is a finding without more ado."""
-        code = Code(listing)
-        return [self.report(listing.options, code, f.signature, examine) for f in listing.functions if f.signature]
-
     def report(self, options: Options, code: Code, signature: Signature, examine: bool) -> FunctionReport:
+        """Unless `examine`, a sample that the quick proof leaves open is a finding without more ado."""
         if signature not in self._provers:
             self._provers[signature] = Prover(Inputs(signature), Probe(options.probe), self._library)
         return _Inquiry(options, code, signature, self._provers[signature]).report(examine)

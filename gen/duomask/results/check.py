@@ -10,7 +10,7 @@ import numpy as np
 
 from duomask import ir
 from duomask.errors import DuomaskError
-from duomask.listing import Code, Listing
+from duomask.listing import Code
 from duomask.proof.bdd import TooLarge
 from duomask.results import layout
 from duomask.results.bits import Formulas, value_at
@@ -19,7 +19,7 @@ from duomask.results.interpreter import Interpreter
 from duomask.results.layout import Image, Overlap
 from duomask.results.primitives import DependsOnInput, Number
 from duomask.signature import MAX_WORDS, Parameter, Signature
-from duomask.targets import CORES
+from duomask.targets.isa import InstructionSet
 
 TRIALS = 64
 # A proof is cheap if it stays within these.
@@ -75,14 +75,12 @@ def _in_trial(trial: int, number: Number) -> int:
     return int(number if isinstance(number, int) else number[trial])
 
 
-def check_listing(listing: Listing, source: Interpreter, signatures: Iterable[Signature]) -> dict[str, Result]:
-    executor = partial(run_instructions, Code(listing), CORES[listing.options.target].isa)
-    return {signature.name: _Checker(signature, source, executor, listing.tables).result() for signature in signatures}
+def check_code(code: Code, isa: InstructionSet, source: Interpreter, signature: Signature) -> Result:
+    return _Checker(signature, source, partial(run_instructions, code, isa), code.tables).result()
 
 
-def check_program(program: ir.Program, source: Interpreter, signatures: Iterable[Signature]) -> dict[str, Result]:
-    executor = partial(run_operations, program)
-    return {signature.name: _Checker(signature, source, executor, program.tables).result() for signature in signatures}
+def check_program(program: ir.Program, source: Interpreter, signature: Signature) -> Result:
+    return _Checker(signature, source, partial(run_operations, program), program.tables).result()
 
 
 class _Checker:
