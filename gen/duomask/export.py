@@ -10,6 +10,7 @@ from duomask.errors import DuomaskError
 from duomask.options import Options, core_of
 from duomask.outputs import Output
 from duomask.targets.thumb import THUMB2
+from duomask.team import Progress
 from duomask.typecheck import checked
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -27,14 +28,19 @@ _UNSTAMPED = """
 
 
 @checked
-def export_library(folder: str | Path, options: Options) -> list[Path]:
+def export_library(
+    folder: str | Path, options: Options, *, cache: bool = True, jobs: int = 1, progress: Progress | None = None
+) -> list[Path]:
     """Returns the files written. With other options than the default, the kernels are generated first.
 
-    What is left of an earlier export is removed. Other files in the folder stay as they are.
+    What is left of an earlier export is removed. Other files in the folder stay as they are. The keywords are those of
+    `compile_file`.
     """
     folder = Path(folder)
     if os.path.realpath(folder) == str(_ROOT):
         raise DuomaskError("this is duomask's own folder", hint="give another with -o")
+    if jobs < 1:
+        raise DuomaskError("jobs must be at least 1")
     reserved = [_for_the_c_compiler(name, options) for name in options.reserve]
     originals = {file.relative_to(_ROOT): file for file in _ROOT.glob("include/duomask/*.h")}
     originals |= {"src" / file.relative_to(_LIBRARY): file for file in _LIBRARY.glob("*/*.[ch]")}
@@ -44,7 +50,8 @@ def export_library(folder: str | Path, options: Options) -> list[Path]:
         *(Output(folder / at, _stamped(at, _read(file)), partial(_is_copy, at)) for at, file in originals.items()),
     ]
     outputs.check(written)  # now too, since generating kernels takes minutes
-    generated = _kernels(options) | {Path("src/duo_target.c"): render.render("target.c", target=options.target)}
+    generated = _kernels(options, cache, jobs, progress)
+    generated[Path("src/duo_target.c")] = render.render("target.c", target=options.target)
     sources = sorted(path.as_posix() for path in [*originals, *generated] if path.suffix in (".c", ".S"))
     generated[Path("duomask.mk")] = render.render("duomask.mk", options=options, sources=sources, reserved=reserved)
     written += [Output(folder / at, text) for at, text in generated.items()]
@@ -67,11 +74,12 @@ def _for_the_c_compiler(register: str, options: Options) -> str:
     return name
 
 
-def _kernels(options: Options) -> dict[Path, str]:
+def _kernels(options: Options, cache: bool, jobs: int, progress: Progress | None) -> dict[Path, str]:
     if options == Options(options.target):
         family = "cortex-m" if options.target.startswith("cortex-m") else options.target
         return {Path("src", file.name): _read(file) for file in (_LIBRARY / "generated" / family).iterdir()}
-    compiled = [api.compile_file(unit, options) for unit in sorted(_LIBRARY.glob("*/duo_*.duo"))]
+    units = sorted(_LIBRARY.glob("*/duo_*.duo"))
+    compiled = [api.compile_file(unit, options, cache=cache, jobs=jobs, progress=progress) for unit in units]
     return {path: text for unit in compiled for path, text in unit.files("src").items()}
 
 

@@ -1,7 +1,7 @@
 /* Hooks for firmware that owns the interrupt mask. docs/integration.md describes them.
  *
  * Generated code holds interrupts off while a register holds a share. Built with DUO_INTERRUPTS_HOOKS defined, it calls
- * these functions instead of touching the mask itself, and you define them. They are called in turn, never nested, and
+ * these functions instead of touching the mask itself, and you define them. They are called in turn, and
  * see no share. */
 #ifndef DUOMASK_INTERRUPTS_H
 #define DUOMASK_INTERRUPTS_H

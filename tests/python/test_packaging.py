@@ -11,6 +11,7 @@ import pytest
 from simulation import ROOT, run
 
 from duomask import DuomaskError, Options, export_library
+from duomask.cli import main
 
 AES_CIPHERTEXT = "69c4e0d86a7b0430d8cdb78070b4c55a"  # FIPS 197, appendix C.1
 MAKEFILE = """include vendor/duomask.mk
@@ -90,9 +91,14 @@ def test_a_macro_switches_the_interrupts_of_exported_sources(tmp_path, macro, ex
     assert set(re.findall("cpsid|basepri", run("arm-none-eabi-objdump", "-d", tmp_path / "app").lower())) == expected
 
 
+def test_export_refuses_to_work_without_jobs(tmp_path, capsys):
+    assert main(["export", "--target", "c", "--no-cache", "--jobs", "0", "-o", str(tmp_path)]) == 2
+    assert "jobs must be at least 1" in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
 @pytest.mark.slow
 def test_export_follows_the_options(tmp_path):
-    written = export_library(tmp_path, Options("rv32i-ise", "register", reserve=("s11",)))
+    written = export_library(tmp_path, Options("rv32i-ise", "register", reserve=("s11",)), jobs=2)
     kernels = [file.read_text() for file in written if file.suffix == ".S"]
     assert len(kernels) == 8 and all("leakage: register" in text and "reserve: s11" in text for text in kernels)
     assert "-ffixed-x27 -fomit-frame-pointer -fno-lto" in (tmp_path / "duomask.mk").read_text()

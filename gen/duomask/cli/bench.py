@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from duomask import api, images
-from duomask.cli.common import add_define_option, add_model_options, add_variant_option, options_of, table
+from duomask.cli.common import (
+    add_define_option,
+    add_model_options,
+    add_variant_option,
+    add_work_options,
+    options_of,
+    table,
+    work_of,
+)
 from duomask.cli.tvla import ARGUMENTS, port
 from duomask.errors import DuomaskError
 
@@ -48,6 +56,7 @@ def register(commands: Any) -> None:
     add_model_options(parser, target_required=False)
     add_define_option(parser)
     add_variant_option(parser)
+    add_work_options(parser)
     add = parser.add_argument
     add("--lengths", type=_lengths, default=[], metavar="N,N", help="measure messages of these numbers of bytes")
     add("--profile", choices=("line", "function"), help="also list where the cycles go")
@@ -99,9 +108,9 @@ def _refuse(options: argparse.Namespace, names: Iterable[str], kind: str) -> Non
 def _compile(options: argparse.Namespace) -> api.Generated:
     if options.target in (None, "c"):
         raise DuomaskError("cycles are modelled for one core", hint="give --target cortex-m4, for example")
-    return api.compile_file(
-        options.file, options_of(options), defines=dict(options.define), variant=options.variant, allow_leaks=True
-    )
+    given = {"defines": dict(options.define), "variant": options.variant, "allow_leaks": True}
+    with work_of(options) as work:
+        return api.compile_file(options.file, options_of(options), **given, **work)
 
 
 def _measure_function(options: argparse.Namespace) -> list["Measurement"]:
