@@ -58,17 +58,17 @@ def test_extension_uses_its_own_adder(width, op):
 
 
 @pytest.mark.parametrize(
-    ("target", "probe", "budget"), [("cortex-m4", "bit", 69), ("cortex-m4", "word", 75), ("rv32i", "bit", 90)]
+    ("target", "probe", "budget"), [("cortex-m4", "bit", 65), ("cortex-m4", "word", 65), ("rv32i", "word", 82)]
 )
 def test_logic_instructions(target, probe, budget):
-    generated = generate_adder(32, Options(target, "value", probe), independent_inputs=True)
+    generated = generate_adder(32, Options(target, "value", probe, interrupts="open"), independent_inputs=True)
     logic = re.findall(r"^    (eor|and|orr|orn|bic|mvn|ls[lr]|xor|or|not|s[lr]li)\b", generated.code, re.MULTILINE)
     assert len(logic) == generated.report.functions[0].executed["logic"] == budget
     assert generated.random_words == {"duo_add32": 0}
 
 
 def test_whole_default_adder():
-    generated = generate_adder(32, Options("cortex-m4"))
+    generated = generate_adder(32, Options("cortex-m4", probe="word"))
     assert generated.report.functions[0].executed.total() <= 115
     assert generated.random_words == {"duo_add32": 1}
 

@@ -323,8 +323,10 @@ def test_jungk_13_inherits_that_flaw():
     assert_proved(JUNGK_13)
 
 
-def test_the_radix_adder_needs_its_longer_form_for_the_word_probe():
-    Path("short.duo").write_text((STANDARD_LIBRARY / "radix.duo").read_text().replace("if PROBE_WORD", "if false"))
+def test_the_radix_adder_needs_a_second_sharing_of_p_for_the_word_probe():
+    text = (STANDARD_LIBRARY / "radix.duo").read_text()
+    Path("short.duo").write_text(text.replace("select(p, twin.0, s), common", "select(p, p.0, s), select(p, p.1, s)"))
+    assert_proved("short.limb_adder(x, y, 0, false)[0]", width=10, probe="bit")
     assert_leaks("short.limb_adder(x, y, 0, false)[0]", width=10, probe="word")
     assert_proved("radix.limb_adder(x, y, 0, false)[0]", width=10, probe="word")
 

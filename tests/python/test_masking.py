@@ -31,7 +31,7 @@ def test_hazards_come_out_safe(source, expression, probe, target):
 @pytest.mark.parametrize(
     ("body", "probe"),
     [
-        ("radix.limb_adder(x, x, 0, 0)[0]", "bit"),
+        ("radix.limb_adder(x, gates.and_keeping(x, y), 0, 0)[0]", "bit"),
         ("gates.and2(x, x)", "bit"),
         ("gates.and_under(x, y, y.1) ^ y", "bit"),
         ("gates.and2(x, ror(x, 1))", "word"),
