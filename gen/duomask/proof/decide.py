@@ -5,9 +5,10 @@ from functools import cache
 from itertools import chain, product
 
 from duomask.proof import cone
-from duomask.proof.sampling import are_hidden, uncovered
+from duomask.proof.sampling import are_hidden
 from duomask.proof.space import Bit, Space
-from duomask.proof.words import Word, Words
+from duomask.proof.word_rule import Placed, left_open, xor_is_covered
+from duomask.proof.words import Word, Words, constant
 from duomask.targets.leakage import Probe
 
 _FEW_FACTORS = 16
@@ -15,44 +16,55 @@ _MANY_FACTORS = 64  # with more, a BDD may outgrow its limit, so the rule of sam
 
 
 class Judge:
-    """Every True is a proof. A False is a leak, if the data variables can really take any values."""
+    """Every True is a proof. For single bits, a False is a leak if the data variables can really take any values."""
 
     def __init__(self, space: Space, probe: Probe) -> None:
         self.space = space
         self.words = Words(space)
         self._probe = probe
         self.bit_is_safe = cache(self._bit_is_safe)
-        self._bit_passes = self.bit_is_safe if probe is Probe.BIT else cache(self._screen)
         self.is_safe = cache(self._is_safe)
         self._pair_is_safe = cache(self._may_bits_meet)
+        self._mirror = cache(self.words.mirror)
 
     def _is_safe(self, word: Word) -> bool:
+        if self._probe is Probe.WORD and xor_is_covered(self.space, word, constant(0)):
+            return True
         addends = self.space.addends.get(word)
         if addends and (self._are_plainly_hidden(word) or self.are_safe_together(addends)):
             return True
-        if not all(map(self._bit_passes, word)):
-            return False
-        return self._probe is Probe.BIT or self.are_safe_together([word])
+        return all(map(self.bit_is_safe, word)) if self._probe is Probe.BIT else self._is_hidden(word, thorough=True)
 
-    def may_meet(self, a: Word, b: Word, mirrored: bool = False) -> bool:
-        """Whether one of two safe words may replace the other in a register or latch, perhaps bit-reversed."""
-        has_sum = a in self.space.addends or b in self.space.addends
-        if has_sum and self._are_plainly_hidden(a, b):
+    def may_meet(self, a: Word, b: Word, mirrored: bool = False, thorough: bool = True) -> bool:
+        """Whether one of two safe words may replace the other in a register or latch, perhaps bit-reversed.
+
+        A search, which asks about many pairs that it will never use, need not be `thorough`.
+        """
+        arriving = self._mirror(b) if mirrored else b
+        if self._probe is Probe.WORD and xor_is_covered(self.space, a, arriving):
             return True
-        b = self.words.mirror(b) if mirrored else b
-        if has_sum:
-            a, b = self._without_repeats(a, b)
-        if not all(map(self._pair_is_safe, a, b)):
-            return False
-        return self._probe is Probe.BIT or self.are_safe_together([tuple(map(self.space.mix, a, b))])
+        if a in self.space.addends or b in self.space.addends:
+            if self._are_plainly_hidden(a, b):
+                return True
+            a, arriving = self._without_repeats(a, arriving)
+        if self._probe is Probe.BIT:
+            return all(map(self._pair_is_safe, a, arriving))
+        return self._is_hidden(tuple(map(self.space.mix, a, arriving)), thorough)
 
     def are_safe_together(self, words: Iterable[Word]) -> bool:
-        return are_hidden(self.space, {self.space.turn(bit, lane) for bit, lane in self._uncovered(words)})
+        return are_hidden(self.space, _by_lane(words))
+
+    def _is_hidden(self, word: Word, thorough: bool) -> bool:
+        """Most words that leak do so in every bit, and one small bit is quick to decide."""
+        sample = word[len(word) // 2]
+        if len(self.space.factors([sample])) <= _FEW_FACTORS and not self.bit_is_safe(sample & ~1):
+            return False
+        return are_hidden(self.space, _by_lane([word]), thorough)
 
     def _are_plainly_hidden(self, *words: Word) -> bool:
         """A function of words that are hidden together is hidden, so a sum may be judged by its addends."""
         forms = [dict.fromkeys([(word,), self.space.addends.get(word, (word,))]) for word in words]
-        return any(not self._uncovered(chain(*choice)) for choice in product(*forms))
+        return any(not left_open(self.space, _by_lane(chain(*choice))) for choice in product(*forms))
 
     def _without_repeats(self, a: Word, b: Word) -> tuple[Word, Word]:
         """The borrow of a narrow difference fills all the lanes above it, and one of them shows as much as all."""
@@ -61,17 +73,10 @@ class Judge:
             end -= 1
         return a[:end], b[:end]
 
-    def _uncovered(self, words: Iterable[Word]) -> list[tuple[Bit, int]]:
-        return uncovered(self.space, [(bit, lane) for word in words for lane, bit in enumerate(word)])
-
     def _may_bits_meet(self, a: Bit, b: Bit) -> bool:
         left, right = self.space.nodes[a >> 1], self.space.nodes[b >> 1]
         covering = ((left.mask ^ right.mask) & ~(left.inner | right.inner)) >> self.space.related_bits
-        return bool(covering) or self._bit_passes(self.space.mix(a, b) & ~1)
-
-    def _screen(self, bit: Bit) -> bool:
-        """Whole words need the rule of sampling.py anyway, so only small bits are worth a look first."""
-        return len(self.space.factors([bit])) > _FEW_FACTORS or self.bit_is_safe(bit)
+        return bool(covering) or self.bit_is_safe(self.space.mix(a, b) & ~1)
 
     def _bit_is_safe(self, bit: Bit) -> bool:
         space = self.space
@@ -82,6 +87,10 @@ class Judge:
         if not (node.products or related):
             return False
         if len(node.products) > 2 or len(space.factors([bit])) > _MANY_FACTORS:
-            return are_hidden(space, {bit & ~1}) or bool(cone.is_safe(space.cone(bit)[0]))
+            return are_hidden(space, [(bit, 0)]) or bool(cone.is_safe(space.cone(bit)[0]))
         exactly = cone.is_safe(space.cone(bit)[0])
-        return are_hidden(space, {bit & ~1}) if exactly is None else exactly
+        return are_hidden(space, [(bit, 0)]) if exactly is None else exactly
+
+
+def _by_lane(words: Iterable[Word]) -> list[Placed]:
+    return [(bit, lane) for lane, bits in enumerate(zip(*words, strict=True)) for bit in bits]

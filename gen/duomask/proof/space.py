@@ -10,6 +10,7 @@ Variables come in atoms of 32, and are named relative to the lane that holds the
 
 from collections.abc import Callable, Iterable
 from functools import cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from duomask.proof import cone
@@ -50,12 +51,12 @@ class Space:
         self._sum_terms: dict[int, int] = {}  # of each data atom that names a sum of data
         self._mask_atoms = mask_atoms
         self._data_pairs = data_pairs
-        self._lowest = (0, 0)  # bit 0 of each atom, for this many atoms
         self._index: dict[tuple[int, frozenset[int], frozenset[tuple[Bit, Bit]]], Bit] = {self.nodes[0][:3]: 0}
         self.xor = cache(self._xor)
         self.mix = cache(self._mix)
         self.and_ = cache(self._and)
         self.turn = cache(self._turn)
+        self.operands = cache(self._operands)
         self.without_masks = cache(self._without_masks)
         self._named = cache(self._name)
 
@@ -84,8 +85,11 @@ class Space:
 
     def is_entangled(self, span: Basis) -> bool:
         """Whether masks of two related groups can be told from the fresh ones that cover them."""
-        bits = span.span_below(self.related_bits) if len(self.related) > 1 else 0
-        return bool(bits) and sum(1 for group in self.related if group & bits) > 1
+        return len(self.related) > 1 and self.groups_in(span.span_below(self.related_bits)).bit_count() > 1
+
+    def groups_in(self, masks: int) -> int:
+        """A bit for each related group that has some of these masks."""
+        return sum([1 << number for number, group in enumerate(self.related) if group & masks])
 
     # Construction
 
@@ -95,7 +99,7 @@ class Space:
         key = (mask, data, products)
         bit = self._index.get(key)
         if bit is None:
-            inner, secret = 0, any(variable & SECRET for variable in data)
+            inner, secret = 0, bool(data) and bool(reduce(or_, data) & SECRET)
             for factors in products:
                 for factor in factors:
                     node = self.nodes[factor >> 1]
@@ -135,8 +139,9 @@ class Space:
     def _mix(self, a: Bit, b: Bit) -> Bit:
         """a ^ b, with products that share a factor multiplied out: fx ^ fy = f(x ^ y)."""
         left, right = self.nodes[a >> 1], self.nodes[b >> 1]
-        products, merged = left.products ^ right.products, []
+        products, merged = left.products or right.products, []
         if left.products and right.products:
+            products = left.products ^ right.products
             owners = {factor >> 1: pair for pair in sorted(left.products - right.products) for factor in pair}
             for second in sorted(right.products - left.products):
                 for g, y in (second, second[::-1]):
@@ -145,9 +150,8 @@ class Space:
                         f, x = first if first[0] >> 1 == g >> 1 else first[::-1]
                         rest = self._cancelled(self.xor(x, y))
                         merged += [self.and_(min(f, g), rest), 0 if f == g else x if f & 1 else y]
-        return reduce(
-            self.mix, merged, self.bit(left.mask ^ right.mask, left.data ^ right.data, products) | (a ^ b) & 1
-        )
+        bit = self.bit(left.mask ^ right.mask, left.data ^ right.data, products) | (a ^ b) & 1
+        return reduce(self.mix, merged, bit) if merged else bit
 
     def _xor(self, a: Bit, b: Bit) -> Bit:
         bit = self.mix(a, b)
@@ -181,23 +185,23 @@ class Space:
             return self.mix(self.and_(a ^ 1, b), b) if a & 1 else self.mix(self.and_(a, b ^ 1), a)
         return self.bit(0, self._named(product, node.secret))
 
-    def turn_mask(self, mask: int, by: int) -> int:
+    @staticmethod
+    def turn_mask(mask: int, by: int) -> int:
         by %= 32
         if not (by and mask):
             return mask
-        if mask.bit_length() > 32 * self._lowest[0]:
-            atoms = mask.bit_length() // 16 + 1
-            self._lowest = atoms, ((1 << 32 * atoms) - 1) // 0xFFFF_FFFF
-        lowest = self._lowest[1]
-        staying = mask & (lowest << 32 - by) - lowest
+        staying = mask & _low_lanes(mask.bit_length().bit_length())[32 - by]
         return staying << by | (mask ^ staying) >> 32 - by
 
     def _turn(self, bit: Bit, by: int) -> Bit:
         """The same bit, as seen from `by` lanes further down."""
         mask, data, products, _, _ = self.nodes[bit >> 1]
-        turned = [sorted((self.turn(a, by), self.turn(b, by))) for a, b in products]
-        data = frozenset([variable & ~31 | variable + by & 31 for variable in data])
-        return self.bit(self.turn_mask(mask, by), data, frozenset([(a, b) for a, b in turned])) | bit & 1
+        if products:
+            turned = [(self.turn(a, by), self.turn(b, by)) for a, b in products]
+            products = frozenset([(a, b) if a < b else (b, a) for a, b in turned])
+        if data:
+            data = frozenset([variable & ~31 | variable + by & 31 for variable in data])
+        return self.bit(self.turn_mask(mask, by), data, products) | bit & 1
 
     def _without_masks(self, bit: Bit) -> Bit:
         """The bit when all masks are zero."""
@@ -209,18 +213,22 @@ class Space:
 
     def factors(self, bits: Iterable[Bit]) -> list[Bit]:
         """Everything inside the products of `bits`, not inverted, each after what it contains."""
-        found: dict[Bit, None] = {}
+        return self.factors_from([factor for bit in bits for factor in self.operands(bit)], set())
 
-        def visit(bit: Bit) -> None:
-            for pair in sorted(self.nodes[bit >> 1].products):
-                for factor in pair:
-                    if factor & ~1 not in found:
-                        visit(factor)
-                        found[factor & ~1] = None
+    def factors_from(self, factors: Iterable[Bit], seen: set[Bit]) -> list[Bit]:
+        """The same for `factors` themselves, less those already `seen`, which it adds to."""
+        found = []
+        for factor in factors:
+            if factor not in seen:
+                seen.add(factor)
+                if inside := self.operands(factor):
+                    found += self.factors_from(inside, seen)
+                found.append(factor)
+        return found
 
-        for bit in bits:
-            visit(bit)
-        return list(found)
+    def _operands(self, bit: Bit) -> tuple[Bit, ...]:
+        """The factors of its own products, not inverted."""
+        return tuple(dict.fromkeys([factor & ~1 for pair in sorted(self.nodes[bit >> 1].products) for factor in pair]))
 
     def cone(self, bit: Bit, plain: bool = False) -> tuple[cone.Cone, list[int]]:
         """`bit`, but for its inversion, over a basis of what occurs in it; and that basis for the masks.
@@ -257,6 +265,13 @@ class Space:
             lanes = [[(v + offsets.get(v >> 5, 0)) % 32 for v in some] for some in members]
             gates[-1] = gates[-1]._replace(order=_by_lane(lanes))
         return tuple(gates), masks.members
+
+
+@cache
+def _low_lanes(size: int) -> list[int]:
+    """For each count, that many lanes of every atom, in vectors of 2 ** size bits."""
+    lowest = ((1 << max(32, 1 << size)) - 1) // 0xFFFF_FFFF
+    return [(lowest << count) - lowest for count in range(32)]
 
 
 def _as_data(variable: int) -> int:

@@ -1,0 +1,121 @@
+"""Quick tests of whole words. Each goes through the lanes once, from the lowest up, and rests on two facts.
+
+1. A bit that is XORed with a mask that occurs nowhere else is uniform and independent of all else, so it can be
+   dropped. Carries only travel up, so a sum can be dropped lane by lane from the top.
+2. Bits are a function of the linear parts of all that is in them. Those are hidden together, and so are the bits,
+   unless some XOR of them has secrets and no mask.
+
+What these tests leave open goes to `sampling.py`.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache, reduce
+from itertools import accumulate
+from operator import and_, or_, xor
+from typing import NamedTuple
+
+from duomask.proof.space import SECRET, Bit, Space
+from duomask.proof.words import Word
+
+Placed = tuple[Bit, int]  # a bit and its lane
+
+
+class _Footprint(NamedTuple):
+    """The masks of a word, each named by its own lane."""
+
+    linear: tuple[int, ...]  # by lane
+    inner: tuple[int, ...]  # by lane: those inside the products of this lane and all below it
+    masked_lanes: int
+    secret_lanes: int
+    groups: int  # of related masks, a bit for each that occurs
+
+
+@lru_cache(maxsize=2048)  # a scheduler asks about few words at a time, and a footprint may take 50 KB
+def _footprint(space: Space, word: Word) -> _Footprint:
+    nodes = [space.nodes[bit >> 1] for bit in word]
+    linear = tuple(map(space.turn_mask, [node.mask for node in nodes], range(32)))
+    inner = tuple(accumulate(map(space.turn_mask, [node.inner for node in nodes], range(32)), or_))
+    return _Footprint(
+        linear,
+        inner,
+        sum([1 << lane for lane, node in enumerate(nodes) if node.mask or node.inner]),
+        sum([1 << lane for lane, node in enumerate(nodes) if node.secret]),
+        space.groups_in(reduce(or_, linear, inner[-1])) if space.related else 0,
+    )
+
+
+def xor_is_covered(space: Space, first: Word, second: Word) -> bool:
+    """Whether fact 1 drops every secret lane of `first ^ second`. It looks at single variables only, and never builds
+    that word, so it settles most questions in microseconds.
+    """
+    a, b = _footprint(space, first), _footprint(space, second)
+    if (a.groups | b.groups).bit_count() > 1:
+        return False
+    secret_lanes = a.secret_lanes | b.secret_lanes
+    if not secret_lanes:
+        return True
+    masks = list(map(xor, a.linear, b.linear))
+    used = map(or_, accumulate(masks, or_, initial=0), map(or_, a.inner, b.inner))
+    reused = list(map(and_, masks, used))
+    lanes = secret_lanes | a.masked_lanes | b.masked_lanes
+    lowest = (secret_lanes & -secret_lanes).bit_length() - 1
+    return all([masks[lane] != reused[lane] for lane in range(lowest, 32) if lanes >> lane & 1])
+
+
+def left_open(space: Space, bits: Iterable[Placed]) -> list[Placed]:
+    """The bits that remain once fact 1 has dropped the last ones, or none if fact 2 holds of those."""
+    nodes = space.nodes
+    private = [(bit & ~1, lane) for bit, lane in bits if (node := nodes[bit >> 1]).secret or node.mask or node.inner]
+    private.sort(key=lambda placed: bool(nodes[placed[0] >> 1].mask))  # those without a mask will have to stay
+    kept, are_hidden = sweep(space, private)
+    return [] if are_hidden else private[:kept]
+
+
+def sweep(space: Space, bits: Iterable[Placed]) -> tuple[int, bool]:
+    """How many bits remain if fact 1 drops the last ones, and whether fact 2 holds of those.
+
+    Here "nowhere else" means outside the span of all other masks, so the answer does not depend on their names.
+    """
+    span, seen = _Span(space), set[Bit]()
+    kept, are_hidden = 0, True
+    for count, (bit, lane) in enumerate(bits, 1):
+        if operands := space.operands(bit):
+            for factor in space.factors_from([space.turn(f, lane) for f in operands] if lane else operands, seen):
+                span.add(factor, 0)
+        if not span.add(bit, lane):
+            kept, are_hidden = count, not span.exposes_secrets
+    return kept, are_hidden
+
+
+class _Span:
+    """Linear parts of bits, reduced by their masks."""
+
+    def __init__(self, space: Space) -> None:
+        self.exposes_secrets = False
+        self._space = space
+        self._rows: dict[int, tuple[int, int]] = {}  # by leading mask: the masks, and the secrets that they hide
+        self._secrets: dict[int, int] = {}  # a place for each variable, to keep those vectors short
+        self._groups = 0
+
+    def add(self, bit: Bit, lane: int) -> bool:
+        """True if its mask is new, and cannot depend on the earlier ones."""
+        space, rows, places = self._space, self._rows, self._secrets
+        node = space.nodes[bit >> 1]
+        mask, secrets = space.turn_mask(node.mask, lane) if lane else node.mask, 0
+        for variable in () if self.exposes_secrets else node.data:
+            if variable & SECRET:
+                secrets ^= 1 << places.setdefault(variable & ~31 | variable + lane & 31, len(places))
+        while mask:
+            row = rows.get(length := mask.bit_length())
+            if row is None:
+                rows[length] = mask, secrets
+                if length > space.related_bits:
+                    return True
+                # Related masks are as good as fresh ones while all that can be seen of them is of one group.
+                self._groups |= space.groups_in(mask)
+                self.exposes_secrets |= self._groups.bit_count() > 1
+                return self._groups.bit_count() == 1
+            mask ^= row[0]
+            secrets ^= row[1]
+        self.exposes_secrets |= bool(secrets)
+        return False
