@@ -51,7 +51,8 @@ class BlockWords:
     def conflict(self, a: Value, b: Value, mirrored: bool) -> bool:
         pairs = zip(self.contexts, self.words, strict=True)
         return any(
-            a in words and b in words and not c.judge.may_meet(words[a], words[b], mirrored) for c, words in pairs
+            a in words and b in words and not c.judge.may_meet(words[a], words[b], mirrored, thorough=False)
+            for c, words in pairs
         )
 
 
