@@ -7,8 +7,9 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
-from duomask.proof.cuts import Cut, Flat, Piece, flatten, relate, unflatten
+from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
+from duomask.proof.flat import Flat, flatten, unflatten
 from duomask.proof.linear import ones_of
 from duomask.proof.space import Space
 from duomask.proof.words import Words, constant

@@ -6,16 +6,17 @@ Pointers and counters are numbers here, so the walk also checks bounds, and lear
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 from duomask import ir
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Loop, Op, Routine, Value
 from duomask.masking.planner import Planner, Situation
-from duomask.proof.cuts import Cut, Piece, Travelling, flatten, relate, unflatten
+from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
+from duomask.proof.flat import Flat, Travelling, flatten, unflatten
 from duomask.proof.inputs import Inputs, Place, UniformMasks
-from duomask.proof.words import Word, constant
+from duomask.proof.words import Word, Words, constant
 from duomask.signature import Parameter, limb_widths
 from duomask.targets.algebra import INTEGERS, OPERATIONS, SELECTIVE, SHIFTS
 from duomask.targets.leakage import Probe
@@ -117,6 +118,7 @@ class Walk:
         self._tables, self._facts, self._probe = program.tables, facts, probe
         self._inputs = Inputs(export.signature)
         self._judge = Judge(self._inputs.space, probe)
+        self._pieces = cache(Piece)
         self._pointers = export.signature.pointers[:-1]
         self._parameters = {pointer: p for p in export.signature.parameters for pointer in p.pointers}
         self._aliases = {pointer: export.signature.aliases(pointer) for pointer in self._pointers}
@@ -124,6 +126,7 @@ class Walk:
             name for p in export.signature.parameters if p.secret and not p.is_read for name in p.pointers
         }
         self._regions = [*self._pointers, *program.tables, *(f"<{routine.name}>" for routine in program.routines)]
+        self._starts = {region: number + 1 << _REGION_BITS for number, region in enumerate(self._regions)}
         self._memory: defaultdict[str, dict[int, _Stored]] = defaultdict(dict)
         self._written: set[Place] = set()  # also where only a turn that may not run has stored
         self._read_late: set[tuple[Parameter, Parameter]] = set()  # inputs, with the outputs that may replace them
@@ -139,15 +142,12 @@ class Walk:
             message = f"one call of '{self._export.name}' runs more than {MAX_EXECUTED} operations"
             raise DuomaskError(message, self._export.position, "export a part, and repeat it from C")
         for facts in self._facts.blocks.values():
-            facts.runs[self._export] = 0
-        self._call(self._export, [self._address(name) for name in self._pointers])
+            facts.runs.pop(self._export, 0)
+        self._call(self._export, [self._starts[name] for name in self._pointers])
         staged, untouched = _to_stage(self._read_late), self._untouched()
         if staged or untouched:
             raise Incomplete({self._export.name: ir.Amendment(staged, untouched)})
         self._seal_outputs()
-
-    def _address(self, region: str) -> int:
-        return self._regions.index(region) + 1 << _REGION_BITS
 
     def _place(self, address: int) -> Place:
         return self._regions[(address >> _REGION_BITS) - 1], address & (1 << _REGION_BITS) - 1
@@ -156,7 +156,7 @@ class Walk:
         if value.constant is None:
             return self._values[value]
         symbol = self._frame if value.symbol == ir.FRAME else value.symbol
-        return value.constant + (self._address(symbol) if symbol else 0) & 0xFFFF_FFFF
+        return value.constant + (self._starts[symbol] if symbol else 0) & 0xFFFF_FFFF
 
     def _assign(self, values: list[Value], contents: list[Content]) -> None:
         self._values.update(zip(values, contents, strict=True))
@@ -349,8 +349,12 @@ class Walk:
         start, byte = self._parameters[region].locate(offset) if op.kind == "load_byte" else (offset, None)
         if (region, start) not in self._inputs:
             raise DuomaskError("this memory is read before it is written", op.origin, "assign it first")
-        word = self._inputs[region, start]
-        return (flatten(self._inputs.space, word if byte is None else self._judge.words.byte(word, byte)),)
+        word = self._inputs.flat((region, start))
+        return (word if byte is None else self._byte(word, byte),)
+
+    def _byte(self, word: Flat, index: int) -> Travelling:
+        piece = self._pieces(relate(self._inputs.space, [word]))
+        return Cut(piece, self._inputs.space, [word])(Words(piece.space).byte(piece.inputs[0], index))
 
     def _untouched(self) -> dict[str, list[int]]:
         """What an `inout` keeps of the caller's masks, or above its width, would break the promises of a result."""
@@ -379,10 +383,10 @@ class Walk:
                 if last and last.split and not parameter.arithmetic:  # those are always refreshed
                     written.append((*last.split, last.content, cell.width))
                 elif parameter.secret and not last:
-                    uniform.add(self._inputs[cell.places[1]][: cell.width])
+                    uniform.add(self._inputs.flat(cell.places[1]), cell.width)
             # Sealed words go first: a later word may have been computed from one, and then inherits its fresh mask.
             for planner, split, content, width in sorted(written, key=lambda word: word[1] not in word[0].sealed):
                 assert not isinstance(content, int)
-                if not uniform.add(unflatten(self._inputs.space, content[0])[:width]) and split not in planner.sealed:
+                if not uniform.add(content[0], width) and split not in planner.sealed:
                     planner.sealed[split] = (1 << width) - 1
                     self._forget(self._facts.blocks[planner.block])

@@ -4,158 +4,204 @@ A piece's proof depends only on how the words that enter it are related. `relate
 `Piece` holds the simplest words that have it, and a `Cut` carries what the piece computes back to the real ones.
 """
 
-from collections.abc import Sequence
-from functools import cache, cached_property, partial, reduce
-from operator import or_, xor
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, reduce
+from operator import xor
 from typing import NamedTuple
 
-from duomask.proof.linear import Basis, ones_of
+from duomask.proof.flat import (
+    Code,
+    Flat,
+    Travelling,
+    code_of,
+    codes_of_atom,
+    flatten,
+    lane_bit,
+    turned,
+    unflatten,
+    variable_of,
+)
+from duomask.proof.linear import ones_of
+from duomask.proof.masks import Lanes, Masks, are_entangled, coordinates, lanes_of, substitute
 from duomask.proof.space import SECRET, Bit, Space
 from duomask.proof.sums import Bits, Sums
-from duomask.proof.words import Word, Words
-
-_FIRST_CODE = 128  # of a data variable; below are the constants 0 and 1
+from duomask.proof.words import Word
 
 
-class Flat(NamedTuple):
-    """A word whose masks are linear, with its variables named by their own lanes. This is how words travel between
-    pieces.
+class Owner(NamedTuple):
+    """The word that a mask atom stands for, in the lanes where that word does not repeat earlier ones."""
 
-    For each lane, `data` has 0, 1, or `_FIRST_CODE` + twice a variable + its inversion.
+    word: int
+    part: int | None = None  # of `Masks.by_group`, unless it is the whole
+
+
+class Relation(NamedTuple):
+    """Words in terms of their own lanes. Word w introduces the data atoms 2w, which is public, and 2w + 1."""
+
+    masks: tuple[Lanes, ...]
+    data: tuple[tuple[Code, ...], ...]
+    added: tuple[int, ...]
+    owners: tuple[Owner, ...]  # of each mask atom
+    groups: tuple[int, ...]  # how many of the first atoms are in each related group
+
+
+def relate(space: Space, words: Sequence[Travelling], exact: bool = False) -> Relation | None:
+    """None if a word is not flat. Linear relations between secrets are forgotten.
+
+    Unless `exact`, masked data counts as secret, so that a first round on public data is like the others.
     """
-
-    masks: tuple[int, ...]
-    data: tuple[int, ...]
-    added: int = 0  # in this many low lanes the masks are added to the data, as in an arithmetic share, and not XORed
-
-
-Travelling = Flat | Word  # a word, only if it cannot be flat
-# Word w introduces mask atom w and data atoms 2w and 2w + 1, in the lanes where it does not repeat earlier words.
-Relation = tuple[Flat, ...]
-
-
-def flatten(space: Space, word: Word) -> Travelling:
-    nodes = [space.nodes[bit >> 1] for bit in word]
-    if any(node.products for node in nodes):
-        return _flat_sum(space, word) or word
-    data = []
-    for lane, (bit, node) in enumerate(zip(word, nodes, strict=True)):
-        (variable,) = space.single(node.data) or (None,)
-        data.append(
-            bit & 1 if variable is None else _FIRST_CODE + 2 * (variable & ~31 | variable + lane & 31) + (bit & 1)
-        )
-    return Flat(tuple([space.turn_mask(node.mask, lane) for lane, node in enumerate(nodes)]), tuple(data))
+    flats = [word for word in words if isinstance(word, Flat)]
+    if len(flats) < len(words):
+        return None
+    first_users: dict[Masks, int] = {}
+    users = [first_users.setdefault(word.masks, number) for number, word in enumerate(flats)]
+    solve = _by_group if are_entangled(space, list(first_users)) else _as_a_whole
+    masks, owners, groups = solve(space, first_users)
+    added = tuple([word.added for word in flats])
+    return Relation(tuple(map(masks.__getitem__, users)), _renamed_data(flats, exact), added, owners, groups)
 
 
-def _flat_sum(space: Space, word: Word) -> Flat | None:
-    words = Words(space)
-    if parts := words.as_masked_sum(word):
-        added = len(parts[0])
-        xored = tuple(map(space.mix, *parts)) + word[added:]
-        if words.is_linear(xored) and isinstance(flat := flatten(space, xored), Flat):
-            return flat._replace(added=added)
-    return None
+_Solution = tuple[dict[int, Lanes], tuple[Owner, ...], tuple[int, ...]]
 
 
-def unflatten(space: Space, word: Travelling) -> Word:
-    if not isinstance(word, Flat):
-        return word
-    bits = tuple(map(partial(_lane_bit, space), word.masks, word.data, range(32)))
-    if not word.added:
-        return bits
-    data = tuple(map(space.without_masks, bits[: word.added]))
-    return Words(space).masked_sum(data, tuple(map(space.mix, bits, data))) + bits[word.added :]
+def _as_a_whole(space: Space, words: dict[Masks, int]) -> _Solution:
+    """At most one related group shows, so lanes that are linearly independent are uniform together."""
+    return dict(zip(words.values(), coordinates(list(words)), strict=True)), tuple(map(Owner, words.values())), ()
 
 
-def _lane_bit(space: Space, mask: int, code: int, lane: int) -> Bit:
-    variable = code - _FIRST_CODE >> 1
-    data = frozenset([variable & ~31 | variable - lane & 31] if code > 1 else [])
-    return space.bit(space.turn_mask(mask, -lane), data) | code & 1
+def _by_group(space: Space, words: dict[Masks, int]) -> _Solution:
+    """Each related group is uniform by itself, so it gets coordinates of its own, and is a group in the piece too."""
+    groups: defaultdict[int, dict[Masks, list[Owner]]] = defaultdict(dict)
+    for masks, number in words.items():
+        for index, (group, part) in enumerate(masks.by_group(space).items()):
+            groups[group].setdefault(part, []).append(Owner(number, index))
+    vectors: dict[int, tuple[int, ...]] = dict.fromkeys(words.values(), (0,) * 32)
+    owners: list[Owner] = []
+    for _, parts in sorted(groups.items()):
+        start = 32 * len(owners)
+        for lanes, users in zip(coordinates(list(parts)), parts.values(), strict=True):
+            owners.append(users[0])
+            for number, _ in users:
+                vectors[number] = tuple([a | b << start for a, b in zip(vectors[number], lanes.vectors, strict=True)])
+    sizes = tuple([len(parts) for group, parts in sorted(groups.items()) if group < len(space.related)])
+    return {number: lanes_of(lanes) for number, lanes in vectors.items()}, tuple(owners), sizes
 
 
-def relate(space: Space, words: Sequence[Travelling]) -> Relation | None:
-    """None if a mask is not linear, or masks are entangled. Linear relations between secrets are forgotten."""
-    basis = Basis()
-    coordinates: dict[tuple[int, ...], tuple[int, ...]] = {}
-    renamed: dict[int, int] = {}
-    relation = []
-    for number, word in enumerate(words):
-        if not isinstance(word, Flat):
-            return None
-        masks, data, added = word
-        local = coordinates.get(masks)
-        if local is None:
-            local = coordinates[masks] = tuple(map(basis.express, masks, range(32 * number, 32 * number + 32)))
-        if max(data) > 1:
-            codes = []
-            for lane, code in enumerate(data):
-                if code > 1:
-                    # Masked data counts as secret, so that a first round on public data is like the others.
-                    secret = 2 * SECRET if masks[lane] else code & 2 * SECRET
-                    own = _FIRST_CODE + 128 * number + secret + 2 * lane + (code & 1)
-                    code = renamed.setdefault(2 * (code & ~1) + bool(secret), own) ^ code & 1
+def _renamed_data(words: Sequence[Flat], exact: bool) -> tuple[tuple[Code, ...], ...]:
+    """Each variable is named after the word and lane where it first occurs."""
+    renamed: tuple[dict[int, Code], dict[int, Code]] = {}, {}  # as public data, and as a secret
+    result = []
+    for number, (masks, data, _) in enumerate(words):
+        if max(data) < 2:
+            result.append(data)
+            continue
+        codes, first = [], code_of(64 * number)
+        for code, masked in zip(data, (0,) * 32 if exact else masks.masked_lanes(), strict=True):
+            if code < 2:
                 codes.append(code)
-            data = tuple(codes)
-        relation.append(Flat(local, data, added))
-    return None if space.is_entangled(basis) else tuple(relation)
+            elif masked or code & 2 * SECRET:
+                codes.append(renamed[1].setdefault(code >> 1, first + 2 * SECRET | code & 1) ^ code & 1)
+            else:
+                codes.append(renamed[0].setdefault(code >> 1, first | code & 1) ^ code & 1)
+            first += 2
+        result.append(tuple(codes))
+    return tuple(result)
 
 
 class Piece:
     def __init__(self, relation: Relation) -> None:
-        self.space = Space(len(relation), len(relation))
-        self.inputs = [unflatten(self.space, word) for word in relation]
+        self.relation = relation
+        self.space = Space(data_pairs=len(relation.data))
+        for size in relation.groups:
+            self.space.related_atoms(size)
+        for _ in relation.owners[sum(relation.groups) :]:
+            self.space.mask_atom()
         self.recipe = cache(self._recipe)
-        self._terms = cache(lambda masks: tuple(tuple(ones_of(mask)) for mask in masks))
 
-    def _recipe(self, word: Word) -> tuple[tuple[tuple[int, ...], ...], Flat] | None:
-        """For each lane, its mask variables; and the flat word. None unless the word can be flat."""
+    @cached_property
+    def flat_inputs(self) -> list[Flat]:
+        masks = {lanes: Masks.of(self.space, lanes.vectors) for lanes in set(self.relation.masks)}
+        return list(map(Flat, map(masks.__getitem__, self.relation.masks), self.relation.data, self.relation.added))
+
+    @cached_property
+    def inputs(self) -> list[Word]:
+        return [unflatten(self.space, word) for word in self.flat_inputs]
+
+    def _recipe(self, word: Word) -> tuple[Lanes, Flat] | None:
+        """A flat word, with its masks as a formula. None if the word cannot be flat."""
         flat = flatten(self.space, word)
-        return (self._terms(flat.masks), flat) if isinstance(flat, Flat) else None
+        return (lanes_of(flat.masks.vectors()), flat) if isinstance(flat, Flat) else None
 
 
-class _Masks(dict[int, int]):
-    """A piece's mask variables as real masks. What the piece drew is new here too."""
+class Introduced(NamedTuple):
+    """Atoms of a piece that are not its inputs'."""
 
-    def __init__(self, space: Space, inputs: Sequence[Flat]) -> None:
-        super().__init__(enumerate(mask for word in inputs for mask in word.masks))
-        self._space = space
-        self.drawn = 0
-
-    def __missing__(self, variable: int) -> int:
-        atom = self._space.mask_atom()
-        self.drawn |= 0xFFFF_FFFF << atom
-        self.update((variable & ~31 | lane, 1 << atom + lane) for lane in range(32))
-        return self[variable]
+    drawn: tuple[int, ...] = ()
+    named: tuple[int, ...] = ()
 
 
 class Cut:
     """One execution of a piece: translates its words into the space of its real inputs."""
 
+    __slots__ = ("_bits", "_drawn", "_masks", "_named", "_piece", "_space", "_vectors", "inputs")
+
     def __init__(self, piece: Piece, space: Space, inputs: Sequence[Travelling]) -> None:
         self._piece, self._space = piece, space
-        self._inputs = [word for word in inputs if isinstance(word, Flat)]
-        assert len(self._inputs) == len(piece.inputs)
-        self._mask_words: dict[int, tuple[int, ...]] = {}
-        self._new_data: dict[int, int] = {}
+        self.inputs = [word for word in inputs if isinstance(word, Flat)]
+        assert len(self.inputs) == len(piece.relation.data)
+        # What the piece drew or named is new here too, once a word needs it.
+        self._drawn: dict[int, Masks] = {}
+        self._named: dict[int, int] = {}
+        self._masks: dict[Lanes, Masks] = {}  # the two shares of a secret have the same
+        self._vectors: dict[int, tuple[int, ...]] = {}
         self._bits: dict[tuple[Bit, int], Bit] = {}
-
-    @cached_property
-    def _masks(self) -> _Masks:
-        return _Masks(self._space, self._inputs)
-
-    def drew_any_of(self, words: Sequence[Travelling]) -> bool:
-        drawn = self._masks.drawn
-        return bool(drawn) and any(not isinstance(word, Flat) or reduce(or_, word.masks) & drawn for word in words)
 
     def __call__(self, word: Word) -> Travelling:
         recipe = self._piece.recipe(word)
         if recipe is None:
             return self._tangled(word)
-        terms, (_, data, added) = recipe
-        if id(terms) not in self._mask_words:  # the two shares of a secret have the same
-            real = self._masks.__getitem__
-            self._mask_words[id(terms)] = tuple([reduce(xor, map(real, lane), 0) for lane in terms])
-        return Flat(self._mask_words[id(terms)], tuple(map(self._code, data)) if max(data) > 1 else data, added)
+        formula, (_, data, added) = recipe
+        if formula not in self._masks:
+            self._masks[formula] = substitute(formula, list(map(self._atom, formula.atoms)))
+        return Flat(self._masks[formula], tuple(map(self._code, data)) if max(data) > 1 else data, added)
+
+    def introduced_in(self, words: Sequence[Flat]) -> tuple[Introduced, list[Flat]]:
+        """If these words have masks that this execution drew: all that they have from it, and a word for each atom."""
+        drawn = {atom: new for atom, new in self._drawn.items() if any(word.masks.overlap(new) for word in words)}
+        if not drawn:
+            return Introduced(), []
+        atoms = {variable_of(code) & ~31 for word in words for code in word.data if code > 1}
+        named = {atom: first for atom, first in self._named.items() if first in atoms}
+        masks = [Flat(new, (0,) * 32) for new in drawn.values()]
+        data = [Flat(Masks(), codes_of_atom(first)) for first in named.values()]
+        return Introduced(tuple(drawn), tuple(named)), masks + data
+
+    def adopt(self, introduced: Introduced, words: Iterator[Flat]) -> None:
+        """Take the next words for what `introduced_in` found in another execution, in place of new ones."""
+        self._drawn.update({atom: next(words).masks for atom in introduced.drawn})
+        self._named.update({atom: variable_of(next(words).data[0]) for atom in introduced.named})
+
+    def _atom(self, atom: int) -> Masks:
+        if atom < len(owners := self._piece.relation.owners):
+            number, part = owners[atom]
+            masks = self.inputs[number].masks
+            return masks if part is None else list(masks.by_group(self._space).values())[part]
+        if atom not in self._drawn:
+            self._drawn[atom] = Masks.atom(self._space, self._space.mask_atom())
+        return self._drawn[atom]
+
+    def _code(self, code: Code) -> Code:
+        if code < 2:
+            return code
+        atom, lane = divmod(variable_of(code), 32)
+        if atom // 2 < len(self.inputs):
+            return self.inputs[atom // 2].data[lane] ^ code & 1
+        if atom not in self._named:
+            known = self._piece.space.definitions.get(atom)
+            definition = (lambda lane: self._bit(known(lane), lane)) if known else None
+            self._named[atom] = self._space.data_atom(bool(32 * atom & SECRET), definition)
+        return code_of(self._named[atom] + lane) | code & 1
 
     def _tangled(self, word: Word) -> Word:
         """A word with non-linear masks, and what the piece knows of it as a sum."""
@@ -169,27 +215,20 @@ class Cut:
     def _lanes(self, bits: Bits) -> Bits:
         return tuple(map(self._bit, bits, range(32)))
 
-    def _code(self, code: int) -> int:
-        if code < 2:
-            return code
-        variable = code - _FIRST_CODE >> 1
-        if variable >> 6 < len(self._inputs):
-            return self._inputs[variable >> 6].data[variable & 31] ^ code & 1
-        if variable >> 5 not in self._new_data:
-            known = self._piece.space.definitions.get(variable >> 5)
-            definition = (lambda lane: self._bit(known(lane), lane)) if known else None
-            self._new_data[variable >> 5] = self._space.data_atom(bool(variable & SECRET), definition)
-        return _FIRST_CODE + 2 * self._new_data[variable >> 5] + (code & 63)
+    def _vector(self, variable: int) -> int:
+        atom, lane = divmod(variable, 32)
+        if atom not in self._vectors:
+            self._vectors[atom] = self._atom(atom).vectors()
+        return self._vectors[atom][lane]
 
     def _bit(self, bit: Bit, lane: int) -> Bit:
         if (bit, lane) not in self._bits:
             source, target = self._piece.space, self._space
             node = source.nodes[bit >> 1]
-            mask = reduce(xor, map(self._masks.__getitem__, ones_of(source.turn_mask(node.mask, lane))), 0)
-            result = _lane_bit(target, mask, bit & 1, lane)
+            mask = reduce(xor, map(self._vector, ones_of(source.turn_mask(node.mask, lane))), 0)
+            result = lane_bit(target, mask, bit & 1, lane)
             for variable in node.data:
-                code = self._code(_FIRST_CODE + 2 * (variable & ~31 | variable + lane & 31))
-                result = target.mix(result, _lane_bit(target, 0, code, lane))
+                result = target.mix(result, lane_bit(target, 0, self._code(code_of(turned(variable, lane))), lane))
             for a, b in sorted(node.products):
                 result = target.mix(result, target.and_(self._bit(a, lane), self._bit(b, lane)))
             self._bits[bit, lane] = result

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from duomask.proof.linear import Basis
+from duomask.proof.flat import Flat, Travelling, codes_of_atom, linear_masks, unflatten
+from duomask.proof.masks import Masks, Span
 from duomask.proof.space import Space
 from duomask.proof.words import Word, Words, constant
 from duomask.signature import Cell, Parameter, Signature, limb_widths
@@ -21,11 +22,10 @@ class Inputs:
         self.space = Space()
         self.data_atoms: dict[int, Place] = {}  # which limb each data atom stands for, by the place of its share 0
         self.widths = sorted({32, *(width for p in signature.parameters for width in limb_widths(p.width))})
-        self._words = Words(self.space)
         self._fix = fix
         self._cells: dict[Place, tuple[Parameter, Cell]] = {}
         self._masks: dict[Place, int] = {}
-        self._contents: dict[Place, Word] = {}
+        self._contents: dict[Place, Flat] = {}
         related = []
         for parameter in signature.parameters:
             cells = list(parameter.cells()) if parameter.is_read else []
@@ -40,30 +40,34 @@ class Inputs:
         return place in self._cells or place[0] == "random"
 
     def __getitem__(self, place: Place) -> Word:
+        return unflatten(self.space, self.flat(place))
+
+    def flat(self, place: Place) -> Flat:
         """Atoms are made on first use, which keeps vectors short and recent masks in their leading bits."""
         if place not in self._contents:
             if place[0] == "random":
-                self._contents[place] = self._words.fresh()
+                self._contents[place] = Flat(Masks.atom(self.space, self.space.mask_atom()), constant(0))
             else:
                 self._fill(*self._cells[place])
         return self._contents[place]
 
     def _fill(self, parameter: Parameter, cell: Cell) -> None:
-        space, first = self.space, cell.places[0]
+        space, first, width = self.space, cell.places[0], cell.width
         if self._fix:
-            shares = [constant(self._fix(first))]
+            data = constant(self._fix(first))
         else:
             variable = space.data_atom(parameter.secret)
             self.data_atoms[variable >> 5] = first
-            shares = [(space.bit(0, frozenset([variable])),) * 32]
+            data = codes_of_atom(variable)
+        shares = [Flat(Masks(), data)]
         if parameter.secret:
             atom = self._masks[first] if first in self._masks else space.mask_atom()
             space.given |= 0xFFFF_FFFF << atom
-            mask = (space.bit(1 << atom),) * 32
-            shares = [(self._words.add if parameter.arithmetic else self._words.xor)(shares[0], mask), mask]
+            masks = Masks.atom(space, atom, width)
+            shares = [Flat(masks, data, width * parameter.arithmetic), Flat(masks, constant(0))]
         for place, share in zip(cell.places, shares, strict=True):
-            padding = constant(0) if self._fix else self._words.data(secret=False)
-            self._contents[place] = share[: cell.width] + padding[cell.width :]
+            padding = constant(0) if self._fix else codes_of_atom(space.data_atom(secret=False))
+            self._contents[place] = share._replace(data=share.data[:width] + padding[width:])
 
 
 class UniformMasks:
@@ -73,7 +77,7 @@ class UniformMasks:
     """
 
     def __init__(self, space: Space) -> None:
-        self._space, self._basis = space, Basis()
+        self._space, self._span = space, Span(space.related_bits)
 
     def are_triangular(self, words: Iterable[Word]) -> bool:
         """For masks that are not linear, as carries make them: each bit has a mask that none before it has.
@@ -90,9 +94,10 @@ class UniformMasks:
                 seen |= mask | inner
         return True
 
-    def add(self, lanes: Word) -> bool:
-        space, rank = self._space, len(self._basis.rows)
-        nodes = [space.nodes[bit >> 1] for bit in lanes]
-        for lane, node in enumerate(nodes):
-            self._basis.express(space.turn_mask(node.mask, lane) >> space.related_bits)
-        return len(self._basis.rows) - rank == len(lanes) and not any(node.products for node in nodes)
+    def add(self, word: Travelling, width: int) -> bool:
+        """Whether its low lanes are linear, or a linear mask plus data, and uniform given those added before."""
+        if isinstance(word, Flat):
+            masks, is_linear = word.masks, True
+        else:
+            masks, is_linear = linear_masks(self._space, word), Words(self._space).is_linear(word[:width])
+        return sum(self._span.add(masks, lane) for lane in range(width)) == width and is_linear

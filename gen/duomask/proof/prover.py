@@ -1,96 +1,82 @@
 """Judges every value and every meeting of a trace, one stretch at a time, and each kind of stretch once."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 
-from duomask.proof.cuts import Cut, Flat, Piece, Travelling, flatten, relate, unflatten
+from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import results_of
-from duomask.proof.inputs import Inputs, Place
+from duomask.proof.flat import Flat, Travelling, flatten, unflatten
+from duomask.proof.inputs import Inputs
+from duomask.proof.masks import Masks
 from duomask.proof.records import CALLER, Datum, Fault, Step, Stretch
-from duomask.proof.words import Undecidable, Word, constant
+from duomask.proof.runs import Library, Run, Source, Summary, join
+from duomask.proof.words import Undecidable, Word, Words, constant
 from duomask.targets.algebra import ONES, SELECTIVE
 from duomask.targets.leakage import VALUE, Probe
 
 CROSS_PRODUCTS = "multiplier"
+_NO_STEPS = -1  # the program that only holds its inputs
 # The number of a word of the summary; None and a constant; or a width, and the number of any public word.
 Operand = int | tuple[int | None, int]
+Operands = tuple[tuple[Operand, ...], ...]  # of each step
 Suspect = tuple[int, str, tuple[Datum, ...], bool]  # where, on which channel, the XOR of what, and whether mirrored
-Pair = tuple[int, int, bool]  # the numbers of two words, and whether one is mirrored
-
-
-@dataclass(eq=False)
-class Summary:
-    """A stretch, run on the simplest words that are related as its inputs are. Words are numbered, inputs first."""
-
-    judge: Judge
-    words: list[Word]
-    piece: Piece | None  # None if its inputs are too tangled for that, and these are the real words
-    unsafe: list[tuple[int, str]] = field(default_factory=list)  # by step number
-    verdicts: dict[Pair, bool] = field(default_factory=dict)
-    joints: dict[Hashable, "Joint | None"] = field(default_factory=dict)
-
-
-@dataclass(eq=False)
-class Joint:
-    """Two stretches in one space, for what the later one overwrites of the earlier."""
-
-    judge: Judge
-    earlier: Cut
-    later: Cut
-    verdicts: dict[Pair, bool] = field(default_factory=dict)
-
-
-@dataclass(eq=False)
-class Run:
-    """One execution of a stretch."""
-
-    number: int
-    summary: Summary
-    inputs: dict["Source", int]  # with their numbers
-    cut: Cut | None
-    joints: dict["Run", Joint | None] = field(default_factory=dict)
-
-    def number_of(self, source: "Source") -> int | None:
-        return source[1] if source[0] is self else self.inputs.get(source)
-
-
-Source = Place | tuple[Run, int]  # where a word was made
-
-
-@dataclass
-class Library:
-    """The stretches seen so far, which the functions of a file share."""
-
-    programs: dict[Hashable, int] = field(default_factory=dict)
-    summaries: dict[Hashable, Summary] = field(default_factory=dict)
 
 
 class Prover:
-    """Serves one function. It remembers its runs, so a second trace that differs only in clears costs little."""
+    """Serves one function. It remembers its runs, so a second trace that differs only in clears costs little.
+
+    A word in the function's own space is as long as all the masks before it, so only what is not flat is put there.
+    """
 
     def __init__(self, inputs: Inputs, probe: Probe, library: Library) -> None:
         self.inputs = inputs
-        self.judge = Judge(inputs.space, probe)
+        self._judge = Judge(inputs.space, probe)
         self._probe, self._programs, self._summaries = probe, library.programs, library.summaries
         self._runs: dict[Hashable, Run] = {}
         self._travelling = cache(self._compute)
+        self._holding = cache(lambda source: self._new_run(_NO_STEPS, [], (), (source,)))
         self.start_trace()
 
     def start_trace(self) -> None:
-        self._made: dict[Datum, Source] = {}
+        self._made: dict[Datum, tuple[Run, int]] = {}
         self._latest: dict[Datum, tuple[Run, int]] = {}  # the last run that made or used it
         self._first_seen: dict[int, int] = {}  # the number that an instruction was first given
         self._count = 0
 
-    def word(self, datum: Datum) -> Word:
-        return unflatten(self.inputs.space, self._travelling(datum.place or self._made[datum]))
+    def travelling(self, content: int | Datum) -> Travelling:
+        if isinstance(content, int):
+            return Flat(Masks(), constant(content))
+        return self._travelling(content.place or self._made[content])
+
+    def simplest(self, words: Sequence[Travelling]) -> tuple[Words, list[Word]]:
+        """Words that are related as these are, and their algebra."""
+        summary = self._summary(_NO_STEPS, [], (), words)
+        return summary.judge.words, summary.words
+
+    def is_share(self, datum: Datum) -> bool:
+        """Or a mask, or anything computed from either."""
+        if datum.opaque or not self._is_flat(datum):  # a product without masks would have been named
+            return True
+        word = self.travelling(datum)
+        return not isinstance(word, Flat) or bool(word.masks.pages) or word.is_secret
+
+    def _is_flat(self, datum: Datum) -> bool:
+        """Without translating a word that is not."""
+        if datum.place:
+            return True
+        run, number = self._made[datum]
+        if piece := run.summary.piece:
+            return piece.recipe(run.summary.words[number]) is not None
+        return isinstance(self.travelling(datum), Flat)
+
+    def _word(self, datum: Datum) -> Word:
+        return unflatten(self.inputs.space, self.travelling(datum))
 
     def _compute(self, source: Source) -> Travelling:
         owner, number = source
         if isinstance(owner, str):
-            return flatten(self.inputs.space, self.inputs[owner, number])
+            return self.inputs.flat((owner, number))
         word = owner.summary.words[number]
         return owner.cut(word) if owner.cut else flatten(self.inputs.space, word)
 
@@ -133,74 +119,57 @@ class Prover:
         self._made.update([(datum, self._latest[datum]) for datum in made])
         return run
 
-    def _new_run(
-        self, program: int, steps: list[Step], operands: tuple[tuple[Operand, ...], ...], sources: tuple[Source, ...]
-    ) -> Run:
-        space, words = self.inputs.space, list(map(self._travelling, sources))
+    def _new_run(self, program: int, steps: list[Step], operands: Operands, sources: tuple[Source, ...]) -> Run:
+        words = list(map(self._travelling, sources))
+        summary = self._summary(program, steps, operands, words)
+        inputs = {source: number for number, source in enumerate(sources)}
+        return Run(
+            self._count, summary, inputs, Cut(summary.piece, self.inputs.space, words) if summary.piece else None
+        )
+
+    def _summary(self, program: int, steps: list[Step], operands: Operands, words: Sequence[Travelling]) -> Summary:
+        space = self.inputs.space
         relation = relate(space, words)
-        summary = self._summaries.get((program, relation))
         if relation is None:
-            summary = _summarise(Summary(self.judge, [unflatten(space, word) for word in words], None), steps, operands)
-        elif summary is None:
+            return _summarise(Summary(self._judge, [unflatten(space, word) for word in words], None), steps, operands)
+        if (summary := self._summaries.get((program, relation))) is None:
             piece = Piece(relation)
             summary = Summary(Judge(piece.space, self._probe), list(piece.inputs), piece)
             self._summaries[program, relation] = _summarise(summary, steps, operands)
-        assert summary
-        inputs = {source: number for number, source in enumerate(sources)}
-        return Run(self._count, summary, inputs, Cut(summary.piece, space, words) if summary.piece else None)
+        return summary
 
     def _meet_safely(self, old: Datum, new: Datum, mirrored: bool) -> bool:
         if old.opaque or new.opaque:
             known = new if old.opaque else old
-            return old.opaque == new.opaque == CALLER or (not known.opaque and self._is_harmless(self.word(known)))
-        if old in self._latest and new in self._latest:
+            return old.opaque == new.opaque == CALLER or (not known.opaque and self._is_harmless(known))
+        if are_used := old in self._latest and new in self._latest:
             (first, a), (second, b) = self._latest[old], self._latest[new]
             if first is second:
-                summary = first.summary
-                if (a, b, mirrored) not in summary.verdicts:
-                    summary.verdicts[a, b, mirrored] = summary.judge.may_meet(
-                        summary.words[a], summary.words[b], mirrored
-                    )
-                return summary.verdicts[a, b, mirrored]
+                return first.summary.may_meet((a, b, mirrored))
             if first.number > second.number:
                 first, a, second, b = second, b, first, a
-            if first not in second.joints:
-                second.joints[first] = self._join(first, second)
-            if joint := second.joints[first]:
-                if (a, b, mirrored) not in joint.verdicts:
-                    words = joint.earlier(first.summary.words[a]), joint.later(second.summary.words[b])
-                    x, y = (unflatten(joint.judge.space, word) for word in words)
-                    joint.verdicts[a, b, mirrored] = joint.judge.may_meet(x, y, mirrored)
-                return joint.verdicts[a, b, mirrored]
-        return self.judge.may_meet(self.word(old), self.word(new), mirrored)
+        else:  # one is an input that has only been moved so far
+            other, moved = (old, new) if old in self._latest else (new, old)
+            first, a = self._alone(other) if self._is_flat(other) else self._made[other]
+            second, b = self._alone(moved)
+        if first not in second.joints:
+            second.joints[first] = join(self.inputs.space, first, second, self._probe, exact=not are_used)
+        if joint := second.joints[first]:
+            return joint.may_meet((a, b, mirrored))
+        return self._judge.may_meet(self._word(old), self._word(new), mirrored)
 
-    def _is_harmless(self, word: Word) -> bool:
+    def _alone(self, datum: Datum) -> tuple[Run, int]:
+        return self._holding(datum.place or self._made[datum]), 0
+
+    def _is_harmless(self, datum: Datum) -> bool:
         """Only public words and fresh randomness may meet what has no model."""
-        return not (self.judge.words.is_secret(word) or self.judge.words.masks_in(word) & self.inputs.space.given)
-
-    def _join(self, earlier: Run, later: Run) -> Joint | None:
-        passed = tuple(map(earlier.number_of, later.inputs))
-        others = [source for source, number in zip(later.inputs, passed, strict=True) if number is None]
-        words = list(map(self._travelling, [*earlier.inputs, *others]))
-        # A mask that the earlier run drew may come back through a third one, and the relation would not show that.
-        if not (earlier.cut and earlier.summary.piece and later.summary.piece) or earlier.cut.drew_any_of(words):
-            return None
-        relation = relate(self.inputs.space, words)
-        if relation is None:
-            return None
-        key = (earlier.summary, passed, relation)
-        if key not in later.summary.joints:
-            space, count = Piece(relation).space, len(earlier.inputs)
-            first, rest = Cut(earlier.summary.piece, space, relation[:count]), iter(relation[count:])
-            inputs = [next(rest) if number is None else first(earlier.summary.words[number]) for number in passed]
-            is_flat = all(isinstance(word, Flat) for word in inputs)
-            later.summary.joints[key] = (
-                Joint(Judge(space, self._probe), first, Cut(later.summary.piece, space, inputs)) if is_flat else None
-            )
-        return later.summary.joints[key]
+        word, algebra, given = self.travelling(datum), self._judge.words, self.inputs.space.given
+        if isinstance(word, Flat):
+            return not (word.is_secret or word.masks.has_any_of(given))
+        return not (algebra.is_secret(word) or algebra.masks_in(word) & given)
 
 
-def _summarise(summary: Summary, steps: list[Step], operands: tuple[tuple[Operand, ...], ...]) -> Summary:
+def _summarise(summary: Summary, steps: list[Step], operands: Operands) -> Summary:
     judge, algebra = summary.judge, summary.judge.words
     any_public = cache(lambda number: algebra.data(secret=False))
 

@@ -6,14 +6,15 @@ from functools import partial
 
 from duomask.listing import Code
 from duomask.options import LEVELS, Options
+from duomask.proof.flat import unflatten
 from duomask.proof.inputs import Inputs, UniformMasks
 from duomask.proof.interrupts import ENFORCED, INTERRUPT, WAIT
-from duomask.proof.prover import CROSS_PRODUCTS, Library, Prover, Suspect
+from duomask.proof.prover import CROSS_PRODUCTS, Prover, Suspect
 from duomask.proof.records import Address, Datum, Fault
+from duomask.proof.runs import Library
 from duomask.proof.trace import Tracer
 from duomask.proof.verdicts import Finding, FunctionReport
 from duomask.proof.witness import Examination, Witness
-from duomask.proof.words import constant
 from duomask.signature import Signature
 from duomask.targets import CORES
 from duomask.targets.algebra import subtract
@@ -54,7 +55,7 @@ class _Inquiry:
             for stretch in tracer.run():
                 suspects += self._prover.suspects(stretch)
                 for at, where, datum in stretch.exposures:
-                    if (at, INTERRUPT) not in self._findings and self._is_share(datum):
+                    if (at, INTERRUPT) not in self._findings and self._prover.is_share(datum):
                         self._note(at, INTERRUPT, f"an interrupt may find a share in {where}")
             tracer.complaints += [(tracer.at, *complaint) for complaint in self._check_exit()]
         except Fault as fault:
@@ -90,13 +91,6 @@ class _Inquiry:
             self._note(at, WAIT, f"by here, interrupts have waited for more than {self._limit} modelled cycles")
         return longest
 
-    def _is_share(self, datum: Datum) -> bool:
-        """Or a mask, or anything computed from either."""
-        if datum.opaque:
-            return True
-        word, algebra = self._prover.word(datum), self._prover.judge.words
-        return bool(algebra.is_secret(word) or algebra.masks_in(word))
-
     def _note(self, at: int, channel: str, reason: str, witness: Witness | None = None) -> None:
         instruction = self._code.instructions[at]
         finding = Finding(at, self._core.isa.format(instruction), instruction.origin, channel, reason, witness)
@@ -124,24 +118,25 @@ class _Inquiry:
                     self._note(at, channel, "no proof was found within the size limits, and no witness")
 
     def _check_exit(self) -> Iterator[tuple[str, str]]:
-        prover, algebra, memory = self._prover, self._prover.judge.words, self._tracer.memory
+        prover, space, memory = self._prover, self._inputs.space, self._tracer.memory
         for where, datum in self._tracer.leftovers():
-            if self._is_share(datum):
+            if self._prover.is_share(datum):
                 yield "exit", f"a share remains in {where}"
         for parameter in (p for p in self._signature.parameters if p.is_written):
-            uniform, masks = UniformMasks(self._inputs.space), []
-            join = partial(subtract, algebra) if parameter.arithmetic else algebra.xor
+            uniform, masks = UniformMasks(space), []
             for cell in parameter.cells():
                 contents = [x for place in cell.places if not isinstance(x := memory[place], Address)]
                 if len(contents) < len(cell.places) or any(isinstance(x, Datum) and x.opaque for x in contents):
                     yield "output", f"'{parameter.name}' is not written whole"
                     break
-                words = [constant(x) if isinstance(x, int) else prover.word(x) for x in contents]
+                shares = list(map(prover.travelling, contents))
+                algebra, words = prover.simplest(shares)
+                join = partial(subtract, algebra) if parameter.arithmetic else algebra.xor
                 if any(any(word[cell.width :]) for word in words):
                     yield "output", f"the bits above the width of '{parameter.name}' are not zero"
                 if algebra.depends_on_masks(join(*words) if parameter.secret else words[0], cell.width):
                     yield "output", f"the value of '{parameter.name}' depends on masks"
-                masks += [word[: cell.width] for word in words[1:]]
-            are_linear = not parameter.arithmetic and all(map(uniform.add, masks))
-            if not (are_linear or uniform.are_triangular(masks)):
+                masks += [(share, cell.width) for share in shares[1:]]
+            are_linear = all(uniform.add(word, width) for word, width in masks)
+            if not (are_linear or uniform.are_triangular(unflatten(space, word)[:width] for word, width in masks)):
                 yield "output", f"the masks of '{parameter.name}' are not uniform"
