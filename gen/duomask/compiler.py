@@ -22,6 +22,7 @@ from duomask.masking import mask_program
 from duomask.masking.lower import MaskedProgram
 from duomask.masking.walk import Incomplete
 from duomask.options import Options
+from duomask.proof.interrupts import WAIT
 from duomask.proof.verdicts import FunctionReport
 from duomask.results.check import Result, check_program
 from duomask.results.interpreter import Interpreter
@@ -119,11 +120,23 @@ def _masked(job: Job) -> MaskedProgram:
 
 def _assembly(program: MaskedProgram, dialect: Dialect, options: Options, verify: _Verify) -> _Verified:
     backend = Backend(program, dialect, options)
-    verified = _repaired(backend.listing(in_place=True), dialect, verify)
+    verified = _within_wait(backend, dialect, verify)
     channels = {finding.channel for report in verified.reports for finding in report.findings}
     if REGISTER in channels and VALUE not in channels:
-        return _repaired(backend.listing(in_place=False), dialect, verify)
+        backend.keep_operands()
+        return _within_wait(backend, dialect, verify)
     return verified
+
+
+def _within_wait(backend: Backend, dialect: Dialect, verify: _Verify) -> _Verified:
+    """Clears lengthen the waits by more than the backend can foresee, so it may have to place its windows again."""
+    while True:
+        listing = backend.listing()
+        verified = _repaired(listing, dialect, verify)
+        late = [report for report in verified.reports if any(found.channel == WAIT for found in report.findings)]
+        if not late:
+            return verified
+        backend.shorten_waits({report.signature.name: report.longest_wait or 0 for report in late}, listing)
 
 
 def _repaired(listing: Listing, dialect: Dialect, verify: _Verify) -> _Verified:
@@ -132,7 +145,7 @@ def _repaired(listing: Listing, dialect: Dialect, verify: _Verify) -> _Verified:
         final = padded(listing, dialect)
         written = Assembly(render.assembly(final, {}, {}), "the generated assembly")
         reports = verify(written, examine=False)
-        findings = [finding for report in reports for finding in report.findings]
+        findings = [finding for report in reports for finding in report.findings if finding.channel != WAIT]
         if not findings:
             return _Verified(final, written, reports)
         if not (attempts_left and repair(listing, final, findings, dialect)):

@@ -1,6 +1,7 @@
 """The backend's driver: from a masked program to the lines of each function."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 
 from duomask.backend import frame
 from duomask.backend.allocator import Policy
@@ -9,6 +10,7 @@ from duomask.backend.dialects import Dialect
 from duomask.backend.emitter import Emitter
 from duomask.backend.liveness import Prepared, prepare
 from duomask.backend.routines import Emitted, RoutineWriter
+from duomask.backend.windows import Windows
 from duomask.ir import Routine
 from duomask.listing import Function, Listing
 from duomask.masking.lower import MaskedProgram
@@ -26,26 +28,38 @@ class Backend:
         self._level = LEVELS[options.leakage]
         self._conflicts = Conflicts(program.sharings)
         self._routines = [prepare(routine, program, dialect, self._conflicts) for routine in program.routines]
+        self._in_place = True
+        self._far: int | None = None if dialect.spare in dialect.registers else dialect.spare
+        self._windows = self._emit()
 
-    def listing(self, in_place: bool) -> Listing:
-        """Unless `in_place`, no instruction overwrites its own operand, so that a clear can go before each."""
+    def listing(self) -> Listing:
         dialect = self._dialect
         try:
-            functions = self._functions(None if dialect.spare in dialect.registers else dialect.spare, in_place)
+            functions = [
+                Function(routine.name, frame.finish(routine, body, dialect, self._level, self._far), routine.signature)
+                for routine, body in self._windows.inserted().items()
+            ]
         except frame.FrameTooLarge:
-            functions = self._functions(dialect.helper, in_place)
+            self._far = dialect.helper
+            self._windows = self._emit()
+            return self.listing()
         return Listing(self._options, functions, self._program.tables)
 
-    def _functions(self, far: int | None, in_place: bool) -> list[Function]:
+    def shorten_waits(self, waits: Mapping[str, int], repaired: Listing) -> None:
+        """The next listing has the windows of these functions closer together."""
+        self._windows.tighten(waits, repaired.functions)
+
+    def keep_operands(self) -> None:
+        """In the next listing no instruction overwrites its own operand, so that a clear can go before each."""
+        self._in_place = False
+        self._windows = self._emit()
+
+    def _emit(self) -> Windows:
         emitted: dict[Routine, Emitted] = {}
-        functions = []
-        policy = Policy(tuple(register for register in self._dialect.registers if register != far), in_place)
+        policy = Policy(tuple(r for r in self._dialect.registers if r != self._far), self._in_place)
         for prepared in self._routines:
-            routine = prepared.routine
-            emitted[routine] = self._best(prepared, emitted, policy)
-            lines = frame.finish(routine, emitted[routine], self._dialect, self._level, far)
-            functions.append(Function(routine.name, lines, routine.signature))
-        return functions
+            emitted[prepared.routine] = self._best(prepared, emitted, policy)
+        return Windows(emitted, self._dialect, self._conflicts, self._level, self._options.wait_limit or sys.maxsize)
 
     def _best(self, prepared: Prepared, callees: dict[Routine, Emitted], policy: Policy) -> Emitted:
         """A short function spends much of its time on the registers that it uses, so try it with fewer."""

@@ -24,6 +24,14 @@ class Step(NamedTuple):
     task: Task | None
 
 
+class Snapshot(NamedTuple):
+    """The state just before an instruction, and what that writes."""
+
+    registers: tuple[Held, ...]
+    latches: Latches
+    results: Sequence[Held]
+
+
 class Emitter:
     def __init__(self, dialect: Dialect, conflicts: Conflicts, level: Level) -> None:
         self.dialect, self.level = dialect, level
@@ -37,6 +45,7 @@ class Emitter:
         self.soiled: set[int] = set()  # those that held data
         self.loaded_at: dict[Value, int] = {}
         self.last_form = Form.NOP
+        self.snapshots: dict[Line, Snapshot] = {}  # shared with its forks
 
     def fork(self) -> "Emitter":
         """A copy to try something on."""
@@ -110,6 +119,7 @@ class Emitter:
         )
 
     def _commit(self, instruction: Instruction, results: Sequence[Held], latches: Latches) -> None:
+        self.snapshots[instruction] = Snapshot(tuple(self.registers), self.latches, results)
         self.latches, self.last_form = latches, instruction.opcode.form
         self.lines.append(instruction)
         if not results and instruction.dst == instruction.src[:1]:

@@ -4,17 +4,25 @@ Nothing recurses, so one frame serves a whole call: a routine's slots and buffer
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from duomask import ir
 from duomask.backend.allocator import Allocator, Home, Policy
-from duomask.backend.emitter import Emitter
+from duomask.backend.emitter import Emitter, Snapshot
 from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
 from duomask.backend.polish import MAX_TASKS, polished
 from duomask.backend.scheduler import WINDOW, BlockScheduler
 from duomask.backend.select import Task
 from duomask.backend.slots import cycles, filled
 from duomask.ir import Block, Call, Carried, Loop, Routine, Value
-from duomask.targets.isa import Form, Label, Line
+from duomask.targets.isa import Form, Instruction, Label, Line
+
+
+class LoopFacts(NamedTuple):
+    turns: int
+    counter: int  # its register. Only `branch` depends on it
+    branch: Instruction  # back to the top
+    may_end_early: bool
 
 
 @dataclass
@@ -27,6 +35,8 @@ class Emitted:
     buffer_start: int  # bytes
     frame_bytes: int
     cycles: float  # an estimate, for choosing between attempts
+    loops: dict[Line, LoopFacts]  # by the label at the top
+    snapshots: dict[Line, Snapshot]  # of all instructions but the tests that end a loop
 
 
 def _tested(loop: Loop) -> list[Carried]:
@@ -53,6 +63,7 @@ class RoutineWriter:
         self._allocator = Allocator(code, first_slot, policy)
         self._allocator.mates = prepared.mates
         self._labels = 0
+        self._loops: dict[Line, LoopFacts] = {}
         self._cost = 0.0
 
     def write(self) -> Emitted:
@@ -72,7 +83,21 @@ class RoutineWriter:
         results = [] if routine.signature else self._return()
         slots = max([allocator.first_slot, *(slot + 1 for slot in code.slots)])
         frame_bytes = 4 * slots + routine.buffer_bytes
-        return Emitted(code.lines, parameters, results, code.written, code.soiled, 4 * slots, frame_bytes, self._cost)
+        # Trial runs have left entries for lines that were never kept.
+        loops = {line: self._loops[line] for line in code.lines if line in self._loops}
+        snapshots = {line: code.snapshots[line] for line in code.lines if line in code.snapshots}
+        return Emitted(
+            code.lines,
+            parameters,
+            results,
+            code.written,
+            code.soiled,
+            4 * slots,
+            frame_bytes,
+            self._cost,
+            loops,
+            snapshots,
+        )
 
     def _receive(self, parameters: list[Value]) -> list[Home]:
         """The parameters that are used first arrive in registers."""
@@ -196,7 +221,9 @@ class RoutineWriter:
         start = len(real.code.lines)
         real.arrange([(variable.bottom, home) for variable, home in homes])
         *condition, counter = (next(home.number for v, home in homes if v is tested) for tested in _tested(loop))
-        ending: list[Line] = [self._dialect.repeat(counter, label)]
+        branch = self._dialect.repeat(counter, label)
+        self._loops[Label(label)] = LoopFacts(loop.count, counter, branch, bool(condition))
+        ending: list[Line] = [branch]
         if condition:
             ending = [*self._dialect.leave(condition[0], counter, label + "_early"), *ending, Label(label + "_early")]
         real.code.lines += ending

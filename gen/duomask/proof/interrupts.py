@@ -9,7 +9,6 @@ from duomask.targets.isa import Form, Instruction, InstructionSet
 from duomask.targets.riscv import MIE
 
 INTERRUPT, WAIT = "interrupt", "wait"  # channels
-ENFORCED = False  # whether a wait over the limit is a finding
 
 # Like every `Address`, these are public, can be moved, and lose their meaning in a computation.
 _MASK = Address("<the caller's interrupt mask>")

@@ -8,7 +8,7 @@ from duomask.listing import Code
 from duomask.options import LEVELS, Options
 from duomask.proof.flat import unflatten
 from duomask.proof.inputs import Inputs, UniformMasks
-from duomask.proof.interrupts import ENFORCED, INTERRUPT, WAIT
+from duomask.proof.interrupts import INTERRUPT, WAIT
 from duomask.proof.prover import CROSS_PRODUCTS, Prover, Suspect
 from duomask.proof.records import Address, Datum, Fault
 from duomask.proof.runs import Library
@@ -86,7 +86,7 @@ class _Inquiry:
             return None
         longest, late = self._tracer.interrupts.longest(costs, self._limit)
         places = {instruction: at for at, instruction in enumerate(self._code.instructions)} if late else {}
-        for number in late if ENFORCED else ():
+        for number in late:
             at = places[self._tracer.executed[number].instruction]
             self._note(at, WAIT, f"by here, interrupts have waited for more than {self._limit} modelled cycles")
         return longest

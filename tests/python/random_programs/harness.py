@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import traceback
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from unittest import mock
@@ -15,12 +16,14 @@ from running import RAM, Emulator, link, run
 
 from duomask import DuomaskError, compile_file
 from duomask.lang import modules
+from duomask.options import MIN_WAIT, OPEN
 
 from .calls import Call
 from .model import Undefined
 
 _CALLS = 4  # of each program; in every second one, outputs are inputs too
 _CPU_SECONDS = 120  # to compile one program, so that a hang is a failure like any other
+_WAITS = (MIN_WAIT, 1000, MIN_WAIT, 350, OPEN)  # short ones, so that small programs get windows
 _C_FLAGS = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-ftrivial-auto-var-init=pattern"]
 _DRIVER = """
 #include <stdio.h>
@@ -90,6 +93,7 @@ def _on_core(codes, folder, target):
 def _compile(program, options, folder):
     path = folder / "random.duo"
     path.write_text(str(program))
+    options = replace(options, interrupts=_WAITS[program.seed % len(_WAITS)])
     with time_limit(_CPU_SECONDS):
         return compile_file(path, options, allow_leaks=program.path_depends_on_inputs)
 

@@ -1,0 +1,138 @@
+"""The instructions of a window: save the live data, clear, let interrupts in, and load the data again."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from duomask.backend.conflicts import Conflicts
+from duomask.backend.dialects import Dialect
+from duomask.backend.emitter import Emitter, Snapshot
+from duomask.backend.routines import LoopFacts
+from duomask.backend.slots import cycles
+from duomask.backend.windows.occupancy import Occupancy, Registers
+from duomask.backend.windows.placement import Price, Site
+from duomask.targets.isa import Form, Instruction, Label, Line, Role
+from duomask.targets.leakage import Level
+
+SAVED = "<saved>"  # the symbol for the slots of the windows, until the others have made room
+_ACCESSES_PER_CLEAR = 4  # a guess, since the order is worked out only for the windows that are chosen
+_ACCESS_BYTES = 3
+_GROUPING = Price(before=4, after=10, size=32)  # what `grouped` adds
+
+
+class Needs(NamedTuple):
+    """What a window must do with the registers at one place."""
+
+    dirty: Registers
+    spare: int
+    stored: list[int]
+    copies: Mapping[int, Instruction]  # the other live ones, which can be loaded from where they are already
+
+
+class WindowWriter:
+    def __init__(self, dialect: Dialect, conflicts: Conflicts, level: Level) -> None:
+        self._dialect, self._conflicts, self._level = dialect, conflicts, level
+        self._bare_price = cache(self._price_of_clearing)
+
+    def needs(self, place: Occupancy) -> Needs:
+        dialect = self._dialect
+        spare = dialect.mask_carrier(min(place.dirty or dialect.isa.arguments, key=lambda r: (r in place.live, r)))
+        lost = place.dirty | {spare}
+        live = sorted(place.live & lost & {*dialect.registers})
+        copies = {r: place.copies[r] for r in live if r in place.copies and place.copies[r].src[0] not in lost}
+        return Needs(place.dirty, spare, [register for register in live if register not in copies], copies)
+
+    def price(self, needs: Needs, in_groups: bool = False) -> Price:
+        bare, stores = self._bare_price(needs.dirty, needs.spare), len(needs.stored)
+        loads = stores + len(needs.copies)
+        moving = Price(
+            stores + stores // _ACCESSES_PER_CLEAR,
+            loads + loads // _ACCESSES_PER_CLEAR + bool(loads) * max(1, self._dialect.load_lead - 1),
+            _ACCESS_BYTES * (stores + loads),
+        )
+        return Price(*map(sum, zip(bare, moving, *[_GROUPING] * in_groups, strict=True)))
+
+    def _price_of_clearing(self, dirty: Registers, spare: int) -> Price:
+        dialect = self._dialect
+        lines = dialect.window(dirty, spare, self._level)
+        opening = next(at for at, line in enumerate(lines) if line.opcode.operation == "restore_mask")
+        before = cycles(lines[: opening + 1], dialect)
+        return Price(before, cycles(lines, dialect) - before, sum(map(dialect.isa.size, lines)))
+
+    def window(self, needs: Needs, snapshot: Snapshot | None) -> list[Line]:
+        """With a `snapshot` of the values, fewer clears are needed."""
+        dialect, code = self._dialect, Emitter(self._dialect, self._conflicts, self._level)
+        if snapshot:
+            code.registers, code.latches = list(snapshot.registers), snapshot.latches
+        values, uncleared = list(code.registers), set(needs.dirty)
+        stores = {register: self._save(register, slot, Role.SPILL) for slot, register in enumerate(needs.stored)}
+
+        def store_clashes(register: int) -> list[str]:
+            return code.pass_through(code.latches, stores[register].opcode, [None, values[register]], [])[1]
+
+        def load_clashes(register: int) -> list[str]:
+            return code.pass_through(code.latches, dialect.isa["word", Form.LOAD], [None], [values[register]])[1]
+
+        unsaved = set(stores)
+        for register in _least_clashing(needs.stored, store_clashes):
+            # Clearing a register, which is due anyway, also clears the operand latches.
+            for done in sorted(uncleared - unsaved - {needs.spare})[:1]:
+                clear = dialect.clear_register(done)
+                if not dialect.cleared_by(clear).isdisjoint(store_clashes(register)):
+                    code.emit(clear, [None])
+                    uncleared.remove(done)
+            code.emit(stores[register])
+            unsaved.remove(register)
+        code.lines += dialect.window(uncleared, needs.spare, self._level)
+        code.registers, code.latches = [None] * len(values), {}
+        sources = {**stores, **needs.copies}
+        for register in _least_clashing(sorted(sources), load_clashes):
+            code.emit(self._reload(register, sources[register], Role.SPILL), [values[register]])
+        return code.lines
+
+    def _save(self, register: int, slot: int, role: Role) -> Instruction:
+        dialect = self._dialect
+        return replace(dialect.store(register, dialect.sp, 4 * (dialect.first_slot + slot), role), label=SAVED)
+
+    def _reload(self, register: int, access: Instruction, role: Role) -> Instruction:
+        return replace(self._dialect.load(register, access.src[0], access.imm or 0, role), label=access.label)
+
+    def grouped(
+        self, top: Label, loop: LoopFacts, site: Site, window: list[Line], slot: int
+    ) -> tuple[list[Line], list[Line]]:
+        """What goes before a loop and after its last branch, so that `window` comes before each group of turns.
+
+        The loop's own counter counts the turns of a group, so a turn takes no longer. `slot` counts the groups.
+        """
+        dialect, again = self._dialect, top.name + "_group"
+        groups = -(-loop.turns // site.every)
+        first = loop.turns - site.every * (groups - 1)
+        # Where the spare register is in use, the core has flags, and the counter is free again once it has set them.
+        tested = loop.counter if dialect.spare in dialect.registers else dialect.spare
+
+        def count_down(register: int) -> Instruction:
+            instruction = dialect.count_down()
+            instruction.dst = instruction.src = (register,)
+            return instruction
+
+        save = self._save(tested, slot, Role.CONTROL)
+        before: list[Line] = [*dialect.constant(tested, groups), save]
+        before += dialect.constant(loop.counter, first + site.skips_first)
+        if site.skips_first:  # always taken
+            before += [count_down(loop.counter), dialect.repeat(loop.counter, top.name)]
+        after: list[Line] = [self._reload(tested, save, Role.CONTROL), count_down(tested), replace(save)]
+        after += [*dialect.constant(loop.counter, site.every), dialect.repeat(tested, again)]
+        return [*before, Label(again), *window], after
+
+
+def _least_clashing(registers: list[int], clashes: Callable[[int], list[str]]) -> Iterator[int]:
+    """Each is chosen only when it is asked for, since `clashes` depends on what has been emitted by then."""
+    pending = list(registers)
+    while pending:
+        clean = (register for register in pending if not clashes(register))
+        register = next(clean, None)
+        if register is None:
+            register = min(pending, key=lambda register: len(clashes(register)))
+        pending.remove(register)
+        yield register
