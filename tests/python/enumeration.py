@@ -41,7 +41,7 @@ class Arbitrary(int):
     """A number that another call may find different: an address, or what the caller left behind."""
 
 
-RETURN, STACK, CALLERS_DATA = map(Arbitrary, (0x0800_4A6D, 0x2001_7F50, 0x5EED_CA11))
+RETURN, STACK, CALLERS_DATA, INTERRUPT_MASK = map(Arbitrary, (0x0800_4A6D, 0x2001_7F50, 0x5EED_CA11, 0))
 
 
 class Sample(NamedTuple):
@@ -70,7 +70,7 @@ class Enumeration:
         self.thumb = "target:  cortex" in text
         self.samples = []
         self._code, self._labels = [], {}
-        for line in re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL).split("\n"):
+        for line in re.sub(r"/\*.*?\*/|#ifndef.*#endif", "", text, flags=re.DOTALL).split("\n"):
             if line.strip().endswith(":"):
                 self._labels[line.strip()[:-1]] = len(self._code)
             elif line.strip() and not line.strip().startswith("."):
@@ -263,6 +263,13 @@ class Enumeration:
             return self._labels[operands[-1]] if self._known("flags" if self.thumb else operands[0]) else None
         elif name in ("bx", "jr"):
             return self._known(operands[0])
+        elif name == "ldm":  # from sp, which stays
+            for number, register in enumerate(operands[1:]):
+                self._load(register, self._known("sp") + 4 * number)
+        elif name in ("mrs", "csrrci"):
+            self._write(operands[0], INTERRUPT_MASK)
+        elif name in ("cpsid", "msr", "isb", "csrs"):
+            pass
         elif name == "movw":
             self._write(operands[0], operands[1])
         elif name == "nop":
@@ -312,7 +319,8 @@ def listing(target, parameters, body, random_words=0, last=""):
 def mutate(code, generator):
     """Drops a clear, swaps two operands or two neighbouring instructions, or replaces a register by another."""
     lines = code.split("\n")
-    logic = [n for n, line in enumerate(lines) if re.match(r"\s+[a-z]", line) and not re.search("control|clear", line)]
+    body = list(enumerate(lines))[next(n for n, line in enumerate(lines) if ".globl" in line) :]
+    logic = [n for n, line in body if re.match(r"\s+[a-z]", line) and not re.search("control|clear", line)]
     kind, at = generator.randrange(4), generator.choice(logic)
     name, operands = lines[at].partition("/*")[0].split(maxsplit=1)
     pattern = r"\b[rtas]\d+\b(?![,\s]+#\d+\]|\))"  # any register but the base of an address

@@ -71,8 +71,8 @@ def edited(source, tmp_path):
     """Compiles a function for rv32i, edits it, and gives the arguments that verify it against its source."""
 
     def arguments(text, old="^$", new=""):
-        path = source(text)
-        code, count = re.subn(old, new, compile_file(path, Options("rv32i")).code, count=1, flags=re.MULTILINE)
+        path, options = source(text), Options("rv32i", interrupts="open")  # so that edits hit the function's own work
+        code, count = re.subn(old, new, compile_file(path, options).code, count=1, flags=re.MULTILINE)
         assert count
         (tmp_path / "main.S").write_text(code)
         return ["verify", str(tmp_path / "main.S"), "--against", str(path), "--json"]
@@ -95,7 +95,7 @@ ONE_INPUT_IN_2_32 = """    lui t3, 0x12345
     [
         ("inout x: u32", r"(xori .*), 90", r"\1, 91", r"x is 0x5b and should be 0x5a, where x = 0x0"),
         ("public inout x: u8", r"^ +andi .*\n", "", "above the width of x"),
-        ("public inout x: u32", r"^ +lw .*\n", "", "x is"),
+        ("public inout x: u32", r"^ +lw .*\(a0\).*\n", "", "x is"),
         ("public inout x: u32", r"(sw \w+), 0\(a0\)", r"\1, 4(a0)", "writes outside"),
         (
             "public inout x: u32",

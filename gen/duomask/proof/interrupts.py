@@ -1,10 +1,10 @@
 """Follows the interrupt mask along a trace: whether it is the caller's, and for how long it is not."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from duomask.proof.records import Address, Content, Fault
+from duomask.proof.records import Address, Content
 from duomask.targets.isa import Form, Instruction, InstructionSet
 from duomask.targets.riscv import MIE
 
@@ -32,7 +32,8 @@ def isolates_mask(instruction: Instruction, sources: Sequence[Content]) -> Addre
 class InterruptWatch:
     """Holds and restores must alternate, since a build may turn them into calls of a pair of hooks."""
 
-    def __init__(self, isa: InstructionSet) -> None:
+    def __init__(self, isa: InstructionSet, complain: Callable[[str], None]) -> None:
+        self._complain = complain
         self.is_held = False
         self.waits: list[Wait] = []
         self._needs_barrier = isa.find("synchronize", Form.SYSTEM) is not None
@@ -44,18 +45,19 @@ class InterruptWatch:
         """`number` counts executed instructions. Returns what the instruction reads, if it has a destination."""
         if operation == "hold":
             if self.is_held:
-                raise Fault(INTERRUPT, "it holds interrupts off twice, without a restore in between")
+                self._complain("it holds interrupts off twice, without a restore in between")
             self.is_held, self._start = True, number if self._start is None else self._start
             return _STATUS
         if operation == "restore_mask":
-            if not self.is_held or self._start is None:
-                raise Fault(INTERRUPT, "it restores the interrupt mask without having held interrupts off")
+            if self.is_held and self._start is not None:
+                self.waits.append(Wait(self._start, number))
+            else:
+                self._complain("it restores the interrupt mask without having held interrupts off")
             if sources[0] != _MASK:
-                raise Fault(INTERRUPT, "what it puts back is not the caller's interrupt mask")
+                self._complain("what it puts back is not the caller's interrupt mask")
             self.is_held, self._has_lent = False, self._has_freed
-            self.waits.append(Wait(self._start, number))
         if operation == "enable":
-            raise Fault(INTERRUPT, "it lets interrupts in even if the caller holds them off")
+            self._complain("it lets interrupts in even if the caller holds them off")
         if not self.is_held and (operation == "synchronize" or not self._needs_barrier):
             self._start = None
         return _HELD if self.is_held else _MASK
@@ -63,7 +65,7 @@ class InterruptWatch:
     def move_stack(self, offset: int) -> None:
         """A handler may leave anything in freed stack, and the model of memory would not know."""
         if offset < self._stack_pointer and self._has_lent:
-            raise Fault(INTERRUPT, "it takes back a part of the stack that an interrupt may have used")
+            self._complain("it takes back a part of the stack that an interrupt may have used")
         self._has_freed |= offset > self._stack_pointer
         self._has_lent |= self._has_freed and not self.is_held
         self._stack_pointer = offset

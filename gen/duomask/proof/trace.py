@@ -5,6 +5,7 @@ What has no exact model here is a `Fault` or a complaint.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from duomask.listing import Code
 from duomask.proof.interrupts import INTERRUPT, InterruptWatch, isolates_mask
@@ -33,7 +34,7 @@ class Tracer:
         self.executed: list[Executed] = []
         self.complaints: list[tuple[int, str, str]] = []  # where, which channel, why
         self.memory = Memory(signature, code.tables, pointers[len(isa.arguments) :])
-        self.interrupts = InterruptWatch(isa)
+        self.interrupts = InterruptWatch(isa, partial(self._complain, INTERRUPT))
         self._hides = self._is_exposed = hides
         self._code, self._core, self._isa, self._level = code, core, isa, level
         self._registers: list[Content] = [Datum(opaque=CALLER) for _ in isa.registers]
