@@ -31,9 +31,10 @@ def _show_speed(library: Library, ciphers: Sequence[Cipher], counts: Sequence[in
             plain = library.plain(cipher, blocks).cycles // blocks
             baselines = plain, library.on_jungk_adder(cipher, leakage) or "-"
             speed = _held(cycles, goals.get(blocks))
-            rows.append([cipher.title, blocks, speed, *baselines, _held(drawn, limit * held)])
+            rows.append([cipher.title, blocks, speed, call.longest_wait or "-", *baselines, _held(drawn, limit * held)])
     title = library.target + ("" if library.bulk else ", DUOMASK_BULK=OFF")
-    print(table([title, "blocks", "cycles a block", "unmasked", "on ti-opt", "random bytes a block"], rows), end="\n\n")
+    heading = [title, "blocks", "cycles a block", "longest wait", "unmasked", "on ti-opt", "random bytes a block"]
+    print(table(heading, rows), end="\n\n")
 
 
 def _show_sizes(library: Library, ciphers: Sequence[Cipher]) -> None:

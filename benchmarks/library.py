@@ -11,8 +11,8 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from benchmarks.ciphers import Cipher
-from benchmarks.kernels import ROOT, committed, reports, textbook
-from duomask import DuomaskError, Options
+from benchmarks.kernels import ROOT, as_in_papers, committed, reports, textbook
+from duomask import DuomaskError
 from duomask.bench import Measurement, measure_function
 from duomask.sim import Argument, Firmware, Output, Public, Rng, Split
 
@@ -121,7 +121,7 @@ class Library:
         function = {"chacha20": "chacha20", "speck64": "speck_encrypt"}.get(cipher.name)
         if function is None:
             return None
-        return int(reports(textbook(cipher.name, Options(self.target, leakage), "ti-opt"))[function]["cycles"])
+        return int(reports(textbook(cipher.name, as_in_papers(self.target, leakage), "ti-opt"))[function]["cycles"])
 
     def stack_bytes(self, cipher: Cipher) -> int:
         """The most of the key schedule and of both directions, for one block and for many."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmarks import kernels
 from benchmarks.ciphers import CIPHERS, TARGETS, rows
-from benchmarks.kernels import ROOT
+from benchmarks.kernels import ROOT, as_in_papers
 from benchmarks.library import Library, link_kernels
 from duomask import DuomaskError, Options, compile_file
 from duomask.bench import Measurement, measure_function, measure_kernels
@@ -20,7 +20,9 @@ from duomask.sim import Argument, Output, Random, Secret
 __all__ = [
     "CIPHERS",
     "TARGETS",
+    "Options",
     "adder",
+    "as_in_papers",
     "committed",
     "compiled",
     "early_exit_cycles",
@@ -35,17 +37,18 @@ Report = dict[str, Any]
 _builds = tempfile.TemporaryDirectory()
 
 
-def adder(target: str, leakage: str, variant: str | None = None, probe: str = "bit", **how: Any) -> Report:
-    return kernels.reports(kernels.adder(Options(target, leakage, probe), variant, **how))["f"]
+def adder(options: Options, variant: str | None = None, **how: Any) -> Report:
+    return kernels.reports(kernels.adder(options, variant, **how))["f"]
 
 
 def compiled(source: str, target: str, leakage: str) -> dict[str, Report]:
-    return kernels.reports(kernels.compiled(ROOT / source, Options(target, leakage)))
+    """In the papers' setting."""
+    return kernels.reports(kernels.compiled(ROOT / source, as_in_papers(target, leakage)))
 
 
 def textbook(cipher: str, variant: str) -> dict[str, Report]:
     """In the papers' setting."""
-    return kernels.reports(kernels.textbook(cipher, Options("cortex-m3", "value"), variant))
+    return kernels.reports(kernels.textbook(cipher, as_in_papers("cortex-m3", "value"), variant))
 
 
 @cache
@@ -61,7 +64,7 @@ def library(target: str, leakage: str = "pipeline", bulk: bool = True) -> Librar
 
 def early_exit_cycles(op: str, additions: int) -> int:
     """The mean of `csa-vartime` on random operands, in the papers' setting."""
-    assembly = kernels.adder(Options("cortex-m3", "value"), "csa-vartime", op=op, independent_inputs=True)
+    assembly = kernels.adder(as_in_papers("cortex-m3", "value"), "csa-vartime", op=op, independent_inputs=True)
     firmware, draw = link_kernels("cortex-m4", assembly), random.Random(0).getrandbits
     words = kernels.reports(assembly)["f"]["random_words"]
 
@@ -77,7 +80,7 @@ def printed_leaks() -> Iterator[tuple[str, str]]:
     """The flaw and the command that open each example. Each is checked to leak."""
     for path in sorted(ROOT.glob("examples/printed/*.duo")):
         flaw, _, command = (line.lstrip("# ") for line in path.read_text().splitlines()[:3])
-        options = Options("cortex-m4", "value", "word" if "--probe word" in command else "bit")
+        options = Options("cortex-m4", "value", "bit" if "--probe bit" in command else "word")
         report = compile_file(path, options, allow_leaks=True).report
         if not report or report.verdict != "leak":
             raise DuomaskError(f"{path.name} does not leak")
