@@ -62,38 +62,47 @@ def _entry_and_exit(
     saving = dialect.save([r for r in isa.preserved if r in written], words, arguments)
 
     entry: list[Line] = [*saving.enter]
-    if hardened:  # saving the mask fills its slot
-        filled = {*range(words - saving.filled, words), *[MASK_SLOT] * dialect.holds}
-        entry += _wipe(range(words), f".L{routine.name}_enter", dialect, filled)
-    entry += dialect.hold() if dialect.holds else []
-    unknown = sorted(body.soiled - {*arguments}) if level >= Level.REGISTER else []
     if hardened:
-        loads, rest = _loaded_together(unknown, words, dialect)
-        entry += loads or [dialect.load(rest.pop() if rest else dialect.public, dialect.sp, 4 * BLANK_SLOT, Role.CLEAR)]
-        entry += _cleared(rest, dialect)
-    else:
-        entry += map(dialect.clear_register, unknown)
+        filled = set(range(words - saving.filled, words)) | ({MASK_SLOT} if dialect.holds else set())
+        entry += _wipe(range(words), f".L{routine.name}_enter", dialect, filled)
+    if dialect.holds:  # latches are cleared after this, since an interrupt would fill them again
+        entry += dialect.hold()
+    entry += _arrival(sorted(body.soiled - {*arguments}), words, dialect, level)
 
-    clearing, wiped = _departure(sorted(body.soiled), words, dialect, level)
+    departure, wiped = _departure(sorted(body.soiled), words, dialect, level)
     wipe = _wipe(range(wiped, words), f".L{routine.name}_leave", dialect)  # interrupts need not wait for this
-    return entry, [*clearing, *wipe, *saving.leave], saving.stack_bytes
+    return entry, [*departure, *wipe, *saving.leave], saving.stack_bytes
+
+
+def _arrival(unknown: list[int], words: int, dialect: Dialect, level: Level) -> list[Instruction]:
+    """Clears what the caller left in registers and latches. The store bus is clear already, and so is the frame."""
+    if level < Level.PIPELINE:
+        return list(map(dialect.clear_register, unknown)) if level >= Level.REGISTER else []
+    loads, rest = _loaded_together(unknown, words, dialect)
+    if not loads:
+        loads = [dialect.load(rest.pop() if rest else dialect.public, dialect.sp, 4 * BLANK_SLOT, Role.CLEAR)]
+    return [*loads, *_cleared(rest, dialect)]
 
 
 def _departure(soiled: list[int], words: int, dialect: Dialect, level: Level) -> tuple[list[Line], int]:
     """Clears registers and latches, and restores the mask. Also says how many words of the frame are public by then."""
-    public = min(words, max(len(soiled), dialect.first_slot))
-    loads, rest = _loaded_together(soiled, public, dialect) if level >= Level.PIPELINE else ([], soiled)
+    first = dialect.first_slot
+    if level < Level.PIPELINE and not dialect.holds:
+        return [*map(dialect.zero, soiled)], first
+    public = min(words, max(len(soiled), first))
+    loads, rest = _loaded_together(soiled, public, dialect)
     lines: list[Line]
-    if loads:
-        carrier = loads[-1].dst[MASK_SLOT]
-        stores = _wipe(range(dialect.first_slot, public) or range(BLANK_SLOT + 1), "", dialect)  # one clears the bus
+    if loads and level >= Level.PIPELINE:
+        carrier = loads[-1].dst[MASK_SLOT]  # every load starts at the bottom of the frame
+        wiped = range(first, public) or [BLANK_SLOT]  # the store bus needs one store at least
+        stores = [dialect.store(dialect.public, dialect.sp, 4 * word, Role.CLEAR) for word in wiped]
         lines = [*stores, *loads, *_cleared(rest, dialect)]
-    elif dialect.holds or level >= Level.PIPELINE:
-        carrier, public = dialect.spare if dialect.holds else dialect.public, dialect.first_slot
-        lines = [*dialect.cleanse(soiled, carrier, dialect.first_slot - 1, level)]
     else:
-        return [*map(dialect.zero, soiled)], dialect.first_slot
-    return lines + [dialect.restore_mask(carrier)] * dialect.holds, public
+        carrier, slot = (dialect.spare, MASK_SLOT) if dialect.holds else (dialect.public, BLANK_SLOT)
+        lines, public = [*dialect.cleanse(soiled, carrier, slot, level)], first
+    if dialect.holds:
+        lines.append(dialect.restore_mask(carrier))
+    return lines, public
 
 
 def _loaded_together(registers: list[int], public: int, dialect: Dialect) -> tuple[list[Instruction], list[int]]:
@@ -102,7 +111,8 @@ def _loaded_together(registers: list[int], public: int, dialect: Dialect) -> tup
     loads: list[Instruction] = []
     rest = list(registers)
     # The first load is needed for the bus anyway. Each further one costs a cycle, so it must save some code.
-    while opcode and len(group := rest[: min(public, max(len(rest) - 1, 0))]) >= (3 if loads else 2):
+    # The last register is left to the instruction that clears the other latches.
+    while opcode and len(group := rest[:-1][:public]) >= (3 if loads else 2):
         loads.append(Instruction(opcode, tuple(group), role=Role.CLEAR))
         del rest[: len(group)]
     return loads, rest
