@@ -122,7 +122,7 @@ def test_left_open(calls, target, assembler):
 def test_with_hooks(calls, generated, target, assembler):
     first, second = calls(target, assembler, False, HOOKS)
     holds = calls(target, assembler, True)[0].states.count(False)
-    assert first.hooks == [ENTER, LEAVE] * holds and first.seen == second.seen
+    assert holds > 1 and first.hooks == [ENTER, LEAVE] * holds and first.seen == second.seen
     assert calls(target, assembler, True, HOOKS)[0].states == [True]
     alignment, extra = STACK[target]
     lowest = running.STACK_TOP - generated(target).report.functions[0].stack_bytes - extra

@@ -109,6 +109,16 @@ def test_dropping_an_instruction_for_the_interrupt_mask(compiled, verify, name, 
 
 
 @pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
+def test_dropping_an_instruction_around_a_window(source, verify, target):
+    text = SOURCES["loop"].replace("4", "12")
+    lines = duomask.compile_file(source(text), duomask.Options(target, interrupts=200)).code.split("\n")
+    window, _ = [n for n, line in enumerate(lines) if re.match(r" +(msr primask|csrs mstatus)", line)][-2:]
+    verdicts = Counter(verify(lines[:n] + lines[n + 1 :]).verdict for n in range(window - 5, window + 5))
+    print(verdicts)
+    assert verdicts["proved"] < verdicts.total() / 2
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
 def test_dropping_the_refresh(compiled, verify, target):
     """The random pointer is the fourth argument. A zero takes the place of what is loaded through it."""
     lines = compiled("related", target)
