@@ -8,6 +8,7 @@ from typing import NamedTuple
 from duomask import render
 from duomask.backend.assemble import Backend
 from duomask.backend.dialects import Dialect, dialect_for
+from duomask.backend.dispatch import Dispatcher
 from duomask.backend.padding import padded
 from duomask.backend.portable import CWriter, c_name
 from duomask.backend.repair import repair
@@ -21,7 +22,7 @@ from duomask.listing import Listing
 from duomask.masking import mask_program
 from duomask.masking.lower import MaskedProgram
 from duomask.masking.walk import Incomplete
-from duomask.options import Options
+from duomask.options import LEVELS, Options
 from duomask.proof.interrupts import WAIT
 from duomask.proof.verdicts import FunctionReport
 from duomask.results.check import Result, check_program
@@ -56,12 +57,23 @@ class Job:
         return Interpreter(self.meaning, self.options, self.defines)
 
 
-class _Workshop(NamedTuple):
+class _Workshop:
     """What each process of the team builds for itself."""
 
-    job: Job
-    program: MaskedProgram
-    inspector: Inspector
+    def __init__(self, job: Job) -> None:
+        options, self.job = job.options, job
+        holds = options.wait_limit is not None
+        self.dialect = dialect_for(CORES[options.target], options.reserve, holds) if options.target in CORES else None
+        self.program = _masked(job)
+        check_names(self.program.routines, self.program.constants)
+        self.dispatcher = self.dialect and Dispatcher(self.program, self.dialect, LEVELS[options.leakage])
+        self.inspector = Inspector()
+
+    def landmarks(self) -> list[object]:
+        return [self, self.job, self.inspector, *(self.dispatcher.landmarks() if self.dispatcher else ())]
+
+    def check_operations(self, signature: Signature) -> Result:
+        return check_program(self.program, self.job.interpreter(), signature)
 
 
 class _Verified(NamedTuple):
@@ -71,20 +83,17 @@ class _Verified(NamedTuple):
 
 
 def compile_job(job: Job, team: Team) -> Compiled:
-    options = job.options
-    holds = options.wait_limit is not None
-    dialect = dialect_for(CORES[options.target], options.reserve, holds) if options.target in CORES else None
     team.progress("masking", "")
-    _, program, inspector = team.start(partial(_workshop, job), iter)
-    check_names(program.routines, program.constants)
+    shop = team.start(partial(_Workshop, job), _Workshop.landmarks)
+    options, program, inspector = job.options, shop.program, shop.inspector
     signatures = [routine.signature for routine in program.routines if routine.signature]
-    if dialect:
-        team.progress("scheduling", "")
-        final, written, reports = _assembly(program, dialect, options, partial(inspector.verify, team))
+    if shop.dialect and shop.dispatcher:
+        backend = Backend(program, shop.dialect, options, shop.dispatcher, team)
+        final, written, reports = _assembly(backend, shop.dialect, partial(inspector.verify, team))
         results = inspector.check(team, written, job.interpreter, reports)
         code = render.assembly(final, {report.signature.name: report for report in reports}, results)
     else:
-        tasks = [Task(signature.name, partial(_check_c, job, program, signature)) for signature in signatures]
+        tasks = [Task(signature.name, partial(shop.check_operations, signature)) for signature in signatures]
         results, reports = team.run("checking results", tasks), []
         writer = CWriter()
         functions = writer.write(program)
@@ -96,14 +105,6 @@ def compile_job(job: Job, team: Team) -> Compiled:
     return Compiled(
         code, header(signatures, program.constants, reports, results, options), signatures, reports, results
     )
-
-
-def _workshop(job: Job) -> _Workshop:
-    return _Workshop(job, _masked(job), Inspector())
-
-
-def _check_c(job: Job, program: MaskedProgram, signature: Signature) -> Result:
-    return check_program(program, job.interpreter(), signature)
 
 
 def _masked(job: Job) -> MaskedProgram:
@@ -118,8 +119,7 @@ def _masked(job: Job) -> MaskedProgram:
             amendments |= incomplete.amendments
 
 
-def _assembly(program: MaskedProgram, dialect: Dialect, options: Options, verify: _Verify) -> _Verified:
-    backend = Backend(program, dialect, options)
+def _assembly(backend: Backend, dialect: Dialect, verify: _Verify) -> _Verified:
     verified = _within_wait(backend, dialect, verify)
     channels = {finding.channel for report in verified.reports for finding in report.findings}
     if REGISTER in channels and VALUE not in channels:

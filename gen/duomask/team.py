@@ -16,6 +16,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from queue import SimpleQueue
 from typing import IO, Any, Generic, Self, TypeVar
 
@@ -44,7 +45,7 @@ class Team:
     def __init__(self, jobs: int = 1, progress: Progress | None = None) -> None:
         if jobs < 1:
             raise DuomaskError("jobs must be at least 1")
-        self.progress: Progress = progress or (lambda stage, function: None)
+        self.progress: Progress = lru_cache(1)(progress or (lambda stage, function: None))  # told only of changes
         self._size = min(jobs, max(2, os.cpu_count() or 1))
         self._workers: list[_Worker] = []
         self._post = _Post([])

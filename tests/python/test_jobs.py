@@ -20,7 +20,9 @@ SEVERAL = """
 outline fn mix(x: u8, y: u8) -> u8 { return (x & y) ^ (x >> 1 | y) }
 export fn first(x: u8, y: u8) -> u8 { return mix(mix(x, y), x) }
 export fn apart(x: u6, y: u6) -> u6 { return x - y }
-export fn second(x: u8, y: u8) -> u8 { return mix(y, ~x) }
+export fn second(inout x: [u8; 4], y: u8) {
+    loop i in 0..20 { x = [x[1], x[2], x[3], mix(y, ~x[0])] }
+}
 """
 LEAKY = "gadget open(x) { return shares(x.0 ^ x.1, 0) }\nexport fn leaky(x: u2) -> u2 { return open(x) }\n"
 
@@ -45,11 +47,11 @@ def delegating(monkeypatch):
 @pytest.mark.parametrize(
     "command",
     [
-        "compile main.duo --target cortex-m4 -o out",
+        "compile main.duo --target cortex-m4 --interrupts 200 -o out",
         "compile main.duo --target c -o out",
         "verify leaky.duo --target rv32i --json",
         "verify leaky.S --against leaky.duo",
-        "adder --list --width 1 --target rv32i",
+        pytest.param("adder --list --width 1 --target rv32i", marks=pytest.mark.slow),
     ],
 )
 def test_the_outcome_is_the_same(delegating, capsys, command):

@@ -1,0 +1,130 @@
+"""Schedules the routines of a program, in whichever processes of a team."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from typing import cast
+
+from duomask import ir
+from duomask.backend.allocator import Policy
+from duomask.backend.conflicts import Conflicts
+from duomask.backend.dialects import Dialect
+from duomask.backend.emitter import Emitter
+from duomask.backend.liveness import Prepared, prepare
+from duomask.backend.routines import Emitted, RoutineWriter
+from duomask.ir import Routine, Value
+from duomask.masking.lower import MaskedProgram
+from duomask.targets.leakage import Level
+from duomask.team import Task, Team
+
+_SMALL = 200  # tasks; a straight function of this size is worth several attempts
+_FEWER = 4  # registers, at most
+_HOT = 200  # instructions that a block runs in one call
+_REGISTER_COST = 4  # cycles to save, clear twice and restore one
+
+
+class Dispatcher:
+    """Each process has its own.
+
+    A judge's answer may depend on what it was asked before. So all questions to one judge are tasks of one chain.
+    """
+
+    def __init__(self, program: MaskedProgram, dialect: Dialect, level: Level) -> None:
+        self._program, self._dialect, self._level = program, dialect, level
+        self._conflicts = Conflicts(program.sharings)
+        self._prepared = {routine: prepare(routine, program, dialect, self._conflicts) for routine in program.routines}
+        self._chains = _chains(program)
+        self._homes = {value: routine for routine in program.routines for value in self._judged(routine)}
+
+    def landmarks(self) -> list[object]:
+        """The objects that tasks and their results name. Other values conflict with nothing, so copies will do."""
+        shares = [share for sharing in self._program.sharings for share in sharing]
+        routines = [*self._prepared, *self._prepared.values()]
+        return [self, self._conflicts, *self._dialect.isa.opcodes, *routines, *self._homes, *shares]
+
+    def bodies(self, team: Team, policy: Policy) -> dict[Routine, Emitted]:
+        """Callees first."""
+        done: dict[str, Emitted] = {}
+        for wave in _waves(self._program.routines):
+            tasks = []
+            for routine in sorted(wave, key=lambda routine: -_size(self._prepared[routine])):
+                callees = {callee: replace(done[callee.name], snapshots={}) for callee in _callees(routine)}
+                do = partial(self._best, self._prepared[routine], callees, policy)
+                tasks.append(Task(routine.name, do, self._chains[routine]))
+            done |= team.run("scheduling", tasks)
+        return {routine: done[routine.name] for routine in self._program.routines}
+
+    def conflicts(self, team: Team) -> Conflicts:
+        """For later questions. Each goes to the process that scheduled the routine."""
+
+        @cache
+        def ask(a: Value | None, b: Value | None, mirrored: bool = False) -> bool:
+            if not (a and b and a in self._homes):
+                return self._conflicts(a, b, mirrored)
+            routine = self._homes[a]
+            task = Task(routine.name, partial(self._conflicts, a, b, mirrored), self._chains[routine])
+            return team.run("scheduling", [task])[routine.name]
+
+        return cast(Conflicts, ask)
+
+    def _judged(self, routine: Routine) -> Iterator[Value]:
+        for block, tasks in self._prepared[routine].tasks.items():
+            yield from (value for task in tasks for value in (*task.args, *task.results))
+            for context in self._program.contexts[block]:
+                yield from (*context.words, *context.same.values())
+
+    def _best(self, prepared: Prepared, callees: dict[Routine, Emitted], policy: Policy) -> Emitted:
+        """A short function spends much of its time on the registers that it uses, so try it with fewer."""
+        dialect, routine = self._dialect, prepared.routine
+
+        def attempt(registers: Iterable[int], polish: int | None) -> Emitted:
+            code = Emitter(dialect, self._conflicts, self._level)
+            # The second pass knows nothing of register pairs, and it writes in place.
+            polish = polish if policy.in_place and not dialect.paired else None
+            return RoutineWriter(
+                prepared, code, callees, self._program.runs, Policy(tuple(registers), policy.in_place), polish
+            ).write()
+
+        def cost(body: Emitted) -> float:
+            return body.cycles + _REGISTER_COST * len(body.soiled) + body.frame_bytes / 2
+
+        if len(routine.body) > 1 or not routine.signature or _size(prepared) > _SMALL:
+            return attempt(policy.registers, _HOT)
+        saved = sorted(attempt(policy.registers, None).written.intersection(dialect.isa.preserved))
+        limits = [*saved[-_FEWER:], len(dialect.isa.registers)]
+        choices = [[r for r in policy.registers if r < limit or r not in dialect.isa.preserved] for limit in limits]
+        return attempt(
+            min(choices[-1:] + list(filter(dialect.suffices, choices[:-1])), key=lambda c: cost(attempt(c, None))), 0
+        )
+
+
+def _size(prepared: Prepared) -> int:
+    return sum(map(len, prepared.tasks.values()))
+
+
+def _callees(routine: Routine) -> list[Routine]:
+    return [statement.routine for statement in ir.statements(routine.body) if isinstance(statement, ir.Call)]
+
+
+def _waves(routines: list[Routine]) -> Iterable[list[Routine]]:
+    """The routines of a wave call only those of earlier ones."""
+    heights: dict[Routine, int] = {}
+    waves = defaultdict(list)
+    for routine in routines:
+        heights[routine] = 1 + max((heights[callee] for callee in _callees(routine)), default=0)
+        waves[heights[routine]].append(routine)
+    return waves.values()
+
+
+def _chains(program: MaskedProgram) -> dict[Routine, Routine]:
+    """For each routine, one that stands for all that are linked to it by judges in common."""
+    linked = {routine: [routine] for routine in program.routines}
+    first_users: dict[object, Routine] = {}
+    for routine in program.routines:
+        for context in (context for block in ir.blocks(routine.body) for context in program.contexts[block]):
+            ours, theirs = linked[routine], linked[first_users.setdefault(context.judge, routine)]
+            if ours is not theirs:
+                theirs += ours
+                linked |= dict.fromkeys(ours, theirs)
+    return {routine: others[0] for routine, others in linked.items()}
