@@ -37,12 +37,8 @@ def test_pages_agree_with_dense_vectors():
     entangled = 0
     for seed in range(60):
         space, words = random_masks(seed)
-        paged, basis, fresh, span = (
-            [Masks.of(space, word) for word in words],
-            Basis(),
-            Basis(),
-            Span(space.related_bits),
-        )
+        paged, basis = [Masks.of(space, word) for word in words], Basis()
+        fresh, span = Basis(), Span(space.related_bits)
         assert [masks.vectors() for masks in paged] == words
         dense = [tuple(map(basis.express, word, range(32 * n, 32 * n + 32))) for n, word in enumerate(words)]
         assert [lanes.vectors for lanes in coordinates(paged)] == dense

@@ -46,7 +46,7 @@ REFUSED = [
 @pytest.mark.parametrize(("body", "culprit", "message"), REFUSED, ids=[case[0] for case in REFUSED])
 def test_refusals(source, body, culprit, message):
     with pytest.raises(DuomaskError) as caught:
-        resolve(Loader().load(source(f"{PRELUDE}fn unused(x, out z) {{ {body} }}")))
+        resolve(Loader().load(source(f"{PRELUDE}fn unused(x, out z) {{ {body} }}")), set())
     at = caught.value.position
     assert message in str(caught.value) and at.text[at.column - 1 :].startswith(culprit)
 
@@ -77,7 +77,7 @@ def test_a_parameter_may_have_the_name_of_a_constant(source):
 def test_imported_modules_are_checked_too(source):
     source("fn unused() { return nothing }", "other.duo")
     with pytest.raises(DuomaskError, match=r"other\.duo:1:22: error: 'nothing' is not defined"):
-        resolve(Loader().load(source("import other")))
+        resolve(Loader().load(source("import other")), set())
 
 
 def test_every_source_of_the_project_resolves():

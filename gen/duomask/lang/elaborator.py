@@ -100,6 +100,7 @@ def _behind_pointers(memory: Memory, pointers: Iterator[Any]) -> Memory:
 
 class Elaborator(Machine):
     def __init__(self, loader: Loader, module: Module, options: Options, defines: Mapping[str, int]) -> None:
+        super().__init__()
         self.program = ir.Program([], {}, {})
         self._evaluator = Evaluator(self, options, overridden(module, defines))
         self._operators = loader.standard("operators")
@@ -495,7 +496,7 @@ def check_exports(
     loader: Loader, module: Module, options: Options, defines: Mapping[str, int], names: Iterable[str]
 ) -> list[Signature]:
     """Check the names and types of these functions, so that they can be interpreted."""
-    resolve(module)
+    resolve(module, loader.resolved)
     elaborator = Elaborator(loader, module, options, defines)
     exported = {key: f for key, f in module.members.items() if isinstance(f, Function) and f.flavour == "export"}
     for name in names:
@@ -508,7 +509,7 @@ def check_exports(
 def elaborate(
     loader: Loader, module: Module, options: Options, defines: Mapping[str, int], amendments: Mapping[str, Amendment]
 ) -> ir.Program:
-    resolve(module)
+    resolve(module, loader.resolved)
     elaborator = Elaborator(loader, module, options, defines)
     for name, member in module.members.items():
         if isinstance(member, Function) and member.flavour == "export":

@@ -293,7 +293,8 @@ class Expressions(ABC):
             if length.kind == "name" and self._find(scope, length.parts[0]) is None and is_array(value):
                 scope.variables[length.parts[0]] = len(value)
             self.require_length(value, self.integer(length, scope, "a length"))
-            conformed = [self.conform(inner, item, scope) for item in elements(value)]
+            items = value.ends() if isinstance(value, Memory) else value
+            conformed = [self.conform(inner, item, scope) for item in items]
             return value if isinstance(value, Memory) else conformed
         if kind.parts[0] == "int":
             return as_int(value, "this value")

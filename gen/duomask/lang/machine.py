@@ -38,6 +38,9 @@ class Machine(ABC):
     max_steps = 1_000_000  # for one file, so that runaway unrolling ends
     _steps = 0
 
+    def __init__(self) -> None:
+        self._tables: dict[int, tuple[list[Any], Memory]] = {}  # by the id of an array, which this keeps alive
+
     @abstractmethod
     def constant(self, width: int, number: int) -> Word: ...
     @abstractmethod
@@ -192,6 +195,11 @@ class Machine(ABC):
 
     def table(self, array: list[Any]) -> Memory:
         """An array of constants as memory, for a run-time index."""
+        if id(array) not in self._tables:
+            self._tables[id(array)] = array, self._new_table(array)
+        return self._tables[id(array)][1]
+
+    def _new_table(self, array: list[Any]) -> Memory:
         lengths, level = _flattened(array)
         width = next((entry.width for entry in leaves(array) if isinstance(entry, Word)), 32)
         words = []

@@ -80,6 +80,7 @@ class Loader:
     def __init__(self, adder: str = "radix") -> None:
         self.adder = adder
         self.modules: dict[Path, Module] = {}
+        self.resolved: set[Module] = set()  # those whose names have been checked
         self._open: list[Path] = []
 
     def standard(self, name: str) -> Module:

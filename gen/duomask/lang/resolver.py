@@ -34,17 +34,18 @@ _Sources = frozenset[_Source]
 _OUTSIDE = frozenset({_Source(_Kind.OUTSIDE)})
 
 
-def resolve(module: Module, done: set[Module] | None = None) -> None:
-    """Check a module and those that it imports."""
-    done = set() if done is None else done
-    done.add(module)
+def resolve(module: Module, done: set[Module]) -> None:
+    """Check a module and those that it imports, unless they are `done`."""
+    if module in done:
+        return
     for member in module.members.values():
         if isinstance(member, Function):
             _Resolver(module).function(member)
         elif isinstance(member, Constant):
             _Resolver(module).constant(member)
-        elif member not in done:
+        else:
             resolve(member, done)
+    done.add(module)
 
 
 def roots(target: Node) -> Iterator[Node]:

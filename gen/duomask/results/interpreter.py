@@ -56,6 +56,17 @@ def _is_memory(value: Any) -> bool:
     return isinstance(value, Cell) or (isinstance(value, View) and value.writable)
 
 
+def _read_only(value: Any) -> Any:
+    if isinstance(value, View) and value.writable:
+        value = View(value)
+        value.writable = False
+    return read(value) if isinstance(value, Cell) else value
+
+
+def _table_width(table: Any) -> int:
+    return next((entry.width for entry in leaves(table) if isinstance(entry, Word)), 32)
+
+
 def _replaced(old: Any, path: Sequence[int | slice], new: Any) -> Any:
     if not path:
         return new
@@ -76,6 +87,7 @@ class Interpreter:
         self._primitives = Primitives()
         self._predefined = self._primitives.functions | {name: int(flag(options)) for name, flag in FLAGS.items()}
         self._constants: dict[Constant, Any] = {}
+        self._table_widths: dict[int, int] = {}  # by the id of a constant, so that a long one is searched once
         self._steps = 0
 
     def run(self, signature: Signature, inputs: Mapping[str, Sequence[Number]]) -> dict[str, list[Number]]:
@@ -86,7 +98,7 @@ class Interpreter:
         for p in (p for p in places if p.is_read):
             for cell, number in zip(leaves(places[p]), inputs[p.name], strict=True):
                 cell.store(self._primitives.masked(p.width, number, cell.sharing))
-        arguments = [place if p.is_written else read(place) for p, place in places.items()]
+        arguments = [place if p.is_written else _read_only(place) for p, place in places.items()]
         result, frame = self._invoke(function, arguments[bool(function.returns) :])
         if function.returns:
             self._store(arguments[0], result, frame)
@@ -111,6 +123,7 @@ class Interpreter:
             frame = _Frame(module, {})
             value = self._defines[member] if member in self._defines else self._value(member.expression, frame)
             self._constants[member] = self._typed(value, member.kind, frame)
+            self._table_widths[id(self._constants[member])] = _table_width(self._constants[member])
         return self._constants[member]
 
     def _width(self, name: str, frame: _Frame) -> int | None:
@@ -131,7 +144,8 @@ class Interpreter:
             case "array_type", inner, length:
                 if length.kind == "name" and self._find(length.parts[0], frame) is None:
                     frame.variables[length.parts[0]] = len(value)
-                elements = [self._typed(element, inner, frame) for element in value]
+                alike = value[:1] if isinstance(value, View) else value  # memory only binds names
+                elements = [self._typed(element, inner, frame) for element in alike]
             case "tuple_type", *kinds:
                 elements = [self._typed(element, inner, frame) for element, inner in zip(value, kinds, strict=True)]
             case _:
@@ -224,7 +238,7 @@ class Interpreter:
         if isinstance(array, View):
             part = View(part)
         elif isinstance(bounds[0], Word) and any(isinstance(entry, int) for entry in leaves(part)):
-            width = next((entry.width for entry in leaves(array) if isinstance(entry, Word)), 32)
+            width = self._table_widths.get(id(array)) or _table_width(array)
             part = each(lambda entry: as_word(entry, width), part)  # a table holds words
         return part if selector.kind == "span" else part[0]
 
@@ -237,7 +251,7 @@ class Interpreter:
         values, copied = [], []
         for formal, argument in zip(function.formals, arguments, strict=True):
             if not formal.is_written:
-                values.append(self._read_only(argument, frame))
+                values.append(_read_only(self._evaluate(argument, frame)))
             elif _is_memory(place := self._locate(argument, frame)):
                 values.append(place)
             else:
@@ -247,13 +261,6 @@ class Interpreter:
         for place, name in copied:
             self._store(place, callee.variables[name], frame)
         return result
-
-    def _read_only(self, argument: Node, frame: _Frame) -> Any:
-        value = self._evaluate(argument, frame)
-        if isinstance(value, View):
-            value = View(value)
-            value.writable = False
-        return read(value) if isinstance(value, Cell) else value
 
     def _invoke(self, function: Function, values: list[Any]) -> tuple[Any, _Frame]:
         frame = _Frame(function.module, {})
