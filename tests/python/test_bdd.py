@@ -56,15 +56,23 @@ def test_a_store_that_overflowed_works_again():
     assert bdd.bounded(halves[0]) == halves[0]
     with pytest.raises(bdd.TooLarge):
         halves[0] & halves[1]
-    assert bdd.size(bdd.constant(True) & equality(range(10), 10)) == 3 * 2**10 - 3
+    assert bdd.size(bdd.constant(True) & equality(range(10), 10)) == 3 * 2**10 - 1
 
 
 def test_the_deepest_function_fits_the_stack():
-    parity = reduce(xor, map(bdd.variable, reversed(range(bdd.MAX_NODES - 1))))
-    assert bdd.size(parity ^ bdd.variable(bdd.MAX_NODES)) == bdd.MAX_NODES + 1
+    depth = bdd.MAX_NODES - 2
+    product = reduce(and_, map(bdd.variable, reversed(range(depth))))
+    assert bdd.size(product & bdd.variable(depth)) == depth + 3
 
 
-@pytest.mark.parametrize(("spare_megabytes", "outcome"), [(20, "MemoryError"), (400, "2")])
+def test_a_product_of_long_xors_is_not_exponential():
+    """Whichever was made first. With complement edges, one of the two would never end."""
+    for numbers in ((range(200), [199]), ([198, 199], range(200))):
+        first, second = (reduce(xor, map(bdd.variable, reversed([*some, 200 + n]))) for n, some in enumerate(numbers))
+        assert bdd.size(first & second) < 1000
+
+
+@pytest.mark.parametrize(("spare_megabytes", "outcome"), [(20, "MemoryError"), (400, "3")])
 def test_little_memory_is_enough_and_too_little_is_an_exception(spare_megabytes, outcome):
     script = f"""if True:
         import resource, psutil

@@ -1,6 +1,8 @@
 """Boolean functions as BDDs, and the exact probability that one is 1 when its masks are uniform.
 
 A variable is a number, and the lowest is nearest to the root. All functions of a process share one store of nodes.
+OxiDD's BDDs with complement edges are smaller, but its memo cannot hold `f & g` and `f & ~g` at once, so that an AND
+of two XORs can take exponential time.
 """
 
 import mmap
@@ -10,19 +12,19 @@ from fractions import Fraction
 from functools import cache
 from itertools import combinations, product
 
-from oxidd.bcdd import BCDDFunction, BCDDManager
+from oxidd.bdd import BDDFunction, BDDManager
 from oxidd.util import BooleanOperator, DDMemoryError
 
-Function = BCDDFunction  # has &, |, ^ and ~
+Function = BDDFunction  # has &, |, ^ and ~
 Assignment = Set[int]  # the variables that are 1
 TooLarge = DDMemoryError  # a BDD outgrew `MAX_NODES`, or the whole store
 
-MAX_NODES = 30_000
+MAX_NODES = 60_000
 _MAX_CASES = 64  # different probabilities
 _STORE_NODES = 1 << 22
 # These two only say when garbage is collected and what is remembered, so no result depends on them.
-_GARBAGE_NODES = 1 << 17
-_CACHE_ENTRIES = 1 << 16
+_GARBAGE_NODES = 1 << 18
+_CACHE_ENTRIES = 1 << 18
 _BYTES_TO_START = 96 << 20
 _BYTES_TO_GROW = 48 << 20  # for the hash tables of a full store
 
@@ -31,7 +33,7 @@ class _Store:
     def __init__(self) -> None:
         _require_memory(_BYTES_TO_START)
         os.environ.setdefault("OXIDD_STACK_SIZE", str(1 << 21))  # or it reserves 1 GB for a thread that stays idle
-        self.manager = BCDDManager(_STORE_NODES, _CACHE_ENTRIES, 1)
+        self.manager = BDDManager(_STORE_NODES, _CACHE_ENTRIES, 1)
         self._crowded = _GARBAGE_NODES
 
     def tidy(self) -> None:

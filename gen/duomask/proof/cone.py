@@ -34,15 +34,19 @@ def _function(cone: Cone) -> tuple[bdd.Function, list[dict[int, int]]]:
         numbers[kind][index] = _MAX_VARIABLES - 1 - count
     values: list[bdd.Function] = []
     zero = bdd.constant(False)
+
+    def factor(number: int) -> bdd.Function:
+        return ~values[number >> 1] if number & 1 else values[number >> 1]
+
     for gate in cone:
         value = zero
         for known, variables in zip(numbers, gate[:3], strict=True):
             for index in ones_of(variables):
                 value ^= bdd.variable(known[index])
         for left, right in gate.products:
-            value = bdd.bounded(value ^ bdd.bounded(values[left] & values[right]))
-        values += [value, ~value]
-    return values[-2], numbers
+            value = bdd.bounded(value ^ bdd.bounded(factor(left) & factor(right)))
+        values.append(value)
+    return values[-1], numbers
 
 
 @lru_cache(maxsize=1 << 17)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from duomask.proof import bdd
 from duomask.results.primitives import Number, known
 
-_COST_OF_A_BIT = 100  # in BDD nodes visited
-_MAX_NODES = 4_000  # for one bit
+_COST_OF_A_BIT = 200  # in BDD nodes visited
+_MAX_NODES = 8_000  # for one bit
 
 
 class Formulas:

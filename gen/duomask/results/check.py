@@ -23,7 +23,7 @@ from duomask.targets.isa import InstructionSet
 
 TRIALS = 64
 # A proof is cheap if it stays within these.
-_PROOF_NODES = 15_000_000  # visited: a second or two
+_PROOF_NODES = 30_000_000  # visited: a second or two
 _PROOF_INSTRUCTIONS = 3_000
 _PROOF_WORDS = 1_024  # of parameters and masks
 _MAX_SHOWN = 8  # elements of one input
