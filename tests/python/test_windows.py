@@ -1,12 +1,14 @@
 """Long functions of every shape let interrupts in often enough, at little cost, and still compute the same."""
 
 import random
+from unittest import mock
 
 import pytest
 from running import Program, flatten
 
 from duomask import Options, compile_file, interpret
-from duomask.backend import windows
+from duomask.backend.windows import Windows
+from duomask.backend.windows.code import WindowWriter
 from duomask.backend.windows.placement import Outline, Point, Price, Repeated, Site, place
 from duomask.options import MIN_WAIT
 
@@ -48,8 +50,14 @@ def compiled(source, text, options):
     return generated.report.functions
 
 
-@pytest.mark.parametrize("target", CORES)
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("shape", "target"),
+    [  # the quick tests give each shape one core
+        pytest.param(shape, target, marks=[pytest.mark.slow] * (target != CORES[number % len(CORES)]))
+        for number, shape in enumerate(SHAPES)
+        for target in CORES
+    ],
+)
 def test_the_wait_is_within_the_shortest_limit(source, shape, target):
     (report,) = compiled(source, function(SHAPES[shape]), Options(target, interrupts=MIN_WAIT))
     assert report.longest_wait <= MIN_WAIT < report.cycles
@@ -83,7 +91,7 @@ def count_windows(path, target, interrupts):
     return max(0, restores - 1), generated.report.functions[0]
 
 
-@pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
+@pytest.mark.parametrize("target", ["cortex-m4", pytest.param("rv32i", marks=pytest.mark.slow)])
 def test_only_a_function_that_is_too_long_gets_a_window(source, target):
     path = source(MIX + function(SHAPES["short inner loop"]))
     assert count_windows(path, target, "open")[0] == 0
@@ -95,9 +103,10 @@ def test_only_a_function_that_is_too_long_gets_a_window(source, target):
 
 
 def test_a_wait_that_was_underestimated_is_placed_again(source, monkeypatch):
-    monkeypatch.setattr(windows, "_MARGIN", -0.3)
-    (report,) = compiled(source, function(SHAPES["short loop"]), Options("cortex-m4", interrupts=300))
-    assert report.longest_wait <= 300
+    monkeypatch.setattr(WindowWriter, "price", lambda *_: Price(1, 1, 10))
+    with mock.patch.object(Windows, "tighten", autospec=True, side_effect=Windows.tighten) as tighten:
+        (report,) = compiled(source, function(SHAPES["straight"]), Options("cortex-m4", interrupts=MIN_WAIT))
+    assert report.longest_wait <= MIN_WAIT and 1 <= tighten.call_count <= 3
 
 
 ROUNDS = """export fn f(independent inout s: [u32; 2], independent keys: [u32; 64]) {
@@ -136,10 +145,16 @@ def test_a_window_goes_in_the_routine_if_that_is_cheaper_than_at_its_calls():
 
 def test_a_loop_that_may_end_early_opens_before_its_first_turns():
     def loop(may_end_early):
-        return exported(Repeated(point(0, 10), 40, may_end_early, [9]))
+        return exported(Repeated(point(0, 10), 40, may_end_early, [10]))
 
-    assert place({"f": loop(False)}) == {"f": (Site(0, 10, skips_first=True),)}
-    assert place({"f": loop(True)}) == {"f": (Site(0, 10),)}
+    assert place({"f": loop(False)}) == {"f": (Site(0, 8, skips_first=True),)}
+    assert place({"f": loop(True)}) == {"f": (Site(0, 8),)}
+
+
+@pytest.mark.parametrize(("turns", "lines"), [(2, [1, 2]), (1000, [2])])
+def test_a_wait_close_to_the_budget_is_risked_only_if_it_saves_much(turns, lines):
+    loop = Repeated(point(0, 90), turns, False, [40, point(1, 6), 53, point(2, 5)])
+    assert [site.line for site in place({"f": exported(loop)})["f"]] == lines
 
 
 def test_a_budget_that_cannot_be_kept():

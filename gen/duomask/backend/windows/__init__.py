@@ -6,7 +6,7 @@ would be cheap, `placement` which of those to take, and `code` writes them. The 
 the bottom of the frame, where a routine finds them whoever has called it.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,7 +24,7 @@ from duomask.listing import Function
 from duomask.targets.isa import Form, Instruction, Label, Line
 from duomask.targets.leakage import Level
 
-_MARGIN = 0.035  # of the limit, for the clears that `repair` will add
+_RETREAT = 0.01  # of the limit. Each placement that fails takes this off the budget, once more than the last did
 _DOUBT = 30  # cycles by which the estimate of a short function may be too high
 _PLACES = 32  # that are weighed in a straight stretch as long as the limit
 
@@ -55,11 +55,11 @@ class Windows:
         self._exports = [routine.name for routine in bodies if routine.signature]
         # Only for those that need windows. One that may just fit is tried without.
         self._budgets = {
-            name: limit * (1 - _MARGIN)
+            name: float(limit)
             for name in self._exports
             if lengths[name] + sum(framing(self._bodies[name])) > limit + _DOUBT
         }
-        self._tightened: set[str] = set()
+        self._failures = Counter[str]()
         self._originals: dict[Line, Line] = {}  # of each line that `inserted` last gave
         self._clears: dict[Line, int] = {}  # the cycles that `repair` put before each, once that is known
 
@@ -70,9 +70,10 @@ class Windows:
             self._clears.update((self._originals[line], cycles) for line, cycles in added)
         for name, wait in waits.items():
             # The first time, those clears are the likely cause. After that the windows themselves must be.
-            excess = wait - self._limit if name in self._tightened else 0
-            self._budgets[name] = self._budgets.get(name, self._limit * (1 - _MARGIN)) - 2 * excess
-        self._tightened.update(waits)
+            excess = wait - self._limit if self._failures[name] else 0
+            self._failures[name] += 1
+            retreat = excess + self._failures[name] * _RETREAT * self._limit
+            self._budgets[name] = self._budgets.get(name, self._limit) - retreat
 
     def inserted(self) -> dict[Routine, Emitted]:
         """Fresh copies of the bodies, with their windows."""

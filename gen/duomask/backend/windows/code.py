@@ -1,6 +1,6 @@
 """The instructions of a window: save the live data, clear, let interrupts in, and load the data again."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -55,7 +55,7 @@ class WindowWriter:
 
     def _price_of_clearing(self, dirty: Registers, spare: int) -> Price:
         dialect = self._dialect
-        lines = dialect.window(dirty, spare, self._level)
+        lines = self._opening(dirty, spare)
         opening = next(at for at, line in enumerate(lines) if line.opcode.operation == "restore_mask")
         before = cycles(lines[: opening + 1], dialect)
         return Price(before, cycles(lines, dialect) - before, sum(map(dialect.isa.size, lines)))
@@ -84,12 +84,21 @@ class WindowWriter:
                     uncleared.remove(done)
             code.emit(stores[register])
             unsaved.remove(register)
-        code.lines += dialect.window(uncleared, needs.spare, self._level)
+        code.lines += self._opening(uncleared, needs.spare)
         code.registers, code.latches = [None] * len(values), {}
         sources = {**stores, **needs.copies}
         for register in _least_clashing(sorted(sources), load_clashes):
             code.emit(self._reload(register, sources[register], Role.SPILL), [values[register]])
         return code.lines
+
+    def _opening(self, dirty: Collection[int], spare: int) -> list[Instruction]:
+        """The dialect's clears also serve the latches. Two are enough for that, and the others can be cheaper."""
+        dialect, others = self._dialect, sorted({*dirty} - {spare})
+        pairs = [(r, r + 1) for r in others if dialect.paired and r % 2 == 0 and r + 1 in others]
+        singles = [r for r in others if not any(r in pair for pair in pairs)]
+        clears = [replace(dialect.clear_latches()[-1], dst=pair) for pair in pairs]
+        clears += [replace(dialect.move(r, dialect.public), role=Role.CLEAR) for r in singles[2:]]
+        return clears + dialect.window({*singles[:2], *{spare} & {*dirty}}, spare, self._level)
 
     def _save(self, register: int, slot: int, role: Role) -> Instruction:
         dialect = self._dialect

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 _TRIED = 12  # plans for each outlined routine
 _TYPICAL_WINDOW = 40  # cycles
+_CLOSE = 0.965  # of the budget. The clears that `repair` adds may well push a longer wait over it
+_RISK = 150  # the cycles that such a wait must save, to be worth placing the windows a second time
 _BYTE_COST = 0.4  # the cycles that a byte of code is worth
 
 
@@ -124,8 +126,8 @@ class _Planner:
         key = (name, *callees.values())
         if key not in self._known:
             outline, runs = self._outlines[name], self._runs[name]
-            start = Plan(0, 0, opens=outline.is_exported)
-            plans = _Joiner(outline.budget, callees).sequence(start, outline.parts, runs)
+            start = Plan(0, 0, opens=outline.is_exported)  # before and after an exported function they are open
+            plans = _Joiner(outline.budget, callees).sequence(start, [*outline.parts, start], runs)
             # Each cycle at either end brings some caller's next window closer.
             rate = 0 if outline.is_exported else runs * _TYPICAL_WINDOW / outline.budget
             self._known[key] = sorted(
@@ -143,7 +145,7 @@ class _Joiner(NamedTuple):
     budget: float
     callees: Mapping[str, Plan]
 
-    def sequence(self, start: Plan, parts: Iterable[Part], runs: int) -> list[Plan]:
+    def sequence(self, start: Plan, parts: Iterable[Part | Plan], runs: int) -> list[Plan]:
         plans = [start]
         for part in parts:
             choices = list(self._choices(part, runs))
@@ -157,10 +159,16 @@ class _Joiner(NamedTuple):
         if wait > self.budget:
             return None
         head, tail = first.head if first.opens else wait, second.tail if second.opens else wait
-        return Plan(head, tail, first.opens or second.opens, first.cost + second.cost, first.sites + second.sites)
+        cost = first.cost + second.cost + (self._risk(wait) if first.opens and second.opens else 0)
+        return Plan(head, tail, first.opens or second.opens, cost, first.sites + second.sites)
 
-    def _choices(self, part: Part, runs: int) -> Iterator[Plan]:
-        if isinstance(part, int):
+    def _risk(self, wait: int) -> float:
+        return _RISK * (wait > _CLOSE * self.budget)
+
+    def _choices(self, part: Part | Plan, runs: int) -> Iterator[Plan]:
+        if isinstance(part, Plan):
+            yield part
+        elif isinstance(part, int):
             yield Plan(part, part)
         elif isinstance(part, str):
             yield self.callees[part]
@@ -173,23 +181,27 @@ class _Joiner(NamedTuple):
                     yield Plan(turn.head * part.turns, turn.head * part.turns)
                     yield from self._every_few_turns(part, turn.head, runs)
                 elif turn.tail + turn.head <= self.budget:
-                    yield turn
+                    yield turn._replace(cost=turn.cost + self._risk(turn.tail + turn.head))
 
     def _every_few_turns(self, loop: Repeated, turn: int, runs: int) -> Iterator[Plan]:
         """The turns go in groups of one size, with a window before each. The first group may be smaller."""
         price = loop.top.price
-        most = int(min(loop.turns, (self.budget - price.before - price.after) // turn))
+        most, safe = (
+            int(min(loop.turns, (budget - price.before - price.after) // turn))
+            for budget in (self.budget, _CLOSE * self.budget)
+        )
         if most < 2:
             return
         fewest = ceil(loop.turns / most)
-        for every in sorted({most, ceil(loop.turns / fewest), ceil(loop.turns / (fewest + 1))}):
+        for every in sorted({most, max(safe, 1), ceil(loop.turns / fewest), ceil(loop.turns / (fewest + 1))}):
             groups, tail = ceil(loop.turns / every), price.after + every * turn
             if groups == 1:
                 continue
-            yield Plan(price.before, tail, True, price.cost(runs * groups), (Site(loop.top.line, every),))
+            risk = self._risk(tail + price.before)
+            yield Plan(price.before, tail, True, price.cost(runs * groups) + risk, (Site(loop.top.line, every),))
             if not loop.may_end_early:  # it might end before any window
                 head = (loop.turns - every * (groups - 1)) * turn + price.before + price.after
-                cost = price.cost(runs * (groups - 0.75))  # the jump past the first is not free
+                cost = price.cost(runs * (groups - 0.75)) + risk  # the jump past the first is not free
                 yield Plan(head, tail, True, cost, (Site(loop.top.line, every, skips_first=True),))
 
 
