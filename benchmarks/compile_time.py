@@ -17,6 +17,7 @@ from typing import NamedTuple
 from benchmarks.kernels import ROOT
 from duomask import DuomaskError
 from duomask.cli.common import table
+from duomask.options import PROBES
 from duomask.targets import CORES
 
 _GROWTH = 10
@@ -102,6 +103,7 @@ def main() -> None:
     )
     add = parser.add_argument
     add("--target", choices=CORES, default="cortex-m4")
+    add("--probe", choices=PROBES, default="word", help="for this version; the other takes its own default")
     add("--kind", action="append", choices=KINDS, help="repeatable (default: all)")
     add("--unit", action="append", choices=_UNITS, help="measure this library unit instead; repeatable")
     add("--against", metavar="COMMIT|DIR", help="also compile the units (default: aes, chacha20) of that version")
@@ -109,8 +111,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.kind and (options.unit or options.against):
         parser.error("--kind does not go with --unit or --against")
-    target = ["--target", options.target]  # each version takes its own default probe
-    arguments = [*target, "--jobs", "1"]
+    target = ["--target", options.target]
+    arguments = [*target, "--probe", options.probe, "--jobs", "1"]
     with tempfile.TemporaryDirectory() as temporary:
         if not (options.unit or options.against):
             _show_growth(options.kind or list(KINDS), arguments, Path(temporary))
