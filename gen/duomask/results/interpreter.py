@@ -32,6 +32,7 @@ from duomask.results.primitives import (
 from duomask.signature import Parameter, Signature
 
 MAX_STEPS = 100_000_000  # expressions evaluated in one call
+_MEMORY = Cell, View
 
 
 @dataclass
@@ -163,17 +164,18 @@ class Interpreter:
 
     # Expressions, from left to right
 
-    def _value(self, node: Node, frame: _Frame) -> Any:
-        return self._evaluate(node, frame, reading=True)
+    def _evaluate(self, node: Node, frame: _Frame) -> Any:
+        """Memory stays memory."""
+        return self._value(node, frame, reading=False)
 
-    def _evaluate(self, node: Node, frame: _Frame, reading: bool = False) -> Any:
-        """Memory stays memory, unless `reading`."""
+    def _value(self, node: Node, frame: _Frame, reading: bool = True) -> Any:
         self._steps += 1
         try:
             if self._steps > MAX_STEPS:
                 raise DuomaskError(f"one call takes more than {MAX_STEPS} steps", hint="export a part of it")
-            value = self._expression(node, frame)
-            return read(value) if reading else value
+            is_variable = node.kind == "name" and node.parts[0] in frame.variables  # as most expressions are
+            value = frame.variables[node.parts[0]] if is_variable else self._expression(node, frame)
+            return read(value) if reading and isinstance(value, _MEMORY) else value
         except DuomaskError as error:
             error.position = blame(error.position, node.position)
             raise
@@ -219,6 +221,8 @@ class Interpreter:
                 return parts[0][1:-1]  # a string
 
     def _binary(self, symbol: str, left: Any, right: Any) -> Any:
+        if not (isinstance(left, list) or isinstance(right, list)):
+            return self._primitives.operate(symbol, left, right)
         return left + right if symbol == "++" else each(partial(self._primitives.operate, symbol), left, right)
 
     def _comprehension(self, frame: _Frame, item: Node, name: str, over: Node) -> list[Any]:
@@ -247,7 +251,7 @@ class Interpreter:
     def _call(self, function: Any, arguments: Sequence[Node], frame: _Frame) -> Any:
         """Memory is passed by reference. An ordinary `out` or `inout` argument is copied in, and back at the end."""
         if not isinstance(function, Function):
-            return function(*[self._evaluate(argument, frame, reading=len(arguments) > 1) for argument in arguments])
+            return function(*[self._value(argument, frame, reading=len(arguments) > 1) for argument in arguments])
         values, copied = [], []
         for formal, argument in zip(function.formals, arguments, strict=True):
             if not formal.is_written:

@@ -121,10 +121,12 @@ def leaves(value: Any) -> list[Any]:
 
 def each(function: Callable[..., Any], *operands: Any) -> Any:
     """Apply `function` to each element. An operand that is no array serves all."""
-    length = next((len(operand) for operand in operands if isinstance(operand, list)), None)
-    if length is None:
-        return function(*map(read, operands))
-    return [each(function, *(x[n] if isinstance(x, list) else x for x in operands)) for n in range(length)]
+    for operand in operands:
+        if isinstance(operand, list):
+            return [
+                each(function, *[x[n] if isinstance(x, list) else x for x in operands]) for n in range(len(operand))
+            ]
+    return function(*map(read, operands))
 
 
 _OPERATORS: dict[str, Callable[[Number, Number], Number]] = {
