@@ -10,6 +10,7 @@ from operator import and_, xor
 
 import pytest
 
+from duomask import Options, generate_adder
 from duomask.proof import bdd
 
 
@@ -65,18 +66,17 @@ def test_the_deepest_function_fits_the_stack():
     assert bdd.size(product & bdd.variable(depth)) == depth + 3
 
 
-def test_a_product_of_long_xors_is_not_exponential():
-    """Whichever was made first. With complement edges, one of the two would never end."""
-    for numbers in ((range(200), [199]), ([198, 199], range(200))):
-        first, second = (reduce(xor, map(bdd.variable, reversed([*some, 200 + n]))) for n, some in enumerate(numbers))
-        assert bdd.size(first & second) < 1000
+def test_products_of_long_xors_are_decided():
+    """With complement edges, this never ends."""
+    assert generate_adder(16, Options("cortex-m4", probe="bit"), variant="csa").report.verdict == "proved"
 
 
 @pytest.mark.parametrize(("spare_megabytes", "outcome"), [(20, "MemoryError"), (400, "3")])
 def test_little_memory_is_enough_and_too_little_is_an_exception(spare_megabytes, outcome):
     script = f"""if True:
         import resource, psutil
-        from duomask.proof import bdd
+        from duomask import Options, generate_adder
+from duomask.proof import bdd
         limit = psutil.Process().memory_info().vms + ({spare_megabytes} << 20)
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
         try:
