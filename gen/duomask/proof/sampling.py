@@ -81,7 +81,7 @@ class _Sampler:
         return []
 
     def _cancel(self, system: System, assumed: Basis) -> bool:
-        """Where a bit's mask is a sum of earlier bits' and `assumed` masks, XOR those bits into it, and put it first."""
+        """Where a bit's mask is a sum of earlier bits' and `assumed` masks, XOR those into it, and put it first."""
         span, bits, users = assumed.copy(), list(system), list(system.values())
         dependent, others = [], []
         for number, bit in enumerate(bits):

@@ -10,8 +10,8 @@ What these tests leave open goes to `sampling.py`.
 
 from collections.abc import Iterable
 from functools import lru_cache, reduce
-from itertools import accumulate
-from operator import and_, or_, xor
+from itertools import accumulate, compress
+from operator import and_, eq, or_, xor
 from typing import NamedTuple
 
 from duomask.proof.space import SECRET, Bit, Space
@@ -56,10 +56,14 @@ def xor_is_covered(space: Space, first: Word, second: Word) -> bool:
         return True
     masks = list(map(xor, a.linear, b.linear))
     used = map(or_, accumulate(masks, or_, initial=0), map(or_, a.inner, b.inner))
-    reused = list(map(and_, masks, used))
+    reused = map(and_, masks, used)
     lanes = secret_lanes | a.masked_lanes | b.masked_lanes
-    lowest = (secret_lanes & -secret_lanes).bit_length() - 1
-    return all([masks[lane] != reused[lane] for lane in range(lowest, 32) if lanes >> lane & 1])
+    return not any(compress(map(eq, masks, reused), _flags(lanes & -(secret_lanes & -secret_lanes))))
+
+
+@lru_cache(maxsize=256)
+def _flags(lanes: int) -> tuple[int, ...]:
+    return tuple(lanes >> lane & 1 for lane in range(32))
 
 
 def left_open(space: Space, bits: Iterable[Placed]) -> list[Placed]:
