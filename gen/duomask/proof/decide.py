@@ -43,6 +43,9 @@ class Judge:
         arriving = self._mirror(b) if mirrored else b
         if self._probe is Probe.WORD and xor_is_covered(self.space, a, arriving):
             return True
+        known = self.words.differences.get((a, arriving)) or self.words.differences.get((arriving, a))
+        if known and self.is_safe(known):
+            return True
         if a in self.space.addends or b in self.space.addends:
             if self._are_plainly_hidden(a, b):
                 return True

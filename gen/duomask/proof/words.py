@@ -37,6 +37,8 @@ class Words:
         self.space = space
         self._sums = Sums(space)
         self.meetings: list[tuple[Word, Word]] = []  # for whoever runs the instructions to check and clear
+        # The XOR of an operand and its result. Their bits may not show it, if the data in one has a new name.
+        self.differences: dict[tuple[Word, Word], Word] = {}
 
     def constant(self, value: int) -> Word:
         return constant(value)
@@ -49,7 +51,9 @@ class Words:
 
     def xor(self, a: Word, b: Word) -> Word:
         low = (self._goubin(a, b) or self._goubin(b, a)) if self.space.summands else ()
-        return low + tuple(map(self.space.xor, a[len(low) :], b[len(low) :]))
+        result = low + tuple(map(self.space.xor, a[len(low) :], b[len(low) :]))
+        self.differences[a, result], self.differences[b, result] = b, a
+        return result
 
     def and_(self, a: Word, b: Word) -> Word:
         result, addends = tuple(map(self.space.and_, a, b)), self.space.addends
