@@ -27,7 +27,7 @@ class Options:
 
     target: str
     leakage: str = "pipeline"
-    probe: str = "bit"
+    probe: str = "word"
     reserve: tuple[str, ...] = ()
     interrupts: int | str = 1000
 
