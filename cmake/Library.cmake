@@ -36,7 +36,7 @@ endfunction()
 
 foreach(unit IN LISTS units)
   cmake_path(GET unit STEM name)
-  if(DUOMASK_LEAKAGE STREQUAL "pipeline" AND DUOMASK_PROBE STREQUAL "bit" AND NOT DUOMASK_RESERVE
+  if(DUOMASK_LEAKAGE STREQUAL "pipeline" AND DUOMASK_PROBE STREQUAL "word" AND NOT DUOMASK_RESERVE
      AND DUOMASK_INTERRUPTS MATCHES "^(1000|open)$")
     _duomask_add_committed_kernel(${name})
   else()

@@ -20,7 +20,7 @@ endif()
 _duomask_choice(DUOMASK_TARGET "${derived_target}" "The core to build for; derived from the toolchain when empty"
                 cortex-m3 cortex-m4 cortex-m33 rv32i rv32i-zbb rv32i-ise c)
 _duomask_choice(DUOMASK_LEAKAGE pipeline "The leakage model to harden against" value register pipeline)
-_duomask_choice(DUOMASK_PROBE bit "What one probe observes" bit word)
+_duomask_choice(DUOMASK_PROBE word "What one probe observes" word bit)
 set(DUOMASK_INTERRUPTS 1000 CACHE STRING "The most cycles that interrupts are held off for, or open to leave them alone")
 option(DUOMASK_INTERRUPT_HOOKS "Hold interrupts off through duo_interrupts_enter and duo_interrupts_leave" OFF)
 if(NOT DUOMASK_INTERRUPTS MATCHES "^(open|[1-9][0-9]*)$")

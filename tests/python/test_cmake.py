@@ -342,7 +342,7 @@ def test_installed_library_refuses_a_core_that_cannot_run_it(project, install):
         ("-DDUOMASK_TARGET=cortex-m5", "must be one of: cortex-m3,"),
         ("-DDUOMASK_TARGET=rv32i", "the compiler builds for a host"),
         ("-DDUOMASK_LEAKAGE=none", "must be one of: value, register, pipeline"),
-        ("-DDUOMASK_PROBE=word", "needs the duomask command"),
+        ("-DDUOMASK_PROBE=bit", "needs the duomask command"),
         ("-DDUOMASK_INTERRUPTS=500", "needs the duomask command"),
         ("-DDUOMASK_INTERRUPTS=off", "must be a number of cycles, or open"),
         ("-DDUOMASK_INTERRUPTS=open -DDUOMASK_INTERRUPT_HOOKS=ON", "no hook is called"),
@@ -410,10 +410,10 @@ def test_options_regenerate_the_library_and_reach_the_users_code(project, checko
     for folder in (checkout / "lib").iterdir():
         if folder.name != "core":  # the committed code goes, and so do the ciphers, which are slow to generate
             shutil.rmtree(folder)
-    options = ("-DDUOMASK_LEAKAGE=register", "-DDUOMASK_PROBE=word", "-DDUOMASK_RESERVE=r9;r10")
+    options = ("-DDUOMASK_LEAKAGE=register", "-DDUOMASK_PROBE=bit", "-DDUOMASK_RESERVE=r9;r10")
     options += ("-DDUOMASK_INTERRUPTS=500", "-DDUOMASK_INTERRUPT_HOOKS=ON")
     configure(checkout, *toolchain("cortex-m4-gcc"), GENERATOR, *options, "-DDUOMASK_TESTS=OFF")
-    expected = "--target cortex-m4 --leakage register --probe word --reserve r9 --reserve r10 --interrupts 500"
+    expected = "--target cortex-m4 --leakage register --probe bit --reserve r9 --reserve r10 --interrupts 500"
     commands = build(checkout, "--verbose")
     assert expected in commands
     assert "-ffixed-r9 -ffixed-r10" in commands
@@ -455,13 +455,13 @@ def test_a_source_takes_a_variant(project, using):
 
 def test_every_adder_option_reaches_the_command(project, using):
     call = """duomask_add_adder(app NAME a WIDTH 5 OP sub VARIANT radix ROLLED INDEPENDENT_INPUTS
-                                TARGET cortex-m3 LEAKAGE value PROBE word RESERVE r7 r9
+                                TARGET cortex-m3 LEAKAGE value PROBE bit RESERVE r7 r9
                                 INTERRUPTS open OPTIONS --json)"""
     write_project(project, FIND, "add_library(app STATIC)", call)
     configure(project, *using("cortex-m4-gcc"), GENERATOR)
     assert (
         "adder --width 5 --op sub --variant radix --rolled --independent-inputs --json --name a "
-        "--target cortex-m3 --leakage value --probe word --reserve r7 --reserve r9 --interrupts open"
+        "--target cortex-m3 --leakage value --probe bit --reserve r7 --reserve r9 --interrupts open"
     ) in build(project, "--verbose")
 
 
