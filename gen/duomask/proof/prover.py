@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
+from itertools import count, repeat
 
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
@@ -93,7 +94,7 @@ class Prover:
     def _run(self, steps: list[Step]) -> Run:
         made = dict.fromkeys([result for step in steps for result in step.results])
         used = dict.fromkeys([x for step in steps for x in step.operands if isinstance(x, Datum) and x not in made])
-        numbers = {datum: number for number, datum in enumerate([*used, *made])}
+        numbers = dict(zip([*used, *made], count(), strict=False))
         varying: dict[int, int] = {}
 
         def number_operand(step: Step, number: int) -> Operand:
@@ -115,8 +116,10 @@ class Prover:
         if (self._count, program, sources) not in self._runs:
             self._runs[self._count, program, sources] = self._new_run(program, steps, operands, sources)
         run = self._runs[self._count, program, sources]
-        self._latest.update([(datum, (run, number)) for datum, number in numbers.items()])
-        self._made.update([(datum, self._latest[datum]) for datum in made])
+        self._latest.update(zip(used, zip(repeat(run), count()), strict=False))
+        results = dict(zip(made, zip(repeat(run), count(len(used))), strict=False))
+        self._latest.update(results)
+        self._made.update(results)
         return run
 
     def _new_run(self, program: int, steps: list[Step], operands: Operands, sources: tuple[Source, ...]) -> Run:
@@ -142,18 +145,19 @@ class Prover:
         if old.opaque or new.opaque:
             known = new if old.opaque else old
             return old.opaque == new.opaque == CALLER or (not known.opaque and self._is_harmless(known))
-        if are_used := old in self._latest and new in self._latest:
-            (first, a), (second, b) = self._latest[old], self._latest[new]
+        earlier, later = self._latest.get(old), self._latest.get(new)
+        if earlier and later:
+            (first, a), (second, b) = earlier, later
             if first is second:
                 return first.summary.may_meet((a, b, mirrored))
             if first.number > second.number:
                 first, a, second, b = second, b, first, a
         else:  # one is an input that has only been moved so far
-            other, moved = (old, new) if old in self._latest else (new, old)
+            other, moved = (old, new) if earlier else (new, old)
             first, a = self._alone(other) if self._is_flat(other) else self._made[other]
             second, b = self._alone(moved)
         if first not in second.joints:
-            second.joints[first] = join(self.inputs.space, first, second, self._probe, exact=not are_used)
+            second.joints[first] = join(self.inputs.space, first, second, self._probe, exact=not (earlier and later))
         if joint := second.joints[first]:
             return joint.may_meet((a, b, mirrored))
         return self._judge.may_meet(self._word(old), self._word(new), mirrored)

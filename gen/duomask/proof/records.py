@@ -37,12 +37,7 @@ class Step:
     byte: int | None = None  # for a byte load: the result is this byte of the operand
 
 
-class Meeting(NamedTuple):
-    at: int
-    channel: str
-    old: Datum
-    new: Datum
-    mirrored: bool = False
+Meeting = tuple[int, str, Datum, Datum, bool]  # where, on which channel, the old and new word, and whether mirrored
 
 
 class Exposure(NamedTuple):

@@ -4,14 +4,16 @@ Counters are numbers, and pointers are an `Address`. Everything else is a `Datum
 What has no exact model here is a `Fault` or a complaint.
 """
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from operator import attrgetter
+from typing import NamedTuple
 
 from duomask.listing import Code
 from duomask.proof.interrupts import INTERRUPT, InterruptWatch, isolates_mask
 from duomask.proof.loops import LoopWatch
 from duomask.proof.memory import STACK, Memory
-from duomask.proof.records import CALLER, Address, Content, Datum, Exposure, Fault, Meeting, Step, Stretch
+from duomask.proof.records import CALLER, Address, Content, Datum, Exposure, Fault, Step, Stretch
 from duomask.signature import Signature
 from duomask.targets import Core
 from duomask.targets.algebra import INTEGERS, SHIFTS, signed
@@ -24,6 +26,19 @@ _CODE = "<code>"  # its offsets number the instructions
 _EXIT = -1  # where the caller goes on
 _NOWHERE = Address("<nowhere>")  # anything computed from an address, but for an offset
 _MAYBE_OPERAND_B = Touch(B, Tap.SOURCE, sure=False)
+_OPAQUE = attrgetter("opaque")
+_SOURCE, _RESULT, _OLD_RESULT, _MEMORY = Tap.SOURCE, Tap.RESULT, Tap.OLD_RESULT, Tap.MEMORY  # quicker to look up
+# Given the contents of its sources, runs an instruction. Returns where control goes, if not to the next one.
+_Executor = Callable[[Instruction, list[Content]], int | None]
+
+
+class _Decoded(NamedTuple):
+    """What is the same each time that an instruction runs."""
+
+    instruction: Instruction
+    execute: _Executor
+    untaken: Executed
+    ends_stretch: bool
 
 
 class Tracer:
@@ -36,7 +51,10 @@ class Tracer:
         self.memory = Memory(signature, code.tables, pointers[len(isa.arguments) :])
         self.interrupts = InterruptWatch(isa, partial(self._complain, INTERRUPT))
         self._hides = self._is_exposed = hides
-        self._code, self._core, self._isa, self._level = code, core, isa, level
+        self._code, self._core, self._isa = code, core, isa
+        self._has_transitions, self._has_latches = level >= Level.REGISTER, level >= Level.PIPELINE
+        self._decoded = cache(self._decode)
+        self._touches = cache(lambda opcode: core.pipeline.touches(opcode) if self._has_latches else ())
         self._registers: list[Content] = [Datum(opaque=CALLER) for _ in isa.registers]
         for register, pointer in zip(isa.arguments, pointers, strict=False):
             self._registers[register] = pointer
@@ -51,6 +69,16 @@ class Tracer:
         self._flags: Content = Datum(opaque=CALLER)
         self._stretch = Stretch()
         self._loops = LoopWatch(self.executed)
+        self._executors: dict[Form, _Executor] = {
+            Form.LOAD: self._execute_load,
+            Form.STORE: self._execute_store,
+            **dict.fromkeys([Form.PUSH, Form.POP], self._transfer),
+            **dict.fromkeys([Form.BRANCH, Form.JUMP, Form.CALL], self._jump),
+            Form.RETURN: lambda _, sources: self._return_to(sources[0]),
+            Form.SYSTEM: self._system,
+            Form.MASKED: self._execute_masked,
+            Form.NOP: lambda instruction, sources: self._touch(instruction, sources, ()),
+        }
 
     @property
     def stack_bytes(self) -> int:
@@ -59,14 +87,16 @@ class Tracer:
     def run(self) -> Iterator[Stretch]:
         code = self._code
         while True:
-            instruction = code.instructions[self.at]
-            target = self._execute(instruction)
-            self.executed.append(Executed(instruction, *code.layout[self.at], target is not None))
+            instruction, execute, untaken, ends_stretch = self._decoded(self.at)
+            if self._doubtful:
+                self._check_doubts(instruction)
+            target = execute(instruction, [self._registers[register] for register in instruction.src])
+            self.executed.append(untaken if target is None else untaken._replace(taken=True))
             if target is not None:
                 self._loops.jumped(self.at)
-                if self._level >= Level.PIPELINE:
+                if self._has_latches:
                     self._shadow()
-            if target is not None or self.at + 1 in code.starts or instruction.opcode.form is Form.BRANCH:
+            if target is not None or ends_stretch:
                 yield self._stretch
                 self._stretch = Stretch()
             if target == _EXIT:
@@ -94,40 +124,37 @@ class Tracer:
     def _complain(self, channel: str, reason: str) -> None:
         self.complaints.append((self.at, channel, reason))
 
-    def _execute(self, instruction: Instruction) -> int | None:
-        """Returns where control goes, if not to the next instruction."""
-        opcode, form = instruction.opcode, instruction.opcode.form
-        sources = [self._registers[register] for register in instruction.src]
-        for register in self._doubtful.intersection(instruction.src) if self._doubtful else ():
+    def _decode(self, at: int) -> _Decoded:
+        code, instruction = self._code, self._code.instructions[at]
+        form = instruction.opcode.form
+        untaken = Executed(instruction, *code.layout[at], taken=False)
+        ends_stretch = at + 1 in code.starts or form is Form.BRANCH
+        return _Decoded(instruction, self._executors.get(form, self._execute_data), untaken, ends_stretch)
+
+    def _check_doubts(self, instruction: Instruction) -> None:
+        for register in self._doubtful.intersection(instruction.src):
             name = self._isa.registers[register]
             self._complain("linker", f"a veneer for a jump between sections may have changed {name}")
-        if form is Form.LOAD:
-            self._write(instruction.dst[0], self._load(instruction, sources[0], instruction.imm or 0))
-        elif form is Form.STORE:
-            self._store(instruction, sources[0], instruction.imm or 0, sources[1])
-        elif form in (Form.PUSH, Form.POP):
-            return self._transfer(instruction, sources)
-        elif form is Form.RETURN:
-            return self._return_to(sources[0])
-        elif form in (Form.BRANCH, Form.JUMP, Form.CALL):
-            return self._jump(instruction, sources[0] if sources else self._flags)
-        elif form is Form.SYSTEM:
-            self._system(instruction, sources)
-        else:
-            if form is Form.MASKED:
-                self._check_hazard(instruction)
-            results = self._compute(instruction, sources)
-            self._touch(instruction, sources, results)
-            for register, result in zip(instruction.dst, results, strict=True):
-                self._write(register, result)
-            if opcode.operation == "count":
-                self._flags = results[0]
-        return None
 
-    def _check_hazard(self, instruction: Instruction) -> None:
+    def _execute_load(self, instruction: Instruction, sources: list[Content]) -> None:
+        self._write(instruction.dst[0], self._load(instruction, sources[0], instruction.imm or 0))
+
+    def _execute_store(self, instruction: Instruction, sources: list[Content]) -> None:
+        self._store(instruction, sources[0], instruction.imm or 0, sources[1])
+
+    def _execute_data(self, instruction: Instruction, sources: list[Content]) -> None:
+        results = self._compute(instruction, sources)
+        self._touch(instruction, sources, results)
+        for register, result in zip(instruction.dst, results, strict=True):
+            self._write(register, result)
+        if instruction.opcode.operation == "count":
+            self._flags = results[0]
+
+    def _execute_masked(self, instruction: Instruction, sources: list[Content]) -> None:
         recent = [step.instruction for step in self.executed[-2 * HELD_SLOTS :]]
         if may_be_held(instruction, [other for other in recent if other not in self._code.removable]):
             self._complain("hazard", "the core may compute this wrongly within two slots of a load or store")
+        self._execute_data(instruction, sources)
 
     # Interrupts
 
@@ -158,8 +185,6 @@ class Tracer:
 
     def _compute(self, instruction: Instruction, sources: list[Content]) -> tuple[Content, ...]:
         opcode = instruction.opcode
-        if opcode.form is Form.NOP:
-            return ()
         if instruction.label:
             return (self._table_address(instruction, sources),)
         if (opcode.operation == "move" and sources) or (
@@ -169,12 +194,13 @@ class Tracer:
         if opcode.operation in SHIFTS and len(sources) == 2:
             self._check_amount(instruction, sources[1])
         operands = [source for source in sources if not isinstance(source, Address)]
+        data = [operand for operand in operands if isinstance(operand, Datum)]
         has_address = len(operands) < len(sources)
         if has_address and (mask := isolates_mask(instruction, sources)):
             return (mask,)
-        if all(isinstance(operand, int) for operand in operands) and opcode.operation not in DRAWING:
+        if not data and opcode.operation not in DRAWING:
             return self._move_pointer(instruction, sources) if has_address else instruction.compute(INTEGERS, operands)
-        if has_address or any(isinstance(operand, Datum) and operand.opaque for operand in operands):
+        if has_address or any(map(_OPAQUE, data)):
             raise Fault("value", f"it computes with an address, or with {CALLER}")
         if opcode.operation == "count":
             self._complain("flags", "the flags depend on data")
@@ -211,7 +237,7 @@ class Tracer:
         return Address(table, int(offset or 0)) if sources else half
 
     def _record(self, step: Step) -> tuple[Datum, ...]:
-        step.results = tuple([Datum(step=step) for _ in step.instruction.dst])
+        step.results = tuple([Datum(None, step) for _ in step.instruction.dst])
         self._stretch.steps.append(step)
         return step.results
 
@@ -222,7 +248,7 @@ class Tracer:
             return
         if register in self._code.reserved:
             self._complain("convention", f"{self._isa.registers[register]} is reserved")
-        if self._level >= Level.REGISTER:
+        if self._has_transitions:
             self._meet(REGISTER, self._registers[register], content)
         self._registers[register] = content
         self._doubtful.discard(register)
@@ -235,14 +261,13 @@ class Tracer:
 
     def _meet(self, channel: str, old: Content, new: Content) -> None:
         if old is not new and isinstance(old, Datum) and isinstance(new, Datum):
-            self._stretch.meetings.append(Meeting(self.at, channel, old, new))
+            self._stretch.meetings.append((self.at, channel, old, new, False))
 
     def _touch(
         self, instruction: Instruction, sources: list[Content], results: tuple[Content, ...], word: Content = 0
     ) -> None:
-        if self._level >= Level.PIPELINE:
-            for touch in self._core.pipeline.touches(instruction.opcode):
-                self._latch(touch, self._tapped(touch, instruction, sources, results, word))
+        for touch in self._touches(instruction.opcode):
+            self._latch(touch, self._tapped(touch, instruction, sources, results, word))
 
     def _tapped(
         self,
@@ -252,27 +277,27 @@ class Tracer:
         results: tuple[Content, ...],
         word: Content,
     ) -> Content:
-        if touch.tap is Tap.SOURCE:
+        if (tap := touch.tap) is _SOURCE:
             return sources[touch.which]
-        if touch.tap is Tap.RESULT:
+        if tap is _RESULT:
             return results[touch.which]
-        if touch.tap is Tap.OLD_RESULT:
+        if tap is _OLD_RESULT:
             return self._registers[instruction.dst[0]]
-        return word if touch.tap is Tap.MEMORY else 0
+        return word if tap is _MEMORY else 0
 
     def _latch(self, touch: Touch, content: Content) -> None:
-        held = self._latches.get(touch.latch, self._unknown)
+        latch, _, _, sure, mirrored = touch
+        if not isinstance(content, Datum):
+            if sure:
+                self._latches[latch] = []
+            return
         if self._is_exposed:
-            self._expose(f"the {touch.latch} latch", content)
-        entering = []
-        if isinstance(content, Datum):
-            entering.append((content, touch.mirrored))
-            for old, mirrored in held:
-                if old is not content or mirrored != touch.mirrored:
-                    self._stretch.meetings.append(
-                        Meeting(self.at, touch.latch, old, content, mirrored != touch.mirrored)
-                    )
-        self._latches[touch.latch] = entering if touch.sure else held + [new for new in entering if new not in held]
+            self._expose(f"the {latch} latch", content)
+        held, entering = self._latches.get(latch, self._unknown), (content, mirrored)
+        for old, was_mirrored in held:
+            if old is not content or was_mirrored != mirrored:
+                self._stretch.meetings.append((self.at, latch, old, content, was_mirrored != mirrored))
+        self._latches[latch] = [entering] if sure else held if entering in held else [*held, entering]
 
     def _shadow(self) -> None:
         code, pipeline = self._code, self._core.pipeline
@@ -295,8 +320,8 @@ class Tracer:
 
     # Control
 
-    def _jump(self, instruction: Instruction, tested: Content) -> int | None:
-        code, form = self._code, instruction.opcode.form
+    def _jump(self, instruction: Instruction, sources: list[Content]) -> int | None:
+        code, form, tested = self._code, instruction.opcode.form, sources[0] if sources else self._flags
         target = code.labels.get(instruction.label)
         if target is None:
             raise Fault("control", f"this file has no code at '{instruction.label}'")
@@ -323,7 +348,7 @@ class Tracer:
         for register in self._isa.veneer_registers:
             if register in self._code.reserved:
                 self._complain("linker", f"a veneer may change {self._isa.registers[register]}, which is reserved")
-            if self._level >= Level.PIPELINE:
+            if self._has_latches:
                 self._latch(_MAYBE_OPERAND_B, self._registers[register])
             self._doubtful.add(register)
 
@@ -352,7 +377,7 @@ class Tracer:
 
     def _store(self, instruction: Instruction, base: Content, offset: int, data: Content) -> None:
         old = self.memory.store(base, offset, data)
-        if self._level >= Level.PIPELINE:
+        if self._has_latches:
             self._meet(OVERWRITE, old, data)
         self._touch(instruction, [base, data], (), data)
 
@@ -360,7 +385,7 @@ class Tracer:
         sp, target = self._isa.stack_pointer, None
         top = self._registers[sp]
         assert isinstance(top, Address)
-        if self._level >= Level.PIPELINE:
+        if self._has_latches:
             self._touch_as_single_access(instruction)
         if sources:
             self._write(sp, bottom := Address(STACK, top.offset - 4 * len(sources)))

@@ -68,7 +68,11 @@ class _Inquiry:
         method = "bit by bit, exactly"
         if self._probe is Probe.WORD:
             method = "whole words, by the uniform-mask rule" + (" and by exact enumeration" if self._examined else "")
-        functions = {self._code.owners[step.instruction] for step in tracer.executed}
+        runs = Counter(step.instruction for step in tracer.executed)
+        functions = {self._code.owners[instruction] for instruction in runs}
+        roles: Counter[str] = Counter()
+        for instruction, times in runs.items():
+            roles[instruction.role.value] += times
         return FunctionReport(
             self._signature,
             tuple(self._findings.values()),
@@ -76,7 +80,7 @@ class _Inquiry:
             cycles=sum(costs),
             stack_bytes=tracer.stack_bytes,
             code_bytes=sum(self._code.sizes[name] for name in functions),
-            executed=Counter(step.instruction.role.value for step in tracer.executed),
+            executed=roles,
             longest_wait=longest_wait,
         )
 

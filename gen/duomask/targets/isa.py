@@ -103,7 +103,8 @@ class Instruction:
     @property
     def meaning(self) -> tuple[object, ...]:
         """Equal for instructions that compute the same, whatever their registers."""
-        return self.opcode, None if self.opcode.form is Form.LOAD else self.imm, self.shift, self.reveals
+        constant = None if self.imm is None or self.opcode.form is Form.LOAD else self.imm
+        return self.opcode, constant, self.shift, self.reveals
 
     def compute(self, on: Algebra[Any], operands: list[Any]) -> tuple[Any, ...]:
         """The results of a data instruction, given the contents of `src`."""

@@ -18,28 +18,28 @@ _TRANSFERS = (Form.LOAD, Form.STORE, Form.PUSH, Form.POP)
 
 def cortex_m_cycles(trace: Iterable[Executed]) -> Iterator[int]:
     """The Cortex-M3 manual's figures (Arm DDI 0337I), with the pairing rules that jnk0le measured."""
-    last: Executed | None = None
+    load, store, push, pop, nop = Form.LOAD, Form.STORE, Form.PUSH, Form.POP, Form.NOP
+    before, written, has_jumped = nop, tuple[int, ...](), False  # of the instruction before
     misaligned = -1  # 32-bit instructions at 2 mod 4 in a row since a load; -1 if none is being counted
-    for step in trace:
-        now, form = step.instruction, step.instruction.opcode.form
-        before = last.instruction.opcode.form if last else Form.NOP
-        straddles = step.size == 4 and step.address % 4 == 2
-        if form in (Form.LOAD, Form.STORE):
-            new_base = last is not None and now.src[0] in last.instruction.dst
-            paired = before is Form.LOAD and not new_base
-            cycles = (2 if form is Form.LOAD else 1) - paired + (new_base and before not in _TRANSFERS)
-        elif form in (Form.PUSH, Form.POP):
+    for now, address, size, taken in trace:
+        form = now.opcode.form
+        straddles = size == 4 and address % 4 == 2
+        if form in (load, store):
+            new_base = now.src[0] in written
+            paired = before is load and not new_base
+            cycles = (2 if form is load else 1) - paired + (new_base and before not in _TRANSFERS)
+        elif form in (push, pop):
             cycles = 1 + len(now.src or now.dst)
         else:
-            cycles = 0 if form is Form.NOP and before is Form.LOAD else now.opcode.cycles
-        cycles += form in (Form.LOAD, Form.POP) and before is Form.STORE
-        cycles += 2 * step.taken + (last is not None and last.taken and straddles)
-        if form in (Form.LOAD, Form.PUSH, Form.POP):
+            cycles = 0 if form is nop and before is load else now.opcode.cycles
+        cycles += before is store and form in (load, pop)
+        cycles += 2 * taken + (has_jumped and straddles)
+        if form in (load, push, pop):
             misaligned = 0
         elif misaligned >= 0:
             misaligned = misaligned + 1 if straddles else -1
             cycles += misaligned == 3
-        last = step
+        before, written, has_jumped = form, now.dst, taken
         yield cycles
 
 
