@@ -7,10 +7,11 @@ of two XORs can take exponential time.
 
 import mmap
 import os
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Callable, Collection, Iterable, Set
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, product
+from operator import and_, ne, or_, xor
 
 from oxidd.bdd import BDDFunction, BDDManager
 from oxidd.util import BooleanOperator, DDMemoryError
@@ -22,10 +23,12 @@ TooLarge = DDMemoryError  # a BDD outgrew `MAX_NODES`, or the whole store
 MAX_NODES = 60_000
 _MAX_CASES = 64  # different probabilities
 _STORE_NODES = 1 << 22
+_MAX_PAIRS_UNCOUNTED = 1 << 24  # the product of two operands' sizes
+_MAX_STEPS = 4 * MAX_NODES  # in one operation on larger ones
 # These two only say when garbage is collected and what is remembered, so no result depends on them.
 _GARBAGE_NODES = 1 << 18
-_CACHE_ENTRIES = 1 << 18
-_BYTES_TO_START = 96 << 20
+_CACHE_ENTRIES = 1 << 20
+_BYTES_TO_START = 120 << 20
 _BYTES_TO_GROW = 48 << 20  # for the hash tables of a full store
 
 
@@ -74,9 +77,48 @@ def size(function: Function) -> int:
     return function.node_count()
 
 
-def bounded(function: Function) -> Function:
-    if size(function) > MAX_NODES:
+def combine(operator: Callable[[Function, Function], Function], left: Function, right: Function) -> Function:
+    """AND, OR or XOR. Raises `TooLarge` if the result is, or if it takes too many steps."""
+    is_small = size(left) * size(right) <= _MAX_PAIRS_UNCOUNTED
+    result = operator(left, right) if is_small else _combine_counting(operator, left, right)
+    if size(result) > MAX_NODES:
         raise TooLarge
+    return result
+
+
+def _combine_counting(operator: Callable[[Function, Function], Function], left: Function, right: Function) -> Function:
+    """Nothing can stop the library within an operation, and once its memo overflows, one can take for ever."""
+    memo: dict[tuple[Function, Function], Function] = {}
+
+    def visit(a: Function, b: Function) -> Function:
+        first, second = a.node_var(), b.node_var()
+        if first is None or second is None or a == b:
+            return operator(a, b)
+        if (result := memo.get((a, b))) is None:
+            if len(memo) > _MAX_STEPS:
+                raise TooLarge
+            top = min(first, second)
+            a1, a0 = (first == top and a.cofactors()) or (a, a)
+            b1, b0 = (second == top and b.cofactors()) or (b, b)
+            result = memo[a, b] = variable(top).ite(visit(a1, b1), visit(a0, b0))
+        return result
+
+    try:
+        return visit(left, right)
+    finally:
+        memo.clear()  # `visit` is a cycle, which would keep the nodes alive
+
+
+def _halves(function: Function, number: int) -> tuple[Function, Function]:
+    """With the variable at 0, and at 1."""
+    one = variable(number)
+    return function.apply_exists(BooleanOperator.AND, ~one, one), function.apply_exists(BooleanOperator.AND, one, one)
+
+
+def _exists(function: Function, variables: Iterable[int]) -> Function:
+    for number in sorted(variables, reverse=True):
+        low, high = _halves(function, number)
+        function = low if low == high else combine(or_, low, high)
     return function
 
 
@@ -89,13 +131,14 @@ def _cube(variables: Iterable[int], zeros: Collection[int] = ()) -> Function:
 
 
 def depends_on(function: Function, variables: Iterable[int]) -> bool:
-    return any(derivative(function, number).satisfiable() for number in variables)
+    return any(ne(*_halves(function, number)) for number in variables)
 
 
 def derivative(function: Function, number: int) -> Function:
     """1 where flipping the variable flips the function."""
-    _store().tidy()
-    return function.unique(variable(number))
+    if size(function) ** 2 <= _MAX_PAIRS_UNCOUNTED:
+        return function.unique(variable(number))
+    return combine(xor, *_halves(function, number))
 
 
 def example(function: Function) -> Assignment:
@@ -118,18 +161,15 @@ def value_at(assignment: Assignment, function: Function) -> bool:
 def probabilities(function: Function, masks: Iterable[int]) -> dict[Fraction, Function]:
     """Average out the masks: each probability that `function` can have, and where the other variables give it."""
     cases = {Fraction(0): ~function, Fraction(1): function}
-    for mask in map(variable, sorted(masks)):
-        low, high = (
-            [(p, where.apply_exists(BooleanOperator.AND, literal, mask)) for p, where in cases.items()]
-            for literal in (~mask, mask)
-        )
-        if low == high:
+    for mask in sorted(masks):
+        halves = [(p, _halves(where, mask)) for p, where in cases.items()]
+        if all(low == high for _, (low, high) in halves):
             continue
         cases = {}
-        for (p, left), (q, right) in product(low, high):
-            if (where := left & right).satisfiable():
+        for (p, (low, _)), (q, (_, high)) in product(halves, halves):
+            if (where := combine(and_, low, high)).satisfiable():
                 mean = (p + q) / 2
-                cases[mean] = bounded(cases[mean] | where if mean in cases else where)
+                cases[mean] = combine(or_, cases[mean], where) if mean in cases else where
         if len(cases) > _MAX_CASES:
             raise TooLarge
         if len(cases) == 1:
@@ -144,9 +184,9 @@ def distinguish(
 
     None if there are none.
     """
+    possible = cache(lambda where: _exists(where, secrets) if publics else constant(True))
     for first, second in combinations(probabilities(function, masks).values(), 2):
-        hidden = _cube(secrets)
-        if (both := first.exists(hidden) & second.exists(hidden)).satisfiable():
+        if (both := combine(and_, possible(first), possible(second))).satisfiable():
             fixed = _cube(publics, zeros=set(publics) - example(both))
             return example(first & fixed), example(second & fixed)
     return None

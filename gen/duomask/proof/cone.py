@@ -3,6 +3,7 @@
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
+from operator import and_, xor
 from typing import NamedTuple
 
 from duomask.proof import bdd
@@ -44,7 +45,7 @@ def _function(cone: Cone) -> tuple[bdd.Function, list[dict[int, int]]]:
             for index in ones_of(variables):
                 value ^= bdd.variable(known[index])
         for left, right in gate.products:
-            value = bdd.bounded(value ^ bdd.bounded(factor(left) & factor(right)))
+            value = bdd.combine(xor, value, bdd.combine(and_, factor(left), factor(right)))
         values.append(value)
     return values[-1], numbers
 

@@ -1,7 +1,8 @@
 """Bits as BDDs over the real inputs and masks, with every named variable replaced by what it stands for."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
+from operator import and_, xor
 
 from duomask.proof import bdd
 from duomask.proof.linear import ones_of
@@ -51,14 +52,14 @@ class SpelledOut:
         return sorted(self._numbers[name] for name in names)
 
     def _total(self, functions: Iterable[bdd.Function]) -> bdd.Function:
-        return reduce(lambda a, b: bdd.bounded(a ^ b), functions, bdd.constant(False))
+        return reduce(partial(bdd.combine, xor), functions, bdd.constant(False))
 
     def _function(self, bit: Placed) -> bdd.Function:
         if bit not in self._functions:
             value = self._total(
                 bdd.variable(self._numbers[term])
                 if isinstance(term, str)
-                else bdd.bounded(self._function(term[0]) & self._function(term[-1]))
+                else bdd.combine(and_, self._function(term[0]), self._function(term[-1]))
                 for term in self._terms(*bit)
             )
             self._functions[bit] = ~value if bit[0] & 1 else value
