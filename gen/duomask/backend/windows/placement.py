@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil, inf
 from typing import NamedTuple
 
-_TRIED = 12  # plans for each outlined routine
+_TRIED = 6  # plans for each outlined routine
+_EFFORT = 100_000  # parts. Each try plans the callers again, so after this many a routine takes its first plan
 _TYPICAL_WINDOW = 40  # cycles
 _CLOSE = 0.965  # of the budget. The clears that `repair` adds may well push a longer wait over it
 _RISK = 150  # the cycles that such a wait must save, to be worth placing the windows a second time
@@ -81,7 +82,7 @@ def place(outlines: Mapping[str, Outline]) -> dict[str, tuple[Site, ...]] | None
             return None
         if outline.is_best_left_shut:
             options = [plan for plan in options if not plan.opens] or options
-        if len(options) > 1:
+        if len(options) > 1 and planner.effort < _EFFORT:
             options.sort(key=lambda plan: total(planner.completed(fixed | {name: plan})))
         fixed[name] = options[0]
     return {name: plan.sites for name, plan in fixed.items()}
@@ -90,6 +91,8 @@ def place(outlines: Mapping[str, Outline]) -> dict[str, tuple[Site, ...]] | None
 class _Planner:
     def __init__(self, outlines: Mapping[str, Outline]) -> None:
         self._outlines = outlines
+        self.effort = 0
+        self._sizes = dict.fromkeys(outlines, 0)
         self._known: dict[object, list[Plan]] = {}
         self._runs = {name: int(outline.is_exported) for name, outline in outlines.items()}
         self._callees: dict[str, dict[str, None]] = {name: {} for name in outlines}
@@ -99,6 +102,7 @@ class _Planner:
             self._survey(name, outlines[name].parts, self._runs[name])
 
     def _survey(self, caller: str, parts: list[Part], runs: int) -> None:
+        self._sizes[caller] += len(parts)
         for at, part in enumerate(parts):
             if isinstance(part, Repeated):
                 self._survey(caller, part.body, runs * part.turns)
@@ -126,6 +130,7 @@ class _Planner:
         key = (name, *callees.values())
         if key not in self._known:
             outline, runs = self._outlines[name], self._runs[name]
+            self.effort += self._sizes[name]
             start = Plan(0, 0, opens=outline.is_exported)  # before and after an exported function they are open
             plans = _Joiner(outline.budget, callees).sequence(start, [*outline.parts, start], runs)
             # Each cycle at either end brings some caller's next window closer.
