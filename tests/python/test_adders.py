@@ -10,7 +10,7 @@ from duomask import Options, generate_adder
 from duomask.targets import TARGETS
 
 
-def check_adder(width, target, op="add", probe="bit", leakage="pipeline", **flags):
+def check_adder(width, target, op="add", probe="word", leakage="pipeline", **flags):
     generated = generate_adder(width, Options(target, leakage, probe), op=op, name="f", **flags)
     assert target == "c" or generated.report.verdict == "proved"
     program, ones, draw = Program(generated, target), (1 << width) - 1, random.Random(width).getrandbits
@@ -42,8 +42,8 @@ def test_radices_reach_every_bit(width):
 
 @pytest.mark.parametrize("target", ["cortex-m4", "rv32i", "rv32i-ise"])
 @pytest.mark.parametrize(("width", "rolled"), [(9, False), (40, True)])
-def test_word_probe(target, width, rolled):
-    check_adder(width, target, probe="word", rolled=rolled)
+def test_bit_probe(target, width, rolled):
+    check_adder(width, target, probe="bit", rolled=rolled)
 
 
 def test_radix_adder_on_the_extension():
@@ -68,6 +68,7 @@ def test_logic_instructions(target, probe, budget):
 
 
 def test_whole_default_adder():
+    """With its loads, clears and interrupt code. The goal is 135."""
     generated = generate_adder(32, Options("cortex-m4", probe="word"))
     assert generated.report.functions[0].executed.total() <= 115
     assert generated.random_words == {"duo_add32": 1}
@@ -103,5 +104,5 @@ def test_widest(target, width, rolled):
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["cortex-m4", "rv32i"])
 @pytest.mark.parametrize("width", [32, 64])
-def test_word_probe_at_full_width(target, width):
-    check_adder(width, target, "sub", probe="word")
+def test_bit_probe_at_full_width(target, width):
+    check_adder(width, target, "sub", probe="bit")

@@ -141,18 +141,50 @@ def test_list_compares_the_variants(capsys):
 
 
 @pytest.mark.parametrize(
-    ("variant", "width", "target", "op", "rolled"),
+    ("variant", "target", "logic"),
     [
-        ("ti", 5, "cortex-m4", "add", False),
-        ("ti-opt", 9, "rv32i", "sub", False),
-        ("ti-opt", 1, "rv32i", "sub", True),
-        ("gao", 5, "cortex-m4", "sub", True),
-        pytest.param("ti", 33, "rv32i", "sub", True, marks=pytest.mark.slow),
-        pytest.param("csa", 33, "c", "sub", False, marks=pytest.mark.slow),
+        ("coron", "cortex-m3", 110),
+        ("biryukov", "cortex-m3", 89),
+        ("ti", "cortex-m3", 86),
+        ("ti-opt", "cortex-m3", 78),
+        ("gao", "rv32i", 150),
+        ("bitsliced", "cortex-m3", 376),
     ],
 )
-def test_whole_words_are_proved(variant, width, target, op, rolled):
-    check_adder(width, target, op, probe="word", variant=variant, rolled=rolled)
+def test_single_bits_get_none_of_the_refreshes_for_whole_words(variant, target, logic):
+    options = Options(target, "value", "bit", interrupts="open")
+    generated = generate_adder(32, options, variant=variant, independent_inputs=True)
+    assert generated.report.functions[0].executed["logic"] == logic
+
+
+@pytest.mark.parametrize(
+    ("variant", "width", "target", "op", "rolled"),
+    [
+        ("ti-opt", 1, "rv32i", "sub", True),
+        ("gao", 5, "cortex-m4", "sub", True),
+        ("csa", 12, "cortex-m4", "add", False),
+    ],
+)
+@pytest.mark.parametrize("probe", ["bit", "word"])
+def test_either_probe(variant, width, target, op, rolled, probe):
+    check_adder(width, target, op, probe=probe, variant=variant, rolled=rolled)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("variant", ["radix", *CONSTANT_TIME])
+def test_a_sample_of_all_widths_and_options(variant):
+    draw = random.Random(variant)
+    for widths in [(1, 2, 3), (5, 8, 9), (16, 17, 24), (31, 32, 33), (48, 64, 65), (128, 256, 4096)]:
+        width = draw.choice(widths)
+        generated = generate_adder(
+            width,
+            Options(draw.choice([*CORES, "rv32i-zbb"]), draw.choice(["value", "register", "pipeline"]), "word"),
+            op=draw.choice(["add", "sub"]),
+            variant=variant,
+            rolled=width > 33 or draw.random() < 0.3,
+            independent_inputs=draw.random() < 0.5,
+        )
+        assert generated.report.verdict == "proved", width
 
 
 @pytest.mark.parametrize("own_gadget", [False, True])
