@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 import numpy as np
 import pytest
@@ -203,3 +203,15 @@ def test_an_arithmetic_share_keeps_its_value_on_its_way_between_pieces():
                     values = [defaultdict(partial(draw.getrandbits, 32)) for _ in "md"]
                     assert values_of(space, unflatten(space, flat), *values) == values_of(space, word, *values), seed
     assert added > 100
+
+
+def test_a_linear_map_of_one_share_is_hidden_though_its_sums_are_named():
+    """The 32 lanes of x ^ ror(x, 1) XOR to zero, and so do their masks. With another secret in place of one x, that
+    parity is a secret.
+    """
+    judge = Judge(Space(), Probe.WORD)
+    on = judge.words
+    share = reduce(on.xor, [on.data(secret=True) for _ in range(7)], on.fresh())
+    other = on.xor(share, on.data(secret=True))
+    assert judge.is_safe(on.xor(share, on.ror(share, constant(1))))
+    assert not judge.is_safe(on.xor(share, on.ror(other, constant(1))))

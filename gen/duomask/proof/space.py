@@ -131,6 +131,10 @@ class Space:
             terms ^= 1 << variable if whole is None else self.turn_mask(whole, variable)
         return terms
 
+    def has_secret_terms(self, data: frozenset[int]) -> bool:
+        """Whether a secret is left in a sum of data variables, once named sums are spelled out."""
+        return any(variable & SECRET for variable in ones_of(self._terms(data)))
+
     def _cancelled(self, bit: Bit) -> Bit:
         """A constant, if the bit is a named sum and its own terms."""
         mask, data, products, _, _ = self.nodes[bit >> 1]

@@ -14,6 +14,7 @@ from itertools import accumulate, compress
 from operator import and_, eq, or_, xor
 from typing import NamedTuple
 
+from duomask.proof.linear import ones_of
 from duomask.proof.space import SECRET, Bit, Space
 from duomask.proof.words import Word
 
@@ -121,5 +122,7 @@ class _Span:
                 return self._groups.bit_count() == 1
             mask ^= row[0]
             secrets ^= row[1]
-        self.exposes_secrets |= bool(secrets)
+        if secrets and not self.exposes_secrets:  # named sums may yet cancel, as in a linear map that is not one to one
+            variables = list(places)
+            self.exposes_secrets = space.has_secret_terms(frozenset([variables[place] for place in ones_of(secrets)]))
         return False
