@@ -11,7 +11,7 @@ Variables come in atoms of 32, and are named relative to the lane that holds the
 from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from operator import or_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from duomask.proof import cone
 from duomask.proof.linear import Basis, ones_of
@@ -52,6 +52,7 @@ class Space:
         self._mask_atoms = mask_atoms
         self._data_pairs = data_pairs
         self._index: dict[tuple[int, frozenset[int], frozenset[tuple[Bit, Bit]]], Bit] = {self.nodes[0][:3]: 0}
+        self._parts: dict[Any, Any] = {}
         self.xor = cache(self._xor)
         self.mix = cache(self._mix)
         self.and_ = cache(self._and)
@@ -105,7 +106,10 @@ class Space:
                     node = self.nodes[factor >> 1]
                     inner |= node.mask | node.inner
                     secret |= node.secret
-            data = data or _NOTHING  # each empty set would take 200 bytes
+            # Many nodes have the same masks and sets, which are most of their size.
+            once = self._parts.setdefault
+            mask, inner = once(mask, mask), once(inner, inner)
+            data, products = once(data, data), once(products, products)
             bit = self._index[mask, data, products] = 2 * len(self.nodes)
             self.nodes.append(Node(mask, data, products, inner, secret))
         return bit
