@@ -12,6 +12,7 @@ from duomask.backend.windows.code import WindowWriter
 from duomask.backend.windows.placement import Outline, Point, Price, Repeated, Site, place
 from duomask.options import MIN_WAIT
 
+RISK = 150
 CORES = ["cortex-m4", "rv32i", "rv32i-ise"]
 MIX = "fn mix(a, b) { return b, a ^ rol(b, 5) }\n"
 STIR = "outline fn stir(a, b) { for k in 0..3 { a, b = mix(a, b) }; return a, b }\n"
@@ -133,29 +134,29 @@ def exported(*parts):
 
 def test_two_cheap_windows_beat_a_dear_one():
     parts = [30, point(1, 5), 30, point(2, 20), 30, point(3, 5), 30]
-    assert place({"f": exported(*parts, 20)}) == {"f": (Site(3),)}
-    assert place({"f": exported(40, *parts[:2], 5, *parts[2:], 40)}) == {"f": (Site(1), Site(3))}
+    assert place({"f": exported(*parts, 20)}, RISK) == {"f": (Site(3),)}
+    assert place({"f": exported(40, *parts[:2], 5, *parts[2:], 40)}, RISK) == {"f": (Site(1), Site(3))}
 
 
 def test_a_window_goes_in_the_routine_if_that_is_cheaper_than_at_its_calls():
     calls = [point(0, 20), 1, "g", point(1, 20), 1, "g", point(2, 20), 1, "g", point(3, 20)]
     routine = Outline([30, point(7, 5), 30], 100, False, False)
-    assert place({"g": routine, "f": exported(*calls)}) == {"g": (Site(7),), "f": ()}
+    assert place({"g": routine, "f": exported(*calls)}, RISK) == {"g": (Site(7),), "f": ()}
 
 
 def test_a_loop_that_may_end_early_opens_before_its_first_turns():
     def loop(may_end_early):
         return exported(Repeated(point(0, 10), 40, may_end_early, [10]))
 
-    assert place({"f": loop(False)}) == {"f": (Site(0, 8, skips_first=True),)}
-    assert place({"f": loop(True)}) == {"f": (Site(0, 8),)}
+    assert place({"f": loop(False)}, RISK) == {"f": (Site(0, 8, skips_first=True),)}
+    assert place({"f": loop(True)}, RISK) == {"f": (Site(0, 8),)}
 
 
 @pytest.mark.parametrize(("turns", "lines"), [(2, [1, 2]), (1000, [2])])
 def test_a_wait_close_to_the_budget_is_risked_only_if_it_saves_much(turns, lines):
     loop = Repeated(point(0, 90), turns, False, [40, point(1, 6), 53, point(2, 5)])
-    assert [site.line for site in place({"f": exported(loop)})["f"]] == lines
+    assert [site.line for site in place({"f": exported(loop)}, RISK)["f"]] == lines
 
 
 def test_a_budget_that_cannot_be_kept():
-    assert place({"f": exported(60, point(1, 50), 60)}) is None
+    assert place({"f": exported(60, point(1, 50), 60)}, RISK) is None

@@ -25,6 +25,7 @@ from duomask.targets.isa import Form, Instruction, Label, Line
 from duomask.targets.leakage import Level
 
 _RETREAT = 0.01  # of the limit. Each placement that fails takes this off the budget, once more than the last did
+_RISK = 0.004  # of the cycles of all functions: what a wait must save to be worth the risk of a second placement
 _DOUBT = 30  # cycles by which the estimate of a short function may be too high
 _PLACES = 32  # that are weighed in a straight stretch as long as the limit
 
@@ -53,6 +54,7 @@ class Windows:
             self._reached[name] = {name}.union(*(self._reached[callee] for callee in _callees(body)))
             lengths[name] = length(body, self._cycles[name], lengths)
         self._exports = [routine.name for routine in bodies if routine.signature]
+        self._risk = _RISK * sum(lengths[name] for name in self._exports)
         # Only for those that need windows. One that may just fit is tried without.
         self._budgets = {
             name: float(limit)
@@ -106,7 +108,7 @@ class Windows:
             users = [export for export in self._exports if name in self._reached[export]]
             if budgets := [self._budgets[user] for user in users if user in self._budgets]:
                 outlines[name] = Outline(self._outline(name), min(budgets), name in users, len(budgets) < len(users))
-        sites = place(outlines)
+        sites = place(outlines, self._risk)
         if sites is None:
             raise InternalError(f"no windows were found that let interrupts in every {self._limit} cycles")
         return sites
@@ -124,7 +126,7 @@ class Windows:
             return self._writer.price(self._needs(name, at, in_groups), in_groups)
 
         body = self._bodies[name]
-        clears = self._clears or likely_clears(body)
+        clears = self._clears or likely_clears(body, self._occupancy[name], self._dialect)
         cycles = {line: own + clears.get(line, 0) for line, own in self._cycles[name].items()}
         return Outliner(body, cycles, price, self._limit // _PLACES).parts(name in self._exports)
 

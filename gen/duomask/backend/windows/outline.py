@@ -1,15 +1,17 @@
 """Reduces a routine's lines to what `placement` needs: cycles, calls, loops, and the places worth a window."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
 from duomask.backend.dialects import Dialect
 from duomask.backend.padding import with_nops
 from duomask.backend.routines import Emitted
 from duomask.backend.slots import cycles
+from duomask.backend.windows.occupancy import Occupancy
 from duomask.backend.windows.placement import Part, Point, Price, Repeated
 from duomask.ir import FRAME
 from duomask.targets.isa import Form, Instruction, Label, Line, Role
-from duomask.targets.leakage import Level
+from duomask.targets.leakage import Level, Tap
 from duomask.targets.timing import Executed
 
 _MOST_CLEARS, _LINES_PER_CLEAR = 10, 6  # as seen in the library's loops
@@ -45,11 +47,21 @@ def _is_far(line: Instruction, body: Emitted, dialect: Dialect) -> bool:
     return line.src[:1] == (dialect.sp,) and not dialect.isa.fits(line.opcode, offset)
 
 
-def likely_clears(body: Emitted) -> dict[Line, int]:
-    """A guess at the cycles that `repair` will add to each loop, where one turn meets the next."""
+def likely_clears(body: Emitted, places: Sequence[Occupancy], dialect: Dialect) -> Counter[Line]:
+    """A guess at the cycles that `repair` will add before each line, for words that meet across blocks."""
     number = {line: at for at, line in enumerate(body.lines)}
-    lengths = {loop.branch: number[loop.branch] - number[top] for top, loop in body.loops.items()}
-    return {branch: min(_MOST_CLEARS, lines // _LINES_PER_CLEAR) for branch, lines in lengths.items()}
+    clears = Counter[Line]()
+    for top, loop in body.loops.items():
+        clears[loop.branch] = min(_MOST_CLEARS, (number[loop.branch] - number[top]) // _LINES_PER_CLEAR)
+    # Where a load exposes the word that it replaces, about half of those from an earlier block take two cycles.
+    stale = set(places[0].dirty)
+    for line, after in zip(body.lines, places[1:], strict=True):
+        if isinstance(line, Label) or line.opcode.form in (Form.CALL, Form.BRANCH):
+            stale = set(after.dirty)
+        elif not stale.isdisjoint(line.dst):
+            clears[line] += any(touch.tap is Tap.OLD_RESULT for touch in dialect.core.pipeline.touches(line.opcode))
+            stale.difference_update(line.dst)
+    return clears
 
 
 def added_cycles(lines: Iterable[Line], known: Container[Line], dialect: Dialect) -> Iterator[tuple[Line, int]]:

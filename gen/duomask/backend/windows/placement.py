@@ -14,7 +14,6 @@ _TRIED = 6  # plans for each outlined routine
 _EFFORT = 100_000  # parts. Each try plans the callers again, so after this many a routine takes its first plan
 _TYPICAL_WINDOW = 40  # cycles
 _CLOSE = 0.965  # of the budget. The clears that `repair` adds may well push a longer wait over it
-_RISK = 150  # the cycles that such a wait must save, to be worth placing the windows a second time
 _BYTE_COST = 0.4  # the cycles that a byte of code is worth
 
 
@@ -69,9 +68,12 @@ class Plan(NamedTuple):
     sites: tuple[Site, ...] = ()
 
 
-def place(outlines: Mapping[str, Outline]) -> dict[str, tuple[Site, ...]] | None:
-    """The sites in each routine, given callees first. None if a budget cannot be kept."""
-    planner, fixed = _Planner(outlines), dict[str, Plan]()
+def place(outlines: Mapping[str, Outline], risk: float) -> dict[str, tuple[Site, ...]] | None:
+    """The sites in each routine, given callees first. None if a budget cannot be kept.
+
+    Each wait that comes close to its budget costs `risk` more.
+    """
+    planner, fixed = _Planner(outlines, risk), dict[str, Plan]()
 
     def total(plans: dict[str, Plan] | None) -> float:
         return sum(plan.cost for plan in plans.values()) if plans else inf
@@ -89,8 +91,8 @@ def place(outlines: Mapping[str, Outline]) -> dict[str, tuple[Site, ...]] | None
 
 
 class _Planner:
-    def __init__(self, outlines: Mapping[str, Outline]) -> None:
-        self._outlines = outlines
+    def __init__(self, outlines: Mapping[str, Outline], risk: float) -> None:
+        self._outlines, self._risk = outlines, risk
         self.effort = 0
         self._sizes = dict.fromkeys(outlines, 0)
         self._known: dict[object, list[Plan]] = {}
@@ -132,7 +134,7 @@ class _Planner:
             outline, runs = self._outlines[name], self._runs[name]
             self.effort += self._sizes[name]
             start = Plan(0, 0, opens=outline.is_exported)  # before and after an exported function they are open
-            plans = _Joiner(outline.budget, callees).sequence(start, [*outline.parts, start], runs)
+            plans = _Joiner(outline.budget, self._risk, callees).sequence(start, [*outline.parts, start], runs)
             # Each cycle at either end brings some caller's next window closer.
             rate = 0 if outline.is_exported else runs * _TYPICAL_WINDOW / outline.budget
             self._known[key] = sorted(
@@ -148,6 +150,7 @@ class _Planner:
 
 class _Joiner(NamedTuple):
     budget: float
+    risk: float
     callees: Mapping[str, Plan]
 
     def sequence(self, start: Plan, parts: Iterable[Part | Plan], runs: int) -> list[Plan]:
@@ -164,11 +167,11 @@ class _Joiner(NamedTuple):
         if wait > self.budget:
             return None
         head, tail = first.head if first.opens else wait, second.tail if second.opens else wait
-        cost = first.cost + second.cost + (self._risk(wait) if first.opens and second.opens else 0)
+        cost = first.cost + second.cost + (self._risk_of(wait) if first.opens and second.opens else 0)
         return Plan(head, tail, first.opens or second.opens, cost, first.sites + second.sites)
 
-    def _risk(self, wait: int) -> float:
-        return _RISK * (wait > _CLOSE * self.budget)
+    def _risk_of(self, wait: int) -> float:
+        return self.risk * (wait > _CLOSE * self.budget)
 
     def _choices(self, part: Part | Plan, runs: int) -> Iterator[Plan]:
         if isinstance(part, Plan):
@@ -186,7 +189,7 @@ class _Joiner(NamedTuple):
                     yield Plan(turn.head * part.turns, turn.head * part.turns)
                     yield from self._every_few_turns(part, turn.head, runs)
                 elif turn.tail + turn.head <= self.budget:
-                    yield turn._replace(cost=turn.cost + self._risk(turn.tail + turn.head))
+                    yield turn._replace(cost=turn.cost + self._risk_of(turn.tail + turn.head))
 
     def _every_few_turns(self, loop: Repeated, turn: int, runs: int) -> Iterator[Plan]:
         """The turns go in groups of one size, with a window before each. The first group may be smaller."""
@@ -202,7 +205,7 @@ class _Joiner(NamedTuple):
             groups, tail = ceil(loop.turns / every), price.after + every * turn
             if groups == 1:
                 continue
-            risk = self._risk(tail + price.before)
+            risk = self._risk_of(tail + price.before)
             yield Plan(price.before, tail, True, price.cost(runs * groups) + risk, (Site(loop.top.line, every),))
             if not loop.may_end_early:  # it might end before any window
                 head = (loop.turns - every * (groups - 1)) * turn + price.before + price.after
