@@ -25,6 +25,7 @@ TRIALS = 64
 # A proof is cheap if it stays within these.
 _PROOF_NODES = 30_000_000  # visited: a second or two
 _PROOF_INSTRUCTIONS = 3_000
+_PROOF_PRODUCTS = 32  # in GF(2^8); a second layer of S-boxes is beyond a BDD
 _PROOF_WORDS = 1_024  # of parameters and masks
 _MAX_SHOWN = 8  # elements of one input
 Elements = dict[str, list[Number]]  # of each parameter
@@ -92,7 +93,7 @@ class _Checker:
         self._signature, self._source, self._executor, self._tables = signature, source, executor, tables
         self._read = [parameter for parameter in signature.parameters if parameter.is_read]
         self._rng = random.Random(0)
-        self._executed = 0  # in one call
+        self._is_short = True  # enough for a proof to be worth trying
         self._telling: list[Overlap] = [{}]  # under the other overlaps, no load can see that there is one
 
     def result(self) -> Result:
@@ -137,7 +138,7 @@ class _Checker:
     def _prove(self) -> str | None:
         """A sum has a small BDD if the bits of one position stay together, the highest first."""
         words = self._signature.random_words + sum(p.words * len(p.pointers) for p in self._signature.parameters)
-        if words > _PROOF_WORDS or self._executed > _PROOF_INSTRUCTIONS:
+        if words > _PROOF_WORDS or not self._is_short:
             raise TooLarge
         positions = {f"noise{word}_{bit}": (bit, MAX_WORDS) for word in range(words) for bit in range(32)}
         positions |= {name: place for p in self._read for row in _variables(p) for name, place in row.items()}
@@ -177,7 +178,7 @@ class _Checker:
         outputs = [pointer for p in self._signature.parameters if p.is_written for pointer in p.pointers]
         addresses = {name: hardware.allocate(words, writable=name in outputs) for name, words in image.items()}
         self._executor(self._signature, hardware, [addresses[overlap.get(p, p)] for p in self._signature.pointers])
-        self._executed = hardware.executed
+        self._is_short = hardware.executed <= _PROOF_INSTRUCTIONS and hardware.products <= _PROOF_PRODUCTS
         if hardware.rereads_outputs and overlap not in self._telling:
             self._telling.append(overlap)
         return {name: hardware.contents(addresses[name], len(image[name])) for name in outputs}

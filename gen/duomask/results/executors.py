@@ -29,11 +29,16 @@ class Hardware(Integers):
         self._written: set[int] = set()
         self._end = _GAP
         self.executed = 0  # instructions or operations
+        self.products = 0  # in GF(2^8)
         self.rereads_outputs = False
         self.tables = {name: self.allocate(words, writable=False) for name, words in tables.items()}
 
     def fresh(self) -> Number:
         return self._noise()
+
+    def gf_mul(self, a: Number, b: Number) -> Number:
+        self.products += 1
+        return super().gf_mul(a, b)
 
     def allocate(self, words: Sequence[Number], writable: bool) -> int:
         addresses = range(self._end, self._end + 4 * len(words), 4)
