@@ -69,7 +69,7 @@ def test_logic_instructions(target, probe, budget):
 
 def test_whole_default_adder():
     """With its loads, clears and interrupt code. The goal is 135."""
-    generated = generate_adder(32, Options("cortex-m4", probe="word"))
+    generated = generate_adder(32, Options("cortex-m4"))
     assert generated.report.functions[0].executed.total() <= 115
     assert generated.random_words == {"duo_add32": 1}
 

@@ -143,7 +143,7 @@ RELATED = """
 )
 def test_sharings_are_refreshed_where_their_masks_are_related(source, expression, result, refreshes, width, target):
     modulus = 1 << width
-    generated = compile_file(source(f"const W = {width}\n{RELATED % expression}"), Options(target, probe="word"))
+    generated = compile_file(source(f"const W = {width}\n{RELATED % expression}"), Options(target))
     assert Program(generated, target).call("f", A % modulus, B % modulus) == [[result % modulus]]
     if target != "rv32i-ise":  # which draws its own masks
         assert generated.report.functions[0].signature.random_words == 1 + refreshes
@@ -159,7 +159,7 @@ def test_a_loop_that_carries_a_sharing_is_proved_once(source, monkeypatch, targe
         additions.clear()
         path = source(f"""export fn f(w: [u{width}; {terms}]) -> arith{width} {{
             s = arith(w[0]); loop i in 1..{terms} {{ s = 1 + s - arith(w[i]) }}; return s }}""")
-        program = Program(compile_file(path, Options(target, probe="word")), target)
+        program = Program(compile_file(path, Options(target)), target)
         assert program.call("f", list(range(terms))) == [[(terms - 1 - sum(range(terms))) % (1 << width)]]
         return len(additions)
 
