@@ -51,9 +51,9 @@ def test_shares_that_meet_are_caught(source, leak):
 
 
 def test_the_verifier_knows_which_kind_a_parameter_is(source, tmp_path):
-    path = source("export fn f(independent x: arith8, independent y: arith8) -> arith8 { return x - y }")
+    path = source("export fn f(independent x: arith3, independent y: arith3) -> arith3 { return x - y }")
     code = compile_file(path, Options("rv32i")).code
-    for old, new in [("", ""), ("result: arith8", "result: u8"), ("x: arith8", "x: u8"), ("independent ", "")]:
+    for old, new in [("", ""), ("result: arith3", "result: u3"), ("x: arith3", "x: u3"), ("independent ", "")]:
         (tmp_path / "f.S").write_text(code.replace(old, new))
         assert (verify_assembly(tmp_path / "f.S").verdict == "proved") == (old == "")
 
