@@ -13,7 +13,8 @@ from duomask.ir import FRAME, Routine
 from duomask.targets.isa import Form, Instruction, Label, Line, Role
 from duomask.targets.leakage import Level
 
-_WIPE_STRIDE = 16  # words for each turn of the loop that wipes a large frame
+_SMALL_FRAME = 32  # words; a larger one is wiped by a loop
+_WIPE_STRIDES = range(18, 11, -1)  # words for each of its turns
 
 
 class FrameTooLarge(Exception):
@@ -58,7 +59,7 @@ def _entry_and_exit(
     isa, hardened = dialect.isa, level >= Level.PIPELINE
     arguments = isa.arguments[: len(routine.parameters)]
     words = body.frame_bytes // 4 if hardened or body.frame_bytes > 4 else 0
-    written = body.written | ({dialect.helper} if words > 2 * _WIPE_STRIDE else set()) | ({far} if far else set())
+    written = body.written | ({dialect.helper} if words > _SMALL_FRAME else set()) | ({far} if far else set())
     saving = dialect.save([r for r in isa.preserved if r in written], words, arguments)
 
     entry: list[Line] = [*saving.enter]
@@ -125,8 +126,9 @@ def _cleared(registers: list[int], dialect: Dialect) -> list[Instruction]:
 
 def _wipe(words: range, label: str, dialect: Dialect, needless: Collection[int] = ()) -> list[Line]:
     """Overwrite words of the frame with public ones."""
-    turns = len(words) // _WIPE_STRIDE if len(words) > 2 * _WIPE_STRIDE else 0
-    single, pointer = words[: len(words) - turns * _WIPE_STRIDE], dialect.helper
+    stride = min(_WIPE_STRIDES, key=lambda stride: stride + len(words) % stride)  # the fewest stores in the code
+    turns = len(words) // stride if len(words) > _SMALL_FRAME else 0
+    single, pointer = words[: len(words) - turns * stride], dialect.helper
     lines: list[Line] = [
         dialect.store(dialect.public, dialect.sp, 4 * w, Role.CLEAR) for w in single if w not in needless
     ]
@@ -135,6 +137,6 @@ def _wipe(words: range, label: str, dialect: Dialect, needless: Collection[int] 
         count.dst = count.src = (dialect.spare,)
         start = 4 * words[len(single)]
         lines += [*dialect.add(pointer, dialect.sp, start), *dialect.constant(dialect.spare, turns), Label(label)]
-        lines += [dialect.store(dialect.public, pointer, 4 * word, Role.CLEAR) for word in range(_WIPE_STRIDE)]
-        lines += [*dialect.add(pointer, pointer, 4 * _WIPE_STRIDE), count, dialect.repeat(dialect.spare, label)]
+        lines += [dialect.store(dialect.public, pointer, 4 * word, Role.CLEAR) for word in range(stride)]
+        lines += [*dialect.add(pointer, pointer, 4 * stride), count, dialect.repeat(dialect.spare, label)]
     return lines
