@@ -45,7 +45,7 @@ def test_header_states_the_report(tmp_path, capsys):
     assert duomask("adder", "--width", 8, "--name", "plus", "--target", "rv32i", "--json", "-o", tmp_path) == 0
     report = json.loads(capsys.readouterr().out)
     (function,) = report["functions"]
-    assert (report["verdict"], report["leakage"], report["probe"]) == ("proved", "pipeline", "bit")
+    assert (report["verdict"], report["leakage"], report["probe"]) == ("proved", "pipeline", "word")
     for text in ((tmp_path / "plus.S").read_text(), (tmp_path / "plus.h").read_text()):
         assert "verdict: proved" in text and "pipeline (SCARV model)" in text and "1 random word" in text
         assert f"{function['cycles']} modelled cycles, {function['stack_bytes']} stack bytes" in text

@@ -11,7 +11,7 @@ REVERSED = "loop i in 0..N { z[i] = x[N - 1 - i] }"
 def stack_for_each_element(source, text):
     """It also requires that twice the elements take about the same code."""
     paths = (source(f"const N = {length}\nexport fn f{text}") for length in (20, 40))
-    short, long = (compile_file(path, Options("rv32i")).report.functions[0] for path in paths)
+    short, long = (compile_file(path, Options("rv32i", interrupts="open")).report.functions[0] for path in paths)
     assert long.code_bytes < 1.1 * short.code_bytes
     return (long.stack_bytes - short.stack_bytes) / 20
 

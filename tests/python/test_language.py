@@ -193,4 +193,6 @@ def test_ten_times_the_program_is_about_ten_times_the_work(source):
 
 def test_file_names_stay_text(source):
     generated = compile_file(source(PLAIN, "a*\n#error é.duo"), Options("rv32i"))
-    assert "#error" not in generated.code + generated.header and (generated.code + generated.header).isascii()
+    plain = compile_file(source(PLAIN, "plain.duo"), Options("rv32i"))
+    text = generated.code + generated.header
+    assert text.count("#error") == (plain.code + plain.header).count("#error") and text.isascii()

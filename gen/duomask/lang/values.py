@@ -81,8 +81,9 @@ class Memory:
         return [self.moved(index).first() for index in range(len(self))]
 
     def ends(self) -> list["Memory"]:
-        """The first element and the last, which may be a narrower limb. All others are like the first."""
-        return [self.moved(index).first() for index in (0, len(self) - 1) if len(self)]
+        """The first element, and the last if it may be a narrower limb. All others are like the first."""
+        indices = (0, len(self) - 1) if self.limbs_of else (0,)
+        return [self.moved(index).first() for index in indices if len(self)]
 
     def limbs(self) -> "Memory":
         return replace(self, width=32, axes=((len(limb_widths(self.width)), 4),), limbs_of=self.width)

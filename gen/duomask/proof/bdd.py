@@ -23,7 +23,7 @@ TooLarge = DDMemoryError  # a BDD outgrew `MAX_NODES`, or the whole store
 MAX_NODES = 60_000
 _MAX_CASES = 64  # different probabilities
 _STORE_NODES = 1 << 22
-_MAX_PAIRS_UNCOUNTED = 1 << 24  # the product of two operands' sizes
+_MAX_PAIRS_UNCOUNTED = 1 << 28  # the product of two operands' sizes
 _MAX_STEPS = 4 * MAX_NODES  # in one operation on larger ones
 # These two only say when garbage is collected and what is remembered, so no result depends on them.
 _GARBAGE_NODES = 1 << 18

@@ -63,9 +63,7 @@ def is_safe(cone: Cone) -> bool | None:
 
 def probability(cone: Cone) -> Fraction:
     """The probability of a 1, for a cone of masks alone."""
-    function, (masks, _, _) = _function(cone)
-    (chance,) = bdd.probabilities(function, masks.values())
-    return chance
+    return Fraction(_function(cone)[0].sat_count(_MAX_VARIABLES), 1 << _MAX_VARIABLES)
 
 
 class Separated(NamedTuple):

@@ -2,18 +2,18 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
-from itertools import combinations
+from itertools import accumulate, combinations
 
 from duomask.proof import bdd, cone
 from duomask.proof.decide import Judge
 from duomask.proof.evaluate import Replay, history
 from duomask.proof.inputs import Inputs, Place
 from duomask.proof.records import Datum
-from duomask.proof.space import Bit, Space
+from duomask.proof.space import Bit, Node, Space
 from duomask.proof.spelled import SpelledOut
 from duomask.proof.words import Undecidable, Word
 from duomask.signature import Signature
@@ -21,6 +21,7 @@ from duomask.targets.leakage import Probe
 
 _MAX_EXACT_STEPS = 1500
 _MAX_ENUMERATED_LANES = 10
+_MAX_PAIR_GATES = 1000  # in all the pairs of lanes that are tried of a wider word
 _TRIAL_STEPS = 20_000  # replayed for one sample, over all trial inputs
 Limbs = dict[Place, int]
 
@@ -58,19 +59,21 @@ class Examination:
             words[-1] = replay.algebra.mirror(words[-1])
         return reduce(lambda a, b: tuple(map(inputs.space.mix, a, b)), words), replay.revealed
 
-    def _parities(self, lanes: list[int]) -> tuple[list[tuple[int, ...]], bool]:
+    def _parities(self, space: Space, word: Word) -> tuple[list[tuple[int, ...]], bool]:
         """The sets of bits to test, and whether they are all there are: a word is safe if every XOR of its bits is."""
-        most = 1 if self._probe is Probe.BIT else len(lanes) if len(lanes) <= _MAX_ENUMERATED_LANES else 2
-        return [
-            bits for n in range(1, most + 1) for bits in combinations(lanes, n)
-        ], self._probe is Probe.BIT or most >= len(lanes)
+        lanes = [lane for lane, bit in enumerate(word) if _is_private(space, bit)]
+        if self._probe is Probe.BIT:
+            return [(lane,) for lane in lanes], True
+        if len(lanes) <= _MAX_ENUMERATED_LANES:
+            return [bits for n in range(len(lanes)) for bits in combinations(lanes, n + 1)], True
+        return [(lane,) for lane in lanes] + _likely_pairs(space, word, lanes), False
 
     def _exactly(self, alias: bool) -> Witness | bool:
         inputs = Inputs(self._signature, alias=alias)
         space, judge = inputs.space, Judge(inputs.space, Probe.BIT)
         try:
             word, _ = self._sample(inputs, concrete=False)
-            parities, proved = self._parities([lane for lane, bit in enumerate(word) if _is_private(space, bit)])
+            parities, proved = self._parities(space, word)
             for bits in parities:
                 if judge.bit_is_safe(_parity(space, word, bits)):
                     continue
@@ -100,10 +103,13 @@ class Examination:
     def _compare(self, trials: list[Limbs], parities: list[tuple[int, ...]] | None, alias: bool) -> Witness | None:
         """With the inputs fixed, only masks remain, and each probability is exact."""
         seen: dict[tuple[tuple[int, ...], tuple[Word, ...]], tuple[Fraction, Limbs]] = {}
+        pairs: dict[tuple[int, ...], None] = {}
         for limbs in trials:
             inputs = Inputs(self._signature, defaultdict(int, limbs).__getitem__, alias)
             word, revealed = self._sample(inputs, concrete=True)
-            for bits in parities or self._parities(list(range(32)))[0]:
+            if self._probe is Probe.WORD and not parities:
+                pairs |= dict.fromkeys(_likely_pairs(inputs.space, word, range(32)))
+            for bits in parities or [*combinations(range(32), 1), *pairs]:
                 bit = _parity(inputs.space, word, bits)
                 chance = abs((bit & 1) - cone.probability(inputs.space.cone(bit, plain=True)[0]))
                 other_chance, other = seen.setdefault((bits, tuple(revealed)), (chance, limbs))
@@ -121,6 +127,19 @@ class Examination:
                 for start in range(0, len(parts), size)
             ]
         return named
+
+
+def _likely_pairs(space: Space, word: Word, lanes: Iterable[int]) -> list[tuple[int, ...]]:
+    """Lanes with masks in common and no mask of their own, the simplest first, up to a fixed amount of work."""
+    sizes = {lane: 1 + len(space.factors([word[lane]])) for lane in lanes}
+    nodes = {lane: space.nodes[space.turn(word[lane], lane) >> 1] for lane in sizes}
+
+    def may_show(a: Node, b: Node) -> bool:
+        return bool((a.mask | a.inner) & (b.mask | b.inner)) and not (a.mask ^ b.mask) & ~(a.inner | b.inner)
+
+    costs = sorted((sizes[a] + sizes[b], a, b) for a, b in combinations(sizes, 2) if may_show(nodes[a], nodes[b]))
+    spent = accumulate(cost for cost, _, _ in costs)
+    return [(a, b) for (_, a, b), total in zip(costs, spent, strict=True) if total <= _MAX_PAIR_GATES]
 
 
 def _is_private(space: Space, bit: Bit) -> bool:
